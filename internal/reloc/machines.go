@@ -1,0 +1,394 @@
+package reloc
+
+import (
+	"debug/elf"
+	"slices"
+)
+
+// An op is what a relocation computes from its symbol S, its addend A, its
+// address P and the value V that its field holds.
+type op uint8
+
+const (
+	unknown          op = iota
+	ignore              // the field is right as it is
+	absolute            // S + A
+	signedAbsolute      // S + A, for a field that is read as signed
+	relative            // S + A - P
+	minusAddend         // S - A
+	set                 // S + A, as the first term of a difference
+	add                 // V + (S + A)
+	subtract            // V - (S + A)
+	subtrahend          // S + A, to be taken from the next relocation's result
+	subtrahendSymbol    // the same with S alone
+)
+
+// A kind is the meaning of one relocation type.
+type kind struct {
+	op      op
+	field   field
+	inPlace bool   // V is part of the addend even in a table that has addends
+	bias    uint16 // taken from the result
+}
+
+const (
+	// Some machines point this far into a thread's block, to make the most of
+	// signed displacements. Compilers add it to the offsets in debug sections.
+	tlsBias      = 0x8000
+	riscvTLSBias = 0x800
+
+	// PA-RISC measures from two instructions ahead.
+	pariscPCBias = 8
+)
+
+// Machine numbers that debug/elf does not name.
+const (
+	csky          elf.Machine = 252
+	oldS390       elf.Machine = 0xa390
+	oldMicroBlaze elf.Machine = 0xbaab
+)
+
+func isMIPS(m elf.Machine) bool { return m == elf.EM_MIPS || m == elf.EM_MIPS_RS3_LE }
+
+// kindsOf returns the kinds of m, indexed by type, or nil if m is not known.
+func kindsOf(m elf.Machine) []kind {
+	for _, family := range families {
+		if slices.Contains(family.machines, m) {
+			return family.kinds
+		}
+	}
+	return nil
+}
+
+// families holds all that is known of each machine. A type that debug/elf
+// does not name has its name beside it.
+var families = []struct {
+	machines []elf.Machine
+	kinds    []kind
+}{
+	// x32 too.
+	{[]elf.Machine{elf.EM_X86_64}, []kind{
+		elf.R_X86_64_NONE:     {op: ignore},
+		elf.R_X86_64_64:       {op: absolute, field: word64},
+		elf.R_X86_64_32:       {op: absolute, field: word32},
+		elf.R_X86_64_32S:      {op: signedAbsolute, field: word32},
+		elf.R_X86_64_16:       {op: absolute, field: word16},
+		elf.R_X86_64_8:        {op: absolute, field: word8},
+		elf.R_X86_64_PC64:     {op: relative, field: word64},
+		elf.R_X86_64_PC32:     {op: relative, field: word32},
+		elf.R_X86_64_PC16:     {op: relative, field: word16},
+		elf.R_X86_64_PC8:      {op: relative, field: word8},
+		elf.R_X86_64_DTPOFF64: {op: absolute, field: word64},
+		elf.R_X86_64_DTPOFF32: {op: absolute, field: word32},
+	}},
+	{[]elf.Machine{elf.EM_386, elf.EM_486}, []kind{
+		elf.R_386_NONE:         {op: ignore},
+		elf.R_386_32:           {op: absolute, field: word32},
+		elf.R_386_16:           {op: absolute, field: word16},
+		elf.R_386_8:            {op: absolute, field: word8},
+		elf.R_386_PC32:         {op: relative, field: word32},
+		elf.R_386_PC16:         {op: relative, field: word16},
+		elf.R_386_PC8:          {op: relative, field: word8},
+		elf.R_386_TLS_LDO_32:   {op: absolute, field: word32},
+		elf.R_386_TLS_DTPOFF32: {op: absolute, field: word32},
+	}},
+	// The P32 types are those of ILP32.
+	{[]elf.Machine{elf.EM_AARCH64}, []kind{
+		elf.R_AARCH64_NONE:           {op: ignore},
+		elf.R_AARCH64_NULL:           {op: ignore},
+		elf.R_AARCH64_ABS64:          {op: absolute, field: word64},
+		elf.R_AARCH64_ABS32:          {op: absolute, field: word32},
+		elf.R_AARCH64_ABS16:          {op: absolute, field: word16},
+		elf.R_AARCH64_PREL64:         {op: relative, field: word64},
+		elf.R_AARCH64_PREL32:         {op: relative, field: word32},
+		elf.R_AARCH64_PREL16:         {op: relative, field: word16},
+		elf.R_AARCH64_TLS_DTPREL64:   {op: absolute, field: word64},
+		elf.R_AARCH64_P32_ABS32:      {op: absolute, field: word32},
+		elf.R_AARCH64_P32_ABS16:      {op: absolute, field: word16},
+		elf.R_AARCH64_P32_PREL32:     {op: relative, field: word32},
+		elf.R_AARCH64_P32_PREL16:     {op: relative, field: word16},
+		elf.R_AARCH64_P32_TLS_DTPREL: {op: absolute, field: word32},
+	}},
+	{[]elf.Machine{elf.EM_ARM}, []kind{
+		elf.R_ARM_NONE:         {op: ignore},
+		elf.R_ARM_ABS32:        {op: absolute, field: word32},
+		elf.R_ARM_ABS16:        {op: absolute, field: word16},
+		elf.R_ARM_ABS8:         {op: absolute, field: word8},
+		elf.R_ARM_TARGET1:      {op: absolute, field: word32},
+		elf.R_ARM_SBREL32:      {op: absolute, field: word32},
+		elf.R_ARM_REL32:        {op: relative, field: word32},
+		elf.R_ARM_TLS_LDO32:    {op: absolute, field: word32},
+		elf.R_ARM_TLS_DTPOFF32: {op: absolute, field: word32},
+	}},
+	{[]elf.Machine{elf.EM_RISCV}, []kind{
+		elf.R_RISCV_NONE:         {op: ignore},
+		elf.R_RISCV_RELAX:        {op: ignore},
+		elf.R_RISCV_ALIGN:        {op: ignore},
+		elf.R_RISCV_64:           {op: absolute, field: word64},
+		elf.R_RISCV_32:           {op: absolute, field: word32},
+		elf.R_RISCV_32_PCREL:     {op: relative, field: word32},
+		elf.R_RISCV_TLS_DTPREL64: {op: absolute, field: word64, bias: riscvTLSBias},
+		elf.R_RISCV_TLS_DTPREL32: {op: absolute, field: word32, bias: riscvTLSBias},
+		elf.R_RISCV_ADD8:         {op: add, field: word8},
+		elf.R_RISCV_ADD16:        {op: add, field: word16},
+		elf.R_RISCV_ADD32:        {op: add, field: word32},
+		elf.R_RISCV_ADD64:        {op: add, field: word64},
+		elf.R_RISCV_SUB6:         {op: subtract, field: low6},
+		elf.R_RISCV_SUB8:         {op: subtract, field: word8},
+		elf.R_RISCV_SUB16:        {op: subtract, field: word16},
+		elf.R_RISCV_SUB32:        {op: subtract, field: word32},
+		elf.R_RISCV_SUB64:        {op: subtract, field: word64},
+		elf.R_RISCV_SET6:         {op: set, field: low6},
+		elf.R_RISCV_SET8:         {op: set, field: word8},
+		elf.R_RISCV_SET16:        {op: set, field: word16},
+		elf.R_RISCV_SET32:        {op: set, field: word32},
+		60:                       {op: set, field: uleb128},      // R_RISCV_SET_ULEB128
+		61:                       {op: subtract, field: uleb128}, // R_RISCV_SUB_ULEB128
+	}},
+	{[]elf.Machine{elf.EM_LOONGARCH}, []kind{
+		elf.R_LARCH_NONE:         {op: ignore},
+		elf.R_LARCH_RELAX:        {op: ignore},
+		elf.R_LARCH_ALIGN:        {op: ignore},
+		elf.R_LARCH_64:           {op: absolute, field: word64},
+		elf.R_LARCH_32:           {op: absolute, field: word32},
+		elf.R_LARCH_64_PCREL:     {op: relative, field: word64},
+		elf.R_LARCH_32_PCREL:     {op: relative, field: word32},
+		elf.R_LARCH_TLS_DTPREL64: {op: absolute, field: word64},
+		elf.R_LARCH_TLS_DTPREL32: {op: absolute, field: word32},
+		elf.R_LARCH_ADD6:         {op: add, field: low6},
+		elf.R_LARCH_ADD8:         {op: add, field: word8},
+		elf.R_LARCH_ADD16:        {op: add, field: word16},
+		elf.R_LARCH_ADD24:        {op: add, field: word24},
+		elf.R_LARCH_ADD32:        {op: add, field: word32},
+		elf.R_LARCH_ADD64:        {op: add, field: word64},
+		elf.R_LARCH_ADD_ULEB128:  {op: add, field: uleb128},
+		elf.R_LARCH_SUB6:         {op: subtract, field: low6},
+		elf.R_LARCH_SUB8:         {op: subtract, field: word8},
+		elf.R_LARCH_SUB16:        {op: subtract, field: word16},
+		elf.R_LARCH_SUB24:        {op: subtract, field: word24},
+		elf.R_LARCH_SUB32:        {op: subtract, field: word32},
+		elf.R_LARCH_SUB64:        {op: subtract, field: word64},
+		elf.R_LARCH_SUB_ULEB128:  {op: subtract, field: uleb128},
+	}},
+	{[]elf.Machine{elf.EM_PPC}, []kind{
+		elf.R_PPC_NONE:     {op: ignore},
+		elf.R_PPC_ADDR32:   {op: absolute, field: word32},
+		elf.R_PPC_UADDR32:  {op: absolute, field: word32},
+		elf.R_PPC_ADDR16:   {op: absolute, field: word16},
+		elf.R_PPC_UADDR16:  {op: absolute, field: word16},
+		elf.R_PPC_REL32:    {op: relative, field: word32},
+		elf.R_PPC_DTPREL32: {op: absolute, field: word32, bias: tlsBias},
+	}},
+	{[]elf.Machine{elf.EM_PPC64}, []kind{
+		elf.R_PPC64_NONE:     {op: ignore},
+		elf.R_PPC64_ADDR64:   {op: absolute, field: word64},
+		elf.R_PPC64_UADDR64:  {op: absolute, field: word64},
+		elf.R_PPC64_ADDR32:   {op: absolute, field: word32},
+		elf.R_PPC64_UADDR32:  {op: absolute, field: word32},
+		elf.R_PPC64_ADDR16:   {op: absolute, field: word16},
+		elf.R_PPC64_UADDR16:  {op: absolute, field: word16},
+		elf.R_PPC64_REL64:    {op: relative, field: word64},
+		elf.R_PPC64_REL32:    {op: relative, field: word32},
+		elf.R_PPC64_DTPREL64: {op: absolute, field: word64, bias: tlsBias},
+	}},
+	{[]elf.Machine{elf.EM_S390, oldS390}, []kind{
+		elf.R_390_NONE:      {op: ignore},
+		elf.R_390_64:        {op: absolute, field: word64},
+		elf.R_390_32:        {op: absolute, field: word32},
+		elf.R_390_16:        {op: absolute, field: word16},
+		elf.R_390_8:         {op: absolute, field: word8},
+		elf.R_390_PC64:      {op: relative, field: word64},
+		elf.R_390_PC32:      {op: relative, field: word32},
+		elf.R_390_PC16:      {op: relative, field: word16},
+		elf.R_390_TLS_LDO64: {op: absolute, field: word64},
+		elf.R_390_TLS_LDO32: {op: absolute, field: word32},
+	}},
+	// R_MIPS_16 is left out: linkers disagree on the size of its field.
+	{[]elf.Machine{elf.EM_MIPS, elf.EM_MIPS_RS3_LE}, []kind{
+		elf.R_MIPS_NONE:         {op: ignore},
+		elf.R_MIPS_64:           {op: absolute, field: word64},
+		elf.R_MIPS_32:           {op: absolute, field: word32},
+		elf.R_MIPS_PC32:         {op: relative, field: word32},
+		elf.R_MIPS_SUB:          {op: minusAddend, field: word64},
+		elf.R_MIPS_TLS_DTPREL64: {op: absolute, field: word64, bias: tlsBias},
+		elf.R_MIPS_TLS_DTPREL32: {op: absolute, field: word32, bias: tlsBias},
+	}},
+	{[]elf.Machine{elf.EM_SPARC, elf.EM_SPARC32PLUS, elf.EM_SPARCV9}, []kind{
+		elf.R_SPARC_NONE:   {op: ignore},
+		elf.R_SPARC_64:     {op: absolute, field: word64},
+		elf.R_SPARC_UA64:   {op: absolute, field: word64},
+		elf.R_SPARC_32:     {op: absolute, field: word32},
+		elf.R_SPARC_UA32:   {op: absolute, field: word32},
+		elf.R_SPARC_16:     {op: absolute, field: word16},
+		elf.R_SPARC_UA16:   {op: absolute, field: word16},
+		elf.R_SPARC_8:      {op: absolute, field: word8},
+		elf.R_SPARC_DISP64: {op: relative, field: word64},
+		elf.R_SPARC_DISP32: {op: relative, field: word32},
+		elf.R_SPARC_DISP16: {op: relative, field: word16},
+		elf.R_SPARC_DISP8:  {op: relative, field: word8},
+		77:                 {op: absolute, field: word64}, // R_SPARC_TLS_DTPOFF64
+		76:                 {op: absolute, field: word32}, // R_SPARC_TLS_DTPOFF32
+	}},
+	{[]elf.Machine{elf.EM_ALPHA, elf.EM_ALPHA_STD}, []kind{
+		elf.R_ALPHA_NONE:    {op: ignore},
+		elf.R_ALPHA_REFQUAD: {op: absolute, field: word64},
+		elf.R_ALPHA_REFLONG: {op: absolute, field: word32},
+		elf.R_ALPHA_SREL64:  {op: relative, field: word64},
+		elf.R_ALPHA_SREL32:  {op: relative, field: word32},
+		elf.R_ALPHA_SREL16:  {op: relative, field: word16},
+		33:                  {op: absolute, field: word64}, // R_ALPHA_DTPREL64
+	}},
+	{[]elf.Machine{elf.EM_68K}, []kind{
+		0:  {op: ignore},                                 // R_68K_NONE
+		1:  {op: absolute, field: word32},                // R_68K_32
+		2:  {op: absolute, field: word16},                // R_68K_16
+		3:  {op: absolute, field: word8},                 // R_68K_8
+		4:  {op: relative, field: word32},                // R_68K_PC32
+		5:  {op: relative, field: word16},                // R_68K_PC16
+		6:  {op: relative, field: word8},                 // R_68K_PC8
+		31: {op: absolute, field: word32, bias: tlsBias}, // R_68K_TLS_LDO32
+		41: {op: absolute, field: word32, bias: tlsBias}, // R_68K_TLS_DTPREL32
+	}},
+	{[]elf.Machine{elf.EM_PARISC}, []kind{
+		0:   {op: ignore},                                      // R_PARISC_NONE
+		1:   {op: absolute, field: word32},                     // R_PARISC_DIR32
+		9:   {op: relative, field: word32, bias: pariscPCBias}, // R_PARISC_PCREL32
+		41:  {op: absolute, field: word32},                     // R_PARISC_SECREL32
+		72:  {op: relative, field: word64, bias: pariscPCBias}, // R_PARISC_PCREL64
+		80:  {op: absolute, field: word64},                     // R_PARISC_DIR64
+		104: {op: absolute, field: word64},                     // R_PARISC_SECREL64
+		244: {op: absolute, field: word32},                     // R_PARISC_TLS_DTPOFF32
+		245: {op: absolute, field: word64},                     // R_PARISC_TLS_DTPOFF64
+	}},
+	// Of each pair of types, a file uses the one in its own byte order.
+	{[]elf.Machine{elf.EM_IA_64}, []kind{
+		0:    {op: ignore},                  // R_IA64_NONE
+		0x24: {op: absolute, field: word32}, // R_IA64_DIR32MSB
+		0x25: {op: absolute, field: word32}, // R_IA64_DIR32LSB
+		0x26: {op: absolute, field: word64}, // R_IA64_DIR64MSB
+		0x27: {op: absolute, field: word64}, // R_IA64_DIR64LSB
+		0x4c: {op: relative, field: word32}, // R_IA64_PCREL32MSB
+		0x4d: {op: relative, field: word32}, // R_IA64_PCREL32LSB
+		0x4e: {op: relative, field: word64}, // R_IA64_PCREL64MSB
+		0x4f: {op: relative, field: word64}, // R_IA64_PCREL64LSB
+		0x64: {op: absolute, field: word32}, // R_IA64_SECREL32MSB
+		0x65: {op: absolute, field: word32}, // R_IA64_SECREL32LSB
+		0x66: {op: absolute, field: word64}, // R_IA64_SECREL64MSB
+		0x67: {op: absolute, field: word64}, // R_IA64_SECREL64LSB
+		0xb4: {op: absolute, field: word32}, // R_IA64_DTPREL32MSB
+		0xb5: {op: absolute, field: word32}, // R_IA64_DTPREL32LSB
+		0xb6: {op: absolute, field: word64}, // R_IA64_DTPREL64MSB
+		0xb7: {op: absolute, field: word64}, // R_IA64_DTPREL64LSB
+	}},
+	{[]elf.Machine{elf.EM_SH}, []kind{
+		0:   {op: ignore},                                 // R_SH_NONE
+		1:   {op: absolute, field: word32, inPlace: true}, // R_SH_DIR32
+		2:   {op: relative, field: word32, inPlace: true}, // R_SH_REL32
+		146: {op: absolute, field: word32, inPlace: true}, // R_SH_TLS_LDO_32
+		150: {op: absolute, field: word32, inPlace: true}, // R_SH_TLS_DTPOFF32
+	}},
+	// A DIFF field already holds its difference, which only relaxation changes.
+	{[]elf.Machine{elf.EM_XTENSA}, []kind{
+		0:  {op: ignore},                                 // R_XTENSA_NONE
+		1:  {op: absolute, field: word32, inPlace: true}, // R_XTENSA_32
+		14: {op: relative, field: word32},                // R_XTENSA_32_PCREL
+		17: {op: ignore},                                 // R_XTENSA_DIFF8
+		18: {op: ignore},                                 // R_XTENSA_DIFF16
+		19: {op: ignore},                                 // R_XTENSA_DIFF32
+		52: {op: absolute, field: word32},                // R_XTENSA_TLS_DTPOFF
+		57: {op: ignore},                                 // R_XTENSA_PDIFF8
+		58: {op: ignore},                                 // R_XTENSA_PDIFF16
+		59: {op: ignore},                                 // R_XTENSA_PDIFF32
+		60: {op: ignore},                                 // R_XTENSA_NDIFF8
+		61: {op: ignore},                                 // R_XTENSA_NDIFF16
+		62: {op: ignore},                                 // R_XTENSA_NDIFF32
+	}},
+	{[]elf.Machine{elf.EM_ARC, elf.EM_ARC_COMPACT, elf.EM_ARC_COMPACT2}, []kind{
+		0:  {op: ignore},                  // R_ARC_NONE
+		1:  {op: absolute, field: word8},  // R_ARC_8
+		2:  {op: absolute, field: word16}, // R_ARC_16
+		3:  {op: absolute, field: word24}, // R_ARC_24
+		4:  {op: absolute, field: word32}, // R_ARC_32
+		49: {op: relative, field: word32}, // R_ARC_32_PCREL
+		67: {op: absolute, field: word32}, // R_ARC_TLS_DTPOFF
+	}},
+	{[]elf.Machine{csky}, []kind{
+		0:  {op: ignore},                  // R_CKCORE_NONE
+		1:  {op: absolute, field: word32}, // R_CKCORE_ADDR32
+		5:  {op: relative, field: word32}, // R_CKCORE_PCREL32
+		55: {op: absolute, field: word32}, // R_CKCORE_TLS_LDO32
+		57: {op: absolute, field: word32}, // R_CKCORE_TLS_DTPOFF32
+	}},
+	// Hexagon.
+	{[]elf.Machine{elf.EM_QDSP6}, []kind{
+		0:  {op: ignore},                  // R_HEX_NONE
+		6:  {op: absolute, field: word32}, // R_HEX_32
+		7:  {op: absolute, field: word16}, // R_HEX_16
+		8:  {op: absolute, field: word8},  // R_HEX_8
+		31: {op: relative, field: word32}, // R_HEX_32_PCREL
+		47: {op: absolute, field: word32}, // R_HEX_DTPREL_32
+	}},
+	{[]elf.Machine{elf.EM_MICROBLAZE, oldMicroBlaze}, []kind{
+		0:  {op: ignore},                                 // R_MICROBLAZE_NONE
+		1:  {op: absolute, field: word32},                // R_MICROBLAZE_32
+		2:  {op: relative, field: word32},                // R_MICROBLAZE_32_PCREL
+		9:  {op: ignore},                                 // R_MICROBLAZE_64_NONE
+		10: {op: ignore},                                 // R_MICROBLAZE_32_SYM_OP_SYM
+		26: {op: absolute, field: word32, bias: tlsBias}, // R_MICROBLAZE_TLSDTPREL32
+		33: {op: ignore},                                 // R_MICROBLAZE_32_NONE
+	}},
+	// GCC does not add this machine's thread-local bias, so none is taken off.
+	{[]elf.Machine{elf.EM_ALTERA_NIOS2}, []kind{
+		0:  {op: ignore},                  // R_NIOS2_NONE
+		12: {op: absolute, field: word32}, // R_NIOS2_BFD_RELOC_32
+		13: {op: absolute, field: word16}, // R_NIOS2_BFD_RELOC_16
+		14: {op: absolute, field: word8},  // R_NIOS2_BFD_RELOC_8
+		34: {op: absolute, field: word32}, // R_NIOS2_TLS_DTPREL
+	}},
+	{[]elf.Machine{elf.EM_OPENRISC}, []kind{
+		0:  {op: ignore},                  // R_OR1K_NONE
+		1:  {op: absolute, field: word32}, // R_OR1K_32
+		2:  {op: absolute, field: word16}, // R_OR1K_16
+		3:  {op: absolute, field: word8},  // R_OR1K_8
+		9:  {op: relative, field: word32}, // R_OR1K_32_PCREL
+		10: {op: relative, field: word16}, // R_OR1K_16_PCREL
+		11: {op: relative, field: word8},  // R_OR1K_8_PCREL
+		33: {op: absolute, field: word32}, // R_OR1K_TLS_DTPOFF
+	}},
+	// Before version 13, LLVM used types 1 and 10 for data as well as instructions.
+	{[]elf.Machine{elf.EM_BPF}, []kind{
+		0:  {op: ignore},                  // R_BPF_NONE
+		1:  {op: absolute, field: word64}, // R_BPF_64_64
+		2:  {op: absolute, field: word64}, // R_BPF_64_ABS64
+		3:  {op: absolute, field: word32}, // R_BPF_64_ABS32
+		4:  {op: absolute, field: word32}, // R_BPF_64_NODYLD32
+		10: {op: absolute, field: word32}, // R_BPF_64_32
+	}},
+	// A DIFF field already holds its difference, which only relaxation changes.
+	{[]elf.Machine{elf.EM_AVR}, []kind{
+		0:  {op: ignore},                  // R_AVR_NONE
+		1:  {op: absolute, field: word32}, // R_AVR_32
+		4:  {op: absolute, field: word16}, // R_AVR_16
+		26: {op: absolute, field: word8},  // R_AVR_8
+		30: {op: ignore},                  // R_AVR_DIFF8
+		31: {op: ignore},                  // R_AVR_DIFF16
+		32: {op: ignore},                  // R_AVR_DIFF32
+		36: {op: relative, field: word32}, // R_AVR_32_PCREL
+	}},
+	// There are two numberings, GNU's and the EABI's. The types that they use for data do not collide.
+	{[]elf.Machine{elf.EM_MSP430}, []kind{
+		0:  {op: ignore},                   // R_MSP430_NONE
+		1:  {op: absolute, field: word32},  // R_MSP430_32
+		2:  {op: absolute, field: word16},  // R_MSP430_ABS16
+		3:  {op: absolute, field: word8},   // R_MSP430_ABS8
+		5:  {op: absolute, field: word16},  // R_MSP430_16_BYTE
+		9:  {op: absolute, field: word8},   // R_MSP430_8
+		10: {op: subtrahendSymbol},         // R_MSP430_SYM_DIFF
+		11: {op: absolute, field: uleb128}, // R_MSP430_GNU_SET_ULEB128
+		12: {op: subtrahend},               // R_MSP430_GNU_SUB_ULEB128
+		15: {op: absolute, field: word16},  // R_MSP430X_ABS16
+		21: {op: subtrahendSymbol},         // R_MSP430X_SYM_DIFF
+		22: {op: absolute, field: uleb128}, // R_MSP430X_GNU_SET_ULEB128
+		23: {op: subtrahend},               // R_MSP430X_GNU_SUB_ULEB128
+	}},
+}
