@@ -1,0 +1,145 @@
+package container
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// A Member is a file in an archive.
+type Member struct {
+	Name         string
+	Offset, Size int64
+	// External marks a member of a thin archive. Its Name is its path, absolute
+	// or relative to the archive's directory, and its Offset is 0.
+	External bool
+}
+
+// The layout of a member's header.
+const (
+	nameEnd    = 16
+	sizeStart  = 48
+	sizeEnd    = 58
+	headerSize = 60
+	headerEnd  = "`\n"
+
+	gnuNameTable  = "//"
+	bsdNamePrefix = "#1/" // the name's length follows; the name starts the contents
+	bsdSymbols    = "__.SYMDEF"
+
+	maxName = 4096 // PATH_MAX
+)
+
+// Members lists the files of a GNU, BSD or thin archive of the given size, in
+// order. It leaves out the tables of symbols and names.
+func Members(r io.ReaderAt, size int64) ([]Member, error) {
+	a := archive{r: r, size: size}
+	magic, err := a.read(0, int64(len(archiveMagic)))
+	if err != nil {
+		return nil, fmt.Errorf("archive header: %w", err)
+	}
+	if a.thin = magic == thinMagic; !a.thin && magic != archiveMagic {
+		return nil, errors.New("not an archive")
+	}
+	for off := int64(len(magic)); off < size; {
+		end, err := a.member(off)
+		if err != nil {
+			return nil, fmt.Errorf("archive member at offset %#x: %w", off, err)
+		}
+		off = end + end&1
+	}
+	return a.members, nil
+}
+
+type archive struct {
+	r       io.ReaderAt
+	size    int64
+	thin    bool
+	names   string // the GNU table of long names
+	members []Member
+}
+
+// member reads the member whose header is at off, and returns where it ends.
+func (a *archive) member(off int64) (end int64, err error) {
+	header, err := a.read(off, headerSize)
+	if err != nil {
+		return 0, err
+	}
+	size, ok := decimal(header[sizeStart:sizeEnd])
+	if !ok || header[sizeEnd:] != headerEnd {
+		return 0, errors.New("the header is corrupt")
+	}
+	m := Member{Name: strings.TrimRight(header[:nameEnd], " "), Offset: off + headerSize, Size: size}
+	// Tables have names such as "/" and "/SYM64/". Even a thin archive holds them.
+	longName := len(m.Name) > 1 && m.Name[0] == '/' && '0' <= m.Name[1] && m.Name[1] <= '9'
+	table := strings.HasPrefix(m.Name, "/") && !longName
+	end = m.Offset
+	if a.thin && !table {
+		m.External, m.Offset = true, 0
+	} else if end += size; end > a.size {
+		return 0, fmt.Errorf("the archive is truncated: the member has %d bytes, but %d remain", size, a.size-m.Offset)
+	}
+
+	switch {
+	case m.Name == gnuNameTable:
+		a.names, err = a.read(m.Offset, size)
+	case longName:
+		m.Name, err = a.gnuName(m.Name[1:])
+	case len(m.Name) > len(bsdNamePrefix) && strings.HasPrefix(m.Name, bsdNamePrefix) && !a.thin:
+		err = a.takeBSDName(&m)
+	default:
+		m.Name = strings.TrimSuffix(m.Name, "/")
+	}
+	if !table && !strings.HasPrefix(m.Name, bsdSymbols) {
+		a.members = append(a.members, m)
+	}
+	return end, err
+}
+
+// gnuName returns the long name whose offset in the table is written in ref.
+func (a *archive) gnuName(ref string) (string, error) {
+	ref, _, nested := strings.Cut(ref, ":")
+	// GNU ar can leave the last byte of a short name behind the number.
+	off, ok := decimal(strings.TrimSuffix(ref, "/"))
+	if !ok || off >= int64(len(a.names)) {
+		return "", fmt.Errorf("its name's offset, %q, is not within the %d bytes of the name table", ref, len(a.names))
+	}
+	rest := a.names[off:]
+	end := strings.IndexAny(rest[:min(len(rest), maxName)], "\n\x00")
+	if end < 0 {
+		return "", fmt.Errorf("its name, at %d in the name table, has no end", off)
+	}
+	name := strings.TrimSuffix(rest[:end], "/")
+	if nested {
+		return "", fmt.Errorf("it lies inside another archive, %q, which is not supported; open that one instead", name)
+	}
+	return name, nil
+}
+
+// takeBSDName moves the name at the start of m's contents to its Name.
+func (a *archive) takeBSDName(m *Member) error {
+	length, ok := decimal(m.Name[len(bsdNamePrefix):])
+	if !ok || length > min(m.Size, maxName) {
+		return fmt.Errorf("the length in its name, %q, is corrupt", m.Name)
+	}
+	name, err := a.read(m.Offset, length)
+	m.Name, m.Offset, m.Size = strings.TrimRight(name, "\x00"), m.Offset+length, m.Size-length
+	return err
+}
+
+func (a *archive) read(off, n int64) (string, error) {
+	var b strings.Builder
+	got, err := io.CopyBuffer(&b, io.NewSectionReader(a.r, off, min(n, a.size-off)), make([]byte, min(n+1, maxName)))
+	if err == nil && got < n {
+		err = fmt.Errorf("the archive is truncated: %d bytes are needed, but %d remain", n, got)
+	}
+	return b.String(), err
+}
+
+// decimal parses a number that is padded with spaces.
+func decimal(field string) (int64, bool) {
+	n, err := strconv.ParseUint(strings.Trim(field, " "), 10, 63)
+	return int64(n), err == nil
+}

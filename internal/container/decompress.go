@@ -1,0 +1,88 @@
+package container
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// ErrLimit means that a stream holds more than the caller allowed.
+var ErrLimit = errors.New("the decompressed size passes the limit")
+
+// Decompress returns the contents of all of r, which is of kind XZ, Zstd or
+// Gzip. If they are longer than limit bytes the error wraps ErrLimit.
+func Decompress(k Kind, r io.Reader, limit int64) ([]byte, error) {
+	// Halving leaves room for sums and rounding.
+	limit = min(max(limit, 0), math.MaxInt/2)
+	var (
+		name   string
+		decode func(io.Reader, int64) ([]byte, error)
+	)
+	switch k {
+	case XZ:
+		name, decode = "xz", decodeXZ
+	case Zstd:
+		name, decode = "zstd", decodeZstd
+	case Gzip:
+		name, decode = "gzip", decodeGzip
+	default:
+		return nil, errors.New("the file is not compressed")
+	}
+	data, err := decode(r, limit)
+	switch {
+	case err == nil || errors.Is(err, ErrLimit):
+		return data, err
+	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, fmt.Errorf("the %s stream is truncated: %w", name, io.ErrUnexpectedEOF)
+	}
+	return nil, fmt.Errorf("cannot decompress the %s stream: %w", name, err)
+}
+
+func decodeGzip(r io.Reader, limit int64) ([]byte, error) {
+	z, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, err
+	}
+	return collect(z, limit, 0)
+}
+
+// readCompressed reads a stream whose contents may be up to limit bytes.
+// Compression can make data a little longer.
+func readCompressed(r io.Reader, limit int64) ([]byte, error) {
+	const framing = 64 << 10
+	return collect(r, limit+limit/64+framing, 0)
+}
+
+// collect reads r to its end, expecting about hint bytes. It reads into pieces
+// and joins them last, so that a refused stream has cost no more than limit.
+func collect(r io.Reader, limit, hint int64) ([]byte, error) {
+	const minPiece, maxPiece = 32 << 10, 8 << 20
+	var pieces [][]byte
+	var total int64
+	for size := max(hint+1, minPiece); ; size = min(total, maxPiece) {
+		piece := make([]byte, min(size, limit-total+1))
+		// io.ReadFull would make a short last piece look like a truncated stream.
+		var n int
+		var err error
+		for n < len(piece) && err == nil {
+			var more int
+			more, err = r.Read(piece[n:])
+			n += more
+		}
+		pieces, total = append(pieces, piece[:n]), total+int64(n)
+		switch {
+		case total > limit:
+			return nil, ErrLimit
+		case err == io.EOF && len(pieces) == 1:
+			return pieces[0], nil
+		case err == io.EOF:
+			return slices.Concat(pieces...), nil
+		case err != nil:
+			return nil, err
+		}
+	}
+}

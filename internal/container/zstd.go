@@ -1,0 +1,92 @@
+package container
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math/bits"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// The layout of a frame, from RFC 8878, section 3.1.1.
+const (
+	zstdWindowByte      = 5 // the offset of the window descriptor, if there is one
+	zstdMinWindowLog    = 10
+	zstdExponentShift   = 3
+	zstdBlockHeaderSize = 3
+	zstdMaxBlockSize    = 128 << 10
+	zstdChecksumSize    = 4
+
+	zstdBlockRLE        = 1
+	zstdBlockCompressed = 2
+)
+
+func decodeZstd(r io.Reader, limit int64) ([]byte, error) {
+	in, err := readCompressed(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	if len(in) == 0 {
+		return nil, io.ErrUnexpectedEOF
+	}
+	var declared int64
+	for off := 0; off < len(in); {
+		length, size, err := vetFrame(in[off:], limit-declared)
+		if err != nil {
+			return nil, fmt.Errorf("frame at offset %#x: %w", off, err)
+		}
+		off, declared = off+length, declared+size
+	}
+	z, err := zstd.NewReader(bytes.NewReader(in), zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, err
+	}
+	defer z.Close()
+	return collect(z, limit, declared)
+}
+
+// vetFrame returns the length of the frame that starts in, and the size that it
+// declares for its contents, or 0. The decoder allocates whatever window a frame
+// asks for, so vetFrame lowers that, in place, to what the frame can use.
+func vetFrame(in []byte, limit int64) (length int, size int64, err error) {
+	var h zstd.Header
+	if err := h.Decode(in); err != nil {
+		return 0, 0, err
+	}
+	end := int64(h.HeaderSize) + int64(h.SkippableSize)
+	var most int64 // that the blocks can hold
+	for last := h.Skippable; !last; {
+		if end+zstdBlockHeaderSize > int64(len(in)) {
+			return 0, 0, io.ErrUnexpectedEOF
+		}
+		header := int64(in[end]) | int64(in[end+1])<<8 | int64(in[end+2])<<16
+		stored, held := header>>3, header>>3
+		switch header >> 1 & 3 {
+		case zstdBlockRLE:
+			stored = 1
+		case zstdBlockCompressed:
+			held = zstdMaxBlockSize
+		}
+		last = header&1 != 0
+		end += zstdBlockHeaderSize + stored
+		most += min(held, zstdMaxBlockSize)
+	}
+	if h.HasCheckSum {
+		end += zstdChecksumSize
+	}
+	switch {
+	case end > int64(len(in)):
+		return 0, 0, io.ErrUnexpectedEOF
+	case h.FrameContentSize > uint64(most):
+		return 0, 0, fmt.Errorf("it declares %d bytes but holds at most %d", h.FrameContentSize, most)
+	case h.FrameContentSize > uint64(limit):
+		return 0, 0, ErrLimit
+	}
+	// A window smaller than a block would also lower the largest block allowed.
+	usable := max(min(most, limit), zstdMaxBlockSize)
+	if log := bits.Len64(uint64(usable - 1)); h.WindowSize > 1<<log && !h.SingleSegment {
+		in[zstdWindowByte] = byte(log-zstdMinWindowLog) << zstdExponentShift
+	}
+	return int(end), int64(h.FrameContentSize), nil
+}
