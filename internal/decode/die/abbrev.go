@@ -1,0 +1,165 @@
+package die
+
+import (
+	"debug/dwarf"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// maxSpecs bounds an abbreviation. Some forms take no bytes, so without a bound a small
+// file could hold a quadratic number of values. Compilers stay below 40.
+const maxSpecs = 255
+
+// A Spec describes one attribute of an abbreviation.
+type Spec struct {
+	Attr  dwarf.Attr
+	Form  Form
+	Class Class
+	width int8  // in bytes, or negative if it varies
+	Const int64 // the value, for DW_FORM_implicit_const
+}
+
+// An Abbrev describes the entries that start with its code.
+type Abbrev struct {
+	Specs    []Spec
+	Code     uint64
+	Tag      dwarf.Tag
+	Index    uint32 // its place in Table.Abbrevs, for plans that callers keep beside the table
+	Children bool
+
+	// The first fixedSpecs attributes have fixed widths, which sum to fixedSize.
+	fixedSpecs uint8
+	fixedSize  uint16
+	present    [2]uint64 // a bit for each attribute below 128
+}
+
+// Has reports whether the entries have the attribute.
+func (a *Abbrev) Has(attr dwarf.Attr) bool {
+	if attr < 128 {
+		return a.present[attr>>6]>>(attr&63)&1 != 0
+	}
+	return a.index(attr) >= 0
+}
+
+func (a *Abbrev) index(attr dwarf.Attr) int {
+	for i := range a.Specs {
+		if a.Specs[i].Attr == attr {
+			return i
+		}
+	}
+	return -1
+}
+
+// A Table is the abbreviations of a unit, with widths worked out for one Encoding.
+type Table struct {
+	Abbrevs []Abbrev // in the order of the section
+	End     uint64   // the offset after the table
+
+	sparse map[uint64]uint32 // nil if the codes count up from 1
+}
+
+// Lookup returns the first abbreviation with that code, or nil.
+func (t *Table) Lookup(code uint64) *Abbrev {
+	if t.sparse == nil {
+		if code-1 < uint64(len(t.Abbrevs)) {
+			return &t.Abbrevs[code-1]
+		}
+	} else if i, ok := t.sparse[code]; ok {
+		return &t.Abbrevs[i]
+	}
+	return nil
+}
+
+// A draft is a table while its size is unknown. Drafts are reused, so that each table
+// costs two allocations of exact size.
+type draft struct {
+	abbrevs []Abbrev
+	counts  []uint8
+	specs   []Spec
+}
+
+var drafts = sync.Pool{New: func() any { return new(draft) }}
+
+// ReadTable decodes the table at off. An unknown form is no error until an entry uses it.
+func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) {
+	d := drafts.Get().(*draft)
+	defer drafts.Put(d)
+	d.abbrevs, d.counts, d.specs = d.abbrevs[:0], d.counts[:0], d.specs[:0]
+
+	var forms [len(standardForms)]Spec
+	for form := range forms {
+		forms[form] = enc.Spec(0, Form(form))
+	}
+	c, dense := section.At(off), true
+	for c.More() {
+		code := c.ULEB()
+		if code == 0 {
+			break
+		}
+		d.read(&c, code, enc, &forms)
+		dense = dense && code == uint64(len(d.abbrevs))
+	}
+	if c.Err() != nil {
+		return nil, c.Err()
+	}
+
+	t := &Table{Abbrevs: slices.Clone(d.abbrevs), End: c.Pos()}
+	specs := slices.Clone(d.specs)
+	for i, n := range d.counts {
+		t.Abbrevs[i].Specs, specs = specs[:n:n], specs[n:]
+	}
+	if !dense {
+		t.sparse = make(map[uint64]uint32, len(t.Abbrevs))
+		for _, a := range slices.Backward(t.Abbrevs) {
+			t.sparse[a.Code] = a.Index
+		}
+	}
+	return t, nil
+}
+
+func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(standardForms)]Spec) {
+	start := c.Pos()
+	tag := c.ULEB()
+	a := Abbrev{Code: code, Tag: dwarf.Tag(tag), Index: uint32(len(d.abbrevs)), Children: c.U8() != 0}
+	if tag == 0 || tag > math.MaxUint16 {
+		c.Failf(start, "abbreviation %d has the invalid tag %#x", code, tag)
+	}
+	count := uint8(0)
+	for {
+		attr, form := c.ULEB(), c.ULEB()
+		if attr|form == 0 {
+			break
+		}
+		if attr == 0 || form == 0 || attr|form > math.MaxUint16 {
+			c.Failf(start, "abbreviation %d has the invalid attribute %#x of form %#x", code, attr, form)
+			break
+		}
+		if count == maxSpecs {
+			c.Failf(start, "abbreviation %d has more than %d attributes", code, maxSpecs)
+			break
+		}
+		var spec Spec
+		if form < uint64(len(forms)) {
+			spec = forms[form]
+		} else {
+			spec = enc.Spec(0, Form(form))
+		}
+		spec.Attr = dwarf.Attr(attr)
+		if spec.Form == FormImplicitConst {
+			spec.Const = c.SLEB()
+		}
+		if spec.width >= 0 && a.fixedSpecs == count {
+			a.fixedSpecs++
+			a.fixedSize += uint16(spec.width)
+		}
+		if attr < 128 {
+			a.present[attr>>6] |= 1 << (attr & 63)
+		}
+		d.specs = append(d.specs, spec)
+		count++
+	}
+	d.abbrevs, d.counts = append(d.abbrevs, a), append(d.counts, count)
+}

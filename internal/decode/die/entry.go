@@ -1,0 +1,140 @@
+package die
+
+import (
+	"debug/dwarf"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// A Unit is a header with the section that holds it.
+type Unit struct {
+	Header
+	Section *wire.Section
+}
+
+// An Entry is the place of an entry that is known to decode, so reading its values cannot fail.
+type Entry struct {
+	Abbrev *Abbrev // nil for a null entry
+	Offset uint64
+	Values uint64 // the offset of the first value
+	End    uint64 // the offset of the next entry: the first child, if it has any
+}
+
+// ReadEntry decodes the entry at off.
+func (u *Unit) ReadEntry(t *Table, off uint64) (Entry, error) {
+	if !u.Contains(off) {
+		return Entry{}, u.Section.Errorf(off, "no entry of the unit at %#x lies here", u.Offset)
+	}
+	w := u.NewWalker(t, off)
+	w.Next()
+	return w.Entry, w.Err()
+}
+
+// ValueOf reads an attribute of e into v, and reports whether e has it.
+func (u *Unit) ValueOf(e *Entry, attr dwarf.Attr, v *Value) bool {
+	if e.Abbrev == nil || attr < 128 && !e.Abbrev.Has(attr) {
+		return false
+	}
+	c := u.Section.Range(e.Values, u.End)
+	for i := range e.Abbrev.Specs {
+		switch spec := &e.Abbrev.Specs[i]; {
+		case spec.Attr == attr:
+			u.Read(&c, spec, v)
+			return true
+		case spec.width >= 0:
+			c.Skip(uint64(spec.width))
+		default:
+			u.skip(&c, spec)
+		}
+	}
+	return false
+}
+
+// skip passes over a value whose width varies.
+func (e Encoding) skip(c *wire.Cursor, spec *Spec) {
+	if spec.Form == FormExprloc {
+		c.Skip(c.ULEB())
+		return
+	}
+	var v Value
+	e.Read(c, spec, &v)
+}
+
+// A Walker visits the entries of a unit in order, null entries included. It skips
+// values by their precomputed widths and decodes none.
+type Walker struct {
+	Entry
+	// Depth is 0 at the entry where the walk began. A null entry has the depth of the
+	// siblings that it ends.
+	Depth int
+
+	nextDepth int
+	cursor    wire.Cursor
+	table     *Table
+	unit      *Unit
+}
+
+// NewWalker returns a walker whose first entry is the one at off.
+func (u *Unit) NewWalker(t *Table, off uint64) Walker {
+	return Walker{cursor: u.Section.Range(off, u.End), table: t, unit: u}
+}
+
+// Next moves to the next entry. It returns false at the end of the unit and on an error.
+func (w *Walker) Next() bool {
+	c := &w.cursor
+	if !c.More() {
+		return false
+	}
+	w.Offset, w.Depth = c.Pos(), w.nextDepth
+	code := c.ULEB()
+	w.Values = c.Pos()
+	if code == 0 {
+		w.Abbrev, w.End = nil, w.Values
+		w.nextDepth--
+		return c.Err() == nil
+	}
+	a := w.table.Lookup(code)
+	if a == nil {
+		c.Failf(w.Offset, "unknown abbreviation code %d", code)
+		return false
+	}
+	c.Skip(uint64(a.fixedSize))
+	for i := int(a.fixedSpecs); i < len(a.Specs); i++ {
+		if spec := &a.Specs[i]; spec.width >= 0 {
+			c.Skip(uint64(spec.width))
+		} else {
+			w.unit.skip(c, spec)
+		}
+	}
+	if a.Children {
+		w.nextDepth++
+	}
+	w.Abbrev, w.End = a, c.Pos()
+	return c.Err() == nil
+}
+
+// SkipChildren makes Next pass over the current entry's descendants. It jumps by
+// DW_AT_sibling where that lands just behind a null entry, as a sound one must.
+func (w *Walker) SkipChildren() {
+	depth := w.Depth
+	for w.nextDepth > depth {
+		var v Value
+		if w.Abbrev != nil && w.Abbrev.Children && w.unit.ValueOf(&w.Entry, dwarf.AttrSibling, &v) {
+			to := w.unit.Offset + v.Uint
+			if v.Class == ClassUnitRef && w.End < to && to < w.unit.End && w.unit.Section.Data[to-1] == 0 {
+				w.cursor.Seek(to)
+				w.Abbrev, w.nextDepth = nil, w.Depth
+				continue
+			}
+		}
+		if !w.Next() {
+			return
+		}
+	}
+}
+
+// Pos returns the offset at which Next will read.
+func (w *Walker) Pos() uint64 { return w.cursor.Pos() }
+
+// Err returns the error that ended the walk, if any.
+func (w *Walker) Err() error { return w.cursor.Err() }
