@@ -1,0 +1,119 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A workspace says where inputs are kept, and where the programs of this run go.
+type workspace struct{ corpus, scratch string }
+
+func (w workspace) input(name string) string { return filepath.Join(w.corpus, name) }
+func (w workspace) temp(name string) string  { return filepath.Join(w.scratch, name) }
+
+func (w workspace) buildPrograms() error {
+	for name, source := range map[string]string{
+		"dwarfdump": "./cmd/dwarfdump",
+		"load_ours": "internal/bench/load_ours.go",
+		"load_std":  "internal/bench/load_std.go",
+	} {
+		if err := execute(exec.Command("go", "build", "-o", w.temp(name), source)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A job is a command to measure.
+type job struct {
+	args  []string
+	stdin string // a file, or empty
+}
+
+// A sample is the wall time and the peak resident memory of a job.
+type sample struct{ seconds, mib float64 }
+
+func (s sample) String() string {
+	if s == (sample{}) {
+		return ""
+	}
+	return fmt.Sprintf("%.3f s, %.0f MiB", s.seconds, s.mib)
+}
+
+// race runs both sides in turn, so that a change in the machine's load hits them alike.
+func (w workspace) race(b benchmark) (ours, peer sample, err error) {
+	jobs := []job{b.ours}
+	if b.peer.args != nil {
+		jobs = append(jobs, b.peer)
+	}
+	if _, err := w.measure(b.ours); err != nil { // warms the page cache
+		return ours, peer, err
+	}
+	var samples [2][]sample
+	for range cmp.Or(b.runs, 3) {
+		for i, j := range jobs {
+			s, err := w.measure(j)
+			if err != nil {
+				return ours, peer, err
+			}
+			samples[i] = append(samples[i], s)
+		}
+	}
+	return median(samples[0]), median(samples[1]), nil
+}
+
+// measure runs j under GNU time. A child's peak memory starts at the size of its
+// parent, so a direct child would be charged for this process.
+func (w workspace) measure(j job) (sample, error) {
+	peak := w.temp("peak")
+	cmd := exec.Command("/usr/bin/time", append([]string{"-f%M", "-o", peak}, j.args...)...)
+	stdin, err := os.Open(cmp.Or(j.stdin, os.DevNull))
+	if err != nil {
+		return sample{}, err
+	}
+	defer stdin.Close()
+	cmd.Stdin = stdin
+
+	start := time.Now()
+	if err := execute(cmd); err != nil {
+		return sample{}, err
+	}
+	seconds := time.Since(start).Seconds()
+	text, err := os.ReadFile(peak)
+	if err != nil {
+		return sample{}, err
+	}
+	kib, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64)
+	return sample{seconds, kib / 1024}, err
+}
+
+// execute runs cmd with debuginfod turned off. An error holds the start of what it said.
+func execute(cmd *exec.Cmd) error {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	cmd.Env = append(cmd.Environ(), "DEBUGINFOD_URLS=")
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%.300s: %w\n%.1000s", cmd, err, &stderr)
+	}
+	return nil
+}
+
+// median takes time and memory each on its own.
+func median(samples []sample) sample {
+	if len(samples) == 0 {
+		return sample{}
+	}
+	middle := len(samples) / 2
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.seconds, b.seconds) })
+	seconds := samples[middle].seconds
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.mib, b.mib) })
+	return sample{seconds, samples[middle].mib}
+}

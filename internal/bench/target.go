@@ -1,0 +1,45 @@
+package main
+
+import "fmt"
+
+// A target judges a result, and words it with the bound beside it.
+type target func(ours, peer sample) (result string, met bool)
+
+// linear bounds the growth of a cost per unit of input. Above 1, it leaves room for noise.
+const linear = 1.2
+
+func faster(times float64) target {
+	return func(ours, peer sample) (string, bool) {
+		got := peer.seconds / ours.seconds
+		return fmt.Sprintf("%.1fx as fast (≥ %g)", got, times), got >= times
+	}
+}
+
+func withinSeconds(limit float64) target {
+	return func(ours, _ sample) (string, bool) {
+		return fmt.Sprintf("%.2f s (≤ %g)", ours.seconds, limit), ours.seconds <= limit
+	}
+}
+
+func withinMiB(limit float64) target {
+	return func(ours, _ sample) (string, bool) {
+		return fmt.Sprintf("%.0f MiB (≤ %g)", ours.mib, limit), ours.mib <= limit
+	}
+}
+
+// costs bounds our time and memory as multiples of the peer's.
+func costs(time, memory float64) target {
+	return func(ours, peer sample) (string, bool) {
+		t, m := ours.seconds/peer.seconds, ours.mib/peer.mib
+		return fmt.Sprintf("%.2fx the time (≤ %g), %.2fx the memory (≤ %g)", t, time, m, memory), t <= time && m <= memory
+	}
+}
+
+// growsLinearly compares costs per unit of input, where ours has *factor times
+// the peer's input. The factor may be known only once the inputs are prepared.
+func growsLinearly(factor *float64) target {
+	return func(ours, peer sample) (string, bool) {
+		result, met := costs(linear, linear)(sample{ours.seconds / *factor, ours.mib / *factor}, peer)
+		return fmt.Sprintf("%.1fx the input; in proportion, %s", *factor, result), met
+	}
+}
