@@ -2,6 +2,7 @@ package main
 
 import (
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -65,5 +66,20 @@ func TestGiantUnit(t *testing.T) {
 		if units != want || functions != smallUnitCount {
 			t.Errorf("%s has %d functions in %d units, want %d in %d", name, functions, units, smallUnitCount, want)
 		}
+	}
+}
+
+func TestPeakMemoryIsTheJobsOwn(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs GNU time")
+	}
+	testenv.Tool(t, "/usr/bin/time")
+	w := workspace{scratch: t.TempDir()}
+	large, small, err := w.race(benchmark{ours: command("dd", "if=/dev/zero", "bs=32M", "count=1"), peer: command("true"), runs: 1})
+	if err != nil || large.mib < 32 || small.mib > 4 {
+		t.Errorf("dd with a 32 MiB buffer took %v, true took %v, error %v", large, small, err)
+	}
+	if _, err := w.measure(command("false")); err == nil {
+		t.Error("a failing job gave a sample")
 	}
 }
