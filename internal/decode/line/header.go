@@ -1,0 +1,267 @@
+// Package line decodes line number tables of versions 2 to 5 (DWARF 5, section 6.2).
+//
+// It imports only wire and die.
+package line
+
+import (
+	"iter"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// Content types of a version 5 directory or file entry (DW_LNCT).
+const (
+	contentPath       = 1
+	contentDirectory  = 2
+	contentTimestamp  = 3
+	contentSize       = 4
+	contentMD5        = 5
+	contentLLVMSource = 0x2001
+)
+
+// Strings resolves a value of any string class.
+type Strings interface {
+	String(v *die.Value) ([]byte, error)
+}
+
+// A Dir is an entry of the directory table.
+type Dir struct {
+	Name      []byte
+	NameValue die.Value // as encoded
+}
+
+// A File is an entry of the file table.
+type File struct {
+	Name      []byte
+	NameValue die.Value // as encoded
+	Dir       uint64
+	ModTime   uint64
+	Size      uint64
+	Extra     *Extra // nil unless the table has MD5 sums or sources
+}
+
+// An Extra holds the fields of a File that most tables lack.
+type Extra struct {
+	MD5         []byte
+	Source      []byte
+	SourceValue die.Value // as encoded
+}
+
+// A Table is the header of a line number program. It is safe for concurrent use.
+type Table struct {
+	// Before version 5, AddrSize is the one given to Read.
+	die.Encoding
+	Section *wire.Section
+	Offset  uint64
+	Program uint64 // the offset of the first opcode
+	End     uint64
+
+	Length        uint64 // the unit_length field
+	HeaderLength  uint64
+	SegmentSize   uint8
+	MinInstLength uint8
+	MaxOpsPerInst uint8 // 0 before version 4
+	DefaultIsStmt uint8
+	LineBase      int8
+	LineRange     uint8
+	OpcodeBase    uint8
+	OpcodeLengths []byte // the operand counts of the opcodes from 1 on
+
+	// Dirs and Files are in the order of the section: the first of each has the number FirstIndex.
+	Dirs  []Dir
+	Files []File
+	// Which fields the file entries have.
+	HasModTime, HasSize, HasMD5, HasSource bool
+
+	vendorStrings []die.Value // fields of unknown content types
+
+	defineOnce sync.Once
+	defined    []File // by DW_LNE_define_file
+}
+
+// Read decodes the header at off. unitAddrSize is 0 if it is unknown. If strings is nil,
+// only inline names are filled in, and the caller resolves the others from their values.
+func Read(section *wire.Section, off uint64, unitAddrSize uint8, strings Strings) (*Table, error) {
+	c := section.At(off)
+	body, offsetSize := c.Contribution()
+	t := &Table{Section: section, Offset: off, Length: body.Len(), End: body.End()}
+	t.Encoding = die.Encoding{Version: body.U16(), AddrSize: unitAddrSize, OffsetSize: offsetSize}
+	if t.Version < 2 || t.Version > 5 {
+		body.Failf(off, "unsupported line table version %d", t.Version)
+	}
+	if t.Version == 5 {
+		t.AddrSize, t.SegmentSize = body.U8(), body.U8()
+	}
+	if t.HeaderLength = body.Uint(offsetSize); t.HeaderLength > body.Len() {
+		body.Failf(off, "header length %#x runs past the end of the line table", t.HeaderLength)
+	}
+	h := body.Sub(t.HeaderLength)
+	t.Program = body.Pos()
+
+	t.MinInstLength = h.U8()
+	if t.Version >= 4 {
+		t.MaxOpsPerInst = h.U8()
+	}
+	t.DefaultIsStmt, t.LineBase, t.LineRange, t.OpcodeBase = h.U8(), int8(h.U8()), h.U8(), h.U8()
+	t.OpcodeLengths = h.Bytes(uint64(max(t.OpcodeBase, 1) - 1))
+	if t.Version == 5 {
+		t.readDescribedEntries(&h, strings)
+	} else {
+		t.readFixedEntries(&h)
+	}
+	if h.Err() != nil {
+		return nil, h.Err()
+	}
+	return t, nil
+}
+
+func (t *Table) readFixedEntries(c *wire.Cursor) {
+	t.HasModTime, t.HasSize = true, true
+	for {
+		name := t.ReadForm(c, die.FormString)
+		if len(name.Bytes) == 0 {
+			break
+		}
+		t.Dirs = append(t.Dirs, Dir{Name: name.Bytes, NameValue: name})
+	}
+	for {
+		name := t.ReadForm(c, die.FormString)
+		if len(name.Bytes) == 0 {
+			break
+		}
+		t.Files = append(t.Files, readFixedFile(c, name))
+	}
+}
+
+func readFixedFile(c *wire.Cursor, name die.Value) File {
+	return File{Name: name.Bytes, NameValue: name, Dir: c.ULEB(), ModTime: c.ULEB(), Size: c.ULEB()}
+}
+
+// A field is one column of a version 5 directory or file table.
+type field struct {
+	content uint64
+	spec    die.Spec
+}
+
+// readFormat reads the description of a table and the number of its entries. Each field
+// takes at least a byte, so the work on a table is in proportion to its size.
+func (t *Table) readFormat(c *wire.Cursor, fields []field) ([]field, uint64) {
+	start, hasPath := c.Pos(), false
+	for range c.U8() {
+		content, code := c.ULEB(), c.ULEB()
+		f := field{content, t.Spec(0, die.Form(code))}
+		valid := uint64(f.spec.Form) == code && f.spec.Class != die.ClassUnknown &&
+			f.spec.Form != die.FormImplicitConst && f.spec.Form != die.FormFlagPresent
+		switch content {
+		case contentPath, contentLLVMSource:
+			valid = valid && f.spec.Class.IsString()
+		case contentDirectory:
+			valid = valid && f.spec.Class == die.ClassConstant && f.spec.Form != die.FormData16
+		case contentMD5:
+			valid = valid && f.spec.Form == die.FormData16
+		}
+		if !valid {
+			c.Failf(start, "content type %#x cannot have form %#x", content, code)
+		}
+		hasPath = hasPath || content == contentPath
+		fields = append(fields, f)
+	}
+	count := c.ULEB()
+	switch {
+	case count > 0 && !hasPath:
+		c.Failf(start, "the entries have no path")
+	case count > c.Len() || count*uint64(len(fields)) > c.Len():
+		c.Failf(start, "%d entries do not fit the line table's header", count)
+	}
+	if c.Err() != nil {
+		return nil, 0
+	}
+	return fields, count
+}
+
+func (t *Table) readDescribedEntries(c *wire.Cursor, strings Strings) {
+	var room [8]field
+	fields, count := t.readFormat(c, room[:0])
+	t.Dirs = make([]Dir, count)
+	var scratch File
+	for i := range t.Dirs {
+		t.readEntry(c, fields, strings, &scratch)
+		t.Dirs[i] = Dir{Name: scratch.Name, NameValue: scratch.NameValue}
+	}
+
+	fields, count = t.readFormat(c, room[:0])
+	for _, f := range fields {
+		t.HasModTime = t.HasModTime || f.content == contentTimestamp
+		t.HasSize = t.HasSize || f.content == contentSize
+		t.HasMD5 = t.HasMD5 || f.content == contentMD5
+		t.HasSource = t.HasSource || f.content == contentLLVMSource
+	}
+	t.Files = make([]File, count)
+	var extras []Extra
+	if t.HasMD5 || t.HasSource {
+		extras = make([]Extra, count)
+	}
+	for i := range t.Files {
+		if extras != nil {
+			t.Files[i].Extra = &extras[i]
+		}
+		t.readEntry(c, fields, strings, &t.Files[i])
+	}
+}
+
+func (t *Table) readEntry(c *wire.Cursor, fields []field, strings Strings, f *File) {
+	for i := range fields {
+		var v die.Value
+		t.Encoding.Read(c, &fields[i].spec, &v)
+		switch content := fields[i].content; {
+		case content == contentPath:
+			f.NameValue = v
+			f.Name = resolve(c, strings, &f.NameValue)
+		case content == contentDirectory:
+			f.Dir = v.Uint
+		case content == contentTimestamp:
+			f.ModTime = v.Uint
+		case content == contentSize:
+			f.Size = v.Uint
+		case content == contentMD5 && f.Extra != nil:
+			f.Extra.MD5 = v.Bytes
+		case content == contentLLVMSource && f.Extra != nil:
+			f.Extra.SourceValue = v
+			f.Extra.Source = resolve(c, strings, &f.Extra.SourceValue)
+		case v.Class.IsString():
+			t.vendorStrings = append(t.vendorStrings, v)
+		}
+	}
+}
+
+func resolve(c *wire.Cursor, strings Strings, v *die.Value) []byte {
+	if v.Class == die.ClassString || strings == nil || c.Err() != nil {
+		return v.Bytes
+	}
+	s, err := strings.String(v)
+	c.Fail(err)
+	return s
+}
+
+// StringValues yields every string-valued field of the header.
+func (t *Table) StringValues() iter.Seq[*die.Value] {
+	return func(yield func(*die.Value) bool) {
+		for i := range t.Dirs {
+			if !yield(&t.Dirs[i].NameValue) {
+				return
+			}
+		}
+		for i := range t.Files {
+			if f := &t.Files[i]; !yield(&f.NameValue) || t.HasSource && !yield(&f.Extra.SourceValue) {
+				return
+			}
+		}
+		for i := range t.vendorStrings {
+			if !yield(&t.vendorStrings[i]) {
+				return
+			}
+		}
+	}
+}

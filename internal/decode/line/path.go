@@ -1,0 +1,112 @@
+package line
+
+import "bytes"
+
+// FirstIndex returns the number of the first directory and of the first file.
+func (t *Table) FirstIndex() uint64 {
+	if t.Version >= 5 {
+		return 0
+	}
+	return 1
+}
+
+// File returns the file with that number, or nil. Numbers past the header's are those
+// that the program defines.
+func (t *Table) File(index uint64) *File {
+	if index < t.FirstIndex() {
+		return nil
+	}
+	if index -= t.FirstIndex(); index < uint64(len(t.Files)) {
+		return &t.Files[index]
+	}
+	if t.Version < 5 {
+		t.defineOnce.Do(t.findDefinedFiles)
+	}
+	if index -= uint64(len(t.Files)); index < uint64(len(t.defined)) {
+		return &t.defined[index]
+	}
+	return nil
+}
+
+func (t *Table) findDefinedFiles() {
+	var in Instruction
+	for rows := t.Rows(); rows.Step(&in); {
+		if in.Opcode == OpExtended && in.Extended == ExtDefineFile {
+			t.defined = append(t.defined, in.File)
+		}
+	}
+}
+
+// parts returns the pieces of a file's path, outermost first. Those before an absolute one are empty.
+func (t *Table) parts(file uint64, compDir []byte) (parts [3][]byte, ok bool) {
+	f := t.File(file)
+	if f == nil {
+		return parts, false
+	}
+	if parts[2] = f.Name; isAbsolute(f.Name) {
+		return parts, true
+	}
+	if i := f.Dir - t.FirstIndex(); i < uint64(len(t.Dirs)) {
+		parts[1] = t.Dirs[i].Name
+	} else if f.Dir != 0 {
+		return parts, false
+	}
+	isCompDir := t.Version >= 5 && f.Dir == 0 && len(parts[1]) > 0
+	if !isCompDir && !isAbsolute(parts[1]) {
+		parts[0] = compDir
+	}
+	return parts, true
+}
+
+// Path returns the full path of a file, joined in the style of the system that built it.
+// compDir is the unit's DW_AT_comp_dir; if it is empty, a version 5 table supplies its own.
+// The result is false if the table has no such file, or lacks the file's directory.
+func (t *Table) Path(file uint64, compDir []byte) (string, bool) {
+	if len(compDir) == 0 && t.Version >= 5 && len(t.Dirs) > 0 {
+		compDir = t.Dirs[0].Name
+	}
+	parts, ok := t.parts(file, compDir)
+	separator := byte('/')
+	for _, part := range parts {
+		if len(part) > 0 {
+			if isWindows(part) {
+				separator = '\\'
+			}
+			break
+		}
+	}
+	return join(parts, separator), ok
+}
+
+// DumpPath is Path as llvm-dwarfdump prints it. It differs in two ways: it always joins
+// with a slash, and a unit without DW_AT_comp_dir, such as a type unit, keeps relative paths.
+func (t *Table) DumpPath(file uint64, compDir []byte) (string, bool) {
+	parts, ok := t.parts(file, compDir)
+	return join(parts, '/'), ok
+}
+
+func join(parts [3][]byte, separator byte) string {
+	var room [256]byte
+	path := room[:0]
+	for _, part := range parts {
+		if n := len(path); n > 0 && path[n-1] != '/' && path[n-1] != separator {
+			path = append(path, separator)
+		}
+		path = append(path, part...)
+	}
+	return string(path)
+}
+
+func hasDrive(path []byte) bool {
+	return len(path) >= 3 && (path[0]|0x20)-'a' < 26 && path[1] == ':' && (path[2] == '\\' || path[2] == '/')
+}
+
+func isAbsolute(path []byte) bool {
+	return len(path) > 0 && (path[0] == '/' || path[0] == '\\') || hasDrive(path)
+}
+
+// isWindows reports whether the first separator of path is a backslash.
+func isWindows(path []byte) bool {
+	i := bytes.IndexAny(path, `/\`)
+	return i >= 0 && path[i] == '\\'
+}

@@ -1,0 +1,232 @@
+package line
+
+import (
+	"math"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// The standard opcodes (DW_LNS). A table's OpcodeBase may make the later ones special.
+const (
+	OpExtended = iota
+	OpCopy
+	OpAdvancePC
+	OpAdvanceLine
+	OpSetFile
+	OpSetColumn
+	OpNegateStmt
+	OpSetBasicBlock
+	OpConstAddPC
+	OpFixedAdvancePC
+	OpSetPrologueEnd
+	OpSetEpilogueBegin
+	OpSetISA
+)
+
+// The extended opcodes (DW_LNE).
+const (
+	ExtEndSequence = 1 + iota
+	ExtSetAddress
+	ExtDefineFile
+	ExtSetDiscriminator
+)
+
+// A Row is the registers of the state machine. Operands too large for theirs saturate.
+type Row struct {
+	Address       uint64
+	File          uint32
+	Line          uint32
+	Column        uint32
+	Discriminator uint32
+	ISA           uint32
+	OpIndex       uint8
+	IsStmt        bool
+	BasicBlock    bool
+	EndSequence   bool
+	PrologueEnd   bool
+	EpilogueBegin bool
+	Dead          bool // the address counts from the all-ones tombstone of discarded code
+}
+
+// An Instruction is one opcode of a program, with its operands.
+type Instruction struct {
+	Offset   uint64
+	Opcode   uint8
+	Extended uint8  // the second opcode, after OpExtended
+	Length   uint64 // of an extended instruction; 0 if it has not even an opcode
+	Operand  uint64 // the only one; an int64 for OpAdvanceLine
+	Operands uint64 // the offset of the operands, which run to End
+	End      uint64
+	File     File // for ExtDefineFile
+	Before   Row  // the registers that the instruction found
+	Emitted  bool // whether it appended a row
+}
+
+// Rows runs a line number program.
+type Rows struct {
+	Row
+
+	cursor  wire.Cursor
+	table   *Table
+	emitted bool
+	// reciprocal turns the division by LineRange of each special opcode into a multiplication.
+	reciprocal uint32
+}
+
+// Rows returns the state machine at the start of the program.
+func (t *Table) Rows() Rows { return t.RowsAt(t.Program) }
+
+// RowsAt returns the state machine at off, where a sequence starts: see Rows.Pos.
+func (t *Table) RowsAt(off uint64) Rows {
+	r := Rows{Row: t.firstRow(), cursor: t.Section.Range(off, t.End), table: t}
+	if t.LineRange != 0 {
+		r.reciprocal = 1<<16/uint32(t.LineRange) + 1
+	}
+	return r
+}
+
+func (t *Table) firstRow() Row { return Row{File: 1, Line: 1, IsStmt: t.DefaultIsStmt != 0} }
+
+// Pos returns the offset of the next opcode. After a row with EndSequence, the next sequence starts there.
+func (r *Rows) Pos() uint64 { return r.cursor.Pos() }
+
+// Err returns the error that ended the program, if any.
+func (r *Rows) Err() error { return r.cursor.Err() }
+
+// Next moves to the next row. It returns false at the end of the program and on an error.
+func (r *Rows) Next() bool { return r.run(nil) }
+
+// Step runs one instruction and describes it. It returns false as Next does.
+func (r *Rows) Step(in *Instruction) bool { return r.run(in) }
+
+// run runs instructions up to the next row, or just one if in is not nil.
+func (r *Rows) run(in *Instruction) bool {
+	c, t := &r.cursor, r.table
+	if r.EndSequence {
+		r.Row = t.firstRow()
+	} else if r.emitted {
+		r.Discriminator, r.BasicBlock, r.PrologueEnd, r.EpilogueBegin = 0, false, false, false
+	}
+	r.emitted = false
+	for c.More() {
+		op := c.U8()
+		if in != nil {
+			*in = Instruction{Offset: c.Pos() - 1, Opcode: op, Operands: c.Pos(), Before: r.Row}
+		}
+		var operand uint64
+		if op >= t.OpcodeBase && op != OpExtended {
+			operations, lines := r.split(op)
+			r.advance(operations)
+			r.Line += lines
+			r.emitted = true
+		} else {
+			switch op {
+			case OpExtended:
+				operand = r.extended(in)
+			case OpCopy:
+				r.emitted = true
+			case OpAdvancePC:
+				operand = c.ULEB()
+				r.advance(operand)
+			case OpAdvanceLine:
+				operand = uint64(c.SLEB())
+				r.Line += uint32(operand)
+			case OpSetFile:
+				operand = c.ULEB()
+				r.File = saturate(operand)
+			case OpSetColumn:
+				operand = c.ULEB()
+				r.Column = saturate(operand)
+			case OpNegateStmt:
+				r.IsStmt = !r.IsStmt
+			case OpSetBasicBlock:
+				r.BasicBlock = true
+			case OpConstAddPC:
+				operations, _ := r.split(math.MaxUint8)
+				r.advance(operations)
+			case OpFixedAdvancePC:
+				operand = c.Uint(2)
+				r.Address, r.OpIndex = r.Address+operand, 0
+			case OpSetPrologueEnd:
+				r.PrologueEnd = true
+			case OpSetEpilogueBegin:
+				r.EpilogueBegin = true
+			case OpSetISA:
+				operand = c.ULEB()
+				r.ISA = saturate(operand)
+			default:
+				for range t.OpcodeLengths[op-1] {
+					c.ULEB()
+				}
+			}
+		}
+		if in != nil {
+			in.Operand, in.End, in.Emitted = operand, c.Pos(), r.emitted
+			return c.Err() == nil
+		}
+		if r.emitted {
+			return c.Err() == nil
+		}
+	}
+	return false
+}
+
+func saturate(v uint64) uint32 { return uint32(min(v, math.MaxUint32)) }
+
+// split returns what a special opcode adds to the operation pointer and to the line.
+func (r *Rows) split(op uint8) (operations uint64, lines uint32) {
+	t := r.table
+	if t.LineRange == 0 {
+		r.failRange()
+	}
+	adjusted := uint32(op - t.OpcodeBase)
+	quotient := adjusted * r.reciprocal >> 16
+	return uint64(quotient), adjusted - quotient*uint32(t.LineRange) + uint32(t.LineBase)
+}
+
+func (r *Rows) failRange() {
+	r.cursor.Failf(r.cursor.Pos()-1, "special opcode in a line table whose line_range is 0")
+}
+
+// advance moves the operation pointer (section 6.2.5.1). Only VLIW machines have an op_index.
+func (r *Rows) advance(operations uint64) {
+	if perInst := uint64(r.table.MaxOpsPerInst); perInst > 1 {
+		operations += uint64(r.OpIndex)
+		operations, r.OpIndex = operations/perInst, uint8(operations%perInst)
+	}
+	r.Address += operations * uint64(r.table.MinInstLength)
+}
+
+func (r *Rows) extended(in *Instruction) (operand uint64) {
+	start := r.cursor.Pos() - 1
+	length := r.cursor.ULEB()
+	if length == 0 { // padding
+		return 0
+	}
+	c := r.cursor.Sub(length)
+	op := c.U8()
+	if in != nil {
+		in.Extended, in.Length, in.Operands = op, length, c.Pos()
+	}
+	switch op {
+	case ExtEndSequence:
+		r.EndSequence, r.emitted = true, true
+	case ExtSetAddress:
+		size := c.Len()
+		if size == 0 || size > 8 {
+			c.Failf(start, "unsupported address size %d", size)
+		}
+		operand = c.Uint(uint8(size))
+		r.Address, r.OpIndex, r.Dead = operand, 0, operand == 1<<(8*size)-1
+	case ExtDefineFile:
+		if in != nil {
+			in.File = readFixedFile(&c, r.table.ReadForm(&c, die.FormString))
+		}
+	case ExtSetDiscriminator:
+		operand = c.ULEB()
+		r.Discriminator = saturate(operand)
+	}
+	r.cursor.Fail(c.Err())
+	return operand
+}

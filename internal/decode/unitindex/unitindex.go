@@ -1,0 +1,119 @@
+// Package unitindex decodes .debug_cu_index and .debug_tu_index, the directories of a
+// package file, in version 5 (DWARF 5, section 7.3.5) and in GNU's version 2.
+//
+// It imports only wire.
+package unitindex
+
+import "github.com/dwarfdump/dwarfdump/internal/decode/wire"
+
+// A Kind is a section that units contribute to, whichever number a version gives it.
+type Kind uint8
+
+// The kinds. A column of an unknown section has the kind NumKinds.
+const (
+	Info Kind = iota
+	Types
+	Abbrev
+	Line
+	Loc
+	LocLists
+	StrOffsets
+	MacInfo
+	Macro
+	RngLists
+	NumKinds
+)
+
+// The kinds by DW_SECT number.
+var (
+	gnuKinds      = [...]Kind{NumKinds, Info, Types, Abbrev, Line, Loc, StrOffsets, MacInfo, Macro}
+	standardKinds = [...]Kind{NumKinds, Info, NumKinds, Abbrev, Line, LocLists, StrOffsets, Macro, RngLists}
+)
+
+// A Contribution is a unit's part of one section. It is zero if the index has no such column.
+type Contribution struct{ Offset, Size uint64 }
+
+// A Row describes one unit.
+type Row struct {
+	ID    uint64 // the dwo ID or the type signature
+	Slot  uint32 // its place in the hash table
+	Parts [NumKinds]Contribution
+}
+
+// A Column names one section of the index.
+type Column struct {
+	Kind Kind
+	ID   uint32 // the DW_SECT number
+}
+
+// An Index lists the units of a package.
+type Index struct {
+	Version   uint32
+	UnitCount uint32
+	SlotCount uint32
+	Columns   []Column
+	Rows      []Row // the used ones, in the order of their slots
+}
+
+// Read decodes an index. An empty section gives an empty one.
+func Read(section *wire.Section) (*Index, error) {
+	x := &Index{}
+	if section.Size() == 0 {
+		return x, nil
+	}
+	c, kinds := section.At(0), &gnuKinds
+	if x.Version = c.U32(); x.Version != 2 {
+		c.Seek(0)
+		x.Version, kinds = uint32(c.U16()), &standardKinds
+		if c.Skip(2); x.Version != 5 {
+			c.Failf(0, "unsupported index version %d", x.Version)
+		}
+	}
+	columns := uint64(c.U32())
+	x.UnitCount, x.SlotCount = c.U32(), c.U32()
+	ids, numbers := c.Sub(8*uint64(x.SlotCount)), c.Sub(4*uint64(x.SlotCount))
+	heads := c.Sub(4 * columns)
+	cells := columns * uint64(x.UnitCount)
+	if cells > c.Len()/8 || columns == 0 && x.UnitCount > 0 {
+		c.Failf(0, "%d units of %d columns do not match the section's size", x.UnitCount, columns)
+	}
+	if c.Err() != nil {
+		return nil, c.Err()
+	}
+
+	var columnOf [NumKinds]uint64 // counts from 1
+	for heads.More() {
+		column := Column{Kind: NumKinds, ID: heads.U32()}
+		if column.ID < uint32(len(kinds)) {
+			column.Kind = kinds[column.ID]
+		}
+		x.Columns = append(x.Columns, column)
+		if column.Kind != NumKinds {
+			if columnOf[column.Kind] != 0 {
+				return nil, section.Errorf(heads.Pos()-4, "section %d has two columns", column.ID)
+			}
+			columnOf[column.Kind] = uint64(len(x.Columns))
+		}
+	}
+
+	offsets := c.Pos()
+	x.Rows = make([]Row, 0, min(x.UnitCount, x.SlotCount))
+	for slot := range x.SlotCount {
+		row, number := Row{ID: ids.U64(), Slot: slot}, numbers.U32()
+		if number == 0 {
+			continue
+		}
+		if number > x.UnitCount {
+			return nil, section.Errorf(numbers.Pos()-4, "row %d is out of range (there are %d)", number, x.UnitCount)
+		}
+		for kind, column := range columnOf {
+			if column != 0 {
+				cell := offsets + 4*(uint64(number-1)*columns+column-1)
+				offset, size := section.At(cell), section.At(cell+4*cells)
+				row.Parts[kind] = Contribution{Offset: offset.Uint(4), Size: size.Uint(4)}
+			}
+		}
+		x.Rows = append(x.Rows, row)
+	}
+	return x, nil
+}
