@@ -1,0 +1,15 @@
+package object
+
+import "golang.org/x/sys/unix"
+
+const hugePage = 2 << 20
+
+// NewBuffer returns size zero bytes. It asks for huge pages for a large buffer: faulting
+// one in page by page takes longer than filling it.
+func NewBuffer(size uint64) []byte {
+	buf := make([]byte, size)
+	if size >= 2*hugePage {
+		_ = unix.Madvise(buf, unix.MADV_HUGEPAGE) // advice only
+	}
+	return buf
+}

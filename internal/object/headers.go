@@ -1,0 +1,108 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// checkHeaders refuses the files on which elf.NewFile would panic, inflate a bomb or copy
+// a quadratic amount of section names, and says "truncated" where it would say "EOF".
+func checkHeaders(src source) error {
+	const elf32HeaderSize, elf64HeaderSize = 52, 64
+	head := wire.Section{Data: make([]byte, min(src.size, elf64HeaderSize))}
+	if err := src.readAt(head.Data, 0); err != nil {
+		return err
+	}
+	word, headerSize := uint8(4), elf32HeaderSize
+	if len(head.Data) > elf.EI_CLASS && elf.Class(head.Data[elf.EI_CLASS]) == elf.ELFCLASS64 {
+		word, headerSize = 8, elf64HeaderSize
+	}
+	if len(head.Data) < headerSize {
+		return errors.New("truncated: the file ends inside the ELF header")
+	}
+	head.BigEndian = elf.Data(head.Data[elf.EI_DATA]) == elf.ELFDATA2MSB
+
+	c := head.At(24 + 2*uint64(word)) // e_shoff
+	t := headerTable{src: src, word: word, bigEndian: head.BigEndian, offset: c.Uint(word)}
+	c.Skip(10)
+	t.entrySize = uint64(c.U16())
+	count, namesIndex := uint64(c.U16()), uint64(c.U16())
+	if t.offset == 0 {
+		return nil
+	}
+	if t.entrySize < 16+6*uint64(word) {
+		return fmt.Errorf("damaged ELF file: section headers of %d bytes", t.entrySize)
+	}
+	if count == 0 { // section 0 holds what does not fit the ELF header
+		if err := t.load(1); err != nil {
+			return err
+		}
+		first := t.at(0)
+		if count = first.size; namesIndex == uint64(elf.SHN_XINDEX) {
+			namesIndex = first.link
+		}
+	}
+	if err := t.load(count); err != nil || namesIndex == 0 {
+		return err
+	}
+	if namesIndex >= count {
+		return fmt.Errorf("damaged ELF file: the section names are in section %d of %d", namesIndex, count)
+	}
+	return t.checkNames(t.at(namesIndex), count)
+}
+
+type headerTable struct {
+	src               source
+	word              uint8
+	bigEndian         bool
+	offset, entrySize uint64
+	data              wire.Section
+}
+
+type sectionHeader struct{ name, flags, offset, size, link uint64 }
+
+func (t *headerTable) load(count uint64) (err error) {
+	if size := uint64(t.src.size); t.offset > size || count > (size-t.offset)/t.entrySize {
+		return fmt.Errorf("truncated: the section headers at %#x do not fit the file's %#x bytes", t.offset, size)
+	}
+	t.data.BigEndian = t.bigEndian
+	t.data.Data, err = t.src.slice(int64(t.offset), int64(count*t.entrySize)).bytes()
+	return err
+}
+
+func (t *headerTable) at(i uint64) (h sectionHeader) {
+	c := t.data.At(i * t.entrySize)
+	h.name, _, h.flags, _ = c.Uint(4), c.Uint(4), c.Uint(t.word), c.Uint(t.word)
+	h.offset, h.size, h.link = c.Uint(t.word), c.Uint(t.word), c.Uint(4)
+	return h
+}
+
+func (t *headerTable) checkNames(table sectionHeader, count uint64) error {
+	size := uint64(t.src.size)
+	if table.offset > size || table.size > size-table.offset {
+		return errors.New("truncated: the section names lie past the end of the file")
+	}
+	if elf.SectionFlag(table.flags)&elf.SHF_COMPRESSED != 0 {
+		return errors.New("compressed section names are not supported")
+	}
+	allowed := 4*size + 1<<20
+	if table.size <= allowed/count {
+		return nil
+	}
+	names, err := t.src.slice(int64(table.offset), int64(table.size)).bytes()
+	if err != nil {
+		return err
+	}
+	var total uint64
+	for i := range count {
+		name, _, _ := bytes.Cut(names[min(t.at(i).name, table.size):], []byte{0})
+		if total += uint64(len(name)); total > allowed {
+			return errors.New("damaged ELF file: the section names are far longer than the file")
+		}
+	}
+	return nil
+}

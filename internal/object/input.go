@@ -1,0 +1,176 @@
+package object
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"path/filepath"
+
+	"github.com/dwarfdump/dwarfdump/internal/container"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// An Input is what one path holds: an ELF file or an archive, either perhaps compressed whole.
+type Input struct {
+	Name    string
+	Files   []*File // one, unless Archive
+	Archive bool
+	Stats   []fs.FileInfo // of every file opened for it
+
+	options Options
+	stored  source
+	closers []func() error
+}
+
+// Options say how to open an Input.
+type Options struct {
+	Access   Access
+	Budget   *Budget // nil means the default
+	NoSearch bool    // refuse a thin archive, whose members are paths that the input names
+}
+
+// Open opens the file at path. It reads headers only, unless the file is compressed whole.
+func Open(ctx context.Context, path string, options Options) (*Input, error) {
+	in := &Input{Name: path, options: options}
+	src, err := in.openSource(path, options.Access)
+	if err != nil {
+		return nil, err
+	}
+	return in.read(ctx, src, path)
+}
+
+// NewInput reads an input that has no path, and so names no other file.
+func NewInput(ctx context.Context, name string, r io.ReaderAt, size int64, budget *Budget) (*Input, error) {
+	in := &Input{Name: name, options: Options{Budget: budget, NoSearch: true}}
+	return in.read(ctx, source{reader: r, size: max(size, 0)}, "")
+}
+
+// Close releases descriptors and mappings. Sections that were read from a descriptor stay valid.
+func (in *Input) Close() error {
+	var errs []error
+	for _, release := range in.closers {
+		errs = append(errs, release())
+	}
+	in.closers = nil
+	return errors.Join(errs...)
+}
+
+func (in *Input) read(ctx context.Context, src source, path string) (*Input, error) {
+	if in.options.Budget == nil {
+		in.options.Budget = NewBudget(0)
+	}
+	in.stored = src
+	in.options.Budget.admit(src.size)
+	if err := in.readContents(ctx, src, path); err != nil {
+		in.Close()
+		return nil, err
+	}
+	return in, nil
+}
+
+func (in *Input) readContents(ctx context.Context, src source, path string) error {
+	src, head, err := in.unwrap(ctx, src, in.Name)
+	if err != nil {
+		return err
+	}
+	switch container.Identify(head) {
+	case container.ELF:
+		f, err := newFile(src, in.Name, path, in.options.Budget)
+		in.Files = []*File{f}
+		return err
+	case container.Archive, container.ThinArchive:
+		in.Archive = true
+		return in.readMembers(ctx, src, path)
+	}
+	return &wire.Error{File: in.Name, Reason: container.Describe(head)}
+}
+
+// unwrap undoes one layer of whole-file compression, and returns the first bytes of the result.
+func (in *Input) unwrap(ctx context.Context, src source, name string) (source, []byte, error) {
+	head := make([]byte, min(src.size, container.HeadSize))
+	if err := errors.Join(ctx.Err(), src.readAt(head, 0)); err != nil {
+		return src, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	kind := container.Identify(head)
+	if kind != container.XZ && kind != container.Zstd && kind != container.Gzip {
+		return src, head, nil
+	}
+	budget := in.options.Budget
+	data, err := container.Decompress(kind, contextReader{ctx, src.stream()}, budget.left())
+	switch {
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case errors.Is(err, container.ErrLimit):
+		err = budget.Spend(math.MaxUint64)
+	case err != nil:
+		return src, nil, &wire.Error{File: name, Reason: err.Error()}
+	default:
+		err = budget.Spend(uint64(len(data)))
+	}
+	if err != nil {
+		return src, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return memorySource(data), data[:min(len(data), container.HeadSize)], nil
+}
+
+func (in *Input) readMembers(ctx context.Context, archive source, path string) error {
+	members, err := container.Members(archive.reader, archive.size)
+	if err != nil {
+		return &wire.Error{File: in.Name, Reason: err.Error()}
+	}
+	admitted := map[string]bool{}
+	for _, m := range members {
+		name, memberPath := in.Name+"("+m.Name+")", path
+		var src source
+		switch {
+		case !m.External:
+			src = archive.slice(m.Offset, m.Size)
+		case in.options.NoSearch:
+			return fmt.Errorf("%s: a thin archive keeps its members in other files, and opening those is turned off", in.Name)
+		default:
+			if memberPath = m.Name; !filepath.IsAbs(memberPath) {
+				memberPath = filepath.Join(filepath.Dir(path), memberPath)
+			}
+			if src, err = in.openSource(memberPath, Slurp); err != nil {
+				return fmt.Errorf("%s: member %w", in.Name, err)
+			}
+			if !admitted[memberPath] {
+				admitted[memberPath] = true
+				in.options.Budget.admit(src.size)
+			}
+			// One file may be listed any number of times, so this is an expansion like any other.
+			if err := in.options.Budget.Spend(uint64(src.size)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		src, head, err := in.unwrap(ctx, src, name)
+		if err != nil {
+			return err
+		}
+		if container.Identify(head) != container.ELF {
+			continue
+		}
+		f, err := newFile(src, name, memberPath, in.options.Budget)
+		if err != nil {
+			return err
+		}
+		in.Files = append(in.Files, f)
+	}
+	return nil
+}
+
+// A contextReader stops a long read when its context ends.
+type contextReader struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (c contextReader) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.r.Read(p)
+}

@@ -1,0 +1,149 @@
+package object
+
+import (
+	"bytes"
+	"context"
+	"debug/elf"
+	"fmt"
+	"hash/crc32"
+	"io"
+)
+
+const (
+	noteGNUBuildID = 3
+	maxNoteSection = 1 << 20 // notes are tiny, and a file may list one range many times
+)
+
+// BuildID returns the GNU build ID, or nil.
+func (f *File) BuildID() []byte {
+	type area struct{ offset, size, align uint64 }
+	var areas []area
+	for _, s := range f.ELF.Sections {
+		if s.Type == elf.SHT_NOTE {
+			areas = append(areas, area{s.Offset, s.FileSize, s.Addralign})
+		}
+	}
+	for _, p := range f.ELF.Progs {
+		if p.Type == elf.PT_NOTE && len(f.ELF.Sections) == 0 {
+			areas = append(areas, area{p.Off, p.Filesz, p.Align})
+		}
+	}
+	left := uint64(f.src.size)
+	for _, a := range areas {
+		if a.size > min(left, maxNoteSection) {
+			continue
+		}
+		left -= a.size
+		notes, err := f.contents(&elf.Section{SectionHeader: elf.SectionHeader{Offset: a.offset, FileSize: a.size}})
+		if err != nil {
+			continue
+		}
+		align := uint64(4)
+		if a.align == 8 {
+			align = 8
+		}
+		for c := notes.At(0); c.More(); {
+			nameSize, descSize, kind := c.Uint(4), c.Uint(4), c.U32()
+			name := c.Bytes(nameSize)
+			c.Skip(-c.Pos() % align)
+			if id := c.Bytes(descSize); kind == noteGNUBuildID && string(name) == "GNU\x00" && len(id) > 0 {
+				return bytes.Clone(id)
+			}
+			c.Skip(-c.Pos() % align)
+		}
+	}
+	return nil
+}
+
+// DebugLink returns what .gnu_debuglink holds: a file's name, empty if there is none, and its CRC.
+func (f *File) DebugLink() (name string, crc uint32, err error) {
+	if !f.Has(".gnu_debuglink") {
+		return "", 0, nil
+	}
+	link, err := f.Section(".gnu_debuglink").Load()
+	if err != nil {
+		return "", 0, err
+	}
+	c := link.At(0)
+	name = string(c.String())
+	c.Skip(-c.Pos() % 4)
+	crc = c.U32()
+	return name, crc, c.Err()
+}
+
+// CRC returns the checksum of the stored file, as .gnu_debuglink records it.
+func (in *Input) CRC(ctx context.Context) (uint32, error) {
+	sum := crc32.NewIEEE()
+	_, err := io.Copy(sum, contextReader{ctx, io.NewSectionReader(in.stored.reader, 0, in.stored.size)})
+	return sum.Sum32(), pathCause(err)
+}
+
+// A SupLink names the supplementary file into which dwz moved shared entries and strings.
+type SupLink struct {
+	Name string
+	ID   []byte
+}
+
+// SupLink returns the link in .gnu_debugaltlink or .debug_sup, or nil.
+func (f *File) SupLink() (*SupLink, error) {
+	if !f.Has(".gnu_debugaltlink") {
+		link, isSupplement, err := f.debugSup()
+		if isSupplement {
+			link = nil
+		}
+		return link, err
+	}
+	section, err := f.Section(".gnu_debugaltlink").Load()
+	if err != nil {
+		return nil, err
+	}
+	c := section.At(0)
+	link := &SupLink{Name: string(c.String()), ID: bytes.Clone(c.Bytes(c.Len()))}
+	return link, c.Err()
+}
+
+// debugSup decodes .debug_sup (DWARF 5, section 7.3.6).
+func (f *File) debugSup() (link *SupLink, isSupplement bool, err error) {
+	if !f.Has(".debug_sup") {
+		return nil, false, nil
+	}
+	section, err := f.Section(".debug_sup").Load()
+	if err != nil {
+		return nil, false, err
+	}
+	c := section.At(0)
+	if version := c.U16(); version != 5 {
+		c.Failf(0, "unsupported version %d", version)
+	}
+	isSupplement = c.U8() != 0
+	link = &SupLink{Name: string(c.String()), ID: bytes.Clone(c.Bytes(c.ULEB()))}
+	return link, isSupplement, c.Err()
+}
+
+// ID returns what a link to this file must hold: its build ID, or else its checksum as a
+// supplementary file. It is nil if there is neither.
+func (f *File) ID() []byte {
+	if id := f.BuildID(); id != nil {
+		return id
+	}
+	if link, isSupplement, err := f.debugSup(); isSupplement && err == nil {
+		return link.ID
+	}
+	return nil
+}
+
+// IDOf returns the ID of the ELF file at path.
+func IDOf(path string) ([]byte, error) {
+	in, err := Open(context.Background(), path, Options{NoSearch: true})
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	if in.Archive {
+		return nil, fmt.Errorf("%s: an archive has no build ID", path)
+	}
+	if id := in.Files[0].ID(); id != nil {
+		return id, nil
+	}
+	return nil, fmt.Errorf("%s: the file has no build ID", path)
+}

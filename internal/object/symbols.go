@@ -1,0 +1,83 @@
+package object
+
+import (
+	"debug/elf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// A SymbolTable reads symbols in place. Unlike elf.File.Symbols it copies no names, and it
+// follows SHN_XINDEX.
+type SymbolTable struct {
+	file     *File
+	header   *elf.Section
+	symbols  *wire.Section
+	extended *wire.Section // SHT_SYMTAB_SHNDX, or nil
+}
+
+// A Symbol is one entry of a SymbolTable.
+type Symbol struct {
+	Name        uint32 // an offset in the table's Names
+	Info        uint8
+	Section     uint32 // the index of the section that holds it, or 0 if none does
+	Absolute    bool
+	Value, Size uint64
+}
+
+// SymbolTable returns the first table of that type, SHT_SYMTAB or SHT_DYNSYM, or nil if there is none.
+func (f *File) SymbolTable(kind elf.SectionType) (*SymbolTable, error) {
+	index := slices.IndexFunc(f.ELF.Sections, func(s *elf.Section) bool { return s.Type == kind })
+	if index < 0 {
+		return nil, nil
+	}
+	t := &SymbolTable{file: f, header: f.ELF.Sections[index]}
+	var err error
+	if t.symbols, err = f.contents(t.header); err != nil {
+		return nil, err
+	}
+	for _, s := range f.ELF.Sections {
+		if s.Type == elf.SHT_SYMTAB_SHNDX && int(s.Link) == index {
+			t.extended, err = f.contents(s)
+			break
+		}
+	}
+	return t, err
+}
+
+func (t *SymbolTable) entrySize() int {
+	if t.file.ELF.Class == elf.ELFCLASS64 {
+		return elf.Sym64Size
+	}
+	return elf.Sym32Size
+}
+
+// Len returns the number of symbols, the null one included.
+func (t *SymbolTable) Len() int { return len(t.symbols.Data) / t.entrySize() }
+
+// Names reads the string table that holds the symbols' names.
+func (t *SymbolTable) Names() (*wire.Section, error) { return t.file.Contents(int(t.header.Link)) }
+
+// At returns symbol i.
+func (t *SymbolTable) At(i int) (s Symbol) {
+	c := t.symbols.At(uint64(i * t.entrySize()))
+	var index uint16
+	if t.file.ELF.Class == elf.ELFCLASS64 {
+		s.Name, s.Info, _, index, s.Value, s.Size = c.U32(), c.U8(), c.U8(), c.U16(), c.U64(), c.U64()
+	} else {
+		s.Name, s.Value, s.Size, s.Info, _, index = c.U32(), c.Uint(4), c.Uint(4), c.U8(), c.U8(), c.U16()
+	}
+	switch index := elf.SectionIndex(index); {
+	case index == elf.SHN_XINDEX && t.extended != nil:
+		extended := t.extended.At(4 * uint64(i))
+		s.Section = extended.U32()
+	case index < elf.SHN_LORESERVE:
+		s.Section = uint32(index)
+	default:
+		s.Absolute = index == elf.SHN_ABS
+	}
+	if uint64(s.Section) >= uint64(len(t.file.ELF.Sections)) {
+		s.Section = 0
+	}
+	return s
+}
