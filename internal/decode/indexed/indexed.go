@@ -1,0 +1,55 @@
+// Package indexed decodes whole contributions to .debug_addr and .debug_str_offsets
+// (DWARF 5, sections 7.26 and 7.27): the arrays that the indexed forms select from.
+//
+// It imports only wire and die.
+package indexed
+
+import (
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// A Table is one contribution.
+type Table struct {
+	die.Encoding
+	Length uint64      // the unit_length field
+	Items  wire.Cursor // a whole number of addresses or offsets
+}
+
+// ReadAddresses decodes the .debug_addr header at c, and moves c to the next one.
+func ReadAddresses(c *wire.Cursor) (Table, error) {
+	start := c.Pos()
+	t := readCommon(c)
+	t.AddrSize = t.Items.U8()
+	if t.Items.U8() != 0 {
+		t.Items.Failf(start, "segmented addresses are not supported")
+	}
+	return t, t.check(start, t.AddrSize)
+}
+
+// ReadStringOffsets decodes the .debug_str_offsets header at c, and moves c to the next one.
+func ReadStringOffsets(c *wire.Cursor) (Table, error) {
+	start := c.Pos()
+	t := readCommon(c)
+	t.Items.Skip(2) // padding
+	return t, t.check(start, t.OffsetSize)
+}
+
+func readCommon(c *wire.Cursor) (t Table) {
+	t.Items, t.OffsetSize = c.Contribution()
+	t.Length = t.Items.Len()
+	t.Version = t.Items.U16()
+	return t
+}
+
+func (t *Table) check(start uint64, itemSize uint8) error {
+	switch {
+	case t.Version != 5:
+		t.Items.Failf(start, "unsupported table version %d", t.Version)
+	case itemSize == 0 || itemSize > 8:
+		t.Items.Failf(start, "unsupported address size %d", itemSize)
+	case t.Items.Len()%uint64(itemSize) != 0:
+		t.Items.Failf(start, "length %#x is not a whole number of %d-byte items", t.Length, itemSize)
+	}
+	return t.Items.Err()
+}

@@ -1,0 +1,155 @@
+// Package macro decodes .debug_macro (DWARF 5, section 6.3, and GNU's version 4)
+// and the older .debug_macinfo.
+//
+// It imports only wire and die.
+package macro
+
+import (
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// The opcodes (DW_MACRO). DW_MACINFO shares the first five, and alone has VendorExt.
+const (
+	End = iota
+	Define
+	Undef
+	StartFile
+	EndFile
+	DefineStrp
+	UndefStrp
+	Import
+	DefineSup
+	UndefSup
+	ImportSup
+	DefineStrx
+	UndefStrx
+	VendorExt = 0xff
+)
+
+// Bits of Header.Flags.
+const (
+	flagOffset64 = 1 << iota
+	flagLineOffset
+	flagOperandsTable
+)
+
+// A Kind says which operands an entry has.
+type Kind uint8
+
+// The kinds.
+const (
+	KindPlain  Kind = iota // none that this package interprets
+	KindMacro              // Line and Text
+	KindFile               // Line, and the file's number in Operand
+	KindImport             // an offset in Operand
+	KindVendor             // a constant in Operand, and Text
+)
+
+var textForms = [...]die.Form{
+	Define: die.FormString, Undef: die.FormString,
+	DefineStrp: die.FormStrp, UndefStrp: die.FormStrp,
+	DefineSup: die.FormStrpSup, UndefSup: die.FormStrpSup,
+	DefineStrx: die.FormStrx, UndefStrx: die.FormStrx,
+}
+
+// A Header starts a list. A list of .debug_macinfo has none, and a Version of 0.
+type Header struct {
+	die.Encoding
+	Flags      uint8
+	LineOffset uint64
+}
+
+// HasLineOffset reports whether LineOffset is present.
+func (h *Header) HasLineOffset() bool { return h.Flags&flagLineOffset != 0 }
+
+// An Entry is one entry of a list.
+type Entry struct {
+	Opcode  uint8
+	Kind    Kind
+	Line    uint64
+	Operand uint64
+	Text    die.Value
+}
+
+// A Reader visits the entries of one list, its terminator included.
+type Reader struct {
+	Header
+	Entry
+
+	cursor   wire.Cursor
+	operands map[uint8][]byte // the forms of each opcode that the header describes
+	done     bool
+}
+
+// NewInfoReader returns a reader of the .debug_macinfo list at off.
+func NewInfoReader(section *wire.Section, off uint64) Reader { return Reader{cursor: section.At(off)} }
+
+// NewReader returns a reader of the .debug_macro list at off. A fault in the header shows in Err.
+func NewReader(section *wire.Section, off uint64) Reader {
+	r := Reader{cursor: section.At(off)}
+	c := &r.cursor
+	r.Version, r.Flags, r.OffsetSize = c.U16(), c.U8(), 4
+	if r.Version != 4 && r.Version != 5 {
+		c.Failf(off, "unsupported macro table version %d", r.Version)
+	}
+	if r.Flags&flagOffset64 != 0 {
+		r.OffsetSize = 8
+	}
+	if r.HasLineOffset() {
+		r.LineOffset = c.Uint(r.OffsetSize)
+	}
+	if r.Flags&flagOperandsTable != 0 {
+		r.operands = map[uint8][]byte{}
+		for range c.U8() {
+			opcode := c.U8()
+			r.operands[opcode] = c.Bytes(c.ULEB())
+		}
+	}
+	return r
+}
+
+// Pos returns the offset of the next entry, or after the terminator of the next list.
+func (r *Reader) Pos() uint64 { return r.cursor.Pos() }
+
+// Err returns the error that ended the list, if any.
+func (r *Reader) Err() error { return r.cursor.Err() }
+
+// Next moves to the next entry. It returns false after the terminator and on an error.
+func (r *Reader) Next() bool {
+	if r.done {
+		return false
+	}
+	c := &r.cursor
+	start, op := c.Pos(), c.U8()
+	r.Entry = Entry{Opcode: op}
+	switch {
+	case op == End, op == EndFile:
+	case op == StartFile:
+		r.Kind, r.Line, r.Operand = KindFile, c.ULEB(), c.ULEB()
+	case r.Version == 0 && op == VendorExt:
+		r.Kind, r.Operand, r.Text = KindVendor, c.ULEB(), r.ReadForm(c, die.FormString)
+	case r.Version == 0 && op > EndFile, op > UndefStrx:
+		r.skipOperands(start)
+	case op == Import, op == ImportSup:
+		r.Kind, r.Operand = KindImport, c.Uint(r.OffsetSize)
+	default:
+		r.Kind, r.Line, r.Text = KindMacro, c.ULEB(), r.ReadForm(c, textForms[op])
+	}
+	r.done = op == End
+	return c.Err() == nil
+}
+
+func (r *Reader) skipOperands(start uint64) {
+	c := &r.cursor
+	forms, ok := r.operands[r.Opcode]
+	if !ok {
+		c.Failf(start, "unknown macro opcode %#x", r.Opcode)
+	}
+	for _, form := range forms {
+		if r.ReadForm(c, die.Form(form)).Offset == c.Pos() {
+			c.Failf(start, "macro opcode %#x has an operand of no width", r.Opcode)
+			return
+		}
+	}
+}
