@@ -49,11 +49,11 @@ func (p *Printer) appendNested(b, code []byte, depth int) (_ []byte, err error) 
 		b = append(b, r.Code.String()...)
 		switch c := r.Code; {
 		case expr.OpReg0 <= c && c <= expr.OpReg31:
-			if name := p.register(uint64(c - expr.OpReg0)); name != "" {
+			if name := p.RegisterName(uint64(c - expr.OpReg0)); name != "" {
 				b = append(append(b, ' '), name...)
 			}
 		case expr.OpBreg0 <= c && c <= expr.OpBreg31:
-			b = append(append(b, ' '), p.register(uint64(c-expr.OpBreg0))...)
+			b = append(append(b, ' '), p.RegisterName(uint64(c-expr.OpBreg0))...)
 			b = AppendSigned(b, int64(r.Args[0]))
 		case c.Operands()[0] == expr.Expression:
 			if b, err = p.appendNested(append(b, '('), r.Block, depth+1); err != nil {
@@ -84,8 +84,8 @@ func (p *Printer) appendOperands(b []byte, op *expr.Op) []byte {
 		switch {
 		case kind.Signed():
 			b = AppendSigned(b, int64(v))
-		case kind == expr.Register && p.register(v) != "":
-			b, afterName = append(b, p.register(v)...), true
+		case kind == expr.Register && p.RegisterName(v) != "":
+			b, afterName = append(b, p.RegisterName(v)...), true
 		case kind == expr.BaseType && p.Types != nil && (v != 0 || !allowsGenericType(op.Code)):
 			b = p.appendBaseType(b, v)
 		case kind == expr.BaseType && afterName:
@@ -99,7 +99,8 @@ func (p *Printer) appendOperands(b []byte, op *expr.Op) []byte {
 	return appendBytes(b, " 0x", op.Block)
 }
 
-func (p *Printer) register(n uint64) string {
+// RegisterName returns the name of a register, or "".
+func (p *Printer) RegisterName(n uint64) string {
 	if p.EH {
 		return p.Registers.EHName(n)
 	}

@@ -1,0 +1,267 @@
+// Package cfi decodes call frame information: .debug_frame (DWARF 5, section 6.4) and
+// its variant .eh_frame (Linux Standard Base, "Exception Frames").
+//
+// It imports only wire, die and expr.
+package cfi
+
+import (
+	"bytes"
+	"debug/elf"
+	"iter"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// A Kind tells the records of a section apart.
+type Kind uint8
+
+// The kinds of record.
+const (
+	KindCIE Kind = iota
+	KindFDE
+	KindTerminator // a length of zero
+)
+
+// A Record is the start that every entry has.
+type Record struct {
+	Kind       Kind
+	Offset     uint64
+	Length     uint64 // the length field
+	ID         uint64 // the CIE_id or CIE_pointer field
+	OffsetSize uint8
+
+	cieOffset uint64
+	body      wire.Cursor
+}
+
+// A Pointer is an address in a DW_EH_PE encoding. For an indirect encoding, it is where
+// the address is stored.
+type Pointer struct {
+	Present bool
+	Address uint64
+	Stored  uint64 // before a base is added
+}
+
+// A CIE is a common information entry.
+type CIE struct {
+	Record
+	Version          uint8
+	Augmentation     []byte
+	AugmentationData []byte
+	AddrSize         uint8
+	SegmentSize      uint8
+	CodeAlignment    uint64
+	DataAlignment    int64
+	ReturnAddress    uint64 // a register
+	Personality      Pointer
+
+	table                         *Table
+	addressEncoding, lsdaEncoding uint8
+	err                           error // from decoding the header
+	initial                       *Row  // once the instructions have run
+	initialErr                    error
+}
+
+// An FDE is a frame description entry.
+type FDE struct {
+	Record
+	CIE        *CIE
+	Start, End uint64
+	LSDA       Pointer
+}
+
+// A Table is a section of call frame information. It keeps the CIEs that it has decoded,
+// so it is not safe for concurrent use.
+type Table struct {
+	section  *wire.Section
+	address  uint64
+	eh       bool
+	machine  elf.Machine
+	addrSize uint8
+	cies     map[uint64]*CIE
+
+	// The storage of one unwind table serves the next.
+	row        Row
+	remembered []Row
+}
+
+// NewTable returns the table in a relocated section that is loaded at address. With eh it
+// has the format of .eh_frame.
+func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHeader) *Table {
+	t := &Table{section: section, address: address, eh: eh, machine: file.Machine, addrSize: 4, cies: map[uint64]*CIE{}}
+	if file.Class == elf.ELFCLASS64 {
+		t.addrSize = 8
+	}
+	// A CIE may follow its FDEs. Taking only those that start a record also keeps them from overlapping.
+	for r, err := range t.Records() {
+		if err == nil && r.Kind == KindCIE {
+			t.cies[r.Offset] = t.readCIE(r)
+		}
+	}
+	return t
+}
+
+// Records yields the records in order, with an error in place of each that is damaged.
+// A bad length ends it, and so does a terminator in .eh_frame.
+func (t *Table) Records() iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for c := t.section.At(0); c.More(); {
+			r := Record{Offset: c.Pos()}
+			r.body, r.OffsetSize = c.Contribution()
+			if r.Length = r.body.Len(); r.Length == 0 && c.Err() == nil {
+				r.Kind = KindTerminator
+			} else {
+				t.readID(&r)
+			}
+			if !yield(r, r.body.Err()) || t.eh && r.Kind == KindTerminator {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) readID(r *Record) {
+	var cieID uint64
+	if t.eh {
+		here := r.body.Pos()
+		r.ID = r.body.Uint(4)
+		r.cieOffset = here - r.ID
+	} else {
+		r.ID = r.body.Uint(r.OffsetSize)
+		r.cieOffset, cieID = r.ID, 1<<(8*r.OffsetSize)-1
+	}
+	if r.ID != cieID {
+		r.Kind = KindFDE
+	}
+}
+
+// CIE returns the entry that a record of KindCIE holds, or that one of KindFDE refers to.
+func (t *Table) CIE(r Record) (*CIE, error) {
+	if r.Kind == KindCIE {
+		r.cieOffset = r.Offset
+	}
+	cie := t.cies[r.cieOffset]
+	if cie == nil {
+		return nil, t.section.Errorf(r.Offset, "the FDE refers to %#x, where no CIE starts", r.cieOffset)
+	}
+	return cie, cie.err
+}
+
+func (t *Table) readCIE(r Record) *CIE {
+	cie := &CIE{Record: r, table: t, AddrSize: t.addrSize, lsdaEncoding: pointerOmitted}
+	c := &cie.body
+	if cie.Version = c.U8(); cie.Version != 1 && cie.Version != 3 && cie.Version != 4 {
+		c.Failf(r.Offset, "unsupported CIE version %d", cie.Version)
+	}
+	cie.Augmentation = c.String()
+	if cie.Version >= 4 {
+		if cie.AddrSize, cie.SegmentSize = c.U8(), c.U8(); cie.AddrSize == 0 || cie.AddrSize > 8 {
+			c.Failf(r.Offset, "unsupported address size %d", cie.AddrSize)
+		}
+	}
+	cie.CodeAlignment, cie.DataAlignment = c.ULEB(), c.SLEB()
+	if cie.Version == 1 {
+		cie.ReturnAddress = c.Uint(1)
+	} else {
+		cie.ReturnAddress = c.ULEB()
+	}
+	cie.readAugmentation()
+	cie.err = c.Err()
+	return cie
+}
+
+func (cie *CIE) hasAugmentationData() bool { return bytes.HasPrefix(cie.Augmentation, []byte("z")) }
+
+func (cie *CIE) readAugmentation() {
+	letters, data := cie.Augmentation, cie.body.Sub(0)
+	if cie.hasAugmentationData() {
+		letters, data = letters[1:], cie.body.Sub(cie.body.ULEB())
+		whole := data
+		cie.AugmentationData = whole.Bytes(whole.Len())
+	}
+	for _, letter := range letters {
+		switch letter {
+		case 'L':
+			cie.lsdaEncoding = data.U8()
+		case 'P':
+			cie.Personality = cie.readPointer(&data, data.U8(), 0)
+		case 'R':
+			cie.addressEncoding = data.U8()
+		case 'S', 'B', 'G': // a signal frame, AArch64's B key, a tagged stack: none has data
+		default:
+			data.Failf(cie.Offset, "unknown letter %q in the augmentation", letter)
+		}
+	}
+	cie.body.Fail(data.Err())
+}
+
+// Encoding returns the encoding of the expressions in the entry and its FDEs.
+func (cie *CIE) Encoding() die.Encoding {
+	return die.Encoding{Version: 4, AddrSize: cie.AddrSize, OffsetSize: cie.OffsetSize}
+}
+
+// FDE decodes a record of KindFDE.
+func (t *Table) FDE(r Record) (FDE, error) {
+	cie, err := t.CIE(r)
+	if err != nil {
+		return FDE{}, err
+	}
+	fde := FDE{Record: r, CIE: cie}
+	c := &fde.body
+	fde.Start = cie.readLocation(c)
+	fde.End = fde.Start + cie.readPointer(c, cie.addressEncoding&^pointerBaseMask, 0).Address
+	if cie.hasAugmentationData() {
+		// Some linkers leave the data out where there is no LSDA.
+		if data := c.Sub(c.ULEB()); data.More() {
+			fde.LSDA = cie.readPointer(&data, cie.lsdaEncoding, fde.Start)
+			c.Fail(data.Err())
+		}
+	}
+	return fde, c.Err()
+}
+
+// The high bits of a DW_EH_PE encoding. The bases left out, of the text and of the data,
+// are not in the section.
+const (
+	pointerBaseMask = 0x70
+	pointerAbsolute = 0x00
+	pointerPCRel    = 0x10
+	pointerFuncRel  = 0x40
+	pointerAligned  = 0x50
+	pointerIndirect = 0x80
+	pointerOmitted  = 0xff
+)
+
+// readLocation reads the address of code, in an FDE's header or in DW_CFA_set_loc.
+func (cie *CIE) readLocation(c *wire.Cursor) uint64 {
+	if cie.addressEncoding&pointerIndirect != 0 {
+		c.Failf(c.Pos(), "unsupported encoding %#x for the address of code", cie.addressEncoding)
+	}
+	c.Skip(uint64(cie.SegmentSize))
+	return cie.readPointer(c, cie.addressEncoding, 0).Address
+}
+
+func (cie *CIE) readPointer(c *wire.Cursor, encoding uint8, function uint64) Pointer {
+	if encoding == pointerOmitted {
+		return Pointer{}
+	}
+	start, base, knownBase := c.Pos(), uint64(0), true
+	switch here := cie.table.address + start; encoding & pointerBaseMask {
+	case pointerAbsolute:
+	case pointerPCRel:
+		base = here
+	case pointerFuncRel:
+		base = function
+	case pointerAligned:
+		c.Skip(-here % uint64(max(cie.AddrSize, 1)))
+	default:
+		knownBase = false
+	}
+	stored, known := expr.ReadPointer(c, encoding, cie.AddrSize)
+	if !known || !knownBase {
+		c.Failf(start, "unsupported pointer encoding %#x", encoding)
+	}
+	return Pointer{Present: true, Address: (base + stored) & cie.Encoding().MaxAddress(), Stored: stored}
+}

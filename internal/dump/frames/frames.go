@@ -1,0 +1,220 @@
+// Package frames prints .debug_frame and .eh_frame as llvm-dwarfdump does: each entry's
+// header, its instructions, and the unwind rows that they make.
+//
+// It imports only decoders, exprtext, spell and text.
+package frames
+
+import (
+	"debug/elf"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/dump/exprtext"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// A Source is a section of call frame information.
+type Source struct {
+	Section *wire.Section // already relocated
+	Address uint64        // the section's, for PC-relative pointers
+	EH      bool          // it has the format of .eh_frame
+	Header  *elf.FileHeader
+}
+
+type dumper struct {
+	Source
+	w         *text.Writer
+	table     *cfi.Table
+	printer   exprtext.Printer
+	rowBudget int64 // bytes
+}
+
+// Dump prints what follows the section's heading line, starting with an empty line: every
+// entry, or with an offset the one that starts there. Faults go to w.Warn.
+func Dump(w *text.Writer, src Source, offset *uint64, verbose bool) {
+	d := dumper{
+		Source:    src,
+		w:         w,
+		table:     cfi.NewTable(src.Section, src.Address, src.EH, src.Header),
+		printer:   exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOf(src.Header), EH: src.EH, Verbose: verbose},
+		rowBudget: baseRowBudget + rowBudgetPerByte*int64(src.Section.Size()),
+	}
+	if offset == nil {
+		w.Byte('\n')
+	}
+	for record, err := range d.table.Records() {
+		if offset == nil || record.Offset == *offset {
+			if err == nil {
+				err = d.record(record)
+			}
+			w.Warn(err)
+		} else if record.Offset < *offset {
+			w.Warn(err) // it may hide the entry that is wanted
+		}
+		if !w.Spill() || offset != nil && record.Offset >= *offset {
+			return
+		}
+	}
+}
+
+func (d *dumper) record(r cfi.Record) error {
+	switch r.Kind {
+	case cfi.KindCIE:
+		cie, err := d.table.CIE(r)
+		if err != nil {
+			return err
+		}
+		d.cieHeader(cie)
+		return d.program(cie, nil)
+	case cfi.KindFDE:
+		fde, err := d.table.FDE(r)
+		if err != nil {
+			return err
+		}
+		d.fdeHeader(&fde)
+		return d.program(fde.CIE, &fde)
+	}
+	d.w.Digits(r.Offset, 8)
+	d.w.String(" ZERO terminator\n")
+	return nil
+}
+
+func (d *dumper) recordStart(r *cfi.Record) {
+	w, width := d.w, 2*int(r.OffsetSize)
+	w.Digits(r.Offset, 8)
+	w.Byte(' ')
+	w.Digits(r.Length, width)
+	w.Byte(' ')
+	if d.EH {
+		width = 8
+	}
+	w.Digits(r.ID, width)
+}
+
+func formatName(r *cfi.Record) string {
+	if r.OffsetSize == 8 {
+		return "DWARF64"
+	}
+	return "DWARF32"
+}
+
+func (d *dumper) cieHeader(cie *cfi.CIE) {
+	w := d.w
+	d.recordStart(&cie.Record)
+	w.Printf(" CIE\n  Format:                %s\n", formatName(&cie.Record))
+	if d.EH && cie.Version != 1 {
+		w.String("WARNING: unsupported CIE version\n") // by the format of .eh_frame; it is decoded all the same
+	}
+	w.Printf("  Version:               %d\n  Augmentation:          ", cie.Version)
+	w.Quoted(cie.Augmentation)
+	w.Byte('\n')
+	if cie.Version >= 4 {
+		w.Printf("  Address size:          %d\n  Segment desc size:     %d\n", cie.AddrSize, cie.SegmentSize)
+	}
+	w.Printf("  Code alignment factor: %d\n  Data alignment factor: %d\n", cie.CodeAlignment, cie.DataAlignment)
+	w.Printf("  Return address column: %d\n", cie.ReturnAddress)
+	d.pointer("  Personality Address: ", cie.Personality)
+	if len(cie.AugmentationData) > 0 {
+		w.Printf("  Augmentation data:     % X\n", cie.AugmentationData)
+	}
+	w.Byte('\n')
+}
+
+func (d *dumper) fdeHeader(fde *cfi.FDE) {
+	w := d.w
+	d.recordStart(&fde.Record)
+	w.String(" FDE cie=")
+	w.Digits(fde.CIE.Offset, 8)
+	w.String(" pc=")
+	w.Digits(fde.Start, 8)
+	w.String("...")
+	w.Digits(fde.End, 8)
+	w.String("\n  Format:       ")
+	w.String(formatName(&fde.Record))
+	w.Byte('\n')
+	d.pointer("  LSDA Address: ", fde.LSDA)
+}
+
+// pointer prints an address in another section. Before sections have addresses, as in an
+// object file, it prints the stored value.
+func (d *dumper) pointer(label string, p cfi.Pointer) {
+	if !p.Present {
+		return
+	}
+	if d.Address == 0 {
+		p.Address = p.Stored
+	}
+	d.w.String(label)
+	d.w.Digits(p.Address, 16)
+	d.w.Byte('\n')
+}
+
+// program prints the instructions and rows of fde, or of cie if that is nil.
+func (d *dumper) program(cie *cfi.CIE, fde *cfi.FDE) error {
+	d.printer.Encoding = cie.Encoding()
+	r, rows := cie.Instructions(), cie.Rows
+	if fde != nil {
+		r, rows = fde.Instructions(), fde.Rows
+	}
+	for r.Next() && d.w.Spill() {
+		d.instruction(&r, fde != nil)
+	}
+	d.w.Byte('\n')
+	// Rows that end early would seem to cover the rest of the function, so a fault leaves them all out.
+	err := rows(func(*cfi.Row) bool { return true })
+	if err == nil && d.rowBudget > 0 {
+		err = rows(func(row *cfi.Row) bool { return d.row(row, fde != nil) })
+		if d.rowBudget <= 0 {
+			err = d.Section.Errorf(r.Offset, "the unwind rows are too large for the section; the rest are left out")
+		}
+	}
+	d.w.Byte('\n')
+	return err
+}
+
+func (d *dumper) instruction(r *cfi.Reader, located bool) {
+	w := d.w
+	w.String("  ")
+	w.String(r.Name)
+	w.Byte(':')
+	var err error
+	for i, kind := range r.Operands {
+		if kind == cfi.None {
+			break
+		}
+		w.Byte(' ')
+		switch v := r.Args[i]; kind {
+		case cfi.Register:
+			d.register(v)
+		case cfi.Location:
+			w.Digits(v, 0)
+		case cfi.Delta:
+			if w.Uint(v); located {
+				w.String(" to ")
+				w.Hex(r.Location, 0)
+			}
+		case cfi.Offset:
+			w.Buf = exprtext.AppendSigned(w.Buf, int64(v))
+		case cfi.FactoredOffset:
+			w.Int(int64(v))
+		case cfi.AddressSpace:
+			w.String("in addrspace")
+			w.Uint(v)
+		case cfi.Expression:
+			w.Buf, err = d.printer.Append(w.Buf, r.Block)
+		}
+	}
+	if w.Byte('\n'); err != nil {
+		w.Warn(d.Section.Errorf(r.Offset, "%v", err))
+	}
+}
+
+func (d *dumper) register(n uint64) {
+	if name := d.printer.RegisterName(n); name != "" {
+		d.w.String(name)
+	} else {
+		d.w.String("reg")
+		d.w.Uint(n)
+	}
+}

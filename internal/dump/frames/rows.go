@@ -1,0 +1,73 @@
+package frames
+
+import (
+	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
+	"github.com/dwarfdump/dwarfdump/internal/dump/exprtext"
+)
+
+// Every row repeats every rule, so their text can grow with the square of the input.
+// Compilers cause a few tens of bytes of it for each byte of a section.
+const (
+	baseRowBudget    = 1 << 20
+	rowBudgetPerByte = 512
+)
+
+// row prints one row, and reports whether more may follow.
+func (d *dumper) row(row *cfi.Row, located bool) bool {
+	w, start := d.w, len(d.w.Buf)
+	if w.String("  "); located {
+		w.Hex(row.Location, 0)
+		w.String(": ")
+	}
+	w.String("CFA=")
+	d.rule(&row.CFA)
+	separator := ": "
+	for i := range row.Registers {
+		w.String(separator)
+		d.register(row.Registers[i].Register)
+		w.Byte('=')
+		d.rule(&row.Registers[i])
+		separator = ", "
+	}
+	w.Byte('\n')
+	d.rowBudget -= int64(len(w.Buf) - start)
+	return w.Spill() && d.rowBudget > 0
+}
+
+func (d *dumper) rule(r *cfi.Rule) {
+	w := d.w
+	if r.InMemory {
+		w.Byte('[')
+	}
+	switch r.Kind {
+	case cfi.RuleUnspecified:
+		w.String("unspecified")
+	case cfi.RuleUndefined:
+		w.String("undefined")
+	case cfi.RuleSameValue:
+		w.String("same")
+	case cfi.RuleCFA:
+		w.String("CFA")
+		d.ruleOffset(r)
+	case cfi.RuleRegister:
+		d.register(r.Base)
+		d.ruleOffset(r)
+	case cfi.RuleExpression:
+		w.Buf, _ = d.printer.Append(w.Buf, r.Expression) // a fault was reported with the instruction
+	case cfi.RuleConstant:
+		w.Int(r.Offset)
+	}
+	if r.InMemory {
+		w.Byte(']')
+	}
+}
+
+func (d *dumper) ruleOffset(r *cfi.Rule) {
+	if r.Offset != 0 || r.HasAddressSpace {
+		d.w.Buf = exprtext.AppendSigned(d.w.Buf, r.Offset)
+	}
+	if r.HasAddressSpace {
+		d.w.String(" in addrspace")
+		d.w.Uint(r.AddressSpace)
+	}
+}
