@@ -1,0 +1,298 @@
+package debuginfod
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+type sample struct{ id, data []byte }
+
+func load(t *testing.T, path string) sample {
+	const noteHeaderSize = 16 // three words and "GNU\0"
+	return sample{testenv.Section(t, path, ".note.gnu.build-id")[noteHeaderSize:], must(os.ReadFile(path))}
+}
+
+func program(t *testing.T) sample { return load(t, testenv.Fixture(t, "gcc-c-v5")) }
+
+func (s sample) whole(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path != fmt.Sprintf("/buildid/%x/debuginfo", s.id) {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(len(s.data)))
+	w.Write(s.data)
+}
+
+// cut promises the file and sends all but its last byte.
+func (s sample) cut(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Length", strconv.Itoa(len(s.data)))
+	w.Write(s.data[:len(s.data)-1])
+	w.(http.Flusher).Flush()
+}
+
+func (s sample) stall(w http.ResponseWriter, r *http.Request) {
+	s.cut(w, r)
+	silent(w, r)
+}
+
+func silent(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+
+func status(code int) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }
+}
+
+// serve starts a server that answers with each handler in turn, and then keeps to the last.
+func serve(t *testing.T, handlers ...http.HandlerFunc) (url string, requests *atomic.Int64) {
+	requests = new(atomic.Int64)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handlers[min(int(requests.Add(1)), len(handlers))-1](w, r)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, requests
+}
+
+func cached(c *Client) []string { return must(filepath.Glob(filepath.Join(c.CacheDir, "*", "*"))) }
+
+func (s sample) mustFetch(t *testing.T, c *Client) string {
+	t.Helper()
+	path, err := c.Fetch(t.Context(), s.id)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !bytes.Equal(must(os.ReadFile(path)), s.data) {
+		t.Fatalf("%s is not the file that was served", path)
+	}
+	return path
+}
+
+func TestFetchDownloadsOnce(t *testing.T) {
+	s := program(t)
+	url, requests := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Token") == "t" {
+			s.whole(w, r)
+		}
+	})
+	var progress []int64
+	c := &Client{
+		URLs: []string{strings.TrimPrefix(url, "http://") + "/"}, CacheDir: filepath.Join(t.TempDir(), "new"),
+		MaxSize: int64(len(s.data)), Header: http.Header{"X-Token": {"t"}},
+		Progress: func(from string, done, total int64) {
+			if progress = append(progress, done); !strings.HasPrefix(from, url) || total != int64(len(s.data)) {
+				t.Errorf("progress from %s with a total of %d", from, total)
+			}
+		},
+	}
+	s.mustFetch(t, c)
+	if path := s.mustFetch(t, c); requests.Load() != 1 || !slices.Equal(cached(c), []string{path}) {
+		t.Errorf("%d requests left %q", requests.Load(), cached(c))
+	}
+	if progress[0] != 0 || progress[len(progress)-1] != int64(len(s.data)) || !slices.IsSorted(progress) {
+		t.Errorf("progress was %v", progress)
+	}
+}
+
+func TestFaults(t *testing.T) {
+	s := program(t)
+	send := func(data []byte, header ...string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			for pair := range slices.Chunk(header, 2) {
+				w.Header().Set(pair[0], pair[1])
+			}
+			w.(http.Flusher).Flush() // so that there is no Content-Length
+			w.Write(data)
+		}
+	}
+	const brief = 50 * time.Millisecond
+	for name, c := range map[string]struct {
+		client   Client
+		handler  http.HandlerFunc
+		want     string
+		requests int64 // 0 if the client may give up before the server has counted
+	}{
+		"500":             {Client{}, status(500), "500 Internal Server Error", 3},
+		"403":             {Client{}, status(403), "403 Forbidden", 1},
+		"cut":             {Client{}, s.cut, "cut short", 3},
+		"cut, no length":  {Client{}, send(s.data[:999], "X-Debuginfod-Size", "1000"), "cut short", 3},
+		"silence":         {Client{Timeout: brief}, silent, "DEBUGINFOD_TIMEOUT", 0},
+		"stall":           {Client{Timeout: brief}, s.stall, "DEBUGINFOD_TIMEOUT", 0},
+		"slow":            {Client{MaxTime: brief}, s.stall, "DEBUGINFOD_MAXTIME", 1},
+		"large":           {Client{MaxSize: 99}, s.whole, "DEBUGINFOD_MAXSIZE", 1},
+		"large, unstated": {Client{MaxSize: 99}, send(s.data), "DEBUGINFOD_MAXSIZE", 1},
+		"wrong file":      {Client{}, send(load(t, testenv.Fixture(t, "gcc-c-v4")).data), "wrong file", 1},
+		"web page":        {Client{}, send([]byte("<html>Please log in")), "not an ELF file", 1},
+		"empty":           {Client{}, send(nil), "unusable file", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			url, requests := serve(t, c.handler)
+			client := &c.client
+			client.URLs, client.CacheDir, client.Retries = []string{strings.Replace(url, "//", "//me:secret@", 1)}, t.TempDir(), 2
+			_, err := client.Fetch(t.Context(), s.id)
+			if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") || errors.Is(err, fs.ErrNotExist) {
+				t.Errorf("got %v, want %q", err, c.want)
+			}
+			if c.requests != 0 && requests.Load() != c.requests || len(cached(client)) != 0 {
+				t.Errorf("%d requests left %q; want %d and nothing", requests.Load(), cached(client), c.requests)
+			}
+		})
+	}
+}
+
+func TestRetries(t *testing.T) {
+	s := program(t)
+	url, _ := serve(t, status(503), s.cut, s.whole)
+	s.mustFetch(t, &Client{URLs: []string{url}, CacheDir: t.TempDir(), Retries: 2})
+}
+
+func TestOneGoodServerIsEnough(t *testing.T) {
+	s := program(t)
+	// The good server answers only once the one with the wrong file has been downloaded from.
+	misled := make(chan struct{})
+	good, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-misled:
+			s.whole(w, r)
+		case <-r.Context().Done():
+		}
+	})
+	wrong, _ := serve(t, sample{s.id, []byte("junk")}.whole)
+	hung, _ := serve(t, silent)
+	missing, _ := serve(t, status(404))
+	s.mustFetch(t, &Client{
+		URLs: []string{"http://%", hung, missing, wrong, good}, CacheDir: t.TempDir(),
+		Progress: func(url string, done, _ int64) {
+			if strings.HasPrefix(url, wrong+"/") && done == 0 {
+				close(misled)
+			}
+		},
+	})
+}
+
+func TestMissesAreRemembered(t *testing.T) {
+	s := program(t)
+	url, requests := serve(t, status(404), status(404), s.whole)
+	c := &Client{URLs: []string{url}, CacheDir: t.TempDir(), Retries: 2}
+	missTwice := func(wantRequests int64) {
+		t.Helper()
+		for range 2 {
+			if _, err := c.Fetch(t.Context(), s.id); !errors.Is(err, fs.ErrNotExist) || requests.Load() != wantRequests {
+				t.Fatalf("got %v after %d requests; want a miss after %d", err, requests.Load(), wantRequests)
+			}
+		}
+	}
+	missTwice(1)
+	must(0, os.Chtimes(cached(c)[0], time.Time{}, time.Now().Add(-601*time.Second)))
+	missTwice(2)
+	must(0, os.WriteFile(filepath.Join(c.CacheDir, "cache_miss_s"), []byte("0\n"), 0o600))
+	s.mustFetch(t, c)
+}
+
+func TestAFailureIsNotAMiss(t *testing.T) {
+	missing, _ := serve(t, status(404))
+	broken, _ := serve(t, status(500))
+	signed, requests := serve(t, status(404))
+	c := &Client{URLs: []string{missing, "ima:enforcing", signed, "ima:ignore", broken}, CacheDir: t.TempDir()}
+	_, err := c.Fetch(t.Context(), []byte{1})
+	for _, want := range []string{missing + "/buildid/01/debuginfo: 404", signed + "/buildid/01/debuginfo: not asked", broken + "/buildid/01/debuginfo: 500"} {
+		if !strings.Contains(err.Error(), want) {
+			t.Errorf("%q lacks %q", err, want)
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) || len(cached(c)) != 0 || requests.Load() != 0 {
+		t.Errorf("got %v, leaving %q", err, cached(c))
+	}
+}
+
+func TestAWrongFileInTheCacheIsReplaced(t *testing.T) {
+	s := program(t)
+	url, _ := serve(t, s.whole)
+	c := &Client{URLs: []string{url}, CacheDir: t.TempDir()}
+	must(0, os.WriteFile(s.mustFetch(t, c), []byte("junk"), 0o600))
+	s.mustFetch(t, c)
+}
+
+func TestFileURL(t *testing.T) {
+	s, root := program(t), t.TempDir()
+	dir := filepath.Join(root, "buildid", fmt.Sprintf("%x", s.id))
+	must(0, os.MkdirAll(dir, 0o700))
+	must(0, os.WriteFile(filepath.Join(dir, "debuginfo"), s.data, 0o600))
+	s.mustFetch(t, &Client{URLs: []string{"file://" + root}, CacheDir: t.TempDir()})
+}
+
+func TestUnwritableCache(t *testing.T) {
+	s := program(t)
+	url, requests := serve(t, s.whole)
+	file := filepath.Join(t.TempDir(), "file")
+	must(0, os.WriteFile(file, nil, 0o600))
+	_, err := (&Client{URLs: []string{url}, CacheDir: file, Retries: 2}).Fetch(t.Context(), s.id)
+	if err == nil || !strings.Contains(err.Error(), "cannot write to the cache") || requests.Load() != 1 {
+		t.Errorf("got %v after %d requests", err, requests.Load())
+	}
+}
+
+func TestCancel(t *testing.T) {
+	s := program(t)
+	url, _ := serve(t, s.stall)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	c := &Client{URLs: []string{url}, CacheDir: t.TempDir(), Retries: 2, Progress: func(string, int64, int64) { cancel() }}
+	if _, err := c.Fetch(ctx, s.id); !errors.Is(err, context.Canceled) || len(cached(c)) != 0 {
+		t.Errorf("got %v, leaving %q", err, cached(c))
+	}
+}
+
+func TestTwoProcessesAtOnce(t *testing.T) {
+	const childMark = "DWARFDUMP_TEST_CHILD"
+	s := program(t)
+	if os.Getenv(childMark) != "" {
+		s.mustFetch(t, must(FromEnv()))
+		return
+	}
+	// The first download stays unfinished until the second is as far along.
+	overlap := make(chan struct{})
+	first := func(w http.ResponseWriter, r *http.Request) {
+		s.cut(w, r)
+		select {
+		case <-overlap:
+			w.Write(s.data[len(s.data)-1:])
+		case <-r.Context().Done():
+		}
+	}
+	url, _ := serve(t, first, func(w http.ResponseWriter, r *http.Request) {
+		s.cut(w, r)
+		close(overlap)
+		w.Write(s.data[len(s.data)-1:])
+	})
+	c := &Client{URLs: []string{url}, CacheDir: t.TempDir(), Timeout: time.Minute}
+	setEnv(t, "DEBUGINFOD_URLS="+url, "DEBUGINFOD_CACHE_PATH="+c.CacheDir, childMark+"=1")
+	var output bytes.Buffer
+	child := exec.CommandContext(t.Context(), must(os.Executable()), "-test.run=^"+t.Name()+"$")
+	child.Stdout, child.Stderr = &output, &output
+	must(0, child.Start())
+	path := s.mustFetch(t, c)
+	if err := child.Wait(); err != nil || !slices.Equal(cached(c), []string{path}) {
+		t.Errorf("got %v, leaving %q\n%s", err, cached(c), &output)
+	}
+}

@@ -1,0 +1,231 @@
+package debuginfod
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A server is one place to ask during one Fetch.
+type server struct {
+	url   *url.URL // of the file
+	name  string   // url without its password
+	tries int      // that are left
+	err   error    // of the last try
+}
+
+func (c *Client) servers(id []byte) []*server {
+	var servers []*server
+	var needsSignature bool
+	for _, prefix := range c.URLs {
+		if policy, ok := strings.CutPrefix(prefix, "ima:"); ok {
+			needsSignature = policy != "ignore"
+			continue
+		}
+		if !strings.Contains(prefix, "://") {
+			prefix = "http://" + prefix
+		}
+		s := &server{name: fmt.Sprintf("server %d", len(servers)+1)}
+		servers = append(servers, s)
+		u, err := url.Parse(fmt.Sprintf("%s/buildid/%x/debuginfo", strings.TrimRight(prefix, "/"), id))
+		if err != nil {
+			s.err = fmt.Errorf("its URL is not valid: %w", withoutURL(err))
+			continue
+		}
+		s.url, s.name = u, u.Redacted()
+		if needsSignature {
+			s.err = errors.New("not asked: ima:enforcing needs a signature check, which is not supported")
+			continue
+		}
+		s.tries = max(c.Retries, 0) + 1
+	}
+	return servers
+}
+
+// fail records a try that ended in err.
+func (s *server) fail(err error) {
+	s.err = err
+	s.tries--
+	_, refused := errors.AsType[refusal](err)
+	status, answered := errors.AsType[statusError](err)
+	if refused || answered && status < http.StatusInternalServerError {
+		s.tries = 0
+	}
+}
+
+// A refusal is a fault that asking again would not mend.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// A statusError is an HTTP status. The server's own words for it are not shown.
+type statusError int
+
+func (s statusError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("%d %s", int(s), http.StatusText(int(s))))
+}
+
+// withoutURL strips the URL, which may hold a password, from an error of net/url or net/http.
+func withoutURL(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// race asks all the servers and returns the transfer of the first that has the
+// file, or nil if all fail. Those that are merely slower do not use up a try.
+func (c *Client) race(ctx context.Context, servers []*server) (winner *transfer) {
+	type answer struct {
+		*transfer
+		err error
+	}
+	answers := make(chan answer)
+	transfers := make([]*transfer, len(servers))
+	for i, s := range servers {
+		t := &transfer{client: c, server: s}
+		t.ctx, t.cancel = context.WithCancelCause(ctx)
+		transfers[i] = t
+		go func() { answers <- answer{t, t.request()} }()
+	}
+	for range servers {
+		a := <-answers
+		if winner == nil && a.err == nil {
+			winner = a.transfer
+			for _, t := range transfers {
+				if t != winner {
+					t.cancel(nil)
+				}
+			}
+			continue
+		}
+		if winner == nil {
+			a.server.fail(a.err)
+		}
+		a.close()
+	}
+	return winner
+}
+
+// timeoutStride is how much a server must send within each Client.Timeout.
+const timeoutStride = 100 << 10
+
+// A transfer is one request for a file. Once that succeeds, it reads as the file.
+type transfer struct {
+	client      *Client
+	server      *server
+	ctx         context.Context
+	cancel      context.CancelCauseFunc
+	body        io.ReadCloser
+	done, total int64
+	stall       *time.Timer // for Client.Timeout, if there is one
+	deadline    *time.Timer // for Client.MaxTime, if there is one
+}
+
+// request sends the request and reads the response's header.
+func (t *transfer) request() error {
+	c := t.client
+	req, err := http.NewRequestWithContext(t.ctx, http.MethodGet, t.server.url.String(), nil)
+	if err != nil {
+		return t.cause(err)
+	}
+	if c.Header != nil {
+		req.Header = c.Header.Clone()
+	}
+	req.Header.Set("User-Agent", cmp.Or(req.UserAgent(), "dwarfdump"))
+	if c.MaxSize > 0 {
+		req.Header.Set("X-Debuginfod-Maxsize", strconv.FormatInt(c.MaxSize, 10))
+	}
+	// Files have a client of their own, so that no server can redirect to one.
+	client := http.DefaultClient
+	if req.URL.Scheme == "file" {
+		client = &http.Client{Transport: http.NewFileTransport(http.Dir("/"))}
+	}
+	t.stall = t.refuseAfter(c.Timeout, "the server sent less than 100 KiB in %v (DEBUGINFOD_TIMEOUT)")
+	resp, err := client.Do(req)
+	if err != nil {
+		return t.cause(err)
+	}
+	t.body, t.total = resp.Body, resp.ContentLength
+	if size, err := strconv.ParseUint(resp.Header.Get("X-Debuginfod-Size"), 10, 63); err == nil && t.total < 0 {
+		t.total = int64(size) // a body that is compressed in transit has no length
+	}
+	switch {
+	case c.MaxSize > 0 && resp.StatusCode == http.StatusNotAcceptable:
+		return t.tooLarge()
+	case resp.StatusCode != http.StatusOK:
+		return statusError(resp.StatusCode)
+	case c.MaxSize > 0 && t.total > c.MaxSize:
+		return t.tooLarge()
+	}
+	t.deadline = t.refuseAfter(c.MaxTime, "the download took more than %v (DEBUGINFOD_MAXTIME)")
+	return nil
+}
+
+func (t *transfer) Read(p []byte) (int, error) {
+	if t.done == 0 {
+		t.report()
+	}
+	n, err := t.body.Read(p)
+	before := t.done
+	t.done += int64(n)
+	if t.client.MaxSize > 0 && t.done > t.client.MaxSize {
+		return 0, t.tooLarge()
+	}
+	if t.stall != nil && t.done/timeoutStride > before/timeoutStride {
+		t.stall.Reset(t.client.Timeout)
+	}
+	if n > 0 {
+		t.report()
+	}
+	// The start of a file can hold the right ID, so a cut must be caught here.
+	if errors.Is(err, io.ErrUnexpectedEOF) || err == io.EOF && t.done < t.total {
+		return n, fmt.Errorf("the download was cut short after %d bytes", t.done)
+	}
+	if err == io.EOF {
+		return n, err
+	}
+	return n, t.cause(err)
+}
+
+func (t *transfer) report() {
+	if t.client.Progress != nil {
+		t.client.Progress(t.server.name, t.done, t.total)
+	}
+}
+
+// refuseAfter starts a timer that ends the transfer, unless limit is none.
+func (t *transfer) refuseAfter(limit time.Duration, format string) *time.Timer {
+	if limit <= 0 {
+		return nil
+	}
+	return time.AfterFunc(limit, func() { t.cancel(refusal(fmt.Sprintf(format, limit))) })
+}
+
+func (t *transfer) tooLarge() error {
+	return refusal(fmt.Sprintf("the file is larger than %d bytes (DEBUGINFOD_MAXSIZE)", t.client.MaxSize))
+}
+
+// cause returns why the transfer was ended, if it was, and otherwise err.
+func (t *transfer) cause(err error) error {
+	return cmp.Or(context.Cause(t.ctx), withoutURL(err))
+}
+
+func (t *transfer) close() {
+	for _, timer := range []*time.Timer{t.stall, t.deadline} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+	if t.body != nil {
+		t.body.Close()
+	}
+	t.cancel(nil)
+}
