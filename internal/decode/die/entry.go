@@ -2,6 +2,7 @@ package die
 
 import (
 	"debug/dwarf"
+	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -10,6 +11,13 @@ import (
 type Unit struct {
 	Header
 	Section *wire.Section
+	Nesting *Nesting // nil means no limit
+}
+
+// Nesting limits how deep a walk may go.
+type Nesting struct {
+	MaxDepth int
+	Err      error // what the error of a deeper walk wraps
 }
 
 // An Entry is the place of an entry that is known to decode, so reading its values cannot fail.
@@ -108,10 +116,20 @@ func (w *Walker) Next() bool {
 	}
 	if a.Children {
 		w.nextDepth++
+		if n := w.unit.Nesting; n != nil && w.nextDepth > n.MaxDepth {
+			w.tooDeep()
+		}
 	}
 	w.Abbrev, w.End = a, c.Pos()
 	return c.Err() == nil
 }
+
+func (w *Walker) tooDeep() {
+	w.cursor.Fail(fmt.Errorf("%v: %w", w.unit.Section.Errorf(w.Offset, "entries nest too deeply"), w.unit.Nesting.Err))
+}
+
+// SetDepth says how deep the next entry lies, for a walk that resumes inside a unit.
+func (w *Walker) SetDepth(depth int) { w.nextDepth = depth }
 
 // SkipChildren makes Next pass over the current entry's descendants. It jumps by
 // DW_AT_sibling where that lands just behind a null entry, as a sound one must.

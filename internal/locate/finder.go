@@ -1,0 +1,194 @@
+package locate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+)
+
+// DefaultDebugDir is where distributions install debug files.
+const DefaultDebugDir = "/usr/lib/debug"
+
+// defaultMaxFiles is several times the number of .dwo files of the largest browsers.
+const defaultMaxFiles = 500_000
+
+// Options say where to look.
+type Options struct {
+	DebugDirs []string // nil means DefaultDebugDir
+	SplitDirs []string
+	NoSearch  bool // open no path that the input names
+	MaxFiles  int  // 0 means the default
+	Fetch     func(ctx context.Context, buildID []byte) (path string, err error)
+}
+
+// A Finder looks for the companions of one input, and owns the files that it opens.
+// It is safe for concurrent use.
+type Finder struct {
+	options Options
+	opening object.Options
+
+	mu       sync.Mutex
+	files    map[fileKey][]*candidate
+	count    int
+	inputs   []*object.Input
+	realDirs map[string][]string
+	closed   bool
+}
+
+// A fileKey narrows the search for a file that is open already, under whatever path.
+type fileKey struct{ size, modified int64 }
+
+type candidate struct {
+	stat  fs.FileInfo
+	input parallel.Lazy[*object.Input]
+}
+
+// NewFinder returns a Finder that opens files as opening says.
+func NewFinder(options Options, opening object.Options) *Finder {
+	if options.DebugDirs == nil {
+		options.DebugDirs = []string{DefaultDebugDir}
+	}
+	if options.MaxFiles <= 0 {
+		options.MaxFiles = defaultMaxFiles
+	}
+	opening.NoSearch = true // a companion is never an archive
+	return &Finder{options: options, opening: opening, files: map[fileKey][]*candidate{}, realDirs: map[string][]string{}}
+}
+
+// Close closes every file that was opened.
+func (f *Finder) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var errs []error
+	for _, in := range f.inputs {
+		errs = append(errs, in.Close())
+	}
+	f.inputs, f.closed = nil, true
+	return errors.Join(errs...)
+}
+
+// try is the gate. It looks at each path until verify accepts one, and reports whether the search is over.
+func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func(*object.Input) error) bool {
+	for _, path := range paths {
+		if slices.ContainsFunc(s.Tried, func(a Attempt) bool { return a.Path == path }) {
+			continue
+		}
+		in, err := f.open(ctx, path, s.Kind)
+		if err == nil {
+			err = verify(in)
+		}
+		switch {
+		case err == nil:
+			s.Tried, s.Found = append(s.Tried, Attempt{Path: path}), in.Files[0]
+			return true
+		case ctx.Err() != nil:
+			s.Abort = fmt.Errorf("%s: %w", s.Owner, ctx.Err())
+			return true
+		case errors.Is(err, object.ErrTooLarge) || errors.Is(err, fs.ErrClosed):
+			s.Abort = err
+			return true
+		}
+		s.Tried = append(s.Tried, Attempt{path, strings.TrimPrefix(err.Error(), path+": ")})
+	}
+	return false
+}
+
+var errAbsent = errors.New("no such file")
+
+// open opens each file once, however many paths lead to it.
+func (f *Finder) open(ctx context.Context, path string, kind Kind) (*object.Input, error) {
+	stat, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errAbsent
+	} else if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	c, err := f.candidate(path, stat)
+	if err != nil {
+		return nil, err
+	}
+	return c.input.Get(func() (*object.Input, error) {
+		opening := f.opening
+		if kind == SplitFile && filepath.Ext(path) != packageExtension {
+			opening.Access = object.Slurp
+		}
+		in, err := object.Open(ctx, path, opening)
+		if err != nil {
+			return nil, err
+		}
+		if err := f.keep(in, kind); err != nil {
+			in.Close()
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		return in, nil
+	})
+}
+
+func (f *Finder) candidate(path string, stat fs.FileInfo) (*candidate, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	key := fileKey{stat.Size(), stat.ModTime().UnixNano()}
+	for _, c := range f.files[key] {
+		if os.SameFile(c.stat, stat) {
+			return c, nil
+		}
+	}
+	if f.count++; f.count > f.options.MaxFiles {
+		return nil, fmt.Errorf("%s: %w: the program has more than %d companion files; raise that limit with --max-files or Config.MaxFiles",
+			path, object.ErrTooLarge, f.options.MaxFiles)
+	}
+	c := &candidate{stat: stat}
+	f.files[key] = append(f.files[key], c)
+	return c, nil
+}
+
+// keep takes ownership of in, unless it can be no companion of that kind.
+func (f *Finder) keep(in *object.Input, kind Kind) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case f.closed:
+		return fs.ErrClosed
+	case in.Archive:
+		return errors.New("it is an archive")
+	case kind == SplitFile && !in.Files[0].Has(".debug_info.dwo"):
+		return errors.New("it has no split units")
+	}
+	f.inputs = append(f.inputs, in)
+	return nil
+}
+
+// dirsOf returns the directory of a file as it was named and, if symbolic links make that
+// another one, as it really is. A file from memory has none.
+func (f *Finder) dirsOf(file *object.File) []string {
+	if file.Path == "" {
+		return nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	dirs, ok := f.realDirs[file.Path]
+	if !ok {
+		for _, path := range pathsOf(file) {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+		dirs = slices.Compact(dirs)
+		f.realDirs[file.Path] = dirs
+	}
+	return dirs
+}
+
+func pathsOf(file *object.File) []string {
+	if real, err := filepath.EvalSymlinks(file.Path); err == nil && real != filepath.Clean(file.Path) {
+		return []string{file.Path, real}
+	}
+	return []string{file.Path}
+}

@@ -1,0 +1,108 @@
+package locate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+)
+
+const packageExtension = ".dwp"
+
+// A Skeleton is what a skeleton unit records of its split unit.
+type Skeleton struct {
+	Name, CompDir string
+	ID            uint64
+}
+
+// A SplitFinder looks for the split files of one binary.
+type SplitFinder struct {
+	finder   *Finder
+	owner    string
+	dirs     []string
+	packages []string
+	absent   []Attempt // the packages that do not exist, looked for once and not for each unit
+}
+
+// Splits returns the SplitFinder of a binary whose skeletons are in debug, which may be the binary itself.
+func (f *Finder) Splits(binary, debug *object.File) *SplitFinder {
+	sf := &SplitFinder{finder: f, owner: debug.Name}
+	var packages []string
+	for _, file := range []*object.File{binary, debug} {
+		if file.Path == "" {
+			continue
+		}
+		sf.dirs = append(sf.dirs, f.dirsOf(file)...)
+		for _, p := range pathsOf(file) {
+			packages = append(packages, p+packageExtension, strings.TrimSuffix(p, ".debug")+packageExtension)
+		}
+	}
+	if binary.Path != "" {
+		name := filepath.Base(binary.Path) + packageExtension
+		for _, dir := range slices.Concat(f.dirsOf(debug), f.options.SplitDirs) {
+			packages = append(packages, filepath.Join(dir, name))
+		}
+	}
+	sf.dirs = append(slices.Compact(sf.dirs), f.options.SplitDirs...)
+
+	s := &Search{Kind: SplitFile}
+	f.try(context.Background(), s, packages, func(*object.Input) error { return errUnverified })
+	for _, a := range s.Tried {
+		if a.Refusal == errAbsent.Error() {
+			sf.absent = append(sf.absent, a)
+		}
+	}
+	sf.packages = packages
+	return sf
+}
+
+var errUnverified = errors.New("not verified yet")
+
+// Find looks in the packages, at the recorded path, beside the binary, and in the split
+// directories. verify says why a file does not hold the unit.
+func (sf *SplitFinder) Find(skeleton Skeleton, verify func(*object.File) error) *Search {
+	s := &Search{Kind: SplitFile, Owner: sf.owner, Name: skeleton.Name, ID: fmt.Sprintf("%016x", skeleton.ID), Tried: slices.Clip(sf.absent)}
+	try := func(paths []string) bool {
+		return sf.finder.try(context.Background(), s, paths, func(in *object.Input) error { return verify(in.Files[0]) })
+	}
+	if try(sf.packages) || sf.finder.options.NoSearch || skeleton.Name == "" {
+		return s
+	}
+	name := strings.ReplaceAll(skeleton.Name, `\`, "/")
+	recorded := name
+	if !path.IsAbs(name) {
+		recorded = path.Join(skeleton.CompDir, name)
+	}
+	if path.IsAbs(recorded) && try([]string{recorded}) {
+		return s
+	}
+	// A tree that has moved keeps some tail of the recorded path. The longest goes first.
+	tails := tailsOf(recorded)
+	for _, dir := range sf.dirs {
+		for _, tail := range slices.Insert(tails, 0, strings.TrimPrefix(name, "/")) {
+			if try([]string{filepath.Join(dir, tail)}) {
+				return s
+			}
+		}
+	}
+	if !path.IsAbs(recorded) { // relative to where the compiler ran, which may be here
+		try([]string{recorded})
+	}
+	return s
+}
+
+// maxTails bounds the candidates for one unit, however long a path the input records.
+const maxTails = 12
+
+// tailsOf returns "a/b/c", "b/c" and "c" for "/a/b/c".
+func tailsOf(name string) (tails []string) {
+	for name = strings.TrimPrefix(name, "/"); name != ""; _, name, _ = strings.Cut(name, "/") {
+		tails = append(tails, name)
+	}
+	return slices.Clip(tails[max(len(tails)-maxTails, 0):])
+}

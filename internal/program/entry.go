@@ -1,0 +1,223 @@
+package program
+
+import (
+	"debug/dwarf"
+	"iter"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+)
+
+// An Entry is an entry with its unit. The zero Entry stands for none: it has no attribute and no child.
+// Two entries are the same if their Keys are equal.
+type Entry struct {
+	die.Entry
+	Unit *Unit
+}
+
+// A Key identifies an entry.
+type Key struct {
+	Unit   *Unit
+	Offset uint64
+}
+
+// Key returns the entry's identity.
+func (e Entry) Key() Key { return Key{e.Unit, e.Offset} }
+
+// Valid reports whether e is an entry.
+func (e Entry) Valid() bool { return e.Abbrev != nil }
+
+// Tag returns the entry's tag, or 0.
+func (e Entry) Tag() dwarf.Tag {
+	if e.Abbrev == nil {
+		return 0
+	}
+	return e.Abbrev.Tag
+}
+
+// Errorf returns an error at the entry.
+func (e Entry) Errorf(format string, args ...any) error {
+	return e.Unit.Section.Errorf(e.Offset, format, args...)
+}
+
+// Has reports whether the entry itself has the attribute.
+func (e Entry) Has(attr dwarf.Attr) bool { return e.Abbrev != nil && e.Abbrev.Has(attr) }
+
+// Value returns an attribute of the entry itself.
+func (e Entry) Value(attr dwarf.Attr) (v die.Value, ok bool) {
+	ok = e.Abbrev != nil && e.Unit.ValueOf(&e.Entry, attr, &v)
+	return v, ok
+}
+
+// All visits the entry's attributes. The Value is overwritten by the next one.
+func (e Entry) All() iter.Seq[*die.Value] {
+	return func(yield func(*die.Value) bool) {
+		if e.Abbrev == nil {
+			return
+		}
+		c := e.Unit.Section.Range(e.Values, e.Unit.End)
+		var v die.Value
+		for i := range e.Abbrev.Specs {
+			if e.Unit.Read(&c, &e.Abbrev.Specs[i], &v); !yield(&v) {
+				return
+			}
+		}
+	}
+}
+
+// Constant returns an attribute that is a constant of at most 64 bits.
+func (e Entry) Constant(attr dwarf.Attr) (uint64, bool) {
+	if v, ok := e.Value(attr); ok && v.IsConstant() {
+		return v.Uint, true
+	}
+	return 0, false
+}
+
+// Flag reports whether the entry has the attribute, and it is not 0.
+func (e Entry) Flag(attr dwarf.Attr) bool {
+	v, _ := e.Value(attr)
+	return v.Uint != 0
+}
+
+// String returns a string attribute, or nil if the entry lacks it.
+func (e Entry) String(attr dwarf.Attr) ([]byte, error) {
+	v, ok := e.Value(attr)
+	if !ok {
+		return nil, nil
+	}
+	return e.Unit.String(&v)
+}
+
+// Ref returns the entry that an attribute refers to, or the zero Entry if e lacks it.
+func (e Entry) Ref(attr dwarf.Attr) (Entry, error) {
+	v, ok := e.Value(attr)
+	if !ok {
+		return Entry{}, nil
+	}
+	return e.Unit.Follow(&v)
+}
+
+// maxLinks bounds a chain of origins and specifications. Compilers make chains of three or
+// four, so a longer one is a cycle.
+const maxLinks = 32
+
+// Origin returns the entry that e completes: its abstract origin, its specification, or the
+// type behind its signature. It is the zero Entry if there is none.
+func (e Entry) Origin() (Entry, error) {
+	for _, attr := range [...]dwarf.Attr{dwarf.AttrAbstractOrigin, dwarf.AttrSpecification, dwarf.AttrSignature} {
+		if e.Has(attr) {
+			return e.Ref(attr)
+		}
+	}
+	return Entry{}, nil
+}
+
+// Holder returns the first of e and its chain of Origins that has one of the attributes, or the zero Entry.
+func (e Entry) Holder(attrs ...dwarf.Attr) (holder Entry, err error) {
+	holder = e
+	for range maxLinks {
+		for _, attr := range attrs {
+			if holder.Has(attr) {
+				return holder, nil
+			}
+		}
+		if holder, err = holder.Origin(); !holder.Valid() {
+			return Entry{}, err
+		}
+	}
+	return Entry{}, e.Errorf("the entry's origins and specifications form a cycle")
+}
+
+// Name returns DW_AT_name, looking through Origins. It is nil if there is none.
+func (e Entry) Name() ([]byte, error) {
+	holder, err := e.Holder(dwarf.AttrName)
+	if err != nil {
+		return nil, err
+	}
+	return holder.String(dwarf.AttrName)
+}
+
+// LinkageName returns the name that the linker knows, looking through Origins. It is nil if there is none.
+func (e Entry) LinkageName() ([]byte, error) {
+	holder, err := e.Holder(dwarf.AttrLinkageName, die.AttrMIPSLinkageName)
+	if err != nil {
+		return nil, err
+	}
+	if holder.Has(dwarf.AttrLinkageName) {
+		return holder.String(dwarf.AttrLinkageName)
+	}
+	return holder.String(die.AttrMIPSLinkageName)
+}
+
+// PastStub returns the type in a type unit if e only stands for it, and otherwise e.
+func (e Entry) PastStub() (Entry, error) {
+	if e.Has(dwarf.AttrSignature) {
+		return e.Ref(dwarf.AttrSignature)
+	}
+	return e, nil
+}
+
+// Children visits the entry's children. An error comes last.
+func (e Entry) Children() iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if e.Abbrev == nil || !e.Abbrev.Children {
+			return
+		}
+		w, err := e.Unit.WalkFrom(e.End)
+		for err == nil && w.Next() && w.Abbrev != nil {
+			if !yield(Entry{w.Entry, e.Unit}, nil) {
+				return
+			}
+			w.SkipChildren()
+		}
+		if err == nil {
+			err = w.Err()
+		}
+		if err != nil {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+// A Range is the addresses [Low, High).
+type Range struct{ Low, High uint64 }
+
+// AppendRanges appends the addresses that the entry covers, as they are recorded, but for those
+// that carry a tombstone. Empty ranges stay, as does code that a linker discarded by moving it to 0.
+func (e Entry) AppendRanges(dst []Range) ([]Range, error) {
+	u := e.Unit
+	if v, ok := e.Value(dwarf.AttrRanges); ok {
+		if !u.IsRangeList(&v) {
+			return dst, u.Section.Errorf(v.Offset, "form %#x does not point at a range list", uint16(v.Form))
+		}
+		list, err := u.List(&v)
+		if err != nil {
+			return dst, err
+		}
+		for list.Next() {
+			if !list.Kind.IsRange() || list.Dead {
+				continue
+			}
+			if !list.Resolved {
+				return dst, u.noSkeleton()
+			}
+			dst = append(dst, Range{list.Low, list.High})
+		}
+		return dst, list.Err()
+	}
+	low, hasLow := e.Value(dwarf.AttrLowpc)
+	high, hasHigh := e.Value(dwarf.AttrHighpc)
+	if !hasLow || !hasHigh {
+		return dst, nil
+	}
+	start, err := u.Address(&low)
+	if err != nil || start == u.MaxAddress() {
+		return dst, err
+	}
+	end := start + high.Uint
+	if !high.IsConstant() {
+		if end, err = u.Address(&high); err != nil {
+			return dst, err
+		}
+	}
+	return append(dst, Range{start, end}), nil
+}

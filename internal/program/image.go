@@ -1,0 +1,180 @@
+package program
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+)
+
+// An Image is a family of sections whose offsets refer to each other: the plain
+// sections of one file, or its .dwo sections. An absent section is empty, never nil.
+type Image struct {
+	Module *Module
+	File   *object.File
+	IsDWO  bool
+
+	Info, Types, Abbrev, Line, Str, LineStr, StrOffsets *object.Section
+	Addr, Ranges, RngLists, Loc, LocLists               *object.Section
+
+	info, types unitList
+	all         parallel.Lazy[[]*Unit]
+	index       parallel.Lazy[*packageIndex]
+	typeUnits   parallel.Lazy[map[uint64]*Unit]
+	splitUnits  parallel.Lazy[map[uint64]*Unit]
+
+	mu      sync.Mutex
+	abbrevs tableCache[die.Table]
+	lines   tableCache[line.Table]
+}
+
+func newImage(m *Module, file *object.File, dwo bool) *Image {
+	img := &Image{Module: m, File: file, IsDWO: dwo}
+	section := func(plain, split string) *object.Section {
+		if dwo {
+			return file.Section(split)
+		}
+		return file.Section(plain)
+	}
+	img.Info = section(".debug_info", ".debug_info.dwo")
+	img.Types = section(".debug_types", ".debug_types.dwo")
+	img.Abbrev = section(".debug_abbrev", ".debug_abbrev.dwo")
+	img.Line = section(".debug_line", ".debug_line.dwo")
+	img.Str = section(".debug_str", ".debug_str.dwo")
+	img.StrOffsets = section(".debug_str_offsets", ".debug_str_offsets.dwo")
+	img.RngLists = section(".debug_rnglists", ".debug_rnglists.dwo")
+	img.Loc = section(".debug_loc", ".debug_loc.dwo")
+	img.LocLists = section(".debug_loclists", ".debug_loclists.dwo")
+	img.LineStr, img.Addr, img.Ranges = file.Section(".debug_line_str"), file.Section(".debug_addr"), file.Section(".debug_ranges")
+	img.info.image, img.info.section = img, img.Info
+	img.types.image, img.types.section = img, img.Types
+	return img
+}
+
+// HasUnits reports whether the image has a section of units.
+func (img *Image) HasUnits() bool { return img.Info.Size+img.Types.Size > 0 }
+
+// Units returns the units of .debug_info, then those of .debug_types. It reads only their
+// headers. With an error, the first, it still returns the sound ones.
+func (img *Image) Units() ([]*Unit, error) {
+	return img.all.Get(func() (units []*Unit, first error) {
+		for _, section := range []*object.Section{img.Info, img.Types} {
+			for u, err := range img.UnitsOf(section) {
+				if err == nil {
+					units = append(units, u)
+				} else if first == nil {
+					first = err
+				}
+			}
+		}
+		return slices.Clip(units), first
+	})
+}
+
+// String resolves a string that needs no unit: one that is inline, or an offset in a string section.
+func (img *Image) String(v *die.Value) ([]byte, error) {
+	section := img.Str
+	switch v.Class {
+	case die.ClassString:
+		return v.Bytes, nil
+	case die.ClassStrp:
+	case die.ClassLineStrp:
+		section = img.LineStr
+	case die.ClassSupStrp:
+		sup, err := img.supplement(v)
+		if err != nil {
+			return nil, err
+		}
+		section = sup.Str
+	default:
+		return nil, img.Info.Bytes().Errorf(v.Offset, "form %#x does not hold a string here", uint16(v.Form))
+	}
+	strings, err := section.Load()
+	if err != nil {
+		return nil, err
+	}
+	return strings.StringAt(v.Uint)
+}
+
+// supplement returns the image into which v points.
+func (img *Image) supplement(v *die.Value) (*Image, error) {
+	switch m := img.Module; {
+	case img != m.Plain || m.SupSearch == nil:
+		return nil, img.Info.Bytes().Errorf(v.Offset, "the value lies in a supplementary file, but none is named")
+	case m.Sup == nil:
+		return nil, m.SupSearch.Err()
+	default:
+		return m.Sup, nil
+	}
+}
+
+// typeUnit returns the image's first type unit with that signature, or nil.
+func (img *Image) typeUnit(signature uint64) *Unit {
+	bySignature, _ := img.typeUnits.Get(func() (map[uint64]*Unit, error) {
+		units, _ := img.Units() // a damaged unit does not hide the others
+		bySignature := map[uint64]*Unit{}
+		for _, u := range slices.Backward(units) {
+			if u.IsTypeUnit() {
+				bySignature[u.ID] = u
+			}
+		}
+		return bySignature, nil
+	})
+	return bySignature[signature]
+}
+
+// A packageIndex finds the row of each unit of a .dwp file.
+type packageIndex struct {
+	types, splits map[uint64]*unitindex.Row // by signature, and by dwo ID
+	atOffset      map[uint32]*unitindex.Row // for version 4, whose header has no dwo ID
+}
+
+// IsPackage reports whether the image is a .dwp file.
+func (img *Image) IsPackage() bool {
+	return img.IsDWO && (img.File.Has(".debug_cu_index") || img.File.Has(".debug_tu_index"))
+}
+
+func (img *Image) readIndex() (*packageIndex, error) {
+	x := &packageIndex{map[uint64]*unitindex.Row{}, map[uint64]*unitindex.Row{}, map[uint32]*unitindex.Row{}}
+	for i, name := range []string{".debug_tu_index", ".debug_cu_index"} {
+		section, err := img.File.Section(name).Load()
+		if err != nil {
+			return nil, err
+		}
+		index, err := unitindex.Read(section)
+		if err != nil {
+			return nil, err
+		}
+		for j := range index.Rows {
+			if row := &index.Rows[j]; i == 0 {
+				x.types[row.ID] = row
+			} else {
+				x.splits[row.ID], x.atOffset[uint32(row.Parts[unitindex.Info].Offset)] = row, row
+			}
+		}
+	}
+	return x, nil
+}
+
+// rowOf returns the package's row for u. Offsets in an index wrap at 4 GiB, so IDs are preferred.
+func (img *Image) rowOf(u *Unit) (row *unitindex.Row, err error) {
+	x, err := img.index.Get(img.readIndex)
+	switch {
+	case err != nil:
+		return nil, err
+	case u.IsTypeUnit():
+		row = x.types[u.ID]
+	case u.Version >= 5:
+		row = x.splits[u.ID]
+	default:
+		row = x.atOffset[uint32(u.Offset)]
+	}
+	if row == nil {
+		return nil, u.Section.Errorf(u.Offset, "the package's index does not list this unit")
+	}
+	return row, nil
+}

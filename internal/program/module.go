@@ -1,0 +1,67 @@
+package program
+
+import (
+	"context"
+
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+)
+
+// A Module is one ELF file of the input: the input itself, or a member of an archive.
+type Module struct {
+	files
+	Program *Program
+
+	// Image holds the module's units: it is Plain, or DWO if the file has only split units.
+	Image *Image
+	Plain *Image // the sections of Debug; never nil
+	DWO   *Image // the .dwo sections of Debug; never nil
+	Sup   *Image // of the supplementary file, or nil
+
+	splits parallel.Lazy[*locate.SplitFinder]
+}
+
+// files are the files that Open finds for a module.
+type files struct {
+	File        *object.File   // as given, so it has the loaded sections
+	Debug       *object.File   // its separate debug file, or else File
+	DebugSearch *locate.Search // nil if none was made
+	SupSearch   *locate.Search // nil if Debug names no supplementary file
+}
+
+func (s *session) findCompanions(ctx context.Context, file *object.File) files {
+	f := files{File: file, Debug: file}
+	// An archive's member without entries is usually assembler code, and nothing is missing.
+	if !file.HasUnits() && (!s.input.Archive || file.Has(".gnu_debuglink")) {
+		if f.DebugSearch = s.finder.DebugFile(ctx, file); f.DebugSearch != nil && f.DebugSearch.Found != nil {
+			f.Debug = f.DebugSearch.Found
+		}
+	}
+	if f.Debug.HasUnits() {
+		f.SupSearch = s.finder.Supplement(ctx, f.Debug)
+	}
+	return f
+}
+
+func (p *Program) addModule(f files) {
+	m := &Module{files: f, Program: p}
+	m.Plain, m.DWO = newImage(m, f.Debug, false), newImage(m, f.Debug, true)
+	if m.Image = m.Plain; !m.Plain.HasUnits() && m.DWO.HasUnits() {
+		m.Image = m.DWO
+	}
+	if f.SupSearch != nil && f.SupSearch.Found != nil {
+		m.Sup = newImage(m, f.SupSearch.Found, false)
+	}
+	p.Modules = append(p.Modules, m)
+}
+
+// Searches returns the searches that Open made for the module.
+func (m *Module) Searches() (searches []*locate.Search) {
+	for _, s := range []*locate.Search{m.DebugSearch, m.SupSearch} {
+		if s != nil {
+			searches = append(searches, s)
+		}
+	}
+	return searches
+}

@@ -1,0 +1,190 @@
+// Package program presents the pieces of a program's debug information as one: it lists
+// units, pairs skeletons with split units, and resolves strings, addresses, lists and
+// references across sections and files. It reads the original bytes, as late as it can.
+//
+// Everything here is safe for concurrent use. Byte slices alias the sections, which may be
+// mapped: copy what is to outlive the Program.
+//
+// It imports the decoders, object, locate and parallel.
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+)
+
+// defaultMaxDepth leaves room for generated Rust, where each let statement opens a block.
+const defaultMaxDepth = 4096
+
+// Options say where to look, and within what limits.
+type Options struct {
+	locate.Options
+	AllowMissing bool
+	MaxBytes     int64 // 0 means the default
+	MaxDepth     int   // 0 means the default
+}
+
+// A Program is an input with its companions.
+type Program struct {
+	Name    string
+	Archive bool
+	Modules []*Module // one, unless the input is an archive
+
+	*session
+	units     parallel.Lazy[*unitSet]
+	liveUnits parallel.Lazy[[]*Unit]
+	placed    parallel.Lazy[*Program]
+
+	mu          sync.Mutex
+	splitImages map[*object.File]*Image
+}
+
+// A session is what the views of one opened input share.
+type session struct {
+	input        *object.Input
+	finder       *locate.Finder
+	budget       *object.Budget
+	nesting      die.Nesting
+	allowMissing bool
+}
+
+type mappingKey struct{}
+
+// WithMapping returns a context under which Open maps files. It is for the command, which
+// survives a fault in a mapping; a caller of the library might not.
+func WithMapping(ctx context.Context) context.Context {
+	return context.WithValue(ctx, mappingKey{}, object.Map)
+}
+
+// Open opens the file at path, and finds its debug file and supplementary file. A companion
+// that is missing is no error yet.
+func Open(ctx context.Context, path string, options Options) (*Program, error) {
+	access, _ := ctx.Value(mappingKey{}).(object.Access)
+	opening := object.Options{Access: access, Budget: object.NewBudget(options.MaxBytes), NoSearch: options.NoSearch}
+	input, err := object.Open(ctx, path, opening)
+	if err != nil {
+		return nil, err
+	}
+	return assemble(ctx, input, options, opening)
+}
+
+// New is Open for an input that has no path. name stands for it in messages.
+func New(ctx context.Context, name string, r io.ReaderAt, size int64, options Options) (*Program, error) {
+	opening := object.Options{Budget: object.NewBudget(options.MaxBytes)}
+	input, err := object.NewInput(ctx, name, r, size, opening.Budget)
+	if err != nil {
+		return nil, err
+	}
+	return assemble(ctx, input, options, opening)
+}
+
+func assemble(ctx context.Context, input *object.Input, options Options, opening object.Options) (*Program, error) {
+	s := &session{input: input, finder: locate.NewFinder(options.Options, opening), budget: opening.Budget, allowMissing: options.AllowMissing}
+	if s.nesting.MaxDepth = options.MaxDepth; options.MaxDepth <= 0 {
+		s.nesting.MaxDepth = defaultMaxDepth
+	}
+	s.nesting.Err = fmt.Errorf("%w: the limit is %d levels; raise it with --max-depth or Config.MaxDepth", object.ErrTooLarge, s.nesting.MaxDepth)
+
+	p := s.newProgram(input.Name, input.Archive)
+	for _, file := range input.Files {
+		p.addModule(s.findCompanions(ctx, file))
+	}
+	if err := ctx.Err(); err != nil {
+		p.Close()
+		return nil, fmt.Errorf("%s: %w", input.Name, err)
+	}
+	return p, nil
+}
+
+func (s *session) newProgram(name string, archive bool) *Program {
+	return &Program{Name: name, Archive: archive, session: s, splitImages: map[*object.File]*Image{}}
+}
+
+// Close releases the files of the program and of all its views.
+func (p *Program) Close() error { return errors.Join(p.input.Close(), p.finder.Close()) }
+
+// Member returns module i as a program of its own.
+func (p *Program) Member(i int) *Program {
+	m := p.Modules[i]
+	member := p.newProgram(m.File.Name, false)
+	member.addModule(m.files)
+	return member
+}
+
+// Placed returns a view in which every loaded section of every object file has an address of
+// its own (see object.File.Placed), and no live code lies at 0. It has the same units at the
+// same offsets. For linked files it is p itself.
+func (p *Program) Placed() *Program {
+	placed, _ := p.placed.Get(func() (*Program, error) {
+		view, changed := p.newProgram(p.Name, p.Archive), false
+		var next uint64
+		for _, m := range p.Modules {
+			files := m.files
+			if files.Debug = m.Debug.Placed(&next); m.File == m.Debug {
+				files.File = files.Debug
+			}
+			changed = changed || files.Debug != m.Debug
+			view.addModule(files)
+		}
+		if !changed {
+			return p, nil
+		}
+		return view, nil
+	})
+	return placed
+}
+
+// Err returns nil if the program has entries and, unless missing files are allowed, the
+// companions that Open looks for. Otherwise it says what is absent.
+func (p *Program) Err() error {
+	hasUnits := false
+	for _, m := range p.Modules {
+		hasUnits = hasUnits || m.Debug.HasUnits()
+	}
+	for _, m := range p.Modules {
+		for _, search := range m.Searches() {
+			if err := search.Err(); err != nil && !(hasUnits && p.Tolerates(err)) {
+				return err
+			}
+		}
+	}
+	if !hasUnits {
+		return fmt.Errorf("%s: %w", p.Name, locate.ErrNoDWARF)
+	}
+	return nil
+}
+
+// Tolerates reports whether err is a missing companion, and the caller has allowed that.
+func (p *Program) Tolerates(err error) bool {
+	_, missing := errors.AsType[*locate.Search](err)
+	return missing && p.allowMissing
+}
+
+// Searches looks for every companion, and returns the record of each search. With an error
+// it returns those that could be made.
+func (p *Program) Searches() ([]*locate.Search, error) {
+	var searches []*locate.Search
+	var errs []error
+	for _, m := range p.Modules {
+		searches = append(searches, m.Searches()...)
+		units, err := m.Image.Units()
+		errs = append(errs, err, parallel.Each(len(units), func(i int) error {
+			_, err := units[i].pair()
+			return err
+		}))
+		for _, u := range units {
+			if pair, err := u.pair(); err == nil && pair.search != nil {
+				searches = append(searches, pair.search)
+			}
+		}
+	}
+	return searches, errors.Join(errs...)
+}

@@ -1,0 +1,92 @@
+package program
+
+import "sort"
+
+// Scopes lists the entries of a unit that have children, in order. Entries do not
+// record their parents; this finds them by binary search.
+type Scopes struct {
+	List []Scope
+	err  error // why the list ends early
+	end  uint64
+}
+
+// A Scope is an entry that has children.
+type Scope struct {
+	Offset uint64
+	End    uint64 // after the null entry that ends its children
+	Parent int32  // an index in the list, or -1
+	Depth  int32
+}
+
+// Scopes scans the unit for its scopes. If the unit is damaged they cover it up to there.
+func (u *Unit) Scopes() (*Scopes, error) {
+	if s := u.scopes.Load(); s != nil {
+		return s, nil
+	}
+	w, err := u.Walk()
+	if err != nil {
+		return nil, err
+	}
+	const bytesPerScope = 128 // about what compilers give
+	s, open := &Scopes{List: make([]Scope, 0, (u.End-u.First)/bytesPerScope)}, int32(-1)
+	for w.Next() {
+		switch {
+		case w.Abbrev == nil && open >= 0:
+			s.List[open].End, open = w.End, s.List[open].Parent
+		case w.Abbrev != nil && w.Abbrev.Children:
+			s.List = append(s.List, Scope{w.Offset, u.End, open, int32(w.Depth)})
+			open = int32(len(s.List) - 1)
+		}
+	}
+	s.err, s.end = w.Err(), w.Offset
+	u.scopes.Store(s)
+	return s, nil
+}
+
+// Enclosing returns the index of the parent of the entry at off, or -1 for the root.
+func (s *Scopes) Enclosing(off uint64) int {
+	i := sort.Search(len(s.List), func(i int) bool { return s.List[i].Offset >= off }) - 1
+	for i >= 0 && s.List[i].End <= off {
+		i = int(s.List[i].Parent)
+	}
+	return i
+}
+
+// Parent returns the entry that holds e, or the zero Entry for a root. The first call in a unit scans it.
+func (e Entry) Parent() (Entry, error) {
+	s, err := e.Unit.Scopes()
+	if err != nil {
+		return Entry{}, err
+	}
+	if s.err != nil && e.Offset > s.end {
+		return Entry{}, s.err
+	}
+	i := s.Enclosing(e.Offset)
+	if i < 0 {
+		return Entry{}, nil
+	}
+	return e.Unit.EntryAt(s.List[i].Offset)
+}
+
+// FindEntry is EntryAt for an offset that may lie anywhere, as one from a user may. It returns
+// the zero Entry if none starts there.
+func (u *Unit) FindEntry(off uint64) (Entry, error) {
+	s, err := u.Scopes()
+	if err != nil {
+		return Entry{}, err
+	}
+	start := u.First
+	if i := sort.Search(len(s.List), func(i int) bool { return s.List[i].Offset > off }); i > 0 {
+		start = s.List[i-1].Offset
+	}
+	w, err := u.WalkFrom(start)
+	if err != nil {
+		return Entry{}, err
+	}
+	for w.Next() && w.Offset <= off {
+		if w.Offset == off && w.Abbrev != nil {
+			return Entry{w.Entry, u}, nil
+		}
+	}
+	return Entry{}, w.Err()
+}

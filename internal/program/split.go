@@ -1,0 +1,191 @@
+package program
+
+import (
+	"debug/dwarf"
+	"errors"
+	"fmt"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+)
+
+// A pair is the outcome of looking for a skeleton's split unit.
+type pair struct {
+	split  *Unit
+	search *locate.Search // nil if the unit is no skeleton, or its split unit is in its own file
+}
+
+// DwoID returns the ID that joins a skeleton and its split unit, and whether the unit has one.
+func (u *Unit) DwoID() (id uint64, ok bool, err error) {
+	if u.Version >= 5 || u.IsTypeUnit() {
+		return u.ID, u.Type == die.UnitSkeleton || u.Type == die.UnitSplitCompile, nil
+	}
+	r, err := u.root.Get(u.readRoot)
+	if err != nil {
+		return 0, false, err
+	}
+	return r.dwo.value, r.dwo.ok, nil
+}
+
+// IsSkeleton reports whether the unit's entries are in a split unit.
+func (u *Unit) IsSkeleton() (bool, error) {
+	if u.Image.IsDWO {
+		return false, nil
+	}
+	_, ok, err := u.DwoID()
+	return ok, err
+}
+
+// Skeleton returns the unit whose Split gave u, or nil.
+func (u *Unit) Skeleton() *Unit { return u.skeleton.Load() }
+
+// Split returns the split unit of a skeleton, and opens its file if need be. It returns nil
+// if u is no skeleton, or if the file is missing and that is allowed.
+func (u *Unit) Split() (*Unit, error) {
+	pair, err := u.pair()
+	if err != nil || pair.split != nil || pair.search == nil {
+		return pair.split, err
+	}
+	if err := pair.search.Err(); !u.Program().Tolerates(err) {
+		return nil, err
+	}
+	return nil, nil
+}
+
+// SplitSearch returns the record of looking for a skeleton's split file, or nil if none is needed.
+func (u *Unit) SplitSearch() *locate.Search {
+	pair, _ := u.pair()
+	return pair.search
+}
+
+func (u *Unit) pair() (pair, error) { return u.paired.Get(u.findSplit) }
+
+func (u *Unit) findSplit() (pair, error) {
+	if is, err := u.IsSkeleton(); !is {
+		return pair{}, err
+	}
+	skeleton, err := u.describeSkeleton()
+	if err != nil {
+		return pair{}, err
+	}
+	m := u.Image.Module
+	var found pair
+	if found.split, _ = m.DWO.splitUnit(skeleton.ID); found.split == nil {
+		finder, _ := m.splits.Get(func() (*locate.SplitFinder, error) { return m.Program.finder.Splits(m.File, m.Debug), nil })
+		found.search = finder.Find(skeleton, func(file *object.File) (err error) {
+			if file.BigEndian() != m.Debug.BigEndian() {
+				return errors.New("it has the other byte order")
+			}
+			found.split, err = m.splitImage(file).splitUnit(skeleton.ID)
+			return err
+		})
+	}
+	if found.split == nil {
+		return found, nil
+	}
+	if found.split.AddrSize != u.AddrSize || (found.split.Version >= 5) != (u.Version >= 5) {
+		return pair{}, u.Section.Errorf(u.Offset, "the skeleton's version or address size is not that of its split unit in %s", found.split.Image.File.Name)
+	}
+	found.split, err = found.split.claim(u)
+	return found, err
+}
+
+func (u *Unit) describeSkeleton() (s locate.Skeleton, err error) {
+	root, err := u.Root()
+	if err != nil {
+		return s, err
+	}
+	attr := dwarf.AttrDwoName
+	if !root.Has(attr) {
+		attr = die.AttrGNUDwoName
+	}
+	name, err := root.String(attr)
+	if err != nil {
+		return s, err
+	}
+	dir, err := root.String(dwarf.AttrCompDir)
+	if err != nil {
+		return s, err
+	}
+	const longestPath = 4096
+	if len(name) > longestPath || len(dir) > longestPath {
+		return s, root.Errorf("the path of the split file is longer than %d bytes", longestPath)
+	}
+	s.Name, s.CompDir = string(name), string(dir)
+	s.ID, _, err = u.DwoID()
+	return s, err
+}
+
+// claim joins a split unit to a skeleton. An object that was linked twice has two skeletons,
+// with addresses of their own, so the second gets a copy.
+func (u *Unit) claim(skeleton *Unit) (*Unit, error) {
+	if u.skeleton.CompareAndSwap(nil, skeleton) {
+		return u, nil
+	}
+	if err := u.Program().budget.Spend(u.End - u.Offset); err != nil {
+		return nil, fmt.Errorf("%s: many skeletons share one split unit: %w", skeleton.Image.File.Name, err)
+	}
+	twin, err := u.Image.newUnit(u.Header, u.Source, u.PieceBase)
+	if err == nil {
+		twin.skeleton.Store(skeleton)
+	}
+	return twin, err
+}
+
+func (m *Module) splitImage(file *object.File) *Image {
+	p := m.Program
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	img := p.splitImages[file]
+	if img == nil {
+		img = newImage(m, file, true)
+		p.splitImages[file] = img
+	}
+	return img
+}
+
+// splitUnit returns the image's split unit with that ID, or an error that says what it has instead.
+func (img *Image) splitUnit(id uint64) (*Unit, error) {
+	if !img.HasUnits() {
+		return nil, nil
+	}
+	byID, err := img.splitUnits.Get(func() (map[uint64]*Unit, error) {
+		units, err := img.Units()
+		if err != nil {
+			return nil, err
+		}
+		byID := map[uint64]*Unit{}
+		for _, u := range units {
+			switch {
+			case u.IsTypeUnit():
+			case u.row != nil: // the index spares reading each root of a package
+				byID[u.row.ID] = u
+			default:
+				id, ok, err := u.DwoID()
+				if err != nil {
+					return nil, err
+				}
+				if ok {
+					byID[id] = u
+				}
+			}
+		}
+		return byID, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	u := byID[id]
+	if u == nil && len(byID) == 1 {
+		for other := range byID {
+			return nil, fmt.Errorf("it is stale: its dwo ID is %016x, not %016x", other, id)
+		}
+	}
+	if u != nil {
+		if own, _, err := u.DwoID(); err != nil || own == id {
+			return u, err
+		}
+	}
+	return nil, fmt.Errorf("it has no unit with the dwo ID %016x", id)
+}

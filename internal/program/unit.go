@@ -1,0 +1,214 @@
+package program
+
+import (
+	"debug/dwarf"
+	"slices"
+	"sync/atomic"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+)
+
+// A Unit is a unit with all that is needed to resolve its values. Only its header has been
+// read until a method needs more.
+type Unit struct {
+	die.Unit
+	Image  *Image
+	Source *object.Section // Image.Info or Image.Types
+	// PieceBase is where the unit's ELF section starts in Source. Other tools count offsets from there.
+	PieceBase uint64
+
+	row      *unitindex.Row // nil outside a package
+	loaded   atomic.Bool
+	abbrevs  *slot[die.Table]
+	lines    atomic.Pointer[slot[line.Table]]
+	root     parallel.Lazy[*root]
+	scopes   atomic.Pointer[Scopes]
+	paired   parallel.Lazy[pair]
+	skeleton atomic.Pointer[Unit]
+}
+
+// A root is a unit's first entry, with the attributes that other values depend on.
+type root struct {
+	entry                                             die.Entry
+	strOffsets, addr, rngLists, locLists, ranges, dwo optional
+}
+
+type optional struct {
+	value uint64
+	ok    bool
+}
+
+// Program returns the program that holds the unit.
+func (u *Unit) Program() *Program { return u.Image.Module.Program }
+
+// Part returns the unit's contribution to a section of its package. Outside a package it is zero.
+func (u *Unit) Part(kind unitindex.Kind) unitindex.Contribution {
+	if u.row == nil {
+		return unitindex.Contribution{}
+	}
+	return u.row.Parts[kind]
+}
+
+// Abbrevs loads the unit's bytes, and returns its abbreviations.
+func (u *Unit) Abbrevs() (*die.Table, error) {
+	if !u.loaded.Load() {
+		if err := u.Source.LoadRange(u.Offset, u.End); err != nil {
+			return nil, err
+		}
+		u.loaded.Store(true)
+	}
+	if t := u.abbrevs.table.Load(); t != nil {
+		return t, nil
+	}
+	section, err := u.Image.Abbrev.Load()
+	if err != nil {
+		return nil, err
+	}
+	return u.abbrevs.get(section, func() (*die.Table, uint64, error) {
+		t, err := die.ReadTable(section, u.abbrevs.offset, u.Encoding)
+		if err != nil {
+			return nil, 0, err
+		}
+		return t, t.End, nil
+	})
+}
+
+// Release drops the unit's decoded tables, which together can outweigh the sections. Whoever
+// passes over every unit calls it after each. Entries stay valid, and a later use decodes again.
+func (u *Unit) Release() {
+	u.abbrevs.release()
+	u.scopes.Store(nil)
+	if lines := u.lines.Load(); lines != nil {
+		lines.release()
+	}
+}
+
+// Walk returns a walker over the unit's entries, from the root.
+func (u *Unit) Walk() (die.Walker, error) { return u.WalkFrom(u.First) }
+
+// WalkFrom returns a walker whose first entry is the one at off.
+func (u *Unit) WalkFrom(off uint64) (die.Walker, error) {
+	t, err := u.Abbrevs()
+	if err != nil {
+		return die.Walker{}, err
+	}
+	return u.NewWalker(t, off), nil
+}
+
+// EntryAt returns the entry at that offset in Source. It trusts that one starts there.
+func (u *Unit) EntryAt(off uint64) (Entry, error) {
+	t, err := u.Abbrevs()
+	if err != nil {
+		return Entry{}, err
+	}
+	e, err := u.ReadEntry(t, off)
+	if err != nil {
+		return Entry{}, err
+	}
+	if e.Abbrev == nil {
+		return Entry{}, u.Section.Errorf(off, "a null entry lies where an entry should")
+	}
+	return Entry{e, u}, nil
+}
+
+// Root returns the unit's first entry. That is not Valid in a unit with no entries.
+func (u *Unit) Root() (Entry, error) {
+	r, err := u.root.Get(u.readRoot)
+	if err != nil {
+		return Entry{}, err
+	}
+	return Entry{r.entry, u}, nil
+}
+
+func (u *Unit) readRoot() (*root, error) {
+	w, err := u.Walk()
+	if err != nil {
+		return nil, err
+	}
+	r := &root{}
+	if !w.Next() || w.Abbrev == nil {
+		return r, w.Err()
+	}
+	own := *w.Abbrev // a copy, so that the root does not keep the whole table alive
+	own.Specs = slices.Clone(own.Specs)
+	r.entry, r.entry.Abbrev = w.Entry, &own
+	for v := range (Entry{r.entry, u}).All() {
+		switch found := (optional{v.Uint, true}); v.Attr {
+		case dwarf.AttrStrOffsetsBase:
+			r.strOffsets = found
+		case dwarf.AttrAddrBase, die.AttrGNUAddrBase:
+			r.addr = found
+		case dwarf.AttrRnglistsBase:
+			r.rngLists = found
+		case dwarf.AttrLoclistsBase:
+			r.locLists = found
+		case die.AttrGNURangesBase:
+			r.ranges = found
+		case die.AttrGNUDwoID:
+			r.dwo = found
+		}
+	}
+	return r, nil
+}
+
+// TypeEntry returns the type that a type unit defines.
+func (u *Unit) TypeEntry() (Entry, error) { return u.EntryAt(u.Offset + u.TypeOffset) }
+
+// RootWith returns the root that has the attribute: the unit's own, or else its skeleton's.
+// If neither does, the entry is not Valid.
+func (u *Unit) RootWith(attr dwarf.Attr) (Entry, error) {
+	root, err := u.Root()
+	if err != nil || root.Has(attr) {
+		return root, err
+	}
+	if skeleton := u.Skeleton(); skeleton != nil {
+		return skeleton.RootWith(attr)
+	}
+	return Entry{}, nil
+}
+
+// CompDir returns the directory in which the unit was compiled, or nil.
+func (u *Unit) CompDir() ([]byte, error) {
+	root, err := u.RootWith(dwarf.AttrCompDir)
+	if err != nil {
+		return nil, err
+	}
+	return root.String(dwarf.AttrCompDir)
+}
+
+// Lines returns the header of the table that the unit's file numbers refer to, or nil if it
+// has none. For a split unit that is its skeleton's.
+func (u *Unit) Lines() (*line.Table, error) {
+	if skeleton := u.Skeleton(); skeleton != nil {
+		return skeleton.Lines()
+	}
+	s := u.lines.Load()
+	if s == nil {
+		root, err := u.Root()
+		v, ok := root.Value(dwarf.AttrStmtList)
+		if !ok || v.Class != die.ClassOffset && !v.IsConstant() {
+			return nil, err
+		}
+		key := tableKey{u.Part(unitindex.Line).Offset + v.Uint, die.Encoding{AddrSize: u.AddrSize}}
+		s = u.Image.lines.slot(&u.Image.mu, key)
+		u.lines.Store(s)
+	}
+	if t := s.table.Load(); t != nil {
+		return t, nil
+	}
+	section, err := u.Image.Line.Load()
+	if err != nil {
+		return nil, err
+	}
+	return s.get(section, func() (*line.Table, uint64, error) {
+		t, err := line.Read(section, s.offset, u.AddrSize, u)
+		if err != nil {
+			return nil, 0, err
+		}
+		return t, t.Program, nil
+	})
+}
