@@ -181,6 +181,8 @@ const (
 	// SPARC's local and in registers, which a window saves on the stack.
 	firstWindowRegister = 16
 	windowRegisters     = 16
+	// llvm-dwarfdump's rows have slots of this size on 32-bit SPARC too, where an unwinder needs 4.
+	windowSlot = 8
 )
 
 func (t *Table) executeForMachine(r *Reader) {
@@ -200,7 +202,7 @@ func (t *Table) executeForMachine(r *Reader) {
 		row.set(state)
 	case sparc && r.code == opGNUWindowSave:
 		for n := range uint64(windowRegisters) {
-			row.set(Rule{Register: firstWindowRegister + n, Kind: RuleCFA, Offset: int64(n) * int64(r.cie.AddrSize), InMemory: true})
+			row.set(Rule{Register: firstWindowRegister + n, Kind: RuleCFA, Offset: int64(n) * windowSlot, InMemory: true})
 		}
 	default:
 		r.fail("has no meaning on this machine")
