@@ -16,6 +16,9 @@ type Table struct {
 	Items  wire.Cursor // a whole number of addresses or offsets
 }
 
+// HeaderSize returns the size of either header in that format.
+func HeaderSize(offsetSize uint8) uint64 { return 2 * uint64(offsetSize) }
+
 // ReadAddresses decodes the .debug_addr header at c, and moves c to the next one.
 func ReadAddresses(c *wire.Cursor) (Table, error) {
 	start := c.Pos()

@@ -79,15 +79,17 @@ type Reader struct {
 
 	cursor   wire.Cursor
 	operands map[uint8][]byte // the forms of each opcode that the header describes
+	split    bool
 	done     bool
 }
 
 // NewInfoReader returns a reader of the .debug_macinfo list at off.
 func NewInfoReader(section *wire.Section, off uint64) Reader { return Reader{cursor: section.At(off)} }
 
-// NewReader returns a reader of the .debug_macro list at off. A fault in the header shows in Err.
-func NewReader(section *wire.Section, off uint64) Reader {
-	r := Reader{cursor: section.At(off)}
+// NewReader returns a reader of the .debug_macro list at off, or if split of the .debug_macro.dwo
+// one. A fault in the header shows in Err.
+func NewReader(section *wire.Section, off uint64, split bool) Reader {
+	r := Reader{cursor: section.At(off), split: split}
 	c := &r.cursor
 	r.Version, r.Flags, r.OffsetSize = c.U16(), c.U8(), 4
 	if r.Version != 4 && r.Version != 5 {
@@ -134,7 +136,11 @@ func (r *Reader) Next() bool {
 	case op == Import, op == ImportSup:
 		r.Kind, r.Operand = KindImport, c.Uint(r.OffsetSize)
 	default:
-		r.Kind, r.Line, r.Text = KindMacro, c.ULEB(), r.ReadForm(c, textForms[op])
+		form := textForms[op]
+		if form == die.FormStrp && r.split && r.Version == 4 { // GCC writes an index there
+			form = die.FormGNUStrIndex
+		}
+		r.Kind, r.Line, r.Text = KindMacro, c.ULEB(), r.ReadForm(c, form)
 	}
 	r.done = op == End
 	return c.Err() == nil

@@ -23,7 +23,7 @@ func entries(r Reader) (got []string, err error) {
 }
 
 func TestMacro(t *testing.T) {
-	got, err := entries(NewReader(&wire.Section{Data: described}, 0))
+	got, err := entries(NewReader(&wire.Section{Data: described}, 0, false))
 	if want := []string{"0x3 1 2 0 ", "0xe0 0 0 0 ", "0xb 3 0 4 ", "0xa 0 5 0 ", "0x0 0 0 0 "}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
@@ -40,7 +40,7 @@ func FuzzReader(f *testing.F) {
 	f.Add(described)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s := &wire.Section{Data: data}
-		for _, r := range []Reader{NewReader(s, 0), NewInfoReader(s, 0)} {
+		for _, r := range []Reader{NewReader(s, 0, false), NewReader(s, 0, true), NewInfoReader(s, 0)} {
 			if got, _ := entries(r); len(got) > len(data) {
 				t.Errorf("%d entries from %d bytes", len(got), len(data))
 			}

@@ -1,0 +1,141 @@
+package sections
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/indexed"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A contribution is where a unit's part of .debug_addr or .debug_str_offsets starts, header included.
+type contribution struct {
+	start uint64
+	unit  *program.Unit
+}
+
+// contributions returns the distinct contributions of the units, in order.
+func (d *dumper) contributions(base func(*program.Unit) (uint64, bool)) (all []contribution) {
+	for _, u := range d.units() {
+		start, ok := base(u)
+		if u.Release(); u.Version >= 5 {
+			start -= indexed.HeaderSize(u.OffsetSize)
+		}
+		if ok {
+			all = append(all, contribution{start, u})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b contribution) int { return cmp.Compare(a.start, b.start) })
+	return slices.CompactFunc(all, func(a, b contribution) bool { return a.start == b.start })
+}
+
+func (d *dumper) printAddr(s *wire.Section) {
+	if s.Size() == 0 {
+		return
+	}
+	w := d.w
+	parts := d.contributions(func(u *program.Unit) (uint64, bool) {
+		skeleton, _ := u.IsSkeleton()
+		_, base, err := u.AddrTable()
+		return base, err == nil && (u.Version >= 5 || skeleton)
+	})
+	for c := s.At(0); c.More() && w.Spill(); {
+		for len(parts) > 0 && parts[0].start < c.Pos() {
+			parts = parts[1:]
+		}
+		if d.request.Verbose {
+			printOffset(w, c.Pos())
+		}
+		// GNU's version 4 has no headers, so its addresses run on to the next version 5 table.
+		if len(parts) > 0 && parts[0].start == c.Pos() && parts[0].unit.Version < 5 {
+			size := c.Len()
+			if i := slices.IndexFunc(parts, func(p contribution) bool { return p.unit.Version >= 5 }); i >= 0 {
+				size = min(size, parts[i].start-c.Pos())
+			}
+			d.printAddresses(c.Sub(size), parts[0].unit.AddrSize)
+			continue
+		}
+		t, err := indexed.ReadAddresses(&c)
+		if w.Warn(err); err == nil {
+			w.String("Address table header: ")
+			printLength(w, t.Length, t.OffsetSize, t.Version)
+			w.Printf(", addr_size = 0x%02x, seg_size = 0x00\n", t.AddrSize)
+			d.printAddresses(t.Items, t.AddrSize)
+		}
+	}
+}
+
+func (d *dumper) printAddresses(c wire.Cursor, size uint8) {
+	if !c.More() {
+		return
+	}
+	w := d.w
+	w.String("Addrs: [\n")
+	for c.More() && w.Spill() {
+		if address := c.Uint(size); c.Err() == nil {
+			w.Hex(address, digits(size))
+			w.Byte('\n')
+		}
+	}
+	w.String("]\n")
+	w.Warn(c.Err())
+}
+
+func (d *dumper) printStrOffsets(s *wire.Section) {
+	if s.Size() == 0 {
+		return
+	}
+	w, strings := d.w, d.load(d.image.Str)
+	if strings == nil {
+		return
+	}
+	pos := uint64(0)
+	gapUpTo := func(end uint64) {
+		if pos < end {
+			w.Printf("0x%08x: Gap, length = %d\n", pos, end-pos)
+		}
+	}
+	for _, part := range d.contributions(func(u *program.Unit) (uint64, bool) {
+		base, ok, _ := u.StrOffsetsBase()
+		return base, ok
+	}) {
+		t, err := readStrOffsets(s, part)
+		if err == nil && part.start < pos {
+			err = s.Errorf(part.start, "the string offsets of two units overlap")
+		}
+		if err != nil {
+			w.Warn(err)
+			continue
+		}
+		gapUpTo(part.start)
+		w.Printf("0x%08x: Contribution size = %d, Format = %s, Version = %d\n", part.start, t.Length, formatName(t.OffsetSize), t.Version)
+		for c := &t.Items; c.Len() >= uint64(t.OffsetSize) && w.Spill(); {
+			printOffset(w, c.Pos())
+			off := c.Uint(t.OffsetSize)
+			w.Digits(off, digits(t.OffsetSize))
+			str, err := strings.StringAt(off)
+			if w.Byte(' '); err == nil {
+				w.Byte('"')
+				w.Safe(str)
+				w.Byte('"')
+			}
+			w.Byte('\n')
+			w.Warn(err)
+		}
+		pos = t.Items.Pos()
+	}
+	gapUpTo(s.Size())
+}
+
+func readStrOffsets(s *wire.Section, part contribution) (indexed.Table, error) {
+	c := s.At(part.start)
+	if part.unit.Version >= 5 {
+		return indexed.ReadStringOffsets(&c)
+	}
+	if part.unit.Image.IsPackage() {
+		c = c.Sub(part.unit.Part(unitindex.StrOffsets).Size)
+	}
+	return indexed.Table{Encoding: part.unit.Encoding, Length: c.Len(), Items: c}, c.Err()
+}

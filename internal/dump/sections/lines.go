@@ -1,0 +1,138 @@
+package sections
+
+import (
+	"debug/dwarf"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// batchSize is how many bytes of line tables make one job. They grow about 20 times as text.
+const batchSize = 16 << 10
+
+// lineTables yields the offset of each table. A faulty length ends them, after its own offset.
+func lineTables(s *wire.Section) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for c := s.At(0); c.More(); {
+			off := c.Pos()
+			body, _ := c.Contribution()
+			if padding := body.Len() == 0 && c.Err() == nil; !padding && !yield(off) {
+				return
+			}
+		}
+	}
+}
+
+func lineOwners(img *program.Image) owners { return ownersBy(img, unitindex.Line, dwarf.AttrStmtList) }
+
+// compDir returns the compilation directory of the line table at off, or nil.
+func compDir(w *text.Writer, owners owners, off uint64) []byte {
+	u := owners()[off]
+	if u == nil {
+		return nil
+	}
+	dir, err := u.CompDir()
+	w.Warn(err)
+	return dir
+}
+
+func (d *dumper) printLines(s *wire.Section) {
+	batches := func(yield func([]uint64) bool) {
+		var batch []uint64
+		for off := range lineTables(s) {
+			if len(batch) > 0 && off-batch[0] >= batchSize {
+				if !yield(batch) {
+					return
+				}
+				batch = nil
+			}
+			if d.offset == nil || *d.offset == off {
+				batch = append(batch, off)
+			}
+		}
+		yield(batch)
+	}
+	owners := lineOwners(d.image)
+	text.InOrder(d.w, batches, func(w *text.Writer) func([]uint64) {
+		return func(batch []uint64) {
+			for _, off := range batch {
+				d.printLineTable(w, s, &tableStrings{d.image, owners, off})
+			}
+		}
+	})
+}
+
+func (d *dumper) printLineTable(w *text.Writer, s *wire.Section, strings *tableStrings) {
+	t, err := line.Read(s, strings.offset, 0, strings)
+	if d.request.JSON {
+		if err == nil {
+			err = printLineJSON(w, t, compDir(w, strings.owners, t.Offset))
+		}
+		w.Warn(err)
+		return
+	}
+	w.Printf("debug_line[0x%08x]\n", strings.offset)
+	if err == nil {
+		printLineHeader(w, t, d.request.Verbose)
+		switch {
+		case t.Program == t.End:
+		case d.request.Verbose:
+			err = printProgram(w, t)
+		default:
+			err = printRows(w, t)
+		}
+	}
+	w.Warn(err)
+	w.Byte('\n')
+}
+
+// Sources prints the sorted paths of the files in p's line tables, each once. With json
+// each is a record with the key "path".
+func Sources(w *text.Writer, p *program.Program, json bool) {
+	paths := map[string]bool{}
+	for _, m := range p.Modules {
+		collectSources(w, m.Image, paths)
+	}
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		if json {
+			w.String(`{"path":`)
+			w.JSON([]byte(path))
+			w.Byte('}')
+		} else {
+			w.Safe([]byte(path))
+		}
+		if w.Byte('\n'); !w.Spill() {
+			return
+		}
+	}
+}
+
+func collectSources(w *text.Writer, img *program.Image, paths map[string]bool) {
+	s, err := img.Line.Load()
+	if err != nil {
+		w.Warn(err)
+		return
+	}
+	owners := lineOwners(img)
+	for off := range lineTables(s) {
+		t, err := line.Read(s, off, 0, &tableStrings{img, owners, off})
+		if err != nil {
+			w.Warn(err)
+			continue
+		}
+		dir := compDir(w, owners, off)
+		for file := t.FirstIndex(); t.File(file) != nil; file++ {
+			if path, ok := t.Path(file, dir); ok {
+				paths[path] = true
+			} else {
+				w.Warn(s.Errorf(off, "file %d lies in a directory that the table lacks", file))
+			}
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package sections
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
+)
+
+func hex(t *testing.T, s string) uint64 {
+	t.Helper()
+	v, err := strconv.ParseUint(strings.TrimPrefix(s, "0x"), 16, 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+// A locationEntry is what two tools agree on, whatever base address they add.
+type locationEntry struct {
+	length    uint64
+	operation string
+}
+
+func TestGCCLocationListsMatchReadelf(t *testing.T) {
+	ours := regexp.MustCompile(`(\w*) *[\[(](0x\w+), (0x\w+)\): (DW_OP_\w+)`)
+	theirs := regexp.MustCompile(`([0-9a-f]{16}) ([0-9a-f]{16}) \((DW_OP_\w+)`)
+	for _, name := range []string{"gcc-c-v2", "gcc-c-v4", "gcc-c-v5", "gcc-c-v5-O2", "gcc-cxx-v4-types", "gcc-cxx-v5-lto", "gcc-cxx-v5-dwz"} {
+		input := testenv.Fixture(t, name)
+		var got, want []locationEntry
+		for _, m := range ours.FindAllStringSubmatch(dump(t, input, only(Loc, LocLists)), -1) {
+			got = append(got, locationEntry{hex(t, m[3]) - hex(t, m[2]), m[4]})
+		}
+		for _, m := range theirs.FindAllStringSubmatch(testenv.Run(t, "readelf", "--debug-dump=loc", input), -1) {
+			want = append(want, locationEntry{hex(t, m[2]) - hex(t, m[1]), m[3]})
+		}
+		if len(want) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestResolvedRangesAreThoseOfTheEntries(t *testing.T) {
+	ranges := regexp.MustCompile(`(?m)^ *(\[0x\w+, 0x\w+\))\)?$`)
+	distinct := func(dump string) []string {
+		seen := map[string]bool{}
+		for _, m := range ranges.FindAllStringSubmatch(dump, -1) {
+			seen[m[1]] = true
+		}
+		return slices.Sorted(maps.Keys(seen))
+	}
+	for _, name := range []string{"clang-c-v5", "clang-cxx-v5", "gcc-c-v5-O2"} {
+		input, r := testenv.Fixture(t, name), only(RngLists)
+		r.ResolveRanges = true
+		if got, want := distinct(dump(t, input, r)), distinct(testenv.Run(t, llvm, input)); len(want) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}

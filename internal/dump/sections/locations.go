@@ -1,0 +1,106 @@
+package sections
+
+import (
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// listIndent is the indentation of a location list's entries.
+const listIndent = 12
+
+// A listRun is a range of a section that holds location lists.
+type listRun struct {
+	section    *wire.Section
+	start, end uint64
+	format     lists.Format
+	encoding   die.Encoding
+}
+
+// A listFinder says where the next location list starts. Lists usually follow each other.
+// GCC puts location views between them, and nothing but the entries tells those from lists.
+type listFinder struct {
+	views      bool
+	references []reference
+}
+
+func (d *dumper) newListFinder() listFinder {
+	if d.source.Size == 0 || !slices.ContainsFunc(d.units(), hasViews) {
+		return listFinder{}
+	}
+	return listFinder{views: true, references: d.references()}
+}
+
+func hasViews(u *program.Unit) bool {
+	defer u.Release()
+	t, err := u.Abbrevs()
+	return err == nil && slices.ContainsFunc(t.Abbrevs, func(a die.Abbrev) bool { return a.Has(die.AttrGNULocviews) })
+}
+
+// next returns the first list of the run at or after off, or the run's end.
+func (f *listFinder) next(run *listRun, off uint64) uint64 {
+	if !f.views {
+		return off
+	}
+	if rest := from(f.references, off); len(rest) > 0 {
+		return rest[0].offset
+	}
+	return run.end
+}
+
+func (d *dumper) printLoc(s *wire.Section) {
+	run := &listRun{section: s, end: s.Size(), format: lists.Loc}
+	run.encoding = die.Encoding{Version: 4, AddrSize: d.addrSize(), OffsetSize: 4}
+	if i := slices.IndexFunc(d.units(), func(u *program.Unit) bool { return u.Version < 5 }); i >= 0 {
+		run.encoding = d.units()[i].Encoding
+	}
+	if d.image.IsDWO { // it holds indexes and four-byte lengths, and no address
+		run.format, run.encoding.AddrSize = lists.LocGNU, 4
+	}
+	if d.offset == nil {
+		d.printListRun(run, d.newListFinder())
+		return
+	}
+	if d.printLocationList(run, *d.offset, listIndent); d.image.IsDWO {
+		d.w.Byte('\n')
+	}
+}
+
+func (d *dumper) printLocLists(s *wire.Section) {
+	var finder listFinder
+	if d.offset == nil {
+		finder = d.newListFinder()
+	}
+	for c := s.At(0); c.More() && d.w.Spill(); {
+		h, err := lists.ReadHeader(&c)
+		if d.w.Warn(err); err != nil {
+			continue
+		}
+		d.printListHeader(s, "locations", &h)
+		run := &listRun{s, h.First, h.End, lists.LocLists, h.Encoding}
+		if d.offset == nil {
+			d.printListRun(run, finder)
+		} else if h.First <= *d.offset && *d.offset < h.End {
+			d.printLocationList(run, *d.offset, 0)
+			d.w.Byte('\n')
+			return
+		}
+	}
+}
+
+func (d *dumper) printListRun(run *listRun, finder listFinder) {
+	first := finder.next(run, run.start)
+	for off := first; off < run.end && d.w.Spill(); off = finder.next(run, off) {
+		if off != first {
+			d.w.Byte('\n')
+		}
+		end, ok := d.printLocationList(run, off, listIndent)
+		if d.w.Byte('\n'); !ok && !finder.views {
+			return
+		}
+		off = end
+	}
+}

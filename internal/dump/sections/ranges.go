@@ -1,0 +1,154 @@
+package sections
+
+import (
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+var rangeKindNames = [...]string{
+	lists.EndOfList: "DW_RLE_end_of_list", lists.BaseAddressx: "DW_RLE_base_addressx",
+	lists.StartxEndx: "DW_RLE_startx_endx", lists.StartxLength: "DW_RLE_startx_length",
+	lists.OffsetPair: "DW_RLE_offset_pair", lists.BaseAddress: "DW_RLE_base_address",
+	lists.StartEnd: "DW_RLE_start_end", lists.StartLength: "DW_RLE_start_length",
+}
+
+func (d *dumper) printRanges(s *wire.Section) {
+	w, enc := d.w, die.Encoding{AddrSize: d.addrSize()}
+	for off := uint64(0); off < s.Size(); {
+		r := lists.NewReader(s.At(off), lists.Ranges, enc, nil)
+		for r.Next() && w.Spill() {
+			if w.Digits(off, 8); r.Kind == lists.EndOfList {
+				w.String(" <End of list>\n")
+				continue
+			}
+			first, second := r.A, r.B
+			if r.Kind == lists.BaseAddress {
+				first, second = enc.MaxAddress(), r.A
+			}
+			w.Byte(' ')
+			w.Digits(first, digits(enc.AddrSize))
+			w.Byte(' ')
+			w.Digits(second, digits(enc.AddrSize))
+			w.Byte('\n')
+		}
+		w.Warn(r.Err())
+		off = r.Pos()
+	}
+}
+
+// printListHeader prints the header of a table of range lists or location lists, with its offsets.
+func (d *dumper) printListHeader(s *wire.Section, title string, h *lists.Header) {
+	w := d.w
+	if d.request.Verbose {
+		printOffset(w, h.Offset)
+	}
+	w.String(title + " list header: ")
+	printLength(w, h.Length, h.OffsetSize, h.Version)
+	w.Printf(", addr_size = 0x%02x, seg_size = 0x%02x, offset_entry_count = 0x%08x\n", h.AddrSize, h.SegmentSize, h.OffsetCount)
+	if h.OffsetCount == 0 {
+		return
+	}
+	w.String("offsets: [\n")
+	for c := s.Range(h.Base, h.First); c.More() && w.Spill(); w.Byte('\n') {
+		off := c.Uint(h.OffsetSize)
+		if w.Hex(off, digits(h.OffsetSize)); d.request.Verbose {
+			w.String(" => ")
+			w.Hex(h.Base+off, 8)
+		}
+	}
+	w.String("]\n")
+}
+
+// firstTable is the addresses of the first unit, and as far as they go.
+type firstTable struct{ unit *program.Unit }
+
+func (t firstTable) LookupAddress(index uint64) (addr uint64, ok bool, _ error) {
+	if t.unit != nil {
+		addr, ok, _ = t.unit.LookupAddress(index)
+	}
+	return addr, ok, nil
+}
+
+func (d *dumper) printRngLists(s *wire.Section) {
+	var references []reference
+	var addresses firstTable
+	if d.request.ResolveRanges {
+		references = d.references()
+	} else if units, _ := d.image.Module.Plain.Units(); len(units) > 0 {
+		addresses.unit = units[0]
+	}
+	for c := s.At(0); c.More() && d.w.Spill(); {
+		h, err := lists.ReadHeader(&c)
+		if d.w.Warn(err); err == nil {
+			d.printListHeader(s, "range", &h)
+			d.w.String("ranges:\n")
+			d.printRangeTable(s, &h, references, addresses)
+		}
+	}
+}
+
+func (d *dumper) printRangeTable(s *wire.Section, h *lists.Header, references []reference, addresses firstTable) {
+	nameWidth := 0
+	if d.request.Verbose {
+		nameWidth = longestRangeKind(s, h)
+	}
+	base := uint64(0)
+	for off := h.First; off < h.End; {
+		r := lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, addresses)
+		if !d.request.ResolveRanges {
+			r.Base = base
+		} else if next := from(references, off); len(next) > 0 && next[0].offset == off {
+			var err error
+			r = lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, next[0].unit)
+			r.Base, _, err = next[0].unit.BaseAddress()
+			d.w.Warn(err)
+		}
+		for r.Next() && d.w.Spill() {
+			if r.Kind == lists.BaseAddressx && !r.Resolved && !d.request.ResolveRanges {
+				r.Base = r.A
+			}
+			d.printRangeEntry(&r.Entry, h.AddrSize, nameWidth)
+		}
+		d.w.Warn(r.Err())
+		off, base = r.Pos(), r.Base
+	}
+}
+
+func longestRangeKind(s *wire.Section, h *lists.Header) (width int) {
+	for off := h.First; off < h.End; {
+		r := lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, nil)
+		for r.Next() {
+			width = max(width, len(rangeKindNames[r.Kind]))
+		}
+		off = r.Pos()
+	}
+	return width
+}
+
+func (d *dumper) printRangeEntry(e *lists.Entry, size uint8, nameWidth int) {
+	w := d.w
+	switch {
+	case d.request.Verbose:
+		w.Printf("0x%08x: [%-*s]", e.Offset, nameWidth, rangeKindNames[e.Kind])
+		switch {
+		case e.Kind == lists.StartEnd:
+			w.String(": ")
+		case e.Kind.IsRange():
+			w.Printf(":  0x%0*x, 0x%0*x => ", digits(size), e.A, digits(size), e.B)
+		case e.Kind != lists.EndOfList:
+			w.Printf(":  0x%0*x", digits(size), e.A)
+		}
+	case e.Kind == lists.EndOfList:
+		w.String("<End of list>")
+	case !e.Kind.IsRange():
+		return
+	}
+	if e.Kind == lists.OffsetPair && e.Dead {
+		w.String("dead code")
+	} else if e.Kind.IsRange() {
+		printRange(w, e.Low, e.High, size)
+	}
+	w.Byte('\n')
+}

@@ -1,0 +1,74 @@
+package sections
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A reference is a list that an entry points at.
+type reference struct {
+	offset uint64
+	unit   *program.Unit
+}
+
+// references returns the distinct lists of the section that entries point at, in order.
+func (d *dumper) references() []reference {
+	units := d.units()
+	found, faults := make([][]reference, len(units)), make([]error, len(units))
+	_ = parallel.Each(len(units), func(i int) error {
+		found[i], faults[i] = d.referencesOf(units[i])
+		units[i].Release()
+		return nil
+	})
+	for _, err := range faults {
+		d.w.Warn(err)
+	}
+	all := slices.Concat(found...)
+	slices.SortStableFunc(all, func(a, b reference) int { return cmp.Compare(a.offset, b.offset) })
+	return slices.CompactFunc(all, func(a, b reference) bool { return a.offset == b.offset })
+}
+
+func (d *dumper) referencesOf(u *program.Unit) (found []reference, err error) {
+	walker, err := u.Walk()
+	if err != nil {
+		return nil, err
+	}
+	isList := func(v *die.Value) bool { return u.IsLocationList(v) || u.IsRangeList(v) }
+	mayBeList := func(spec die.Spec) bool {
+		return spec.Class == die.ClassIndirect || isList(&die.Value{Attr: spec.Attr, Form: spec.Form, Class: spec.Class})
+	}
+	wanted := map[*die.Abbrev]bool{nil: false}
+	for walker.Next() {
+		want, known := wanted[walker.Abbrev]
+		if !known {
+			want = slices.ContainsFunc(walker.Abbrev.Specs, mayBeList)
+			wanted[walker.Abbrev] = want
+		}
+		if !want {
+			continue
+		}
+		for v := range (program.Entry{Entry: walker.Entry, Unit: u}).All() {
+			if !isList(v) {
+				continue
+			}
+			place, err := u.ListPlace(v)
+			if err != nil {
+				return found, err
+			}
+			if place.Section == d.source {
+				found = append(found, reference{place.Offset, u})
+			}
+		}
+	}
+	return found, walker.Err()
+}
+
+// from returns the references at or after off.
+func from(references []reference, off uint64) []reference {
+	i, _ := slices.BinarySearchFunc(references, off, func(r reference, off uint64) int { return cmp.Compare(r.offset, off) })
+	return references[i:]
+}

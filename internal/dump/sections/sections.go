@@ -1,0 +1,187 @@
+// Package sections prints a file's debug sections as llvm-dwarfdump does. It decides
+// their order and their headings, and leaves the units of .debug_info and .debug_types
+// to its caller.
+//
+// It imports the decoders, object, program, parallel, spell, text and the other printers.
+package sections
+
+import (
+	"path/filepath"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/dump/frames"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// A Request says what to print.
+type Request struct {
+	Kinds   [NumKinds]bool
+	Offsets [NumKinds]*uint64 // where set, only the record at that offset is printed
+	All     bool              // every kind, but only the sections that are there
+	Verbose bool
+	JSON    bool // no headings, and only the kinds that have HasJSON
+
+	// ResolveRanges makes .debug_rnglists show the addresses that each list has in the unit
+	// that uses it. Otherwise it shows llvm-dwarfdump's, which are right only for a list that
+	// holds its own addresses: that tool carries each base address over to the next list,
+	// starts with 0, and looks up every index in the first unit's table.
+	ResolveRanges bool
+
+	// Units prints the units of img.Info or img.Types. The section may be empty.
+	Units func(img *program.Image, section *object.Section, offset *uint64)
+}
+
+// A dumper prints one section.
+type dumper struct {
+	w       *text.Writer
+	request *Request
+	image   *program.Image // the family of the section
+	source  *object.Section
+	offset  *uint64
+}
+
+// A listing is one section's place in the dump.
+type listing struct {
+	kind  Kind
+	name  string
+	print func(*dumper)
+}
+
+// loaded adapts a printer that needs the section's contents.
+func loaded(print func(*dumper, *wire.Section)) func(*dumper) {
+	return func(d *dumper) {
+		if s := d.load(d.source); s != nil {
+			print(d, s)
+		}
+	}
+}
+
+// alone adapts a printer that needs nothing but the section's contents.
+func alone(print func(*text.Writer, *wire.Section)) func(*dumper) {
+	return loaded(func(d *dumper, s *wire.Section) { print(d.w, s) })
+}
+
+var listings = []listing{
+	{Abbrev, ".debug_abbrev", alone(printAbbrev)},
+	{Abbrev, ".debug_abbrev.dwo", alone(printAbbrev)},
+	{Info, ".debug_info", (*dumper).printInfo},
+	{Info, ".debug_info.dwo", (*dumper).printInfo},
+	{Types, ".debug_types", (*dumper).printTypes},
+	{Types, ".debug_types.dwo", (*dumper).printTypes},
+	{Loc, ".debug_loc", loaded((*dumper).printLoc)},
+	{LocLists, ".debug_loclists", loaded((*dumper).printLocLists)},
+	{LocLists, ".debug_loclists.dwo", loaded((*dumper).printLocLists)},
+	{Loc, ".debug_loc.dwo", loaded((*dumper).printLoc)},
+	{Frame, ".debug_frame", loaded((*dumper).printFrames)},
+	{Frame, ".eh_frame", loaded((*dumper).printFrames)},
+	{Macro, ".debug_macro", loaded((*dumper).printMacro)},
+	{Macro, ".debug_macro.dwo", loaded((*dumper).printMacro)},
+	{Macro, ".debug_macinfo", loaded((*dumper).printMacinfo)},
+	{Macro, ".debug_macinfo.dwo", loaded((*dumper).printMacinfo)},
+	{Aranges, ".debug_aranges", alone(printAranges)},
+	{Line, ".debug_line", loaded((*dumper).printLines)},
+	{Line, ".debug_line.dwo", loaded((*dumper).printLines)},
+	{CUIndex, ".debug_cu_index", alone(printUnitIndex)},
+	{TUIndex, ".debug_tu_index", alone(printUnitIndex)},
+	{Str, ".debug_str", alone(printStrings)},
+	{Str, ".debug_str.dwo", alone(printStrings)},
+	{LineStr, ".debug_line_str", alone(printStrings)},
+	{Addr, ".debug_addr", loaded((*dumper).printAddr)},
+	{Ranges, ".debug_ranges", loaded((*dumper).printRanges)},
+	{RngLists, ".debug_rnglists", loaded((*dumper).printRngLists)},
+	{RngLists, ".debug_rnglists.dwo", loaded((*dumper).printRngLists)},
+	{Pubnames, ".debug_pubnames", alone(printPub)},
+	{Pubtypes, ".debug_pubtypes", alone(printPub)},
+	{GNUPubnames, ".debug_gnu_pubnames", alone(printGNUPub)},
+	{GNUPubtypes, ".debug_gnu_pubtypes", alone(printGNUPub)},
+	{StrOffsets, ".debug_str_offsets", loaded((*dumper).printStrOffsets)},
+	{StrOffsets, ".debug_str_offsets.dwo", loaded((*dumper).printStrOffsets)},
+	{GDBIndex, ".gdb_index", alone(printGDBIndex)},
+	{AppleNames, ".apple_names", (*dumper).refuse},
+	{AppleTypes, ".apple_types", (*dumper).refuse},
+	{AppleNamespaces, ".apple_namespaces", (*dumper).refuse},
+	{AppleObjC, ".apple_objc", (*dumper).refuse},
+	{Names, ".debug_names", loaded((*dumper).printNames)},
+}
+
+// Dump prints the sections of each module of p, from its separate debug file if it has one.
+// Faults go to w.Warn.
+func Dump(w *text.Writer, p *program.Program, r Request) {
+	for _, m := range p.Modules {
+		// A section that is asked for by name gets its heading even if it is absent,
+		// unless the file's name says that it holds split units.
+		ext := filepath.Ext(m.File.Name)
+		named := !r.All && ext != ".dwo" && ext != ".dwp"
+		for _, l := range listings {
+			if !r.All && !r.Kinds[l.kind] || r.JSON && !l.kind.HasJSON() {
+				continue
+			}
+			d := dumper{w: w, request: &r, image: m.Plain, source: m.Debug.Section(l.name), offset: r.Offsets[l.kind]}
+			if filepath.Ext(l.name) == ".dwo" {
+				d.image = m.DWO
+			}
+			if l.kind == Frame && d.source.Size == 0 { // stripping leaves .eh_frame in the binary
+				d.source = m.File.Section(l.name)
+			}
+			if d.source.Size == 0 && (!named || d.image.IsDWO && l.kind != Macro) {
+				continue
+			}
+			if !r.JSON {
+				w.String("\n" + l.name + " contents:\n")
+			}
+			if l.print(&d); !w.Spill() {
+				return
+			}
+		}
+	}
+}
+
+// load returns a section's contents, or warns and returns nil.
+func (d *dumper) load(section *object.Section) *wire.Section {
+	s, err := section.Load()
+	if err != nil {
+		d.w.Warn(err)
+		return nil
+	}
+	return s
+}
+
+// units returns the sound units of the section's family. Reporting the others is left to their own dump.
+func (d *dumper) units() []*program.Unit {
+	units, _ := d.image.Units()
+	return units
+}
+
+// addrSize returns the size of an address in a section that does not record it.
+func (d *dumper) addrSize() uint8 {
+	if units := d.units(); len(units) > 0 {
+		return units[0].AddrSize
+	}
+	return 4 * uint8(d.image.File.ELF.Class) // the classes are 1 and 2
+}
+
+func (d *dumper) printInfo()  { d.request.Units(d.image, d.image.Info, d.offset) }
+func (d *dumper) printTypes() { d.request.Units(d.image, d.image.Types, d.offset) }
+
+func (d *dumper) printFrames(s *wire.Section) {
+	file := d.source.File
+	src := frames.Source{Section: s, EH: d.source.Name == ".eh_frame", Header: &file.ELF.FileHeader}
+	if len(d.source.Pieces) > 0 {
+		src.Address = d.source.Pieces[0].Header.Addr
+	}
+	frames.Dump(d.w, src, d.offset, d.request.Verbose)
+}
+
+func (d *dumper) printNames(s *wire.Section) {
+	if strings := d.load(d.image.Str); strings != nil {
+		printNames(d.w, s, strings)
+	}
+}
+
+func (d *dumper) refuse() {
+	if d.source.Size > 0 {
+		d.w.Warn(d.source.Bytes().Errorf(0, "Apple's accelerator tables are not supported"))
+	}
+}
