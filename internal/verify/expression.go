@@ -1,0 +1,86 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+)
+
+// maxEntryValueDepth bounds entry values inside entry values. Compilers do not nest them at all.
+const maxEntryValueDepth = 16
+
+// expressionError returns the first fault of an expression, or of what its operands point at.
+func (c *checker) expressionError(code []byte, depth int) error {
+	if depth > maxEntryValueDepth {
+		return errors.New("entry values are nested too deeply")
+	}
+	u := c.unit.Unit
+	branches := false
+	r := expr.NewReader(code, u.Encoding, u.Section.BigEndian)
+	for r.Next() {
+		branches = branches || r.Code == expr.OpBra || r.Code == expr.OpSkip
+		if err := c.operandError(&r.Op, depth); err != nil {
+			return err
+		}
+	}
+	if r.Err() != nil || !branches {
+		return r.Err()
+	}
+	return branchError(expr.NewReader(code, u.Encoding, u.Section.BigEndian), uint64(len(code)))
+}
+
+func (c *checker) operandError(op *expr.Op, depth int) error {
+	u := c.unit.Unit
+	switch op.Code {
+	case expr.OpAddrx, expr.OpConstx, expr.OpGNUAddrIndex, expr.OpGNUConstIndex:
+		return c.addressError(op.Args[0])
+	case expr.OpCall2, expr.OpCall4, expr.OpGNUParameterRef:
+		return c.operandTargetError(op, die.ClassUnitRef)
+	}
+	for i, kind := range op.Code.Operands() {
+		switch kind {
+		case expr.Expression:
+			return c.expressionError(op.Block, depth+1)
+		case expr.InfoRef:
+			return c.operandTargetError(op, die.ClassInfoRef)
+		case expr.BaseType:
+			if op.Args[i] == 0 { // the generic type
+				continue
+			}
+			if at := c.landing(u, u.Offset+op.Args[i]); at != baseType && at != unknown {
+				return fmt.Errorf("%s points at %#x, where no base type starts", op.Code, u.Offset+op.Args[i])
+			}
+		}
+	}
+	return nil
+}
+
+func (c *checker) operandTargetError(op *expr.Op, class die.Class) error {
+	to, off, err := c.unit.Target(&die.Value{Class: class, Uint: op.Args[0]})
+	if err != nil || c.landing(to, off) == noEntry {
+		return fmt.Errorf("%s has the operand %#x, where no entry starts", op.Code, op.Args[0])
+	}
+	return nil
+}
+
+// branchError finds a branch that lands neither on an operation nor on the end.
+func branchError(start expr.Reader, size uint64) error {
+	var offsets []uint64
+	var r expr.Reader
+	r = start
+	for r.Next() {
+		offsets = append(offsets, r.Offset)
+	}
+	r = start
+	for r.Next() {
+		if to := r.End + r.Args[0]; (r.Code == expr.OpBra || r.Code == expr.OpSkip) && to != size {
+			if _, found := slices.BinarySearch(offsets, to); !found {
+				return fmt.Errorf("%s at byte %d jumps to byte %d, where no operation starts", r.Code, r.Offset, int64(to))
+			}
+		}
+	}
+	return nil
+}

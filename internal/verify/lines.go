@@ -1,0 +1,50 @@
+package verify
+
+import (
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+)
+
+// checkFileAttr checks DW_AT_decl_file or DW_AT_call_file. Before version 5, 0 means no file.
+func (c *checker) checkFileAttr(e program.Entry, v *die.Value) {
+	switch u := &c.unit; {
+	case !u.linesKnown || v.Uint == 0:
+	case u.lines == nil:
+		c.report(ruleFileIndex, u.Section, e.Offset, "%s is %d, but the unit has no line table", spell.Attr(v.Attr), v.Uint)
+		u.linesKnown = false // once is enough
+	case u.lines.File(v.Uint) == nil:
+		c.report(ruleFileIndex, u.Section, e.Offset, "%s is %d, but the line table at %#x has no such file", spell.Attr(v.Attr), v.Uint, u.lines.Offset)
+	}
+}
+
+func (c *checker) checkLines(t *line.Table) {
+	for i, f := range t.Files {
+		if f.Dir != 0 && f.Dir-t.FirstIndex() >= uint64(len(t.Dirs)) {
+			c.report(ruleFileIndex, t.Section, t.Offset, "file %d is in directory %d, which the table does not have", uint64(i)+t.FirstIndex(), f.Dir)
+		}
+	}
+	if c.exhausted.Load() {
+		return
+	}
+	c.spend(t.End-t.Program, t.Section, t.Offset)
+	rows := t.Rows()
+	last, start := line.Row{EndSequence: true}, t.Program
+	var ordered bool // whether the addresses of this sequence must ascend
+	for at := rows.Pos(); rows.Next(); at = rows.Pos() {
+		if last.EndSequence {
+			start, ordered = at, c.unit.code.live(rows.Address)
+		} else if ordered && rows.Address < last.Address {
+			c.report(ruleLineSequence, t.Section, at, "the address goes back by %d within a sequence", last.Address-rows.Address)
+			ordered = false
+		}
+		if (last.EndSequence || rows.File != last.File) && !rows.EndSequence && t.File(uint64(rows.File)) == nil {
+			c.report(ruleFileIndex, t.Section, at, "a row is in file %d, which the table at %#x does not have", rows.File, t.Offset)
+		}
+		last = rows.Row
+	}
+	if !c.fault(ruleLineTable, t.Section, t.Offset, rows.Err()) && !last.EndSequence {
+		c.report(ruleLineSequence, t.Section, start, "the sequence has no end")
+	}
+}

@@ -1,0 +1,118 @@
+package verify
+
+import (
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/gdbindex"
+	"github.com/dwarfdump/dwarfdump/internal/decode/names"
+	"github.com/dwarfdump/dwarfdump/internal/decode/pub"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// The attributes of a name's entry that say where it leads (DWARF 5, table 7.23).
+const (
+	indexCompileUnit = 1
+	indexTypeUnit    = 2
+	indexEntryOffset = 3
+)
+
+// indexed reports whether an entry may start at an offset that an index gives for u.
+// The offsets of a skeleton count in its split unit.
+func (c *checker) indexed(u *program.Unit, off uint64) bool {
+	if is, _ := u.IsSkeleton(); is {
+		if u, _ = u.Split(); u == nil {
+			return true
+		}
+	}
+	return c.landing(u, u.Offset+off) != noEntry
+}
+
+func (c *checker) checkNames(img *program.Image, section *wire.Section) {
+	for x, err := range names.Indexes(section) {
+		if c.fault(ruleNameIndex, section, 0, err) {
+			continue
+		}
+		compileUnits, typeUnits := c.unitsNamed(img, section, x, x.CompileUnits), c.unitsNamed(img, section, x, x.LocalTypeUnits)
+		for i := uint64(0); i < x.StringOffsets.Len() && !c.exhausted.Load(); i++ {
+			if off := x.StringOffsets.At(i); off >= c.images[img].strEnd {
+				c.report(ruleNameIndex, section, x.Offset, "name %d is at .debug_str+%#x, where no string lies", i+1, off)
+			}
+			entries := x.Entries(i)
+			for entries.Next() {
+				c.spend(entries.Pos()-entries.Offset, section, entries.Offset)
+				c.checkNameEntry(section, x, &entries, compileUnits, typeUnits)
+			}
+			c.fault(ruleNameIndex, section, x.Offset, entries.Err())
+		}
+	}
+}
+
+func (c *checker) unitsNamed(img *program.Image, section *wire.Section, x *names.Index, offsets names.Array) []*program.Unit {
+	units := make([]*program.Unit, offsets.Len())
+	for i := range units {
+		// A linker leaves a tombstone for a type unit that it dropped.
+		if off := offsets.At(uint64(i)); off != 1<<(8*uint(x.OffsetSize))-1 {
+			units[i] = c.unitNamed(ruleNameIndex, img, section, x.Offset, off)
+		}
+	}
+	return units
+}
+
+func (c *checker) checkNameEntry(section *wire.Section, x *names.Index, e *names.Entries, compileUnits, typeUnits []*program.Unit) {
+	units, foreign := compileUnits, uint64(0)
+	var number, off uint64
+	var inTypeUnit, hasOffset bool
+	for _, v := range e.Values {
+		switch {
+		case v.Attr == indexTypeUnit:
+			units, foreign, number, inTypeUnit = typeUnits, x.ForeignTypeUnits.Len(), v.Uint, true
+		case v.Attr == indexCompileUnit && !inTypeUnit:
+			number = v.Uint
+		case v.Attr == indexEntryOffset:
+			off, hasOffset = v.Uint, true
+		}
+	}
+	switch local := uint64(len(units)); {
+	case number >= local+foreign:
+		c.report(ruleNameIndex, section, e.Offset, "a name is in unit %d, which the index does not list", number)
+	case number < local && hasOffset && units[number] != nil && !c.indexed(units[number], off):
+		c.report(ruleNameIndex, section, e.Offset, "a name points at offset %#x of the unit at %#x, where no entry starts", off, units[number].Offset)
+	}
+}
+
+func (c *checker) checkPublicNames(img *program.Image, section *wire.Section) {
+	var next uint64
+	for set, err := range pub.Sets(section, strings.HasPrefix(section.Name, ".debug_gnu_")) {
+		at := next
+		if set != nil {
+			next += set.Length + 2*uint64(set.OffsetSize) - 4
+		}
+		if c.fault(ruleNameIndex, section, at, err) {
+			continue
+		}
+		u := c.unitNamed(ruleNameIndex, img, section, at, set.UnitOffset)
+		for set.Next() {
+			// For a name in a type unit GCC gives the offset there, and does not say so.
+			if u != nil && len(c.signatures) == 0 && !c.indexed(u, set.Entry.Offset) {
+				c.report(ruleNameIndex, section, at, "%q points at offset %#x of the unit at %#x, where no entry starts", set.Name, set.Entry.Offset, u.Offset)
+			}
+		}
+		c.fault(ruleNameIndex, section, at, set.Err())
+	}
+}
+
+func (c *checker) checkGDBIndex(img *program.Image, section *wire.Section) {
+	x, err := gdbindex.Read(section)
+	if c.fault(ruleNameIndex, section, 0, err) {
+		return
+	}
+	for _, u := range x.Units {
+		c.unitNamed(ruleNameIndex, img, section, x.UnitsOffset, u.Offset)
+	}
+	for _, r := range x.Ranges {
+		if uint64(r.Unit) >= uint64(len(x.Units)) {
+			c.report(ruleNameIndex, section, x.RangesOffset, "a range is in unit %d, which the index does not list", r.Unit)
+		}
+	}
+}

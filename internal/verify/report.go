@@ -1,0 +1,133 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// A rule names a kind of finding. Scripts may depend on these names.
+type rule string
+
+const (
+	ruleSection       rule = "section"
+	ruleSplitFile     rule = "split-file"
+	ruleSupplement    rule = "supplementary-file"
+	ruleUnitHeader    rule = "unit-header"
+	ruleAbbreviation  rule = "abbreviation"
+	ruleEntry         rule = "entry"
+	ruleForm          rule = "form"
+	ruleReference     rule = "reference"
+	ruleSibling       rule = "sibling"
+	ruleTypeOffset    rule = "type-offset"
+	ruleSignature     rule = "signature"
+	ruleOriginCycle   rule = "origin-cycle"
+	ruleTableBase     rule = "table-base"
+	ruleString        rule = "string"
+	ruleAddress       rule = "address"
+	ruleRangeList     rule = "range-list"
+	ruleLocationList  rule = "location-list"
+	ruleExpression    rule = "expression"
+	ruleRangeOrder    rule = "range-order"
+	ruleRangeNesting  rule = "range-nesting"
+	ruleLineTable     rule = "line-table"
+	ruleLineSequence  rule = "line-sequence"
+	ruleFileIndex     rule = "file-index"
+	ruleMacro         rule = "macro"
+	ruleAddressRanges rule = "aranges"
+	ruleNameIndex     rule = "name-index"
+	rulePackageIndex  rule = "package-index"
+	ruleFrame         rule = "frame"
+	ruleLimit         rule = "limit"
+)
+
+// A reporter prints and counts findings.
+type reporter struct {
+	w       *text.Writer
+	options Options
+	count   *atomic.Int64
+	// said holds the errors of whole sections and files. Each is reported once, and not
+	// again for every value that it spoils.
+	said map[string]bool
+}
+
+// report records a finding at an offset.
+func (r *reporter) report(broken rule, section *wire.Section, off uint64, format string, args ...any) {
+	r.count.Add(1)
+	if r.options.Quiet {
+		return
+	}
+	w, message := r.w, fmt.Appendf(nil, format, args...)
+	if r.options.JSON {
+		w.String(`{"file":`)
+		w.JSON([]byte(section.File))
+		w.String(`,"section":`)
+		w.JSON([]byte(section.Name))
+		w.Printf(`,"offset":"%#x","rule":"%s","message":`, off, broken)
+		w.JSON(message)
+		w.String("}\n")
+	} else {
+		w.Printf("%s: %s+", text.Safe(section.File), text.Safe(section.Name))
+		w.Style(text.Address)
+		w.Hex(off, 8)
+		w.Style(text.Plain)
+		w.String(": ")
+		w.Safe(message)
+		w.Printf(" [%s]\n", broken)
+	}
+	w.Spill()
+}
+
+// fault reports a decoder's error where it says that it lies, or else at off.
+// It returns whether there is an error.
+func (r *reporter) fault(broken rule, section *wire.Section, off uint64, err error) bool {
+	if err == nil || r.said[err.Error()] {
+		return err != nil
+	}
+	if e, ok := errors.AsType[*wire.Error](err); ok && e.Section != "" {
+		r.report(broken, &wire.Section{File: e.File, Name: e.Section}, e.Offset, "%s", e.Reason)
+	} else {
+		r.report(broken, section, off, "%v", err)
+	}
+	return true
+}
+
+// blame reports, at off, that what lies there leads to an error. It returns whether there is an error.
+func (r *reporter) blame(broken rule, section *wire.Section, off uint64, what string, err error) bool {
+	if err == nil || r.said[err.Error()] {
+		return err != nil
+	}
+	switch e, ok := errors.AsType[*wire.Error](err); {
+	case !ok || e.Section == "":
+		r.report(broken, section, off, "%s: %v", what, err)
+	case e.File == section.File && e.Section == section.Name:
+		r.report(broken, section, off, "%s: %s", what, e.Reason)
+	default:
+		r.report(broken, section, off, "%s: %s+%#x: %s", what, e.Section, e.Offset, e.Reason)
+	}
+	return true
+}
+
+func printSummary(w *text.Writer, name string, units, findings int) {
+	w.Safe([]byte(name))
+	if units == 0 && findings == 0 {
+		w.String(": no units to verify\n")
+	} else {
+		w.Printf(": %s in %s\n", counted(findings, "finding"), counted(units, "unit"))
+	}
+}
+
+func counted(n int, noun string) string {
+	switch n {
+	case 0:
+		return "no " + noun + "s"
+	case 1:
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func hex(v uint64) string { return string(text.AppendHex(nil, v, 0)) }

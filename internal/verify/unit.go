@@ -1,0 +1,161 @@
+package verify
+
+import (
+	"debug/dwarf"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+)
+
+// unitState is the unit being checked.
+type unitState struct {
+	*program.Unit
+	*imageFacts
+	lines      *line.Table
+	linesKnown bool // false if the table is damaged, or in a file that is not at hand
+	// How many indexes the unit's tables have room for.
+	stringCount, addressCount uint64
+}
+
+// unbounded is the count of a table that has no header to say.
+const unbounded = math.MaxUint64
+
+// A scope is an entry whose children are being checked.
+type scope struct {
+	offset  uint64
+	sibling uint64 // where it says that its children end, or 0
+	bounds
+}
+
+func (c *checker) checkUnit(u *program.Unit, ownsAbbrevs, ownsLines bool) {
+	defer u.Release()
+	table, err := u.Abbrevs()
+	if c.blame(ruleAbbreviation, u.Section, u.Offset, "the unit's abbreviations", err) {
+		return
+	}
+	if ownsAbbrevs {
+		c.checkAbbrevs(u, table)
+	}
+	c.unit = unitState{Unit: u, imageFacts: c.images[u.Image]}
+	c.own.fill(u)
+	root, err := u.Root()
+	if c.fault(ruleEntry, u.Section, u.First, err) {
+		return
+	}
+	if !root.Valid() {
+		c.report(ruleEntry, u.Section, u.Offset, "the unit has no root entry")
+		return
+	}
+	c.checkHeader(root)
+	c.checkSplit()
+	c.checkBases(root)
+	c.unit.lines, err = u.Lines()
+	c.unit.linesKnown = err == nil && (c.unit.lines != nil || !u.Image.IsDWO || u.IsTypeUnit() || u.Skeleton() != nil)
+	if ownsLines && !c.blame(ruleLineTable, u.Section, root.Offset, "DW_AT_stmt_list", err) && c.unit.lines != nil {
+		c.checkLines(c.unit.lines)
+	}
+	c.checkMacros(root)
+	c.checkEntries(table)
+	if skeleton := u.Skeleton(); skeleton != nil {
+		skeleton.Release()
+	}
+}
+
+func (c *checker) checkAbbrevs(u *program.Unit, table *die.Table) {
+	section, off := u.Image.Abbrev.Bytes(), u.Part(unitindex.Abbrev).Offset+u.AbbrevOffset
+	for i := range table.Abbrevs {
+		a := &table.Abbrevs[i]
+		if table.Lookup(a.Code) != a {
+			c.report(ruleAbbreviation, section, off, "the table defines code %d twice", a.Code)
+		}
+		for j, spec := range a.Specs {
+			if spec.Class == die.ClassUnknown {
+				c.report(ruleAbbreviation, section, off, "code %d gives %s the unknown form %#x", a.Code, spell.Attr(spec.Attr), uint16(spec.Form))
+			}
+			if slices.ContainsFunc(a.Specs[:j], func(earlier die.Spec) bool { return earlier.Attr == spec.Attr }) {
+				c.report(ruleAbbreviation, section, off, "code %d has %s twice", a.Code, spell.Attr(spec.Attr))
+			}
+		}
+	}
+}
+
+func (c *checker) checkHeader(root program.Entry) {
+	u := root.Unit
+	var fits bool
+	switch root.Tag() {
+	case dwarf.TagCompileUnit: // LLVM gave skeletons this tag until version 10
+		fits = u.Type == die.UnitCompile || u.Type == die.UnitSplitCompile || u.Type == die.UnitSkeleton
+	case dwarf.TagPartialUnit:
+		fits = u.Type == die.UnitPartial || u.Version < 5 && u.Type == die.UnitCompile
+	case dwarf.TagTypeUnit:
+		fits = u.IsTypeUnit()
+	case dwarf.TagSkeletonUnit:
+		fits = u.Type == die.UnitSkeleton
+	}
+	if !fits {
+		c.report(ruleUnitHeader, u.Section, u.Offset, "a unit of type %s has the root %s", spell.UnitType(u.Type), spell.Tag(root.Tag()))
+	}
+	if off := u.Offset + u.TypeOffset; u.IsTypeUnit() {
+		if at := c.landing(u, off); at == noEntry || at == notAType {
+			c.report(ruleTypeOffset, u.Section, u.Offset, "the type offset points at %#x, where no type starts", off)
+		}
+	}
+}
+
+func (c *checker) checkSplit() {
+	u := c.unit.Unit
+	_, err := u.Split()
+	if search := u.SplitSearch(); search != nil && err == nil {
+		err = search.Err()
+	}
+	c.blame(ruleSplitFile, u.Section, u.Offset, "the skeleton has no split unit", err)
+}
+
+// checkEntries checks each entry, and the shape of their tree.
+func (c *checker) checkEntries(table *die.Table) {
+	u := c.unit.Unit
+	c.scopes, c.ranges = c.scopes[:0], c.ranges[:0]
+	w := u.NewWalker(table, u.First)
+	for w.Next() {
+		if w.Abbrev == nil {
+			if len(c.scopes) > 0 { // otherwise it is padding
+				c.leaveScope(w.End)
+			}
+			continue
+		}
+		if len(c.scopes) == 0 && w.Offset != u.First {
+			c.report(ruleEntry, u.Section, w.Offset, "an entry follows the end of the unit's root")
+			return
+		}
+		e := program.Entry{Entry: w.Entry, Unit: u}
+		s := scope{offset: e.Offset, sibling: c.checkValues(e)}
+		s.bounds = c.checkRanges(e)
+		if c.scopes = append(c.scopes, s); !w.Abbrev.Children {
+			c.leaveScope(w.End)
+		}
+	}
+	switch err := w.Err(); {
+	case errors.Is(err, object.ErrTooLarge):
+		c.fault(ruleLimit, u.Section, w.Offset, err)
+	case err != nil:
+		c.blame(ruleEntry, u.Section, w.Offset, "the rest of the unit cannot be read", err)
+	case len(c.scopes) > 0:
+		c.report(ruleEntry, u.Section, c.scopes[len(c.scopes)-1].offset, "the unit ends before the null entry that ends this entry's children")
+	}
+}
+
+// leaveScope ends the innermost scope, whose sibling would start at end.
+func (c *checker) leaveScope(end uint64) {
+	s := &c.scopes[len(c.scopes)-1]
+	if s.sibling != 0 && s.sibling != end {
+		c.report(ruleSibling, c.unit.Section, s.offset, "DW_AT_sibling points at %#x, but the next sibling is at %#x", s.sibling, end)
+	}
+	c.scopes, c.ranges = c.scopes[:len(c.scopes)-1], c.ranges[:s.mark]
+}
