@@ -1,0 +1,138 @@
+// Package addresses maps code addresses to functions, inline stacks and source lines, and back.
+//
+// It reads a unit only when an address lands in it, and a function's entries only when one
+// lands there. Addresses are those of a placed program (see program.Program.Placed).
+// Everything here is safe for concurrent use.
+//
+// It imports program, object, locate, parallel, the decoders, spans, symbols and names.
+package addresses
+
+import (
+	"debug/elf"
+	"errors"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/symbols"
+)
+
+// An Index answers questions about the addresses of one program.
+type Index struct {
+	program  *program.Program
+	modules  []*module
+	usable   parallel.Lazy[struct{}]
+	sections parallel.Lazy[*sectionMap]
+	recent   recentUnits
+	plain    sync.Map // linkage name to *Name
+}
+
+// A module is the index of one ELF file.
+type module struct {
+	*program.Module
+	index     *Index
+	firstCode uint64 // the lowest address that holds code
+
+	listed    parallel.Lazy[*listedUnits]
+	described parallel.Lazy[*describedUnits]
+	bare      parallel.Lazy[[]*unit]
+	symbols   parallel.Lazy[*symbols.Table]
+	inflated  parallel.Lazy[struct{}]
+	units     sync.Map // *program.Unit to *unit
+}
+
+// New returns the index of a placed program. It reads nothing yet.
+func New(p *program.Program) *Index {
+	x := &Index{program: p}
+	for _, m := range p.Modules {
+		x.modules = append(x.modules, &module{Module: m, index: x, firstCode: firstCode(m)})
+	}
+	return x
+}
+
+func isCode(s *elf.Section) bool {
+	const flags = elf.SHF_ALLOC | elf.SHF_EXECINSTR
+	return s.Flags&flags == flags && s.Size > 0
+}
+
+func firstCode(m *program.Module) uint64 {
+	first, found := uint64(1), false // a file may have lost the headers of its code
+	for i, s := range m.Debug.ELF.Sections {
+		if addr := m.Debug.SectionAddress(i); isCode(s) && (!found || addr < first) {
+			first, found = addr, true
+		}
+	}
+	return first
+}
+
+// live reports whether [low, high) is code that the linker kept. It moves what it discards to
+// 0, or to 0 plus an addend, and leaves the length, so such a range can reach over live code.
+func (m *module) live(low, high uint64) bool {
+	return low < high && low >= m.firstCode && (low > 0 || m.liveAtZero(high))
+}
+
+// liveAtZero is for firmware, which does have code at 0. Only its symbols tell that from discarded code.
+func (m *module) liveAtZero(high uint64) bool {
+	first, _ := m.symbolAt(0) // without sound symbols, the range stands
+	if first.End == 0 || first.Data {
+		return !first.Data
+	}
+	last, _ := m.symbolAt(high - 1)
+	return last.End == high
+}
+
+func (m *module) symbolAt(addr uint64) (symbols.Symbol, error) {
+	table, err := m.symbols.Get(func() (*symbols.Table, error) { return symbols.Read(m.Module) })
+	if err != nil {
+		return symbols.Symbol{}, err
+	}
+	return table.Find(addr)
+}
+
+// check returns why no answer can be trusted, if so. A file without entries may still have lines or symbols.
+func (x *Index) check() error {
+	_, err := x.usable.Get(func() (none struct{}, err error) {
+		if err = x.program.Err(); errors.Is(err, locate.ErrNoDWARF) {
+			err = nil
+		}
+		return none, err
+	})
+	return err
+}
+
+// moduleAt returns the module in which addr may lie, or nil.
+func (x *Index) moduleAt(addr uint64) *module {
+	if len(x.modules) == 1 {
+		return x.modules[0]
+	}
+	if s := x.sectionMap().at(addr); s != nil {
+		return s.module
+	}
+	return nil
+}
+
+// warmUnits is how many units keep their decoded tables after a query. Those of a whole
+// kernel would outweigh everything that the index holds.
+const warmUnits = 64
+
+// recentUnits releases the tables of units that have not been asked about for a while.
+type recentUnits struct {
+	mu   sync.Mutex
+	ring [warmUnits]*unit
+	next int
+}
+
+func (r *recentUnits) add(u *unit) {
+	if u.warm.Load() || !u.warm.CompareAndSwap(false, true) {
+		return
+	}
+	r.mu.Lock()
+	oldest := r.ring[r.next]
+	r.ring[r.next], r.next = u, (r.next+1)%warmUnits
+	r.mu.Unlock()
+	if oldest != nil {
+		oldest.warm.Store(false)
+		oldest.release()
+	}
+}

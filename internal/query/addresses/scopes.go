@@ -1,0 +1,214 @@
+package addresses
+
+import (
+	"debug/dwarf"
+	"slices"
+	"sort"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/spans"
+)
+
+// functions are the subprograms of a unit that have live code.
+type functions struct {
+	unit  *program.Unit // the split unit, if there is one
+	list  []function
+	spans spans.Table
+	err   error // why the list ends early
+}
+
+type function struct {
+	offset uint64
+	calls  parallel.Lazy[*scopeTree]
+	blocks parallel.Lazy[*scopeTree]
+}
+
+func hasCode(a *die.Abbrev) bool {
+	return a != nil && (a.Has(dwarf.AttrRanges) || a.Has(dwarf.AttrHighpc))
+}
+
+// appendRanges appends the live ranges of e.
+func (m *module) appendRanges(dst []program.Range, e program.Entry) ([]program.Range, error) {
+	start := len(dst)
+	dst, err := e.AppendRanges(dst)
+	kept := slices.DeleteFunc(dst[start:], func(r program.Range) bool { return !m.live(r.Low, r.High) })
+	return dst[:start+len(kept)], err
+}
+
+// entries returns the unit that holds u's entries, and opens its file if it is split.
+func (u *unit) entries() (*program.Unit, error) {
+	split, err := u.main.Split()
+	if split == nil {
+		return u.main, err
+	}
+	return split, nil
+}
+
+func (u *unit) readFunctions() (*functions, error) {
+	all := &functions{}
+	if u.main == nil {
+		return all, nil
+	}
+	var err error
+	if all.unit, err = u.entries(); err != nil {
+		return nil, err
+	}
+	w, err := all.unit.Walk()
+	if err != nil {
+		return nil, err
+	}
+	var (
+		offsets []uint64
+		covered []spans.Span
+		ranges  []program.Range
+	)
+	// A definition may lie at any depth: in a namespace, a class or another function.
+	for err == nil && w.Next() {
+		if w.Abbrev == nil || w.Abbrev.Tag != dwarf.TagSubprogram || !hasCode(w.Abbrev) {
+			continue
+		}
+		ranges, err = u.module.appendRanges(ranges[:0], program.Entry{Entry: w.Entry, Unit: all.unit})
+		for _, r := range ranges {
+			covered = append(covered, spans.Span{Low: r.Low, High: r.High, Item: len(offsets)})
+		}
+		if len(ranges) > 0 {
+			offsets = append(offsets, w.Offset)
+		}
+	}
+	if all.err = err; err == nil {
+		all.err = w.Err()
+	}
+	all.list, all.spans = make([]function, len(offsets)), spans.NewTable(covered)
+	for i, off := range offsets {
+		all.list[i].offset = off
+	}
+	return all, nil
+}
+
+// A scopeTree is a function and the scopes inside it, in the order of their entries.
+type scopeTree struct {
+	scopes []scope
+	ranges []program.Range
+}
+
+type scope struct {
+	offset uint64
+	parent int32 // -1 for the function
+	ranges int32 // where its ranges end in the tree's; they start where those of the scope before end
+}
+
+// readScopes reads the inlined calls of the function at off, and if asked its lexical blocks too.
+func (m *module) readScopes(u *program.Unit, off uint64, blocks bool) (*scopeTree, error) {
+	w, err := u.WalkFrom(off)
+	if err != nil {
+		return nil, err
+	}
+	w.Next()
+	t := &scopeTree{scopes: []scope{{offset: off, parent: -1}}}
+	var room [32]int32
+	open := room[:0] // for each entry whose children are being read, the scope that holds them
+	if w.Abbrev != nil && w.Abbrev.Children {
+		open = append(open, 0)
+	}
+	for len(open) > 0 && w.Next() {
+		if w.Abbrev == nil {
+			open = open[:len(open)-1]
+			continue
+		}
+		holder := open[len(open)-1]
+		switch tag := w.Abbrev.Tag; {
+		case tag == dwarf.TagSubprogram:
+			w.SkipChildren()
+			continue
+		case tag == dwarf.TagInlinedSubroutine || blocks && isBlock(tag):
+			if t.ranges, err = m.appendRanges(t.ranges, program.Entry{Entry: w.Entry, Unit: u}); err != nil {
+				return nil, err
+			}
+			t.scopes = append(t.scopes, scope{w.Offset, holder, int32(len(t.ranges))})
+			holder = int32(len(t.scopes) - 1)
+		}
+		if w.Abbrev.Children {
+			open = append(open, holder)
+		}
+	}
+	return t, w.Err()
+}
+
+func isBlock(tag dwarf.Tag) bool {
+	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagTryDwarfBlock || tag == dwarf.TagCatchDwarfBlock
+}
+
+func (t *scopeTree) rangesOf(i int) []program.Range {
+	if i == 0 {
+		return nil
+	}
+	return t.ranges[t.scopes[i-1].ranges:t.scopes[i].ranges]
+}
+
+// innermost returns the last scope that covers addr. It does not descend from the function,
+// because compilers let a scope stray outside the ranges of its parent.
+func (t *scopeTree) innermost(addr uint64) int {
+	for i, r := range slices.Backward(t.ranges) {
+		if r.Low <= addr && addr < r.High {
+			return sort.Search(len(t.scopes), func(s int) bool { return int(t.scopes[s].ranges) > i })
+		}
+	}
+	return 0
+}
+
+func (h *hit) calls() (*scopeTree, error) {
+	return h.function.calls.Get(func() (*scopeTree, error) {
+		return h.unit.module.readScopes(h.entries, h.function.offset, false)
+	})
+}
+
+func (x *Index) find(addr uint64) (hit, error) {
+	m := x.moduleAt(addr)
+	if err := x.check(); err != nil || m == nil {
+		return hit{}, err
+	}
+	return m.find(addr)
+}
+
+// Scopes returns the subprogram, inlined subroutines and lexical blocks that hold addr,
+// outermost first, or none. Without the blocks they are the entries of Frames.
+func (x *Index) Scopes(addr uint64) ([]program.Entry, error) {
+	h, err := x.find(addr)
+	if err != nil || h.function == nil {
+		return nil, err
+	}
+	calls, err := h.calls()
+	if err != nil {
+		return nil, err
+	}
+	t, err := h.function.blocks.Get(func() (*scopeTree, error) {
+		return h.unit.module.readScopes(h.entries, h.function.offset, true)
+	})
+	if err != nil {
+		return nil, err
+	}
+	// What covers addr inside the innermost call can only be a block.
+	call := calls.scopes[calls.innermost(addr)].offset
+	first := sort.Search(len(t.scopes), func(i int) bool { return t.scopes[i].offset >= call })
+	last := first
+	for i := first + 1; i < len(t.scopes) && int(t.scopes[i].parent) >= first; i++ {
+		covers := slices.ContainsFunc(t.rangesOf(i), func(r program.Range) bool { return r.Low <= addr && addr < r.High })
+		if covers {
+			last = i
+		}
+	}
+	var entries []program.Entry
+	for i := last; i >= 0; i = int(t.scopes[i].parent) {
+		e, err := h.entries.EntryAt(t.scopes[i].offset)
+		if err != nil {
+			return nil, err
+		}
+		if i <= first || isBlock(e.Tag()) {
+			entries = append(entries, e)
+		}
+	}
+	slices.Reverse(entries)
+	return entries, nil
+}

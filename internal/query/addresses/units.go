@@ -1,0 +1,294 @@
+package addresses
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/aranges"
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/spans"
+)
+
+// A unit is the index of one unit, or of a line table that has none.
+type unit struct {
+	module *module
+	main   *program.Unit // a skeleton, if it is split; nil for a bare table
+	table  *line.Table   // nil unless it is bare
+
+	functions parallel.Lazy[*functions]
+	sequences parallel.Lazy[*sequences]
+	warm      atomic.Bool
+
+	mu    sync.Mutex
+	paths map[uint32]string
+	names map[program.Key]*Name
+}
+
+func (m *module) unit(main *program.Unit) *unit {
+	u, ok := m.units.Load(main)
+	if !ok {
+		u, _ = m.units.LoadOrStore(main, &unit{module: m, main: main})
+	}
+	return u.(*unit)
+}
+
+func (u *unit) release() {
+	if u.main != nil {
+		u.main.Release()
+	}
+	if u.functions.Done() {
+		if all, err := u.functions.Get(nil); err == nil && all.unit != nil {
+			all.unit.Release()
+		}
+	}
+}
+
+// listedUnits is what .debug_aranges says. It is only a short cut: producers leave out
+// units and ranges, so an address that it does not lead to is looked for in describedUnits.
+type listedUnits struct {
+	spans spans.Table
+	sets  []listedUnit
+}
+
+type listedUnit struct {
+	offset uint64
+	unit   atomic.Pointer[unit]
+}
+
+func (m *module) readAranges() (*listedUnits, error) {
+	listed := &listedUnits{}
+	section, err := m.Debug.Section(".debug_aranges").Load()
+	if err != nil || m.Image.IsDWO {
+		return listed, nil
+	}
+	var all []spans.Span
+	for set, err := range aranges.Sets(section) {
+		if err != nil {
+			continue
+		}
+		for r := range set.Ranges() {
+			if m.live(r.Address, r.Address+r.Length) {
+				all = append(all, spans.Span{Low: r.Address, High: r.Address + r.Length, Item: len(listed.sets)})
+			}
+		}
+		listed.sets = append(listed.sets, listedUnit{offset: set.UnitOffset})
+	}
+	listed.spans = spans.NewTable(all)
+	return listed, nil
+}
+
+// listedUnit returns nil if the set points at no unit.
+func (m *module) listedUnit(set *listedUnit) *unit {
+	u := set.unit.Load()
+	if u == nil {
+		m.inflate(set.offset)
+		main, err := m.Image.UnitAt(m.Image.Info, set.offset)
+		if err != nil {
+			return nil
+		}
+		u = m.unit(main)
+		set.unit.Store(u)
+	}
+	return u
+}
+
+// inflate decompresses .debug_info as far as off, side by side with the other sections that
+// any query needs. An error comes again to whoever reads the damaged section.
+func (m *module) inflate(off uint64) {
+	img := m.Image
+	if img.Info.Size == 0 || img.Info.Pieces[0].Compression == 0 {
+		return
+	}
+	_, _ = m.inflated.Get(func() (none struct{}, err error) {
+		others := []*object.Section{img.Str, img.Line, img.RngLists, img.Ranges, img.Abbrev}
+		return none, parallel.Each(1+len(others), func(i int) error {
+			if i == 0 {
+				return img.Info.LoadRange(0, min(off+1, img.Info.Size))
+			}
+			_, err := others[i-1].Load()
+			return err
+		})
+	})
+}
+
+// describedUnits is what the units themselves say.
+type describedUnits struct {
+	spans spans.Table
+	units []*unit
+	err   error // why some are missing
+}
+
+// codeUnits returns the units that may hold code, or else the module's line tables. With an
+// error it still returns the sound ones.
+func (m *module) codeUnits() ([]*unit, error) {
+	if !m.Image.HasUnits() {
+		return m.bare.Get(m.readBareTables)
+	}
+	if m.Image.IsDWO {
+		_, err := m.Image.Units()
+		return nil, cmp.Or(err, m.noSkeleton())
+	}
+	m.inflate(m.Image.Info.Size)
+	mains, err := m.Image.Units()
+	var units []*unit
+	for _, main := range mains {
+		if !main.IsTypeUnit() {
+			units = append(units, m.unit(main))
+		}
+	}
+	return units, err
+}
+
+func (m *module) noSkeleton() error {
+	return fmt.Errorf("%s: %w", m.File.Name, program.ErrNoSkeleton)
+}
+
+func (m *module) readBareTables() (units []*unit, err error) {
+	section, err := m.Plain.Line.Load()
+	for off := uint64(0); err == nil && off < section.Size(); {
+		var table *line.Table
+		if table, err = line.Read(section, off, 0, bareStrings{m.Plain}); err == nil {
+			units, off = append(units, &unit{module: m, table: table}), table.End
+		}
+	}
+	return units, err
+}
+
+// bareStrings leaves a name empty if its section was removed along with the entries.
+type bareStrings struct{ *program.Image }
+
+func (s bareStrings) String(v *die.Value) ([]byte, error) {
+	if v.Class == die.ClassStrp && s.Str.Size == 0 || v.Class == die.ClassLineStrp && s.LineStr.Size == 0 {
+		return nil, nil
+	}
+	return s.Image.String(v)
+}
+
+func (m *module) describeUnits() (*describedUnits, error) {
+	d := &describedUnits{}
+	d.units, d.err = m.codeUnits()
+	covered, errs := make([][]spans.Span, len(d.units)), make([]error, len(d.units))
+	_ = parallel.Each(len(d.units), func(i int) error { // a damaged unit does not hide the others
+		u := d.units[i]
+		covered[i], errs[i] = u.extent()
+		for j := range covered[i] {
+			covered[i][j].Item = i
+		}
+		if !u.warm.Load() {
+			u.release()
+		}
+		return nil
+	})
+	d.spans, d.err = spans.NewTable(slices.Concat(covered...)), cmp.Or(d.err, cmp.Or(errs...))
+	return d, nil
+}
+
+// extent returns the unit's code: what its root says, or else what its lines and functions cover.
+func (u *unit) extent() ([]spans.Span, error) {
+	var covered []spans.Span
+	if u.main != nil {
+		root, err := u.main.Root()
+		if err != nil {
+			return nil, err
+		}
+		if hasCode(root.Abbrev) {
+			ranges, err := u.module.appendRanges(nil, root)
+			for _, r := range ranges {
+				covered = append(covered, spans.Span{Low: r.Low, High: r.High})
+			}
+			return covered, err
+		}
+		if root.Tag() == dwarf.TagPartialUnit { // it borrows the line table of a unit that imports it
+			return nil, nil
+		}
+	}
+	lines, err := u.sequences.Get(u.readSequences)
+	if err != nil {
+		return nil, err
+	}
+	if covered = append(covered, lines.spans.All()...); len(covered) > 0 || u.main == nil {
+		return covered, lines.err
+	}
+	if skeleton, err := u.main.IsSkeleton(); skeleton || err != nil {
+		return nil, err
+	}
+	all, err := u.functions.Get(u.readFunctions)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Clone(all.spans.All()), cmp.Or(lines.err, all.err)
+}
+
+// A hit is what one unit knows of an address.
+type hit struct {
+	unit     *unit
+	entries  *program.Unit // holds function
+	function *function     // nil if none covers it
+	row      line.Row
+	hasRow   bool
+}
+
+// maxClaims bounds how many units are asked about one address. Each that has its own copy of
+// an inline function may claim it, and the first of those answers.
+const maxClaims = 64
+
+// find returns the first unit that has a function at addr, or else the first that has a line there.
+func (m *module) find(addr uint64) (best hit, err error) {
+	claims := 0
+	// ask returns false once the search is over.
+	ask := func(u *unit) bool {
+		var h hit
+		if u != nil {
+			h, err = u.find(addr)
+		}
+		if h.function != nil || h.hasRow && !best.hasRow {
+			best = h
+		}
+		claims++
+		return err == nil && best.function == nil && claims < maxClaims
+	}
+	listed, _ := m.listed.Get(m.readAranges)
+	for span := range listed.spans.Covering(addr) {
+		if !ask(m.listedUnit(&listed.sets[span.Item])) {
+			break
+		}
+	}
+	if best.unit != nil || err != nil {
+		return best, err
+	}
+	described, _ := m.described.Get(m.describeUnits)
+	claims = 0
+	for span := range described.spans.Covering(addr) {
+		if !ask(described.units[span.Item]) {
+			break
+		}
+	}
+	if best.unit == nil && err == nil {
+		err = described.err
+	}
+	return best, err
+}
+
+func (u *unit) find(addr uint64) (h hit, err error) {
+	u.module.index.recent.add(u)
+	all, err := u.functions.Get(u.readFunctions)
+	if err != nil {
+		return hit{}, err
+	}
+	h = hit{unit: u, entries: all.unit}
+	if span, ok := all.spans.Find(addr); ok {
+		h.function = &all.list[span.Item]
+	} else if all.err != nil {
+		return hit{}, all.err
+	}
+	h.row, h.hasRow, err = u.rowAt(addr)
+	return h, err
+}

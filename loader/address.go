@@ -1,0 +1,71 @@
+package loader
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+)
+
+// An Address is a place in a file's code or data. A linked file has one address space. In an
+// object file or a kernel module each section starts at 0, so an address belongs to a section.
+type Address struct {
+	// Section is empty in a linked file. In an archive it is MEMBER:SECTION. Sections that
+	// would share a name have #1, #2 and so on after it.
+	Section string
+	// Offset counts from the start of Section. Without one it is the link-time address.
+	Offset uint64
+}
+
+// String returns the address as 0x1130, or as .text+0x10 if it has a section.
+func (a Address) String() string {
+	offset := "0x" + strconv.FormatUint(a.Offset, 16)
+	if a.Section == "" {
+		return offset
+	}
+	return a.Section + "+" + offset
+}
+
+// ParseAddress is the reverse of [Address.String]. The number is always hexadecimal, in either
+// case, with or without 0x. Spaces around the parts are ignored.
+func ParseAddress(s string) (Address, error) {
+	var a Address
+	plus := strings.LastIndexByte(s, '+')
+	if plus >= 0 {
+		a.Section = strings.TrimSpace(s[:plus])
+	}
+	digits := strings.TrimSpace(s[plus+1:])
+	if strings.HasPrefix(digits, "0x") || strings.HasPrefix(digits, "0X") {
+		digits = digits[2:]
+	}
+	var err error
+	if a.Offset, err = strconv.ParseUint(digits, 16, 64); err != nil || plus >= 0 && a.Section == "" {
+		return Address{}, fmt.Errorf("%.80q is not an address: want up to 16 hexadecimal digits, or SECTION+OFFSET", s)
+	}
+	return a, nil
+}
+
+func (f *File) addressIndex() *addresses.Index {
+	x, _ := f.addresses.Get(func() (*addresses.Index, error) { return addresses.New(f.placed), nil })
+	return x
+}
+
+// place returns the address in f.placed of an offset in a section, or of a bare address if section is empty.
+func (f *File) place(section string, offset uint64) (uint64, error) {
+	addr, ok, err := f.addressIndex().Place(section, offset)
+	if !ok && err == nil {
+		err = f.unknownAddress(Address{section, offset})
+	}
+	return addr, err
+}
+
+// unplace is the reverse of place.
+func (f *File) unplace(addr uint64) Address {
+	section, offset := f.addressIndex().Unplace(addr)
+	return Address{section, offset}
+}
+
+func (f *File) unknownAddress(a Address) error {
+	return fmt.Errorf("%s: address %v: %w", f.placed.Name, a, ErrNotFound)
+}

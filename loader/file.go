@@ -1,0 +1,119 @@
+// Package loader opens an ELF file and returns one [dwarf.Data] in which every unit is
+// reachable and every name, reference, range and line table resolves, however the compiler
+// and the packager split them up: type units, object files, separate debug files, split
+// DWARF, dwz and archives. Code written for debug/elf changes one line:
+//
+//	f, err := loader.Open(path) // was elf.Open
+//	...
+//	defer f.Close()
+//	data, err := f.DWARF()
+//
+// A [File] also answers the usual questions itself, without building a Data: where a name
+// is defined, which source an address comes from, how a type is laid out, and where a
+// variable lives.
+//
+// The package never prints, reads the environment or uses the network. It checks every
+// input as if it were hostile; see the limits in [Config].
+package loader
+
+import (
+	"context"
+	"debug/dwarf"
+	"io"
+
+	"github.com/dwarfdump/dwarfdump/internal/link"
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+)
+
+// A Config says where to look for companion files, and sets limits. The zero Config searches
+// the local disk and uses no network.
+type Config struct {
+	// DebugDirs are searched for debug files and supplementary files. Nil means /usr/lib/debug.
+	DebugDirs []string
+	// SplitDirs are more places for .dwo and .dwp files.
+	SplitDirs []string
+	// NoSearch opens no path that the input names. Companions are then found only by build
+	// ID and as FILE.dwp. Set it for files from strangers.
+	NoSearch bool
+	// AllowMissing goes on without a split or supplementary file that cannot be found, where
+	// that is otherwise a [*MissingError]. [File.Searches] then says what is missing.
+	AllowMissing bool
+	// Fetch is asked for a debug file or supplementary file that is not on the disk. What it
+	// returns is verified like any other candidate. Package debuginfod provides one.
+	Fetch func(ctx context.Context, buildID []byte) (path string, err error)
+
+	// Past a limit the error matches [ErrTooLarge]. 0 means the default.
+
+	// MaxBytes limits decompressed bytes. The default is 256 MiB plus 100 times the size of the files.
+	MaxBytes int64
+	// MaxDepth limits how deeply entries nest in a query. The default is 4,096.
+	MaxDepth int
+	// MaxFiles limits the number of companion files. The default is 500,000.
+	MaxFiles int
+}
+
+// A File is an ELF file or an archive, with its companions. It is safe for concurrent use.
+// What its methods return stays valid after Close.
+type File struct {
+	stored    *program.Program // has the addresses that the file holds
+	placed    *program.Program // has a distinct address for each section of an object file; queries read it
+	offsets   parallel.Lazy[*link.Offsets]
+	linked    parallel.Lazy[*link.Sections]
+	addresses parallel.Lazy[*addresses.Index]
+}
+
+// Open opens a file with the zero [Config].
+func Open(path string) (*File, error) { return Config{}.Open(context.Background(), path) }
+
+// Open opens an ELF file or an ar archive, either of which may be compressed whole with xz,
+// zstd or gzip. It reads headers, and finds the debug file and the supplementary file; ctx
+// bounds only that. It fails only if the input cannot be read as ELF or an archive. Absent
+// debug information is the error of [File.DWARF] and of each query that needs it.
+func (c Config) Open(ctx context.Context, path string) (*File, error) {
+	return newFile(program.Open(ctx, path, c.options()))
+}
+
+// NewFile reads a file from r, which must stay usable until Close. It opens no other file.
+func NewFile(r io.ReaderAt, size int64) (*File, error) {
+	return Config{DebugDirs: []string{}, NoSearch: true}.NewFile(context.Background(), "input", r, size)
+}
+
+// NewFile is Open for a file that has no path, and so nothing beside it. Errors call it name.
+func (c Config) NewFile(ctx context.Context, name string, r io.ReaderAt, size int64) (*File, error) {
+	return newFile(program.New(ctx, name, r, size, c.options()))
+}
+
+func (c Config) options() program.Options {
+	return program.Options{
+		Options:      locate.Options{DebugDirs: c.DebugDirs, SplitDirs: c.SplitDirs, NoSearch: c.NoSearch, MaxFiles: c.MaxFiles, Fetch: c.Fetch},
+		AllowMissing: c.AllowMissing, MaxBytes: c.MaxBytes, MaxDepth: c.MaxDepth,
+	}
+}
+
+func newFile(p *program.Program, err error) (*File, error) {
+	if err != nil {
+		return nil, public(err)
+	}
+	return &File{stored: p, placed: p.Placed()}, nil
+}
+
+// Close closes the file and its companions. A later call that needs bytes not yet read fails.
+func (f *File) Close() error { return f.stored.Close() }
+
+// DWARF returns the whole program's debug information. Each call returns a new Data over
+// shared bytes, because a Data's Type method is not safe for concurrent use.
+//
+// Offsets in a linked file's own .debug_info are unchanged; other units follow them. The error
+// is [ErrNoDWARF], a [*MissingError], a [*FormatError], or [ErrTooLarge], which it also is past
+// the 4 GiB that a Data can address.
+func (f *File) DWARF() (*dwarf.Data, error) {
+	sections, err := f.linked.Get(func() (*link.Sections, error) { return link.Link(f.stored) })
+	if err != nil {
+		return nil, public(err)
+	}
+	data, err := sections.Data()
+	return data, public(err)
+}

@@ -1,0 +1,64 @@
+package loader
+
+import (
+	"debug/dwarf"
+
+	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+)
+
+// A Frame is a function and a position in its source. What is unknown is zero.
+type Frame struct {
+	// Function is the demangled linkage name, or else the qualified name.
+	Function string
+	// LinkageName is the name that the linker knows. C functions record none apart from their name.
+	LinkageName string
+
+	// File, Line and Column are the position of the code in the innermost frame, and of the
+	// inlined call in each other. Line is 0 for code that the compiler ascribes to no line.
+	File         string
+	Line, Column int
+
+	// Inlined says that the next frame is the function into which this one was inlined.
+	Inlined bool
+	// Entry is the subprogram or inlined subroutine. It is zero if only a symbol or a line table knew.
+	Entry Entry
+}
+
+// Frames returns the function at a link-time address with the calls inlined there, innermost
+// first. Where entries are lacking it uses line tables and symbols, those of MiniDebugInfo too.
+// For a return address from a stack, pass one less.
+//
+// The error is [ErrNotFound] if nothing is known. In an object file addr is an offset, and it
+// is an error, which names them, if several code sections are that long: use [File.SectionFrames].
+func (f *File) Frames(addr uint64) ([]Frame, error) { return f.SectionFrames("", addr) }
+
+// SectionFrames is [File.Frames] for an offset in a section, which is named as in an [Address].
+// An archive's member can be left out if only one fits.
+func (f *File) SectionFrames(section string, offset uint64) ([]Frame, error) {
+	addr, err := f.place(section, offset)
+	if err != nil {
+		return nil, err
+	}
+	var room [8]addresses.Frame
+	found, err := f.addressIndex().AppendFrames(room[:0], addr)
+	if err != nil {
+		return nil, public(err)
+	}
+	if len(found) == 0 {
+		return nil, f.unknownAddress(Address{section, offset})
+	}
+	return f.frames(found), nil
+}
+
+func (f *File) frames(found []addresses.Frame) []Frame {
+	frames := make([]Frame, len(found))
+	for i := range found {
+		from := &found[i]
+		frames[i] = Frame{
+			Function: from.Function, LinkageName: from.Linkage,
+			File: from.File, Line: int(from.Line), Column: int(from.Column),
+			Inlined: from.Entry.Tag() == dwarf.TagInlinedSubroutine, Entry: f.entry(from.Entry),
+		}
+	}
+	return frames
+}
