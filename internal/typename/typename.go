@@ -214,7 +214,8 @@ func (p *Printer) scopesOf(e program.Entry) {
 	case 0, dwarf.TagCompileUnit, dwarf.TagTypeUnit, dwarf.TagSkeletonUnit, dwarf.TagSubprogram, dwarf.TagLexDwarfBlock:
 		return
 	case dwarf.TagPartialUnit, dwarf.TagInlinedSubroutine:
-		if p.Source {
+		// llvm-dwarfdump takes these for scopes without a name, where it can see them.
+		if img := scope.Unit.Image; p.Source || img == img.Module.Sup {
 			return
 		}
 	}

@@ -1,0 +1,98 @@
+// Package listtext prints the entries of location lists and range lists as llvm-dwarfdump
+// does, one to a line, under an attribute or in the dump of their section.
+//
+// It imports the decoders, object, program, exprtext and text.
+package listtext
+
+import (
+	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
+	"github.com/dwarfdump/dwarfdump/internal/dump/exprtext"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// A Printer prints the lists of one unit.
+type Printer struct {
+	Expr exprtext.Printer
+	// Raw shows each entry as it is encoded, too. One whose addresses are unknown is always shown so.
+	Raw bool
+	// Targets, if set, adds the name of the section that each range lies in.
+	Targets *Targets
+}
+
+var kindNames = [...]string{"end_of_list", "base_addressx", "startx_endx", "startx_length", "offset_pair",
+	"default_location", "base_address", "start_end", "start_length", "GNU_view_pair"}
+
+// AppendRange appends "[low, high)" with addresses of that size.
+func AppendRange(b []byte, low, high uint64, size uint8) []byte {
+	b = text.AppendDigits(append(b, "[0x"...), low, 2*int(size))
+	b = text.AppendDigits(append(b, ", 0x"...), high, 2*int(size))
+	return append(b, ')')
+}
+
+// Print prints the rest of a list, each entry after a newline and that many spaces.
+// It reports whether the list ended well.
+func (p *Printer) Print(w *text.Writer, r *lists.Reader, indent int) bool {
+	format := r.Format()
+	locations := format >= lists.Loc
+	if p.Targets != nil {
+		p.Targets.start()
+	}
+	for r.Next() && w.Spill() {
+		if r.Dead && !locations {
+			continue
+		}
+		known := r.Resolved || r.Kind == lists.EndOfList || r.Kind == lists.DefaultLocation || r.Kind == lists.ViewPair
+		if (p.Raw || !known) && (format != lists.Loc || r.Kind != lists.EndOfList) {
+			w.Buf = text.AppendSpaces(append(w.Buf, '\n'), indent)
+			p.printRaw(w, r)
+		}
+		target := 0
+		if p.Targets != nil {
+			target = p.Targets.ofListEntry(r)
+		}
+		if !r.Kind.IsRange() && r.Kind != lists.DefaultLocation {
+			continue
+		}
+		if known {
+			if w.Buf = text.AppendSpaces(append(w.Buf, '\n'), indent); p.Raw {
+				w.String("          => ")
+			}
+			if r.Kind == lists.DefaultLocation {
+				w.String("<default>")
+			} else {
+				w.Buf = AppendRange(w.Buf, r.Low, r.High, p.Expr.Encoding.AddrSize)
+			}
+			if target != 0 {
+				p.Targets.Print(w, target)
+			}
+		}
+		if locations {
+			var err error
+			if w.Buf, err = p.Expr.Append(append(w.Buf, ": "...), r.Expr); err != nil {
+				w.Warn(r.Section().Errorf(r.ExprOffset, "%v", err))
+			}
+		}
+	}
+	w.Warn(r.Err())
+	return r.Err() == nil
+}
+
+func (p *Printer) printRaw(w *text.Writer, r *lists.Reader) {
+	switch r.Format() {
+	case lists.LocLists, lists.LocGNU:
+		w.Printf("DW_LLE_%-16s", kindNames[r.Kind])
+	case lists.RngLists:
+		w.Printf("DW_RLE_%-16s", kindNames[r.Kind])
+	}
+	width := 2 * int(p.Expr.Encoding.AddrSize)
+	switch {
+	case r.Kind == lists.EndOfList, r.Kind == lists.DefaultLocation:
+		w.String("()")
+	case r.Kind == lists.BaseAddress && r.Format() == lists.Loc:
+		w.Printf("(0x%0*x, 0x%0*x)", width, p.Expr.Encoding.MaxAddress(), width, r.A)
+	case r.Kind == lists.BaseAddress, r.Kind == lists.BaseAddressx:
+		w.Printf("(0x%0*x)", width, r.A)
+	default:
+		w.Printf("(0x%0*x, 0x%0*x)", width, r.A, width, r.B)
+	}
+}

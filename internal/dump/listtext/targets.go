@@ -1,0 +1,97 @@
+package listtext
+
+import (
+	"debug/dwarf"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// Targets says which section of an object file an address lies in, from the relocation that
+// made it. Sections are ELF indexes, and 0 means unknown.
+type Targets struct {
+	Unit *program.Unit
+
+	file   *object.File
+	counts map[string]int // of the sections of each name in file
+	base   int            // the section of the current list's base address
+}
+
+// OfValue returns the section of an address-valued attribute of u.
+func (t *Targets) OfValue(u *program.Unit, v *die.Value) int {
+	if v.Class == die.ClassAddress {
+		return u.Source.Target(v.Offset)
+	}
+	if v.Form == die.FormLLVMAddrxOffset {
+		return t.ofIndex(v.Uint >> 32)
+	}
+	return t.ofIndex(v.Uint)
+}
+
+func (t *Targets) ofIndex(index uint64) int {
+	if section, base, _ := t.Unit.AddrTable(); section != nil {
+		return section.Target(base + index*uint64(t.Unit.AddrSize))
+	}
+	return 0
+}
+
+func (t *Targets) start() {
+	t.base = 0
+	root, _ := t.Unit.RootWith(dwarf.AttrLowpc)
+	if v, ok := root.Value(dwarf.AttrLowpc); ok {
+		t.base = t.OfValue(root.Unit, &v)
+	}
+}
+
+func (t *Targets) ofListEntry(r *lists.Reader) (target int) {
+	operand := r.Offset + 1
+	if r.Format() == lists.Ranges || r.Format() == lists.Loc {
+		operand = r.Offset + uint64(t.Unit.AddrSize)
+	}
+	switch r.Kind {
+	case lists.BaseAddressx, lists.StartxEndx, lists.StartxLength:
+		target = t.ofIndex(r.A)
+	case lists.OffsetPair:
+		if target = t.base; target != 0 || r.Format() == lists.RngLists || r.Format() == lists.LocLists {
+			break
+		}
+		fallthrough
+	default:
+		target = t.owner().Section(r.Section().Name).Target(operand)
+	}
+	if r.Kind == lists.BaseAddress || r.Kind == lists.BaseAddressx {
+		t.base = target
+	}
+	return target
+}
+
+// owner returns the file whose sections the unit's addresses lie in.
+func (t *Targets) owner() *object.File {
+	if skeleton := t.Unit.Skeleton(); skeleton != nil {
+		return skeleton.Image.File
+	}
+	return t.Unit.Image.File
+}
+
+// Print prints a section's name, and its index too if the name is not its alone.
+func (t *Targets) Print(w *text.Writer, section int) {
+	if file := t.owner(); file != t.file {
+		t.file, t.counts = file, map[string]int{}
+		for _, s := range file.ELF.Sections {
+			t.counts[s.Name]++
+		}
+	}
+	if section <= 0 || section >= len(t.file.ELF.Sections) {
+		return
+	}
+	name := t.file.ELF.Sections[section].Name
+	w.String(` "`)
+	w.Safe([]byte(name))
+	w.Byte('"')
+	if t.counts[name] > 1 {
+		w.Printf(" [%d]", section)
+	}
+}
