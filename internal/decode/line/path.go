@@ -66,16 +66,16 @@ func (t *Table) Path(file uint64, compDir []byte) (string, bool) {
 		compDir = t.Dirs[0].Name
 	}
 	parts, ok := t.parts(file, compDir)
-	separator := byte('/')
-	for _, part := range parts {
-		if len(part) > 0 {
-			if isWindows(part) {
-				separator = '\\'
-			}
-			break
-		}
+	return join(parts, separatorOf(parts)), ok
+}
+
+// Join returns the path of a name that may be relative to dir, by the rules of Path.
+func Join(dir, name []byte) string {
+	if isAbsolute(name) {
+		return string(name)
 	}
-	return join(parts, separator), ok
+	parts := [3][]byte{1: dir, 2: name}
+	return join(parts, separatorOf(parts))
 }
 
 // DumpPath is Path as llvm-dwarfdump prints it. It differs in two ways: it always joins
@@ -105,8 +105,14 @@ func isAbsolute(path []byte) bool {
 	return len(path) > 0 && (path[0] == '/' || path[0] == '\\') || hasDrive(path)
 }
 
-// isWindows reports whether the first separator of path is a backslash.
-func isWindows(path []byte) bool {
-	i := bytes.IndexAny(path, `/\`)
-	return i >= 0 && path[i] == '\\'
+// separatorOf returns the first separator of the outermost part, or a slash if it has none.
+func separatorOf(parts [3][]byte) byte {
+	for _, part := range parts {
+		if i := bytes.IndexAny(part, `/\`); i >= 0 {
+			return part[i]
+		} else if len(part) > 0 {
+			break
+		}
+	}
+	return '/'
 }

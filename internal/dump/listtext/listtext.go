@@ -45,10 +45,13 @@ func (p *Printer) Print(w *text.Writer, r *lists.Reader, indent int) bool {
 		if (p.Raw || !known) && (format != lists.Loc || r.Kind != lists.EndOfList) {
 			w.Buf = text.AppendSpaces(append(w.Buf, '\n'), indent)
 			p.printRaw(w, r)
+			if p.Targets != nil {
+				p.Targets.printOwn(w, r, p.Expr.Encoding.AddrSize)
+			}
 		}
 		target := 0
 		if p.Targets != nil {
-			target = p.Targets.ofListEntry(r)
+			target = p.Targets.ofListEntry(r, p.Expr.Encoding.AddrSize)
 		}
 		if !r.Kind.IsRange() && r.Kind != lists.DefaultLocation {
 			continue

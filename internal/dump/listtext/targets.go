@@ -13,7 +13,8 @@ import (
 // Targets says which section of an object file an address lies in, from the relocation that
 // made it. Sections are ELF indexes, and 0 means unknown.
 type Targets struct {
-	Unit *program.Unit
+	Unit *program.Unit // nil in the dump of a section
+	File *object.File  // stands in for a nil Unit
 
 	file   *object.File
 	counts map[string]int // of the sections of each name in file
@@ -32,6 +33,9 @@ func (t *Targets) OfValue(u *program.Unit, v *die.Value) int {
 }
 
 func (t *Targets) ofIndex(index uint64) int {
+	if t.Unit == nil {
+		return 0
+	}
 	if section, base, _ := t.Unit.AddrTable(); section != nil {
 		return section.Target(base + index*uint64(t.Unit.AddrSize))
 	}
@@ -39,17 +43,19 @@ func (t *Targets) ofIndex(index uint64) int {
 }
 
 func (t *Targets) start() {
-	t.base = 0
+	if t.base = 0; t.Unit == nil {
+		return
+	}
 	root, _ := t.Unit.RootWith(dwarf.AttrLowpc)
 	if v, ok := root.Value(dwarf.AttrLowpc); ok {
 		t.base = t.OfValue(root.Unit, &v)
 	}
 }
 
-func (t *Targets) ofListEntry(r *lists.Reader) (target int) {
+func (t *Targets) ofListEntry(r *lists.Reader, addrSize uint8) (target int) {
 	operand := r.Offset + 1
 	if r.Format() == lists.Ranges || r.Format() == lists.Loc {
-		operand = r.Offset + uint64(t.Unit.AddrSize)
+		operand = r.Offset + uint64(addrSize)
 	}
 	switch r.Kind {
 	case lists.BaseAddressx, lists.StartxEndx, lists.StartxLength:
@@ -68,8 +74,22 @@ func (t *Targets) ofListEntry(r *lists.Reader) (target int) {
 	return target
 }
 
+// printOwn prints the section of the address that an entry itself holds, if it holds one.
+func (t *Targets) printOwn(w *text.Writer, r *lists.Reader, addrSize uint8) {
+	operand := r.Offset + 1
+	if r.Format() == lists.Loc {
+		operand = r.Offset + uint64(addrSize)
+	} else if r.Kind < lists.BaseAddress || r.Kind > lists.StartLength {
+		return
+	}
+	t.Print(w, t.owner().Section(r.Section().Name).Target(operand))
+}
+
 // owner returns the file whose sections the unit's addresses lie in.
 func (t *Targets) owner() *object.File {
+	if t.Unit == nil {
+		return t.File
+	}
 	if skeleton := t.Unit.Skeleton(); skeleton != nil {
 		return skeleton.Image.File
 	}

@@ -1,6 +1,9 @@
 package sections
 
-import "github.com/dwarfdump/dwarfdump/internal/text"
+import (
+	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
 
 // formatName names the 32-bit or the 64-bit format.
 func formatName(offsetSize uint8) string {
@@ -26,9 +29,5 @@ func printOffset(w *text.Writer, off uint64) {
 
 // printRange prints a half-open range.
 func printRange(w *text.Writer, low, high uint64, size uint8) {
-	w.Byte('[')
-	w.Hex(low, digits(size))
-	w.String(", ")
-	w.Hex(high, digits(size))
-	w.Byte(')')
+	w.Buf = listtext.AppendRange(w.Buf, low, high, size)
 }

@@ -38,7 +38,11 @@ func printUnitIndex(w *text.Writer, s *wire.Section) {
 			continue
 		}
 		width := 2*digits(columnSize(column.Kind)) + len("[0x, 0x)")
-		w.Printf(" %-*s", width, columnTitles[column.Kind])
+		if column.Kind == unitindex.Info { // llvm-dwarfdump widens this title alone
+			w.Printf(" %-40s", columnTitles[column.Kind])
+		} else {
+			w.Printf(" %-24s", columnTitles[column.Kind])
+		}
 		kinds, rule = append(kinds, column.Kind), rule+" "+strings.Repeat("-", width)
 	}
 	w.String(rule + "\n")

@@ -1,6 +1,7 @@
 package sections
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"iter"
 	"maps"
@@ -98,6 +99,7 @@ func Sources(w *text.Writer, p *program.Program, json bool) {
 	paths := map[string]bool{}
 	for _, m := range p.Modules {
 		collectSources(w, m.Image, paths)
+		collectUnitNames(w, m.Image, paths)
 	}
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		if json {
@@ -133,6 +135,23 @@ func collectSources(w *text.Writer, img *program.Image, paths map[string]bool) {
 			} else {
 				w.Warn(s.Errorf(off, "file %d lies in a directory that the table lacks", file))
 			}
+		}
+	}
+}
+
+// collectUnitNames adds the name of each compilation unit that has no line table to name its files.
+func collectUnitNames(w *text.Writer, img *program.Image, paths map[string]bool) {
+	units, err := img.Units()
+	w.Warn(err)
+	for _, u := range units {
+		root, err := u.Root()
+		if u.Release(); u.IsTypeUnit() || root.Has(dwarf.AttrStmtList) {
+			continue
+		}
+		name, nameErr := root.String(dwarf.AttrName)
+		dir, dirErr := root.String(dwarf.AttrCompDir)
+		if w.Warn(cmp.Or(err, nameErr, dirErr)); len(name) > 0 {
+			paths[line.Join(dir, name)] = true
 		}
 	}
 }

@@ -55,9 +55,27 @@ func TestResolvedRangesAreThoseOfTheEntries(t *testing.T) {
 	}
 	for _, name := range []string{"clang-c-v5", "clang-cxx-v5", "gcc-c-v5-O2"} {
 		input, r := testenv.Fixture(t, name), only(RngLists)
-		r.ResolveRanges = true
+		r.Resolve = true
 		if got, want := distinct(dump(t, input, r)), distinct(testenv.Run(t, llvm, input)); len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestResolvedArangesMatchReadelf(t *testing.T) {
+	for _, name := range []string{"gcc-c-v5-ldr", "gcc-cxx-v5-types-obj"} {
+		input, r := testenv.Fixture(t, name), only(Aranges)
+		r.Resolve = true
+		var got, want []uint64
+		for _, m := range regexp.MustCompile(`(?:cu_offset = |\[)(0x\w+)`).FindAllStringSubmatch(dump(t, input, r), -1) {
+			got = append(got, hex(t, m[1]))
+		}
+		theirs := regexp.MustCompile(`(?m)debug_info: +(\w+)$|^ +(\w{16}) 0*[1-9a-f]`)
+		for _, m := range theirs.FindAllStringSubmatch(testenv.Run(t, "readelf", "--debug-dump=aranges", input), -1) {
+			want = append(want, hex(t, m[1]+m[2]))
+		}
+		if len(want) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s: got %x, want %x", name, got, want)
 		}
 	}
 }

@@ -6,7 +6,10 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/dump/exprtext"
+	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 )
 
 // listIndent is the indentation of a location list's entries.
@@ -17,7 +20,28 @@ type listRun struct {
 	section    *wire.Section
 	start, end uint64
 	format     lists.Format
-	encoding   die.Encoding
+	printer    listtext.Printer // it holds the encoding
+}
+
+// newListRun returns a run of the whole section, with no encoding yet.
+func (d *dumper) newListRun(s *wire.Section, format lists.Format) *listRun {
+	file, verbose := d.image.File, d.request.Verbose
+	run := &listRun{section: s, end: s.Size(), format: format, printer: listtext.Printer{
+		Expr: exprtext.Printer{BigEndian: s.BigEndian, Registers: spell.RegistersOf(&file.ELF.FileHeader), Verbose: verbose},
+		Raw:  verbose,
+	}}
+	if verbose && file.Relocatable() {
+		run.printer.Targets = &listtext.Targets{File: file}
+	}
+	return run
+}
+
+// printLocationList prints the list at off, and returns where it ends.
+func (d *dumper) printLocationList(run *listRun, off uint64, indent int) (end uint64, ok bool) {
+	printOffset(d.w, off)
+	r := lists.NewReader(run.section.Range(off, run.end), run.format, run.printer.Expr.Encoding, nil)
+	ok = run.printer.Print(d.w, &r, indent)
+	return r.Pos(), ok
 }
 
 // A listFinder says where the next location list starts. Lists usually follow each other.
@@ -52,13 +76,14 @@ func (f *listFinder) next(run *listRun, off uint64) uint64 {
 }
 
 func (d *dumper) printLoc(s *wire.Section) {
-	run := &listRun{section: s, end: s.Size(), format: lists.Loc}
-	run.encoding = die.Encoding{Version: 4, AddrSize: d.addrSize(), OffsetSize: 4}
+	run := d.newListRun(s, lists.Loc)
+	enc := &run.printer.Expr.Encoding
+	*enc = die.Encoding{Version: 4, AddrSize: d.addrSize(), OffsetSize: 4}
 	if i := slices.IndexFunc(d.units(), func(u *program.Unit) bool { return u.Version < 5 }); i >= 0 {
-		run.encoding = d.units()[i].Encoding
+		*enc = d.units()[i].Encoding
 	}
 	if d.image.IsDWO { // it holds indexes and four-byte lengths, and no address
-		run.format, run.encoding.AddrSize = lists.LocGNU, 4
+		run.format, enc.AddrSize = lists.LocGNU, 4
 	}
 	if d.offset == nil {
 		d.printListRun(run, d.newListFinder())
@@ -70,6 +95,7 @@ func (d *dumper) printLoc(s *wire.Section) {
 }
 
 func (d *dumper) printLocLists(s *wire.Section) {
+	run := d.newListRun(s, lists.LocLists)
 	var finder listFinder
 	if d.offset == nil {
 		finder = d.newListFinder()
@@ -80,7 +106,7 @@ func (d *dumper) printLocLists(s *wire.Section) {
 			continue
 		}
 		d.printListHeader(s, "locations", &h)
-		run := &listRun{s, h.First, h.End, lists.LocLists, h.Encoding}
+		run.start, run.end, run.printer.Expr.Encoding = h.First, h.End, h.Encoding
 		if d.offset == nil {
 			d.printListRun(run, finder)
 		} else if h.First <= *d.offset && *d.offset < h.End {

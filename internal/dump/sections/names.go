@@ -25,17 +25,24 @@ func indexAttrName(attr dwarf.Attr) string {
 
 // A namesPrinter prints one name index as nested blocks.
 type namesPrinter struct {
-	w                *text.Writer
+	*dumper
 	section, strings *wire.Section
 	index            *names.Index
 	depth            int
 	unread           uint64 // bytes of the entry pool; names that share entries would exceed it
 }
 
-func printNames(w *text.Writer, s, strings *wire.Section) {
+func (d *dumper) printNames(s *wire.Section) {
+	if s.Size() == 0 {
+		return
+	}
+	w, strings := d.w, d.load(d.image.Str)
+	if strings == nil {
+		return
+	}
 	for x, err := range names.Indexes(s) {
 		if w.Warn(err); err == nil {
-			p := namesPrinter{w: w, section: s, strings: strings, index: x, unread: x.PoolSize()}
+			p := namesPrinter{dumper: d, section: s, strings: strings, index: x, unread: x.PoolSize()}
 			p.printIndex()
 		}
 		if !w.Spill() {
@@ -65,12 +72,12 @@ func (p *namesPrinter) printIndex() {
 	x := p.index
 	p.open("Name Index @ %#x {", x.Offset)
 	p.printHeader()
-	p.printUnits("Compilation Unit offsets", "CU", x.CompileUnits, 8)
+	p.printUnits("Compilation Unit offsets", "CU", x.CompileUnits, p.offsetText)
 	if x.LocalTypeUnits.Len() > 0 {
-		p.printUnits("Local Type Unit offsets", "LocalTU", x.LocalTypeUnits, 8)
+		p.printUnits("Local Type Unit offsets", "LocalTU", x.LocalTypeUnits, p.offsetText)
 	}
 	if x.ForeignTypeUnits.Len() > 0 {
-		p.printUnits("Foreign Type Unit signatures", "ForeignTU", x.ForeignTypeUnits, 16)
+		p.printUnits("Foreign Type Unit signatures", "ForeignTU", x.ForeignTypeUnits, signatureText)
 	}
 	p.printAbbrevs()
 	for bucket := range x.Buckets.Len() {
@@ -101,10 +108,16 @@ func (p *namesPrinter) printHeader() {
 	p.close("}")
 }
 
-func (p *namesPrinter) printUnits(title, label string, units names.Array, width int) {
+func (p *namesPrinter) offsetText(off uint64) []byte {
+	return text.AppendHex(nil, p.unitOffset(off), 8)
+}
+
+func signatureText(signature uint64) []byte { return text.AppendHex(nil, signature, 16) }
+
+func (p *namesPrinter) printUnits(title, label string, units names.Array, format func(uint64) []byte) {
 	p.open("%s [", title)
 	for i := range units.Len() {
-		p.line("%s[%d]: 0x%0*x", label, i, width, units.At(i))
+		p.line("%s[%d]: %s", label, i, format(units.At(i)))
 	}
 	p.close("]")
 }

@@ -61,7 +61,7 @@ func (d *dumper) printListHeader(s *wire.Section, title string, h *lists.Header)
 	w.String("]\n")
 }
 
-// firstTable is the addresses of the first unit, and as far as they go.
+// firstTable is the addresses of the first unit, in which llvm-dwarfdump looks up every index.
 type firstTable struct{ unit *program.Unit }
 
 func (t firstTable) LookupAddress(index uint64) (addr uint64, ok bool, _ error) {
@@ -74,7 +74,7 @@ func (t firstTable) LookupAddress(index uint64) (addr uint64, ok bool, _ error) 
 func (d *dumper) printRngLists(s *wire.Section) {
 	var references []reference
 	var addresses firstTable
-	if d.request.ResolveRanges {
+	if d.request.Resolve {
 		references = d.references()
 	} else if units, _ := d.image.Module.Plain.Units(); len(units) > 0 {
 		addresses.unit = units[0]
@@ -97,7 +97,7 @@ func (d *dumper) printRangeTable(s *wire.Section, h *lists.Header, references []
 	base := uint64(0)
 	for off := h.First; off < h.End; {
 		r := lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, addresses)
-		if !d.request.ResolveRanges {
+		if !d.request.Resolve {
 			r.Base = base
 		} else if next := from(references, off); len(next) > 0 && next[0].offset == off {
 			var err error
@@ -106,7 +106,7 @@ func (d *dumper) printRangeTable(s *wire.Section, h *lists.Header, references []
 			d.w.Warn(err)
 		}
 		for r.Next() && d.w.Spill() {
-			if r.Kind == lists.BaseAddressx && !r.Resolved && !d.request.ResolveRanges {
+			if r.Kind == lists.BaseAddressx && !r.Resolved && !d.request.Resolve {
 				r.Base = r.A
 			}
 			d.printRangeEntry(&r.Entry, h.AddrSize, nameWidth)

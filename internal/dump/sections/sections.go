@@ -23,11 +23,11 @@ type Request struct {
 	Verbose bool
 	JSON    bool // no headings, and only the kinds that have HasJSON
 
-	// ResolveRanges makes .debug_rnglists show the addresses that each list has in the unit
-	// that uses it. Otherwise it shows llvm-dwarfdump's, which are right only for a list that
-	// holds its own addresses: that tool carries each base address over to the next list,
-	// starts with 0, and looks up every index in the first unit's table.
-	ResolveRanges bool
+	// Resolve shows the real addresses in two sections where llvm-dwarfdump does not.
+	// In .debug_rnglists that tool ignores the unit that uses a list: it starts from base 0,
+	// carries each base over to the next list, and looks up every index in the first unit's
+	// table. In .debug_aranges it applies no relocations.
+	Resolve bool
 
 	// Units prints the units of img.Info or img.Types. The section may be empty.
 	Units func(img *program.Image, section *object.Section, offset *uint64)
@@ -80,7 +80,7 @@ var listings = []listing{
 	{Macro, ".debug_macro.dwo", loaded((*dumper).printMacro)},
 	{Macro, ".debug_macinfo", loaded((*dumper).printMacinfo)},
 	{Macro, ".debug_macinfo.dwo", loaded((*dumper).printMacinfo)},
-	{Aranges, ".debug_aranges", alone(printAranges)},
+	{Aranges, ".debug_aranges", loaded((*dumper).printAranges)},
 	{Line, ".debug_line", loaded((*dumper).printLines)},
 	{Line, ".debug_line.dwo", loaded((*dumper).printLines)},
 	{CUIndex, ".debug_cu_index", alone(printUnitIndex)},
@@ -92,10 +92,10 @@ var listings = []listing{
 	{Ranges, ".debug_ranges", loaded((*dumper).printRanges)},
 	{RngLists, ".debug_rnglists", loaded((*dumper).printRngLists)},
 	{RngLists, ".debug_rnglists.dwo", loaded((*dumper).printRngLists)},
-	{Pubnames, ".debug_pubnames", alone(printPub)},
-	{Pubtypes, ".debug_pubtypes", alone(printPub)},
-	{GNUPubnames, ".debug_gnu_pubnames", alone(printGNUPub)},
-	{GNUPubtypes, ".debug_gnu_pubtypes", alone(printGNUPub)},
+	{Pubnames, ".debug_pubnames", loaded((*dumper).printPub)},
+	{Pubtypes, ".debug_pubtypes", loaded((*dumper).printPub)},
+	{GNUPubnames, ".debug_gnu_pubnames", loaded((*dumper).printGNUPub)},
+	{GNUPubtypes, ".debug_gnu_pubtypes", loaded((*dumper).printGNUPub)},
 	{StrOffsets, ".debug_str_offsets", loaded((*dumper).printStrOffsets)},
 	{StrOffsets, ".debug_str_offsets.dwo", loaded((*dumper).printStrOffsets)},
 	{GDBIndex, ".gdb_index", alone(printGDBIndex)},
@@ -162,6 +162,15 @@ func (d *dumper) addrSize() uint8 {
 	return 4 * uint8(d.image.File.ELF.Class) // the classes are 1 and 2
 }
 
+// unitOffset turns an offset in .debug_info into the one that the dump of units shows,
+// which counts from the start of its own ELF section.
+func (d *dumper) unitOffset(off uint64) uint64 {
+	if info := d.image.Info; off < info.Size {
+		return off - info.PieceAt(off).Base
+	}
+	return off
+}
+
 func (d *dumper) printInfo()  { d.request.Units(d.image, d.image.Info, d.offset) }
 func (d *dumper) printTypes() { d.request.Units(d.image, d.image.Types, d.offset) }
 
@@ -172,12 +181,6 @@ func (d *dumper) printFrames(s *wire.Section) {
 		src.Address = d.source.Pieces[0].Header.Addr
 	}
 	frames.Dump(d.w, src, d.offset, d.request.Verbose)
-}
-
-func (d *dumper) printNames(s *wire.Section) {
-	if strings := d.load(d.image.Str); strings != nil {
-		printNames(d.w, s, strings)
-	}
 }
 
 func (d *dumper) refuse() {

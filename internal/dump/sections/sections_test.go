@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -56,6 +57,16 @@ func allBut(kinds ...Kind) (r Request) {
 	return r
 }
 
+// runReference returns the reference's output even if it goes on to reject a part of the file.
+func runReference(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.Command(testenv.Tool(t, llvm), args...).Output()
+	if len(out) == 0 {
+		t.Fatalf("%s printed nothing: %v", llvm, err)
+	}
+	return string(out)
+}
+
 // referenceDump runs the reference with the flags that mean r. It looks up indexed addresses
 // only once it has read the units, so those are dumped too, and cut out.
 func referenceDump(t *testing.T, path string, r Request) string {
@@ -71,7 +82,7 @@ func referenceDump(t *testing.T, path string, r Request) string {
 	if r.Verbose {
 		args = append(args, "-v")
 	}
-	_, out, _ := strings.Cut(testenv.Run(t, llvm, args...), "\n")
+	_, out, _ := strings.Cut(runReference(t, args...), "\n")
 	parts := strings.Split(out, "\n.")
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return strings.HasPrefix(s, "debug_info") }), "\n.")
 }
@@ -98,7 +109,7 @@ func matchReference(t *testing.T, path string, r Request) {
 
 func TestFixturesMatchReference(t *testing.T) {
 	const cases = `^(clang|gcc)-c(xx)?-v\d(-(O2|dwarf64|gc-lld|gdbindex|macros|pubnames|split|dwp-.*|split-single-obj|linked-ppc))?$` +
-		`|obj-(avr|s390x)$|^clang.*split-(types|dwarf64)$`
+		`|obj-(avr|s390x)$|ldr|cxx-v5-types-obj|^clang.*split-(types|dwarf64)$`
 	for _, name := range testenv.Fixtures(t, cases) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -157,7 +168,7 @@ func TestAllLeavesOutAbsentSections(t *testing.T) {
 	headings := regexp.MustCompile(`(?m)^\S+ contents:$`)
 	for _, name := range []string{"gcc-cxx-v4-types", "clang-c-v5-split-single-obj"} {
 		input := testenv.Fixture(t, name)
-		got, want := dump(t, input, Request{All: true}), testenv.Run(t, llvm, "--all", input)
+		got, want := dump(t, input, Request{All: true}), runReference(t, "--all", input)
 		if got, want := headings.FindAllString(got, -1), headings.FindAllString(want, -1); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
@@ -218,6 +229,7 @@ func FuzzDump(f *testing.F) {
 			f.Fatal(err)
 		}
 		f.Add(data, true)
+		f.Add(data, false)
 	}
 	f.Fuzz(func(t *testing.T, data []byte, variant bool) {
 		p, err := program.New(t.Context(), "input", bytes.NewReader(data), int64(len(data)), program.Options{MaxBytes: 1 << 20})
@@ -227,7 +239,7 @@ func FuzzDump(f *testing.F) {
 		defer p.Close()
 		var out countingWriter
 		w, r := text.NewWriter(&out, false, func(error) {}), allBut()
-		r.Verbose, r.ResolveRanges = variant, variant
+		r.Verbose, r.Resolve = variant, variant
 		Dump(w, p, r)
 		Sources(w, p, variant)
 		if w.Flush(); out.size > 1000*len(data)+1<<20 {

@@ -56,7 +56,21 @@ func printAbbreviation(w *text.Writer, a *die.Abbrev) {
 	w.Byte('\n')
 }
 
-func printAranges(w *text.Writer, s *wire.Section) {
+func (d *dumper) printAranges(s *wire.Section) {
+	if d.request.Resolve {
+		d.printArangeSets(s)
+		return
+	}
+	for i := range d.source.Pieces {
+		unrelocated, err := d.source.File.Contents(d.source.Pieces[i].Index)
+		if d.w.Warn(err); err == nil {
+			d.printArangeSets(unrelocated)
+		}
+	}
+}
+
+func (d *dumper) printArangeSets(s *wire.Section) {
+	w := d.w
 	for set, err := range aranges.Sets(s) {
 		if err != nil {
 			w.Warn(err)
@@ -65,7 +79,7 @@ func printAranges(w *text.Writer, s *wire.Section) {
 		w.String("Address Range Header: ")
 		printLength(w, set.Length, set.OffsetSize, set.Version)
 		w.Printf(", cu_offset = 0x%0*x, addr_size = 0x%02x, seg_size = 0x%02x\n",
-			digits(set.OffsetSize), set.UnitOffset, set.AddrSize, set.SegmentSize)
+			digits(set.OffsetSize), d.unitOffset(set.UnitOffset), set.AddrSize, set.SegmentSize)
 		for r := range set.Ranges() {
 			printRange(w, r.Address, r.Address+r.Length, set.AddrSize)
 			w.Byte('\n')
@@ -94,10 +108,11 @@ var pubKindColumns = [8]string{
 	"NONE     ", "TYPE     ", "VARIABLE ", "FUNCTION ", "OTHER    ", "UNUSED5  ", "UNUSED6  ", "UNUSED7  ",
 }
 
-func printPub(w *text.Writer, s *wire.Section)    { printPubSets(w, s, false) }
-func printGNUPub(w *text.Writer, s *wire.Section) { printPubSets(w, s, true) }
+func (d *dumper) printPub(s *wire.Section)    { d.printPubSets(s, false) }
+func (d *dumper) printGNUPub(s *wire.Section) { d.printPubSets(s, true) }
 
-func printPubSets(w *text.Writer, s *wire.Section, gnu bool) {
+func (d *dumper) printPubSets(s *wire.Section, gnu bool) {
+	w := d.w
 	for set, err := range pub.Sets(s, gnu) {
 		if err != nil {
 			w.Warn(err)
@@ -105,7 +120,7 @@ func printPubSets(w *text.Writer, s *wire.Section, gnu bool) {
 		}
 		width := digits(set.OffsetSize)
 		printLength(w, set.Length, set.OffsetSize, set.Version)
-		w.Printf(", unit_offset = 0x%0*x, unit_size = 0x%0*x\n", width, set.UnitOffset, width, set.UnitSize)
+		w.Printf(", unit_offset = 0x%0*x, unit_size = 0x%0*x\n", width, d.unitOffset(set.UnitOffset), width, set.UnitSize)
 		if gnu {
 			w.String("Offset     Linkage  Kind     Name\n")
 		} else {
