@@ -26,6 +26,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
 
 // A Config says where to look for companion files, and sets limits. The zero Config searches
@@ -62,6 +63,7 @@ type File struct {
 	placed    *program.Program // has a distinct address for each section of an object file; queries read it
 	offsets   parallel.Lazy[*link.Offsets]
 	linked    parallel.Lazy[*link.Sections]
+	names     parallel.Lazy[*names.Index]
 	addresses parallel.Lazy[*addresses.Index]
 }
 

@@ -51,23 +51,29 @@ func (u *Unit) String(v *die.Value) ([]byte, error) {
 	if v.Class != die.ClassStringIndex {
 		return u.Image.String(v)
 	}
-	base, ok, err := u.StrOffsetsBase()
-	if err != nil {
-		return nil, err
-	}
-	if !ok {
-		return nil, u.Section.Errorf(v.Offset, "a string has an index, but its unit has no string offsets")
-	}
-	if u.row != nil {
-		if part := u.Part(unitindex.StrOffsets); v.Uint >= (part.Offset+part.Size-min(base, part.Offset+part.Size))/uint64(u.OffsetSize) {
-			return nil, u.Section.Errorf(v.Offset, "string index %d lies past the unit's string offsets", v.Uint)
-		}
-	}
-	off, _, err := slotAt(u.Image.StrOffsets, base, v.Uint, u.OffsetSize)
+	off, err := u.StringOffset(v)
 	if err != nil {
 		return nil, err
 	}
 	return u.Image.String(&die.Value{Class: die.ClassStrp, Uint: off})
+}
+
+// StringOffset returns the offset in .debug_str for a value of ClassStringIndex.
+func (u *Unit) StringOffset(v *die.Value) (uint64, error) {
+	base, ok, err := u.StrOffsetsBase()
+	if err != nil {
+		return 0, err
+	}
+	if !ok {
+		return 0, u.Section.Errorf(v.Offset, "a string has an index, but its unit has no string offsets")
+	}
+	if u.row != nil {
+		if part := u.Part(unitindex.StrOffsets); v.Uint >= (part.Offset+part.Size-min(base, part.Offset+part.Size))/uint64(u.OffsetSize) {
+			return 0, u.Section.Errorf(v.Offset, "string index %d lies past the unit's string offsets", v.Uint)
+		}
+	}
+	off, _, err := slotAt(u.Image.StrOffsets, base, v.Uint, u.OffsetSize)
+	return off, err
 }
 
 // AddrTable returns the section and base of the unit's indexed addresses. The section is nil

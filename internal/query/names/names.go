@@ -1,0 +1,199 @@
+// Package names finds entries by plain, qualified and linkage name.
+//
+// A question costs one parallel scan, which compares string offsets and decodes few strings.
+// An Index that is asked repeatedly builds a flat hash table instead.
+//
+// It imports program, parallel, object and the decoders.
+package names
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// scansBeforeTable is how many questions are answered by scanning. The table costs about as
+// much as that many scans.
+const scansBeforeTable = 3
+
+// maxRemembered bounds the questions and entries that an Index remembers, counted together.
+const maxRemembered = 1 << 18
+
+// An Index answers questions about the names in a program. It is safe for concurrent use.
+type Index struct {
+	program *program.Program
+	space   parallel.Lazy[*space]
+	table   parallel.Lazy[*table]
+	asked   atomic.Int64
+
+	mu         sync.RWMutex
+	answers    map[answerKey]answer
+	remembered int
+}
+
+type answerKey struct {
+	names     string
+	typesOnly bool
+}
+
+type answer struct {
+	entries []program.Entry
+	err     error
+}
+
+// New returns an Index of the program's live units. It reads nothing yet.
+func New(p *program.Program) *Index { return &Index{program: p} }
+
+// Lookup returns the functions, inlined subroutines, variables, types, enumerators and
+// namespaces with that name; see Pattern. A Go name may leave out its package or the path to it.
+// Definitions come first and declarations last. A miss is no error. If a unit is damaged, the
+// other matches come with the error.
+func (x *Index) Lookup(name string) ([]program.Entry, error) {
+	return x.answer([]string{name}, false)
+}
+
+// Types is Lookup for the types with any of the names.
+func (x *Index) Types(names ...string) ([]program.Entry, error) { return x.answer(names, true) }
+
+func (x *Index) answer(names []string, typesOnly bool) ([]program.Entry, error) {
+	if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "\x00") }) {
+		return nil, nil
+	}
+	key := answerKey{strings.Join(names, "\x00"), typesOnly}
+	x.mu.RLock()
+	a, ok := x.answers[key]
+	x.mu.RUnlock()
+	if !ok {
+		covers := filter(isIndexed)
+		if typesOnly {
+			covers = func(a *die.Abbrev) bool { return isType(a.Tag) }
+		}
+		a.entries, a.err = x.find(names, covers)
+		x.remember(key, a)
+	}
+	return slices.Clone(a.entries), a.err
+}
+
+func (x *Index) remember(key answerKey, a answer) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.answers == nil || x.remembered > maxRemembered {
+		x.answers, x.remembered = map[answerKey]answer{}, 0
+	}
+	x.answers[key] = a
+	x.remembered += 1 + len(a.entries)
+}
+
+func (x *Index) liveSpace() (*space, error) {
+	return x.space.Get(func() (*space, error) {
+		units, err := x.program.LiveUnits()
+		return newSpace(units), err
+	})
+}
+
+func (x *Index) find(names []string, covers filter) ([]program.Entry, error) {
+	s, err := x.liveSpace()
+	if err != nil {
+		return nil, err
+	}
+	m, err := Pattern{Names: names}.compile()
+	if err != nil {
+		return nil, err
+	}
+	m.goNames = true
+
+	var candidates []position
+	var scanErr error
+	if q := m.question(covers); x.asked.Add(1) <= scansBeforeTable {
+		candidates, scanErr = s.candidates(q)
+	} else {
+		t, _ := x.table.Get(func() (*table, error) { return newTable(s, isIndexed), nil })
+		candidates, scanErr = t.candidates(q.sieve.exact), t.err
+	}
+
+	type ranked struct {
+		entry program.Entry
+		rank  rank
+	}
+	found, err := read(s, candidates, func(e program.Entry) (ranked, bool, error) {
+		if !covers(e.Abbrev) {
+			return ranked{}, false, nil
+		}
+		if ok, err := m.matches(e); !ok {
+			return ranked{}, false, err
+		}
+		return ranked{e, rankOf(e)}, true, nil
+	})
+	slices.SortStableFunc(found, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
+	entries := slices.Grow([]program.Entry(nil), len(found))
+	for _, f := range found {
+		entries = append(entries, f.entry)
+	}
+	return entries, cmp.Or(scanErr, err)
+}
+
+// isIndexed leaves out what has a name only as a part of something else.
+func isIndexed(a *die.Abbrev) bool {
+	switch a.Tag {
+	case dwarf.TagMember: // before version 5, a static one declares a variable
+		return a.Has(dwarf.AttrDeclaration)
+	case dwarf.TagFormalParameter, dwarf.TagTemplateTypeParameter, dwarf.TagTemplateValueParameter,
+		die.TagGNUTemplateTemplateParam, die.TagGNUTemplateParameterPack, die.TagGNUFormalParameterPack,
+		dwarf.TagCallSite, die.TagGNUCallSite, dwarf.TagLexDwarfBlock, dwarf.TagLabel,
+		dwarf.TagCompileUnit, dwarf.TagPartialUnit, dwarf.TagSkeletonUnit, dwarf.TagTypeUnit:
+		return false
+	}
+	return true
+}
+
+// A rank orders the entries of one name by how likely each is the one meant.
+type rank uint8
+
+const (
+	rankDefinition rank = iota
+	rankNoPlace         // defined, but with no code or storage: abstract, discarded or optimised out
+	rankInlined
+	rankLocal
+	rankDeclaration
+)
+
+func rankOf(e program.Entry) rank {
+	if e.Flag(dwarf.AttrDeclaration) || e.Has(dwarf.AttrSignature) {
+		return rankDeclaration
+	}
+	switch e.Tag() {
+	case dwarf.TagInlinedSubroutine:
+		return rankInlined
+	case dwarf.TagSubprogram:
+		ranges, err := e.AppendRanges(nil)
+		live := slices.ContainsFunc(ranges, func(r program.Range) bool { return r.Low != 0 && r.Low < r.High })
+		if !live && !errors.Is(err, program.ErrNoSkeleton) {
+			return rankNoPlace
+		}
+	case dwarf.TagVariable:
+		if isLocal(e) {
+			return rankLocal
+		}
+		if !e.Has(dwarf.AttrLocation) && !e.Has(dwarf.AttrConstValue) {
+			return rankNoPlace
+		}
+	}
+	return rankDefinition
+}
+
+func isLocal(variable program.Entry) bool {
+	if variable.Flag(dwarf.AttrExternal) {
+		return false
+	}
+	parent, _ := variable.Parent() // the scan of the unit reports any damage
+	tag := parent.Tag()
+	return tag == dwarf.TagSubprogram || tag == dwarf.TagInlinedSubroutine || tag == dwarf.TagLexDwarfBlock
+}

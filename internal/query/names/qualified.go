@@ -1,0 +1,165 @@
+package names
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+const separator = "::"
+
+// Bounds on a qualified name, which a cycle of specifications would make endless.
+const (
+	maxScopes     = 8192
+	maxNameLength = 4 << 20
+)
+
+var anonymousNamespace = []byte("(anonymous namespace)")
+
+// A scope is one qualifier of a name.
+type scope struct {
+	name     []byte
+	optional bool // a pattern may leave it out
+	hidden   bool // a pattern may give it, but it is not printed
+}
+
+// Qualified returns the entry's name behind those of the namespaces and types that declare
+// it, or "" if it has none. A function qualifies its types, but not its variables.
+func Qualified(e program.Entry) (string, error) {
+	name, err := e.Name()
+	if name == nil && e.Tag() == dwarf.TagNamespace {
+		name = anonymousNamespace
+	}
+	if len(name) == 0 || err != nil {
+		return "", err
+	}
+	scopes, err := scopesOf(e)
+	if err != nil {
+		return "", err
+	}
+	return string(join(scopes, name, func(s scope) bool { return !s.hidden })), nil
+}
+
+func join(scopes []scope, name []byte, keep func(scope) bool) (joined []byte) {
+	for _, s := range slices.Backward(scopes) {
+		if keep(s) {
+			joined = append(append(joined, s.name...), separator...)
+		}
+	}
+	return append(joined, name...)
+}
+
+// scopesOf returns the scopes in which e was declared, innermost first.
+func scopesOf(e program.Entry) (scopes []scope, err error) {
+	at, length, inType, local := e, 0, isType(e.Tag()), false
+	for range maxScopes {
+		if at, err = declaringParent(at); !at.Valid() {
+			return scopes, err
+		}
+		var s scope
+		switch at.Tag() {
+		case dwarf.TagNamespace, dwarf.TagModule:
+			s.optional = at.Flag(dwarf.AttrExportSymbols) // an inline namespace
+		case dwarf.TagEnumerationType:
+			s.optional = !at.Flag(dwarf.AttrEnumClass)
+			s.hidden = s.optional
+		case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagInterfaceType:
+			inType = true
+		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine:
+			local = local || !inType
+		default:
+			continue
+		}
+		if s.name, err = at.Name(); err != nil {
+			return nil, err
+		}
+		if s.name == nil && at.Tag() == dwarf.TagNamespace {
+			s.name, s.optional = anonymousNamespace, true
+		}
+		if length += len(s.name); length > maxNameLength {
+			break
+		}
+		if s.hidden = s.hidden || local; len(s.name) > 0 {
+			scopes = append(scopes, s)
+		}
+	}
+	return nil, e.Errorf("the entry's scopes form a cycle, or its qualified name is too long")
+}
+
+// declaringParent returns the parent of the entry that first declared e.
+func declaringParent(e program.Entry) (program.Entry, error) {
+	for at, links := e, 0; links < maxLinks; links++ {
+		origin, err := at.Origin()
+		if err != nil {
+			return program.Entry{}, err
+		}
+		if !origin.Valid() {
+			return at.Parent()
+		}
+		at = origin
+	}
+	return program.Entry{}, e.Errorf("the entry's origins and specifications form a cycle")
+}
+
+// qualifies reports whether qualifiers, which is empty or ends in a separator, names the innermost
+// of the scopes. With a leading separator it must name them all.
+func qualifies(qualifiers []byte, scopes []scope, equal func(a, b []byte) bool) bool {
+	// An optional scope may be given or not, so several lengths of the text can remain.
+	remaining := []int{len(qualifiers)}
+	for _, s := range scopes {
+		var next []int
+		for _, n := range remaining {
+			rest, ok := bytes.CutSuffix(qualifiers[:n], []byte(separator))
+			if start := len(rest) - len(s.name); ok && start >= 0 && equal(rest[start:], s.name) {
+				if start == 0 {
+					return true
+				}
+				next = append(next, start)
+			}
+			if s.optional {
+				next = append(next, n)
+			}
+		}
+		slices.Sort(next)
+		remaining = slices.Compact(next)
+	}
+	return slices.Contains(remaining, len(separator)) && bytes.HasPrefix(qualifiers, []byte(separator))
+}
+
+func isType(tag dwarf.Tag) bool {
+	switch tag {
+	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType,
+		dwarf.TagInterfaceType, dwarf.TagTypedef, dwarf.TagTemplateAlias, dwarf.TagBaseType:
+		return true
+	}
+	return false
+}
+
+// languageGo is DW_LANG_Go.
+const languageGo = 0x16
+
+func isGo(u *program.Unit) bool {
+	root, _ := u.Root() // the scan of the unit reports any damage
+	language, _ := root.Constant(dwarf.AttrLanguage)
+	return language == languageGo
+}
+
+// goForms returns the names to which a Go name answers: net/http.Client, http.Client and
+// Client. A form that does not apply is nil.
+func goForms(name []byte) [3][]byte {
+	path := name
+	if end := bytes.IndexAny(name, "*[({ "); end >= 0 {
+		path = name[:end]
+	}
+	start := bytes.LastIndexByte(path, '/') + 1
+	dot := bytes.IndexByte(path[start:], '.')
+	switch {
+	case dot <= 0:
+		return [3][]byte{name}
+	case start == 0:
+		return [3][]byte{name, nil, name[dot+1:]}
+	}
+	return [3][]byte{name, name[start:], name[start+dot+1:]}
+}

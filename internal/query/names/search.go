@@ -1,0 +1,168 @@
+package names
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A Pattern matches an entry if one of Names is its name, its linkage name, or its name
+// behind some or all of its scopes.
+type Pattern struct {
+	Names      []string
+	IgnoreCase bool
+	// Regex makes each name a regular expression, which may match any part of a name. Only
+	// one that holds "::" is tried on qualified names.
+	Regex bool
+}
+
+// Search returns the entries of any tag that match, in the order of units and offsets. An
+// entry has the names of its abstract origin and specification too. If a unit is damaged, the
+// other matches come with the error.
+func Search(units []*program.Unit, p Pattern) ([]program.Entry, error) {
+	m, err := p.compile()
+	if err != nil {
+		return nil, err
+	}
+	s := newSpace(units)
+	candidates, scanErr := s.candidates(m.question(func(*die.Abbrev) bool { return true }))
+	entries, err := read(s, candidates, func(e program.Entry) (program.Entry, bool, error) {
+		ok, err := m.matches(e)
+		return e, ok, err
+	})
+	return entries, cmp.Or(scanErr, err)
+}
+
+// Check returns the error that Search would give for a bad regular expression.
+func (p Pattern) Check() error {
+	_, err := p.compile()
+	return err
+}
+
+// A matcher is a compiled Pattern.
+type matcher struct {
+	ignoreCase bool
+	goNames    bool
+
+	// literals has each name, and each tail of one that follows a separator. Template arguments
+	// hold separators too, so any of them may be where the entry's own name starts.
+	literals map[string][]string // to the qualifiers before it; "" for the whole name
+	lengths  uint64              // a bit for the length of each literal, modulo 64
+
+	regexps, qualifiedRegexps []*regexp.Regexp
+}
+
+func (p Pattern) compile() (*matcher, error) {
+	m := &matcher{ignoreCase: p.IgnoreCase, literals: map[string][]string{}}
+	for _, name := range p.Names {
+		if !p.Regex {
+			m.addLiteral(name)
+		} else if err := m.addRegexp(name); err != nil {
+			return nil, fmt.Errorf("bad regular expression %q: %w", name, err)
+		}
+	}
+	return m, nil
+}
+
+func (m *matcher) addLiteral(name string) {
+	if m.ignoreCase {
+		name = strings.ToLower(name)
+	}
+	for start := range len(name) {
+		if qualifiers, own := name[:start], name[start:]; start == 0 || strings.HasSuffix(qualifiers, separator) {
+			m.literals[own] = append(m.literals[own], qualifiers)
+			m.lengths |= 1 << (len(own) % 64)
+		}
+	}
+}
+
+func (m *matcher) addRegexp(expression string) error {
+	if expression == "" {
+		return errors.New("it is empty")
+	}
+	re, err := regexp.Compile(expression)
+	if err == nil && m.ignoreCase {
+		re, err = regexp.Compile("(?i)" + expression)
+	}
+	if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+	}
+	if m.regexps = append(m.regexps, re); strings.Contains(expression, separator) {
+		m.qualifiedRegexps = append(m.qualifiedRegexps, re)
+	}
+	return nil
+}
+
+func (m *matcher) question(covers filter) *question {
+	q := &question{covers: covers, goNames: m.goNames}
+	q.sieve.wants = func(name []byte) bool {
+		return m.qualifiersOf(name) != nil || m.qualifiedRegexps != nil || matchesAny(m.regexps, name)
+	}
+	if !m.ignoreCase && m.regexps == nil {
+		q.sieve.exact = make([]string, 0, len(m.literals))
+		for literal := range m.literals {
+			q.sieve.exact = append(q.sieve.exact, literal)
+		}
+	}
+	return q
+}
+
+func (m *matcher) qualifiersOf(name []byte) []string {
+	if m.ignoreCase && m.lengths != 0 {
+		name = bytes.ToLower(name)
+	}
+	if m.lengths>>(len(name)%64)&1 == 0 {
+		return nil
+	}
+	return m.literals[string(name)]
+}
+
+func matchesAny(regexps []*regexp.Regexp, name []byte) bool {
+	return slices.ContainsFunc(regexps, func(re *regexp.Regexp) bool { return re.Match(name) })
+}
+
+func (m *matcher) matchesWhole(name []byte) bool {
+	return name != nil && (slices.Contains(m.qualifiersOf(name), "") || matchesAny(m.regexps, name))
+}
+
+func (m *matcher) matches(e program.Entry) (bool, error) {
+	name, nameErr := e.Name()
+	if m.matchesWhole(name) {
+		return true, nil
+	}
+	if forms := goForms(name); m.goNames && slices.ContainsFunc(forms[1:], m.matchesWhole) && isGo(e.Unit) {
+		return true, nil
+	}
+	linkageName, err := e.LinkageName()
+	if m.matchesWhole(linkageName) {
+		return true, nil
+	}
+	qualifiers := m.qualifiersOf(name)
+	if err = cmp.Or(nameErr, err); err != nil || name == nil || qualifiers == nil && m.qualifiedRegexps == nil {
+		return false, err
+	}
+
+	scopes, err := scopesOf(e)
+	if err != nil {
+		return false, err
+	}
+	equal := bytes.Equal
+	if m.ignoreCase {
+		equal = bytes.EqualFold
+	}
+	if slices.ContainsFunc(qualifiers, func(q string) bool { return qualifies([]byte(q), scopes, equal) }) {
+		return true, nil
+	}
+	if m.qualifiedRegexps == nil || len(scopes) == 0 {
+		return false, nil
+	}
+	return matchesAny(m.qualifiedRegexps, join(scopes, name, func(s scope) bool { return !s.hidden })) ||
+		matchesAny(m.qualifiedRegexps, join(scopes, name, func(s scope) bool { return !s.hidden && !s.optional })), nil
+}

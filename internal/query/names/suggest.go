@@ -1,0 +1,154 @@
+package names
+
+import (
+	"bytes"
+	"cmp"
+	"debug/dwarf"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+)
+
+const (
+	maxSuggestions = 5
+	// maxSuggestedLength keeps out names that nobody would type, and bounds the cost of each.
+	maxSuggestedLength = 256
+)
+
+// Suggest returns a few names that are near one that Lookup missed, best first. It considers
+// the entries whose tags keep accepts, or all if keep is nil. It costs a scan.
+func (x *Index) Suggest(name string, keep func(dwarf.Tag) bool) []string {
+	s, err := x.liveSpace()
+	if err != nil {
+		return nil
+	}
+	own := ownName(name)
+	near := NewNearest(own)
+	q := &question{goNames: true, covers: func(a *die.Abbrev) bool { return isIndexed(a) && (keep == nil || keep(a.Tag)) }}
+	q.sieve.wants = func(candidate []byte) bool {
+		near.Offer(candidate)
+		return false
+	}
+	_, _ = s.candidates(q) // damage only makes the suggestions fewer
+	best := near.Names()
+	if own == name || len(best) == 0 {
+		return slices.DeleteFunc(best, func(s string) bool { return s == name })
+	}
+
+	// The mistake may lie in the qualifiers, so show the right ones.
+	entries, _ := x.find(best, q.covers)
+	var qualified []string
+	for _, plain := range best {
+		for _, e := range entries {
+			if own, _ := e.Name(); string(own) != plain || len(qualified) == maxSuggestions {
+				continue
+			}
+			if full, _ := Qualified(e); full != "" && full != name && !slices.Contains(qualified, full) {
+				qualified = append(qualified, full)
+			}
+		}
+	}
+	return qualified
+}
+
+// ownName cuts the qualifiers off a name.
+func ownName(name string) string {
+	head, _, _ := strings.Cut(name, "<")
+	if i := strings.LastIndex(head, separator); i >= 0 {
+		return name[i+len(separator):]
+	}
+	return name
+}
+
+// A Nearest keeps the few names that are most like one. It is safe for concurrent use.
+type Nearest struct {
+	target []byte // in lower case
+
+	mu   sync.Mutex
+	best []nearName
+}
+
+type nearName struct {
+	name     string
+	distance int
+}
+
+// NewNearest returns a Nearest for names like target.
+func NewNearest(target string) *Nearest { return &Nearest{target: []byte(strings.ToLower(target))} }
+
+// Offer considers a name.
+func (n *Nearest) Offer(name []byte) {
+	distance, ok := n.distance(name)
+	if !ok {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	offered := nearName{string(name), distance}
+	i, found := slices.BinarySearchFunc(n.best, offered, func(a, b nearName) int {
+		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
+	})
+	if !found && i < maxSuggestions {
+		n.best = slices.Insert(n.best[:min(len(n.best), maxSuggestions-1)], i, offered)
+	}
+}
+
+// Names returns the best names that were offered, best first.
+func (n *Nearest) Names() (names []string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, near := range n.best {
+		names = append(names, near.name)
+	}
+	return names
+}
+
+// distance ranks a slip of the fingers or missing template arguments before a name that only holds the target.
+func (n *Nearest) distance(name []byte) (distance int, near bool) {
+	if len(name) == 0 || len(name) > maxSuggestedLength || len(n.target) == 0 {
+		return 0, false
+	}
+	var buffer [maxSuggestedLength]byte
+	lower := buffer[:len(name)]
+	for i, c := range name {
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		lower[i] = c
+	}
+	limit := min(1+len(n.target)/5, 3)
+	if d := editDistance(n.target, lower, limit); d <= limit && d < len(n.target) {
+		return d, true
+	}
+	if template, _, ok := bytes.Cut(lower, []byte("<")); ok {
+		wanted, _, _ := bytes.Cut(n.target, []byte("<"))
+		d := editDistance(wanted, template, limit)
+		return d + 1, d <= limit && d < len(wanted)
+	}
+	const shortestPart = 3
+	return limit + 2, len(n.target) >= shortestPart && bytes.Contains(lower, n.target) && !bytes.HasPrefix(name, []byte("_Z"))
+}
+
+// editDistance counts insertions, deletions, replacements and swaps of neighbours. Any result
+// above limit means only that there are more.
+func editDistance(a, b []byte, limit int) int {
+	if max(len(a)-len(b), len(b)-len(a)) > limit {
+		return limit + 1
+	}
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if len(a) == 0 || len(b) == 0 {
+		return len(a) + len(b)
+	}
+	if limit == 0 {
+		return 1
+	}
+	best := min(editDistance(a[1:], b[1:], limit-1), editDistance(a[1:], b, limit-1), editDistance(a, b[1:], limit-1))
+	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
+		best = min(best, editDistance(a[2:], b[2:], limit-1))
+	}
+	return 1 + best
+}
