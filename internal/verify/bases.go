@@ -20,34 +20,38 @@ func (c *checker) checkBases(root program.Entry) {
 		return
 	}
 	if base, ok, _ := u.StrOffsetsBase(); ok {
-		if t, ok := c.indexedTable(dwarf.AttrStrOffsetsBase, u.Image.StrOffsets, base, indexed.ReadStringOffsets, true); ok {
+		if t, ok := c.tableBefore(u.Image.StrOffsets, base, indexed.ReadStringOffsets); ok {
 			u.stringCount = t.Items.Len() / uint64(u.OffsetSize)
+		} else {
+			c.reportBase(dwarf.AttrStrOffsetsBase, u.Image.StrOffsets, base)
 		}
 	}
 	if section, base, _ := u.AddrTable(); section != nil {
-		// The skeleton answers for the base that it lends.
-		if t, ok := c.indexedTable(dwarf.AttrAddrBase, section, base, indexed.ReadAddresses, !u.Image.IsDWO); ok {
+		t, ok := c.tableBefore(section, base, indexed.ReadAddresses)
+		if ok {
 			u.addressCount = t.Items.Len() / uint64(u.AddrSize)
-			if t.AddrSize != u.AddrSize && !u.Image.IsDWO {
-				c.report(ruleTableBase, u.Section, u.First, "DW_AT_addr_base: the table has addresses of %d bytes, the unit of %d", t.AddrSize, u.AddrSize)
-			}
+		}
+		switch {
+		case u.Image.IsDWO: // the skeleton answers for the base that it lends
+		case ok && t.AddrSize != u.AddrSize:
+			c.report(ruleTableBase, u.Section, u.First, "DW_AT_addr_base: the table has addresses of %d bytes, the unit of %d", t.AddrSize, u.AddrSize)
+		case base > section.Size: // Go's units share one header, so a base need not follow one
+			c.reportBase(dwarf.AttrAddrBase, section, base)
 		}
 	}
 	c.checkListBase(root, dwarf.AttrRnglistsBase, u.Image.RngLists)
 	c.checkListBase(root, dwarf.AttrLoclistsBase, u.Image.LocLists)
 }
 
-func (c *checker) indexedTable(attr dwarf.Attr, section *object.Section, base uint64, read func(*wire.Cursor) (indexed.Table, error), answers bool) (t indexed.Table, ok bool) {
+// tableBefore reads the table whose header ends at base.
+func (c *checker) tableBefore(section *object.Section, base uint64, read func(*wire.Cursor) (indexed.Table, error)) (t indexed.Table, ok bool) {
 	contents, err := section.Load()
 	if err != nil {
 		return t, false
 	}
 	cursor := contents.At(base - indexed.HeaderSize(c.unit.OffsetSize))
 	t, err = read(&cursor)
-	if ok = err == nil && t.Items.Pos() == base; !ok && answers {
-		c.reportBase(attr, section, base)
-	}
-	return t, ok
+	return t, err == nil && t.Items.Pos() == base
 }
 
 func (c *checker) checkListBase(root program.Entry, attr dwarf.Attr, section *object.Section) {
@@ -63,5 +67,8 @@ func (c *checker) checkListBase(root program.Entry, attr dwarf.Attr, section *ob
 }
 
 func (c *checker) reportBase(attr dwarf.Attr, section *object.Section, base uint64) {
+	if _, err := section.Load(); err != nil {
+		return // that is its own finding
+	}
 	c.report(ruleTableBase, c.unit.Section, c.unit.First, "%s: no sound header ends at %s+%#x", spell.Attr(attr), section.Name, base)
 }
