@@ -9,7 +9,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
-	"github.com/dwarfdump/dwarfdump/internal/dump/exprtext"
+	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )

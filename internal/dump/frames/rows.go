@@ -2,7 +2,7 @@ package frames
 
 import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
-	"github.com/dwarfdump/dwarfdump/internal/dump/exprtext"
+	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 )
 
 // Every row repeats every rule, so their text can grow with the square of the input.

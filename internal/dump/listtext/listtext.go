@@ -6,7 +6,7 @@ package listtext
 
 import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
-	"github.com/dwarfdump/dwarfdump/internal/dump/exprtext"
+	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 

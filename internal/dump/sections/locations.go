@@ -6,8 +6,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
-	"github.com/dwarfdump/dwarfdump/internal/dump/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
+	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 )
