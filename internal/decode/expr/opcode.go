@@ -138,6 +138,9 @@ func (c Opcode) String() string {
 	return "DW_OP_unknown_" + strconv.FormatUint(uint64(c), 16)
 }
 
+// Known reports whether this package can decode the operation.
+func (c Opcode) Known() bool { return operations[c].name != "" }
+
 // Operands returns the kinds of the operation's operands.
 func (c Opcode) Operands() [2]Operand { return operations[c].operands }
 

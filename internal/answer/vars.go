@@ -1,0 +1,78 @@
+package answer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// Vars prints the parameters and locals in scope at an address, by frame, innermost first.
+func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
+	at, err := loader.ParseAddress(address)
+	if err != nil {
+		return err
+	}
+	variables, err := f.SectionVariables(at.Section, at.Offset)
+	if errors.Is(err, loader.ErrNotFound) {
+		return fmt.Errorf("%w; give a link-time address in code that has debug information", err)
+	} else if err != nil {
+		return err
+	}
+	frames, err := f.SectionFrames(at.Section, at.Offset)
+	if err != nil {
+		return err
+	}
+	if len(variables) == 0 {
+		return fmt.Errorf("variables at address %v: %w; %s has none in scope there, or was compiled to record none",
+			at, loader.ErrNotFound, cmp.Or(frames[0].Function, "the function"))
+	}
+	byFrame := make([][]loader.Variable, len(frames))
+	for _, v := range variables {
+		byFrame[v.Frame] = append(byFrame[v.Frame], v)
+	}
+	if format.JSON {
+		printVarsJSON(w, at, frames, byFrame)
+		return nil
+	}
+	for i, frame := range frames {
+		name := frame.Function
+		if format.NoDemangle {
+			name = cmp.Or(frame.LinkageName, name)
+		}
+		w.Printf("%s at %s:%d:%d", text.Safe(cmp.Or(name, "??")), text.Safe(cmp.Or(frame.File, "??")), frame.Line, frame.Column)
+		if frame.Inlined {
+			w.String(" (inlined)")
+		}
+		w.Byte('\n')
+		for j := range byFrame[i] {
+			printVariable(w, &byFrame[i][j])
+		}
+	}
+	return nil
+}
+
+func variableKind(v *loader.Variable) string {
+	if v.Parameter {
+		return "parameter"
+	}
+	return "local"
+}
+
+func printVariable(w *text.Writer, v *loader.Variable) {
+	w.Printf("  %-9s ", variableKind(v))
+	w.Style(text.String)
+	w.Safe([]byte(cmp.Or(v.Name, "<unnamed>")))
+	w.Style(text.Plain)
+	w.String(" (" + text.Safe(v.Type))
+	if v.Line != 0 {
+		w.Printf(", line %d", v.Line)
+	}
+	if v.Shadowed {
+		w.String(", shadowed")
+	}
+	w.String("): " + text.Safe(v.Location.String()) + "\n")
+	w.Spill()
+}

@@ -1,0 +1,222 @@
+package locations
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// entryCost is what reading an entry counts for in a query's work.
+const entryCost = 8
+
+// A declared is a variable as a scope holds it.
+type declared struct {
+	entry program.Entry
+	pack  program.Entry // the parameter pack that holds it, if any
+	// stray says that its block has no code of its own, so that nothing tells where it is in scope.
+	stray bool
+	rank  int
+}
+
+// A call finds the variables of one subprogram or inlined subroutine.
+type call struct {
+	*query
+	scopes []program.Entry // it, and its blocks that hold the address
+	// instantiated holds each origin that has an instance anywhere in the call.
+	instantiated map[program.Key]bool
+}
+
+func isVariable(tag dwarf.Tag) bool {
+	return tag == dwarf.TagVariable || tag == dwarf.TagFormalParameter || tag == dwarf.TagConstant
+}
+
+func isBlock(tag dwarf.Tag) bool {
+	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagTryDwarfBlock || tag == dwarf.TagCatchDwarfBlock
+}
+
+func hasCode(e program.Entry) bool { return e.Has(dwarf.AttrLowpc) || e.Has(dwarf.AttrRanges) }
+
+// originsOf returns the chain of e's abstract origins, nearest first. Link-time optimisation makes it longer than one.
+func originsOf(e program.Entry) (chain []program.Entry, err error) {
+	const longestChain = 16
+	for next := e; next.Has(dwarf.AttrAbstractOrigin); chain = append(chain, next) {
+		if len(chain) == longestChain {
+			return nil, e.Errorf("the entry's abstract origins form a cycle")
+		}
+		if next, err = next.Ref(dwarf.AttrAbstractOrigin); err != nil {
+			return nil, err
+		}
+	}
+	return chain, nil
+}
+
+// walk visits the variables, blocks and packs under scope. It enters those for which visit returns true.
+func (q *query) walk(scope program.Entry, visit func(e, parent program.Entry) (enter bool, err error)) error {
+	if !scope.Abbrev.Children {
+		return nil
+	}
+	w, err := scope.Unit.WalkFrom(scope.End)
+	if err != nil {
+		return err
+	}
+	for open := []program.Entry{scope}; len(open) > 0 && w.Next(); {
+		if w.Abbrev == nil {
+			open = open[:len(open)-1]
+			continue
+		}
+		e, enter := program.Entry{Entry: w.Entry, Unit: scope.Unit}, false
+		if tag := e.Tag(); isVariable(tag) || isBlock(tag) || tag == die.TagGNUFormalParameterPack {
+			if enter, err = visit(e, open[len(open)-1]); err != nil {
+				return err
+			}
+		}
+		if enter && e.Abbrev.Children && !isVariable(e.Tag()) {
+			open = append(open, e)
+		} else {
+			w.SkipChildren()
+		}
+		const bytesPerSkip = 16 // passing over entries costs less than reading them
+		if err := q.spend(e, entryCost+int((w.Pos()-e.End)/bytesPerSkip)); err != nil {
+			return err
+		}
+	}
+	return w.Err()
+}
+
+// markInstances records which origins have an instance under scope.
+func (c *call) markInstances(scope program.Entry) error {
+	return c.walk(scope, func(e, _ program.Entry) (bool, error) {
+		origins, err := originsOf(e)
+		for _, origin := range origins {
+			c.instantiated[origin.Key()] = true
+		}
+		return true, err
+	})
+}
+
+// abstractScopes returns the scopes of which scope is an instance, nearest first.
+func (c *call) abstractScopes(scope program.Entry, own []declared) ([]program.Entry, error) {
+	if scope.Has(dwarf.AttrAbstractOrigin) || !isBlock(scope.Tag()) {
+		return originsOf(scope)
+	}
+	// Clang and older GCC give a block no origin, but its variables have theirs.
+	i := slices.IndexFunc(own, func(d declared) bool { return !d.stray && d.entry.Has(dwarf.AttrAbstractOrigin) })
+	if i < 0 {
+		return nil, nil
+	}
+	origin, err := own[i].entry.Ref(dwarf.AttrAbstractOrigin)
+	if err != nil {
+		return nil, err
+	}
+	parent, err := origin.Parent()
+	if !isBlock(parent.Tag()) {
+		return nil, err
+	}
+	return []program.Entry{parent}, nil
+}
+
+// variablesIn lists the variables of scope, with those of its packs and of its blocks without code.
+// It passes over the blocks for which skip returns true.
+func (c *call) variablesIn(scope program.Entry, skip func(block program.Entry) (bool, error)) (found []declared, err error) {
+	err = c.walk(scope, func(e, parent program.Entry) (bool, error) {
+		switch {
+		case isVariable(e.Tag()):
+			d := declared{entry: e, stray: parent.Offset != scope.Offset && isBlock(parent.Tag())}
+			if parent.Tag() == die.TagGNUFormalParameterPack {
+				d.pack = parent
+			}
+			found = append(found, d)
+			return false, c.spend(e, locationCost)
+		case isBlock(e.Tag()):
+			if hasCode(e) {
+				return false, nil
+			}
+			skipped, err := skip(e)
+			return !skipped, err
+		}
+		return true, nil
+	})
+	return found, err
+}
+
+// hasInstance reports whether an abstract block, or a variable directly in it, has an instance in the call.
+func (c *call) hasInstance(block program.Entry) (found bool, err error) {
+	if c.instantiated[block.Key()] {
+		return true, nil
+	}
+	err = c.walk(block, func(e, _ program.Entry) (bool, error) {
+		found = found || isVariable(e.Tag()) && c.instantiated[e.Key()]
+		return false, nil
+	})
+	return found, err
+}
+
+// variablesOf lists the variables of scopes[i], in the order of the source: its own, and those
+// that only its abstract instance has.
+func (c *call) variablesOf(i int) ([]declared, error) {
+	scope := c.scopes[i]
+	found, err := c.variablesIn(scope, func(block program.Entry) (bool, error) {
+		return i+1 < len(c.scopes) && block.Key() == c.scopes[i+1].Key(), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	abstract, err := c.abstractScopes(scope, found)
+	if err != nil {
+		return nil, err
+	}
+	ranks := map[program.Key]int{}
+	for _, origin := range abstract {
+		if c.instantiated == nil {
+			c.instantiated = map[program.Key]bool{}
+			if err := c.markInstances(c.scopes[0]); err != nil {
+				return nil, err
+			}
+		}
+		inherited, err := c.variablesIn(origin, c.hasInstance)
+		if err != nil {
+			return nil, err
+		}
+		for rank, d := range inherited {
+			if ranks[d.entry.Key()] = rank; !c.instantiated[d.entry.Key()] {
+				c.instantiated[d.entry.Key()], found = true, append(found, d)
+			}
+		}
+		if err := c.markInstances(origin); err != nil {
+			return nil, err
+		}
+	}
+	return found, sortBySource(found, ranks)
+}
+
+// sortBySource puts variables in the order of their furthest origins. GCC writes the
+// parameters of an inlined call backwards.
+func sortBySource(found []declared, ranks map[program.Key]int) error {
+	for i := range found {
+		d := &found[i]
+		origins, err := originsOf(d.entry)
+		if err != nil {
+			return err
+		}
+		d.rank = len(ranks)
+		for _, e := range append([]program.Entry{d.entry}, origins...) {
+			if rank, ok := ranks[e.Key()]; ok {
+				d.rank = rank
+			}
+		}
+	}
+	group := func(d declared) int {
+		switch {
+		case d.stray:
+			return 2
+		case d.entry.Tag() != dwarf.TagFormalParameter:
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(found, func(a, b declared) int { return cmp.Or(group(a)-group(b), a.rank-b.rank) })
+	return nil
+}

@@ -1,0 +1,62 @@
+package loader
+
+import "fmt"
+
+// A Variable is a parameter or a local variable at one address.
+type Variable struct {
+	// Name is empty for a parameter without one. Go puts & before that of a variable that it
+	// has moved to the heap, and describes the pointer.
+	Name string
+	// Type is spelled as in the source.
+	Type string
+	// File and Line say where it is declared, if that is known.
+	File string
+	Line int
+
+	// Frame is its function's index in what [File.Frames] returns for the address.
+	Frame     int
+	Parameter bool
+	// Shadowed says that the name means another variable of the frame here.
+	Shadowed bool
+
+	// Entry is the variable's own, or that of its abstract instance if this copy of the function has none.
+	Entry    Entry
+	Location Location
+}
+
+// Variables returns the parameters and local variables in scope at a link-time address, static
+// ones included, each with its location there. The innermost frame comes first, and within a
+// frame the innermost block. For a return address from a stack, pass one less.
+//
+// Variables that the compiler removed are there too, as [OptimizedOut]. Those of a block that has
+// no code left are listed with the block around it, and shadow nothing.
+//
+// The error is [ErrNotFound] if no entry describes a function there. Object files are as for [File.Frames].
+func (f *File) Variables(addr uint64) ([]Variable, error) { return f.SectionVariables("", addr) }
+
+// SectionVariables is [File.Variables] for an offset in a section, which is named as for [File.SectionFrames].
+func (f *File) SectionVariables(section string, offset uint64) ([]Variable, error) {
+	addr, err := f.place(section, offset)
+	if err != nil {
+		return nil, public(err)
+	}
+	found, ok, err := f.locationIndex().Variables(addr)
+	if !ok && err == nil {
+		if err = f.placed.Err(); err == nil {
+			err = fmt.Errorf("%s: function at address %v: %w", f.placed.Name, Address{section, offset}, ErrNotFound)
+		}
+	}
+	if err != nil {
+		return nil, public(err)
+	}
+	variables := make([]Variable, len(found))
+	for i := range found {
+		from := &found[i]
+		variables[i] = Variable{
+			Name: from.Name, Type: from.Type, File: from.File, Line: from.Line,
+			Frame: from.Frame, Parameter: from.Parameter, Shadowed: from.Shadowed,
+			Entry: f.entry(from.Entry), Location: f.location(&from.Location),
+		}
+	}
+	return variables, nil
+}
