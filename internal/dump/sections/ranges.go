@@ -1,6 +1,8 @@
 package sections
 
 import (
+	"slices"
+
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -61,7 +63,7 @@ func (d *dumper) printListHeader(s *wire.Section, title string, h *lists.Header)
 	w.String("]\n")
 }
 
-// firstTable is the addresses of the first unit, in which llvm-dwarfdump looks up every index.
+// firstTable is the addresses of the first compilation unit, in which llvm-dwarfdump looks up every index.
 type firstTable struct{ unit *program.Unit }
 
 func (t firstTable) LookupAddress(index uint64) (addr uint64, ok bool, _ error) {
@@ -76,8 +78,11 @@ func (d *dumper) printRngLists(s *wire.Section) {
 	var addresses firstTable
 	if d.request.Resolve {
 		references = d.references()
-	} else if units, _ := d.image.Module.Plain.Units(); len(units) > 0 {
-		addresses.unit = units[0]
+	} else {
+		units, _ := d.image.Module.Plain.Units()
+		if i := slices.IndexFunc(units, func(u *program.Unit) bool { return !u.IsTypeUnit() }); i >= 0 {
+			addresses.unit = units[i]
+		}
 	}
 	for c := s.At(0); c.More() && d.w.Spill(); {
 		h, err := lists.ReadHeader(&c)

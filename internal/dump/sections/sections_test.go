@@ -109,7 +109,7 @@ func matchReference(t *testing.T, path string, r Request) {
 
 func TestFixturesMatchReference(t *testing.T) {
 	const cases = `^(clang|gcc)-c(xx)?-v\d(-(O2|dwarf64|gc-lld|gdbindex|macros|pubnames|split|dwp-.*|split-single-obj|linked-ppc))?$` +
-		`|obj-(avr|s390x)$|ldr|cxx-v5-types-obj|^clang.*split-(types|dwarf64)$`
+		`|obj-(avr|s390x)$|ldr|cxx-v5-types(-obj)?$|^clang.*split-(types|dwarf64)$`
 	for _, name := range testenv.Fixtures(t, cases) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
