@@ -7,7 +7,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
-	"github.com/dwarfdump/dwarfdump/internal/reloc"
 )
 
 // A File is one ELF file.
@@ -124,7 +123,7 @@ func (f *File) collect() error {
 		}
 	}
 	for _, header := range f.ELF.Sections {
-		if to, ok := places[header.Info]; ok && reloc.IsTable(header.Type) {
+		if to, ok := places[header.Info]; ok && IsRelocations(header) {
 			piece := &to.section.Pieces[to.piece]
 			piece.Relocations, to.section.relocated = append(piece.Relocations, header), true
 			stored += min(header.FileSize, uint64(f.src.size))

@@ -42,6 +42,9 @@ func (f *File) symbolValues() (*symbolValues, error) {
 	})
 }
 
+// IsRelocations reports whether a section holds relocations. Its Info is the section that they apply to.
+func IsRelocations(header *elf.Section) bool { return reloc.IsTable(header.Type) }
+
 func (f *File) relocations(header *elf.Section) (reloc.Table, error) {
 	contents, err := f.contents(header)
 	if err != nil {

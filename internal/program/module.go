@@ -19,6 +19,7 @@ type Module struct {
 	DWO   *Image // the .dwo sections of Debug; never nil
 	Sup   *Image // of the supplementary file, or nil
 
+	index  int // in Program.Modules
 	splits parallel.Lazy[*locate.SplitFinder]
 }
 
@@ -34,18 +35,18 @@ func (s *session) findCompanions(ctx context.Context, file *object.File) files {
 	f := files{File: file, Debug: file}
 	// An archive's member without entries is usually assembler code, and nothing is missing.
 	if !file.HasUnits() && (!s.input.Archive || file.Has(".gnu_debuglink")) {
-		if f.DebugSearch = s.finder.DebugFile(ctx, file); f.DebugSearch != nil && f.DebugSearch.Found != nil {
+		if f.DebugSearch = s.record(s.finder.DebugFile(ctx, file)); f.DebugSearch != nil && f.DebugSearch.Found != nil {
 			f.Debug = f.DebugSearch.Found
 		}
 	}
 	if f.Debug.HasUnits() {
-		f.SupSearch = s.finder.Supplement(ctx, f.Debug)
+		f.SupSearch = s.record(s.finder.Supplement(ctx, f.Debug))
 	}
 	return f
 }
 
 func (p *Program) addModule(f files) {
-	m := &Module{files: f, Program: p}
+	m := &Module{files: f, Program: p, index: len(p.Modules)}
 	m.Plain, m.DWO = newImage(m, f.Debug, false), newImage(m, f.Debug, true)
 	if m.Image = m.Plain; !m.Plain.HasUnits() && m.DWO.HasUnits() {
 		m.Image = m.DWO
@@ -64,4 +65,35 @@ func (m *Module) Searches() (searches []*locate.Search) {
 		}
 	}
 	return searches
+}
+
+// UnitLike returns p's unit for one of another view of the same modules, such as p.Placed().
+func (p *Program) UnitLike(u *Unit) (*Unit, error) {
+	if u.Program() == p {
+		return u, nil
+	}
+	if skeleton := u.Skeleton(); skeleton != nil {
+		ours, err := p.UnitLike(skeleton)
+		if err != nil {
+			return nil, err
+		}
+		return ours.Split()
+	}
+	theirs := u.Image.Module
+	m := p.Modules[theirs.index]
+	var img *Image
+	switch u.Image {
+	case theirs.Plain:
+		img = m.Plain
+	case theirs.DWO:
+		img = m.DWO
+	case theirs.Sup:
+		img = m.Sup
+	default:
+		img = m.splitImage(u.Image.File)
+	}
+	if u.Source == u.Image.Types {
+		return img.UnitAt(img.Types, u.Offset)
+	}
+	return img.UnitAt(img.Info, u.Offset)
 }

@@ -54,21 +54,42 @@ type session struct {
 	budget       *object.Budget
 	nesting      die.Nesting
 	allowMissing bool
+	searched     func(*locate.Search) // may be nil
 }
 
-type mappingKey struct{}
+// record passes on a search that has ended.
+func (s *session) record(search *locate.Search) *locate.Search {
+	if search != nil && s.searched != nil {
+		s.searched(search)
+	}
+	return search
+}
 
-// WithMapping returns a context under which Open maps files. It is for the command, which
-// survives a fault in a mapping; a caller of the library might not.
-func WithMapping(ctx context.Context) context.Context {
-	return context.WithValue(ctx, mappingKey{}, object.Map)
+// Hooks are what the command asks of Open and New beyond the library's Config. They travel in
+// the context, so that they pass through the public API without being part of it.
+type Hooks struct {
+	// Access may be object.Map, since the command survives a fault in a mapping. A caller of the library might not.
+	Access object.Access
+	// Searched is told of each search for a companion when it ends, from any goroutine.
+	Searched func(*locate.Search)
+}
+
+type hooksKey struct{}
+
+// WithHooks returns a context that carries h.
+func WithHooks(ctx context.Context, h Hooks) context.Context {
+	return context.WithValue(ctx, hooksKey{}, h)
+}
+
+func hooksOf(ctx context.Context) Hooks {
+	h, _ := ctx.Value(hooksKey{}).(Hooks)
+	return h
 }
 
 // Open opens the file at path, and finds its debug file and supplementary file. A companion
 // that is missing is no error yet.
 func Open(ctx context.Context, path string, options Options) (*Program, error) {
-	access, _ := ctx.Value(mappingKey{}).(object.Access)
-	opening := object.Options{Access: access, Budget: object.NewBudget(options.MaxBytes), NoSearch: options.NoSearch}
+	opening := object.Options{Access: hooksOf(ctx).Access, Budget: object.NewBudget(options.MaxBytes), NoSearch: options.NoSearch}
 	input, err := object.Open(ctx, path, opening)
 	if err != nil {
 		return nil, err
@@ -87,7 +108,8 @@ func New(ctx context.Context, name string, r io.ReaderAt, size int64, options Op
 }
 
 func assemble(ctx context.Context, input *object.Input, options Options, opening object.Options) (*Program, error) {
-	s := &session{input: input, finder: locate.NewFinder(options.Options, opening), budget: opening.Budget, allowMissing: options.AllowMissing}
+	s := &session{input: input, finder: locate.NewFinder(options.Options, opening), budget: opening.Budget,
+		allowMissing: options.AllowMissing, searched: hooksOf(ctx).Searched}
 	if s.nesting.MaxDepth = options.MaxDepth; options.MaxDepth <= 0 {
 		s.nesting.MaxDepth = defaultMaxDepth
 	}
@@ -187,4 +209,24 @@ func (p *Program) Searches() ([]*locate.Search, error) {
 		}
 	}
 	return searches, errors.Join(errs...)
+}
+
+// Files returns each file that holds debug sections of the program, once. It leaves out what
+// Searches cannot find.
+func (p *Program) Files() []*object.File {
+	var files []*object.File
+	seen := map[*object.File]bool{nil: true}
+	add := func(file *object.File) {
+		if !seen[file] {
+			seen[file], files = true, append(files, file)
+		}
+	}
+	for _, m := range p.Modules {
+		add(m.File)
+	}
+	searches, _ := p.Searches()
+	for _, s := range searches {
+		add(s.Found)
+	}
+	return files
 }

@@ -80,6 +80,7 @@ func (u *Unit) findSplit() (pair, error) {
 			found.split, err = m.splitImage(file).splitUnit(skeleton.ID)
 			return err
 		})
+		m.Program.record(found.search)
 	}
 	if found.split == nil {
 		return found, nil
@@ -91,16 +92,20 @@ func (u *Unit) findSplit() (pair, error) {
 	return found, err
 }
 
+// DwoNameAttr returns the attribute in which a root names its split file, if it does.
+func DwoNameAttr(root Entry) dwarf.Attr {
+	if root.Has(dwarf.AttrDwoName) {
+		return dwarf.AttrDwoName
+	}
+	return die.AttrGNUDwoName
+}
+
 func (u *Unit) describeSkeleton() (s locate.Skeleton, err error) {
 	root, err := u.Root()
 	if err != nil {
 		return s, err
 	}
-	attr := dwarf.AttrDwoName
-	if !root.Has(attr) {
-		attr = die.AttrGNUDwoName
-	}
-	name, err := root.String(attr)
+	name, err := root.String(DwoNameAttr(root))
 	if err != nil {
 		return s, err
 	}

@@ -123,9 +123,14 @@ func (p *Printer) before(t program.Entry) {
 		p.afterWord = false
 	case dwarf.TagArrayType:
 		p.before(p.inner(t))
-	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagNamespace, dwarf.TagTypedef:
+	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagNamespace:
 		p.keyword(t)
 		p.scopesOf(t)
+		p.name(t)
+	case dwarf.TagTypedef:
+		if p.Source {
+			p.scopesOf(t)
+		}
 		p.name(t)
 	default:
 		if p.isQualifier(t) {

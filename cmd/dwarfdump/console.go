@@ -1,0 +1,194 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+const (
+	maxMessages   = 50 // for one input: a damaged file can have a fault in every entry
+	progressDelay = time.Second
+	progressTick  = 200 * time.Millisecond
+	eraseLine     = "\r\x1b[K"
+)
+
+// A console owns standard error: messages, the exit status that they imply, and on a
+// terminal a line of progress. It is safe for concurrent use.
+type console struct {
+	mu      sync.Mutex
+	stderr  *os.File
+	failed  bool
+	said    map[string]bool
+	dropped int
+
+	stop     chan struct{} // nil unless progress is shown
+	activity string
+	since    time.Time // when the activity began, or the terminal last got output
+	written  int64
+	shown    bool
+	muted    bool // a pager or another program may own the terminal now
+}
+
+func newConsole(stderr *os.File) *console {
+	c := &console{stderr: stderr, said: map[string]bool{}}
+	if isTerminal(stderr) {
+		c.stop = make(chan struct{})
+		go c.tick()
+	}
+	return c
+}
+
+// fail reports an error, and makes the status 1. It does nothing for nil.
+func (c *console) fail(err error) {
+	if err != nil {
+		c.notice(err.Error())
+		c.failQuietly()
+	}
+}
+
+func (c *console) failQuietly() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failed = true
+}
+
+func (c *console) status() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failed {
+		return 1
+	}
+	return 0
+}
+
+// notice prints a message as one line, unless it has been said of this input already.
+func (c *console) notice(message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.said[message]:
+	case len(c.said) == maxMessages:
+		c.dropped++
+	default:
+		c.said[message] = true
+		c.print(message)
+	}
+}
+
+// say prints a message as one line, however often it comes.
+func (c *console) say(message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.print(message)
+}
+
+func (c *console) print(message string) {
+	c.erase()
+	fmt.Fprintf(c.stderr, "dwarfdump: %s\n", text.Safe(message))
+}
+
+// endInput accounts for the messages that were left out, and starts afresh.
+func (c *console) endInput(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.dropped > 0 {
+		c.print(fmt.Sprintf("%s: %d more messages are left out; --verify and --explain list everything", name, c.dropped))
+	}
+	c.dropped, c.activity = 0, ""
+	clear(c.said)
+	c.erase()
+}
+
+// doing says what the line of progress shows from now on. "" shows none.
+func (c *console) doing(activity string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.activity == "" {
+		c.since = time.Now()
+	}
+	if c.activity = activity; activity == "" {
+		c.erase()
+	}
+}
+
+func (c *console) tick() {
+	ticker := time.NewTicker(progressTick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-c.stop:
+			return
+		case <-ticker.C:
+			c.showProgress()
+		}
+	}
+}
+
+func (c *console) showProgress() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	elapsed := time.Since(c.since)
+	if c.activity == "" || c.muted || elapsed < progressDelay {
+		return
+	}
+	line := fmt.Sprintf("%.0f s", elapsed.Seconds())
+	if c.written >= 1<<20 {
+		line += fmt.Sprintf(", %d MiB written", c.written>>20)
+	}
+	line = "dwarfdump: " + line + ": " + text.Safe(c.activity)
+	if width, _, err := term.GetSize(int(c.stderr.Fd())); err == nil && width > 1 && len(line) >= width {
+		line = strings.ToValidUTF8(line[:width-1], "") // a line that wraps cannot be erased
+	}
+	fmt.Fprint(c.stderr, eraseLine, line)
+	c.shown = true
+}
+
+func (c *console) erase() {
+	if c.shown {
+		fmt.Fprint(c.stderr, eraseLine)
+		c.shown = false
+	}
+}
+
+func (c *console) close() {
+	c.doing("")
+	if c.stop != nil {
+		close(c.stop)
+	}
+}
+
+// watch returns a writer to out that keeps the line of progress out of its way.
+func (c *console) watch(out *os.File) io.Writer {
+	if c.stop == nil {
+		return out
+	}
+	stat, err := out.Stat()
+	return &watched{console: c, out: out, terminal: term.IsTerminal(int(out.Fd())),
+		pipe: err == nil && stat.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0}
+}
+
+type watched struct {
+	*console
+	out            *os.File
+	terminal, pipe bool
+}
+
+func (w *watched) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.written += int64(len(p))
+	if w.terminal || w.pipe {
+		w.erase()
+		w.since, w.muted = time.Now(), w.pipe
+	}
+	return w.out.Write(p)
+}

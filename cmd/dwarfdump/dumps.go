@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/dwarfdump/dwarfdump/internal/dump"
+	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/verify"
+)
+
+// dump does a task that shows the file's own bytes, and so takes an archive member by member.
+func (s *session) dump(ctx context.Context, in input) (err error) {
+	c := s.config
+	options := program.Options{
+		Options:      locate.Options{DebugDirs: c.DebugDirs, SplitDirs: c.SplitDirs, NoSearch: c.NoSearch, MaxFiles: c.MaxFiles, Fetch: c.Fetch},
+		AllowMissing: c.AllowMissing, MaxBytes: c.MaxBytes, MaxDepth: c.MaxDepth,
+	}
+	var p *program.Program
+	if in.piped != nil {
+		p, err = program.New(ctx, in.name, in.piped, in.piped.Size(), options)
+	} else {
+		p, err = program.Open(ctx, in.name, options)
+	}
+	if err != nil {
+		return err
+	}
+	err = s.dumpProgram(p)
+	p.Close() // not deferred: after a fault, goroutines may still be reading the mapping
+	return err
+}
+
+func (s *session) dumpProgram(p *program.Program) error {
+	d := &dump.Dumper{W: s.out.Writer, Entries: s.entries, Notice: func(message string) {
+		if s.out.Flush() == nil {
+			s.console.notice(message)
+		}
+	}}
+	switch {
+	case s.task == "signature":
+		return d.Signature(p, s.signature)
+	case s.task == taskNothing:
+		d.Notice(p.Name + ": --arch and --uuid are for Mach-O, and select nothing in an ELF file")
+		return nil
+	case len(p.Modules) == 0:
+		d.Notice(p.Name + ": the archive has no ELF member")
+	}
+	found := false
+	for i := range p.Modules {
+		found = s.dumpMember(d, p.Member(i)) || found
+		if s.out.Err() != nil {
+			return nil
+		}
+	}
+	if s.task == "lookup" && !found {
+		return fmt.Errorf("%s: no unit covers the address %v", p.Name, s.lookup)
+	}
+	return nil
+}
+
+// dumpMember reports whether --lookup has found its address.
+func (s *session) dumpMember(d *dump.Dumper, p *program.Program) (found bool) {
+	switch s.task {
+	case taskSections:
+		d.Sections(p, s.sections)
+	case "name":
+		d.Names(p, s.pattern)
+	case "find":
+		d.Find(p, s.find)
+	case "find-all-apple":
+		d.Title(p.Modules[0].File)
+	case "lookup":
+		var err error
+		found, err = d.Lookup(p, s.lookup.Section, s.lookup.Offset)
+		d.W.Warn(err)
+	case "show-section-sizes":
+		d.Sizes(p)
+	case "show-sources":
+		sections.Sources(d.W, p, s.entries.JSON)
+	case "verify":
+		if verify.Run(d.W, p, verify.Options{Quiet: s.quiet, JSON: s.entries.JSON}) > 0 {
+			s.console.failQuietly()
+		}
+	}
+	return found
+}

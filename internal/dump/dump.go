@@ -1,0 +1,94 @@
+// Package dump prints what is in a file, in llvm-dwarfdump's text or as JSON Lines. Its
+// functions take one ELF file: an input, or one member of an archive.
+//
+// It imports its subpackages, program, object, parallel, the queries, spell and text.
+package dump
+
+import (
+	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
+	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// A Dumper holds what all kinds of dump share.
+type Dumper struct {
+	W       *text.Writer
+	Entries entries.Options
+	// Notice tells the user of something that is no fault, after the output so far.
+	Notice func(message string)
+}
+
+// Title prints the line that starts the text of a file.
+func (d *Dumper) Title(file *object.File) {
+	if !d.Entries.JSON {
+		d.W.Printf("%s:\tfile format %s\n", text.Safe(file.Name), spell.FileFormat(&file.ELF.FileHeader))
+	}
+}
+
+// Sections prints the sections that r selects.
+func (d *Dumper) Sections(p *program.Program, r sections.Request) {
+	m := p.Modules[0]
+	d.Title(m.File)
+	r.Verbose, r.JSON, r.Units = d.Entries.Verbose, d.Entries.JSON, d.printUnits
+	sections.Dump(d.W, p, r)
+	if (r.All || r.Kinds[sections.Info]) && r.Offsets[sections.Info] == nil && d.W.Err() == nil {
+		d.hint(m, r.All || r.Kinds[sections.Types])
+	}
+}
+
+func (d *Dumper) printUnits(img *program.Image, section *object.Section, offset *uint64) {
+	switch {
+	case section.Size == 0:
+	case offset != nil:
+		if !entries.AtOffset(d.W, img, section, *offset, d.Entries) {
+			d.Notice(img.File.Name + ": no entry starts at offset " + string(text.AppendHex(nil, *offset, 1)) + " of " + section.Name)
+		}
+	default:
+		if img.IsDWO && !d.Entries.SplitUnits {
+			pairOwnSplitUnits(img.Module)
+		}
+		// Compressed sections inflate side by side while the first units are printed.
+		// Whoever needs one that fails reports that.
+		var ahead parallel.Group
+		for _, s := range []*object.Section{img.Str, img.Line, img.LocLists, img.Loc, img.RngLists, img.Ranges} {
+			if s.Size > 0 && !d.Entries.SummarizeTypes {
+				ahead.Go(func() { _, _ = s.Load() })
+			}
+		}
+		entries.Section(d.W, img, section, d.Entries)
+		ahead.Wait()
+	}
+}
+
+// pairOwnSplitUnits gives the split units of -gsplit-dwarf=single their addresses.
+func pairOwnSplitUnits(m *program.Module) {
+	units, _ := m.Plain.Units() // their own dump reports damage
+	for _, u := range units {
+		_, _ = u.Split()
+	}
+}
+
+// hint names the flag that shows the units that the dump has left out.
+func (d *Dumper) hint(m *program.Module, showsTypes bool) {
+	if !showsTypes && m.Plain.Types.Size+m.DWO.Types.Size > 0 {
+		d.Notice(m.File.Name + ": there are type units in .debug_types; --debug-types shows them")
+	}
+	if d.Entries.SplitUnits || m.DWO.HasUnits() {
+		return
+	}
+	units, _ := m.Plain.Units()
+	for _, u := range units {
+		// Before version 5 only a root tells, and without .debug_addr it is not worth reading them all.
+		if u.Version < 5 && m.Plain.Addr.Size == 0 {
+			continue
+		}
+		if is, _ := u.IsSkeleton(); is {
+			d.Notice(m.File.Name + ": most entries are in split units; --dwo shows them")
+			return
+		}
+	}
+}

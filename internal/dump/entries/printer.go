@@ -1,0 +1,176 @@
+package entries
+
+import (
+	"debug/dwarf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
+	"github.com/dwarfdump/dwarfdump/internal/exprtext"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// A printer is the state of one goroutine.
+type printer struct {
+	Options
+	w *text.Writer
+
+	unit    *program.Unit
+	parents []uint64 // the offsets of the entries above the current one, outermost first
+	shift   int      // extra levels of indentation
+	lists   listtext.Printer
+	targets listtext.Targets
+	labels  [labelSlots]label
+	names   nameCache
+	files   fileCache
+	scratch []byte
+	fault   error // the first in the current entry
+
+	// introduce makes the next JSON record say which file and section it is from.
+	introduce bool
+	// numberedFiles leaves a split unit's file numbers as they are, as llvm-dwarfdump does.
+	numberedFiles bool
+}
+
+func newPrinter(w *text.Writer, o Options) *printer { return &printer{Options: o, w: w} }
+
+func (p *printer) enter(u *program.Unit) {
+	if p.unit == u {
+		return
+	}
+	file := u.Image.File
+	p.unit, p.targets.Unit = u, u
+	p.lists.Expr = exprtext.Printer{Encoding: u.Encoding, BigEndian: file.BigEndian(),
+		Registers: spell.RegistersOf(&file.ELF.FileHeader), Verbose: p.Verbose && !p.JSON, Types: p}
+	if p.lists.Targets = nil; p.Verbose && u.Image.Module.Debug.Relocatable() {
+		p.lists.Targets = &p.targets
+	}
+	p.files.reset()
+}
+
+// BaseType implements exprtext.BaseTypes.
+func (p *printer) BaseType(unitOffset uint64) (sectionOffset uint64, name []byte, ok bool) {
+	e, err := p.unit.EntryAt(p.unit.Offset + unitOffset)
+	if err != nil || e.Tag() != dwarf.TagBaseType {
+		return 0, nil, false
+	}
+	name, _ = e.String(dwarf.AttrName) // reported where the type itself is printed
+	return e.Offset - p.unit.PieceBase, name, true
+}
+
+func (p *printer) findParents(off uint64) error {
+	scopes, err := p.unit.Scopes()
+	if err != nil {
+		return err
+	}
+	for i := scopes.Enclosing(off); i >= 0; i = int(scopes.List[i].Parent) {
+		p.parents = append(p.parents, scopes.List[i].Offset)
+	}
+	slices.Reverse(p.parents)
+	return nil
+}
+
+// A span bounds a walk by depth in the unit.
+type span struct {
+	top     int // is printed without indentation
+	floor   int // the walk ends with the subtree at this depth
+	ceiling int // deeper entries are left out
+}
+
+// printEntries prints what the walker visits before the offset to.
+func (p *printer) printEntries(walker *die.Walker, to uint64, s span) error {
+	for walker.Pos() < to && walker.Next() {
+		depth := walker.Depth
+		if depth <= s.ceiling {
+			p.printEntry(&walker.Entry, depth, depth-s.top)
+			if !p.w.Spill() {
+				break
+			}
+		}
+		if walker.Abbrev != nil && walker.Abbrev.Children {
+			p.parents = append(p.parents[:depth], walker.Offset)
+		} else if depth == s.floor || walker.Abbrev == nil && depth == s.floor+1 {
+			break
+		}
+	}
+	return walker.Err()
+}
+
+// printEntry prints an entry that lies at that depth, indented by that many levels.
+func (p *printer) printEntry(e *die.Entry, depth, level int) {
+	if !p.JSON {
+		p.printText(e, depth, 2*(level+p.shift))
+	} else if e.Abbrev != nil {
+		p.printJSON(e, depth)
+	}
+	if p.fault != nil {
+		p.w.Warn(p.fault)
+		p.fault = nil
+	}
+}
+
+// warn notes a value that does not resolve, to be reported after its entry. A missing
+// companion has been reported already.
+func (p *printer) warn(err error) {
+	if err != nil && p.fault == nil && !p.unit.Program().Tolerates(err) {
+		p.fault = err
+	}
+}
+
+func (p *printer) printHeader() {
+	w, u := p.w, p.unit
+	width := 2 * int(u.OffsetSize)
+	if p.SummarizeTypes {
+		if u.IsTypeUnit() {
+			p.printTypeIdentity()
+			w.Printf(", length = 0x%0*x\n", width, u.Length)
+		}
+		return
+	}
+	w.Hex(u.Offset-u.PieceBase, 8)
+	if u.IsTypeUnit() {
+		w.String(": Type Unit: length = ")
+	} else {
+		w.String(": Compile Unit: length = ")
+	}
+	w.Hex(u.Length, width)
+	w.String(", format = DWARF")
+	w.Uint(8 * uint64(u.OffsetSize))
+	w.String(", version = ")
+	w.Hex(uint64(u.Version), 4)
+	if u.Version >= 5 {
+		w.String(", unit_type = ")
+		w.String(spell.UnitType(u.Type))
+	}
+	w.String(", abbr_offset = ")
+	w.Hex(u.AbbrevOffset, 4)
+	if _, err := u.Abbrevs(); err != nil {
+		w.String(" (invalid)")
+	}
+	w.String(", addr_size = ")
+	w.Hex(uint64(u.AddrSize), 2)
+	switch {
+	case u.IsTypeUnit():
+		w.String(", ")
+		p.printTypeIdentity()
+		w.String(", type_offset = ")
+		w.Hex(u.TypeOffset, 4)
+	case u.Type == die.UnitSkeleton || u.Type == die.UnitSplitCompile:
+		w.String(", DWO_id = ")
+		w.Hex(u.ID, 16)
+	}
+	w.String(" (next unit at ")
+	w.Hex(u.End-u.PieceBase, 8)
+	w.String(")\n")
+}
+
+func (p *printer) printTypeIdentity() {
+	e, _ := p.unit.TypeEntry() // a fault is reported where the entry is printed
+	name, _ := e.Name()
+	p.w.String("name = '")
+	p.w.Safe(name)
+	p.w.String("', type_signature = ")
+	p.w.Hex(p.unit.ID, 16)
+}

@@ -1,0 +1,102 @@
+package entries
+
+import (
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// Selected prints entries that a search singled out, with the relatives that o asks for.
+func Selected(w *text.Writer, list []program.Entry, o Options) {
+	const batch = 16
+	text.InOrder(w, slices.Chunk(list, batch), func(w *text.Writer) func([]program.Entry) {
+		p := newPrinter(w, o)
+		return func(list []program.Entry) {
+			for _, e := range list {
+				if p.unit != nil && p.unit != e.Unit {
+					p.unit.Release()
+				}
+				w.Warn(p.printSelected(e))
+			}
+		}
+	})
+}
+
+// Path prints a unit's header and root, and under them each of the entries, one level deeper.
+func Path(w *text.Writer, u *program.Unit, list []program.Entry, o Options) {
+	p := newPrinter(w, o)
+	if p.enter(u); !o.JSON {
+		p.printHeader()
+	}
+	root, err := u.Root()
+	if w.Warn(err); root.Valid() {
+		w.Warn(p.printSelected(root))
+	}
+	for _, e := range list {
+		p.shift++
+		w.Warn(p.printSelected(e))
+	}
+}
+
+// AtOffset prints the entry at an offset of each ELF section that makes up img.Info or
+// img.Types, and reports whether there is any.
+func AtOffset(w *text.Writer, img *program.Image, section *object.Section, off uint64, o Options) (found bool) {
+	p := newPrinter(w, o)
+	visit := func(u *program.Unit) {
+		if u == nil || off > u.End || !u.Contains(u.PieceBase+off) {
+			return
+		}
+		e, err := u.FindEntry(u.PieceBase + off)
+		if w.Warn(err); e.Valid() {
+			found = true
+			w.Warn(p.printSelected(e))
+		}
+	}
+	for u, err := range img.UnitsOf(section) {
+		if w.Warn(err); err != nil {
+			continue
+		}
+		if visit(u); o.SplitUnits {
+			split, err := u.Split()
+			w.Warn(err)
+			visit(split)
+		} else if len(section.Pieces) == 1 && u.End > off {
+			break
+		}
+	}
+	return found
+}
+
+func (p *printer) printSelected(e program.Entry) error {
+	p.enter(e.Unit)
+	p.parents, p.introduce = p.parents[:0], true
+	if p.Parents || p.Verbose || p.JSON {
+		if err := p.findParents(e.Offset); err != nil {
+			return err
+		}
+	}
+	depth := len(p.parents)
+	top := depth
+	if p.Parents {
+		top = max(depth-p.ParentDepth, 0)
+	}
+	for level := top; level < depth; level++ {
+		parent, err := e.Unit.EntryAt(p.parents[level])
+		if err != nil {
+			return err
+		}
+		p.printEntry(&parent.Entry, level, level-top)
+	}
+
+	walker, err := e.Unit.WalkFrom(e.Offset)
+	if err != nil {
+		return err
+	}
+	walker.SetDepth(depth)
+	if !p.Children {
+		return p.printEntries(&walker, e.End, span{top: top, floor: depth, ceiling: depth})
+	}
+	return p.printEntries(&walker, e.Unit.End, span{top: top, floor: depth, ceiling: depth + min(p.ChildDepth, Unlimited-depth)})
+}

@@ -1,0 +1,336 @@
+package entries
+
+import (
+	"debug/dwarf"
+	"errors"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// Attributes stand this far right of their entry's tag, and the entries of a list further still.
+const (
+	attributeIndent = len("0x00000000:   ")
+	listIndent      = attributeIndent + 3
+)
+
+func (p *printer) printText(e *die.Entry, depth, indent int) {
+	w, u := p.w, p.unit
+	if !p.Diff {
+		w.Byte('\n')
+		p.printOffset(e.Offset-u.PieceBase, 8)
+		w.String(": ")
+	}
+	w.Spaces(indent)
+	if e.Abbrev == nil {
+		w.String("NULL\n")
+		return
+	}
+	w.Style(text.Tag)
+	w.String(spell.Tag(e.Abbrev.Tag))
+	w.Style(text.Plain)
+	if p.Verbose {
+		p.printStructure(e, depth)
+	}
+	w.Byte('\n')
+
+	cut := labelIndent - attributeIndent - indent
+	c := u.Section.Range(e.Values, e.End)
+	var v die.Value
+	for i := range e.Abbrev.Specs {
+		u.Read(&c, &e.Abbrev.Specs[i], &v)
+		label := p.labelOf(&v)
+		if cut < 0 {
+			w.Spaces(-cut)
+		}
+		w.String(label.text[max(cut, 0):])
+		p.printValue(e, &v, label.role, indent)
+		w.Buf = append(w.Buf, ')', '\n')
+	}
+}
+
+func (p *printer) printStructure(e *die.Entry, depth int) {
+	w := p.w
+	w.String(" [")
+	w.Uint(e.Abbrev.Code)
+	if e.Abbrev.Children {
+		w.String("] *")
+	} else {
+		w.String("]  ")
+	}
+	if depth > 0 {
+		w.String(" (")
+		w.Hex(p.parents[depth-1]-p.unit.PieceBase, 8)
+		w.Byte(')')
+	}
+}
+
+// printOffset prints an offset or an address, unless the output is for comparing.
+func (p *printer) printOffset(v uint64, width int) {
+	if !p.Diff {
+		p.w.Style(text.Address)
+		p.w.Hex(v, width)
+		p.w.Style(text.Plain)
+	}
+}
+
+func (p *printer) printValue(e *die.Entry, v *die.Value, r role, indent int) {
+	switch u := p.unit; {
+	case r == roleList && u.IsLocationList(v):
+		p.printLocationList(v, indent+listIndent)
+	case v.Class == die.ClassConstant || v.Class == die.ClassFlag:
+		p.printConstant(e, v, r)
+	case v.Class.IsString():
+		p.printString(v)
+	case v.Class.IsReference():
+		p.printReference(v, r)
+	case v.Class.IsAddress():
+		p.printAddress(v, r)
+	case v.Class == die.ClassBlock:
+		p.printBlock(v)
+	case v.Class == die.ClassOffset:
+		p.printOffset(v.Uint, 2*int(u.OffsetSize))
+	}
+	if r == roleList && p.unit.IsRangeList(v) {
+		p.printRangeList(v, indent+listIndent)
+	}
+}
+
+func (p *printer) printConstant(e *die.Entry, v *die.Value, r role) {
+	w := p.w
+	if v.Form == die.FormSdata || v.Form == die.FormData16 {
+		r = roleOther
+	}
+	switch r {
+	case roleDecimal:
+		w.Uint(v.Uint)
+		return
+	case roleFile:
+		if p.numberedFiles {
+			break
+		}
+		if name := p.fileName(v.Uint); name != nil {
+			w.Style(text.String)
+			w.Buf = append(w.Buf, name...)
+			w.Style(text.Plain)
+			return
+		}
+	case roleNamedConstant:
+		if name := spell.Constant(v.Attr, v.Uint); name != "" {
+			w.Style(text.Enumerator)
+			w.String(name)
+			w.Style(text.Plain)
+			return
+		}
+	case roleHighPC:
+		if p.Verbose || p.ShowForm {
+			break
+		}
+		if addr, ok := p.highAddress(e, v.Uint); ok || p.Diff {
+			p.printOffset(addr, 2*int(p.unit.AddrSize))
+			return
+		}
+	}
+	switch v.Form {
+	case die.FormFlagPresent:
+		w.String("true")
+	case die.FormData1, die.FormFlag:
+		w.Hex(v.Uint, 2)
+	case die.FormData2:
+		w.Hex(v.Uint, 4)
+	case die.FormData4:
+		w.Hex(v.Uint, 8)
+	case die.FormData8:
+		w.Hex(v.Uint, 16)
+	case die.FormData16:
+		w.Printf("%x", v.Bytes)
+	case die.FormUdata:
+		w.Uint(v.Uint)
+	default:
+		w.Int(int64(v.Uint))
+	}
+}
+
+func (p *printer) printReference(v *die.Value, r role) {
+	w := p.w
+	switch {
+	case v.Class == die.ClassSignature:
+		p.printOffset(v.Uint, 16)
+	case v.Class == die.ClassInfoRef:
+		p.printOffset(p.shownTarget(v), 16)
+	case v.Class == die.ClassSupRef && !p.Diff:
+		w.String("<alt ")
+		p.printOffset(v.Uint, 1)
+		w.Byte('>')
+	case v.Class == die.ClassUnitRef && p.Verbose:
+		if !p.Diff {
+			w.String("cu + ")
+		}
+		p.printOffset(v.Uint, relativeDigits[v.Form-die.FormRef1])
+		w.String(" => {")
+		p.printOffset(p.shownTarget(v), 8)
+		w.Byte('}')
+	default:
+		p.printOffset(p.shownTarget(v), 8)
+	}
+	// For comparing, a stub's signature is left out like an offset.
+	if r != roleType && r != roleOrigin || p.Diff && v.Attr == dwarf.AttrSignature {
+		return
+	}
+	if name := p.nameBehind(v, r); len(name) > 0 {
+		if !p.Diff {
+			w.Byte(' ')
+		}
+		w.Buf = append(w.Buf, name...)
+	}
+}
+
+// relativeDigits is how wide each form from DW_FORM_ref1 to DW_FORM_ref_udata is shown.
+var relativeDigits = [...]int{2, 4, 4, 8, 1}
+
+func (p *printer) printAddress(v *die.Value, r role) {
+	w, u := p.w, p.unit
+	addr, err := u.Address(v)
+	if err != nil && !errors.Is(err, program.ErrNoSkeleton) {
+		p.warn(err)
+	}
+	dead := err == nil && r == roleLowPC && addr == u.MaxAddress()
+	if dead && !p.Verbose {
+		w.String("dead code")
+		return
+	}
+	if v.Class == die.ClassAddressIndex && (err != nil || p.Verbose) && !p.Diff {
+		if v.Form == die.FormLLVMAddrxOffset {
+			w.Printf("indexed (%08x) + %#x address = ", v.Uint>>32, uint32(v.Uint))
+		} else {
+			w.String("indexed (")
+			w.Digits(v.Uint, 8)
+			w.String(") address = ")
+		}
+	}
+	if err != nil {
+		w.String("<unresolved>")
+		return
+	}
+	p.printOffset(addr, 2*int(u.AddrSize))
+	if p.lists.Targets != nil && !p.Diff {
+		p.targets.Print(w, p.targets.OfValue(u, v))
+	}
+	if dead {
+		w.String(" (dead code)")
+	}
+}
+
+func (p *printer) printBlock(v *die.Value) {
+	w := p.w
+	if v.IsExpression() {
+		w.Buf = p.appendExpression(w.Buf, v)
+		return
+	}
+	if len(v.Bytes) == 0 || p.Diff {
+		return
+	}
+	w.Byte('<')
+	switch size := uint64(len(v.Bytes)); v.Form {
+	case die.FormBlock1:
+		w.Hex(size, 2)
+	case die.FormBlock2:
+		w.Hex(size, 4)
+	case die.FormBlock4:
+		w.Hex(size, 8)
+	default:
+		w.Hex(size, 1)
+	}
+	w.String("> ")
+	for _, b := range v.Bytes {
+		w.Digits(uint64(b), 2)
+		w.Byte(' ')
+	}
+}
+
+func (p *printer) appendExpression(b []byte, v *die.Value) []byte {
+	b, err := p.lists.Expr.Append(b, v.Bytes)
+	if err != nil {
+		p.warn(p.unit.Section.Errorf(v.Offset, "%v", err))
+	}
+	return b
+}
+
+func (p *printer) printString(v *die.Value) {
+	w := p.w
+	s, err := p.unit.String(v)
+	p.warn(err)
+	if p.Verbose || err != nil {
+		p.printStringPlace(v)
+	}
+	if err != nil {
+		w.String("<unresolved>")
+		return
+	}
+	w.Style(text.String)
+	w.Quoted(s)
+	w.Style(text.Plain)
+}
+
+func (p *printer) printStringPlace(v *die.Value) {
+	w := p.w
+	switch v.Class {
+	case die.ClassStrp:
+		w.String(" .debug_str[")
+	case die.ClassLineStrp:
+		w.String(" .debug_line_str[")
+	case die.ClassSupStrp:
+		w.String("alt .debug_str[")
+	case die.ClassStringIndex:
+		w.String("indexed (")
+		w.Digits(v.Uint, 8)
+		w.String(") string = ")
+		return
+	default:
+		return
+	}
+	w.Hex(v.Uint, 2*int(p.unit.OffsetSize))
+	w.String("] = ")
+}
+
+// listOffset locates a list, prints its index if it has one, and returns its offset as other
+// tools show it: counted from the unit's own part of a package.
+func (p *printer) listOffset(v *die.Value, noun string, kind unitindex.Kind) (program.ListPlace, uint64, bool) {
+	place, err := p.unit.ListPlace(v)
+	if p.warn(err); v.Class != die.ClassListIndex {
+		return place, v.Uint, err == nil
+	}
+	p.w.String("indexed (")
+	p.w.Hex(v.Uint, 1)
+	p.w.String(noun)
+	return place, place.Offset - p.unit.Part(kind).Offset, err == nil
+}
+
+func (p *printer) printLocationList(v *die.Value, indent int) {
+	if place, off, ok := p.listOffset(v, ") loclist = ", unitindex.LocLists); ok {
+		p.w.Hex(off, 8)
+		p.w.String(": ")
+		p.printList(place, indent)
+	}
+}
+
+// printRangeList follows the value itself, unless that is an index.
+func (p *printer) printRangeList(v *die.Value, indent int) {
+	place, off, ok := p.listOffset(v, ") rangelist = ", unitindex.RngLists)
+	if ok && v.Class == die.ClassListIndex {
+		p.printOffset(off, 8)
+	}
+	if ok && !p.Diff && place.Section != nil {
+		p.printList(place, indent)
+	}
+}
+
+func (p *printer) printList(place program.ListPlace, indent int) {
+	list, err := p.unit.ListAt(place)
+	if p.warn(err); err == nil {
+		p.lists.Print(p.w, &list, indent)
+	}
+}

@@ -1,0 +1,109 @@
+package dump
+
+import (
+	"debug/dwarf"
+
+	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// Lookup prints the unit, the innermost function and its outermost block that hold an address,
+// and the line there. section is empty unless it addresses an object file. It reports whether
+// anything is known of the address.
+func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (found bool, err error) {
+	d.Title(p.Modules[0].File)
+	if !p.Modules[0].Debug.HasUnits() {
+		return false, nil
+	}
+	index := addresses.New(p.Placed())
+	addr, ok, err := index.Place(section, offset)
+	if !ok || err != nil {
+		return false, err
+	}
+	line, err := index.LineAt(addr)
+	if line.Unit == nil || err != nil {
+		return false, err
+	}
+	scopes, err := index.Scopes(addr)
+	if err != nil {
+		return false, err
+	}
+	var path []program.Entry
+	for _, scope := range scopes {
+		if scope.Tag() != dwarf.TagLexDwarfBlock {
+			path = []program.Entry{scope}
+		} else if len(path) == 1 {
+			path = append(path, scope)
+		}
+	}
+
+	// The index has made-up addresses for an object file, so print the entries as they are stored.
+	unit, err := p.UnitLike(line.Unit)
+	if err != nil {
+		return false, err
+	}
+	for i, e := range path {
+		u, err := p.UnitLike(e.Unit)
+		if err == nil {
+			path[i], err = u.EntryAt(e.Offset)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	options := d.Entries
+	options.Children, options.Parents = false, false
+	entries.Path(d.W, unit, path, options)
+	if !line.HasRow {
+		return true, nil
+	}
+	var function program.Entry
+	if len(path) > 0 {
+		function = path[0]
+	}
+	return true, d.printLineInfo(unit, line.Position, function)
+}
+
+func (d *Dumper) printLineInfo(u *program.Unit, at addresses.Position, function program.Entry) error {
+	w := d.W
+	if d.Entries.JSON {
+		w.String(`{"file":`)
+		w.JSON([]byte(at.File))
+		w.Printf(`,"line":%d,"column":%d}`+"\n", at.Line, at.Column)
+		return nil
+	}
+	file, err := recordedName(u, at.File)
+	if err != nil {
+		return err
+	}
+	w.Printf("Line info: file '%s', line %d, column %d, ", text.Safe(file), at.Line, at.Column)
+	holder, err := function.Holder(dwarf.AttrDeclFile)
+	if number, ok := holder.Constant(dwarf.AttrDeclFile); ok {
+		if table, _ := holder.Unit.Lines(); table != nil && table.File(number) != nil {
+			w.Printf("start file '%s', ", text.AppendSafe(nil, table.File(number).Name))
+		}
+	}
+	if err == nil {
+		holder, err = function.Holder(dwarf.AttrDeclLine)
+	}
+	startLine, _ := holder.Constant(dwarf.AttrDeclLine)
+	w.Printf("start line %d\n", startLine)
+	return err
+}
+
+// recordedName returns the name in u's line table that gives that full path.
+func recordedName(u *program.Unit, path string) (string, error) {
+	table, err := u.Lines()
+	if table == nil {
+		return path, err
+	}
+	dir, err := u.CompDir()
+	for i, file := range table.Files {
+		if full, _ := table.Path(table.FirstIndex()+uint64(i), dir); full == path {
+			return string(file.Name), err
+		}
+	}
+	return path, err
+}

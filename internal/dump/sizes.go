@@ -1,0 +1,96 @@
+package dump
+
+import (
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// A sectionSize sums the pieces of one name.
+type sectionSize struct {
+	name         string
+	count        int
+	stored, size uint64
+	relocates    string // the section that these relocations apply to, or ""
+}
+
+// sizesOf returns the debug sections of a file, and then their relocations.
+func sizesOf(file *object.File) (sizes []sectionSize) {
+	// A linked file may keep its relocations too, so they are not taken from the pieces.
+	targets := map[uint32]string{}
+	for _, s := range file.Sections() {
+		if !strings.HasPrefix(s.Name, ".debug_") && s.Name != ".gdb_index" {
+			continue
+		}
+		sum := sectionSize{name: s.Pieces[0].Header.Name, count: len(s.Pieces), size: s.Size}
+		for _, p := range s.Pieces {
+			sum.stored, targets[uint32(p.Index)] = sum.stored+p.Header.FileSize, sum.name
+		}
+		sizes = append(sizes, sum)
+	}
+	rows := map[string]int{}
+	for _, header := range file.ELF.Sections {
+		target := targets[header.Info]
+		if target == "" || !object.IsRelocations(header) {
+			continue
+		}
+		if _, ok := rows[header.Name]; !ok {
+			rows[header.Name], sizes = len(sizes), append(sizes, sectionSize{name: header.Name, relocates: target})
+		}
+		sum := &sizes[rows[header.Name]]
+		sum.count, sum.stored, sum.size = sum.count+1, sum.stored+header.FileSize, sum.size+header.Size
+	}
+	return sizes
+}
+
+// Sizes prints the size of each debug section.
+func (d *Dumper) Sizes(p *program.Program) {
+	file := p.Modules[0].Debug
+	if d.Entries.JSON {
+		printSizesJSON(d.W, file)
+	} else {
+		printSizes(d.W, file)
+	}
+}
+
+func printSizesJSON(w *text.Writer, file *object.File) {
+	for _, s := range sizesOf(file) {
+		w.String(`{"file":`)
+		w.JSON([]byte(file.Name))
+		w.String(`,"section":`)
+		w.JSON([]byte(s.name))
+		w.Printf(`,"count":%d,"stored_size":%d,"size":%d,"file_size":%d,"relocates":`, s.count, s.stored, s.size, file.Size())
+		if s.relocates == "" {
+			w.String("null")
+		} else {
+			w.JSON([]byte(s.relocates))
+		}
+		w.String("}\n")
+		w.Spill()
+	}
+}
+
+func printSizes(w *text.Writer, file *object.File) {
+	const rule = "----------------------------------------------------\n"
+	const nameTitle, sizeTitle, widestName = "SECTION", "SIZE (b)", 100
+	var sizes []sectionSize
+	var total uint64
+	nameWidth, sizeWidth := len(nameTitle), len(sizeTitle)
+	for _, s := range sizesOf(file) {
+		if s.relocates == "" {
+			s.name = text.Safe(s.name)
+			sizes, total = append(sizes, s), total+s.stored
+			nameWidth, sizeWidth = max(nameWidth, min(len(s.name), widestName)), max(sizeWidth, len(text.AppendUint(nil, s.stored)))
+		}
+	}
+	percent := func(size uint64) float64 { return 100 * float64(size) / float64(file.Size()) }
+	w.Printf("%sfile: %s\n%[1]s", rule, text.Safe(file.Name))
+	w.Printf("%-*s  %s\n%s  %s\n", nameWidth, nameTitle, sizeTitle, strings.Repeat("-", nameWidth), strings.Repeat("-", sizeWidth))
+	for _, s := range sizes {
+		w.Printf("%-*s  %*d (%.2f%%)\n", nameWidth, s.name, sizeWidth, s.stored, percent(s.stored))
+		w.Spill()
+	}
+	w.Printf("\n Total Size: %d  (%.2f%%)\n Total File Size: %d\n%s", total, percent(total), file.Size(), rule)
+}

@@ -1,0 +1,65 @@
+package loader
+
+import (
+	"errors"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+)
+
+// Errors to test for with [errors.Is].
+var (
+	// ErrNoDWARF says that the file has no debug information, in it or in a debug file.
+	ErrNoDWARF = locate.ErrNoDWARF
+	// ErrNotFound says that a query matched nothing.
+	ErrNotFound = errors.New("not found")
+	// ErrTooLarge says that the input passes a limit. The message names it.
+	ErrTooLarge = object.ErrTooLarge
+)
+
+// A FormatError is damage in a file.
+type FormatError struct {
+	File    string
+	Section string // empty if the damage lies in none
+	Offset  uint64 // in the decompressed section; with several sections of one name, in all of them joined
+	Reason  string
+}
+
+func (e *FormatError) Error() string { return (*wire.Error)(e).Error() }
+
+// A MissingError says that a companion file was not found, and where it was looked for.
+// For a debug file it matches [ErrNoDWARF].
+type MissingError struct {
+	Search
+}
+
+func (e *MissingError) Error() string { return e.internal().Error() }
+
+// Is reports whether target is [ErrNoDWARF] and the missing file is a debug file.
+func (e *MissingError) Is(target error) bool { return e.internal().Is(target) }
+
+// A publicError keeps the message of an internal error, and unwraps to the exported type of its cause.
+type publicError struct {
+	message string
+	cause   error
+}
+
+func (e *publicError) Error() string { return e.message }
+func (e *publicError) Unwrap() error { return e.cause }
+
+// public makes err fit to return from an exported function.
+func public(err error) error {
+	var cause error
+	if e, ok := errors.AsType[*wire.Error](err); ok {
+		cause = (*FormatError)(e)
+	} else if s, ok := errors.AsType[*locate.Search](err); ok {
+		cause = &MissingError{newSearch(s)}
+	} else {
+		return err
+	}
+	if cause.Error() == err.Error() {
+		return cause
+	}
+	return &publicError{err.Error(), cause}
+}

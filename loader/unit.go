@@ -1,0 +1,93 @@
+package loader
+
+import (
+	"debug/dwarf"
+	"iter"
+
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A UnitKind says what a unit is for.
+type UnitKind string
+
+// The kinds, named after the DW_UT constants. Units before version 5 get the kind that they would have there.
+const (
+	CompileUnit      UnitKind = "compile"
+	TypeUnit         UnitKind = "type"
+	PartialUnit      UnitKind = "partial"
+	SkeletonUnit     UnitKind = "skeleton"
+	SplitCompileUnit UnitKind = "split_compile"
+	SplitTypeUnit    UnitKind = "split_type"
+)
+
+// A Unit describes one unit as its file holds it.
+type Unit struct {
+	Kind     UnitKind
+	Version  int
+	File     string // the file or archive member that holds it
+	Section  string
+	Offset   uint64 // of its header, in that ELF section
+	Size     uint64 // with its header
+	Name     string // of the source file, or of a type unit's type, or of a skeleton's split file
+	Producer string
+	Language int    // a DW_LANG constant, or 0
+	ID       uint64 // the signature of a type unit, or the dwo ID of a skeleton or split unit
+	Root     Entry
+}
+
+// Units visits every unit in the order of [File.DWARF]'s Data. Of the type units with one
+// signature only the first is visited, unless they share the first .debug_info. A damaged unit
+// yields an error, and the visit goes on if it can.
+func (f *File) Units() iter.Seq2[Unit, error] {
+	return func(yield func(Unit, error) bool) {
+		units, err := f.placed.Units()
+		if err != nil {
+			yield(Unit{}, public(err))
+		}
+		for _, u := range units {
+			unit, err := f.describe(u)
+			if u.Release(); !yield(unit, public(err)) {
+				return
+			}
+		}
+	}
+}
+
+func (f *File) describe(u *program.Unit) (Unit, error) {
+	unit := Unit{Version: int(u.Version), File: u.Section.File, Section: u.Section.Name, Offset: u.Offset - u.PieceBase, Size: u.End - u.Offset}
+	root, err := u.Root()
+	if err != nil {
+		return unit, err
+	}
+	id, hasID, _ := u.DwoID() // needs only the root
+	language, _ := root.Constant(dwarf.AttrLanguage)
+	unit.Root, unit.ID, unit.Language = f.entry(root), id, int(language)
+
+	named, nameAttr := root, dwarf.AttrName
+	switch split := u.Image.IsDWO; {
+	case u.IsTypeUnit():
+		if unit.Kind = TypeUnit; split {
+			unit.Kind = SplitTypeUnit
+		}
+		if named, err = u.TypeEntry(); err == nil {
+			named, err = named.Holder(dwarf.AttrName)
+		}
+	case split:
+		unit.Kind = SplitCompileUnit
+	case hasID:
+		unit.Kind, nameAttr = SkeletonUnit, program.DwoNameAttr(root)
+	case root.Tag() == dwarf.TagPartialUnit:
+		unit.Kind = PartialUnit
+	default:
+		unit.Kind = CompileUnit
+	}
+	text := func(e program.Entry, attr dwarf.Attr) string {
+		s, failure := e.String(attr)
+		if err == nil && !f.placed.Tolerates(failure) {
+			err = failure
+		}
+		return string(s)
+	}
+	unit.Name, unit.Producer = text(named, nameAttr), text(root, dwarf.AttrProducer)
+	return unit, err
+}
