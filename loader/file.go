@@ -26,6 +26,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/query/layout"
 	"github.com/dwarfdump/dwarfdump/internal/query/locations"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
@@ -65,6 +66,7 @@ type File struct {
 	offsets   parallel.Lazy[*link.Offsets]
 	linked    parallel.Lazy[*link.Sections]
 	names     parallel.Lazy[*names.Index]
+	layouts   parallel.Lazy[*layout.Reader]
 	addresses parallel.Lazy[*addresses.Index]
 	locations parallel.Lazy[*locations.Index]
 }

@@ -22,8 +22,8 @@ func (f *File) nameIndex() *names.Index {
 // anonymous namespaces may be left out, as may the package of a Go name, or the path to it.
 //
 // The first few calls each scan the program; later ones use an index. The error is [ErrNotFound]
-// if nothing matches, and its message suggests near names. If a unit is damaged, the matches
-// in the others are returned with the error.
+// if nothing matches; for a File's first few misses its message suggests near names. If a unit
+// is damaged, the matches in the others are returned with the error.
 func (f *File) Lookup(name string) ([]Entry, error) {
 	found, err := f.nameIndex().Lookup(name)
 	if len(found) == 0 && err == nil {

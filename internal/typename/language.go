@@ -38,6 +38,12 @@ func (p *Printer) language(e program.Entry) language {
 	return language(code)
 }
 
+// IsC reports whether a DW_LANG constant is a dialect of C.
+func IsC(code uint64) bool { return language(code).isC() }
+
+// LowerBound returns the index at which arrays start by default in the language of a DW_LANG constant.
+func LowerBound(code uint64) int64 { return int64(language(code).lowerBound().value) }
+
 func (l language) isC() bool {
 	return l == langC89 || l == langC || l == langC99 || l == langC11 || l == langC17 || l == langC23
 }

@@ -56,6 +56,9 @@ func (p *Printer) AppendDeclaration(b []byte, t program.Entry, name []byte) ([]b
 	return p.buf, nil
 }
 
+// Visits returns how many entries the last name took, for a caller that bounds the cost of many.
+func (p *Printer) Visits() int { return p.visits }
+
 func (p *Printer) write(s string) { p.buf = append(p.buf, s...) }
 
 func (p *Printer) space() {
@@ -98,6 +101,18 @@ func (p *Printer) text(e program.Entry, attr dwarf.Attr) []byte {
 	return s
 }
 
+// shape returns the tag by which t is spelled. Go and Rust name their pointers, arrays and
+// functions in their own syntax, which the Source style keeps.
+func (p *Printer) shape(t program.Entry) dwarf.Tag {
+	switch t.Tag() {
+	case dwarf.TagPointerType, dwarf.TagArrayType, dwarf.TagSubroutineType:
+		if p.Source && t.Has(dwarf.AttrName) {
+			return dwarf.TagBaseType
+		}
+	}
+	return t.Tag()
+}
+
 func (p *Printer) whole(t program.Entry) {
 	p.before(t)
 	p.after(t, false)
@@ -106,7 +121,7 @@ func (p *Printer) whole(t program.Entry) {
 func (p *Printer) before(t program.Entry) {
 	p.depth++
 	p.afterWord = true
-	switch t.Tag() {
+	switch p.shape(t) {
 	case 0:
 		p.write("void")
 	case dwarf.TagPointerType:
@@ -145,7 +160,7 @@ func (p *Printer) before(t program.Entry) {
 // after writes what follows the name. member says that t is what a pointer to member points at.
 func (p *Printer) after(t program.Entry, member bool) {
 	p.depth++
-	switch t.Tag() {
+	switch p.shape(t) {
 	case dwarf.TagSubroutineType:
 		p.signature(t, member, 0)
 	case dwarf.TagArrayType:
@@ -176,7 +191,7 @@ func (p *Printer) bindsTighter(t program.Entry) bool {
 	for p.isQualifier(t) {
 		t = p.inner(t)
 	}
-	return t.Tag() == dwarf.TagSubroutineType || t.Tag() == dwarf.TagArrayType
+	return p.shape(t) == dwarf.TagSubroutineType || p.shape(t) == dwarf.TagArrayType
 }
 
 func (p *Printer) pointerBefore(t program.Entry, symbol string) {
@@ -211,7 +226,7 @@ func (p *Printer) scopesOf(e program.Entry) {
 	if p.Source && e.Has(dwarf.AttrSpecification) { // a type unit defines its type outside its scope
 		e = p.follow(e, dwarf.AttrSpecification)
 	}
-	if !e.Valid() {
+	if !e.Valid() || p.Source && p.language(e).isC() { // C has no scopes, and finding a parent costs a scan
 		return
 	}
 	scope := p.check(e.Parent())

@@ -11,7 +11,6 @@ import (
 	"debug/dwarf"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -33,6 +32,7 @@ type Index struct {
 	space   parallel.Lazy[*space]
 	table   parallel.Lazy[*table]
 	asked   atomic.Int64
+	missed  atomic.Int64
 
 	mu         sync.RWMutex
 	answers    map[answerKey]answer
@@ -40,7 +40,7 @@ type Index struct {
 }
 
 type answerKey struct {
-	names     string
+	name      string
 	typesOnly bool
 }
 
@@ -57,27 +57,30 @@ func New(p *program.Program) *Index { return &Index{program: p} }
 // Definitions come first and declarations last. A miss is no error. If a unit is damaged, the
 // other matches come with the error.
 func (x *Index) Lookup(name string) ([]program.Entry, error) {
-	return x.answer([]string{name}, false)
+	return x.answer(answerKey{name, false}, nil)
 }
 
-// Types is Lookup for the types with any of the names.
-func (x *Index) Types(names ...string) ([]program.Entry, error) { return x.answer(names, true) }
+// Types is Lookup for types alone. The names in next are likely to be asked about too, and
+// are found in the same scan.
+func (x *Index) Types(name string, next ...string) ([]program.Entry, error) {
+	return x.answer(answerKey{name, true}, next)
+}
 
-func (x *Index) answer(names []string, typesOnly bool) ([]program.Entry, error) {
-	if slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, "\x00") }) {
-		return nil, nil
-	}
-	key := answerKey{strings.Join(names, "\x00"), typesOnly}
+func (x *Index) answer(key answerKey, next []string) ([]program.Entry, error) {
 	x.mu.RLock()
 	a, ok := x.answers[key]
 	x.mu.RUnlock()
 	if !ok {
 		covers := filter(isIndexed)
-		if typesOnly {
+		if key.typesOnly {
 			covers = func(a *die.Abbrev) bool { return isType(a.Tag) }
 		}
-		a.entries, a.err = x.find(names, covers)
-		x.remember(key, a)
+		names := append([]string{key.name}, next...)
+		answers := x.find(names, covers)
+		for i, name := range names {
+			x.remember(answerKey{name, key.typesOnly}, answers[i])
+		}
+		a = answers[0]
 	}
 	return slices.Clone(a.entries), a.err
 }
@@ -99,45 +102,55 @@ func (x *Index) liveSpace() (*space, error) {
 	})
 }
 
-func (x *Index) find(names []string, covers filter) ([]program.Entry, error) {
+// find answers for each of the names.
+func (x *Index) find(names []string, covers filter) []answer {
+	answers := make([]answer, len(names))
 	s, err := x.liveSpace()
-	if err != nil {
-		return nil, err
-	}
-	m, err := Pattern{Names: names}.compile()
-	if err != nil {
-		return nil, err
-	}
-	m.goNames = true
-
 	var candidates []position
-	var scanErr error
-	if q := m.question(covers); x.asked.Add(1) <= scansBeforeTable {
-		candidates, scanErr = s.candidates(q)
-	} else {
-		t, _ := x.table.Get(func() (*table, error) { return newTable(s, isIndexed), nil })
-		candidates, scanErr = t.candidates(q.sieve.exact), t.err
+	if err == nil {
+		if q := literalMatcher(names...).question(covers); x.asked.Add(1) <= scansBeforeTable {
+			candidates, err = s.candidates(q)
+		} else {
+			t, _ := x.table.Get(func() (*table, error) { return newTable(s, isIndexed), nil })
+			candidates, err = t.candidates(q.sieve.exact), t.err
+		}
 	}
+	for i, name := range names {
+		entries, readErr := ranked(s, candidates, literalMatcher(name), covers)
+		answers[i] = answer{entries, cmp.Or(err, readErr)}
+	}
+	return answers
+}
 
-	type ranked struct {
+func literalMatcher(names ...string) *matcher {
+	m := &matcher{goNames: true, literals: map[string][]string{}}
+	for _, name := range names {
+		m.addLiteral(name)
+	}
+	return m
+}
+
+// ranked returns the candidates that match, best first.
+func ranked(s *space, candidates []position, m *matcher, covers filter) ([]program.Entry, error) {
+	type match struct {
 		entry program.Entry
 		rank  rank
 	}
-	found, err := read(s, candidates, func(e program.Entry) (ranked, bool, error) {
+	found, err := read(s, candidates, func(e program.Entry) (match, bool, error) {
 		if !covers(e.Abbrev) {
-			return ranked{}, false, nil
+			return match{}, false, nil
 		}
-		if ok, err := m.matches(e); !ok {
-			return ranked{}, false, err
+		if ok, err := m.matches(s, e); !ok {
+			return match{}, false, err
 		}
-		return ranked{e, rankOf(e)}, true, nil
+		return match{e, rankOf(e)}, true, nil
 	})
-	slices.SortStableFunc(found, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
+	slices.SortStableFunc(found, func(a, b match) int { return cmp.Compare(a.rank, b.rank) })
 	entries := slices.Grow([]program.Entry(nil), len(found))
 	for _, f := range found {
 		entries = append(entries, f.entry)
 	}
-	return entries, cmp.Or(scanErr, err)
+	return entries, err
 }
 
 // isIndexed leaves out what has a name only as a part of something else.

@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"slices"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -23,7 +24,11 @@ type scope struct {
 	name     []byte
 	optional bool // a pattern may leave it out
 	hidden   bool // a pattern may give it, but it is not printed
+	unsure   bool // a namespace that is only declared, and so does not say whether it is inline
 }
+
+func (s scope) shown() bool    { return !s.hidden }
+func (s scope) required() bool { return !s.hidden && !s.optional }
 
 // Qualified returns the entry's name behind those of the namespaces and types that declare
 // it, or "" if it has none. A function qualifies its types, but not its variables.
@@ -39,7 +44,7 @@ func Qualified(e program.Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return string(join(scopes, name, func(s scope) bool { return !s.hidden })), nil
+	return string(join(scopes, name, scope.shown)), nil
 }
 
 func join(scopes []scope, name []byte, keep func(scope) bool) (joined []byte) {
@@ -62,6 +67,7 @@ func scopesOf(e program.Entry) (scopes []scope, err error) {
 		switch at.Tag() {
 		case dwarf.TagNamespace, dwarf.TagModule:
 			s.optional = at.Flag(dwarf.AttrExportSymbols) // an inline namespace
+			s.unsure = !s.optional && at.Flag(dwarf.AttrDeclaration)
 		case dwarf.TagEnumerationType:
 			s.optional = !at.Flag(dwarf.AttrEnumClass)
 			s.hidden = s.optional
@@ -86,6 +92,33 @@ func scopesOf(e program.Entry) (scopes []scope, err error) {
 		}
 	}
 	return nil, e.Errorf("the entry's scopes form a cycle, or its qualified name is too long")
+}
+
+// settleInline marks the inline namespaces among scopes. GCC's type units only declare their
+// namespaces, so the compile units have to tell.
+func (s *space) settleInline(scopes []scope) {
+	for i, unsure := range scopes {
+		if unsure.unsure {
+			inline, _ := s.inlineNamespaces.Get(s.findInlineNamespaces)
+			scopes[i].optional = unsure.optional || inline[string(join(scopes[i+1:], unsure.name, scope.shown))]
+		}
+	}
+}
+
+// findInlineNamespaces ignores damage, which the scan for the question itself reports.
+func (s *space) findInlineNamespaces() (map[string]bool, error) {
+	q := &question{covers: func(a *die.Abbrev) bool { return a.Tag == dwarf.TagNamespace && a.Has(dwarf.AttrExportSymbols) }}
+	q.sieve.wants = func([]byte) bool { return true }
+	candidates, _ := s.candidates(q)
+	names, _ := read(s, candidates, func(e program.Entry) (string, bool, error) {
+		name, err := Qualified(e)
+		return name, e.Flag(dwarf.AttrExportSymbols), err
+	})
+	inline := map[string]bool{}
+	for _, name := range names {
+		inline[name] = true
+	}
+	return inline, nil
 }
 
 // declaringParent returns the parent of the entry that first declared e.

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -16,10 +17,12 @@ type space struct {
 	units   []*program.Unit
 	starts  []position // one more than the units
 	startOf map[*program.Unit]position
+
+	inlineNamespaces parallel.Lazy[map[string]bool] // by qualified name
 }
 
 func newSpace(units []*program.Unit) *space {
-	s := &space{units, make([]position, len(units)+1), make(map[*program.Unit]position, len(units))}
+	s := &space{units: units, starts: make([]position, len(units)+1), startOf: make(map[*program.Unit]position, len(units))}
 	for i, u := range units {
 		s.startOf[u], s.starts[i+1] = s.starts[i], s.starts[i]+position(u.End-u.Offset)
 	}

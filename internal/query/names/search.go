@@ -34,7 +34,7 @@ func Search(units []*program.Unit, p Pattern) ([]program.Entry, error) {
 	s := newSpace(units)
 	candidates, scanErr := s.candidates(m.question(func(*die.Abbrev) bool { return true }))
 	entries, err := read(s, candidates, func(e program.Entry) (program.Entry, bool, error) {
-		ok, err := m.matches(e)
+		ok, err := m.matches(s, e)
 		return e, ok, err
 	})
 	return entries, cmp.Or(scanErr, err)
@@ -132,7 +132,7 @@ func (m *matcher) matchesWhole(name []byte) bool {
 	return name != nil && (slices.Contains(m.qualifiersOf(name), "") || matchesAny(m.regexps, name))
 }
 
-func (m *matcher) matches(e program.Entry) (bool, error) {
+func (m *matcher) matches(s *space, e program.Entry) (bool, error) {
 	name, nameErr := e.Name()
 	if m.matchesWhole(name) {
 		return true, nil
@@ -153,6 +153,7 @@ func (m *matcher) matches(e program.Entry) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	s.settleInline(scopes)
 	equal := bytes.Equal
 	if m.ignoreCase {
 		equal = bytes.EqualFold
@@ -163,6 +164,6 @@ func (m *matcher) matches(e program.Entry) (bool, error) {
 	if m.qualifiedRegexps == nil || len(scopes) == 0 {
 		return false, nil
 	}
-	return matchesAny(m.qualifiedRegexps, join(scopes, name, func(s scope) bool { return !s.hidden })) ||
-		matchesAny(m.qualifiedRegexps, join(scopes, name, func(s scope) bool { return !s.hidden && !s.optional })), nil
+	return matchesAny(m.qualifiedRegexps, join(scopes, name, scope.shown)) ||
+		matchesAny(m.qualifiedRegexps, join(scopes, name, scope.required)), nil
 }

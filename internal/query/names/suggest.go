@@ -12,19 +12,21 @@ import (
 )
 
 const (
+	maxMisses      = 8
 	maxSuggestions = 5
 	// maxSuggestedLength keeps out names that nobody would type, and bounds the cost of each.
 	maxSuggestedLength = 256
 )
 
 // Suggest returns a few names that are near one that Lookup missed, best first. It considers
-// the entries whose tags keep accepts, or all if keep is nil. It costs a scan.
+// the entries whose tags keep accepts, or all if keep is nil. That costs a scan, so only the
+// first few calls suggest anything: whoever misses more often is a program, probing for names.
 func (x *Index) Suggest(name string, keep func(dwarf.Tag) bool) []string {
 	s, err := x.liveSpace()
-	if err != nil {
+	if err != nil || x.missed.Add(1) > maxMisses {
 		return nil
 	}
-	own := ownName(name)
+	own := OwnName(name)
 	near := NewNearest(own)
 	q := &question{goNames: true, covers: func(a *die.Abbrev) bool { return isIndexed(a) && (keep == nil || keep(a.Tag)) }}
 	q.sieve.wants = func(candidate []byte) bool {
@@ -38,23 +40,20 @@ func (x *Index) Suggest(name string, keep func(dwarf.Tag) bool) []string {
 	}
 
 	// The mistake may lie in the qualifiers, so show the right ones.
-	entries, _ := x.find(best, q.covers)
 	var qualified []string
-	for _, plain := range best {
-		for _, e := range entries {
-			if own, _ := e.Name(); string(own) != plain || len(qualified) == maxSuggestions {
-				continue
-			}
+	for _, a := range x.find(best, q.covers) {
+		const enough = 64 // most of the rest are copies
+		for _, e := range a.entries[:min(len(a.entries), enough)] {
 			if full, _ := Qualified(e); full != "" && full != name && !slices.Contains(qualified, full) {
 				qualified = append(qualified, full)
 			}
 		}
 	}
-	return qualified
+	return qualified[:min(len(qualified), maxSuggestions)]
 }
 
-// ownName cuts the qualifiers off a name.
-func ownName(name string) string {
+// OwnName cuts the qualifiers off a name.
+func OwnName(name string) string {
 	head, _, _ := strings.Cut(name, "<")
 	if i := strings.LastIndex(head, separator); i >= 0 {
 		return name[i+len(separator):]
