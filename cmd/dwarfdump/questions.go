@@ -15,7 +15,7 @@ import (
 type question func(s *session, f *loader.File, name string) error
 
 var questions = map[string]question{
-	// enable once internal/answer has it: "layout":    about(answer.Layout),
+	"layout": about(answer.Layout),
 	// enable once internal/answer has it: "line":      about(answer.Line),
 	// enable once internal/answer has it: "inlined":   about(answer.Inlined),
 	// enable once internal/answer has it: "vars":      about(answer.Vars),
