@@ -85,7 +85,7 @@ func (img *Image) String(v *die.Value) ([]byte, error) {
 	case die.ClassLineStrp:
 		section = img.LineStr
 	case die.ClassSupStrp:
-		sup, err := img.supplement(v)
+		sup, err := img.Supplement(v)
 		if err != nil {
 			return nil, err
 		}
@@ -100,8 +100,8 @@ func (img *Image) String(v *die.Value) ([]byte, error) {
 	return strings.StringAt(v.Uint)
 }
 
-// supplement returns the image into which v points.
-func (img *Image) supplement(v *die.Value) (*Image, error) {
+// Supplement returns the image into which v points.
+func (img *Image) Supplement(v *die.Value) (*Image, error) {
 	switch m := img.Module; {
 	case img != m.Plain || m.SupSearch == nil:
 		return nil, img.Info.Bytes().Errorf(v.Offset, "the value lies in a supplementary file, but none is named")

@@ -180,6 +180,13 @@ func (u *Unit) CompDir() ([]byte, error) {
 	return root.String(dwarf.AttrCompDir)
 }
 
+// LinesOffset returns where the unit's own DW_AT_stmt_list points in Image.Line, if it has one.
+func (u *Unit) LinesOffset() (off uint64, ok bool) {
+	root, _ := u.Root()
+	v, ok := root.Value(dwarf.AttrStmtList)
+	return u.Part(unitindex.Line).Offset + v.Uint, ok && (v.Class == die.ClassOffset || v.IsConstant())
+}
+
 // Lines returns the header of the table that the unit's file numbers refer to, or nil if it
 // has none. For a split unit that is its skeleton's.
 func (u *Unit) Lines() (*line.Table, error) {
@@ -188,13 +195,12 @@ func (u *Unit) Lines() (*line.Table, error) {
 	}
 	s := u.lines.Load()
 	if s == nil {
-		root, err := u.Root()
-		v, ok := root.Value(dwarf.AttrStmtList)
-		if !ok || v.Class != die.ClassOffset && !v.IsConstant() {
+		off, ok := u.LinesOffset()
+		if !ok {
+			_, err := u.Root()
 			return nil, err
 		}
-		key := tableKey{u.Part(unitindex.Line).Offset + v.Uint, die.Encoding{AddrSize: u.AddrSize}}
-		s = u.Image.lines.slot(&u.Image.mu, key)
+		s = u.Image.lines.slot(&u.Image.mu, tableKey{off, die.Encoding{AddrSize: u.AddrSize}})
 		u.lines.Store(s)
 	}
 	if t := s.table.Load(); t != nil {

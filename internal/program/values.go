@@ -250,7 +250,7 @@ func (u *Unit) Target(v *die.Value) (to *Unit, off uint64, err error) {
 		}
 	case die.ClassSupRef:
 		var sup *Image
-		if sup, err = u.Image.supplement(v); err != nil {
+		if sup, err = u.Image.Supplement(v); err != nil {
 			return nil, 0, err
 		}
 		to, err = sup.UnitAt(sup.Info, off)

@@ -44,6 +44,13 @@ func (a *Abbrev) Has(attr dwarf.Attr) bool {
 	return a.index(attr) >= 0
 }
 
+// Clone returns a copy that does not keep the whole table alive.
+func (a *Abbrev) Clone() *Abbrev {
+	own := *a
+	own.Specs = slices.Clone(a.Specs)
+	return &own
+}
+
 func (a *Abbrev) index(attr dwarf.Attr) int {
 	for i := range a.Specs {
 		if a.Specs[i].Attr == attr {
@@ -58,7 +65,21 @@ type Table struct {
 	Abbrevs []Abbrev // in the order of the section
 	End     uint64   // the offset after the table
 
+	// Nonlocal reports whether any form needs more than its own file's standard sections:
+	// a signature, a supplementary file, or a vendor's index.
+	Nonlocal bool
+
 	sparse map[uint64]uint32 // nil if the codes count up from 1
+}
+
+// Ambiguous returns a code that is repeated, or greater than limit, if there is one.
+func (t *Table) Ambiguous(limit uint64) (code uint64, ok bool) {
+	for i := 0; t.sparse != nil && i < len(t.Abbrevs); i++ {
+		if a := &t.Abbrevs[i]; a.Code > limit || t.sparse[a.Code] != a.Index {
+			return a.Code, true
+		}
+	}
+	return 0, false
 }
 
 // Lookup returns the first abbreviation with that code, or nil.
@@ -79,7 +100,10 @@ type draft struct {
 	abbrevs []Abbrev
 	counts  []uint8
 	specs   []Spec
+	forms   uint64 // a bit for each standard form that is used, and bit 0 for all others
 }
+
+const nonlocalForms = 1 | 1<<FormRefSig8 | 1<<FormRefSup4 | 1<<FormRefSup8 | 1<<FormStrpSup
 
 var drafts = sync.Pool{New: func() any { return new(draft) }}
 
@@ -87,7 +111,7 @@ var drafts = sync.Pool{New: func() any { return new(draft) }}
 func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) {
 	d := drafts.Get().(*draft)
 	defer drafts.Put(d)
-	d.abbrevs, d.counts, d.specs = d.abbrevs[:0], d.counts[:0], d.specs[:0]
+	*d = draft{abbrevs: d.abbrevs[:0], counts: d.counts[:0], specs: d.specs[:0]}
 
 	var forms [len(standardForms)]Spec
 	for form := range forms {
@@ -106,7 +130,7 @@ func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) 
 		return nil, c.Err()
 	}
 
-	t := &Table{Abbrevs: slices.Clone(d.abbrevs), End: c.Pos()}
+	t := &Table{Abbrevs: slices.Clone(d.abbrevs), End: c.Pos(), Nonlocal: d.forms&nonlocalForms != 0}
 	specs := slices.Clone(d.specs)
 	for i, n := range d.counts {
 		t.Abbrevs[i].Specs, specs = specs[:n:n], specs[n:]
@@ -143,9 +167,9 @@ func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(stan
 		}
 		var spec Spec
 		if form < uint64(len(forms)) {
-			spec = forms[form]
+			spec, d.forms = forms[form], d.forms|1<<form
 		} else {
-			spec = enc.Spec(0, Form(form))
+			spec, d.forms = enc.Spec(0, Form(form)), d.forms|1
 		}
 		spec.Attr = dwarf.Attr(attr)
 		if spec.Form == FormImplicitConst {

@@ -296,9 +296,8 @@ func (p *printer) printStringPlace(v *die.Value) {
 	w.String("] = ")
 }
 
-// listOffset locates a list, prints its index if it has one, and returns its offset as other
-// tools show it: counted from the unit's own part of a package.
-func (p *printer) listOffset(v *die.Value, noun string, kind unitindex.Kind) (program.ListPlace, uint64, bool) {
+// listOffset locates a list, prints its index if it has one, and returns the offset to show.
+func (p *printer) listOffset(v *die.Value, noun string) (program.ListPlace, uint64, bool) {
 	place, err := p.unit.ListPlace(v)
 	if p.warn(err); v.Class != die.ClassListIndex {
 		return place, v.Uint, err == nil
@@ -306,11 +305,14 @@ func (p *printer) listOffset(v *die.Value, noun string, kind unitindex.Kind) (pr
 	p.w.String("indexed (")
 	p.w.Hex(v.Uint, 1)
 	p.w.String(noun)
-	return place, place.Offset - p.unit.Part(kind).Offset, err == nil
+	return place, place.Offset, err == nil
 }
 
 func (p *printer) printLocationList(v *die.Value, indent int) {
-	if place, off, ok := p.listOffset(v, ") loclist = ", unitindex.LocLists); ok {
+	if place, off, ok := p.listOffset(v, ") loclist = "); ok {
+		if v.Class == die.ClassListIndex { // in a package, llvm-dwarfdump counts these from the unit's part
+			off -= p.unit.Part(unitindex.LocLists).Offset
+		}
 		p.w.Hex(off, 8)
 		p.w.String(": ")
 		p.printList(place, indent)
@@ -319,7 +321,7 @@ func (p *printer) printLocationList(v *die.Value, indent int) {
 
 // printRangeList follows the value itself, unless that is an index.
 func (p *printer) printRangeList(v *die.Value, indent int) {
-	place, off, ok := p.listOffset(v, ") rangelist = ", unitindex.RngLists)
+	place, off, ok := p.listOffset(v, ") rangelist = ")
 	if ok && v.Class == die.ClassListIndex {
 		p.printOffset(off, 8)
 	}

@@ -1,0 +1,174 @@
+package link
+
+import (
+	"debug/dwarf"
+	"encoding/binary"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A dialect is what decides the linked form of a value, apart from its own form.
+type dialect struct {
+	encoding      die.Encoding
+	split         bool
+	noAddresses   bool // a split unit without a skeleton
+	hasSupplement bool
+}
+
+func dialectOf(u *program.Unit) dialect {
+	return dialect{u.Encoding, u.Image.IsDWO, u.Image.IsDWO && u.Skeleton() == nil && !u.IsTypeUnit(), u.Image.Module.Sup != nil}
+}
+
+// form returns the linked form, which has the same width.
+//
+// References that leave their unit become ref4 or ref8: debug/dwarf adds those to the unit's
+// offset modulo 2^32 and checks nothing, so they reach any entry, in every version and format.
+func (d dialect) form(attr dwarf.Attr, form die.Form) die.Form {
+	if d.noAddresses {
+		if constant, ok := d.asConstant(attr, form); ok {
+			return constant
+		}
+	}
+	switch form {
+	case die.FormRefSig8:
+		return die.FormRef8
+	case die.FormLLVMAddrxOffset:
+		return die.FormAddrx
+	}
+	switch {
+	case d.split && form == die.FormGNUAddrIndex:
+		return die.FormAddrx
+	case d.split && form == die.FormGNUStrIndex:
+		return die.FormStrx
+	case !d.hasSupplement:
+		return form
+	case form.Class() == die.ClassSupStrp:
+		return die.FormStrp
+	case form == die.FormRefSup8, form == die.FormGNURefAlt && d.encoding.OffsetSize == 8:
+		return die.FormRef8
+	case form.Class() == die.ClassSupRef:
+		return die.FormRef4
+	}
+	return form
+}
+
+// asConstant presents the index of an address or the place of a range list as a plain number,
+// so that no caller takes it for an address.
+func (d dialect) asConstant(attr dwarf.Attr, form die.Form) (die.Form, bool) {
+	ranges := form == die.FormSecOffset && attr == dwarf.AttrRanges
+	switch {
+	case form == die.FormAddrx1:
+		return die.FormData1, true
+	case form == die.FormAddrx2:
+		return die.FormData2, true
+	case form == die.FormAddrx4, ranges && d.encoding.OffsetSize == 4:
+		return die.FormData4, true
+	case ranges:
+		return die.FormData8, true
+	}
+	return die.FormUdata, form.Class() == die.ClassAddressIndex || form == die.FormRnglistx
+}
+
+// A linkedTable is an abbreviation table as debug/dwarf gets it, shared by the units that shared the original.
+type linkedTable struct {
+	encoded  parallel.Lazy[struct{}]
+	bytes    []byte // without the terminator
+	used     map[uint64]bool
+	count    uint64 // with no gaps in the codes, used is nil and this is the last one
+	hasStubs bool
+	patched  []specMask // by Abbrev.Index
+
+	roots  map[string]uint64 // the codes of the abbreviations added for roots
+	offset uint64
+}
+
+type tableKey struct {
+	image  *program.Image
+	offset uint64
+	dialect
+}
+
+func tableKeyOf(u *program.Unit) tableKey {
+	return tableKey{u.Image, u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset, dialectOf(u)}
+}
+
+func (t *linkedTable) encode(table *die.Table, d dialect) {
+	// A reference narrower than four bytes, as dwz makes them, cannot be aimed past a stub.
+	// The stub then becomes a typedef of its type, which debug/dwarf does follow.
+	aliasStubs := false
+	for i := range table.Abbrevs {
+		a := &table.Abbrevs[i]
+		t.hasStubs = t.hasStubs || a.Has(dwarf.AttrSignature)
+		aliasStubs = aliasStubs || slices.ContainsFunc(a.Specs, func(s die.Spec) bool {
+			return s.Attr == dwarf.AttrType && s.Class == die.ClassUnitRef && !reachesAnywhere(s.Form)
+		})
+	}
+	t.bytes = make([]byte, 0, 16*len(table.Abbrevs)+64)
+	for i := range table.Abbrevs {
+		a := &table.Abbrevs[i]
+		alias := aliasStubs && a.Has(dwarf.AttrSignature) && !a.Children && !a.Has(dwarf.AttrType)
+		tag := a.Tag
+		if alias {
+			tag = dwarf.TagTypedef
+		}
+		t.bytes = appendAbbrevHead(binary.AppendUvarint(t.bytes, a.Code), tag, a.Children)
+		for _, s := range a.Specs {
+			attr := s.Attr
+			if alias && attr == dwarf.AttrSignature {
+				attr = dwarf.AttrType
+			}
+			t.bytes = appendSpec(t.bytes, attr, d.form(s.Attr, s.Form), s.Const)
+		}
+		t.bytes = append(t.bytes, 0, 0)
+		if t.used == nil && a.Code == t.count+1 {
+			t.count++
+		} else if t.used == nil {
+			t.used = map[uint64]bool{a.Code: true}
+		} else {
+			t.used[a.Code] = true
+		}
+	}
+}
+
+func reachesAnywhere(form die.Form) bool { return form == die.FormRef4 || form == die.FormRef8 }
+
+func appendAbbrevHead(b []byte, tag dwarf.Tag, children bool) []byte {
+	if b = binary.AppendUvarint(b, uint64(tag)); children {
+		return append(b, 1)
+	}
+	return append(b, 0)
+}
+
+func appendSpec(b []byte, attr dwarf.Attr, form die.Form, constant int64) []byte {
+	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(attr)), uint64(form))
+	if form == die.FormImplicitConst {
+		b = appendSLEB(b, constant)
+	}
+	return b
+}
+
+// nextCode returns the lowest code that is free.
+func (t *linkedTable) nextCode() uint64 {
+	for t.used[t.count+1] {
+		t.count++
+	}
+	return t.count + 1
+}
+
+// addRoot returns the code of an abbreviation, given without its code, and adds it if it is new.
+func (t *linkedTable) addRoot(abbrev []byte) uint64 {
+	code, ok := t.roots[string(abbrev)]
+	if !ok {
+		if t.roots == nil {
+			t.roots = map[string]uint64{}
+		}
+		code = t.nextCode()
+		t.roots[string(abbrev)], t.count = code, code
+		t.bytes = append(binary.AppendUvarint(t.bytes, code), abbrev...)
+	}
+	return code
+}

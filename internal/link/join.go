@@ -1,0 +1,94 @@
+package link
+
+import (
+	"encoding/binary"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+)
+
+// A joined section is the sections of one kind from every image, one after another, and then
+// whatever the linker adds.
+type joined struct {
+	parts []*object.Section
+	bases map[*object.Section]uint64
+	size  uint64 // of the parts
+	extra []byte
+}
+
+func (j *joined) add(s *object.Section) {
+	if _, ok := j.bases[s]; ok || s.Size == 0 {
+		return
+	}
+	if j.bases == nil {
+		j.bases = map[*object.Section]uint64{}
+	}
+	j.parts, j.bases[s] = append(j.parts, s), j.size
+	j.size += s.Size
+}
+
+// end returns the offset of the next extra byte.
+func (j *joined) end() uint64 { return j.size + uint64(len(j.extra)) }
+
+// bytes returns the contents. A lone part, to which nothing was added, is not copied: it
+// starts at 0, so nothing in it is patched either.
+func (j *joined) bytes() ([]byte, error) {
+	if err := object.LoadAll(j.parts...); err != nil || j.end() == 0 {
+		return nil, err
+	}
+	if len(j.parts) == 1 && len(j.extra) == 0 {
+		return j.parts[0].Bytes().Data, nil
+	}
+	return j.copy(), nil
+}
+
+// copy returns the contents in a new buffer. The parts must have loaded.
+func (j *joined) copy() []byte {
+	out := object.NewBuffer(j.end())[:0]
+	for _, s := range j.parts {
+		out = append(out, s.Bytes().Data...)
+	}
+	return append(out, j.extra...)
+}
+
+// An order writes integers in the program's byte order.
+type order struct{ bigEndian bool }
+
+// put writes the low bytes of v over all of dst, and reports whether v fits.
+func (o order) put(dst []byte, v uint64) bool {
+	if len(dst) == 4 && !o.bigEndian {
+		binary.LittleEndian.PutUint32(dst, uint32(v))
+		return v>>32 == 0
+	}
+	for i := range dst {
+		if o.bigEndian {
+			i = len(dst) - 1 - i
+		}
+		dst[i], v = byte(v), v>>8
+	}
+	return v == 0
+}
+
+func (o order) append(b []byte, v uint64, size uint8) []byte {
+	b = append(b, make([]byte, size)...)
+	o.put(b[len(b)-int(size):], v)
+	return b
+}
+
+// putULEB writes v over all of dst as a padded LEB128, and reports whether it fits.
+func putULEB(dst []byte, v uint64) bool {
+	if len(dst) == 0 {
+		return false
+	}
+	for i := range dst {
+		dst[i], v = byte(v)|0x80, v>>7
+	}
+	dst[len(dst)-1] &^= 0x80
+	return v == 0
+}
+
+func appendSLEB(b []byte, v int64) []byte {
+	for ; v < -0x40 || v >= 0x40; v >>= 7 {
+		b = append(b, byte(v)|0x80)
+	}
+	return append(b, byte(v)&0x7f)
+}

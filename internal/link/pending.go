@@ -1,0 +1,121 @@
+package link
+
+import (
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// pending holds the values of a unit that will point at something added to a section.
+type pending struct {
+	lists     []byte            // for .debug_rnglists
+	listAt    map[uint64]uint64 // from the offset of an original list to that in lists
+	ranges    []pendingRanges
+	addresses []pendingAddress
+}
+
+type pendingRanges struct {
+	dst    []byte
+	offset uint64 // in pending.lists
+}
+
+type pendingAddress struct {
+	dst  []byte
+	addr uint64
+}
+
+// The two DW_RLE entries that a transcoded list is made of.
+const (
+	rleEndOfList = 0
+	rleStartEnd  = 6
+)
+
+// patchRanges points an offset at its list in the linked section.
+func (ul *unitLinker) patchRanges(v *die.Value, dst []byte) error {
+	if ul.noAddresses {
+		return nil
+	}
+	place, err := ul.unit.ListPlace(v)
+	if err != nil {
+		return err
+	}
+	if place.Section == nil || place.Offset >= place.Section.Size {
+		return ul.unit.Section.Errorf(v.Offset, "no range list lies at %#x", place.Offset)
+	}
+	switch {
+	case place.Format == lists.RngLists:
+		ul.put(dst, ul.rngLists.bases[place.Section]+place.Offset)
+	case !ul.split:
+		ul.put(dst, ul.ranges.bases[place.Section]+place.Offset)
+	default: // the unit is relabelled, so its list must be of version 5 too
+		p := &ul.pending
+		offset, ok := p.listAt[place.Offset]
+		if !ok {
+			if offset = uint64(len(p.lists)); p.listAt == nil {
+				p.listAt = map[uint64]uint64{}
+			}
+			p.listAt[place.Offset] = offset
+			p.lists, err = ul.transcode(p.lists, ul.unit, place)
+		}
+		p.ranges = append(p.ranges, pendingRanges{dst, offset})
+	}
+	return err
+}
+
+// transcode appends a range list of u in the format of .debug_rnglists, with absolute addresses.
+func (l *linker) transcode(b []byte, u *program.Unit, place program.ListPlace) ([]byte, error) {
+	list, err := u.ListAt(place)
+	if err != nil {
+		return b, err
+	}
+	for list.Next() {
+		if l.rangesLeft.Add(-2*int64(u.AddrSize)) < 0 {
+			return b, list.Section().Errorf(place.Offset, "the range lists overlap many times over")
+		}
+		if list.Kind.IsRange() && !list.Dead {
+			b = l.append(l.append(append(b, rleStartEnd), list.Low, u.AddrSize), list.High, u.AddrSize)
+		}
+	}
+	return append(b, rleEndOfList), list.Err()
+}
+
+// addPending adds the unit's lists and addresses to their sections.
+func (ul *unitLinker) addPending() error {
+	for _, r := range ul.pending.ranges {
+		ul.put(r.dst, ul.rngLists.end()+r.offset)
+	}
+	ul.rngLists.extra = append(ul.rngLists.extra, ul.pending.lists...)
+	for _, a := range ul.pending.addresses {
+		index, err := ul.addAddress(a.addr)
+		if err != nil {
+			return err
+		}
+		putULEB(a.dst, index) // five bytes or more, which hold any index
+	}
+	ul.pending = pending{}
+	return nil
+}
+
+// addrBase returns where the unit's addresses start in the linked section.
+func (ul *unitLinker) addrBase() (uint64, error) {
+	if root, err := ul.unit.RootWith(addrBaseAttr(ul.unit)); !root.Valid() {
+		return 0, err
+	}
+	section, base, err := ul.unit.AddrTable()
+	if err == nil && base > section.Size {
+		err = section.Bytes().Errorf(base, "a unit's addresses start past the end of the section")
+	}
+	return ul.addr.bases[section] + base, err
+}
+
+// addAddress adds a slot to .debug_addr, and returns its index for the unit.
+func (ul *unitLinker) addAddress(addr uint64) (uint64, error) {
+	base, err := ul.addrBase()
+	size := uint64(ul.unit.AddrSize)
+	for (ul.addr.end()-base)%size != 0 {
+		ul.addr.extra = append(ul.addr.extra, 0)
+	}
+	index := (ul.addr.end() - base) / size
+	ul.addr.extra = ul.append(ul.addr.extra, addr, ul.unit.AddrSize)
+	return index, err
+}
