@@ -28,8 +28,10 @@ func (p *Printer) signature(f program.Entry, member bool, q qualifiers) {
 		case child.Tag() == dwarf.TagUnspecifiedParameters:
 			p.write(separator)
 			p.write("...")
-		case child.Tag() != dwarf.TagFormalParameter:
+		case child.Tag() != dwarf.TagFormalParameter && p.Source:
 			continue
+		case child.Tag() != dwarf.TagFormalParameter:
+			return // llvm-dwarfdump stops at a type that GCC has put among the parameters
 		case member && separator == "" && child.Has(dwarf.AttrArtificial):
 			if this, _ := p.unqualify(p.inner(child)); this.Tag() == dwarf.TagPointerType {
 				_, ofObject := p.unqualify(p.inner(this))

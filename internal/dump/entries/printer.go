@@ -34,7 +34,11 @@ type printer struct {
 	numberedFiles bool
 }
 
-func newPrinter(w *text.Writer, o Options) *printer { return &printer{Options: o, w: w} }
+func newPrinter(w *text.Writer, o Options) *printer {
+	p := &printer{Options: o, w: w}
+	p.names.speller.Source = o.JSON // which need not repeat llvm-dwarfdump's shortcuts
+	return p
+}
 
 func (p *printer) enter(u *program.Unit) {
 	if p.unit == u {
