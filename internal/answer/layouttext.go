@@ -103,7 +103,8 @@ func (t *layoutText) body(members []loader.Member, variants []loader.Variant, st
 	end, sure := start, start != loader.Unknown && len(variants) == 0
 	for i := range members {
 		m := &members[i]
-		if sure && !overlap && m.BitOffset > end {
+		// A virtual base that holds only the pointer to the virtual table may lie first.
+		if sure && !overlap && m.BitOffset > end && (i > 0 || !hasVirtualBase(members)) {
 			t.hole(&g, end, m.BitOffset, depth)
 		}
 		t.member(m, depth)

@@ -60,12 +60,17 @@ func (u *Unit) ValueOf(e *Entry, attr dwarf.Attr, v *Value) bool {
 
 // skip passes over a value whose width varies.
 func (e Encoding) skip(c *wire.Cursor, spec *Spec) {
-	if spec.Form == FormExprloc {
+	switch {
+	case spec.Form == FormExprloc:
 		c.Skip(c.ULEB())
-		return
+	case spec.Form == FormString:
+		c.String()
+	case spec.width == widthULEB:
+		c.ULEB()
+	default:
+		var v Value
+		e.Read(c, spec, &v)
 	}
-	var v Value
-	e.Read(c, spec, &v)
 }
 
 // A Walker visits the entries of a unit in order, null entries included. It skips
@@ -94,7 +99,12 @@ func (w *Walker) Next() bool {
 		return false
 	}
 	w.Offset, w.Depth = c.Pos(), w.nextDepth
-	code := c.ULEB()
+	code := uint64(w.unit.Section.Data[w.Offset])
+	if code < 0x80 { // spares a call for nearly every entry
+		c.Skip(1)
+	} else {
+		code = c.ULEB()
+	}
 	w.Values = c.Pos()
 	if code == 0 {
 		w.Abbrev, w.End = nil, w.Values

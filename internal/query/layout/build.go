@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -115,15 +116,24 @@ func (b *builder) typeOf(e program.Entry) program.Entry {
 	return b.check(b.check(e.Ref(dwarf.AttrType)).PastStub())
 }
 
-// qualifiedName spares the scan for scopes in C, which has none.
-func (b *builder) qualifiedName(e program.Entry) string {
-	if e.Valid() && typename.IsC(language(e.Unit)) {
-		return b.text(e.Name())
-	}
-	name, err := names.Qualified(e)
+// qualifiedName adds the template arguments that clang's -gsimple-template-names leaves out.
+func (b *builder) qualifiedName(t program.Entry) string {
+	name, err := names.Qualified(t)
 	b.fail(err)
-	b.spend(len(name) / bytesPerStep)
+	if b.spend(len(name) / bytesPerStep); name != "" && language(t.Unit) != languageRust {
+		if spelled := b.spell(t, ""); strings.Count(spelled, "<") > strings.Count(name, "<") {
+			return spelled
+		}
+	}
 	return name
+}
+
+// displayName spares the scan for scopes in C, where only a function can be one.
+func (b *builder) displayName(t program.Entry) string {
+	if t.Valid() && typename.IsC(language(t.Unit)) {
+		return b.text(t.Name())
+	}
+	return b.qualifiedName(t)
 }
 
 func (b *builder) layout(definition program.Entry) *Layout {

@@ -7,6 +7,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/typename"
 )
 
+// languageRust is DW_LANG_Rust.
+const languageRust = 0x1c
+
 // language returns the unit's DW_LANG constant, or 0.
 func language(u *program.Unit) uint64 {
 	root, _ := u.Root() // a unit without a sound root has no entries to ask about

@@ -18,6 +18,8 @@ import (
 const (
 	// keptUnits is how many units a question may touch and still leave their tables decoded.
 	keptUnits = 16
+	// stepsPerName is ample for spelling the name of one type.
+	stepsPerName = 1024
 	// maxRemembered is how many answers a Reader remembers.
 	maxRemembered = 1024
 )
@@ -163,7 +165,36 @@ func (r *Reader) find(name string) ([]*Layout, []program.Entry, error) {
 func (r *Reader) types(name string) ([]program.Entry, error) {
 	keyword, name := cutKeyword(name)
 	types, err := r.names.Types(name, beforeDots(name)...)
+	if len(types) == 0 && err == nil && strings.Contains(name, "<") {
+		types, err = r.simplyNamed(name)
+	}
 	return slices.DeleteFunc(types, func(e program.Entry) bool { return keyword != "" && !sameKeyword(keyword, Keyword(e.Tag())) }), err
+}
+
+// simplyNamed finds the instances of templates whose names leave out their arguments.
+func (r *Reader) simplyNamed(name string) ([]program.Entry, error) {
+	var simple []byte
+	depth := 0
+	for _, c := range []byte(name) {
+		switch {
+		case c == '<':
+			depth++
+		case c == '>':
+			depth--
+		case depth == 0:
+			simple = append(simple, c)
+		}
+	}
+	types, err := r.names.Types(string(simple))
+	b := builder{question: r.newQuestion()}
+	types = slices.DeleteFunc(types, func(t program.Entry) bool {
+		b.begin(t, true)
+		b.budget.Add(stepsPerName)
+		full := "::" + b.qualifiedName(t)
+		err = cmp.Or(err, b.err)
+		return full != name && !strings.HasSuffix(full, "::"+name)
+	})
+	return types, err
 }
 
 func cutKeyword(name string) (keyword, rest string) {
@@ -250,7 +281,7 @@ func (q *question) survey(types []program.Entry) (copies []copyOf, declared []pr
 			b.begin(t, true)
 			switch to := b.underlying(t); {
 			case isDefinition(to):
-				name := b.qualifiedName(to)
+				name := b.displayName(to)
 				if name == "" {
 					name = b.aliasName(t)
 				}
@@ -285,7 +316,7 @@ func (b *builder) aliasName(t program.Entry) string {
 	for isQualifier(t.Tag()) {
 		t = b.typeOf(t)
 	}
-	return b.qualifiedName(t)
+	return b.displayName(t)
 }
 
 func (b *builder) shapeOf(definition program.Entry) shape {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
 
 // A resolution is what the program knows of a type that one unit only declares.
@@ -24,9 +23,7 @@ type declarationKey struct {
 }
 
 func (b *builder) resolve(declaration program.Entry) *resolution {
-	name, err := names.Qualified(declaration)
-	b.fail(err)
-	b.spend(len(name) / bytesPerStep)
+	name := b.qualifiedName(declaration)
 	key := declarationKey{name: name, keyword: Keyword(declaration.Tag())}
 	if strings.Contains(name, "(anonymous namespace)") {
 		key.unit = declaration.Unit
@@ -69,8 +66,8 @@ func (b *builder) definitionsOf(plain string, key declarationKey) []program.Entr
 		if !b.check(e, nil).Valid() || !isDefinition(e) || !sameKeyword(Keyword(e.Tag()), key.keyword) || key.unit != nil && key.unit != e.Unit {
 			return true
 		}
-		name, err := names.Qualified(e)
-		if b.fail(err); len(found) > keptUnits {
+		name := b.qualifiedName(e)
+		if len(found) > keptUnits {
 			e.Unit.Release()
 		}
 		return name != key.name

@@ -25,29 +25,29 @@ func (s *space) candidates(q *question) ([]position, error) {
 		err   error
 	}
 	findings := make([]finding, len(s.units))
-	_ = parallel.EachWith(make([]scanner, parallel.Workers()), len(s.units), func(scanner *scanner, i int) error {
+	_ = parallel.EachWith(newScanners(q.covers), len(s.units), func(scanner *scanner, i int) error {
 		found, u := &findings[i], s.units[i]
 		sieve := unitSieve{sieve: &q.sieve, unit: u}
-		visit := func(at position, v *die.Value) error {
-			if sieve.excludes(v) {
-				return nil
+		visit := func(at position, v die.Value) error {
+			hit, err := sieve.test(&v)
+			if verdicts := sieve.byClass[die.ClassStrp]; verdicts != nil {
+				scanner.strings = verdicts.window
 			}
-			hit, err := sieve.test(v)
 			if hit {
 				found.hits = append(found.hits, at)
 			}
 			return err
 		}
 		if q.goNames && isGo(u) {
-			visit = func(at position, v *die.Value) error {
-				name, err := u.String(v)
+			visit = func(at position, v die.Value) error {
+				name, err := u.String(&v)
 				if forms := goForms(name); slices.ContainsFunc(forms[:], q.sieve.wants) {
 					found.hits = append(found.hits, at)
 				}
 				return err
 			}
 		}
-		scanner.scan(s, i, q.covers, visit)
+		scanner.scan(s, i, visit)
 		found.hits, found.err = append(found.hits, scanner.strays...), scanner.err
 		if scanner.crosses {
 			found.links = slices.Clone(scanner.links)
@@ -137,8 +137,9 @@ func read[T any](s *space, candidates []position, accept func(program.Entry) (T,
 			result, ok, err := accept(e)
 			if ok {
 				b.accepted = append(b.accepted, result)
-			} else if !u.Program().Tolerates(err) {
-				b.err = cmp.Or(b.err, err)
+			} else if err != nil && !u.Program().Tolerates(err) {
+				b.err = err
+				break
 			}
 		}
 		return nil

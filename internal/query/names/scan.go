@@ -40,41 +40,20 @@ type link struct{ from, to position }
 // A filter says whether a question is about the entries of an abbreviation.
 type filter func(*die.Abbrev) bool
 
-var (
-	nameAttrs = [...]dwarf.Attr{dwarf.AttrName, dwarf.AttrLinkageName, die.AttrMIPSLinkageName}
-	linkAttrs = [...]dwarf.Attr{dwarf.AttrAbstractOrigin, dwarf.AttrSpecification}
-)
-
-// A plan lists what a scan reads from the entries of one abbreviation.
-type plan struct {
-	abbrev       *die.Abbrev
-	names, count uint8 // fields[:names] hold names, and fields[names:count] links
-	fields       [len(nameAttrs) + len(linkAttrs)]die.Field
+func isLink(attr dwarf.Attr) bool {
+	return attr == dwarf.AttrAbstractOrigin || attr == dwarf.AttrSpecification
 }
 
-func newPlan(a *die.Abbrev, covers filter) plan {
-	p := plan{abbrev: a}
-	add := func(attrs []dwarf.Attr) {
-		for _, attr := range attrs {
-			if field, ok := a.Field(attr); ok {
-				p.fields[p.count] = field
-				p.count++
-			}
-		}
-	}
-	if covers(a) {
-		add(nameAttrs[:])
-		p.names = p.count
-		add(linkAttrs[:])
-	}
-	return p
+func isName(attr dwarf.Attr) bool {
+	return attr == dwarf.AttrName || attr == dwarf.AttrLinkageName || attr == die.AttrMIPSLinkageName
 }
 
 // A scanner passes over units for their names and links. One goroutine uses it for many
 // units, and each scan overwrites what the last one found.
 type scanner struct {
-	plans []plan
-	value die.Value
+	skimmer die.Skimmer
+	// The offsets in .debug_str that visit is called for. It may narrow them.
+	strings window
 
 	links   []link
 	crosses bool       // whether any link leaves the unit
@@ -82,50 +61,49 @@ type scanner struct {
 	err     error      // the first damage; the scan goes on where it can
 }
 
+// newScanners returns one for each worker.
+func newScanners(covers filter) []scanner {
+	scanners := make([]scanner, parallel.Workers())
+	for i := range scanners {
+		scanners[i].skimmer.Wants = func(a *die.Abbrev, attr dwarf.Attr) bool { return (isName(attr) || isLink(attr)) && covers(a) }
+	}
+	return scanners
+}
+
 // scan calls visit for each name and linkage name that the entries of unit i hold themselves.
-func (s *scanner) scan(space *space, i int, covers filter, visit func(at position, name *die.Value) error) {
+func (s *scanner) scan(space *space, i int, visit func(at position, name die.Value) error) {
 	u := space.units[i]
 	defer u.Release()
-	s.links, s.crosses, s.strays, s.err = s.links[:0], false, s.strays[:0], nil
+	s.strings, s.links, s.crosses, s.strays, s.err = window{}, s.links[:0], false, s.strays[:0], nil
 	table, err := u.Abbrevs()
 	if err != nil {
 		s.err = err
 		return
 	}
-	if len(s.plans) < len(table.Abbrevs) {
-		s.plans = make([]plan, 2*len(table.Abbrevs))
-	}
-	base := space.starts[i] - position(u.Offset)
-	w, v := u.NewWalker(table, u.First), &s.value
-	for w.Next() {
-		if w.Abbrev == nil {
-			continue
-		}
-		// Plans are made on first use, as thousands of small units may share one large table.
-		p := &s.plans[w.Abbrev.Index]
-		if p.abbrev != w.Abbrev {
-			*p = newPlan(w.Abbrev, covers)
-		}
-		for j := range p.count {
-			w.Read(p.fields[j], v)
-			at := base + position(w.Offset)
-			switch {
-			case j < p.names:
-				if err := visit(at, v); err != nil {
+	start := space.starts[i]
+	for picks := range s.skimmer.Skim(&u.Unit, table) {
+		for j := range picks {
+			p := &picks[j]
+			if p.Class == die.ClassStrp && s.strings.excludes(p.Uint) {
+				continue
+			}
+			switch at := start + position(p.Entry-u.Offset); {
+			case !isLink(p.Attr):
+				if err := visit(at, u.Value(p)); err != nil {
 					s.fail(u, err)
 				}
-			case v.Class == die.ClassUnitRef && u.Contains(u.Offset+v.Uint):
-				s.links = append(s.links, link{at, space.starts[i] + position(v.Uint)})
+			case p.Class == die.ClassUnitRef && u.Contains(u.Offset+p.Uint):
+				s.links = append(s.links, link{at, start + position(p.Uint)})
 			default:
-				s.farLink(space, u, at)
+				s.farLink(space, u, at, u.Value(p))
 			}
 		}
 	}
-	s.fail(u, w.Err())
+	s.fail(u, s.skimmer.Err())
 }
 
-func (s *scanner) farLink(space *space, u *program.Unit, from position) {
-	to, off, err := u.Target(&s.value)
+func (s *scanner) farLink(space *space, u *program.Unit, from position, v die.Value) {
+	to, off, err := u.Target(&v)
 	if err != nil {
 		s.fail(u, err)
 	} else if start, ok := space.startOf[to]; ok {

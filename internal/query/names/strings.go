@@ -23,13 +23,18 @@ type sieve struct {
 	sections map[*object.Section]*parallel.Lazy[*verdicts]
 }
 
+// A window is the offsets [first, first+span) of a section of that size, outside which no wanted
+// string starts. For a rare name that settles nearly every offset. The zero window excludes none.
+type window struct{ first, span, size uint64 }
+
+func (w window) excludes(off uint64) bool { return off-w.first >= w.span && off < w.size }
+
 // verdicts remembers what a sieve decided for the offsets of one section.
 type verdicts struct {
 	strings *wire.Section
-	// No wanted string starts outside [first, first+span).
-	first, span uint64
-	bits        []atomic.Uint32 // decided and wanted, for each offset in that range
-	examined    atomic.Uint64
+	window
+	bits     []atomic.Uint32 // decided and wanted, for each offset in the window
+	examined atomic.Uint64
 }
 
 const (
@@ -55,7 +60,7 @@ func (s *sieve) verdicts(section *object.Section) (*verdicts, error) {
 		if err != nil {
 			return nil, err
 		}
-		v := &verdicts{strings: strings, span: strings.Size()}
+		v := &verdicts{strings: strings, window: window{0, strings.Size(), strings.Size()}}
 		const worthSearching = 16 // each name costs a pass over the section
 		if s.exact != nil && len(s.exact) <= worthSearching {
 			v.first, v.span = occurrences(strings.Data, s.exact)
@@ -86,14 +91,11 @@ func occurrences(data []byte, names []string) (first, span uint64) {
 	return uint64(low), uint64(high - low + 1)
 }
 
-// excludes is the quick part of test: for a rare name it settles nearly every offset.
-func (v *verdicts) excludes(off uint64) bool { return off-v.first >= v.span && off < v.strings.Size() }
-
 func (v *verdicts) test(off uint64, wants func([]byte) bool) (bool, error) {
-	if off-v.first >= v.span {
-		if off < v.strings.Size() {
-			return false, nil
-		}
+	if v.excludes(off) {
+		return false, nil
+	}
+	if off >= v.size {
 		_, err := v.strings.StringAt(off)
 		return false, err
 	}
@@ -161,10 +163,4 @@ func (s *unitSieve) test(v *die.Value) (bool, error) {
 		s.byClass[v.Class] = verdicts
 	}
 	return s.byClass[v.Class].test(off, s.wants)
-}
-
-// excludes reports whether v is known not to be wanted, without any call.
-func (s *unitSieve) excludes(v *die.Value) bool {
-	verdicts := s.byClass[die.ClassStrp]
-	return v.Class == die.ClassStrp && verdicts != nil && verdicts.excludes(v.Uint)
 }

@@ -36,19 +36,23 @@ func newTable(s *space, covers filter) *table {
 		scanner
 		items []uint64
 	}
+	var workers []worker
+	for _, scanner := range newScanners(covers) {
+		workers = append(workers, worker{scanner: scanner})
+	}
 	type finding struct {
 		items  []uint64
 		strays []position
 		err    error
 	}
 	findings := make([]finding, len(s.units))
-	_ = parallel.EachWith(make([]worker, parallel.Workers()), len(s.units), func(w *worker, i int) error {
+	_ = parallel.EachWith(workers, len(s.units), func(w *worker, i int) error {
 		u := s.units[i]
 		goNames := isGo(u)
 		w.items = w.items[:0]
-		w.scan(s, i, covers, func(at position, v *die.Value) error {
+		w.scan(s, i, func(at position, v die.Value) error {
 			if goNames {
-				name, err := u.String(v)
+				name, err := u.String(&v)
 				for _, form := range goForms(name) {
 					if form != nil {
 						w.items = append(w.items, t.item(t.hashName(form), at))
@@ -56,7 +60,7 @@ func newTable(s *space, covers filter) *table {
 				}
 				return err
 			}
-			name, err := nameStart(u, v)
+			name, err := nameStart(u, &v)
 			w.items = append(w.items, t.item(t.hashName(name), at))
 			return err
 		})

@@ -1,0 +1,69 @@
+package die_test
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
+)
+
+// FuzzSkim holds a Skimmer against a Walker. Each bit of attrs picks the attributes with that number, modulo 64.
+func FuzzSkim(f *testing.F) {
+	for _, name := range []string{"gcc-c-v5-O2", "gcc-cxx-v4", "gcc-cxx-v5-dwz", "clang-cxx-v5", "clang-c-v2", "clang-c-v5-dwarf64", "clang-c-v5-linked-ppc"} {
+		path := testenv.Fixture(f, name)
+		info, abbrev := testenv.Section(f, path, ".debug_info"), testenv.Section(f, path, ".debug_abbrev")
+		for _, attrs := range []uint64{0, 1 << dwarf.AttrName, 1<<dwarf.AttrLocation | 1<<dwarf.AttrByteSize, 1<<64 - 1} {
+			f.Add(info, abbrev, attrs, name == "clang-c-v5-linked-ppc", uint8(255))
+		}
+		f.Add(info, abbrev, uint64(1<<dwarf.AttrName), false, uint8(1))
+		f.Add(info, abbrev[:len(abbrev)/8], uint64(1<<dwarf.AttrName), false, uint8(255))
+	}
+	f.Fuzz(func(t *testing.T, info, abbrev []byte, attrs uint64, bigEndian bool, maxDepth uint8) {
+		section := &wire.Section{Name: "info", Data: info, BigEndian: bigEndian}
+		header, err := die.ReadHeader(section, 0, section.Size(), false)
+		if err != nil || header.Length == 0 {
+			return
+		}
+		table, err := die.ReadTable(&wire.Section{Data: abbrev}, header.AbbrevOffset, header.Encoding)
+		if err != nil {
+			return
+		}
+		u := &die.Unit{Header: header, Section: section, Nesting: &die.Nesting{MaxDepth: int(maxDepth), Err: fmt.Errorf("limit")}}
+		wants := func(_ *die.Abbrev, attr dwarf.Attr) bool { return attrs>>(attr%64)&1 != 0 }
+		describe := func(entry uint64, v die.Value) string {
+			if v.Class != die.ClassString {
+				v.Bytes = nil
+			}
+			return fmt.Sprint(entry, v)
+		}
+
+		var want, got []string
+		w := u.NewWalker(table, u.First)
+		for w.Next() {
+			if w.Abbrev == nil {
+				continue
+			}
+			c := section.Range(w.Values, u.End)
+			for i := range w.Abbrev.Specs {
+				var v die.Value
+				if u.Read(&c, &w.Abbrev.Specs[i], &v); wants(w.Abbrev, v.Attr) {
+					want = append(want, describe(w.Offset, v))
+				}
+			}
+		}
+		s := die.Skimmer{Wants: wants}
+		for picks := range s.Skim(u, table) {
+			for i := range picks {
+				got = append(got, describe(picks[i].Entry, u.Value(&picks[i])))
+			}
+		}
+		if diff := cmp.Diff(append(want, fmt.Sprint(w.Err())), append(got, fmt.Sprint(s.Err()))); diff != "" {
+			t.Errorf("(-walker +skimmer):\n%s", diff)
+		}
+	})
+}

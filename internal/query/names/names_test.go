@@ -1,0 +1,306 @@
+package names
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
+)
+
+func open(t *testing.T, path string, debugDirs ...string) *program.Program {
+	t.Helper()
+	var options program.Options
+	options.DebugDirs = append([]string{}, debugDirs...)
+	p, err := program.Open(t.Context(), path, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { p.Close() })
+	return p.Placed()
+}
+
+func search(t *testing.T, p *program.Program, pattern Pattern) ([]program.Entry, error) {
+	t.Helper()
+	units, err := p.LiveUnits()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Search(units, pattern)
+}
+
+// lookup asks by scanning and through the table, which must agree.
+func lookup(t *testing.T, p *program.Program, name string) []program.Entry {
+	t.Helper()
+	indexed := New(p)
+	indexed.asked.Store(scansBeforeTable)
+	scanned, err := New(p).Lookup(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	fromTable, err := indexed.Lookup(name)
+	if err != nil || !slices.EqualFunc(scanned, fromTable, func(a, b program.Entry) bool { return a.Key() == b.Key() }) {
+		t.Fatalf("%s: the scan finds %x, but the table %x, %v", name, offsets(scanned), offsets(fromTable), err)
+	}
+	return scanned
+}
+
+func offsets(entries []program.Entry) (list []uint64) {
+	for _, e := range entries {
+		list = append(list, e.Offset)
+	}
+	return list
+}
+
+func distinctNames(t *testing.T, entries []program.Entry) string {
+	t.Helper()
+	var list []string
+	for _, e := range entries {
+		name, err := Qualified(e)
+		if err != nil {
+			t.Fatal(err)
+		}
+		list = append(list, name)
+	}
+	slices.Sort(list)
+	return strings.Join(slices.Compact(list), "; ")
+}
+
+func TestLookupInEveryPackaging(t *testing.T) {
+	for _, name := range testenv.Fixtures(t, "^(gcc|clang)") {
+		p := open(t, testenv.Fixture(t, name), testenv.DebugDir(t, name))
+		compute := lookup(t, p, "compute")
+		if len(compute) == 0 || compute[0].Tag() != dwarf.TagSubprogram || !compute[0].Has(dwarf.AttrLowpc) && !compute[0].Has(dwarf.AttrRanges) {
+			t.Errorf("%s: compute's code is not first among %x", name, offsets(compute))
+		}
+		if point := lookup(t, p, "g_point"); len(point) == 0 || !point[0].Has(dwarf.AttrLocation) {
+			t.Errorf("%s: g_point's definition is not first among %x", name, offsets(point))
+		}
+		if !slices.ContainsFunc(lookup(t, p, "leaf"), func(e program.Entry) bool { return e.Tag() == dwarf.TagInlinedSubroutine }) {
+			t.Errorf("%s: no inlined call of leaf", name)
+		}
+		want := map[string]string{"Packet": "Packet", "BLUE": "BLUE", "acket": "", "length": ""}
+		if strings.Contains(name, "-cxx-") {
+			want = map[string]string{
+				"Inner": "geo::Outer::Inner", "Outer::Inner": "geo::Outer::Inner", "::Inner": "", "geo::Inner": "",
+				"geo::Box<int>": "geo::Box<int>", "::geo::Circle::area": "geo::Circle::area", "_ZNK3geo6Circle4areaEv": "geo::Circle::area",
+			}
+		}
+		for asked, names := range want {
+			if got := distinctNames(t, lookup(t, p, asked)); got != names {
+				t.Errorf("%s: %s finds %q, want %q", name, asked, got, names)
+			}
+		}
+	}
+}
+
+const scopesSource = `
+namespace ns {
+inline namespace v1 { struct Widget { int part; static int total; int size(int scale); }; }
+namespace { int hidden; }
+enum Plain { loose }; enum class Scoped { tight };
+template <class T> struct Holder { T held; struct In { int x; } in; };
+int use() { struct Local { int y; } l{hidden++}; static int calls; return l.y + calls++; }
+}
+int ns::Widget::total;
+int ns::Widget::size(int scale) { return part * scale; }
+struct Widget { char other; } w;
+ns::Plain plain; ns::Scoped scoped; ns::Holder<ns::Plain> holder;
+`
+
+func TestScopes(t *testing.T) {
+	dir := testenv.Build(t, `g++ -g -c s.cc -o gcc; g++ -gdwarf-4 -c s.cc -o gcc4; clang++-19 -g -c s.cc -o clang
+		g++ -g -fdebug-types-section -c s.cc -o gcc-types; clang++-19 -g -fdebug-types-section -c s.cc -o clang-types`,
+		map[string]string{"s.cc": scopesSource}, "g++", "clang++-19")
+	for _, file := range []string{"gcc", "gcc4", "clang", "gcc-types", "clang-types"} {
+		p := open(t, dir+"/"+file)
+		for asked, want := range map[string]string{
+			"Widget":                            "Widget; ns::v1::Widget",
+			"::Widget":                          "Widget",
+			"ns::Widget":                        "ns::v1::Widget",
+			"ns::v1::Widget::size":              "ns::v1::Widget::size",
+			"ns::Widget::total":                 "ns::v1::Widget::total",
+			"s::Widget":                         "",
+			"ns::hidden":                        "ns::(anonymous namespace)::hidden",
+			"ns::(anonymous namespace)::hidden": "ns::(anonymous namespace)::hidden",
+			"ns::loose":                         "ns::loose",
+			"ns::Plain::loose":                  "ns::loose",
+			"ns::Scoped::tight":                 "ns::Scoped::tight",
+			"Holder<ns::Plain>":                 "ns::Holder<ns::Plain>",
+			"ns::Holder<ns::Plain>::In":         "ns::Holder<ns::Plain>::In",
+			"ns::use::calls":                    "calls",
+			"::calls":                           "",
+			"use::Local":                        "ns::use::Local",
+		} {
+			if got := distinctNames(t, lookup(t, p, asked)); got != want {
+				t.Errorf("%s: %s finds %q, want %q", file, asked, got, want)
+			}
+		}
+		if found := lookup(t, p, "ns::Widget"); !found[0].Has(dwarf.AttrByteSize) {
+			t.Errorf("%s: the definition of ns::Widget is not first", file)
+		}
+		for _, c := range []struct {
+			pattern Pattern
+			want    string
+		}{
+			{Pattern{Names: []string{"NS::widget::PART"}, IgnoreCase: true}, "ns::v1::Widget::part"},
+			{Pattern{Names: []string{"^ns::Widget::[ps]"}, Regex: true}, "ns::v1::Widget::part; ns::v1::Widget::size"},
+			{Pattern{Names: []string{"^ns$"}, Regex: true}, "ns"},
+		} {
+			if found, err := search(t, p, c.pattern); err != nil || distinctNames(t, found) != c.want {
+				t.Errorf("%s: %v finds %q, %v; want %q", file, c.pattern, distinctNames(t, found), err, c.want)
+			}
+		}
+	}
+}
+
+func TestGoAndRust(t *testing.T) {
+	for fixture, cases := range map[string]map[string]string{
+		"go":   {"main.compute": "main.compute", "compute": "main.compute", "Mixed": "main.Mixed", "abi.Type": "internal/abi.Type", "ain.compute": ""},
+		"rust": {"main::leaf": "main::leaf", "Figure::Rect": "main::Figure::Rect"},
+	} {
+		t.Run(fixture, func(t *testing.T) {
+			p := open(t, testenv.Fixture(t, fixture))
+			for asked, want := range cases {
+				if got := distinctNames(t, lookup(t, p, asked)); got != want {
+					t.Errorf("%s finds %q, want %q", asked, got, want)
+				}
+			}
+		})
+	}
+}
+
+func TestSearchAgreesWithLLVM(t *testing.T) {
+	entryLine := regexp.MustCompile(`(?m)^0x([0-9a-f]+): +DW_TAG`)
+	for _, name := range []string{"gcc-c-v5-O2", "gcc-cxx-v5-lto", "gcc-cxx-v5-dwz", "gcc-cxx-v5-types", "clang-cxx-v5-lto", "clang-cxx-v5-types", "clang-c-v5-linked-ppc"} {
+		path := testenv.Fixture(t, name)
+		p := open(t, path)
+		for _, pattern := range []Pattern{
+			{Names: []string{"n", "leaf", "x", "Packet", "_ZNK3geo6Circle4areaEv"}},
+			{Names: []string{"POINT", "Area"}, IgnoreCase: true},
+			{Names: []string{"^[[:upper:]]", "e.f$"}, Regex: true},
+			{Names: []string{"."}, Regex: true, IgnoreCase: true},
+		} {
+			args := []string{path, fmt.Sprint("--regex=", pattern.Regex), fmt.Sprint("--ignore-case=", pattern.IgnoreCase)}
+			for _, n := range pattern.Names {
+				args = append(args, "--name="+n)
+			}
+			var want, got []string
+			for _, match := range entryLine.FindAllStringSubmatch(testenv.Run(t, "llvm-dwarfdump-19", args...), -1) {
+				want = append(want, match[1])
+			}
+			found, err := search(t, p, pattern)
+			for _, e := range found {
+				got = append(got, fmt.Sprintf("%08x", e.Offset))
+			}
+			if diff := cmp.Diff(want, got); diff != "" || err != nil || len(got) == 0 {
+				t.Errorf("%s: %v: %v (-llvm +ours):\n%s", name, pattern, err, diff)
+			}
+		}
+	}
+}
+
+func unit(children ...*dt.Entry) dt.Unit {
+	return dt.Unit{Root: dt.E(dwarf.TagCompileUnit).With(children...)}
+}
+
+func function(attrs ...dt.Attr) *dt.Entry { return dt.E(dwarf.TagSubprogram, attrs...) }
+
+func TestStringFormsAndLinks(t *testing.T) {
+	built := dt.Program{Units: []dt.Unit{
+		unit(
+			function(dt.Ref(dwarf.AttrAbstractOrigin, dt.FormRef4, "abstract")).As("concrete"),
+			function(dt.Ref(dwarf.AttrSpecification, dt.FormRefAddr, "tail")).As("abstract"),
+			function(dt.Str(dwarf.AttrName, dt.FormStrp, "resend"), dt.Ref(dwarf.AttrSpecification, dt.FormRefAddr, "tail")),
+		),
+		unit(
+			function(dt.Num(dwarf.AttrName, dt.FormStrp, uint64(len("re")))).As("tail"),
+			function(dt.Str(dwarf.AttrName, dt.FormStrx, "send")).As("index"),
+			function(dt.Str(dwarf.AttrName, dt.FormLineStrp, "send")).As("line"),
+			function(dt.Indirect(dt.Str(dwarf.AttrName, dt.FormString, "send"))).As("indirect"),
+			function(dt.Str(dwarf.AttrName, dt.FormStrp, "sender")),
+			function(dt.Ref(dwarf.AttrSpecification, dt.FormRef4, "loop")).As("loop"),
+		),
+	}}.Build()
+	var want []uint64
+	for _, label := range []string{"concrete", "abstract", "tail", "index", "line", "indirect"} {
+		want = append(want, built.Offset(label))
+	}
+	if got := offsets(lookup(t, open(t, built.ELF().File(t)), "send")); !slices.Equal(got, want) {
+		t.Errorf("got %x, want %x", got, want)
+	}
+}
+
+func TestDamageKeepsOtherUnits(t *testing.T) {
+	name := dt.Str(dwarf.AttrName, dt.FormStrp, "f")
+	for want, damaged := range map[string]*dt.Entry{
+		"out of bounds":    function(dt.Num(dwarf.AttrName, dt.FormStrp, 1<<20)),
+		"lies outside":     function(dt.Num(dwarf.AttrSpecification, dt.FormRef4, 1<<20)),
+		"unknown form":     function(dt.Block(dwarf.AttrLocation, 0x7e, 1)),
+		"scopes form a cy": dt.E(dwarf.TagStructType, dt.Ref(dwarf.AttrSpecification, dt.FormRef4, "in")).With(function(name).As("in")),
+	} {
+		built := dt.Program{Units: []dt.Unit{
+			unit(damaged),
+			unit(dt.E(dwarf.TagNamespace, dt.Str(dwarf.AttrName, dt.FormStrp, "ns")).With(function(name).As("sound"))),
+		}}.Build()
+		found, err := search(t, open(t, built.ELF().File(t)), Pattern{Names: []string{"ns::f"}})
+		if err == nil || !strings.Contains(err.Error(), want) || !slices.Equal(offsets(found), []uint64{built.Offset("sound")}) {
+			t.Errorf("got %x, %v; want the sound entry and %q", offsets(found), err, want)
+		}
+	}
+}
+
+func TestOverlappingNames(t *testing.T) {
+	const length = 1 << 16
+	children := []*dt.Entry{function(dt.Str(dwarf.AttrName, dt.FormStrp, strings.Repeat("a", length)))}
+	for off := range uint64(length / 8) {
+		children = append(children, function(dt.Num(dwarf.AttrName, dt.FormStrp, off)))
+	}
+	p := open(t, dt.Program{Units: []dt.Unit{unit(children...)}}.Build().ELF().File(t))
+	if _, err := search(t, p, Pattern{Names: []string{"b"}, IgnoreCase: true}); err == nil || !strings.Contains(err.Error(), "overlap") {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
+
+func TestBadRegexp(t *testing.T) {
+	for _, expression := range []string{"(", ""} {
+		if _, err := Search(nil, Pattern{Names: []string{expression}, Regex: true}); err == nil || !strings.Contains(err.Error(), "bad regular expression") {
+			t.Errorf("%q: got %v", expression, err)
+		}
+	}
+}
+
+func TestSuggest(t *testing.T) {
+	p := open(t, testenv.Fixture(t, "gcc-cxx-v5"))
+	for asked, want := range map[string]string{
+		"packet": "Packet", "Pakcet": "Packet", "Box": "Box<int>", "gio::Circle": "geo::Circle", "list_len": "list_length",
+	} {
+		if got := New(p).Suggest(asked, nil); len(got) == 0 || got[0] != want {
+			t.Errorf("%s: got %q, want %q first", asked, got, want)
+		}
+	}
+	if got := New(p).Suggest("computer", isType); got != nil {
+		t.Errorf("got %q, but no type is near", got)
+	}
+}
+
+func TestConcurrentLookups(t *testing.T) {
+	x := New(open(t, testenv.Fixture(t, "gcc-cxx-v5-split-types")))
+	var wg sync.WaitGroup
+	for _, name := range slices.Repeat([]string{"Packet", "geo::Circle", "compute", "leaf", "g_node", "Node"}, 4) {
+		wg.Go(func() {
+			if found, err := x.Lookup(name); len(found) == 0 || err != nil {
+				t.Errorf("%s: %d entries, %v", name, len(found), err)
+			}
+		})
+	}
+	wg.Wait()
+}
