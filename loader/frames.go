@@ -62,3 +62,8 @@ func (f *File) frames(found []addresses.Frame) []Frame {
 	}
 	return frames
 }
+
+// CheckDWARF returns nil if the file or its debug file has entries, and any supplementary file
+// was found. Otherwise the error is [ErrNoDWARF] or a [*MissingError]. It reads nothing, and so
+// is a cheap way to learn why [File.Frames] knows only symbols.
+func (f *File) CheckDWARF() error { return public(f.placed.Err()) }

@@ -15,9 +15,9 @@ import (
 type question func(s *session, f *loader.File, name string) error
 
 var questions = map[string]question{
-	"layout": about(answer.Layout),
-	// enable once internal/answer has it: "line":      about(answer.Line),
-	// enable once internal/answer has it: "inlined":   about(answer.Inlined),
+	"layout":  about(answer.Layout),
+	"line":    about(answer.Line),
+	"inlined": about(answer.Inlined),
 	// enable once internal/answer has it: "vars":      about(answer.Vars),
 	"symbolize": (*session).symbolize,
 	"explain": func(s *session, f *loader.File, name string) error {
@@ -62,6 +62,5 @@ func (s *session) symbolize(f *loader.File, _ string) error {
 	} else {
 		addresses = strings.NewReader(s.question)
 	}
-	_ = addresses
-	return nil // enable once internal/answer has it: answer.Symbolize(s.out.Writer, f, addresses, s.format(), s.console.say)
+	return answer.Symbolize(s.out.Writer, f, addresses, s.format(), s.console.say)
 }

@@ -1,5 +1,5 @@
 // Package answer prints the command's answers to questions, as text or as JSON Lines.
 // It asks them through the public API, as any other program would.
 //
-// It imports loader and text.
+// It imports loader, parallel and text.
 package answer

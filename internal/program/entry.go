@@ -184,40 +184,48 @@ type Range struct{ Low, High uint64 }
 // AppendRanges appends the addresses that the entry covers, as they are recorded, but for those
 // that carry a tombstone. Empty ranges stay, as does code that a linker discarded by moving it to 0.
 func (e Entry) AppendRanges(dst []Range) ([]Range, error) {
+	dst, _, err := e.MeasureRanges(dst)
+	return dst, err
+}
+
+// MeasureRanges is AppendRanges, and also returns the size of the list that it read. Any number
+// of entries can share one list, so whoever reads the ranges of many must bound the sum.
+func (e Entry) MeasureRanges(dst []Range) (ranges []Range, size uint64, err error) {
 	u := e.Unit
 	if v, ok := e.Value(dwarf.AttrRanges); ok {
 		if !u.IsRangeList(&v) {
-			return dst, u.Section.Errorf(v.Offset, "form %#x does not point at a range list", uint16(v.Form))
+			return dst, 0, u.Section.Errorf(v.Offset, "form %#x does not point at a range list", uint16(v.Form))
 		}
 		list, err := u.List(&v)
 		if err != nil {
-			return dst, err
+			return dst, 0, err
 		}
+		start := list.Pos()
 		for list.Next() {
 			if !list.Kind.IsRange() || list.Dead {
 				continue
 			}
 			if !list.Resolved {
-				return dst, u.noSkeleton()
+				return dst, 0, u.noSkeleton()
 			}
 			dst = append(dst, Range{list.Low, list.High})
 		}
-		return dst, list.Err()
+		return dst, list.Pos() - start, list.Err()
 	}
 	low, hasLow := e.Value(dwarf.AttrLowpc)
 	high, hasHigh := e.Value(dwarf.AttrHighpc)
 	if !hasLow || !hasHigh {
-		return dst, nil
+		return dst, 0, nil
 	}
 	start, err := u.Address(&low)
 	if err != nil || start == u.MaxAddress() {
-		return dst, err
+		return dst, 0, err
 	}
 	end := start + high.Uint
 	if !high.IsConstant() {
 		if end, err = u.Address(&high); err != nil {
-			return dst, err
+			return dst, 0, err
 		}
 	}
-	return append(dst, Range{start, end}), nil
+	return append(dst, Range{start, end}), 0, nil
 }

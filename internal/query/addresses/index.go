@@ -11,6 +11,7 @@ import (
 	"debug/elf"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
@@ -22,10 +23,14 @@ import (
 type Index struct {
 	program  *program.Program
 	modules  []*module
+	byModule map[*program.Module]*module
 	usable   parallel.Lazy[struct{}]
 	sections parallel.Lazy[*sectionMap]
 	recent   recentUnits
 	plain    sync.Map // linkage name to *Name
+
+	sources    sync.Map // file name to *Source
+	remembered atomic.Int64
 }
 
 // A module is the index of one ELF file.
@@ -33,6 +38,8 @@ type module struct {
 	*program.Module
 	index     *Index
 	firstCode uint64 // the lowest address that holds code
+	// listBudget is how many more bytes of range lists may be read. Each entry's are read at most twice.
+	listBudget atomic.Int64
 
 	listed    parallel.Lazy[*listedUnits]
 	described parallel.Lazy[*describedUnits]
@@ -44,11 +51,20 @@ type module struct {
 
 // New returns the index of a placed program. It reads nothing yet.
 func New(p *program.Program) *Index {
-	x := &Index{program: p}
+	x := &Index{program: p, byModule: map[*program.Module]*module{}}
 	for _, m := range p.Modules {
-		x.modules = append(x.modules, &module{Module: m, index: x, firstCode: firstCode(m)})
+		indexed := &module{Module: m, index: x, firstCode: firstCode(m)}
+		indexed.allowLists(m.Plain.Info.Size + m.Plain.Ranges.Size + m.Plain.RngLists.Size)
+		x.modules, x.byModule[m] = append(x.modules, indexed), indexed
 	}
 	return x
+}
+
+// allowLists raises the budget for that many bytes of entries and lists. Compilers share a list
+// among a few nested scopes at most.
+func (m *module) allowLists(size uint64) {
+	const sharing, largest = 16, 1 << 40
+	m.listBudget.Add(sharing * int64(min(size, largest)))
 }
 
 func isCode(s *elf.Section) bool {

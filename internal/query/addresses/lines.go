@@ -129,5 +129,9 @@ func (u *unit) compDir() ([]byte, error) {
 	if u.main == nil {
 		return nil, nil
 	}
-	return u.main.CompDir()
+	dir, err := u.main.CompDir()
+	if u.main.Program().Tolerates(err) {
+		return nil, nil
+	}
+	return dir, err
 }

@@ -1,9 +1,12 @@
 package addresses
 
 import (
+	"bytes"
 	"debug/dwarf"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/query/symbols"
 )
 
@@ -52,10 +55,72 @@ func (u *unit) name(e program.Entry, addr uint64) (*Name, error) {
 }
 
 func (m *module) readName(e program.Entry, addr uint64) (*Name, error) {
-	linkage, err := e.LinkageName()
-	if linkage != nil || err != nil {
-		return m.index.linkageName(linkage), err
+	name, err := m.recordedName(e, addr)
+	if err != nil && !m.Program.Tolerates(err) {
+		return nil, err
 	}
-	plain, err := e.Name()
-	return &Name{Function: string(plain)}, err
+	if err == nil && name.Function != "" {
+		return name, nil
+	}
+	if e.Tag() != dwarf.TagSubprogram {
+		return &Name{}, nil
+	}
+	symbol, err := m.symbolAt(addr)
+	return m.index.linkageName(symbol.Name), err
+}
+
+func (m *module) recordedName(e program.Entry, addr uint64) (*Name, error) {
+	linkage, err := e.LinkageName()
+	if err != nil {
+		return nil, err
+	}
+	if len(linkage) > 0 {
+		return m.index.linkageName(linkage), nil
+	}
+	own, err := e.Name()
+	if err != nil || len(own) == 0 || !hasScopes(e.Unit) {
+		return &Name{Function: string(own)}, err
+	}
+	if name := m.mangledSymbol(e, own, addr); name != nil {
+		return name, nil
+	}
+	qualified, err := names.Qualified(e)
+	return &Name{Function: qualified}, err
+}
+
+// mangledSymbol returns the name that the symbols have for a subprogram, or nil. GCC records no
+// linkage name for a C++ function that is local to its file.
+func (m *module) mangledSymbol(e program.Entry, own []byte, addr uint64) *Name {
+	if e.Tag() != dwarf.TagSubprogram {
+		return nil
+	}
+	symbol, _ := m.symbolAt(addr)                        // the entry's own name will do
+	linkage, _, _ := bytes.Cut(symbol.Name, []byte(".")) // .cold, .isra.0
+	stem, _, _ := bytes.Cut(own, []byte("<"))
+	// Where the linker has folded equal functions into one, the symbol may be another's.
+	if name := m.index.linkageName(linkage); name.Function != name.Linkage && strings.Contains(name.Function, string(stem)) {
+		return name
+	}
+	return nil
+}
+
+// The languages (DW_LANG) whose functions are known by their own names alone.
+const (
+	languageC89       = 0x01
+	languageC         = 0x02
+	languageC99       = 0x0c
+	languageGo        = 0x16
+	languageC11       = 0x1d
+	languageC17       = 0x2c
+	languageAssembler = 0x8001
+)
+
+// hasScopes spares most C units the scan that finds the parent of an entry.
+func hasScopes(u *program.Unit) bool {
+	root, _ := u.Root() // the scan for functions has reported any damage
+	switch language, _ := root.Constant(dwarf.AttrLanguage); language {
+	case languageC89, languageC, languageC99, languageGo, languageC11, languageC17, languageAssembler:
+		return false
+	}
+	return true
 }

@@ -1,11 +1,14 @@
 package addresses
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/spans"
@@ -32,7 +35,11 @@ func hasCode(a *die.Abbrev) bool {
 // appendRanges appends the live ranges of e.
 func (m *module) appendRanges(dst []program.Range, e program.Entry) ([]program.Range, error) {
 	start := len(dst)
-	dst, err := e.AppendRanges(dst)
+	if m.listBudget.Load() < 0 {
+		return dst, e.Errorf("the entries share their range lists many times over")
+	}
+	dst, size, err := e.MeasureRanges(dst)
+	m.listBudget.Add(-int64(size))
 	kept := slices.DeleteFunc(dst[start:], func(r program.Range) bool { return !m.live(r.Low, r.High) })
 	return dst[:start+len(kept)], err
 }
@@ -43,8 +50,21 @@ func (u *unit) entries() (*program.Unit, error) {
 	if split == nil {
 		return u.main, err
 	}
+	size := split.Image.RngLists.Size
+	if split.Image.IsPackage() {
+		size = min(size, split.Part(unitindex.RngLists).Size)
+	}
+	u.module.allowLists(size + split.End - split.Offset)
 	return split, nil
 }
+
+// skimmers find the subprograms that have code. One may lie at any depth: in a namespace, a
+// class or another function.
+var skimmers = sync.Pool{New: func() any {
+	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
+		return a.Tag == dwarf.TagSubprogram && (attr == dwarf.AttrRanges || attr == dwarf.AttrHighpc && !a.Has(dwarf.AttrRanges))
+	}}
+}}
 
 func (u *unit) readFunctions() (*functions, error) {
 	all := &functions{}
@@ -55,7 +75,7 @@ func (u *unit) readFunctions() (*functions, error) {
 	if all.unit, err = u.entries(); err != nil {
 		return nil, err
 	}
-	w, err := all.unit.Walk()
+	table, err := all.unit.Abbrevs()
 	if err != nil {
 		return nil, err
 	}
@@ -64,22 +84,27 @@ func (u *unit) readFunctions() (*functions, error) {
 		covered []spans.Span
 		ranges  []program.Range
 	)
-	// A definition may lie at any depth: in a namespace, a class or another function.
-	for err == nil && w.Next() {
-		if w.Abbrev == nil || w.Abbrev.Tag != dwarf.TagSubprogram || !hasCode(w.Abbrev) {
-			continue
-		}
-		ranges, err = u.module.appendRanges(ranges[:0], program.Entry{Entry: w.Entry, Unit: all.unit})
-		for _, r := range ranges {
-			covered = append(covered, spans.Span{Low: r.Low, High: r.High, Item: len(offsets)})
-		}
-		if len(ranges) > 0 {
-			offsets = append(offsets, w.Offset)
+	skimmer := skimmers.Get().(*die.Skimmer)
+	defer skimmers.Put(skimmer)
+scan:
+	for picks := range skimmer.Skim(&all.unit.Unit, table) {
+		for i := range picks {
+			e, err := all.unit.EntryAt(picks[i].Entry)
+			if err == nil {
+				ranges, err = u.module.appendRanges(ranges[:0], e)
+			}
+			if all.err = err; err != nil {
+				break scan
+			}
+			for _, r := range ranges {
+				covered = append(covered, spans.Span{Low: r.Low, High: r.High, Item: len(offsets)})
+			}
+			if len(ranges) > 0 {
+				offsets = append(offsets, e.Offset)
+			}
 		}
 	}
-	if all.err = err; err == nil {
-		all.err = w.Err()
-	}
+	all.err = cmp.Or(all.err, skimmer.Err())
 	all.list, all.spans = make([]function, len(offsets)), spans.NewTable(covered)
 	for i, off := range offsets {
 		all.list[i].offset = off
@@ -140,6 +165,11 @@ func isBlock(tag dwarf.Tag) bool {
 	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagTryDwarfBlock || tag == dwarf.TagCatchDwarfBlock
 }
 
+// indexOf returns the first scope at or after off.
+func (t *scopeTree) indexOf(off uint64) int {
+	return sort.Search(len(t.scopes), func(i int) bool { return t.scopes[i].offset >= off })
+}
+
 func (t *scopeTree) rangesOf(i int) []program.Range {
 	if i == 0 {
 		return nil
@@ -191,7 +221,7 @@ func (x *Index) Scopes(addr uint64) ([]program.Entry, error) {
 	}
 	// What covers addr inside the innermost call can only be a block.
 	call := calls.scopes[calls.innermost(addr)].offset
-	first := sort.Search(len(t.scopes), func(i int) bool { return t.scopes[i].offset >= call })
+	first := t.indexOf(call)
 	last := first
 	for i := first + 1; i < len(t.scopes) && int(t.scopes[i].parent) >= first; i++ {
 		covers := slices.ContainsFunc(t.rangesOf(i), func(r program.Range) bool { return r.Low <= addr && addr < r.High })

@@ -51,6 +51,22 @@ func (u *unit) release() {
 	}
 }
 
+// releaseIfCold is for a pass over every unit.
+func (u *unit) releaseIfCold() {
+	if !u.warm.Load() {
+		u.release()
+	}
+}
+
+// borrowsLines reports whether the unit has no code, and names another's line table only for its files.
+func (u *unit) borrowsLines() (bool, error) {
+	if u.main == nil {
+		return false, nil
+	}
+	root, err := u.main.Root()
+	return root.Tag() == dwarf.TagPartialUnit && !hasCode(root.Abbrev), err
+}
+
 // listedUnits is what .debug_aranges says. It is only a short cut: producers leave out
 // units and ranges, so an address that it does not lead to is looked for in describedUnits.
 type listedUnits struct {
@@ -182,9 +198,7 @@ func (m *module) describeUnits() (*describedUnits, error) {
 		for j := range covered[i] {
 			covered[i][j].Item = i
 		}
-		if !u.warm.Load() {
-			u.release()
-		}
+		u.releaseIfCold()
 		return nil
 	})
 	d.spans, d.err = spans.NewTable(slices.Concat(covered...)), cmp.Or(d.err, cmp.Or(errs...))
@@ -206,9 +220,9 @@ func (u *unit) extent() ([]spans.Span, error) {
 			}
 			return covered, err
 		}
-		if root.Tag() == dwarf.TagPartialUnit { // it borrows the line table of a unit that imports it
-			return nil, nil
-		}
+	}
+	if borrows, err := u.borrowsLines(); borrows || err != nil {
+		return nil, err
 	}
 	lines, err := u.sequences.Get(u.readSequences)
 	if err != nil {

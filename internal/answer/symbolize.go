@@ -1,0 +1,148 @@
+package answer
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+const (
+	// batchBytes is the most input that is answered at once, and so the longest line.
+	batchBytes = 2 << 20
+	// maxBatch bounds the memory of a batch of very short lines.
+	maxBatch = 1 << 17
+	// requestsPerJob is how many addresses a core takes at a time.
+	requestsPerJob = 128
+
+	byteOrderMark = "\ufeff"
+)
+
+// A request is one line of input, and then its answer.
+type request struct {
+	at     loader.Address
+	frames []loader.Frame
+	err    error
+}
+
+type symbolizer struct {
+	w      *text.Writer
+	f      *loader.File
+	format Format
+	batch  []request
+}
+
+// Symbolize prints the frames at each address that in lists, one a line. It answers all that
+// it has read before it waits for more. notice is told of each line that is no address.
+func Symbolize(w *text.Writer, f *loader.File, in io.Reader, format Format, notice func(string)) error {
+	if err := f.CheckDWARF(); errors.Is(err, loader.ErrNoDWARF) {
+		notice(err.Error() + "; using only symbols and line tables")
+	}
+	s := symbolizer{w: w, f: f, format: format}
+	lines := bufio.NewReaderSize(in, batchBytes)
+	for number := 1; w.Err() == nil; number++ {
+		line, err := readLine(lines)
+		if line = strings.TrimSpace(strings.TrimPrefix(line, byteOrderMark)); line != "" {
+			if at, err := loader.ParseAddress(line); err == nil {
+				s.batch = append(s.batch, request{at: at})
+			} else {
+				s.answer()
+				notice(fmt.Sprintf("line %d: %v", number, err))
+			}
+		}
+		if buffered, _ := lines.Peek(lines.Buffered()); err != nil || len(s.batch) == maxBatch || bytes.IndexByte(buffered, '\n') < 0 {
+			s.answer()
+		}
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			return fmt.Errorf("reading addresses: %w", err)
+		}
+	}
+	return nil
+}
+
+// readLine returns the next line. Of one that outgrows the buffer it keeps enough to name it.
+func readLine(r *bufio.Reader) (string, error) {
+	line, err := r.ReadSlice('\n')
+	if err != bufio.ErrBufferFull {
+		return string(line), err
+	}
+	start := string(line[:32]) + "..."
+	for err == bufio.ErrBufferFull {
+		_, err = r.ReadSlice('\n')
+	}
+	return start, err
+}
+
+// answer resolves the batch, prints it and empties it.
+func (s *symbolizer) answer() {
+	s.resolve()
+	if len(s.batch) <= requestsPerJob {
+		s.print(s.w, s.batch)
+	} else {
+		text.InOrder(s.w, slices.Chunk(s.batch, requestsPerJob), func(w *text.Writer) func([]request) {
+			return func(job []request) { s.print(w, job) }
+		})
+	}
+	s.w.Flush()
+	s.batch = s.batch[:0]
+}
+
+// resolve goes in order of address, so that each unit is read once, and while it is in the cache.
+func (s *symbolizer) resolve() {
+	sorted := make([]*request, len(s.batch))
+	for i := range s.batch {
+		sorted[i] = &s.batch[i]
+	}
+	slices.SortFunc(sorted, func(a, b *request) int {
+		if a.at.Section != b.at.Section {
+			return strings.Compare(a.at.Section, b.at.Section)
+		}
+		return cmp.Compare(a.at.Offset, b.at.Offset)
+	})
+	jobs := slices.Collect(slices.Chunk(sorted, requestsPerJob))
+	_ = parallel.Each(len(jobs), func(i int) error {
+		for _, r := range jobs[i] {
+			if r.frames, r.err = s.f.SectionFrames(r.at.Section, r.at.Offset); errors.Is(r.err, loader.ErrNotFound) {
+				r.err = nil
+			}
+		}
+		return nil
+	})
+}
+
+func (s *symbolizer) print(w *text.Writer, requests []request) {
+	for _, r := range requests {
+		w.Warn(r.err)
+		if s.format.JSON {
+			printAddressJSON(w, r.at, r.frames, r.err, s.format)
+		} else {
+			printSymbolized(w, r.frames, s.format)
+		}
+		if !w.Spill() {
+			return
+		}
+	}
+}
+
+func printSymbolized(w *text.Writer, frames []loader.Frame, format Format) {
+	if len(frames) == 0 {
+		frames = []loader.Frame{{}}
+	}
+	for i := range frames {
+		printFunction(w, &frames[i], format)
+		w.Byte('\n')
+		printPosition(w, &frames[i])
+		w.Byte('\n')
+	}
+	w.Byte('\n')
+}

@@ -1,0 +1,108 @@
+package loader
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+)
+
+// Addresses returns where the statements of a source line start, in order, inlined copies
+// included. file is any number of whole components from the end of the path, such as "tcp.c"
+// or "ipv4/tcp.c", and every file that matches counts.
+//
+// The error is [ErrNotFound] if the line has no code; its message names the nearest lines that do.
+func (f *File) Addresses(file string, line int) ([]Address, error) {
+	source, err := f.addressIndex().Source(file)
+	if err != nil {
+		return nil, public(err)
+	}
+	if len(source.Paths) == 0 {
+		return nil, fmt.Errorf("%s: source file %q: %w%s", f.placed.Name, file, ErrNotFound, f.nearFiles(file))
+	}
+	number := uint32(min(uint64(max(line, 0)), math.MaxUint32))
+	placed := source.At(number)
+	if len(placed) == 0 {
+		return nil, fmt.Errorf("%s: code for %s:%d: %w; %s", f.placed.Name, file, line, ErrNotFound, nearLines(source, number))
+	}
+	found := make([]Address, len(placed))
+	for i, addr := range placed {
+		found[i] = f.unplace(addr)
+	}
+	return found, nil
+}
+
+// nearFiles suggests the files of that name in other directories.
+func (f *File) nearFiles(file string) string {
+	const most = 3
+	source, err := f.addressIndex().Source(path.Base(strings.ReplaceAll(file, `\`, "/")))
+	if err != nil {
+		return ""
+	}
+	return didYouMean(source.Paths[:min(len(source.Paths), most)])
+}
+
+func nearLines(source *addresses.Source, line uint32) string {
+	switch before, after := source.Around(line); {
+	case before == 0 && after == 0:
+		return "no line of that file has any"
+	case before == 0 || after == 0:
+		return fmt.Sprintf("the nearest line that has any is %d", max(before, after))
+	default:
+		return fmt.Sprintf("the nearest lines that have any are %d and %d", before, after)
+	}
+}
+
+// A Range is the code from Start up to End, which is not part of it.
+type Range struct{ Start, End Address }
+
+// An InlineSite is one place where a function was inlined.
+type InlineSite struct {
+	// Function and LinkageName name the inlined function, as in a [Frame].
+	Function, LinkageName string
+	// Ranges is its code there, in order. There is at least one.
+	Ranges []Range
+	// Callers starts with the function that made the call, at the position of the call, and
+	// ends with the one that was not inlined.
+	Callers []Frame
+	// Entry is the inlined subroutine.
+	Entry Entry
+}
+
+// InlineSites returns every place where a function was inlined and left some code, in order of
+// address. The name is matched as in [File.Lookup]. The error is [ErrNotFound] if there is none.
+func (f *File) InlineSites(name string) ([]InlineSite, error) {
+	entries, err := f.nameIndex().Lookup(name)
+	if err != nil {
+		return nil, public(err)
+	}
+	if !slices.ContainsFunc(entries, func(e program.Entry) bool { return isFunction(e.Tag()) }) {
+		return nil, f.nameNotFound("function", name, isFunction)
+	}
+	found, err := f.addressIndex().Sites(entries)
+	if err != nil {
+		return nil, public(err)
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s: inlined calls of %q: %w; the function is known, but no code is ascribed to a call of it", f.placed.Name, name, ErrNotFound)
+	}
+	sites := make([]InlineSite, len(found))
+	for i, site := range found {
+		frames := f.frames(site.Frames)
+		sites[i] = InlineSite{Function: frames[0].Function, LinkageName: frames[0].LinkageName, Callers: frames[1:], Entry: frames[0].Entry}
+		for _, r := range site.Ranges {
+			start := f.unplace(r.Low)
+			sites[i].Ranges = append(sites[i].Ranges, Range{start, Address{start.Section, start.Offset + (r.High - r.Low)}})
+		}
+	}
+	return sites, nil
+}
+
+func isFunction(tag dwarf.Tag) bool {
+	return tag == dwarf.TagSubprogram || tag == dwarf.TagInlinedSubroutine
+}
