@@ -38,7 +38,8 @@ const (
 	Constant = LocationKind(locations.Constant)
 	// InPieces is the join of Pieces.
 	InPieces = LocationKind(locations.Pieces)
-	// ImplicitPointer is a pointer that was optimised away. It pointed Offset bytes into Target.
+	// ImplicitPointer is a pointer that was optimised away. It pointed Offset bytes into Target,
+	// which is zero if the file does not say.
 	ImplicitPointer = LocationKind(locations.ImplicitPointer)
 	// Computed is any other Expression, which has to be evaluated.
 	Computed = LocationKind(locations.Computed)

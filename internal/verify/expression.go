@@ -45,6 +45,9 @@ func (c *checker) operandError(op *expr.Op, depth int) error {
 		case expr.Expression:
 			return c.expressionError(op.Block, depth+1)
 		case expr.InfoRef:
+			if op.Args[0] == 0 && u.Image.IsDWO { // GCC leaves it to a relocation, which no split file has
+				return nil
+			}
 			return c.operandTargetError(op, die.ClassInfoRef)
 		case expr.BaseType:
 			if op.Args[i] == 0 { // the generic type

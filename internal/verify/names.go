@@ -33,7 +33,7 @@ func (c *checker) checkNames(img *program.Image, section *wire.Section) {
 		if c.fault(ruleNameIndex, section, 0, err) {
 			continue
 		}
-		compileUnits, typeUnits := c.unitsNamed(img, section, x, x.CompileUnits), c.unitsNamed(img, section, x, x.LocalTypeUnits)
+		compileUnits, typeUnits := c.unitsNamed(img, section, x)
 		for i := uint64(0); i < x.StringOffsets.Len() && !c.exhausted.Load(); i++ {
 			if off := x.StringOffsets.At(i); off >= c.images[img].strEnd {
 				c.report(ruleNameIndex, section, x.Offset, "name %d is at .debug_str+%#x, where no string lies", i+1, off)
@@ -48,15 +48,19 @@ func (c *checker) checkNames(img *program.Image, section *wire.Section) {
 	}
 }
 
-func (c *checker) unitsNamed(img *program.Image, section *wire.Section, x *names.Index, offsets names.Array) []*program.Unit {
-	units := make([]*program.Unit, offsets.Len())
-	for i := range units {
-		// A linker leaves a tombstone for a type unit that it dropped.
-		if off := offsets.At(uint64(i)); off != 1<<(8*uint(x.OffsetSize))-1 {
-			units[i] = c.unitNamed(ruleNameIndex, img, section, x.Offset, off)
+// unitsNamed returns the units that an index lists, with nil for each that is not there.
+func (c *checker) unitsNamed(img *program.Image, section *wire.Section, x *names.Index) (compileUnits, typeUnits []*program.Unit) {
+	for i := range x.CompileUnits.Len() {
+		compileUnits = append(compileUnits, c.unitNamed(ruleNameIndex, img, section, x.Offset, x.CompileUnits.At(i)))
+	}
+	typeUnits = make([]*program.Unit, x.LocalTypeUnits.Len())
+	for i := range typeUnits {
+		// For a type unit that it dropped, a linker leaves 0 or the highest offset.
+		if off := x.LocalTypeUnits.At(uint64(i)); off != 0 && off != 1<<(8*uint(x.OffsetSize))-1 {
+			typeUnits[i] = c.unitNamed(ruleNameIndex, img, section, x.Offset, off)
 		}
 	}
-	return units
+	return compileUnits, typeUnits
 }
 
 func (c *checker) checkNameEntry(section *wire.Section, x *names.Index, e *names.Entries, compileUnits, typeUnits []*program.Unit) {

@@ -168,6 +168,9 @@ func (a *attribute) simple(ops []operation) (l Location, err error) {
 }
 
 func (a *attribute) implicitPointer(op *expr.Op) (Location, error) {
+	if op.Args[0] == 0 { // GCC leaves it to a relocation, which no split file has
+		return Location{Kind: ImplicitPointer, Offset: int64(op.Args[1])}, nil
+	}
 	target, err := a.holder.Unit.Follow(&die.Value{Class: die.ClassInfoRef, Offset: a.holder.Offset, Uint: op.Args[0]})
 	if err != nil {
 		return Location{}, err

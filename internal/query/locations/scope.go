@@ -14,18 +14,18 @@ const entryCost = 8
 
 // A declared is a variable as a scope holds it.
 type declared struct {
-	entry program.Entry
-	pack  program.Entry // the parameter pack that holds it, if any
+	entry    program.Entry
+	identity program.Key
+	pack     program.Entry // the parameter pack that holds it, if any
 	// stray says that its block has no code of its own, so that nothing tells where it is in scope.
 	stray bool
-	rank  int
 }
 
 // A call finds the variables of one subprogram or inlined subroutine.
 type call struct {
 	*query
 	scopes []program.Entry // it, and its blocks that hold the address
-	// instantiated holds each origin that has an instance anywhere in the call.
+	// instantiated holds the identity of each variable and block anywhere in the call.
 	instantiated map[program.Key]bool
 }
 
@@ -51,6 +51,15 @@ func originsOf(e program.Entry) (chain []program.Entry, err error) {
 		}
 	}
 	return chain, nil
+}
+
+// identityOf returns what all instances of a variable or block share: the last of its abstract origins, or else itself.
+func identityOf(e program.Entry) (program.Key, error) {
+	origins, err := originsOf(e)
+	if len(origins) > 0 {
+		e = origins[len(origins)-1]
+	}
+	return e.Key(), err
 }
 
 // walk visits the variables, blocks and packs under scope. It enters those for which visit returns true.
@@ -86,13 +95,11 @@ func (q *query) walk(scope program.Entry, visit func(e, parent program.Entry) (e
 	return w.Err()
 }
 
-// markInstances records which origins have an instance under scope.
-func (c *call) markInstances(scope program.Entry) error {
-	return c.walk(scope, func(e, _ program.Entry) (bool, error) {
-		origins, err := originsOf(e)
-		for _, origin := range origins {
-			c.instantiated[origin.Key()] = true
-		}
+func (c *call) findInstances() error {
+	c.instantiated = map[program.Key]bool{}
+	return c.walk(c.scopes[0], func(e, _ program.Entry) (bool, error) {
+		identity, err := identityOf(e)
+		c.instantiated[identity] = true
 		return true, err
 	})
 }
@@ -124,7 +131,11 @@ func (c *call) variablesIn(scope program.Entry, skip func(block program.Entry) (
 	err = c.walk(scope, func(e, parent program.Entry) (bool, error) {
 		switch {
 		case isVariable(e.Tag()):
-			d := declared{entry: e, stray: parent.Offset != scope.Offset && isBlock(parent.Tag())}
+			identity, err := identityOf(e)
+			if err != nil {
+				return false, err
+			}
+			d := declared{entry: e, identity: identity, stray: parent.Offset != scope.Offset && isBlock(parent.Tag())}
 			if parent.Tag() == die.TagGNUFormalParameterPack {
 				d.pack = parent
 			}
@@ -144,12 +155,13 @@ func (c *call) variablesIn(scope program.Entry, skip func(block program.Entry) (
 
 // hasInstance reports whether an abstract block, or a variable directly in it, has an instance in the call.
 func (c *call) hasInstance(block program.Entry) (found bool, err error) {
-	if c.instantiated[block.Key()] {
-		return true, nil
+	if identity, err := identityOf(block); err != nil || c.instantiated[identity] {
+		return true, err
 	}
 	err = c.walk(block, func(e, _ program.Entry) (bool, error) {
-		found = found || isVariable(e.Tag()) && c.instantiated[e.Key()]
-		return false, nil
+		identity, err := identityOf(e)
+		found = found || isVariable(e.Tag()) && c.instantiated[identity]
+		return false, err
 	})
 	return found, err
 }
@@ -168,55 +180,40 @@ func (c *call) variablesOf(i int) ([]declared, error) {
 	if err != nil {
 		return nil, err
 	}
-	ranks := map[program.Key]int{}
-	for _, origin := range abstract {
-		if c.instantiated == nil {
-			c.instantiated = map[program.Key]bool{}
-			if err := c.markInstances(c.scopes[0]); err != nil {
-				return nil, err
-			}
+	if len(abstract) > 0 && c.instantiated == nil {
+		if err := c.findInstances(); err != nil {
+			return nil, err
 		}
+	}
+	ranks := map[program.Key]int{}
+	for distance, origin := range abstract {
 		inherited, err := c.variablesIn(origin, c.hasInstance)
 		if err != nil {
 			return nil, err
 		}
 		for rank, d := range inherited {
-			if ranks[d.entry.Key()] = rank; !c.instantiated[d.entry.Key()] {
-				c.instantiated[d.entry.Key()], found = true, append(found, d)
+			ranks[d.identity] = rank - len(inherited) // negative, to come before those that have no origin
+			// The variants of a constructor share an origin, which has the hidden parameters of them all.
+			foreign := distance > 0 && d.entry.Tag() == dwarf.TagFormalParameter && d.entry.Flag(dwarf.AttrArtificial)
+			if !c.instantiated[d.identity] && !foreign {
+				c.instantiated[d.identity], found = true, append(found, d)
 			}
 		}
-		if err := c.markInstances(origin); err != nil {
-			return nil, err
-		}
 	}
-	return found, sortBySource(found, ranks)
+	// GCC writes the parameters of an inlined call backwards.
+	slices.SortStableFunc(found, func(a, b declared) int {
+		return cmp.Or(a.group()-b.group(), ranks[a.identity]-ranks[b.identity])
+	})
+	return found, nil
 }
 
-// sortBySource puts variables in the order of their furthest origins. GCC writes the
-// parameters of an inlined call backwards.
-func sortBySource(found []declared, ranks map[program.Key]int) error {
-	for i := range found {
-		d := &found[i]
-		origins, err := originsOf(d.entry)
-		if err != nil {
-			return err
-		}
-		d.rank = len(ranks)
-		for _, e := range append([]program.Entry{d.entry}, origins...) {
-			if rank, ok := ranks[e.Key()]; ok {
-				d.rank = rank
-			}
-		}
+// group orders parameters before locals, and those before the variables that may not be in scope.
+func (d *declared) group() int {
+	switch {
+	case d.stray:
+		return 2
+	case d.entry.Tag() != dwarf.TagFormalParameter:
+		return 1
 	}
-	group := func(d declared) int {
-		switch {
-		case d.stray:
-			return 2
-		case d.entry.Tag() != dwarf.TagFormalParameter:
-			return 1
-		}
-		return 0
-	}
-	slices.SortStableFunc(found, func(a, b declared) int { return cmp.Or(group(a)-group(b), a.rank-b.rank) })
-	return nil
+	return 0
 }
