@@ -10,7 +10,8 @@ import (
 type Frame struct {
 	// Function is the demangled linkage name, or else the qualified name.
 	Function string
-	// LinkageName is the name that the linker knows. C functions record none apart from their name.
+	// LinkageName is the name that the linker knows. Where the compiler recorded none, as for
+	// C and for some inlined C++, it is the function's name without qualifiers.
 	LinkageName string
 
 	// File, Line and Column are the position of the code in the innermost frame, and of the

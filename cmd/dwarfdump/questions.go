@@ -57,6 +57,7 @@ func (s *session) symbolize(f *loader.File, _ string) error {
 	var addresses io.Reader = os.Stdin
 	if s.question == omitted {
 		s.console.doing("") // waiting for input is not work
+		paceCollector()
 	} else if _, err := loader.ParseAddress(s.question); err != nil {
 		return err
 	} else {

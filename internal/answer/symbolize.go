@@ -52,6 +52,10 @@ func Symbolize(w *text.Writer, f *loader.File, in io.Reader, format Format, noti
 		line, err := readLine(lines)
 		if line = strings.TrimSpace(strings.TrimPrefix(line, byteOrderMark)); line != "" {
 			if at, err := loader.ParseAddress(line); err == nil {
+				if len(s.batch) == cap(s.batch) {
+					buffered, _ := lines.Peek(lines.Buffered())
+					s.batch = slices.Grow(s.batch, min(1+bytes.Count(buffered, []byte("\n")), maxBatch))
+				}
 				s.batch = append(s.batch, request{at: at})
 			} else {
 				s.answer()
@@ -99,19 +103,26 @@ func (s *symbolizer) answer() {
 
 // resolve goes in order of address, so that each unit is read once, and while it is in the cache.
 func (s *symbolizer) resolve() {
-	sorted := make([]*request, len(s.batch))
-	for i := range s.batch {
-		sorted[i] = &s.batch[i]
+	type place struct {
+		offset  uint64
+		request int
 	}
-	slices.SortFunc(sorted, func(a, b *request) int {
-		if a.at.Section != b.at.Section {
-			return strings.Compare(a.at.Section, b.at.Section)
+	sorted, inSections := make([]place, len(s.batch)), false
+	for i, r := range s.batch {
+		sorted[i], inSections = place{r.at.Offset, i}, inSections || r.at.Section != ""
+	}
+	slices.SortFunc(sorted, func(a, b place) int {
+		if inSections {
+			if order := strings.Compare(s.batch[a.request].at.Section, s.batch[b.request].at.Section); order != 0 {
+				return order
+			}
 		}
-		return cmp.Compare(a.at.Offset, b.at.Offset)
+		return cmp.Compare(a.offset, b.offset)
 	})
 	jobs := slices.Collect(slices.Chunk(sorted, requestsPerJob))
 	_ = parallel.Each(len(jobs), func(i int) error {
-		for _, r := range jobs[i] {
+		for _, p := range jobs[i] {
+			r := &s.batch[p.request]
 			if r.frames, r.err = s.f.SectionFrames(r.at.Section, r.at.Offset); errors.Is(r.err, loader.ErrNotFound) {
 				r.err = nil
 			}

@@ -69,12 +69,8 @@ func (s source) bytes() ([]byte, error) {
 	return buf, s.readAt(buf, 0)
 }
 
-func (s source) stream() io.Reader {
-	if s.memory != nil {
-		return bytes.NewReader(s.memory)
-	}
-	return io.NewSectionReader(s.reader, 0, s.size)
-}
+// stream leaves a mapping untouched, since pages that are read once would stay resident.
+func (s source) stream() io.Reader { return io.NewSectionReader(s.reader, 0, s.size) }
 
 // Errors for a path that names no regular file.
 var (

@@ -2,7 +2,6 @@ package program
 
 import (
 	"debug/dwarf"
-	"slices"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -27,6 +26,7 @@ type Unit struct {
 	lines    atomic.Pointer[slot[line.Table]]
 	root     parallel.Lazy[*root]
 	scopes   atomic.Pointer[Scopes]
+	outline  outline
 	paired   parallel.Lazy[pair]
 	skeleton atomic.Pointer[Unit]
 }
@@ -82,6 +82,7 @@ func (u *Unit) Abbrevs() (*die.Table, error) {
 func (u *Unit) Release() {
 	u.abbrevs.release()
 	u.scopes.Store(nil)
+	u.outline.release()
 	if lines := u.lines.Load(); lines != nil {
 		lines.release()
 	}
@@ -133,9 +134,7 @@ func (u *Unit) readRoot() (*root, error) {
 	if !w.Next() || w.Abbrev == nil {
 		return r, w.Err()
 	}
-	own := *w.Abbrev // a copy, so that the root does not keep the whole table alive
-	own.Specs = slices.Clone(own.Specs)
-	r.entry, r.entry.Abbrev = w.Entry, &own
+	r.entry, r.entry.Abbrev = w.Entry, w.Abbrev.Clone()
 	for v := range (Entry{r.entry, u}).All() {
 		switch found := (optional{v.Uint, true}); v.Attr {
 		case dwarf.AttrStrOffsetsBase:

@@ -1,14 +1,16 @@
 package addresses
 
 import (
+	"slices"
 	"sort"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/query/spans"
 )
 
 // rowsPerMark trades memory against the rows that a query decodes again.
-const rowsPerMark = 32
+const rowsPerMark = 16
 
 // sequences index a line number program. They keep no rows, only marks from which to run it on.
 type sequences struct {
@@ -31,12 +33,18 @@ func (u *unit) lines() (*line.Table, error) {
 	return u.main.Lines()
 }
 
+// markDrafts are reused, so that a unit's marks cost one allocation of exact size.
+var markDrafts = sync.Pool{New: func() any { return new([]mark) }}
+
 func (u *unit) readSequences() (*sequences, error) {
 	s := &sequences{}
 	table, err := u.lines()
 	if table == nil || err != nil {
 		return s, err
 	}
+	draft := markDrafts.Get().(*[]mark)
+	defer markDrafts.Put(draft)
+	s.marks = (*draft)[:0]
 	var (
 		covered []spans.Span
 		start   int    // the first mark of the open sequence
@@ -67,6 +75,7 @@ func (u *unit) readSequences() (*sequences, error) {
 		}
 	}
 	finish()
+	*draft, s.marks = s.marks, slices.Clone(s.marks)
 	s.first, s.spans, s.err = append(s.first, len(s.marks)), spans.NewTable(covered), rows.Err()
 	return s, nil
 }

@@ -13,7 +13,7 @@ import (
 // A Name is what a function is called.
 type Name struct {
 	Function string // for people
-	Linkage  string // empty if none is recorded
+	Linkage  string // the entry's own name if none is recorded
 }
 
 // linkageName demangles each name once, however many units repeat it.
@@ -79,13 +79,14 @@ func (m *module) recordedName(e program.Entry, addr uint64) (*Name, error) {
 	}
 	own, err := e.Name()
 	if err != nil || len(own) == 0 || !hasScopes(e.Unit) {
-		return &Name{Function: string(own)}, err
+		name := string(own)
+		return &Name{name, name}, err
 	}
 	if name := m.mangledSymbol(e, own, addr); name != nil {
 		return name, nil
 	}
 	qualified, err := names.Qualified(e)
-	return &Name{Function: qualified}, err
+	return &Name{qualified, string(own)}, err
 }
 
 // mangledSymbol returns the name that the symbols have for a subprogram, or nil. GCC records no

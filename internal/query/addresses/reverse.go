@@ -217,7 +217,7 @@ func (x *Index) site(call program.Entry) (Site, error) {
 	}
 	holder := call
 	for holder.Tag() != dwarf.TagSubprogram {
-		if holder, err = holder.Parent(); !holder.Valid() {
+		if holder, err = holder.SeekParent(); !holder.Valid() {
 			return Site{}, err
 		}
 	}

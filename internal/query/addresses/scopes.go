@@ -124,6 +124,9 @@ type scope struct {
 	ranges int32 // where its ranges end in the tree's; they start where those of the scope before end
 }
 
+// treeDrafts are reused, so that a tree costs allocations of exact size.
+var treeDrafts = sync.Pool{New: func() any { return new(scopeTree) }}
+
 // readScopes reads the inlined calls of the function at off, and if asked its lexical blocks too.
 func (m *module) readScopes(u *program.Unit, off uint64, blocks bool) (*scopeTree, error) {
 	w, err := u.WalkFrom(off)
@@ -131,7 +134,9 @@ func (m *module) readScopes(u *program.Unit, off uint64, blocks bool) (*scopeTre
 		return nil, err
 	}
 	w.Next()
-	t := &scopeTree{scopes: []scope{{offset: off, parent: -1}}}
+	t := treeDrafts.Get().(*scopeTree)
+	defer treeDrafts.Put(t)
+	t.scopes, t.ranges = append(t.scopes[:0], scope{offset: off, parent: -1}), t.ranges[:0]
 	var room [32]int32
 	open := room[:0] // for each entry whose children are being read, the scope that holds them
 	if w.Abbrev != nil && w.Abbrev.Children {
@@ -158,7 +163,7 @@ func (m *module) readScopes(u *program.Unit, off uint64, blocks bool) (*scopeTre
 			open = append(open, holder)
 		}
 	}
-	return t, w.Err()
+	return &scopeTree{slices.Clone(t.scopes), slices.Clone(t.ranges)}, w.Err()
 }
 
 func isBlock(tag dwarf.Tag) bool {

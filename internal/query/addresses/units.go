@@ -124,14 +124,25 @@ func (m *module) inflate(off uint64) {
 		return
 	}
 	_, _ = m.inflated.Get(func() (none struct{}, err error) {
-		others := []*object.Section{img.Str, img.Line, img.RngLists, img.Ranges, img.Abbrev}
-		return none, parallel.Each(1+len(others), func(i int) error {
-			if i == 0 {
-				return img.Info.LoadRange(0, min(off+1, img.Info.Size))
+		var (
+			g    parallel.Group
+			done atomic.Bool
+		)
+		g.Go(func() {
+			defer done.Store(true)
+			for _, section := range []*object.Section{img.Abbrev, img.Line, img.RngLists, img.Ranges, img.Str} {
+				_, _ = section.Load()
 			}
-			_, err := others[i-1].Load()
-			return err
 		})
+		g.Go(func() { // it goes on past off for as long as that delays nothing
+			const step = 1 << 20
+			for end := uint64(0); err == nil && end < img.Info.Size && (end <= off || !done.Load()); {
+				end = min(end+step, img.Info.Size)
+				err = img.Info.LoadRange(0, end)
+			}
+		})
+		g.Wait()
+		return none, err
 	})
 }
 

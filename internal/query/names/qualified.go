@@ -129,7 +129,7 @@ func declaringParent(e program.Entry) (program.Entry, error) {
 			return program.Entry{}, err
 		}
 		if !origin.Valid() {
-			return at.Parent()
+			return at.SeekParent()
 		}
 		at = origin
 	}
