@@ -19,7 +19,7 @@ type Variable struct {
 	// Shadowed says that the name means another variable of the frame here.
 	Shadowed bool
 
-	// Entry is the variable's own, or that of its abstract instance if this copy of the function has none.
+	// Entry is the variable's own, or if this copy of the function has none, that of another or of the abstract instance.
 	Entry    Entry
 	Location Location
 }

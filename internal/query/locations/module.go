@@ -14,6 +14,7 @@ type module struct {
 	placed, stored *program.Module
 	sections       parallel.Lazy[*loadedSections]
 	frames         parallel.Lazy[*frameIndex]
+	statics        parallel.Lazy[map[program.Key]program.Key] // by identity
 }
 
 type loadedSections struct {

@@ -27,6 +27,25 @@ type call struct {
 	scopes []program.Entry // it, and its blocks that hold the address
 	// instantiated holds the identity of each variable and block anywhere in the call.
 	instantiated map[program.Key]bool
+	// adopted holds the identities that lie in another unit than the function's. After link-time
+	// optimisation a call and its variables can have their origins in two copies of one function.
+	adopted map[signature]program.Key
+}
+
+// A signature tells apart the variables of one function.
+type signature struct {
+	name string
+	line uint64
+}
+
+func (q *query) signatureOf(e program.Entry) (signature, error) {
+	name, err := e.Name()
+	if err != nil {
+		return signature{}, err
+	}
+	holder, err := e.Holder(dwarf.AttrDeclLine)
+	line, _ := holder.Constant(dwarf.AttrDeclLine)
+	return signature{string(name), line}, cmp.Or(err, q.spend(e, len(name)))
 }
 
 func isVariable(tag dwarf.Tag) bool {
@@ -96,12 +115,32 @@ func (q *query) walk(scope program.Entry, visit func(e, parent program.Entry) (e
 }
 
 func (c *call) findInstances() error {
-	c.instantiated = map[program.Key]bool{}
+	function, err := identityOf(c.scopes[0])
+	if err != nil {
+		return err
+	}
+	c.instantiated, c.adopted = map[program.Key]bool{}, map[signature]program.Key{}
 	return c.walk(c.scopes[0], func(e, _ program.Entry) (bool, error) {
 		identity, err := identityOf(e)
 		c.instantiated[identity] = true
+		if err == nil && identity.Unit != function.Unit && isVariable(e.Tag()) && e.Has(dwarf.AttrAbstractOrigin) {
+			var s signature
+			s, err = c.signatureOf(e)
+			c.adopted[s] = identity
+		}
 		return true, err
 	})
+}
+
+// abstractIdentity is identityOf for a variable of an abstract instance.
+func (c *call) abstractIdentity(e program.Entry) (program.Key, error) {
+	if len(c.adopted) > 0 {
+		s, err := c.signatureOf(e)
+		if identity, ok := c.adopted[s]; ok || err != nil {
+			return identity, err
+		}
+	}
+	return identityOf(e)
 }
 
 // abstractScopes returns the scopes of which scope is an instance, nearest first.
@@ -159,7 +198,7 @@ func (c *call) hasInstance(block program.Entry) (found bool, err error) {
 		return true, err
 	}
 	err = c.walk(block, func(e, _ program.Entry) (bool, error) {
-		identity, err := identityOf(e)
+		identity, err := c.abstractIdentity(e)
 		found = found || isVariable(e.Tag()) && c.instantiated[identity]
 		return false, err
 	})
@@ -192,6 +231,9 @@ func (c *call) variablesOf(i int) ([]declared, error) {
 			return nil, err
 		}
 		for rank, d := range inherited {
+			if d.identity, err = c.abstractIdentity(d.entry); err != nil {
+				return nil, err
+			}
 			ranks[d.identity] = rank - len(inherited) // negative, to come before those that have no origin
 			// The variants of a constructor share an origin, which has the hidden parameters of them all.
 			foreign := distance > 0 && d.entry.Tag() == dwarf.TagFormalParameter && d.entry.Flag(dwarf.AttrArtificial)

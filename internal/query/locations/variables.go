@@ -49,6 +49,7 @@ func (x *Index) Variables(addr uint64) (all []Variable, ok bool, err error) {
 func (f *stackFrame) appendCall(all []Variable, c *call) ([]Variable, error) {
 	types := typename.Printer{Source: true}
 	innermost := map[string]int{} // the scope in which each name is visible
+	listed := map[signature]bool{}
 	var strays []int
 	for i := len(c.scopes) - 1; i >= 0; i-- {
 		found, err := c.variablesOf(i)
@@ -60,9 +61,12 @@ func (f *stackFrame) appendCall(all []Variable, c *call) ([]Variable, error) {
 			if err != nil {
 				return nil, err
 			}
+			id := signature{v.Name, uint64(v.Line)}
 			switch scope, seen := innermost[sourceName(&v)]; {
 			case !ok:
 				continue
+			case d.stray && listed[id] && v.Location.Kind == OptimizedOut:
+				continue // a macro can leave dozens of these
 			case d.stray:
 				strays = append(strays, len(all))
 			case seen:
@@ -70,7 +74,7 @@ func (f *stackFrame) appendCall(all []Variable, c *call) ([]Variable, error) {
 			case v.Name != "":
 				innermost[sourceName(&v)] = i
 			}
-			all = append(all, v)
+			all, listed[id] = append(all, v), true
 		}
 	}
 	// A variable that may not be in scope must not hide one that is.
@@ -95,6 +99,15 @@ func (f *stackFrame) describe(d declared, types *typename.Printer) (v Variable, 
 	if err != nil || holder.Flag(dwarf.AttrDeclaration) && !holder.Has(dwarf.AttrLocation) && !holder.Has(dwarf.AttrConstValue) {
 		return v, false, err
 	}
+	if u := f.function.Unit; !holder.Valid() && !v.Parameter && isLinkTime(u) {
+		located, err := f.modules[u.Image.Module].staticInstance(d.identity)
+		if err != nil {
+			return v, false, err
+		}
+		if located.Valid() {
+			v.Entry = located
+		}
+	}
 	t, err := typeOf(e)
 	if err != nil {
 		return v, false, err
@@ -109,7 +122,7 @@ func (f *stackFrame) describe(d declared, types *typename.Printer) (v Variable, 
 	if err != nil {
 		return v, false, err
 	}
-	if v.Location, err = f.at(e, dwarf.AttrLocation, f.point); err != nil {
+	if v.Location, err = f.at(v.Entry, dwarf.AttrLocation, f.point); err != nil {
 		return v, false, err
 	}
 	if err = f.resolve(&v.Location); err != nil {

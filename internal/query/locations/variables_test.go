@@ -30,7 +30,7 @@ func inlined() *dt.Built {
 			variable(name("counter"), typed("int"), located(0x0a, 0x10, 0x40)),
 			variable(name("elsewhere"), typed("int"), dt.Flag(dwarf.AttrDeclaration)),
 			dt.E(dwarf.TagLexDwarfBlock).With(variable(name("a"), typed("double")).As("inner a"), variable(name("unused"), typed("int"))),
-			dt.E(dwarf.TagLexDwarfBlock).With(variable(name("b"), typed("unsigned"))),
+			dt.E(dwarf.TagLexDwarfBlock).With(variable(name("b"), typed("unsigned"), dt.Num(dwarf.AttrDeclLine, dt.FormData1, 9))),
 		),
 		code(dwarf.TagSubprogram, 0x1000, 0x40, name("caller"), dt.Block(dwarf.AttrFrameBase, dt.FormExprloc, 0x56)).With(
 			parameter(name("a"), typed("int"), located(0x91, 0x6c)),
@@ -77,6 +77,32 @@ func TestInlinedCall(t *testing.T) {
 		})
 	}
 	wg.Wait()
+}
+
+func TestOriginsInTwoCopiesOfAFunction(t *testing.T) {
+	far := func(label string) dt.Attr { return dt.Ref(dwarf.AttrAbstractOrigin, dt.FormRefAddr, label) }
+	abstract := func(copy string) dt.Unit {
+		return dt.Unit{Root: dt.E(dwarf.TagCompileUnit).With(dt.E(dwarf.TagSubprogram, name("f")).As(copy).With(
+			parameter(name("a")), parameter(name("b")).As(copy+" b")))}
+	}
+	b := dt.Program{Units: []dt.Unit{abstract("first"), abstract("second"), {Root: code(dwarf.TagCompileUnit, 0x1000, 8).With(
+		code(dwarf.TagSubprogram, 0x1000, 8, far("first")).With(parameter(far("second b"), located(0x54))))}}}.Build()
+	got, err := openBytes(t, b.ELF().Bytes()).Variables(0x1000)
+	if diff := cmp.Diff([]string{"0 void a: optimized out", "0 void b: in rsi"}, describe(got, where)); diff != "" || err != nil {
+		t.Error(err, diff)
+	}
+}
+
+// GCC gives an empty range to a parameter that no instruction uses.
+func TestParameterThatDiesOnEntry(t *testing.T) {
+	function := code(dwarf.TagSubprogram, 0x1010, 8).With(parameter(name("n"), dt.Num(dwarf.AttrLocation, dt.FormSecOffset, 0)))
+	list := new(dt.Buf).U64(0x10).U64(0x10).U16(1).U8(0x55).U64(0x14).U64(0x14).U16(1).U8(0x50).U64(0).U64(0).Bytes
+	f := openBytes(t, build(4, function).ELF().With(".debug_loc", list).Bytes())
+	for addr, want := range map[uint64]string{0x1010: "in rdi", 0x1011: "optimized out", 0x1014: "optimized out"} {
+		if got, err := f.Variables(addr); err != nil || where(&got[0]) != want {
+			t.Errorf("at %#x: %v, %v; want %s", addr, got, err, want)
+		}
+	}
 }
 
 func TestHostileScopes(t *testing.T) {
@@ -199,6 +225,28 @@ func main() { f(1) }
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestStaticLocalOfAnInlinedCall(t *testing.T) {
+	const source = `static inline int add(int n) {
+  static volatile int count;
+  return count += n;
+}
+int main(int n, char **v) { return add(n); }
+`
+	for _, flags := range []string{"-O2", "-O2 -flto"} {
+		dir := testenv.Build(t, "gcc -g a.c "+flags, map[string]string{"a.c": source}, "gcc")
+		path := filepath.Join(dir, "a.out")
+		headers, err := elf.Open(path)
+		check(t, err)
+		symbols, err := headers.Symbols()
+		check(t, errors.Join(err, headers.Close()))
+		s := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, "count") })]
+		want := fmt.Sprintf("0 volatile int count: at %#x", s.Value)
+		if got := describe(atLine(t, path, "a.c", 3), where); !slices.Contains(got, want) {
+			t.Errorf("with %s: %q lacks %q", flags, got, want)
+		}
 	}
 }
 
