@@ -90,6 +90,7 @@ func (t *layoutText) summary(l *loader.Layout, g gaps) {
 type gaps struct {
 	holes, holeBytes, bitHoles, holeBits int64
 	padding                              int64 // in bits
+	end                                  int64 // the bit after the last member with a fixed place
 }
 
 // body prints the parts of a type that starts at that bit and has that many bytes. Members come
@@ -107,10 +108,12 @@ func (t *layoutText) body(members []loader.Member, variants []loader.Variant, st
 		if sure && !overlap && m.BitOffset > end && (i > 0 || !hasVirtualBase(members)) {
 			t.hole(&g, end, m.BitOffset, depth)
 		}
-		t.member(m, depth)
+		if memberEnd := t.member(m, depth); m.BitOffset != loader.Unknown {
+			end = max(end, memberEnd)
+		}
 		sure = sure && m.BitOffset != loader.Unknown && m.BitSize != loader.Unknown
-		end = max(end, m.BitOffset+occupiedBits(m))
 	}
+	g.end = end
 	t.variants(variants, depth)
 	if sure && len(members) > 0 && size != loader.Unknown && !hasVirtualBase(members) {
 		g.padding = max(start+8*size-end, 0)
@@ -118,24 +121,13 @@ func (t *layoutText) body(members []loader.Member, variants []loader.Variant, st
 	return g
 }
 
-// occupiedBits leaves out the virtual bases of a base, which the most derived class puts elsewhere.
-func occupiedBits(m *loader.Member) int64 {
-	if m.Kind != loader.Base || !hasVirtualBase(m.Members) {
-		return m.BitSize
-	}
-	end := m.BitOffset
-	for i := range m.Members {
-		if inner := &m.Members[i]; inner.BitOffset != loader.Unknown {
-			end = max(end, inner.BitOffset+occupiedBits(inner))
+func hasVirtualBase(members []loader.Member) bool {
+	for i := range members {
+		if m := &members[i]; m.Kind == loader.VirtualBase || m.Kind == loader.Base && hasVirtualBase(m.Members) {
+			return true
 		}
 	}
-	return end - m.BitOffset
-}
-
-func hasVirtualBase(members []loader.Member) bool {
-	return slices.ContainsFunc(members, func(m loader.Member) bool {
-		return m.Kind == loader.VirtualBase || m.Kind == loader.Base && hasVirtualBase(m.Members)
-	})
+	return false
 }
 
 func (t *layoutText) hole(g *gaps, from, to int64, depth int) {
@@ -175,7 +167,8 @@ func (t *layoutText) variants(variants []loader.Variant, depth int) {
 	}
 }
 
-func (t *layoutText) member(m *loader.Member, depth int) {
+// member prints a member, and returns the bit at which it ends.
+func (t *layoutText) member(m *loader.Member, depth int) (end int64) {
 	if line := m.Offset / cacheLineSize; t.whole && line > t.cacheLine {
 		t.cacheLine = line
 		ago := ""
@@ -199,7 +192,7 @@ func (t *layoutText) member(m *loader.Member, depth int) {
 			name += ":" + known(m.BitSize)
 		}
 		t.declare(depth, typeName, name+";", m)
-		return
+		return m.BitOffset + m.BitSize
 	}
 
 	// The name of a type that has none ends in braces, which now get their contents.
@@ -207,8 +200,12 @@ func (t *layoutText) member(m *loader.Member, depth int) {
 		typeName = strings.TrimSpace(head)
 	}
 	t.line(depth, "%s {", typeName)
-	t.body(m.Members, m.Variants, m.BitOffset, m.Size, m.Definition.Tag() == dwarf.TagUnionType, depth+1)
+	inner := t.body(m.Members, m.Variants, m.BitOffset, m.Size, m.Definition.Tag() == dwarf.TagUnionType, depth+1)
 	t.declare(depth, "", strings.TrimSpace("} "+name)+";", m)
+	if m.Kind == loader.Base && hasVirtualBase(m.Members) { // the most derived class puts those elsewhere
+		return inner.end
+	}
+	return m.BitOffset + m.BitSize
 }
 
 // splitDeclaration cuts a declaration where its name starts, or the parenthesis around that.

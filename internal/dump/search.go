@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
+	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
@@ -22,9 +23,11 @@ func (d *Dumper) Names(p *program.Program, pattern names.Pattern) {
 		d.W.Warn(err)
 		units, _ = m.Image.Units()
 	}
-	found, err := names.Search(units, pattern)
-	d.printFound(m, found)
-	d.W.Warn(err)
+	file := m.Debug
+	d.W.Warn(names.SearchInBatches(units, pattern, func(found []program.Entry) bool {
+		file = d.printFound(file, found)
+		return d.W.Err() == nil
+	}))
 }
 
 // Find prints what an accelerator table would list under each name: its definitions.
@@ -37,14 +40,15 @@ func (d *Dumper) Find(p *program.Program, wanted []string) {
 	index := names.New(p)
 	for _, name := range wanted {
 		found, err := index.Lookup(name)
-		d.printFound(m, slices.DeleteFunc(slices.Clone(found), func(e program.Entry) bool { return e.Flag(dwarf.AttrDeclaration) }))
+		d.printFound(m.Debug, slices.DeleteFunc(slices.Clone(found), func(e program.Entry) bool { return e.Flag(dwarf.AttrDeclaration) }))
 		d.W.Warn(err)
 	}
 }
 
-// printFound prints entries, under the title of each companion file that they lie in.
-func (d *Dumper) printFound(m *program.Module, found []program.Entry) {
-	for file := m.Debug; len(found) > 0; {
+// printFound prints entries, under the title of each companion file that they lie in. file is
+// the one whose title came last, before the call and in its result.
+func (d *Dumper) printFound(file *object.File, found []program.Entry) *object.File {
+	for len(found) > 0 {
 		if next := found[0].Unit.Image.File; next != file {
 			if file = next; !d.Entries.JSON {
 				d.W.Byte('\n')
@@ -58,6 +62,7 @@ func (d *Dumper) printFound(m *program.Module, found []program.Entry) {
 		entries.Selected(d.W, found[:n], d.Entries)
 		found = found[n:]
 	}
+	return file
 }
 
 // Signature prints the type unit with that signature. p may be an archive.

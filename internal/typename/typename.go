@@ -139,8 +139,9 @@ func (p *Printer) before(t program.Entry) {
 	case dwarf.TagArrayType:
 		p.before(p.inner(t))
 	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagNamespace:
-		p.keyword(t)
-		p.scopesOf(t)
+		if p.keyword(t); !p.Source || t.Has(dwarf.AttrName) {
+			p.scopesOf(t)
+		}
 		p.name(t)
 	case dwarf.TagTypedef:
 		if p.Source {

@@ -313,7 +313,7 @@ func (b *builder) variants(part program.Entry, start int64) (list []Variant) {
 		v.Values, v.Body = b.discriminantValues(child, format), b.body(child, start)
 		// Rust wraps the fields of a variant in one member, which has the name of its type.
 		if len(v.Members) == 1 && v.Name == "" && v.Variants == nil {
-			if m := v.Members[0]; hasMembers(m.Type.Tag()) && m.Name == b.text(m.Type.Name()) && !m.Type.Flag(dwarf.AttrDeclaration) {
+			if m := v.Members[0]; hasMembers(m.Type.Tag()) && m.Name != "" && m.Name == b.text(m.Type.Name()) && !m.Type.Flag(dwarf.AttrDeclaration) {
 				v.Name, v.Body, v.wrapper = m.Name, b.body(m.Type, m.BitOffset), &m
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/big"
 	"regexp"
+	"strings"
 )
 
 // A fingerprint is the bytes in which two layouts agree if they are the same.
@@ -67,7 +68,7 @@ func (f *fingerprint) member(m *Member) {
 	name, typeName := m.Name, m.TypeName
 	if f.typeName != nil {
 		// GCC and clang each have their own name and type for the pointer to a virtual table.
-		if typeName = f.typeName(typeName); len(name) > len(vptr) && name[:len(vptr)] == vptr {
+		if typeName = f.typeName(typeName); strings.HasPrefix(name, vptr) {
 			name, typeName = vptr, ""
 		}
 	}
@@ -83,7 +84,7 @@ const vptr = "_vptr"
 
 var (
 	word = regexp.MustCompile(`\w+ ?|\(void\)`)
-	// The words of an integer type may come in any order, and "int" may be left out.
+	// GCC writes "long unsigned int" where clang writes "unsigned long".
 	integerType = regexp.MustCompile(`\b(?:(long long|long|short|__int128) (?:(unsigned)(?: int)?|int))\b`)
 )
 

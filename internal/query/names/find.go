@@ -57,13 +57,13 @@ func (s *space) candidates(q *question) ([]position, error) {
 		return nil
 	})
 
-	var hits []position
+	var hits [][]position
 	var links [][]link
 	var err error
 	for _, found := range findings {
-		hits, links, err = append(hits, found.hits...), append(links, found.links), cmp.Or(err, found.err)
+		hits, links, err = append(hits, found.hits), append(links, found.links), cmp.Or(err, found.err)
 	}
-	return withHeirs(hits, links...), err
+	return withHeirs(slices.Concat(hits...), links...), err
 }
 
 // maxLinks bounds a chain of links. Compilers make chains of three or four.
@@ -100,8 +100,11 @@ func contains(sorted []position, p position) bool {
 	return found
 }
 
-// keptUnits is how many units an answer may touch and still leave their tables decoded.
-const keptUnits = 16
+// An answer with at most so many units and candidates leaves their tables decoded, for what is asked next.
+const (
+	keptUnits      = 16
+	keptCandidates = 4096
+)
 
 // read decodes the sorted candidates, and returns in order what accept makes of those it takes.
 func read[T any](s *space, candidates []position, accept func(program.Entry) (T, bool, error)) ([]T, error) {
@@ -112,6 +115,7 @@ func read[T any](s *space, candidates []position, accept func(program.Entry) (T,
 		err        error
 	}
 	var batches []batch
+	many := len(candidates) > keptCandidates
 	for len(candidates) > 0 {
 		unit := s.unitAt(candidates[0])
 		n, _ := slices.BinarySearch(candidates, s.starts[unit+1])
@@ -120,7 +124,7 @@ func read[T any](s *space, candidates []position, accept func(program.Entry) (T,
 	_ = parallel.Each(len(batches), func(i int) error {
 		b := &batches[i]
 		u := s.units[b.unit]
-		if len(batches) > keptUnits {
+		if many || len(batches) > keptUnits {
 			defer u.Release()
 		}
 		abbrevs := map[uint32]*die.Abbrev{} // copies, so that a result does not keep its unit's table alive

@@ -26,23 +26,33 @@ type Pattern struct {
 // Search returns the entries of any tag that match, in the order of units and offsets. An
 // entry has the names of its abstract origin and specification too. If a unit is damaged, the
 // other matches come with the error.
-func Search(units []*program.Unit, p Pattern) ([]program.Entry, error) {
-	m, err := p.compile()
-	if err != nil {
-		return nil, err
-	}
-	s := newSpace(units)
-	candidates, scanErr := s.candidates(m.question(func(*die.Abbrev) bool { return true }))
-	entries, err := read(s, candidates, func(e program.Entry) (program.Entry, bool, error) {
-		ok, err := m.matches(s, e)
-		return e, ok, err
+func Search(units []*program.Unit, p Pattern) (entries []program.Entry, err error) {
+	err = SearchInBatches(units, p, func(batch []program.Entry) bool {
+		entries = append(entries, batch...)
+		return true
 	})
-	return entries, cmp.Or(scanErr, err)
+	return entries, err
 }
 
-// Check returns the error that Search would give for a bad regular expression.
-func (p Pattern) Check() error {
-	_, err := p.compile()
+// SearchInBatches is Search for a pattern that may match millions of entries. It hands them to
+// visit a part at a time, until that returns false.
+func SearchInBatches(units []*program.Unit, p Pattern, visit func([]program.Entry) bool) error {
+	m, err := p.compile()
+	if err != nil {
+		return err
+	}
+	s := newSpace(units)
+	candidates, err := s.candidates(m.question(func(*die.Abbrev) bool { return true }))
+	const batchSize = 1 << 17
+	for batch := range slices.Chunk(candidates, batchSize) {
+		entries, readErr := read(s, batch, func(e program.Entry) (program.Entry, bool, error) {
+			ok, err := m.matches(s, e)
+			return e, ok, err
+		})
+		if err = cmp.Or(err, readErr); !visit(entries) {
+			break
+		}
+	}
 	return err
 }
 
