@@ -7,10 +7,11 @@ import (
 )
 
 // garbageAllowance is about how much garbage may gather between collections.
-const garbageAllowance = 56 << 20
+const garbageAllowance = 40 << 20
 
 // paceCollector sets the next collection a fixed distance ahead, and does so again after each.
-// By default the heap may double, though most of it is inflated sections that never die.
+// By default the heap may double: too often over mapped sections, which it does not count, and
+// too seldom over inflated ones, which never die.
 func paceCollector() {
 	const leastPercent, mostPercent = 12, 1000
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}

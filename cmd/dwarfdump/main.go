@@ -18,6 +18,7 @@ func main() { os.Exit(run(os.Args[1:])) }
 
 // run returns the exit status.
 func run(args []string) int {
+	paceCollector()
 	console := newConsole(os.Stderr)
 	defer console.close()
 	o, err := parse(args)

@@ -15,10 +15,10 @@ import (
 type question func(s *session, f *loader.File, name string) error
 
 var questions = map[string]question{
-	"layout":  about(answer.Layout),
-	"line":    about(answer.Line),
-	"inlined": about(answer.Inlined),
-	// enable once internal/answer has it: "vars":      about(answer.Vars),
+	"layout":    about(answer.Layout),
+	"line":      about(answer.Line),
+	"inlined":   about(answer.Inlined),
+	"vars":      about(answer.Vars),
 	"symbolize": (*session).symbolize,
 	"explain": func(s *session, f *loader.File, name string) error {
 		return answer.Explain(s.out.Writer, f, name, s.format())
@@ -57,7 +57,6 @@ func (s *session) symbolize(f *loader.File, _ string) error {
 	var addresses io.Reader = os.Stdin
 	if s.question == omitted {
 		s.console.doing("") // waiting for input is not work
-		paceCollector()
 	} else if _, err := loader.ParseAddress(s.question); err != nil {
 		return err
 	} else {

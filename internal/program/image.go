@@ -1,12 +1,14 @@
 package program
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 )
@@ -23,6 +25,7 @@ type Image struct {
 
 	info, types unitList
 	all         parallel.Lazy[[]*Unit]
+	abbrevBytes parallel.Lazy[*wire.Section]
 	index       parallel.Lazy[*packageIndex]
 	typeUnits   parallel.Lazy[map[uint64]*Unit]
 	splitUnits  parallel.Lazy[map[uint64]*Unit]
@@ -53,6 +56,25 @@ func newImage(m *Module, file *object.File, dwo bool) *Image {
 	img.info.image, img.info.section = img, img.Info
 	img.types.image, img.types.section = img, img.Types
 	return img
+}
+
+// tableExpansion is about the most memory that a byte of a table takes once it is decoded.
+const tableExpansion = 16
+
+// reserve accounts for the memory of records that are about to be decoded.
+func (img *Image) reserve(what string, count, size uint64) error {
+	if err := img.Module.Program.budget.Reserve(what, count, size); err != nil {
+		return fmt.Errorf("%s: %w", img.File.Name, err)
+	}
+	return nil
+}
+
+// loadTables loads a section that will be decoded into tables.
+func (img *Image) loadTables(section *object.Section) (*wire.Section, error) {
+	if err := img.reserve(section.Name, section.Size, tableExpansion); err != nil {
+		return nil, err
+	}
+	return section.Load()
 }
 
 // HasUnits reports whether the image has a section of units.
@@ -100,6 +122,15 @@ func (img *Image) String(v *die.Value) ([]byte, error) {
 	return strings.StringAt(v.Uint)
 }
 
+// StringAt returns the string at that offset in Str.
+func (img *Image) StringAt(off uint64) ([]byte, error) {
+	strings, err := img.Str.Load()
+	if err != nil {
+		return nil, err
+	}
+	return strings.StringAt(off)
+}
+
 // Supplement returns the image into which v points.
 func (img *Image) Supplement(v *die.Value) (*Image, error) {
 	switch m := img.Module; {
@@ -141,7 +172,7 @@ func (img *Image) IsPackage() bool {
 func (img *Image) readIndex() (*packageIndex, error) {
 	x := &packageIndex{map[uint64]*unitindex.Row{}, map[uint64]*unitindex.Row{}, map[uint32]*unitindex.Row{}}
 	for i, name := range []string{".debug_tu_index", ".debug_cu_index"} {
-		section, err := img.File.Section(name).Load()
+		section, err := img.loadTables(img.File.Section(name))
 		if err != nil {
 			return nil, err
 		}

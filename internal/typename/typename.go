@@ -26,10 +26,17 @@ type Printer struct {
 	// around their types, and complete declarators, all of which llvm-dwarfdump leaves out.
 	Source bool
 
+	spelling
+	scopes *[scopeSlots]spelledScope
+}
+
+// A spelling is the state of one name.
+type spelling struct {
 	buf           []byte
 	start         int
 	top           program.Entry
 	depth, visits int
+	suffixes      int  // how many arrays and functions there were: only they have a part after the name
 	afterWord     bool // a name or keyword came last, so the next needs a space
 	afterTemplate bool // a '>' came last, so another needs a space
 	err           error
@@ -42,14 +49,16 @@ func (p *Printer) Append(b []byte, t program.Entry) ([]byte, error) {
 
 // AppendDeclaration appends a declaration of name with the type t. With an error it appends nothing.
 func (p *Printer) AppendDeclaration(b []byte, t program.Entry, name []byte) ([]byte, error) {
-	*p = Printer{Source: p.Source, buf: b, start: len(b), top: t}
+	p.spelling = spelling{buf: b, start: len(b), top: t}
 	t = p.check(t.PastStub())
 	p.before(t)
 	if len(name) > 0 {
 		p.space()
 		p.buf = append(p.buf, name...)
 	}
-	p.after(t, false)
+	if p.suffixes > 0 {
+		p.after(t, false)
+	}
 	if p.err != nil {
 		return b, p.err
 	}
@@ -114,8 +123,10 @@ func (p *Printer) shape(t program.Entry) dwarf.Tag {
 }
 
 func (p *Printer) whole(t program.Entry) {
-	p.before(t)
-	p.after(t, false)
+	suffixes := p.suffixes
+	if p.before(t); p.suffixes > suffixes {
+		p.after(t, false)
+	}
 }
 
 func (p *Printer) before(t program.Entry) {
@@ -133,10 +144,12 @@ func (p *Printer) before(t program.Entry) {
 	case dwarf.TagPtrToMemberType:
 		p.memberPointerBefore(t)
 	case dwarf.TagSubroutineType:
+		p.suffixes++
 		p.before(p.inner(t))
 		p.space()
 		p.afterWord = false
 	case dwarf.TagArrayType:
+		p.suffixes++
 		p.before(p.inner(t))
 	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagNamespace:
 		if p.keyword(t); !p.Source || t.Has(dwarf.AttrName) {
@@ -199,7 +212,7 @@ func (p *Printer) pointerBefore(t program.Entry, symbol string) {
 	to := p.inner(t)
 	p.before(to)
 	p.space()
-	if p.bindsTighter(to) {
+	if p.suffixes > 0 && p.bindsTighter(to) {
 		p.write("(")
 	}
 	p.write(symbol)
@@ -240,12 +253,34 @@ func (p *Printer) scopesOf(e program.Entry) {
 			return
 		}
 	}
+	if p.scopes == nil {
+		p.scopes = new([scopeSlots]spelledScope)
+	}
+	known, key, start := &p.scopes[scope.Offset%scopeSlots], scope.Key(), len(p.buf)
+	if known.key == key && known.source == p.Source {
+		p.buf, p.afterTemplate = append(p.buf, known.text...), known.afterTemplate
+		return
+	}
 	scope = p.check(scope.PastStub())
 	p.depth++
 	p.scopesOf(scope)
 	p.depth--
 	p.name(scope)
-	p.write("::")
+	if p.write("::"); p.err == nil && len(p.buf)-start <= maxSpelledScope {
+		*known = spelledScope{key, append(known.text[:0], p.buf[start:]...), p.Source, p.afterTemplate}
+	}
+}
+
+// C++ has few scopes and long ones, so the last are kept.
+const (
+	scopeSlots      = 61
+	maxSpelledScope = 4 << 10
+)
+
+type spelledScope struct {
+	key                   program.Key
+	text                  []byte
+	source, afterTemplate bool
 }
 
 var keywords = map[dwarf.Tag]string{

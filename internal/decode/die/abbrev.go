@@ -22,6 +22,14 @@ type Spec struct {
 	Const int64 // the value, for DW_FORM_implicit_const
 }
 
+// Number reads a value that is an integer of a fixed width, or takes no bytes at all.
+func (s *Spec) Number(c *wire.Cursor) uint64 {
+	if s.width == 0 {
+		return uint64(s.Const)
+	}
+	return c.Uint(uint8(s.width))
+}
+
 // An Abbrev describes the entries that start with its code.
 type Abbrev struct {
 	Specs    []Spec
@@ -66,21 +74,24 @@ type Table struct {
 	End     uint64   // the offset after the table
 
 	// Nonlocal reports whether any form needs more than its own file's standard sections:
-	// a signature, a supplementary file, or a vendor's index.
+	// a signature, a supplementary file, a vendor's index, or an indirect form, which may be any.
 	Nonlocal bool
 
-	sparse map[uint64]uint32 // nil if the codes count up from 1
+	sparse            map[uint64]uint32 // nil if the codes count up from 1
+	repeated, highest uint64            // among the codes of a sparse table
+	classes           uint32            // a bit for each Class that is used
 }
 
 // Ambiguous returns a code that is repeated, or greater than limit, if there is one.
 func (t *Table) Ambiguous(limit uint64) (code uint64, ok bool) {
-	for i := 0; t.sparse != nil && i < len(t.Abbrevs); i++ {
-		if a := &t.Abbrevs[i]; a.Code > limit || t.sparse[a.Code] != a.Index {
-			return a.Code, true
-		}
+	if t.highest > limit {
+		return t.highest, true
 	}
-	return 0, false
+	return t.repeated, t.repeated != 0
 }
+
+// Uses reports whether any abbreviation has a form of that class.
+func (t *Table) Uses(class Class) bool { return t.classes>>class&1 != 0 }
 
 // Lookup returns the first abbreviation with that code, or nil.
 func (t *Table) Lookup(code uint64) *Abbrev {
@@ -101,9 +112,10 @@ type draft struct {
 	counts  []uint8
 	specs   []Spec
 	forms   uint64 // a bit for each standard form that is used, and bit 0 for all others
+	classes uint32
 }
 
-const nonlocalForms = 1 | 1<<FormRefSig8 | 1<<FormRefSup4 | 1<<FormRefSup8 | 1<<FormStrpSup
+const nonlocalForms = 1 | 1<<FormRefSig8 | 1<<FormRefSup4 | 1<<FormRefSup8 | 1<<FormStrpSup | 1<<FormIndirect
 
 var drafts = sync.Pool{New: func() any { return new(draft) }}
 
@@ -130,7 +142,7 @@ func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) 
 		return nil, c.Err()
 	}
 
-	t := &Table{Abbrevs: slices.Clone(d.abbrevs), End: c.Pos(), Nonlocal: d.forms&nonlocalForms != 0}
+	t := &Table{Abbrevs: slices.Clone(d.abbrevs), End: c.Pos(), Nonlocal: d.forms&nonlocalForms != 0, classes: d.classes}
 	specs := slices.Clone(d.specs)
 	for i, n := range d.counts {
 		t.Abbrevs[i].Specs, specs = specs[:n:n], specs[n:]
@@ -138,7 +150,10 @@ func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) 
 	if !dense {
 		t.sparse = make(map[uint64]uint32, len(t.Abbrevs))
 		for _, a := range slices.Backward(t.Abbrevs) {
-			t.sparse[a.Code] = a.Index
+			if _, ok := t.sparse[a.Code]; ok {
+				t.repeated = a.Code
+			}
+			t.sparse[a.Code], t.highest = a.Index, max(t.highest, a.Code)
 		}
 	}
 	return t, nil
@@ -171,7 +186,7 @@ func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(stan
 		} else {
 			spec, d.forms = enc.Spec(0, Form(form)), d.forms|1
 		}
-		spec.Attr = dwarf.Attr(attr)
+		spec.Attr, d.classes = dwarf.Attr(attr), d.classes|1<<spec.Class
 		if spec.Form == FormImplicitConst {
 			spec.Const = c.SLEB()
 		}

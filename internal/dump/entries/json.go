@@ -15,6 +15,12 @@ import (
 // maxExact is the largest integer that every JSON reader keeps exact.
 const maxExact = 1<<53 - 1
 
+// isQuoted reports whether an attribute's numbers are strings even when small. A program's own
+// constants may have any size.
+func isQuoted(attr dwarf.Attr) bool {
+	return attr == dwarf.AttrConstValue || attr == dwarf.AttrDiscrValue || attr == die.AttrGNUDwoID
+}
+
 func (p *printer) printJSON(e *die.Entry, depth int) {
 	w, u := p.w, p.unit
 	w.String(`{"offset":`)
@@ -39,15 +45,7 @@ func (p *printer) printJSON(e *die.Entry, depth int) {
 	w.String(spell.Tag(e.Abbrev.Tag))
 	w.String(`","attributes":[`)
 
-	c := u.Section.Range(e.Values, e.End)
-	var v die.Value
-	for i := range e.Abbrev.Specs {
-		u.Read(&c, &e.Abbrev.Specs[i], &v)
-		label := p.labelOf(&v)
-		w.String(label.text)
-		p.printJSONValue(e, &v, label.role)
-		w.Buf = append(w.Buf, '}', ',')
-	}
+	p.printAttributes(e, 0)
 	if len(e.Abbrev.Specs) > 0 {
 		w.Buf = w.Buf[:len(w.Buf)-1]
 	}
@@ -71,8 +69,8 @@ func (p *printer) unresolved(v *die.Value, err error) {
 	p.hexString(v.Uint, 1)
 }
 
-func (p *printer) printJSONValue(e *die.Entry, v *die.Value, r role) {
-	w, u := p.w, p.unit
+func (p *printer) printJSONValue(e *die.Entry, v *die.Value, l *label) {
+	w, u, r := p.w, p.unit, l.role
 	switch {
 	case v.Class.IsString():
 		if s, err := u.String(v); err != nil {
@@ -116,12 +114,8 @@ func (p *printer) printJSONReference(v *die.Value, r role) {
 	if v.Class == die.ClassSupRef {
 		w.String(`,"supplementary":true`)
 	}
-	if r != roleType && r != roleOrigin {
-		return
-	}
-	if name := p.nameBehind(v, r); len(name) > 0 {
-		w.String(`,"target":`)
-		w.Buf = append(w.Buf, name...)
+	if r == roleType || r == roleOrigin {
+		w.Buf = append(w.Buf, p.nameBehind(v, r)...)
 	}
 }
 
@@ -155,8 +149,7 @@ func (p *printer) printJSONConstant(e *die.Entry, v *die.Value, r role) {
 	if v.Signed() && int64(v.Uint) < 0 {
 		magnitude = -v.Uint
 	}
-	// A program's own constants may have any size, so they are strings even when small.
-	quoted := magnitude > maxExact || v.Attr == dwarf.AttrConstValue || v.Attr == dwarf.AttrDiscrValue
+	quoted := magnitude > maxExact || isQuoted(v.Attr)
 	if quoted {
 		w.Byte('"')
 	}

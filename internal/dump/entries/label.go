@@ -47,41 +47,88 @@ func roleOf(attr dwarf.Attr, class die.Class) role {
 	return roleOther
 }
 
-// labelIndent is the indentation that a label holds ready, so that a line's start is one copy.
-const labelIndent = 64
+// A shortcut names a way to print a value that needs no more than its number. Nine values in ten
+// have one, which spares them the general decoding and its branches.
+type shortcut uint8
+
+const (
+	noShortcut   shortcut = iota
+	shortNothing          // the label says it all
+	shortDecimal
+	shortByte
+	shortFile
+	shortString
+	shortReference
+)
+
+// labelSize holds any attribute with any form, in colour or as JSON.
+const labelSize = 112
 
 // A label is the text before the value of an attribute in some form.
 type label struct {
-	attr dwarf.Attr
-	form die.Form
-	role role
-	text string
+	key      uint32
+	role     role
+	shortcut shortcut
+	size     uint8
+	text     [labelSize]byte
 }
 
 // labelSlots sizes the cache of labels. A program uses a few hundred pairs of attribute and
 // form, so one label to a slot rarely misses.
-const labelSlots = 2048
+const labelSlots = 1024
 
-func (p *printer) labelOf(v *die.Value) *label {
-	l := &p.labels[(uint32(v.Attr)*29+uint32(v.Form)*521)%labelSlots]
-	if l.attr != v.Attr || l.form != v.Form {
-		p.makeLabel(l, v)
+func (p *printer) labelOf(attr dwarf.Attr, form die.Form) *label {
+	key := uint32(attr)<<16 | uint32(form)
+	l := &p.labels[key*0x9e3779b1>>22%labelSlots]
+	if l.key != key {
+		p.makeLabel(l, key)
 	}
 	return l
 }
 
-func (p *printer) makeLabel(l *label, v *die.Value) {
-	*l = label{attr: v.Attr, form: v.Form, role: roleOf(v.Attr, v.Class)}
-	name, form := spell.Attr(v.Attr), spell.Form(v.Form)
+func (p *printer) makeLabel(l *label, key uint32) {
+	attr, form := dwarf.Attr(key>>16), die.Form(key)
+	l.key, l.role = key, roleOf(attr, form.Class())
+	l.shortcut = p.shortcutOf(attr, form, l.role)
+	s := spell.Attr(attr)
 	if p.JSON {
-		l.text = `{"name":"` + name + `","form":"` + form + `","value":`
-		return
+		s = `{"name":"` + s + `","form":"` + spell.Form(form) + `","value":`
+	} else {
+		if p.w.Color {
+			s = string(text.Attribute) + s + string(text.Plain)
+		}
+		if p.Verbose || p.ShowForm {
+			s += " [" + spell.Form(form) + "]"
+		}
+		s += "\t("
 	}
-	if p.w.Color {
-		name = string(text.Attribute) + name + string(text.Plain)
+	if l.shortcut == shortNothing {
+		s += "true"
 	}
-	if p.Verbose || p.ShowForm {
-		name += " [" + form + "]"
+	l.size = uint8(copy(l.text[:], s))
+}
+
+func (p *printer) shortcutOf(attr dwarf.Attr, form die.Form, r role) shortcut {
+	small := form == die.FormData1 || form == die.FormData2
+	switch {
+	case !p.JSON && (p.Verbose || p.Diff || p.w.Color):
+		return noShortcut
+	case form == die.FormFlagPresent && r == roleOther:
+		return shortNothing
+	case form == die.FormStrp:
+		return shortString
+	case form == die.FormRef4:
+		return shortReference
+	case r == roleFile && (small || form == die.FormImplicitConst):
+		return shortFile
+	case r == roleDecimal && (small || form == die.FormImplicitConst && !p.JSON):
+		return shortDecimal
+	case r != roleOther && r != roleList || !small:
+		return noShortcut
+	case p.JSON && !isQuoted(attr):
+		return shortDecimal
+	case !p.JSON && form == die.FormData1:
+		return shortByte
 	}
-	l.text = string(text.AppendSpaces(nil, labelIndent)) + name + "\t("
+	return noShortcut
 }

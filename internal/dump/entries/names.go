@@ -37,31 +37,42 @@ func (p *printer) quote(b, s []byte) []byte {
 	return append(text.AppendSafe(append(b, '"'), s), '"')
 }
 
-// nameBehind returns the quoted name of the entry that v refers to, or nothing if it has none.
-// The result is valid until the next call.
+// nameBehind returns what follows a reference: the name of its target, or nothing if that has
+// none. The result is valid until the next call.
 func (p *printer) nameBehind(v *die.Value, r role) []byte {
-	key := program.Key{Unit: p.unit, Offset: p.unit.Offset + v.Uint}
-	if v.Class != die.ClassUnitRef || !p.unit.Contains(key.Offset) {
-		var err error
-		if key.Unit, key.Offset, err = p.unit.Target(v); err != nil {
-			p.warn(err)
-			return nil
-		}
+	u, off, err := p.unit.Target(v)
+	if p.warn(err); err != nil {
+		return nil
 	}
-	c := &p.names
+	return p.nameOf(u, off, r)
+}
+
+func (p *printer) nameOf(u *program.Unit, off uint64, r role) []byte {
+	c, key := &p.names, program.Key{Unit: u, Offset: off}
 	if c.slots == nil || len(c.text) > nameBytes {
 		c.slots, c.text = new([nameSlots]nameSlot), c.text[:0]
 	}
-	slot := &c.slots[(key.Offset^key.Offset>>13)%nameSlots]
+	// Entries that lie near each other are used together, so they get slots that do too.
+	slot := &c.slots[off/8%nameSlots]
 	if slot.key != key || slot.role != r {
 		start := len(c.text)
 		name, err := p.spell(key, r)
 		if p.warn(err); err == nil && name != nil {
-			c.text = p.quote(c.text, name)
+			c.text = p.quote(append(c.text, p.beforeName()...), name)
 		}
 		*slot = nameSlot{key, r, uint32(start), uint32(len(c.text))}
 	}
 	return c.text[slot.start:slot.end]
+}
+
+func (p *printer) beforeName() string {
+	switch {
+	case p.JSON:
+		return `,"target":`
+	case p.Diff:
+		return ""
+	}
+	return " "
 }
 
 func (p *printer) spell(key program.Key, r role) (name []byte, err error) {
@@ -97,6 +108,9 @@ func (p *printer) fileName(number uint64) []byte {
 	c := &p.files
 	if number < uint64(len(c.spans)) && c.spans[number][1] != 0 {
 		return c.text[c.spans[number][0]:c.spans[number][1]]
+	}
+	if p.numberedFiles {
+		return nil
 	}
 	if !c.loaded {
 		var err error

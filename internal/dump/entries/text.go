@@ -14,7 +14,7 @@ import (
 // Attributes stand this far right of their entry's tag, and the entries of a list further still.
 const (
 	attributeIndent = len("0x00000000:   ")
-	listIndent      = attributeIndent + 3
+	listIndent      = 3
 )
 
 func (p *printer) printText(e *die.Entry, depth, indent int) {
@@ -37,19 +37,7 @@ func (p *printer) printText(e *die.Entry, depth, indent int) {
 	}
 	w.Byte('\n')
 
-	cut := labelIndent - attributeIndent - indent
-	c := u.Section.Range(e.Values, e.End)
-	var v die.Value
-	for i := range e.Abbrev.Specs {
-		u.Read(&c, &e.Abbrev.Specs[i], &v)
-		label := p.labelOf(&v)
-		if cut < 0 {
-			w.Spaces(-cut)
-		}
-		w.String(label.text[max(cut, 0):])
-		p.printValue(e, &v, label.role, indent)
-		w.Buf = append(w.Buf, ')', '\n')
-	}
+	p.printAttributes(e, attributeIndent+indent)
 }
 
 func (p *printer) printStructure(e *die.Entry, depth int) {
@@ -77,10 +65,11 @@ func (p *printer) printOffset(v uint64, width int) {
 	}
 }
 
-func (p *printer) printValue(e *die.Entry, v *die.Value, r role, indent int) {
+func (p *printer) printValue(e *die.Entry, v *die.Value, l *label, indent int) {
+	r := l.role
 	switch u := p.unit; {
 	case r == roleList && u.IsLocationList(v):
-		p.printLocationList(v, indent+listIndent)
+		p.printLocationList(v, indent)
 	case v.Class == die.ClassConstant || v.Class == die.ClassFlag:
 		p.printConstant(e, v, r)
 	case v.Class.IsString():
@@ -95,7 +84,7 @@ func (p *printer) printValue(e *die.Entry, v *die.Value, r role, indent int) {
 		p.printOffset(v.Uint, 2*int(u.OffsetSize))
 	}
 	if r == roleList && p.unit.IsRangeList(v) {
-		p.printRangeList(v, indent+listIndent)
+		p.printRangeList(v, indent)
 	}
 }
 
@@ -109,9 +98,6 @@ func (p *printer) printConstant(e *die.Entry, v *die.Value, r role) {
 		w.Uint(v.Uint)
 		return
 	case roleFile:
-		if p.numberedFiles {
-			break
-		}
 		if name := p.fileName(v.Uint); name != nil {
 			w.Style(text.String)
 			w.Buf = append(w.Buf, name...)
@@ -180,12 +166,7 @@ func (p *printer) printReference(v *die.Value, r role) {
 	if r != roleType && r != roleOrigin || p.Diff && v.Attr == dwarf.AttrSignature {
 		return
 	}
-	if name := p.nameBehind(v, r); len(name) > 0 {
-		if !p.Diff {
-			w.Byte(' ')
-		}
-		w.Buf = append(w.Buf, name...)
-	}
+	w.Buf = append(w.Buf, p.nameBehind(v, r)...)
 }
 
 // relativeDigits is how wide each form from DW_FORM_ref1 to DW_FORM_ref_udata is shown.

@@ -33,7 +33,7 @@ type Options struct {
 }
 
 // runSize is how many bytes of entries make one job. Their text is ten to twenty times that.
-const runSize = 32 << 10
+const runSize = 96 << 10
 
 // A run is one job: the entries of a unit in [from, to).
 type run struct {
