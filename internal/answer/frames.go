@@ -38,23 +38,26 @@ func printNamesJSON(w *text.Writer, function, linkageName string, format Format)
 	w.JSON([]byte(linkageName))
 }
 
+func printFrameKeys(w *text.Writer, frame *loader.Frame, format Format) {
+	printNamesJSON(w, frame.Function, frame.LinkageName, format)
+	w.String(`,"file":`)
+	w.JSON([]byte(frame.File))
+	w.String(`,"line":`)
+	w.Int(int64(frame.Line))
+	w.String(`,"column":`)
+	w.Int(int64(frame.Column))
+	w.String(`,"inlined":`)
+	w.Buf = strconv.AppendBool(w.Buf, frame.Inlined)
+}
+
 func printFramesJSON(w *text.Writer, frames []loader.Frame, format Format) {
 	w.Byte('[')
 	for i := range frames {
 		if i > 0 {
 			w.Byte(',')
 		}
-		frame := &frames[i]
 		w.Byte('{')
-		printNamesJSON(w, frame.Function, frame.LinkageName, format)
-		w.String(`,"file":`)
-		w.JSON([]byte(frame.File))
-		w.String(`,"line":`)
-		w.Int(int64(frame.Line))
-		w.String(`,"column":`)
-		w.Int(int64(frame.Column))
-		w.String(`,"inlined":`)
-		w.Buf = strconv.AppendBool(w.Buf, frame.Inlined)
+		printFrameKeys(w, &frames[i], format)
 		w.Byte('}')
 	}
 	w.Byte(']')

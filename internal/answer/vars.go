@@ -34,15 +34,13 @@ func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
 		byFrame[v.Frame] = append(byFrame[v.Frame], v)
 	}
 	if format.JSON {
-		printVarsJSON(w, at, frames, byFrame)
+		printVarsJSON(w, at, frames, byFrame, format)
 		return nil
 	}
 	for i, frame := range frames {
-		name := frame.Function
-		if format.NoDemangle {
-			name = cmp.Or(frame.LinkageName, name)
-		}
-		w.Printf("%s at %s:%d:%d", text.Safe(cmp.Or(name, "??")), text.Safe(cmp.Or(frame.File, "??")), frame.Line, frame.Column)
+		printFunction(w, &frame, format)
+		w.String(" at ")
+		printPosition(w, &frame)
 		if frame.Inlined {
 			w.String(" (inlined)")
 		}

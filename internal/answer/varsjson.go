@@ -5,7 +5,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-func printVarsJSON(w *text.Writer, at loader.Address, frames []loader.Frame, byFrame [][]loader.Variable) {
+func printVarsJSON(w *text.Writer, at loader.Address, frames []loader.Frame, byFrame [][]loader.Variable, format Format) {
 	w.String(`{"address":`)
 	w.JSON([]byte(at.String()))
 	w.String(`,"frames":[`)
@@ -13,11 +13,9 @@ func printVarsJSON(w *text.Writer, at loader.Address, frames []loader.Frame, byF
 		if i > 0 {
 			w.Byte(',')
 		}
-		w.String(`{"function":`)
-		w.JSON([]byte(frame.Function))
-		varsField(w, "linkage_name", frame.LinkageName)
-		varsField(w, "file", frame.File)
-		w.Printf(`,"line":%d,"column":%d,"inlined":%t,"variables":[`, frame.Line, frame.Column, frame.Inlined)
+		w.Byte('{')
+		printFrameKeys(w, &frame, format)
+		w.String(`,"variables":[`)
 		for j := range byFrame[i] {
 			if j > 0 {
 				w.Byte(',')
