@@ -1,7 +1,7 @@
 package object
 
 import (
-	"bufio"
+	"bytes"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -104,8 +104,11 @@ func (z *inflater) step() (err error) {
 		return z.allZstd()
 	}
 	if z.zlib == nil {
-		size := int(min(z.piece.payload.size, inflateStep))
-		if z.zlib, err = zlib.NewReader(bufio.NewReaderSize(z.piece.payload.stream(), size)); err != nil {
+		stored, err := z.piece.payload.bytes() // the decoder is fastest on a bytes.Reader
+		if err != nil {
+			return err
+		}
+		if z.zlib, err = zlib.NewReader(bytes.NewReader(stored)); err != nil {
 			return err
 		}
 	}
@@ -119,6 +122,7 @@ func (z *inflater) step() (err error) {
 		} else if err != io.EOF {
 			return err
 		}
+		z.zlib = nil
 	}
 	z.filled = end
 	return nil

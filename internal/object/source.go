@@ -65,7 +65,7 @@ func (s source) bytes() ([]byte, error) {
 	if s.size > maxBuffer {
 		return nil, errAddressSpace
 	}
-	buf := make([]byte, s.size)
+	buf := NewBuffer(uint64(s.size))
 	return buf, s.readAt(buf, 0)
 }
 

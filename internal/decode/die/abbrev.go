@@ -77,6 +77,7 @@ type Table struct {
 	// a signature, a supplementary file, a vendor's index, or an indirect form, which may be any.
 	Nonlocal bool
 
+	specCount         int
 	sparse            map[uint64]uint32 // nil if the codes count up from 1
 	repeated, highest uint64            // among the codes of a sparse table
 	classes           uint32            // a bit for each Class that is used
@@ -121,8 +122,24 @@ var drafts = sync.Pool{New: func() any { return new(draft) }}
 
 // ReadTable decodes the table at off. An unknown form is no error until an entry uses it.
 func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) {
+	t, giveBack, err := BorrowTable(section, off, enc)
+	if err != nil {
+		return nil, err
+	}
+	defer giveBack()
+	specs := make([]Spec, 0, t.specCount)
+	t.Abbrevs = slices.Clone(t.Abbrevs)
+	for i := range t.Abbrevs {
+		a, start := &t.Abbrevs[i], len(specs)
+		specs = append(specs, a.Specs...)
+		a.Specs = slices.Clip(specs[start:])
+	}
+	return t, nil
+}
+
+// BorrowTable is ReadTable into reused memory. The table is valid until giveBack is called.
+func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giveBack func(), _ error) {
 	d := drafts.Get().(*draft)
-	defer drafts.Put(d)
 	*d = draft{abbrevs: d.abbrevs[:0], counts: d.counts[:0], specs: d.specs[:0]}
 
 	var forms [len(standardForms)]Spec
@@ -139,11 +156,11 @@ func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) 
 		dense = dense && code == uint64(len(d.abbrevs))
 	}
 	if c.Err() != nil {
-		return nil, c.Err()
+		return nil, nil, c.Err()
 	}
 
-	t := &Table{Abbrevs: slices.Clone(d.abbrevs), End: c.Pos(), Nonlocal: d.forms&nonlocalForms != 0, classes: d.classes}
-	specs := slices.Clone(d.specs)
+	t := &Table{Abbrevs: d.abbrevs, specCount: len(d.specs), End: c.Pos(), Nonlocal: d.forms&nonlocalForms != 0, classes: d.classes}
+	specs := d.specs
 	for i, n := range d.counts {
 		t.Abbrevs[i].Specs, specs = specs[:n:n], specs[n:]
 	}
@@ -156,7 +173,7 @@ func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) 
 			t.sparse[a.Code], t.highest = a.Index, max(t.highest, a.Code)
 		}
 	}
-	return t, nil
+	return t, func() { drafts.Put(d) }, nil
 }
 
 func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(standardForms)]Spec) {
