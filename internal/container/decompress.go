@@ -1,6 +1,8 @@
 package container
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,13 +16,13 @@ import (
 var ErrLimit = errors.New("the decompressed size passes the limit")
 
 // Decompress returns the contents of all of r, which is of kind XZ, Zstd or
-// Gzip. If they are longer than limit bytes the error wraps ErrLimit.
-func Decompress(k Kind, r io.Reader, limit int64) ([]byte, error) {
+// Gzip. If they are longer than limit bytes the error wraps ErrLimit. It gives up when ctx ends.
+func Decompress(ctx context.Context, k Kind, r io.Reader, limit int64) ([]byte, error) {
 	// Halving leaves room for sums and rounding.
 	limit = min(max(limit, 0), math.MaxInt/2)
 	var (
 		name   string
-		decode func(io.Reader, int64) ([]byte, error)
+		decode func(context.Context, io.Reader, int64) ([]byte, error)
 	)
 	switch k {
 	case XZ:
@@ -32,7 +34,7 @@ func Decompress(k Kind, r io.Reader, limit int64) ([]byte, error) {
 	default:
 		return nil, errors.New("the file is not compressed")
 	}
-	data, err := decode(r, limit)
+	data, err := decode(ctx, r, limit)
 	switch {
 	case err == nil || errors.Is(err, ErrLimit):
 		return data, err
@@ -42,24 +44,24 @@ func Decompress(k Kind, r io.Reader, limit int64) ([]byte, error) {
 	return nil, fmt.Errorf("cannot decompress the %s stream: %w", name, err)
 }
 
-func decodeGzip(r io.Reader, limit int64) ([]byte, error) {
+func decodeGzip(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
 	z, err := gzip.NewReader(r)
 	if err != nil {
 		return nil, err
 	}
-	return collect(z, limit, 0)
+	return collect(ctx, z, limit, 0)
 }
 
 // readCompressed reads a stream whose contents may be up to limit bytes.
 // Compression can make data a little longer.
-func readCompressed(r io.Reader, limit int64) ([]byte, error) {
+func readCompressed(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
 	const framing = 64 << 10
-	return collect(r, limit+limit/64+framing, 0)
+	return collect(ctx, r, limit+limit/64+framing, 0)
 }
 
 // collect reads r to its end, expecting about hint bytes. It reads into pieces
 // and joins them last, so that a refused stream has cost no more than limit.
-func collect(r io.Reader, limit, hint int64) ([]byte, error) {
+func collect(ctx context.Context, r io.Reader, limit, hint int64) ([]byte, error) {
 	const minPiece, maxPiece = 32 << 10, 8 << 20
 	var pieces [][]byte
 	var total int64
@@ -70,8 +72,8 @@ func collect(r io.Reader, limit, hint int64) ([]byte, error) {
 		var err error
 		for n < len(piece) && err == nil {
 			var more int
-			more, err = r.Read(piece[n:])
-			n += more
+			more, err = r.Read(piece[n:min(n+maxPiece, len(piece))])
+			n, err = n+more, cmp.Or(err, ctx.Err())
 		}
 		pieces, total = append(pieces, piece[:n]), total+int64(n)
 		switch {

@@ -2,6 +2,7 @@ package container
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -37,7 +38,7 @@ func through(t *testing.T, command string, in []byte) []byte {
 }
 
 func decompress(in []byte, limit int64) ([]byte, error) {
-	return Decompress(Identify(in), bytes.NewReader(in), limit)
+	return Decompress(context.Background(), Identify(in), bytes.NewReader(in), limit)
 }
 
 // samples returns text compressed in each way, without outside tools.
@@ -99,12 +100,12 @@ func TestDamageIsNeverSilent(t *testing.T) {
 	text := strings.Repeat("the same few words ", 20)
 	for kind, in := range samples(text) {
 		for i := range in {
-			if _, err := Decompress(kind, bytes.NewReader(in[:i]), math.MaxInt64); !errors.Is(err, io.ErrUnexpectedEOF) {
+			if _, err := Decompress(t.Context(), kind, bytes.NewReader(in[:i]), math.MaxInt64); !errors.Is(err, io.ErrUnexpectedEOF) {
 				t.Errorf("kind %d cut to %d bytes: got %v", kind, i, err)
 			}
 			damaged := bytes.Clone(in)
 			damaged[i] ^= 0x11
-			if got, err := Decompress(kind, bytes.NewReader(damaged), math.MaxInt64); err == nil && string(got) != text {
+			if got, err := Decompress(t.Context(), kind, bytes.NewReader(damaged), math.MaxInt64); err == nil && string(got) != text {
 				t.Errorf("kind %d with byte %d changed: got %q", kind, i, got)
 			}
 		}

@@ -2,6 +2,7 @@ package container
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -61,8 +62,8 @@ type xzBlock struct {
 	check      []byte
 }
 
-func decodeXZ(r io.Reader, limit int64) ([]byte, error) {
-	in, err := readCompressed(r, limit)
+func decodeXZ(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
+	in, err := readCompressed(ctx, r, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func decodeXZ(r io.Reader, limit int64) ([]byte, error) {
 	out := make([]byte, s.total)
 	rest := out
 	for _, b := range s.blocks {
-		if err := b.decode(rest[:b.size]); err != nil {
+		if err := b.decode(ctx, rest[:b.size]); err != nil {
 			return nil, fmt.Errorf("the block at offset %#x is corrupt: %v", b.offset, err)
 		}
 		rest = rest[b.size:]
@@ -92,13 +93,16 @@ func decodeXZ(r io.Reader, limit int64) ([]byte, error) {
 }
 
 // decode fills out with the block's contents.
-func (b xzBlock) decode(out []byte) error {
+func (b xzBlock) decode(ctx context.Context, out []byte) error {
 	// The decoder gets one chunk at a time, so that it cannot find a chunk
 	// header where the scan saw none.
 	var source bytes.Reader
 	var z *lzma.Reader2
 	s := xzScanner{in: b.chunks}
 	for rest := out; len(rest) > 0; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		chunk, size := s.chunk()
 		source.Reset(chunk)
 		if z == nil {

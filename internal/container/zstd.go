@@ -2,6 +2,7 @@ package container
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"math/bits"
@@ -22,8 +23,8 @@ const (
 	zstdBlockCompressed = 2
 )
 
-func decodeZstd(r io.Reader, limit int64) ([]byte, error) {
-	in, err := readCompressed(r, limit)
+func decodeZstd(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
+	in, err := readCompressed(ctx, r, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +44,7 @@ func decodeZstd(r io.Reader, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	defer z.Close()
-	return collect(z, limit, declared)
+	return collect(ctx, z, limit, declared)
 }
 
 // vetFrame returns the length of the frame that starts in, and the size that it

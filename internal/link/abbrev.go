@@ -33,6 +33,9 @@ func (d dialect) form(attr dwarf.Attr, form die.Form) die.Form {
 			return constant
 		}
 	}
+	if d.split && d.encoding.Version < 4 {
+		form = d.relabelled(attr, form)
+	}
 	switch form {
 	case die.FormRefSig8:
 		return die.FormRef8
@@ -54,6 +57,28 @@ func (d dialect) form(attr dwarf.Attr, form die.Form) die.Form {
 		return die.FormRef4
 	}
 	return form
+}
+
+// relabelled returns the form that means in version 5 what this one does in version 2 or 3.
+func (d dialect) relabelled(attr dwarf.Attr, form die.Form) die.Form {
+	v := die.Value{Attr: attr, Form: form}
+	switch wide := form == die.FormData8; {
+	case form == die.FormRefAddr && d.relativeRefAddr():
+		if d.encoding.AddrSize == 8 {
+			return die.FormRef8
+		}
+		return die.FormRef4
+	case wide != (d.encoding.OffsetSize == 8) || !d.encoding.IsOffset(&v), attr == dwarf.AttrRanges && d.noAddresses:
+		return form
+	case d.encoding.IsRangeList(&v) || d.encoding.IsLocationList(&v) || attr == dwarf.AttrStmtList || attr == dwarf.AttrMacroInfo:
+		return die.FormSecOffset
+	}
+	return form
+}
+
+// relativeRefAddr reports whether DW_FORM_ref_addr would change its width with the unit's version.
+func (d dialect) relativeRefAddr() bool {
+	return d.split && d.encoding.RefAddrSize() != d.encoding.OffsetSize
 }
 
 // asConstant presents the index of an address or the place of a range list as a plain number,

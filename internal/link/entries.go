@@ -74,7 +74,8 @@ const lastSpecs specMask = 1 << 31
 // patchedSpecs says, for each abbreviation, which values may change. Most entries have none.
 func (ul *unitLinker) patchedSpecs(table *die.Table) []specMask {
 	img := ul.unit.Image
-	moved := img != ul.offsets.units[0].Image
+	first := ul.offsets.units[0]
+	moved := img != first.Image || img.IsDWO || first.Offset != 0
 	mayChange := func(s *die.Spec) bool {
 		switch s.Class {
 		case die.ClassUnitRef:
@@ -84,7 +85,7 @@ func (ul *unitLinker) patchedSpecs(table *die.Table) []specMask {
 		case die.ClassBlock:
 			return moved || ul.unit.Source == img.Types
 		case die.ClassConstant:
-			return ul.encoding.Version < 4 && moved && (s.Form == die.FormData4 || s.Form == die.FormData8)
+			return isAlwaysOffset(s.Attr) || ul.encoding.Version < 4 && moved && (s.Form == die.FormData4 || s.Form == die.FormData8)
 		case die.ClassAddressIndex:
 			return s.Form == die.FormLLVMAddrxOffset || s.Form == die.FormAddrx3 && ul.noAddresses
 		case die.ClassSupRef, die.ClassSupStrp:
@@ -105,10 +106,25 @@ func (ul *unitLinker) patchedSpecs(table *die.Table) []specMask {
 	return masks
 }
 
+// isAlwaysOffset reports whether debug/dwarf takes even a constant in the attribute for an offset.
+func isAlwaysOffset(attr dwarf.Attr) bool {
+	switch attr {
+	case dwarf.AttrStmtList, dwarf.AttrRanges, dwarf.AttrStrOffsetsBase, dwarf.AttrAddrBase, dwarf.AttrRnglistsBase:
+		return true
+	}
+	return false
+}
+
 // patch rewrites dst, the copy of v.
 func (ul *unitLinker) patch(v *die.Value, dst []byte) error {
 	u := ul.unit
 	switch {
+	case v.Class == die.ClassConstant && isAlwaysOffset(v.Attr):
+		if v.Form != die.FormData4 && v.Form != die.FormData8 {
+			return u.Section.Errorf(v.Offset, "form %#x cannot hold an offset into another section", uint16(v.Form))
+		}
+		v.Class = die.ClassOffset
+		return ul.patchOffset(v, dst)
 	case (v.Class == die.ClassSupRef || v.Class == die.ClassSupStrp) && !ul.hasSupplement:
 		if _, err := u.Image.Supplement(v); !ul.program.Tolerates(err) {
 			return err
@@ -172,9 +188,9 @@ func (ul *unitLinker) patchReference(v *die.Value, dst []byte) error {
 	if err != nil {
 		return err
 	}
-	if v.Class != die.ClassInfoRef {
+	if v.Class != die.ClassInfoRef || ul.relativeRefAddr() && len(dst) >= 4 {
 		ul.put(dst, linked-ul.start) // wraps, as debug/dwarf's sum will
-	} else if !ul.put(dst, linked) {
+	} else if ul.relativeRefAddr() || !ul.put(dst, linked) {
 		return ul.unit.Section.Errorf(v.Offset, "the linked reference does not fit %d bytes", len(dst))
 	}
 	return nil

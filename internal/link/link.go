@@ -93,7 +93,7 @@ func (s *Sections) share(img *program.Image, offsets *Offsets) error {
 	for _, t := range tables.list {
 		copy(s.strOffsets[t.base:], data(img.StrOffsets)[t.base:t.end])
 	}
-	return nil
+	return s.checkFirstDecode(tables, img.File.BigEndian())
 }
 
 // Data returns a new Data over the sections.
@@ -102,8 +102,12 @@ func (s *Sections) Data() (*dwarf.Data, error) {
 	if err != nil {
 		return nil, s.refused(err)
 	}
+	rngLists := s.rngLists
+	if rngLists == nil { // or else debug/dwarf looks for the lists of version 5 in .debug_ranges
+		rngLists = []byte{}
+	}
 	for name, contents := range map[string][]byte{
-		".debug_addr": s.addr, ".debug_line_str": s.lineStr, ".debug_str_offsets": s.strOffsets, ".debug_rnglists": s.rngLists,
+		".debug_addr": s.addr, ".debug_line_str": s.lineStr, ".debug_str_offsets": s.strOffsets, ".debug_rnglists": rngLists,
 	} {
 		if err := d.AddSection(name, contents); err != nil {
 			return nil, s.refused(err)

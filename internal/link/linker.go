@@ -112,7 +112,10 @@ func (l *linker) link(s *Sections) (err error) {
 		func() (err error) { s.ranges, err = l.ranges.bytes(); return err },
 		func() (err error) { s.rngLists, err = l.rngLists.bytes(); return err },
 	}
-	return parallel.Each(len(steps), func(i int) error { return steps[i]() })
+	if err := parallel.Each(len(steps), func(i int) error { return steps[i]() }); err != nil {
+		return err
+	}
+	return s.checkFirstDecode(l.stringTables, l.bigEndian)
 }
 
 func (l *linker) checkSizes() error {
@@ -162,7 +165,7 @@ func (l *linker) writeLines() ([]byte, error) {
 	for _, u := range l.offsets.units {
 		img := u.Image
 		off, ok := u.LinesOffset()
-		if err != nil || !ok || l.str.bases[img.Str]|l.lineStr.bases[img.LineStr] == 0 || seen[key{img, off}] {
+		if err != nil || !ok || u.Skeleton() != nil || l.str.bases[img.Str]|l.lineStr.bases[img.LineStr] == 0 || seen[key{img, off}] {
 			continue
 		}
 		seen[key{img, off}] = true

@@ -1,6 +1,8 @@
 package link
 
 import (
+	"debug/dwarf"
+
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -98,7 +100,7 @@ func (ul *unitLinker) addPending() error {
 
 // addrBase returns where the unit's addresses start in the linked section.
 func (ul *unitLinker) addrBase() (uint64, error) {
-	if root, err := ul.unit.RootWith(addrBaseAttr(ul.unit)); !root.Valid() {
+	if root, err := ul.unit.RootWith(dwarf.AttrAddrBase); !root.Valid() && ul.unit.Version >= 5 {
 		return 0, err
 	}
 	section, base, err := ul.unit.AddrTable()
@@ -111,11 +113,18 @@ func (ul *unitLinker) addrBase() (uint64, error) {
 // addAddress adds a slot to .debug_addr, and returns its index for the unit.
 func (ul *unitLinker) addAddress(addr uint64) (uint64, error) {
 	base, err := ul.addrBase()
-	size := uint64(ul.unit.AddrSize)
-	for (ul.addr.end()-base)%size != 0 {
-		ul.addr.extra = append(ul.addr.extra, 0)
+	if err != nil {
+		return 0, err
 	}
-	index := (ul.addr.end() - base) / size
-	ul.addr.extra = ul.append(ul.addr.extra, addr, ul.unit.AddrSize)
-	return index, err
+	return ul.addSlot(&ul.addr, base, addr, ul.unit.AddrSize), nil
+}
+
+// addSlot adds a value to a section, and returns its index in an array that starts at base.
+func (o order) addSlot(j *joined, base, value uint64, size uint8) uint64 {
+	for (j.end()-base)%uint64(size) != 0 {
+		j.extra = append(j.extra, 0)
+	}
+	index := (j.end() - base) / uint64(size)
+	j.extra = o.append(j.extra, value, size)
+	return index
 }

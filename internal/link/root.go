@@ -3,6 +3,7 @@ package link
 import (
 	"debug/dwarf"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -35,7 +36,7 @@ type rootAttr struct {
 func (r *rootWriter) rewrite(ul *unitLinker) error {
 	u := ul.unit
 	split, _ := u.Split() // listing the units has had the error
-	if !isCompacted(u) && split == nil {
+	if !isCompacted(u) && split == nil && !isFalseSkeleton(u) {
 		return nil
 	}
 	root, err := u.Root()
@@ -61,6 +62,9 @@ func (r *rootWriter) rewrite(ul *unitLinker) error {
 	case u.Image.IsDWO:
 		r.keep(root, dwarf.AttrStrOffsetsBase)
 		r.addOffset(dwarf.AttrStrOffsetsBase, r.stringTables.of[u].linked)
+	case isFalseSkeleton(u):
+		tag = dwarf.TagCompileUnit
+		r.keep(root)
 	default:
 		r.keep(root)
 	}
@@ -94,11 +98,17 @@ func (r *rootWriter) addOffset(attr dwarf.Attr, off uint64) {
 	r.add(rootAttr{attr: attr, form: die.FormSecOffset, number: int64(off), foldable: true}, r.append(r.values, off, r.unit.OffsetSize))
 }
 
-func addrBaseAttr(u *program.Unit) dwarf.Attr {
-	if u.Version >= 5 {
-		return dwarf.AttrAddrBase
-	}
-	return die.AttrGNUAddrBase
+// addIndex adds an index in the narrowest of the four forms from first on, which hold more than a LEB128.
+func (r *rootWriter) addIndex(a rootAttr, first die.Form, index uint64) {
+	size := max((bits.Len64(index)+7)/8, 1) // a section of 4 GiB has no index past four bytes
+	a.form = first + die.Form(size-1)
+	r.add(a, r.append(r.values, index, uint8(size)))
+}
+
+// isFalseSkeleton reports whether the unit is labelled as a skeleton, but is whole.
+func isFalseSkeleton(u *program.Unit) bool {
+	is, _ := u.IsSkeleton()
+	return u.Type == die.UnitSkeleton && !is
 }
 
 // merge gives a split root what its skeleton knows.
@@ -141,7 +151,7 @@ func (r *rootWriter) mergeCompDir(root, skeleton program.Entry) error {
 		r.addedStrings[string(dir)], r.str.extra = offset, append(append(r.str.extra, dir...), 0)
 	}
 	index := r.stringTables.of[r.unit].add(offset)
-	r.add(rootAttr{attr: dwarf.AttrCompDir, form: die.FormStrx}, binary.AppendUvarint(r.values, index))
+	r.addIndex(rootAttr{attr: dwarf.AttrCompDir}, die.FormStrx1, index)
 	return nil
 }
 
@@ -156,7 +166,7 @@ func (r *rootWriter) mergeAddresses(skeleton program.Entry) error {
 		if err != nil {
 			return err
 		}
-		r.add(rootAttr{attr: dwarf.AttrLowpc, form: die.FormAddrx, optional: low == 0 && !hasHigh}, binary.AppendUvarint(r.values, index))
+		r.addIndex(rootAttr{attr: dwarf.AttrLowpc, optional: low == 0 && !hasHigh}, die.FormAddrx1, index)
 	}
 	if hasLow && hasHigh {
 		size := high.Uint
@@ -176,9 +186,34 @@ func (r *rootWriter) mergeAddresses(skeleton program.Entry) error {
 	if err != nil {
 		return err
 	}
-	r.add(rootAttr{attr: dwarf.AttrRanges, form: die.FormSecOffset}, r.append(r.values, r.rngLists.end(), r.unit.OffsetSize))
+	list := r.rngLists.end()
+	r.add(rootAttr{attr: dwarf.AttrRanges, form: die.FormSecOffset, number: int64(list)}, r.append(r.values, list, r.unit.OffsetSize))
 	r.rngLists.extra, err = r.transcode(r.rngLists.extra, skeleton.Unit, place)
 	return err
+}
+
+// indexRanges names the ranges that a merged root has gained by an index, which is narrower
+// than an offset, and returns the bytes saved.
+func (r *rootWriter) indexRanges() int {
+	find := func(attr dwarf.Attr) int {
+		return slices.IndexFunc(r.attrs, func(a rootAttr) bool { return a.attr == attr })
+	}
+	at := find(dwarf.AttrRanges)
+	if at < 0 || r.unit.Skeleton() == nil {
+		return 0
+	}
+	if find(dwarf.AttrRnglistsBase) < 0 {
+		r.add(rootAttr{attr: dwarf.AttrRnglistsBase, form: die.FormImplicitConst, number: r.attrs[at].number}, r.values)
+	}
+	base, list := uint64(r.attrs[find(dwarf.AttrRnglistsBase)].number), uint64(r.attrs[at].number)
+	if base > list {
+		return 0
+	}
+	index := r.addSlot(&r.rngLists, base, list-base, r.unit.OffsetSize)
+	r.attrs = slices.Delete(r.attrs, at, at+1)
+	start := len(r.values)
+	r.add(rootAttr{attr: dwarf.AttrRanges, form: die.FormRnglistx}, binary.AppendUvarint(r.values, index))
+	return int(r.unit.OffsetSize) - (len(r.values) - start)
 }
 
 // fit shrinks the attributes until they and a code fit in room bytes, and returns the room for the code.
@@ -200,6 +235,9 @@ func (r *rootWriter) fit(room int) int {
 		}
 		return drop
 	})
+	if room < need {
+		room += r.indexRanges()
+	}
 	return room
 }
 

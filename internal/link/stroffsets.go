@@ -58,6 +58,9 @@ func listStringTables(units []*program.Unit) (stringTables, error) {
 			t = &stringTable{image: u.Image, base: k.base, end: section.Size, width: u.OffsetSize}
 			if u.Version >= 5 {
 				t.headerSize = 2 * uint64(u.OffsetSize)
+				if err := t.readEnd(); err != nil {
+					return tables, err
+				}
 			}
 			if part := u.Part(unitindex.StrOffsets); part.Size > 0 {
 				t.end = min(t.end, part.Offset+part.Size)
@@ -89,6 +92,22 @@ func listStringTables(units []*program.Unit) (stringTables, error) {
 	return tables, nil
 }
 
+// readEnd ends the table where its header says, since the next may belong to no unit.
+func (t *stringTable) readEnd() error {
+	if t.base < t.headerSize || t.image.IsDWO { // there the index or the section's end says it
+		return nil
+	}
+	section, err := t.image.StrOffsets.Load()
+	if err != nil {
+		return err
+	}
+	c := section.At(t.base - t.headerSize)
+	if body, width := c.Contribution(); width == t.width && body.U16() == 5 && body.End() > t.base {
+		t.end = body.End()
+	}
+	return nil
+}
+
 func (t *stringTable) linkedSize() uint64 { return t.end - t.base + t.spare*uint64(t.width) }
 
 // place gives each table its linked base, and returns the size of the linked section.
@@ -109,8 +128,10 @@ func (tables stringTables) place() (size uint64) {
 // add puts a string's offset in a spare slot, and returns its index.
 func (t *stringTable) add(offset uint64) uint64 {
 	t.added = append(t.added, offset)
-	return (t.end-t.base)/uint64(t.width) + uint64(len(t.added)) - 1
+	return t.addedIndex(len(t.added) - 1)
 }
+
+func (t *stringTable) addedIndex(i int) uint64 { return (t.end-t.base)/uint64(t.width) + uint64(i) }
 
 // writeStringTables returns the linked section, with each entry rebased.
 func (l *linker) writeStringTables() ([]byte, error) {

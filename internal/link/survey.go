@@ -27,21 +27,13 @@ func survey(p *program.Program, units []*program.Unit, images []*program.Image) 
 	needed.Store(len(images) > 1 || images[0].IsDWO)
 	err = parallel.Each(len(units), func(i int) error {
 		u := units[i]
-		table, err := u.Abbrevs()
-		if err != nil {
-			return err
-		}
-		if !needed.Load() && (u.IsTypeUnit() || u.Offset != endBefore(units, i) || table.Nonlocal ||
-			u.OffsetSize != units[0].OffsetSize && u.Image.StrOffsets.Size > 0) {
-			needed.Store(true)
-		}
-		if err := checkUnit(u, table); err != nil {
-			return err
-		}
-		if !needed.Load() {
-			u.Release()
-		}
-		return nil
+		return u.Preview(func(table *die.Table) error {
+			if u.IsTypeUnit() || u.Offset != endBefore(units, i) || table.Nonlocal || isFalseSkeleton(u) ||
+				u.OffsetSize != units[0].OffsetSize && u.Image.StrOffsets.Size > 0 {
+				needed.Store(true)
+			}
+			return checkUnit(u, table)
+		})
 	})
 	if err != nil {
 		return false, err
@@ -71,8 +63,7 @@ func checkUnit(u *program.Unit, table *die.Table) error {
 			return w.Err()
 		}
 	}
-	_, err := u.Root()
-	return err
+	return checkBases(u, table)
 }
 
 // checkRootStrings bounds what debug/dwarf copies when it decodes the roots, since any number

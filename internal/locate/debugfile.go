@@ -149,7 +149,7 @@ func (f *Finder) fetch(ctx context.Context, s *Search, id []byte, verify func(*o
 
 func verifyID(file *object.File, want []byte) error {
 	switch got := file.ID(); {
-	case bytes.Equal(got, want):
+	case file.Answers(want):
 		return nil
 	case got == nil:
 		return errors.New("it has no build ID")

@@ -1,6 +1,7 @@
 package object
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -22,44 +23,57 @@ const (
 	defaultRatio = 100
 )
 
-// A Budget bounds the bytes that decompression may produce for one program.
+// A Budget bounds the bytes that decompression may produce for one program and, apart from
+// those, the memory of the records that are decoded from them.
 type Budget struct {
-	mu    sync.Mutex
-	limit int64
-	used  int64
-	fixed bool
+	mu       sync.Mutex
+	maxBytes int64 // 0 means earned
+	earned   int64 // the default limit for the files so far
+	used     int64
+	reserved int64
 }
 
 // NewBudget returns a budget of that many bytes, or the default one for 0.
 func NewBudget(maxBytes int64) *Budget {
-	if maxBytes > 0 {
-		return &Budget{limit: maxBytes, fixed: true}
-	}
-	return &Budget{limit: defaultFloor}
+	return &Budget{maxBytes: max(maxBytes, 0), earned: defaultFloor}
 }
+
+func (b *Budget) limit() int64 { return cmp.Or(b.maxBytes, b.earned) }
 
 // admit accounts for a file of that stored size.
 func (b *Budget) admit(size int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.fixed {
-		b.limit = min(b.limit+min(size, maxBuffer)*defaultRatio, maxBuffer)
-	}
+	b.earned = min(b.earned+min(size, maxBuffer)*defaultRatio, maxBuffer)
 }
 
 func (b *Budget) left() int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return min(b.limit-b.used, maxBuffer)
+	return min(b.limit()-b.used, maxBuffer)
 }
 
 // Spend takes n bytes from the budget, or returns an error that wraps ErrTooLarge.
 func (b *Budget) Spend(n uint64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if n > uint64(b.limit-b.used) {
-		return fmt.Errorf("%w: it expands past the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", ErrTooLarge, b.limit)
+	if n > uint64(b.limit()-b.used) {
+		return fmt.Errorf("%w: it expands past the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", ErrTooLarge, b.limit())
 	}
 	b.used += int64(n)
+	return nil
+}
+
+// Reserve accounts for count records that take about size bytes each, or returns an error that
+// wraps ErrTooLarge. A unit or an archive's member takes a hundred times its bytes, so bounding
+// those is not enough. A maxBytes can raise this limit, but does not lower it.
+func (b *Budget) Reserve(what string, count, size uint64) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	limit := max(b.earned, b.maxBytes)
+	if count > uint64(limit-b.reserved)/size {
+		return fmt.Errorf("%w: its %s would take more than the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", ErrTooLarge, what, limit)
+	}
+	b.reserved += int64(count * size)
 	return nil
 }

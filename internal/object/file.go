@@ -26,10 +26,14 @@ type File struct {
 
 func newFile(src source, name, path string, budget *Budget) (*File, error) {
 	f := &File{Name: name, Path: path, src: src, budget: budget, byName: map[string]*Section{}}
-	if err := checkHeaders(src); err != nil {
+	count, err := checkHeaders(src)
+	if err != nil {
 		return nil, f.errorf("%v", err)
 	}
-	var err error
+	const headerCost = 512
+	if err := budget.Reserve("section and program headers", count, headerCost); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	if f.ELF, err = elf.NewFile(src.reader); err != nil {
 		return nil, f.errorf("damaged ELF file: %v", err)
 	}

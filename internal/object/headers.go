@@ -11,35 +11,37 @@ import (
 
 // checkHeaders refuses the files on which elf.NewFile would panic, inflate a bomb or copy
 // a quadratic amount of section names, and says "truncated" where it would say "EOF".
-func checkHeaders(src source) error {
+// It returns the number of section and program headers.
+func checkHeaders(src source) (headers uint64, err error) {
 	const elf32HeaderSize, elf64HeaderSize = 52, 64
 	head := wire.Section{Data: make([]byte, min(src.size, elf64HeaderSize))}
 	if err := src.readAt(head.Data, 0); err != nil {
-		return err
+		return 0, err
 	}
 	word, headerSize := uint8(4), elf32HeaderSize
 	if len(head.Data) > elf.EI_CLASS && elf.Class(head.Data[elf.EI_CLASS]) == elf.ELFCLASS64 {
 		word, headerSize = 8, elf64HeaderSize
 	}
 	if len(head.Data) < headerSize {
-		return errors.New("truncated: the file ends inside the ELF header")
+		return 0, errors.New("truncated: the file ends inside the ELF header")
 	}
 	head.BigEndian = elf.Data(head.Data[elf.EI_DATA]) == elf.ELFDATA2MSB
 
 	c := head.At(24 + 2*uint64(word)) // e_shoff
 	t := headerTable{src: src, word: word, bigEndian: head.BigEndian, offset: c.Uint(word)}
-	c.Skip(10)
+	c.Skip(8)
+	programHeaders := uint64(c.U16())
 	t.entrySize = uint64(c.U16())
 	count, namesIndex := uint64(c.U16()), uint64(c.U16())
 	if t.offset == 0 {
-		return nil
+		return programHeaders, nil
 	}
 	if t.entrySize < 16+6*uint64(word) {
-		return fmt.Errorf("damaged ELF file: section headers of %d bytes", t.entrySize)
+		return 0, fmt.Errorf("damaged ELF file: section headers of %d bytes", t.entrySize)
 	}
 	if count == 0 { // section 0 holds what does not fit the ELF header
 		if err := t.load(1); err != nil {
-			return err
+			return 0, err
 		}
 		first := t.at(0)
 		if count = first.size; namesIndex == uint64(elf.SHN_XINDEX) {
@@ -47,12 +49,12 @@ func checkHeaders(src source) error {
 		}
 	}
 	if err := t.load(count); err != nil || namesIndex == 0 {
-		return err
+		return programHeaders + count, err
 	}
 	if namesIndex >= count {
-		return fmt.Errorf("damaged ELF file: the section names are in section %d of %d", namesIndex, count)
+		return 0, fmt.Errorf("damaged ELF file: the section names are in section %d of %d", namesIndex, count)
 	}
-	return t.checkNames(t.at(namesIndex), count)
+	return programHeaders + count, t.checkNames(t.at(namesIndex), count)
 }
 
 type headerTable struct {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math"
 	"path/filepath"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/container"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -23,6 +24,7 @@ type Input struct {
 	options Options
 	stored  source
 	closers []func() error
+	closing sync.Mutex
 }
 
 // Options say how to open an Input.
@@ -50,6 +52,8 @@ func NewInput(ctx context.Context, name string, r io.ReaderAt, size int64, budge
 
 // Close releases descriptors and mappings. Sections that were read from a descriptor stay valid.
 func (in *Input) Close() error {
+	in.closing.Lock()
+	defer in.closing.Unlock()
 	var errs []error
 	for _, release := range in.closers {
 		errs = append(errs, release())
@@ -99,7 +103,7 @@ func (in *Input) unwrap(ctx context.Context, src source, name string) (source, [
 		return src, head, nil
 	}
 	budget := in.options.Budget
-	data, err := container.Decompress(kind, contextReader{ctx, src.stream()}, budget.left())
+	data, err := container.Decompress(ctx, kind, src.stream(), budget.left())
 	switch {
 	case ctx.Err() != nil:
 		err = ctx.Err()
@@ -115,6 +119,9 @@ func (in *Input) unwrap(ctx context.Context, src source, name string) (source, [
 	}
 	return memorySource(data), data[:min(len(data), container.HeadSize)], nil
 }
+
+// memberCost is about the memory that an ELF file takes with no section at all.
+const memberCost = 16 << 10
 
 func (in *Input) readMembers(ctx context.Context, archive source, path string) error {
 	members, err := container.Members(archive.reader, archive.size)
@@ -152,6 +159,9 @@ func (in *Input) readMembers(ctx context.Context, archive source, path string) e
 		}
 		if container.Identify(head) != container.ELF {
 			continue
+		}
+		if err := in.options.Budget.Reserve("members", 1, memberCost); err != nil {
+			return fmt.Errorf("%s: %w", in.Name, err)
 		}
 		f, err := newFile(src, name, memberPath, in.options.Budget)
 		if err != nil {

@@ -132,6 +132,16 @@ func (f *File) ID() []byte {
 	return nil
 }
 
+// Answers reports whether a link with that ID means this file. A supplementary file may have
+// both a build ID and a checksum, and the checksum may be empty.
+func (f *File) Answers(id []byte) bool {
+	if len(id) > 0 && bytes.Equal(f.BuildID(), id) {
+		return true
+	}
+	link, isSupplement, err := f.debugSup()
+	return isSupplement && err == nil && bytes.Equal(link.ID, id)
+}
+
 // IDOf returns the ID of the ELF file at path.
 func IDOf(path string) ([]byte, error) {
 	in, err := Open(context.Background(), path, Options{NoSearch: true})

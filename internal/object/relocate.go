@@ -66,6 +66,8 @@ func (s *Section) relocate(p *Piece, dst []byte) error {
 		err = table.Apply(dst, s.File.SectionAddress(p.Index)+p.Base, symbols.values)
 		if e, ok := errors.AsType[*reloc.Error](err); ok {
 			return s.contents.Errorf(e.Offset, "%s", e.Reason)
+		} else if err != nil {
+			return s.readError(err)
 		}
 	}
 	return nil

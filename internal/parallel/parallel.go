@@ -1,7 +1,7 @@
 // Package parallel runs work on every core, and computes values once.
 //
 // The command reads mapped files, and a file that shrinks makes such a read fault. So
-// each goroutine started here turns a fault into a panic, and any panic is raised again
+// each goroutine started here turns a fault into a panic, which is raised again
 // in the goroutine that waits for it. Code that reads an input starts no goroutine of its own.
 //
 // It imports only the standard library.

@@ -9,6 +9,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -194,21 +195,23 @@ func (p *Program) Tolerates(err error) bool {
 // it returns those that could be made.
 func (p *Program) Searches() ([]*locate.Search, error) {
 	var searches []*locate.Search
-	var errs []error
+	var first error
 	for _, m := range p.Modules {
 		searches = append(searches, m.Searches()...)
 		units, err := m.Image.Units()
-		errs = append(errs, err, parallel.Each(len(units), func(i int) error {
+		first = cmp.Or(first, err, parallel.Each(len(units), func(i int) error {
 			_, err := units[i].pair()
 			return err
 		}))
 		for _, u := range units {
-			if pair, err := u.pair(); err == nil && pair.search != nil {
+			if pair, err := u.pair(); errors.Is(err, object.ErrTooLarge) {
+				break
+			} else if err == nil && pair.search != nil {
 				searches = append(searches, pair.search)
 			}
 		}
 	}
-	return searches, errors.Join(errs...)
+	return searches, first
 }
 
 // Files returns each file that holds debug sections of the program, once. It leaves out what

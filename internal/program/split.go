@@ -1,9 +1,11 @@
 package program
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
@@ -18,12 +20,18 @@ type pair struct {
 
 // DwoID returns the ID that joins a skeleton and its split unit, and whether the unit has one.
 func (u *Unit) DwoID() (id uint64, ok bool, err error) {
-	if u.Version >= 5 || u.IsTypeUnit() {
+	// Clang labels a unit as a skeleton even if it has no entry to split off, as with -g1.
+	// Such a unit has the ID 0 and names no file.
+	suspect := u.Type == die.UnitSkeleton && u.ID == 0
+	if u.Version >= 5 && !suspect || u.IsTypeUnit() {
 		return u.ID, u.Type == die.UnitSkeleton || u.Type == die.UnitSplitCompile, nil
 	}
 	r, err := u.root.Get(u.readRoot)
 	if err != nil {
 		return 0, false, err
+	}
+	if root := (Entry{r.entry, u}); suspect {
+		return 0, root.Has(DwoNameAttr(root)), nil
 	}
 	return r.dwo.value, r.dwo.ok, nil
 }
@@ -71,7 +79,10 @@ func (u *Unit) findSplit() (pair, error) {
 	}
 	m := u.Image.Module
 	var found pair
-	if found.split, _ = m.DWO.splitUnit(skeleton.ID); found.split == nil {
+	if m.DWO.HasUnits() {
+		found.split, _ = m.DWO.splitUnit(skeleton.ID) // or else the search says what is missing
+	}
+	if found.split == nil {
 		finder, _ := m.splits.Get(func() (*locate.SplitFinder, error) { return m.Program.finder.Splits(m.File, m.Debug), nil })
 		found.search = finder.Find(skeleton, func(file *object.File) (err error) {
 			if file.BigEndian() != m.Debug.BigEndian() {
@@ -80,6 +91,9 @@ func (u *Unit) findSplit() (pair, error) {
 			found.split, err = m.splitImage(file).splitUnit(skeleton.ID)
 			return err
 		})
+		if err := m.Program.budget.Reserve("searches for split files", recordSize(found.search), 1); err != nil {
+			return pair{}, fmt.Errorf("%s: %w", m.Debug.Name, err)
+		}
 		m.Program.record(found.search)
 	}
 	if found.split == nil {
@@ -90,6 +104,14 @@ func (u *Unit) findSplit() (pair, error) {
 	}
 	found.split, err = found.split.claim(u)
 	return found, err
+}
+
+// recordSize returns the bytes of a search's paths. Every skeleton may name one long path.
+func recordSize(s *locate.Search) (size uint64) {
+	for _, a := range s.Tried {
+		size += uint64(len(a.Path))
+	}
+	return size
 }
 
 // DwoNameAttr returns the attribute in which a root names its split file, if it does.
@@ -152,9 +174,6 @@ func (m *Module) splitImage(file *object.File) *Image {
 
 // splitUnit returns the image's split unit with that ID, or an error that says what it has instead.
 func (img *Image) splitUnit(id uint64) (*Unit, error) {
-	if !img.HasUnits() {
-		return nil, nil
-	}
 	byID, err := img.splitUnits.Get(func() (map[uint64]*Unit, error) {
 		units, err := img.Units()
 		if err != nil {
@@ -176,7 +195,7 @@ func (img *Image) splitUnit(id uint64) (*Unit, error) {
 				}
 			}
 		}
-		return byID, nil
+		return byID, img.checkUnjoined(units)
 	})
 	if err != nil {
 		return nil, err
@@ -193,4 +212,21 @@ func (img *Image) splitUnit(id uint64) (*Unit, error) {
 		}
 	}
 	return nil, fmt.Errorf("it has no unit with the dwo ID %016x", id)
+}
+
+// checkUnjoined refuses the .dwo sections of several objects that ld -r has joined. Those have
+// no relocations, so each unit would be read with the abbreviations and strings of the first.
+func (img *Image) checkUnjoined(units []*Unit) error {
+	units = slices.DeleteFunc(slices.Clone(units), (*Unit).IsTypeUnit)
+	if len(units) < 2 || img.IsPackage() || slices.ContainsFunc(units, func(u *Unit) bool { return u.AbbrevOffset != 0 }) {
+		return nil
+	}
+	table, err := units[0].Abbrevs()
+	if err != nil {
+		return err
+	}
+	if abbrev := img.Abbrev.Bytes(); len(bytes.Trim(abbrev.Data[table.End:], "\x00")) > 0 {
+		return abbrev.Errorf(table.End, "the split units of several objects were joined without an index")
+	}
+	return nil
 }

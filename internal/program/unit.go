@@ -7,6 +7,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 )
@@ -55,6 +56,37 @@ func (u *Unit) Part(kind unitindex.Kind) unitindex.Contribution {
 
 // Abbrevs loads the unit's bytes, and returns its abbreviations.
 func (u *Unit) Abbrevs() (*die.Table, error) {
+	if t := u.abbrevs.table.Load(); t != nil && u.loaded.Load() {
+		return t, nil
+	}
+	return u.loadAbbrevs(nil)
+}
+
+// Preview is Abbrevs for one look at a unit that may not be needed again. Unless other units
+// share the table it allocates none, so the table is valid only in look. It reads the root too.
+func (u *Unit) Preview(look func(*die.Table) error) error {
+	var borrowed loan
+	t, err := u.loadAbbrevs(&borrowed)
+	if borrowed.table != nil {
+		defer borrowed.giveBack()
+		t = borrowed.table
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := u.root.Get(func() (*root, error) { return u.decodeRoot(t) }); err != nil {
+		return err
+	}
+	return look(t)
+}
+
+type loan struct {
+	table    *die.Table
+	giveBack func()
+}
+
+// loadAbbrevs returns the table, or on first sight puts it in borrowed if that is not nil.
+func (u *Unit) loadAbbrevs(borrowed *loan) (*die.Table, error) {
 	if !u.loaded.Load() {
 		if err := u.Source.LoadRange(u.Offset, u.End); err != nil {
 			return nil, err
@@ -64,11 +96,17 @@ func (u *Unit) Abbrevs() (*die.Table, error) {
 	if t := u.abbrevs.table.Load(); t != nil {
 		return t, nil
 	}
-	section, err := u.Image.Abbrev.Load()
+	section, err := u.Image.abbrevBytes.Get(func() (*wire.Section, error) { return u.Image.loadTables(u.Image.Abbrev) })
 	if err != nil {
 		return nil, err
 	}
-	return u.abbrevs.get(section, func() (*die.Table, uint64, error) {
+	return u.abbrevs.get(section, func() (_ *die.Table, end uint64, err error) {
+		if borrowed != nil && u.abbrevs.decodes == 0 {
+			if borrowed.table, borrowed.giveBack, err = die.BorrowTable(section, u.abbrevs.offset, u.Encoding); err != nil {
+				return nil, 0, err
+			}
+			return nil, borrowed.table.End, nil
+		}
 		t, err := die.ReadTable(section, u.abbrevs.offset, u.Encoding)
 		if err != nil {
 			return nil, 0, err
@@ -126,11 +164,15 @@ func (u *Unit) Root() (Entry, error) {
 }
 
 func (u *Unit) readRoot() (*root, error) {
-	w, err := u.Walk()
+	t, err := u.Abbrevs()
 	if err != nil {
 		return nil, err
 	}
-	r := &root{}
+	return u.decodeRoot(t)
+}
+
+func (u *Unit) decodeRoot(t *die.Table) (*root, error) {
+	w, r := u.NewWalker(t, u.First), &root{}
 	if !w.Next() || w.Abbrev == nil {
 		return r, w.Err()
 	}
@@ -210,6 +252,13 @@ func (u *Unit) Lines() (*line.Table, error) {
 		return nil, err
 	}
 	return s.get(section, func() (*line.Table, uint64, error) {
+		if s.decodes == 0 {
+			// A file's entry may be one byte, and takes over a hundred. Real ones are at least five.
+			const expansion = 2 * tableExpansion
+			if err := u.Image.reserve("line table headers", line.HeaderLength(section, s.offset), expansion); err != nil {
+				return nil, 0, err
+			}
+		}
 		t, err := line.Read(section, s.offset, u.AddrSize, u)
 		if err != nil {
 			return nil, 0, err

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"bytes"
 	"iter"
 	"sort"
 	"sync"
@@ -14,6 +15,9 @@ import (
 
 // peekSize covers the headers of many small units with one read.
 const peekSize = 1024
+
+// unitCost is about the memory that a unit takes here and in a Data, however small it is.
+const unitCost = 1024
 
 // A unitList lists the units of a section as far as they are asked for, so that a dump can
 // begin while the section is still being decompressed.
@@ -99,7 +103,13 @@ func (l *unitList) extend() {
 		l.next = piece.End()
 	}
 	if err == nil && header.Length == 0 {
-		return // padding
+		l.skipPadding(piece.End())
+		return
+	}
+	if err := l.image.reserve("units", 1, unitCost); err != nil {
+		l.next = l.section.Size
+		l.items = append(l.items, listed{end: l.next, err: err})
+		return
 	}
 	var u *Unit
 	if err == nil {
@@ -112,6 +122,13 @@ func (l *unitList) extend() {
 		}
 	}
 	l.items = append(l.items, listed{l.next, u, err})
+}
+
+// skipPadding passes over the zero lengths that follow in the window.
+func (l *unitList) skipPadding(limit uint64) {
+	const lengthSize = 4
+	rest := l.window[l.next-l.windowAt : min(uint64(len(l.window)), limit-l.windowAt)]
+	l.next += uint64(len(rest)-len(bytes.TrimLeft(rest, "\x00"))) / lengthSize * lengthSize
 }
 
 func (l *unitList) peek(limit uint64) (*wire.Section, error) {

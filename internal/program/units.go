@@ -112,6 +112,11 @@ func (p *Program) gather() (*unitSet, error) {
 				set.units = append(set.units, split)
 			}
 		}
+		if m.Sup != nil && p.Archive { // each member that names the file gets a copy of its units
+			if err := m.Image.reserve("supplementary units", m.Sup.Info.Size, 1); err != nil {
+				return nil, err
+			}
+		}
 		if err := add(m.Sup, false); err != nil {
 			return nil, err
 		}

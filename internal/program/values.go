@@ -241,6 +241,8 @@ func (u *Unit) Target(v *die.Value) (to *Unit, off uint64, err error) {
 	case die.ClassInfoRef:
 		if u.row != nil && u.Source == u.Image.Info { // packing does not rebase these
 			off += u.Offset - uint64(uint32(u.Offset)-uint32(u.Part(unitindex.Info).Offset))
+		} else if u.Image.IsDWO && u.Source == u.Image.Info && u.Source.PieceAt(u.Offset).Relocations == nil {
+			off += u.PieceBase // GCC puts type units in sections of their own, ahead of this one
 		}
 		if u.Source != u.Image.Info || !u.Contains(off) {
 			to, err = u.Image.UnitAt(u.Image.Info, off)

@@ -265,3 +265,15 @@ func (t *Table) StringValues() iter.Seq[*die.Value] {
 		}
 	}
 }
+
+// HeaderLength returns the header_length of the table at off, or 0 if that is damaged. It bounds
+// what Read will allocate.
+func HeaderLength(section *wire.Section, off uint64) uint64 {
+	c := section.At(off)
+	body, offsetSize := c.Contribution()
+	if body.U16() >= 5 {
+		body.Skip(2) // the sizes of an address and a segment selector
+	}
+	length := body.Uint(offsetSize)
+	return min(length, body.Len())
+}
