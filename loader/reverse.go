@@ -14,7 +14,8 @@ import (
 
 // Addresses returns where the statements of a source line start, in order, inlined copies
 // included. file is any number of whole components from the end of the path, such as "tcp.c"
-// or "ipv4/tcp.c", and every file that matches counts.
+// or "ipv4/tcp.c", and every file that matches counts. In optimised code several statements
+// may start at one address, and [File.Frames] names only the last.
 //
 // The error is [ErrNotFound] if the line has no code; its message names the nearest lines that do.
 func (f *File) Addresses(file string, line int) ([]Address, error) {

@@ -2,10 +2,11 @@ package object
 
 import (
 	"context"
+	"debug/elf"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/container"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
-	"github.com/dwarfdump/dwarfdump/internal/reloc"
 )
 
 // MiniDebugInfo returns the ELF file of symbols that is compressed into .gnu_debugdata, or nil.
@@ -34,23 +35,35 @@ func (f *File) MiniDebugInfo() (*File, error) {
 	return mini, nil
 }
 
-// RelocatedContents is Contents with the relocations of an object file applied.
-func (f *File) RelocatedContents(index int) (*wire.Section, error) {
-	contents, err := f.Contents(index)
-	if err != nil || !f.Relocatable() || contents.Size() == 0 {
-		return contents, err
+// Descriptors returns .opd with the addresses of code filled in, or nil. Under version 1 of the
+// PowerPC64 ABI a function's symbol points there, at a descriptor that starts with that address.
+func (f *File) Descriptors() (*wire.Section, error) {
+	index := slices.IndexFunc(f.ELF.Sections, func(s *elf.Section) bool { return s.Name == ".opd" })
+	if f.ELF.Machine != elf.EM_PPC64 || index < 0 {
+		return nil, nil
 	}
-	piece, err := f.newPiece(index, 0)
+	stored, err := f.Contents(index)
+	relocations := slices.IndexFunc(f.ELF.Sections, func(s *elf.Section) bool { return int(s.Info) == index && s.Type == elf.SHT_RELA })
+	if err != nil || !f.Relocatable() || relocations < 0 {
+		return stored, err
+	}
+	symbols, err := f.symbolValues()
 	if err != nil {
 		return nil, err
 	}
-	for _, header := range f.ELF.Sections {
-		if int(header.Info) == index && reloc.IsTable(header.Type) {
-			piece.Relocations = append(piece.Relocations, header)
-			break
+	table, err := f.relocations(f.ELF.Sections[relocations])
+	if err != nil {
+		return nil, err
+	}
+	filled := *stored
+	filled.Data = slices.Clone(stored.Data)
+	for r, err := range table.All() {
+		if err != nil || uint64(r.Symbol) >= uint64(len(symbols.values)) || r.Offset > filled.Size() || filled.Size()-r.Offset < 8 {
+			return nil, filled.Errorf(r.Offset, "damaged relocation")
+		}
+		if elf.R_PPC64(r.Type) == elf.R_PPC64_ADDR64 { // the others are for the table of contents
+			f.ELF.ByteOrder.PutUint64(filled.Data[r.Offset:], symbols.values[r.Symbol]+uint64(r.Addend))
 		}
 	}
-	s := f.newSection(contents.Name)
-	s.Pieces, s.Size, s.relocated = []Piece{piece}, piece.Size, true
-	return s.Load()
+	return &filled, nil
 }

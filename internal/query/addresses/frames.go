@@ -36,7 +36,12 @@ func (x *Index) AppendFrames(dst []Frame, addr uint64) ([]Frame, error) {
 		if err != nil {
 			return dst, err
 		}
-		return h.appendStack(dst, calls, calls.innermost(addr), at, addr)
+		innermost := calls.innermost(addr)
+		if !h.hasRow && innermost == 0 {
+			symbol, _ := h.unit.module.symbolAt(addr) // the function is known without it
+			at.File = string(symbol.File)
+		}
+		return h.appendStack(dst, calls, innermost, at, addr)
 	}
 	m := x.moduleAt(addr)
 	if m == nil {

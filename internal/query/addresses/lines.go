@@ -30,6 +30,9 @@ func (u *unit) lines() (*line.Table, error) {
 	if u.main == nil {
 		return u.table, nil
 	}
+	if u.main.Image.Line.Size == 0 { // removed, though the units still point at it
+		return nil, nil
+	}
 	return u.main.Lines()
 }
 

@@ -90,7 +90,7 @@ func (m *module) recordedName(e program.Entry, addr uint64) (*Name, error) {
 }
 
 // mangledSymbol returns the name that the symbols have for a subprogram, or nil. GCC records no
-// linkage name for a C++ function that is local to its file.
+// linkage name for a C++ function that is local to its file, nor for one that is extern "C".
 func (m *module) mangledSymbol(e program.Entry, own []byte, addr uint64) *Name {
 	if e.Tag() != dwarf.TagSubprogram {
 		return nil
@@ -99,7 +99,8 @@ func (m *module) mangledSymbol(e program.Entry, own []byte, addr uint64) *Name {
 	linkage, _, _ := bytes.Cut(symbol.Name, []byte(".")) // .cold, .isra.0
 	stem, _, _ := bytes.Cut(own, []byte("<"))
 	// Where the linker has folded equal functions into one, the symbol may be another's.
-	if name := m.index.linkageName(linkage); name.Function != name.Linkage && strings.Contains(name.Function, string(stem)) {
+	name := m.index.linkageName(linkage)
+	if name.Linkage == string(own) || name.Function != name.Linkage && strings.Contains(name.Function, string(stem)) {
 		return name
 	}
 	return nil

@@ -261,45 +261,26 @@ type hit struct {
 	hasRow   bool
 }
 
-// maxClaims bounds how many units are asked about one address. Each that has its own copy of
-// an inline function may claim it, and the first of those answers.
-const maxClaims = 64
+func (h *hit) known() bool { return h.function != nil || h.hasRow }
 
-// find returns the first unit that has a function at addr, or else the first that has a line there.
-func (m *module) find(addr uint64) (best hit, err error) {
-	claims := 0
-	// ask returns false once the search is over.
-	ask := func(u *unit) bool {
-		var h hit
-		if u != nil {
-			h, err = u.find(addr)
-		}
-		if h.function != nil || h.hasRow && !best.hasRow {
-			best = h
-		}
-		claims++
-		return err == nil && best.function == nil && claims < maxClaims
-	}
+// find returns the first unit that has a function or a line at addr, or the zero hit. Each unit
+// that compiled an inline function may claim its address, and the linker kept the copy of the first.
+func (m *module) find(addr uint64) (hit, error) {
 	listed, _ := m.listed.Get(m.readAranges)
 	for span := range listed.spans.Covering(addr) {
-		if !ask(m.listedUnit(&listed.sets[span.Item])) {
-			break
+		if u := m.listedUnit(&listed.sets[span.Item]); u != nil {
+			if h, err := u.find(addr); h.known() || err != nil {
+				return h, err
+			}
 		}
-	}
-	if best.unit != nil || err != nil {
-		return best, err
 	}
 	described, _ := m.described.Get(m.describeUnits)
-	claims = 0
 	for span := range described.spans.Covering(addr) {
-		if !ask(described.units[span.Item]) {
-			break
+		if h, err := described.units[span.Item].find(addr); h.known() || err != nil {
+			return h, err
 		}
 	}
-	if best.unit == nil && err == nil {
-		err = described.err
-	}
-	return best, err
+	return hit{}, described.err
 }
 
 func (u *unit) find(addr uint64) (h hit, err error) {

@@ -40,6 +40,9 @@ func Demangle(name string) (string, bool) {
 	if err != nil || len(plain) >= 1<<maxDemangledLog2 {
 		return name, false
 	}
+	if strings.Contains(plain, "< <") { // LLVM sets no space between an operator and its template arguments
+		plain = strings.ReplaceAll(plain, "< <", "<<")
+	}
 	if !strings.Contains(plain, hash) { // it alone tells the instances of a generic function apart
 		plain += hash
 	}

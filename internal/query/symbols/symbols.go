@@ -86,7 +86,7 @@ func (b *builder) add(file *object.File, kind elf.SectionType) (found bool, err 
 	if err != nil {
 		return false, err
 	}
-	descriptors, err := b.descriptors(file)
+	descriptors, err := b.loaded.Descriptors()
 	if err != nil {
 		return false, err
 	}
@@ -130,19 +130,6 @@ func (b *builder) add(file *object.File, kind elf.SectionType) (found bool, err 
 	return true, nil
 }
 
-// descriptors returns .opd, or nil. Under version 1 of the PowerPC64 ABI a function's symbol
-// points there, at a descriptor that starts with the address of its code.
-func (b *builder) descriptors(file *object.File) (*wire.Section, error) {
-	if file.ELF.Machine != elf.EM_PPC64 {
-		return nil, nil
-	}
-	index := slices.IndexFunc(b.loaded.ELF.Sections, func(s *elf.Section) bool { return s.Name == ".opd" })
-	if index < 0 {
-		return nil, nil
-	}
-	return b.loaded.RelocatedContents(index)
-}
-
 // namesCode leaves out section symbols, the assembler's own labels, and the mapping symbols
 // of Arm and RISC-V. name runs on to the end of its string table.
 func namesCode(kind elf.SymType, name []byte) bool {
@@ -173,6 +160,9 @@ func (t *Table) Find(addr uint64) (Symbol, error) {
 	var err error
 	if found.Name, err = s.names.StringAt(uint64(s.name)); err == nil && s.file != 0 {
 		found.File, err = s.names.StringAt(uint64(s.file))
+	}
+	if version := bytes.IndexByte(found.Name, '@'); version > 0 {
+		found.Name = found.Name[:version]
 	}
 	return found, err
 }
