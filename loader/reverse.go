@@ -76,13 +76,18 @@ type InlineSite struct {
 }
 
 // InlineSites returns every place where a function was inlined and left some code, in order of
-// address. The name is matched as in [File.Lookup]. The error is [ErrNotFound] if there is none.
+// address. The name is matched as in [File.Lookup]; if no function has it, it stands for every
+// instance of a template of that name. The error is [ErrNotFound] if there is none.
 func (f *File) InlineSites(name string) ([]InlineSite, error) {
 	entries, err := f.nameIndex().Lookup(name)
+	entries = slices.DeleteFunc(entries, func(e program.Entry) bool { return !isFunction(e.Tag()) })
+	if len(entries) == 0 && err == nil {
+		entries, err = f.addressIndex().Instances(name)
+	}
 	if err != nil {
 		return nil, public(err)
 	}
-	if !slices.ContainsFunc(entries, func(e program.Entry) bool { return isFunction(e.Tag()) }) {
+	if len(entries) == 0 {
 		return nil, f.nameNotFound("function", name, isFunction)
 	}
 	found, err := f.addressIndex().Sites(entries)

@@ -50,19 +50,13 @@ func Symbolize(w *text.Writer, f *loader.File, in io.Reader, format Format, noti
 	lines := bufio.NewReaderSize(in, batchBytes)
 	for number := 1; w.Err() == nil; number++ {
 		line, err := readLine(lines)
-		if line = strings.TrimSpace(strings.TrimPrefix(line, byteOrderMark)); line != "" {
-			if at, err := loader.ParseAddress(line); err == nil {
-				if len(s.batch) == cap(s.batch) {
-					buffered, _ := lines.Peek(lines.Buffered())
-					s.batch = slices.Grow(s.batch, min(1+bytes.Count(buffered, []byte("\n")), maxBatch))
-				}
-				s.batch = append(s.batch, request{at: at})
-			} else {
+		for part := range strings.SplitSeq(strings.TrimPrefix(line, byteOrderMark), "\r") {
+			if err := s.add(strings.TrimSpace(part)); err != nil {
 				s.answer()
 				notice(fmt.Sprintf("line %d: %v", number, err))
 			}
 		}
-		if buffered, _ := lines.Peek(lines.Buffered()); err != nil || len(s.batch) == maxBatch || bytes.IndexByte(buffered, '\n') < 0 {
+		if buffered, _ := lines.Peek(lines.Buffered()); err != nil || len(s.batch) >= maxBatch || bytes.IndexByte(buffered, '\n') < 0 {
 			s.answer()
 		}
 		if err == io.EOF {
@@ -72,6 +66,20 @@ func Symbolize(w *text.Writer, f *loader.File, in io.Reader, format Format, noti
 		}
 	}
 	return nil
+}
+
+func (s *symbolizer) add(line string) error {
+	if line == "" {
+		return nil
+	}
+	at, err := loader.ParseAddress(line)
+	if err == nil {
+		if len(s.batch) == cap(s.batch) { // append would grow a long batch by small steps
+			s.batch = slices.Grow(s.batch, 3*len(s.batch))
+		}
+		s.batch = append(s.batch, request{at: at})
+	}
+	return err
 }
 
 // readLine returns the next line. Of one that outgrows the buffer it keeps enough to name it.

@@ -52,6 +52,7 @@ func TestSymbolizeInput(t *testing.T) {
 		"no address": {"108b\nmain\n0xDEAD0000\n0x\n+1\n", leafFrames + "line 2\n" + unknownFrames + "line 4\nline 5\n"},
 		"long line":  {strings.Repeat("0", batchBytes+9) + "\n108b\n", "line 1\n" + leafFrames},
 		"many":       {strings.Repeat("ffff0000\n108b\n", 3*requestsPerJob), strings.Repeat(unknownFrames+leafFrames, 3*requestsPerJob)},
+		"lone CR":    {"108b\r108b\r", leafFrames + leafFrames},
 		"nothing":    {"", ""},
 	} {
 		if got := symbolized(t, "gcc-c-v5-O2", c.input, Format{}); got != c.want {

@@ -123,3 +123,17 @@ func TestDescriptorsInAnObjectFile(t *testing.T) {
 		t.Errorf("got %q, want two", got)
 	}
 }
+
+func TestInlineSitesOfATemplate(t *testing.T) {
+	dir := testenv.Build(t, "g++ -g s.cc -o out", map[string]string{"s.cc": `volatile int sink;
+		#define TEMPLATE template <class T> __attribute__((always_inline)) inline
+		namespace a { TEMPLATE void put(T v) { sink = v; } }
+		namespace b { TEMPLATE void put(T v) { sink = -v; } }
+		int main() { a::put(1); a::put('c'); b::put(2); }`}, "g++")
+	f := open(t, loader.Config{}, filepath.Join(dir, "out"))
+	for name, want := range map[string]int{"put": 3, "a::put": 2, "::b::put": 1, "a::put<char>": 1, "::put": 0, "ut": 0} {
+		if sites, err := f.InlineSites(name); len(sites) != want {
+			t.Errorf("%s: got %d sites, %v; want %d", name, len(sites), err, want)
+		}
+	}
+}

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"path"
+	"regexp"
 	"slices"
 	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
 
 // A Source is the statements of the files that answer to one name.
@@ -164,6 +167,36 @@ func (u *unit) readStatements(name string, found *Source) error {
 		}
 	}
 	return live.err
+}
+
+// Instances returns the functions and inlined subroutines that are called name, with some or all
+// of its qualifiers, once their own template arguments are left out.
+func (x *Index) Instances(name string) ([]program.Entry, error) {
+	units, err := x.program.LiveUnits()
+	if err != nil || !utf8.ValidString(name) {
+		return nil, err
+	}
+	own := names.OwnName(name)
+	found, err := names.Search(units, names.Pattern{Names: []string{"^" + regexp.QuoteMeta(own) + " ?<"}, Regex: true})
+	if err != nil {
+		return nil, err
+	}
+	var instances []program.Entry
+	for _, e := range found {
+		if tag := e.Tag(); tag != dwarf.TagSubprogram && tag != dwarf.TagInlinedSubroutine {
+			continue
+		}
+		full, err := names.Qualified(e)
+		if err != nil {
+			return nil, err
+		}
+		recorded, _ := e.Name() // Qualified has read it
+		template := "::" + strings.TrimSuffix(full, string(recorded)) + own
+		if template == name || strings.HasSuffix(template, "::"+name) {
+			instances = append(instances, e)
+		}
+	}
+	return instances, nil
 }
 
 // A Site is one inlined call.

@@ -80,6 +80,9 @@ func (sm *sectionMap) at(addr uint64) *section {
 // an object file that is so long. If several sections fit, the error names them.
 func (x *Index) Place(name string, offset uint64) (addr uint64, ok bool, err error) {
 	sm := x.sectionMap()
+	if len(x.modules) == 1 && x.modules[0].Image.IsDWO {
+		return 0, false, x.modules[0].noSkeleton()
+	}
 	candidates := sm.code
 	if name != "" {
 		if candidates = sm.byName[name]; candidates == nil {
