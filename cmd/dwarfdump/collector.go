@@ -13,7 +13,7 @@ const garbageAllowance = 40 << 20
 // By default the heap may double: too often over mapped sections, which it does not count, and
 // too seldom over inflated ones, which never die.
 func paceCollector() {
-	const leastPercent, mostPercent = 12, 1000
+	const leastPercent, mostPercent = 20, 1000
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	percent := 100 * garbageAllowance / max(live[0].Value.Uint64(), 1)

@@ -28,9 +28,10 @@ const (
 
 // A request is one line of input, and then its answer.
 type request struct {
-	at     loader.Address
-	frames []loader.Frame
-	err    error
+	at    loader.Address
+	store *frameStore
+	stack stackRef
+	err   error
 }
 
 type symbolizer struct {
@@ -43,8 +44,8 @@ type symbolizer struct {
 // Symbolize prints the frames at each address that in lists, one a line. It answers all that
 // it has read before it waits for more. notice is told of each line that is no address.
 func Symbolize(w *text.Writer, f *loader.File, in io.Reader, format Format, notice func(string)) error {
-	if err := f.CheckDWARF(); errors.Is(err, loader.ErrNoDWARF) {
-		notice(err.Error() + "; using only symbols and line tables")
+	if errors.Is(f.CheckDWARF(), loader.ErrNoDWARF) {
+		notice("no debug information was found, so only symbols and any line tables are used")
 	}
 	s := symbolizer{w: w, f: f, format: format}
 	lines := bufio.NewReaderSize(in, batchBytes)
@@ -75,7 +76,7 @@ func (s *symbolizer) add(line string) error {
 	at, err := loader.ParseAddress(line)
 	if err == nil {
 		if len(s.batch) == cap(s.batch) { // append would grow a long batch by small steps
-			s.batch = slices.Grow(s.batch, 3*len(s.batch))
+			s.batch = slices.Grow(s.batch, len(s.batch))
 		}
 		s.batch = append(s.batch, request{at: at})
 	}
@@ -128,11 +129,12 @@ func (s *symbolizer) resolve() {
 		return cmp.Compare(a.offset, b.offset)
 	})
 	jobs := slices.Collect(slices.Chunk(sorted, requestsPerJob))
-	_ = parallel.Each(len(jobs), func(i int) error {
+	_ = parallel.EachWith(make([]frameStore, parallel.Workers()), len(jobs), func(store *frameStore, i int) error {
 		for _, p := range jobs[i] {
 			r := &s.batch[p.request]
-			if r.frames, r.err = s.f.SectionFrames(r.at.Section, r.at.Offset); errors.Is(r.err, loader.ErrNotFound) {
-				r.err = nil
+			frames, err := s.f.SectionFrames(r.at.Section, r.at.Offset)
+			if r.store, r.stack = store, store.store(frames); !errors.Is(err, loader.ErrNotFound) {
+				r.err = err
 			}
 		}
 		return nil
@@ -140,12 +142,14 @@ func (s *symbolizer) resolve() {
 }
 
 func (s *symbolizer) print(w *text.Writer, requests []request) {
+	var frames []loader.Frame
 	for _, r := range requests {
+		frames = r.store.appendFrames(frames[:0], r.stack)
 		w.Warn(r.err)
 		if s.format.JSON {
-			printAddressJSON(w, r.at, r.frames, r.err, s.format)
+			printAddressJSON(w, r.at, frames, r.err, s.format)
 		} else {
-			printSymbolized(w, r.frames, s.format)
+			printSymbolized(w, frames, s.format)
 		}
 		if !w.Spill() {
 			return

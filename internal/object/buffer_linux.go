@@ -13,3 +13,6 @@ func NewBuffer(size uint64) []byte {
 	}
 	return buf
 }
+
+// dropPages gives up pages of a file's mapping. A later read brings them back.
+func dropPages(mapped []byte) { _ = unix.Madvise(mapped, unix.MADV_DONTNEED) } // advice only

@@ -4,3 +4,5 @@ package object
 
 // NewBuffer returns size zero bytes.
 func NewBuffer(size uint64) []byte { return make([]byte, size) }
+
+func dropPages([]byte) {}

@@ -91,6 +91,8 @@ type inflater struct {
 	dst    []byte
 	filled int
 	zlib   io.Reader
+	stored *bytes.Reader
+	used   int64 // of stored, as far as it has been evicted
 }
 
 // inflateStep is small enough that the first units are out at once, and large enough to cost nothing.
@@ -108,7 +110,8 @@ func (z *inflater) step() (err error) {
 		if err != nil {
 			return err
 		}
-		if z.zlib, err = zlib.NewReader(bytes.NewReader(stored)); err != nil {
+		z.stored = bytes.NewReader(stored)
+		if z.zlib, err = zlib.NewReader(z.stored); err != nil {
 			return err
 		}
 	}
@@ -116,13 +119,18 @@ func (z *inflater) step() (err error) {
 	if _, err := io.ReadFull(z.zlib, z.dst[z.filled:end]); err != nil {
 		return err
 	}
+	const evictStep = 4 << 20
+	if used := z.stored.Size() - int64(z.stored.Len()); used-z.used >= evictStep {
+		z.piece.payload.evict(z.used, used)
+		z.used = used
+	}
 	if end == len(z.dst) {
 		if n, err := io.CopyN(io.Discard, z.zlib, 1); n > 0 {
 			return errWrongSize
 		} else if err != io.EOF {
 			return err
 		}
-		z.zlib = nil
+		z.zlib, z.stored = nil, nil
 	}
 	z.filled = end
 	return nil

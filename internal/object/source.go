@@ -30,6 +30,9 @@ type source struct {
 	reader io.ReaderAt
 	size   int64
 	memory []byte // the same bytes, if they are mapped or in memory
+
+	mapping []byte // the whole file, if memory is a part of its mapping
+	start   int64  // of memory in mapping
 }
 
 func memorySource(data []byte) source {
@@ -40,8 +43,17 @@ func (s source) slice(off, size int64) source {
 	part := source{reader: io.NewSectionReader(s.reader, off, size), size: size}
 	if s.memory != nil {
 		part.memory = s.memory[off : off+size : off+size]
+		part.mapping, part.start = s.mapping, s.start+off
 	}
 	return part
+}
+
+// evict says that [from, to) will not be read again, so that its mapped pages need not stay resident.
+func (s source) evict(from, to int64) {
+	page := int64(os.Getpagesize())
+	if from, to = (s.start+from)&^(page-1), (s.start+to)&^(page-1); s.mapping != nil && from < to {
+		dropPages(s.mapping[from:to])
+	}
 }
 
 var errShrunk = errors.New("the file was cut short while it was being read")
@@ -138,7 +150,7 @@ func (in *Input) openSource(path string, access Access) (source, error) {
 	in.closers = append(in.closers, file.Close)
 	if access == Map {
 		if data, unmap := mapFile(file, src.size); data != nil {
-			src.memory, in.closers = data, append(in.closers, unmap)
+			src.memory, src.mapping, in.closers = data, data, append(in.closers, unmap)
 		}
 	}
 	return src, nil

@@ -38,7 +38,7 @@ type module struct {
 	*program.Module
 	index     *Index
 	firstCode uint64 // the lowest address that holds code
-	// listBudget is how many more bytes of range lists may be read. Each entry's are read at most twice.
+	// listBudget is how many more bytes of range lists may be read. Each entry's are read only a few times.
 	listBudget atomic.Int64
 
 	listed    parallel.Lazy[*listedUnits]
@@ -46,7 +46,8 @@ type module struct {
 	bare      parallel.Lazy[[]*unit]
 	symbols   parallel.Lazy[*symbols.Table]
 	inflated  parallel.Lazy[struct{}]
-	units     sync.Map // *program.Unit to *unit
+	opened    atomic.Int64 // units reached through .debug_aranges
+	units     sync.Map     // *program.Unit to *unit
 }
 
 // New returns the index of a placed program. It reads nothing yet.
@@ -130,7 +131,7 @@ func (x *Index) moduleAt(addr uint64) *module {
 
 // warmUnits is how many units keep their decoded tables after a query. Those of a whole
 // kernel would outweigh everything that the index holds.
-const warmUnits = 64
+const warmUnits = 32
 
 // recentUnits releases the tables of units that have not been asked about for a while.
 type recentUnits struct {

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/spans"
 )
@@ -24,8 +24,8 @@ type functions struct {
 
 type function struct {
 	offset uint64
-	calls  parallel.Lazy[*scopeTree]
-	blocks parallel.Lazy[*scopeTree]
+	// Most functions are never hit, so these are bare pointers. Goroutines that race read the same tree.
+	calls, blocks atomic.Pointer[scopeTree]
 }
 
 func hasCode(a *die.Abbrev) bool {
@@ -116,6 +116,7 @@ scan:
 type scopeTree struct {
 	scopes []scope
 	ranges []program.Range
+	err    error
 }
 
 type scope struct {
@@ -163,7 +164,7 @@ func (m *module) readScopes(u *program.Unit, off uint64, blocks bool) (*scopeTre
 			open = append(open, holder)
 		}
 	}
-	return &scopeTree{slices.Clone(t.scopes), slices.Clone(t.ranges)}, w.Err()
+	return &scopeTree{scopes: slices.Clone(t.scopes), ranges: slices.Clone(t.ranges)}, w.Err()
 }
 
 func isBlock(tag dwarf.Tag) bool {
@@ -193,10 +194,18 @@ func (t *scopeTree) innermost(addr uint64) int {
 	return 0
 }
 
-func (h *hit) calls() (*scopeTree, error) {
-	return h.function.calls.Get(func() (*scopeTree, error) {
-		return h.unit.module.readScopes(h.entries, h.function.offset, false)
-	})
+func (h *hit) calls() (*scopeTree, error) { return h.tree(&h.function.calls, false) }
+
+func (h *hit) tree(kept *atomic.Pointer[scopeTree], blocks bool) (*scopeTree, error) {
+	if t := kept.Load(); t != nil {
+		return t, t.err
+	}
+	t, err := h.unit.module.readScopes(h.entries, h.function.offset, blocks)
+	if err != nil {
+		t = &scopeTree{err: err}
+	}
+	kept.Store(t)
+	return t, err
 }
 
 func (x *Index) find(addr uint64) (hit, error) {
@@ -218,9 +227,7 @@ func (x *Index) Scopes(addr uint64) ([]program.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := h.function.blocks.Get(func() (*scopeTree, error) {
-		return h.unit.module.readScopes(h.entries, h.function.offset, true)
-	})
+	t, err := h.tree(&h.function.blocks, true)
 	if err != nil {
 		return nil, err
 	}

@@ -101,11 +101,22 @@ func (m *module) readAranges() (*listedUnits, error) {
 	return listed, nil
 }
 
+// unitsBeforeAll is how many units must be hit before the rest of .debug_info is inflated unasked.
+const unitsBeforeAll = 8
+
+func (m *module) compressed() bool {
+	return m.Image.Info.Size > 0 && m.Image.Info.Pieces[0].Compression != 0
+}
+
 // listedUnit returns nil if the set points at no unit.
 func (m *module) listedUnit(set *listedUnit) *unit {
 	u := set.unit.Load()
 	if u == nil {
 		m.inflate(set.offset)
+		// This goroutine then inflates ahead while the others work, so that they do not all wait at each unit.
+		if m.opened.Add(1) == unitsBeforeAll && m.compressed() {
+			_, _ = m.Image.Info.Load() // an error comes again to whoever reads that far
+		}
 		main, err := m.Image.UnitAt(m.Image.Info, set.offset)
 		if err != nil {
 			return nil
@@ -120,7 +131,7 @@ func (m *module) listedUnit(set *listedUnit) *unit {
 // any query needs. An error comes again to whoever reads the damaged section.
 func (m *module) inflate(off uint64) {
 	img := m.Image
-	if img.Info.Size == 0 || img.Info.Pieces[0].Compression == 0 {
+	if !m.compressed() {
 		return
 	}
 	_, _ = m.inflated.Get(func() (none struct{}, err error) {

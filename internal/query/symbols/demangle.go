@@ -46,5 +46,5 @@ func Demangle(name string) (string, bool) {
 	if !strings.Contains(plain, hash) { // it alone tells the instances of a generic function apart
 		plain += hash
 	}
-	return plain, true
+	return strings.Clone(plain), true // its buffer has room to spare, and callers keep it
 }
