@@ -81,7 +81,8 @@ func (r *rootWriter) keep(root program.Entry, dropped ...dwarf.Attr) {
 	var v die.Value
 	for i := range root.Abbrev.Specs {
 		if u.Read(&c, &root.Abbrev.Specs[i], &v); !slices.Contains(dropped, v.Attr) {
-			a := rootAttr{attr: v.Attr, form: r.form(v.Attr, v.Form), number: int64(v.Uint), foldable: v.IsConstant() && !u.IsOffset(&v)}
+			patched := isAlwaysOffset(v.Attr) || u.IsOffset(&v) && v.Attr != die.AttrGNUDwoID
+			a := rootAttr{attr: v.Attr, form: r.form(v.Attr, v.Form), number: int64(v.Uint), foldable: v.IsConstant() && !patched}
 			r.add(a, append(r.values, r.bytesAt(v.Offset, c.Pos())...))
 		}
 	}

@@ -91,7 +91,7 @@ func (u *Unit) findSplit() (pair, error) {
 			found.split, err = m.splitImage(file).splitUnit(skeleton.ID)
 			return err
 		})
-		if err := m.Program.budget.Reserve("searches for split files", recordSize(found.search), 1); err != nil {
+		if err := m.Program.budget.Reserve("searches for split files", recordSize(found.search), pathCost); err != nil {
 			return pair{}, fmt.Errorf("%s: %w", m.Debug.Name, err)
 		}
 		m.Program.record(found.search)
@@ -105,6 +105,9 @@ func (u *Unit) findSplit() (pair, error) {
 	found.split, err = found.split.claim(u)
 	return found, err
 }
+
+// pathCost stands for a byte of a path, with its refusal and its copies in errors.
+const pathCost = 4
 
 // recordSize returns the bytes of a search's paths. Every skeleton may name one long path.
 func recordSize(s *locate.Search) (size uint64) {
