@@ -16,7 +16,7 @@ func (s *session) dump(ctx context.Context, in input) (err error) {
 	c := s.config
 	options := program.Options{
 		Options:      locate.Options{DebugDirs: c.DebugDirs, SplitDirs: c.SplitDirs, NoSearch: c.NoSearch, MaxFiles: c.MaxFiles, Fetch: c.Fetch},
-		AllowMissing: c.AllowMissing, MaxBytes: c.MaxBytes, MaxDepth: c.MaxDepth,
+		AllowMissing: c.AllowMissing, MaxBytes: c.MaxBytes, MaxDepth: c.MaxDepth, BadMember: s.console.fail,
 	}
 	var p *program.Program
 	if in.piped != nil {
@@ -33,7 +33,7 @@ func (s *session) dump(ctx context.Context, in input) (err error) {
 }
 
 func (s *session) dumpProgram(p *program.Program) error {
-	d := &dump.Dumper{W: s.out.Writer, Entries: s.entries, Notice: func(message string) {
+	d := &dump.Dumper{W: s.out.Writer, Entries: s.entries, Input: p.Name, NoTitle: s.uuid, Notice: func(message string) {
 		if s.out.Flush() == nil {
 			s.console.notice(message)
 		}
@@ -47,21 +47,21 @@ func (s *session) dumpProgram(p *program.Program) error {
 	case len(p.Modules) == 0:
 		d.Notice(p.Name + ": the archive has no ELF member")
 	}
-	found := false
+	answered := false
 	for i := range p.Modules {
-		found = s.dumpMember(d, p.Member(i)) || found
+		answered = s.dumpMember(d, p.Member(i)) || answered
 		if s.out.Err() != nil {
 			return nil
 		}
 	}
-	if s.task == "lookup" && !found {
+	if s.task == "lookup" && !answered {
 		return fmt.Errorf("%s: no unit covers the address %v", p.Name, s.lookup)
 	}
 	return nil
 }
 
-// dumpMember reports whether --lookup has found its address.
-func (s *session) dumpMember(d *dump.Dumper, p *program.Program) (found bool) {
+// dumpMember reports whether --lookup has found its address, or said why it cannot.
+func (s *session) dumpMember(d *dump.Dumper, p *program.Program) (answered bool) {
 	switch s.task {
 	case taskSections:
 		d.Sections(p, s.sections)
@@ -72,9 +72,9 @@ func (s *session) dumpMember(d *dump.Dumper, p *program.Program) (found bool) {
 	case "find-all-apple":
 		d.Title(p.Modules[0].File)
 	case "lookup":
-		var err error
-		found, err = d.Lookup(p, s.lookup.Section, s.lookup.Offset)
+		found, err := d.Lookup(p, s.lookup.Section, s.lookup.Offset)
 		d.W.Warn(err)
+		return found || err != nil
 	case "show-section-sizes":
 		d.Sizes(p)
 	case "show-sources":
@@ -84,5 +84,5 @@ func (s *session) dumpMember(d *dump.Dumper, p *program.Program) (found bool) {
 			s.console.failQuietly()
 		}
 	}
-	return found
+	return false
 }

@@ -34,6 +34,7 @@ type options struct {
 	color             *bool // nil means by the terminal
 	noDemangle, quiet bool
 	help, version     bool
+	uuid              bool
 }
 
 // A flagGroup is one paragraph of the help.
@@ -51,6 +52,8 @@ var refusedFlags = map[string]string{
 	"error-display": "use --verify, with --quiet or --json",
 	"verify-json":   "use --verify --json -o FILE",
 	"help-hidden":   "use --help", "help-list": "use --help", "help-list-hidden": "use --help",
+	"print-options": "use --help", "print-all-options": "use --help",
+	"manaully-generate-unit-index": "a package is always read by its own index", // spelled so there
 }
 
 func (o *options) groups() []flagGroup {
@@ -121,7 +124,7 @@ func (o *options) searchFlags(f *pflag.FlagSet) {
 	})
 	f.BoolVarP(&o.pattern.IgnoreCase, "ignore-case", "i", false, "with --name, ignore case")
 	f.BoolVarP(&o.pattern.Regex, "regex", "x", false, "with --name, take a regular expression")
-	o.taskFlag(f, "find", "f", "the definitions of `NAME`; repeatable", func(value string) error {
+	o.taskFlag(f, "find", "f", "what a name index lists under `NAME`, with or without one; repeatable", func(value string) error {
 		o.find = append(o.find, value)
 		return nil
 	})
@@ -160,6 +163,7 @@ func (o *options) sectionFlags(f *pflag.FlagSet) {
 		}
 		f.Func(section.Name, section.Help+", or what is at `OFFSET`", func(value string) error {
 			if o.sections.Kinds[section.Kind] = true; value == omitted || value == "" {
+				o.sections.Offsets[section.Kind] = nil
 				return nil
 			}
 			offset, err := parseNumber(value)
@@ -169,7 +173,7 @@ func (o *options) sectionFlags(f *pflag.FlagSet) {
 		f.Lookup(section.Name).NoOptDefVal = omitted
 	}
 	f.BoolVar(&o.entries.SplitUnits, "dwo", false, "follow each skeleton unit with its split unit")
-	f.BoolVar(&o.sections.Resolve, "resolve-addresses", false, "in --debug-rnglists and --debug-aranges, show real addresses where llvm-dwarfdump does not")
+	f.BoolVar(&o.sections.Resolve, "resolve-addresses", false, "show real addresses in --debug-rnglists and --debug-aranges")
 }
 
 func (o *options) outputFlags(f *pflag.FlagSet) {
@@ -186,7 +190,7 @@ func (o *options) outputFlags(f *pflag.FlagSet) {
 	f.BoolVarP(&e.Children, "show-children", "c", false, "show the children of an entry that is singled out")
 	f.BoolVarP(&e.Parents, "show-parents", "p", false, "show its parents")
 	f.FuncP("recurse-depth", "r", "show at most `N` levels of children", depth(&e.ChildDepth))
-	f.Func("parent-recurse-depth", "show at most `N` levels of parents", depth(&e.ParentDepth))
+	f.Func("parent-recurse-depth", "show at most `N` levels of parents; 0 means all", depth(&e.ParentDepth))
 	f.BoolVarP(&e.ShowForm, "show-form", "F", false, "show the form of each attribute")
 	f.BoolVarP(&e.Verbose, "verbose", "v", false, "show how values are encoded; alone, dump every section")
 	f.BoolVar(&e.Diff, "diff", false, "leave out offsets and addresses, for comparing")
@@ -224,7 +228,7 @@ func (o *options) otherFlags(f *pflag.FlagSet) {
 	f.BoolVarP(&o.help, "help", "h", false, "print this help")
 	f.BoolVar(&o.version, "version", false, "print the version")
 	f.StringArray("arch", nil, "select a Mach-O architecture `NAME`; no ELF file matches")
-	f.BoolP("uuid", "u", false, "print Mach-O UUIDs; an ELF file has none")
+	f.BoolVarP(&o.uuid, "uuid", "u", false, "print Mach-O UUIDs; an ELF file has none")
 	o.taskFlag(f, "find-all-apple", "", "list Apple's accelerator tables; an ELF file has none", nil)
 }
 

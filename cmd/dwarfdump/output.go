@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 
 	"golang.org/x/term"
 
@@ -14,8 +15,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
-// An output is standard output, or the file that -o names. A closed pipe needs no code here:
-// the Go runtime ends the process quietly, by SIGPIPE.
+// An output is standard output, or the file that -o names. When standard output is a pipe
+// that closes, the Go runtime ends the process quietly, by SIGPIPE.
 type output struct {
 	*text.Writer
 	file *os.File
@@ -27,7 +28,8 @@ func openOutput(o *options, console *console) (*output, error) {
 	if o.output != "-" {
 		err := checkOverwrite(o)
 		if err == nil {
-			out.file, err = os.Create(o.output)
+			// Not os.Create: a pipe that is open for reading too would never close.
+			out.file, err = os.OpenFile(o.output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
 		}
 		if out.name = o.output; err != nil {
 			return nil, fmt.Errorf("%s: cannot write: %w", out.name, cause(err))
@@ -76,7 +78,7 @@ func (out *output) close() error {
 			err = closeErr
 		}
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, syscall.EPIPE) {
 		return fmt.Errorf("%s: cannot write: %w", out.name, cause(err))
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
 	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
@@ -58,8 +59,11 @@ func (p *parser) next() (arg string) {
 }
 
 func (p *parser) lookup(name string) *pflag.Flag {
-	if len(name) == 1 {
+	switch {
+	case len(name) == 1:
 		return p.flags.ShorthandLookup(name)
+	case name == "out-file": // as llvm-dwarfdump calls it
+		name = "output"
 	}
 	return p.flags.Lookup(name)
 }
@@ -69,8 +73,9 @@ func (p *parser) flag(arg string) error {
 	flag := p.lookup(name)
 	if flag == nil {
 		group := p.group(name)
-		if group == nil || arg[1] == '-' {
-			return p.unknown(name)
+		if group == nil {
+			typed, _, _ := strings.Cut(arg, "=")
+			return p.unknown(typed, name)
 		}
 		for _, switched := range group[:len(group)-1] {
 			if err := p.set(switched, switched.NoOptDefVal); err != nil {
@@ -120,16 +125,16 @@ func (p *parser) set(flag *pflag.Flag, value string) error {
 	return fmt.Errorf("--%s=%s: %w", flag.Name, value, err)
 }
 
-func (p *parser) unknown(name string) error {
+func (p *parser) unknown(typed, name string) error {
 	if instead, ok := refusedFlags[name]; ok {
 		return fmt.Errorf("--%s of llvm-dwarfdump is not supported; %s", name, instead)
 	}
 	nearest := names.NewNearest(name)
 	p.flags.VisitAll(func(flag *pflag.Flag) { nearest.Offer([]byte(flag.Name)) })
 	if near := nearest.Names(); len(near) > 0 {
-		return fmt.Errorf("unknown flag --%s; did you mean --%s?", name, near[0])
+		return fmt.Errorf("unknown flag %s; did you mean --%s?", typed, near[0])
 	}
-	return fmt.Errorf("unknown flag --%s; --help lists the flags", name)
+	return fmt.Errorf("unknown flag %s; --help lists the flags", typed)
 }
 
 // settle fills in defaults, and refuses flags that contradict each other.
@@ -137,10 +142,13 @@ func (p *parser) settle() error {
 	if len(p.files) == 0 {
 		p.files = []string{"a.out"}
 	}
+	if p.entries.ParentDepth == 0 {
+		p.entries.ParentDepth = entries.Unlimited
+	}
 	r := &p.sections
 	named := r.All || slices.Contains(r.Kinds[:], true)
 	switch {
-	case p.flags.Changed("arch"), p.flags.Changed("uuid") && p.task == taskSections && !named:
+	case p.flags.Changed("arch"), p.uuid && p.task == taskSections && !named:
 		p.task = taskNothing
 	case named && p.task != taskSections:
 		if err := p.checkSectionsWithTask(); err != nil {

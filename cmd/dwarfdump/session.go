@@ -104,9 +104,10 @@ func readPipe(path string) (input, error) {
 // searched tells the user which debug file is read, and which companions are missing.
 func (s *session) searched(search *locate.Search) {
 	switch {
-	case s.task == "explain" || s.quiet:
+	case s.task == "explain":
 	case search.Abort != nil:
 		s.console.fail(search.Abort)
+	case s.task == "verify" && s.quiet:
 	case search.Found == nil:
 		s.console.notice(search.Error())
 	case search.Kind == locate.DebugFile && questions[s.task] == nil:

@@ -1,10 +1,12 @@
 // Package dump prints what is in a file, in llvm-dwarfdump's text or as JSON Lines. Its
 // functions take one ELF file: an input, or one member of an archive.
 //
-// It imports its subpackages, program, object, parallel, the queries, spell and text.
+// It imports its subpackages, the decoders, program, object, parallel, the queries, spell and text.
 package dump
 
 import (
+	"slices"
+
 	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
 	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
 	"github.com/dwarfdump/dwarfdump/internal/object"
@@ -18,13 +20,15 @@ import (
 type Dumper struct {
 	W       *text.Writer
 	Entries entries.Options
+	Input   string // names the input in hints, so that an archive gets each only once
+	NoTitle bool   // llvm-dwarfdump leaves it out with --uuid
 	// Notice tells the user of something that is no fault, after the output so far.
 	Notice func(message string)
 }
 
 // Title prints the line that starts the text of a file.
 func (d *Dumper) Title(file *object.File) {
-	if !d.Entries.JSON {
+	if !d.Entries.JSON && !d.NoTitle {
 		d.W.Printf("%s:\tfile format %s\n", text.Safe(file.Name), spell.FileFormat(&file.ELF.FileHeader))
 	}
 }
@@ -34,6 +38,12 @@ func (d *Dumper) Sections(p *program.Program, r sections.Request) {
 	m := p.Modules[0]
 	d.Title(m.File)
 	r.Verbose, r.JSON, r.Units = d.Entries.Verbose, d.Entries.JSON, d.printUnits
+	r.Unresolved = func(section string) {
+		d.Notice(d.Input + ": the addresses in " + section + " are llvm-dwarfdump's, and some are wrong; --resolve-addresses shows the real ones")
+	}
+	if m.DWO.HasUnits() && (r.All || r.Kinds[sections.RngLists]) {
+		pairOwnSplitUnits(m)
+	}
 	sections.Dump(d.W, p, r)
 	if (r.All || r.Kinds[sections.Info]) && r.Offsets[sections.Info] == nil && d.W.Err() == nil {
 		d.hint(m, r.All || r.Kinds[sections.Types])
@@ -75,20 +85,32 @@ func pairOwnSplitUnits(m *program.Module) {
 // hint names the flag that shows the units that the dump has left out.
 func (d *Dumper) hint(m *program.Module, showsTypes bool) {
 	if !showsTypes && m.Plain.Types.Size+m.DWO.Types.Size > 0 {
-		d.Notice(m.File.Name + ": there are type units in .debug_types; --debug-types shows them")
+		d.Notice(d.Input + ": there are type units in .debug_types; --debug-types shows them")
 	}
-	if d.Entries.SplitUnits || m.DWO.HasUnits() {
+	if m.DWO.HasUnits() {
 		return
 	}
 	units, _ := m.Plain.Units()
+	seen := map[*program.Image]bool{}
 	for _, u := range units {
 		// Before version 5 only a root tells, and without .debug_addr it is not worth reading them all.
 		if u.Version < 5 && m.Plain.Addr.Size == 0 {
 			continue
 		}
-		if is, _ := u.IsSkeleton(); is {
-			d.Notice(m.File.Name + ": most entries are in split units; --dwo shows them")
+		if is, _ := u.IsSkeleton(); is && !d.Entries.SplitUnits {
+			d.Notice(d.Input + ": most entries are in split units; --dwo shows them")
 			return
 		}
+		if split, _ := u.Split(); split != nil && !seen[split.Image] {
+			if seen[split.Image] = true; hasTypeUnits(split.Image) {
+				d.Notice(d.Input + ": there are type units in the split files; --units lists them, and --signature shows one")
+				return
+			}
+		}
 	}
+}
+
+func hasTypeUnits(img *program.Image) bool {
+	units, _ := img.Units()
+	return slices.ContainsFunc(units, func(u *program.Unit) bool { return u.IsTypeUnit() })
 }

@@ -3,6 +3,7 @@ package dump
 import (
 	"debug/dwarf"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
@@ -44,6 +45,10 @@ func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (foun
 	if err != nil {
 		return false, err
 	}
+	top := unit
+	if split, _ := unit.Split(); split != nil && d.Entries.SplitUnits {
+		top = split
+	}
 	for i, e := range path {
 		u, err := p.UnitLike(e.Unit)
 		if err == nil {
@@ -54,8 +59,8 @@ func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (foun
 		}
 	}
 	options := d.Entries
-	options.Children, options.Parents = false, false
-	entries.Path(d.W, unit, path, options)
+	options.Children = false
+	entries.Path(d.W, top, path, options)
 	if !line.HasRow {
 		return true, nil
 	}
@@ -80,9 +85,10 @@ func (d *Dumper) printLineInfo(u *program.Unit, at addresses.Position, function 
 	}
 	w.Printf("Line info: file '%s', line %d, column %d, ", text.Safe(file), at.Line, at.Column)
 	holder, err := function.Holder(dwarf.AttrDeclFile)
-	if number, ok := holder.Constant(dwarf.AttrDeclFile); ok {
-		if table, _ := holder.Unit.Lines(); table != nil && table.File(number) != nil {
-			w.Printf("start file '%s', ", text.AppendSafe(nil, table.File(number).Name))
+	// llvm-dwarfdump leaves out a file whose number is in the abbreviation.
+	if v, ok := holder.Value(dwarf.AttrDeclFile); ok && v.IsConstant() && v.Form != die.FormImplicitConst {
+		if table, _ := holder.Unit.Lines(); table != nil && table.File(v.Uint) != nil {
+			w.Printf("start file '%s', ", text.AppendSafe(nil, table.File(v.Uint).Name))
 		}
 	}
 	if err == nil {

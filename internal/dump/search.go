@@ -1,10 +1,12 @@
 package dump
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"fmt"
 	"slices"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -30,7 +32,7 @@ func (d *Dumper) Names(p *program.Program, pattern names.Pattern) {
 	}))
 }
 
-// Find prints what an accelerator table would list under each name: its definitions.
+// Find prints what a name index would list under any of the names, in the order of the file.
 func (d *Dumper) Find(p *program.Program, wanted []string) {
 	m := p.Modules[0]
 	d.Title(m.File)
@@ -38,11 +40,58 @@ func (d *Dumper) Find(p *program.Program, wanted []string) {
 		return
 	}
 	index := names.New(p)
+	var found []program.Entry
 	for _, name := range wanted {
-		found, err := index.Lookup(name)
-		d.printFound(m.Debug, slices.DeleteFunc(slices.Clone(found), func(e program.Entry) bool { return e.Flag(dwarf.AttrDeclaration) }))
+		named, err := index.Lookup(name)
+		found = append(found, named...)
 		d.W.Warn(err)
 	}
+	found = slices.DeleteFunc(found, func(e program.Entry) bool { return !isIndexed(e) })
+	units, _ := p.LiveUnits() // Lookup has met any error
+	rank := make(map[*program.Unit]int, len(units))
+	for i, u := range units {
+		rank[u] = i
+	}
+	slices.SortFunc(found, func(a, b program.Entry) int {
+		return cmp.Or(cmp.Compare(rank[a.Unit], rank[b.Unit]), cmp.Compare(a.Offset, b.Offset))
+	})
+	d.printFound(m.Debug, slices.CompactFunc(found, func(a, b program.Entry) bool { return a.Key() == b.Key() }))
+}
+
+// isIndexed reports whether a named entry belongs in a name index (DWARF 5, section 6.1.1.1).
+func isIndexed(e program.Entry) bool {
+	switch e.Tag() {
+	case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagLabel:
+		return e.Has(dwarf.AttrLowpc) || e.Has(dwarf.AttrRanges) || e.Has(dwarf.AttrEntrypc)
+	case dwarf.TagVariable:
+		return isStatic(e)
+	case dwarf.TagEnumerator:
+		return false
+	}
+	return !e.Flag(dwarf.AttrDeclaration)
+}
+
+// isStatic reports whether a variable has a fixed or thread-local address, or is a constant outside any function.
+func isStatic(variable program.Entry) bool {
+	if variable.Has(dwarf.AttrConstValue) {
+		switch scope, _ := variable.Parent(); scope.Tag() {
+		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagLexDwarfBlock:
+			return false
+		}
+		return !variable.Flag(dwarf.AttrDeclaration)
+	}
+	v, ok := variable.Value(dwarf.AttrLocation)
+	if !ok || !v.IsExpression() {
+		return false
+	}
+	u := variable.Unit
+	for ops := expr.NewReader(v.Bytes, u.Encoding, u.Image.File.BigEndian()); ops.Next(); {
+		switch ops.Code {
+		case expr.OpAddr, expr.OpAddrx, expr.OpGNUAddrIndex, expr.OpFormTLSAddress, expr.OpGNUPushTLSAddress:
+			return true
+		}
+	}
+	return false
 }
 
 // printFound prints entries, under the title of each companion file that they lie in. file is

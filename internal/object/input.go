@@ -32,6 +32,9 @@ type Options struct {
 	Access   Access
 	Budget   *Budget // nil means the default
 	NoSearch bool    // refuse a thin archive, whose members are paths that the input names
+
+	// BadMember, if set, is told of each member of an archive that cannot be read. The others still open.
+	BadMember func(error)
 }
 
 // Open opens the file at path. It reads headers only, unless the file is compressed whole.
@@ -163,11 +166,14 @@ func (in *Input) readMembers(ctx context.Context, archive source, path string) e
 		if err := in.options.Budget.Reserve("members", 1, memberCost); err != nil {
 			return fmt.Errorf("%s: %w", in.Name, err)
 		}
-		f, err := newFile(src, name, memberPath, in.options.Budget)
-		if err != nil {
+		switch f, err := newFile(src, name, memberPath, in.options.Budget); {
+		case err == nil:
+			in.Files = append(in.Files, f)
+		case in.options.BadMember == nil || errors.Is(err, ErrTooLarge):
 			return err
+		default:
+			in.options.BadMember(err)
 		}
-		in.Files = append(in.Files, f)
 	}
 	return nil
 }

@@ -31,6 +31,9 @@ type Options struct {
 	AllowMissing bool
 	MaxBytes     int64 // 0 means the default
 	MaxDepth     int   // 0 means the default
+
+	// BadMember, if set, makes Open pass over a damaged member of an archive, and is told why.
+	BadMember func(error)
 }
 
 // A Program is an input with its companions.
@@ -91,7 +94,9 @@ func hooksOf(ctx context.Context) Hooks {
 // that is missing is no error yet.
 func Open(ctx context.Context, path string, options Options) (*Program, error) {
 	opening := object.Options{Access: hooksOf(ctx).Access, Budget: object.NewBudget(options.MaxBytes), NoSearch: options.NoSearch}
-	input, err := object.Open(ctx, path, opening)
+	own := opening // a companion must be whole
+	own.BadMember = options.BadMember
+	input, err := object.Open(ctx, path, own)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
 	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -32,6 +33,8 @@ type printer struct {
 	introduce bool
 	// numberedFiles leaves a split unit's file numbers as they are, as llvm-dwarfdump does.
 	numberedFiles bool
+	// numberedRegisters leaves out the names of registers, as it does with --lookup.
+	numberedRegisters bool
 }
 
 func newPrinter(w *text.Writer, o Options) *printer {
@@ -48,6 +51,9 @@ func (p *printer) enter(u *program.Unit) {
 	p.unit, p.targets.Unit = u, u
 	p.lists.Expr = exprtext.Printer{Encoding: u.Encoding, BigEndian: file.BigEndian(),
 		Registers: spell.RegistersOf(&file.ELF.FileHeader), Verbose: p.Verbose && !p.JSON, Types: p}
+	if p.numberedRegisters {
+		p.lists.Expr.Registers = spell.Registers{}
+	}
 	if p.lists.Targets = nil; p.Verbose && u.Image.Module.Debug.Relocatable() {
 		p.lists.Targets = &p.targets
 	}
@@ -149,7 +155,7 @@ func (p *printer) printHeader() {
 		w.String(spell.UnitType(u.Type))
 	}
 	w.String(", abbr_offset = ")
-	w.Hex(u.AbbrevOffset, 4)
+	w.Hex(u.Part(unitindex.Abbrev).Offset+u.AbbrevOffset, 4)
 	if _, err := u.Abbrevs(); err != nil {
 		w.String(" (invalid)")
 	}

@@ -27,11 +27,12 @@ func Selected(w *text.Writer, list []program.Entry, o Options) {
 // Path prints a unit's header and root, and under them each of the entries, one level deeper.
 func Path(w *text.Writer, u *program.Unit, list []program.Entry, o Options) {
 	p := newPrinter(w, o)
+	p.numberedRegisters, p.numberedFiles = !o.JSON, !o.JSON && u.Skeleton() != nil
 	if p.enter(u); !o.JSON {
 		p.printHeader()
 	}
 	root, err := u.Root()
-	if w.Warn(err); root.Valid() {
+	if w.Warn(err); root.Valid() && !o.SummarizeTypes {
 		w.Warn(p.printSelected(root))
 	}
 	for _, e := range list {
@@ -50,7 +51,7 @@ func AtOffset(w *text.Writer, img *program.Image, section *object.Section, off u
 		}
 		e, err := u.FindEntry(u.PieceBase + off)
 		if w.Warn(err); e.Valid() {
-			found = true
+			found, p.numberedFiles = true, !o.JSON && u.Skeleton() != nil
 			w.Warn(p.printSelected(e))
 		}
 	}

@@ -107,9 +107,11 @@ func (d *dumper) printRangeTable(s *wire.Section, h *lists.Header, references []
 		} else if next := from(references, off); len(next) > 0 && next[0].offset == off {
 			var err error
 			r = lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, next[0].unit)
-			r.Base, _, err = next[0].unit.BaseAddress()
+			r.Base, r.HasBase, err = next[0].unit.BaseAddress()
+			r.HasBase = r.HasBase || next[0].unit.Skeleton() != nil
 			d.w.Warn(err)
 		}
+		r.HasBase = r.HasBase || !d.image.IsDWO // only a lone split unit's base is unknown
 		for r.Next() && d.w.Spill() {
 			if r.Kind == lists.BaseAddressx && !r.Resolved && !d.request.Resolve {
 				r.Base = r.A
@@ -152,6 +154,8 @@ func (d *dumper) printRangeEntry(e *lists.Entry, size uint8, nameWidth int) {
 	}
 	if e.Kind == lists.OffsetPair && e.Dead {
 		w.String("dead code")
+	} else if e.Kind.IsRange() && !e.Resolved && d.request.Resolve {
+		w.String("<unresolved>")
 	} else if e.Kind.IsRange() {
 		printRange(w, e.Low, e.High, size)
 	}
