@@ -157,3 +157,20 @@ func TestFunctionDescriptors(t *testing.T) {
 		Symbols:   []elf.Symbol{symbol("f", elf.STT_FUNC, 2, 0x8000, 0x30)},
 	}, map[uint64]string{0x1040: "f :0", 0x106f: "f :0", 0x1070: "unknown", 0x8000: "unknown"})
 }
+
+func TestSitesAreBounded(t *testing.T) {
+	function := code(dwarf.TagSubprogram, "outer", 0x1000, 16)
+	last := function
+	for range 2000 {
+		call := code(dwarf.TagInlinedSubroutine, "f", 0x1000, 16)
+		last.With(call)
+		last = call
+	}
+	f := open(t, loader.Config{}, built(dt.Unit{Root: dt.E(dwarf.TagCompileUnit).With(function)}).File(t))
+	if frames, err := f.Frames(0x1000); len(frames) != 2001 {
+		t.Errorf("got %d frames, %v; want 2001", len(frames), err)
+	}
+	if _, err := f.InlineSites("f"); !errors.Is(err, loader.ErrTooLarge) {
+		t.Errorf("got %v, want ErrTooLarge", err)
+	}
+}

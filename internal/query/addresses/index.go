@@ -10,10 +10,12 @@ package addresses
 import (
 	"debug/elf"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/symbols"
@@ -28,6 +30,10 @@ type Index struct {
 	sections parallel.Lazy[*sectionMap]
 	recent   recentUnits
 	plain    sync.Map // linkage name to *Name
+
+	// textBudget is how many more bytes of names and paths may be kept. Strings can overlap, and
+	// demangling expands them.
+	textBudget atomic.Int64
 
 	sources    sync.Map // file name to *Source
 	remembered atomic.Int64
@@ -53,7 +59,9 @@ type module struct {
 // New returns the index of a placed program. It reads nothing yet.
 func New(p *program.Program) *Index {
 	x := &Index{program: p, byModule: map[*program.Module]*module{}}
+	x.textBudget.Store(leastText)
 	for _, m := range p.Modules {
+		x.allowText(m.Plain.Info.Size + m.Plain.Str.Size + m.Plain.Line.Size + uint64(m.File.Size()))
 		indexed := &module{Module: m, index: x, firstCode: firstCode(m)}
 		indexed.allowLists(m.Plain.Info.Size + m.Plain.Ranges.Size + m.Plain.RngLists.Size)
 		x.modules, x.byModule[m] = append(x.modules, indexed), indexed
@@ -66,6 +74,21 @@ func New(p *program.Program) *Index {
 func (m *module) allowLists(size uint64) {
 	const sharing, largest = 16, 1 << 40
 	m.listBudget.Add(sharing * int64(min(size, largest)))
+}
+
+// leastText is the budget for names and paths that even the smallest file has.
+const leastText = 128 << 20
+
+func (x *Index) allowText(size uint64) {
+	const expansion, largest = 16, 1 << 40
+	x.textBudget.Add(expansion * int64(min(size, largest)))
+}
+
+func (x *Index) checkText() error {
+	if x.textBudget.Load() < 0 {
+		return fmt.Errorf("%s: %w: its names and paths are out of all proportion to its size", x.program.Name, object.ErrTooLarge)
+	}
+	return nil
 }
 
 func isCode(s *elf.Section) bool {

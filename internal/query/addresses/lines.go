@@ -53,6 +53,7 @@ func (u *unit) readSequences() (*sequences, error) {
 		start   int    // the first mark of the open sequence
 		count   int    // its rows
 		last    uint64 // its highest address
+		dead    bool
 	)
 	finish := func() {
 		if count == 0 {
@@ -67,9 +68,10 @@ func (u *unit) readSequences() (*sequences, error) {
 	rows := table.Rows()
 	for rows.Next() {
 		// Addresses may only rise within a sequence. Where they fall, what follows stands alone.
-		if rows.Address < last && !rows.Dead {
+		if rows.Address < last || rows.Dead != dead {
 			finish()
 		}
+		dead = rows.Dead
 		if count%rowsPerMark == 0 {
 			s.marks = append(s.marks, mark{rows.Row, rows.Pos()})
 		}
@@ -129,7 +131,11 @@ func (u *unit) path(file uint32) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := u.module.index.checkText(); err != nil {
+		return "", err
+	}
 	path, _ := table.Path(uint64(file), dir)
+	u.module.index.textBudget.Add(-int64(len(path)))
 	if u.paths == nil {
 		u.paths = map[uint32]string{}
 	}

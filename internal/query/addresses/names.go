@@ -22,6 +22,7 @@ func (x *Index) linkageName(linkage []byte) *Name {
 	name, ok := x.plain.Load(key)
 	if !ok {
 		function, _ := symbols.Demangle(key)
+		x.textBudget.Add(-int64(len(function) + len(key)))
 		name, _ = x.plain.LoadOrStore(key, &Name{function, key})
 	}
 	return name.(*Name)
@@ -55,6 +56,9 @@ func (u *unit) name(e program.Entry, addr uint64) (*Name, error) {
 }
 
 func (m *module) readName(e program.Entry, addr uint64) (*Name, error) {
+	if err := m.index.checkText(); err != nil {
+		return nil, err
+	}
 	name, err := m.recordedName(e, addr)
 	if err != nil && !m.Program.Tolerates(err) {
 		return nil, err
@@ -78,6 +82,7 @@ func (m *module) recordedName(e program.Entry, addr uint64) (*Name, error) {
 		return m.index.linkageName(linkage), nil
 	}
 	own, err := e.Name()
+	m.index.textBudget.Add(-int64(len(own)))
 	if err != nil || len(own) == 0 || !hasScopes(e.Unit) {
 		name := string(own)
 		return &Name{name, name}, err
@@ -86,6 +91,7 @@ func (m *module) recordedName(e program.Entry, addr uint64) (*Name, error) {
 		return name, nil
 	}
 	qualified, err := names.Qualified(e)
+	m.index.textBudget.Add(-int64(len(qualified)))
 	return &Name{qualified, string(own)}, err
 }
 

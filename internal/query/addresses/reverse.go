@@ -3,14 +3,17 @@ package addresses
 import (
 	"cmp"
 	"debug/dwarf"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"sort"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
@@ -208,9 +211,15 @@ type Site struct {
 // Sites describes the inlined subroutines among entries that have live code, in order of address.
 func (x *Index) Sites(entries []program.Entry) ([]Site, error) {
 	sites := make([]Site, len(entries))
+	// Many calls at the end of one long chain would each repeat it.
+	const leastBudget, budgetPerEntry = 1 << 19, 64
+	var spent atomic.Int64
 	err := parallel.Each(len(entries), func(i int) (err error) {
 		if entries[i].Tag() == dwarf.TagInlinedSubroutine {
 			sites[i], err = x.site(entries[i])
+		}
+		if spent.Add(int64(len(sites[i].Frames))) > leastBudget+budgetPerEntry*int64(len(entries)) {
+			return fmt.Errorf("%s: %w: the inlined calls lie more than %d deep on average", x.program.Name, object.ErrTooLarge, budgetPerEntry)
 		}
 		return err
 	})

@@ -54,6 +54,7 @@ func (u *unit) entries() (*program.Unit, error) {
 	if split.Image.IsPackage() {
 		size = min(size, split.Part(unitindex.RngLists).Size)
 	}
+	u.module.index.allowText(split.End - split.Offset)
 	u.module.allowLists(size + split.End - split.Offset)
 	return split, nil
 }
