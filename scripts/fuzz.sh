@@ -7,6 +7,6 @@ cd "$(dirname "$0")/.."
 status=0
 while read -r package name; do
   echo "== $package $name"
-  go test "$package" -run '^$' -fuzz "^$name\$" -fuzztime "${1:-5m}" </dev/null | tail -n 20 || status=1
+  go test "$package" -run '^$' -fuzz "^$name\$" -fuzztime "${1:-5m}" -fuzzminimizetime 100x </dev/null | tail -n 20 || status=1
 done < <(git grep -E '^func Fuzz' -- '*_test.go' | sed -E 's|^(.*)/[^/]*:func (\w+).*|./\1 \2|' | grep -E "${2:-.}")
 exit $status
