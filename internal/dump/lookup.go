@@ -2,6 +2,7 @@ package dump
 
 import (
 	"debug/dwarf"
+	"errors"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
@@ -20,6 +21,9 @@ func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (foun
 	}
 	index := addresses.New(p.Placed())
 	addr, ok, err := index.Place(section, offset)
+	if errors.Is(err, addresses.ErrNoSection) && p.Name != d.Input {
+		return false, nil // another member of the archive may have it
+	}
 	if !ok || err != nil {
 		return false, err
 	}

@@ -26,6 +26,9 @@ func (p *Printer) signature(f program.Entry, member bool, q qualifiers) {
 		case p.err != nil:
 			return
 		case child.Tag() == dwarf.TagUnspecifiedParameters:
+			if p.Source && separator == "" && !f.Flag(dwarf.AttrPrototyped) && p.language(f).isC() {
+				continue // it has no prototype
+			}
 			p.write(separator)
 			p.write("...")
 		case child.Tag() != dwarf.TagFormalParameter && p.Source:

@@ -50,7 +50,7 @@ func (p *Printer) Append(b []byte, t program.Entry) ([]byte, error) {
 // AppendDeclaration appends a declaration of name with the type t. With an error it appends nothing.
 func (p *Printer) AppendDeclaration(b []byte, t program.Entry, name []byte) ([]byte, error) {
 	p.spelling = spelling{buf: b, start: len(b), top: t}
-	t = p.check(t.PastStub())
+	t = p.check(p.pastStub(t))
 	p.before(t)
 	if len(name) > 0 {
 		p.space()
@@ -94,10 +94,19 @@ func (p *Printer) check(e program.Entry, err error) program.Entry {
 	return e
 }
 
+// pastStub keeps a named stub in a package, where llvm-dwarfdump follows no signature and so
+// takes the scope from the stub.
+func (p *Printer) pastStub(e program.Entry) (program.Entry, error) {
+	if !p.Source && e.Has(dwarf.AttrSignature) && e.Has(dwarf.AttrName) && e.Unit.Image.IsPackage() {
+		return e, nil
+	}
+	return e.PastStub()
+}
+
 func (p *Printer) follow(e program.Entry, attr dwarf.Attr) program.Entry {
 	to, err := e.Ref(attr)
 	if err == nil {
-		to, err = to.PastStub()
+		to, err = p.pastStub(to)
 	}
 	return p.check(to, err)
 }
@@ -222,10 +231,12 @@ func (p *Printer) pointerBefore(t program.Entry, symbol string) {
 func (p *Printer) memberPointerBefore(t program.Entry) {
 	to := p.inner(t)
 	p.before(to)
-	if p.bindsTighter(to) {
-		p.write("(")
-	} else {
+	wrapped := p.bindsTighter(to)
+	if !wrapped || p.Source {
 		p.space()
+	}
+	if wrapped {
+		p.write("(")
 	}
 	if class := p.follow(t, dwarf.AttrContainingType); class.Valid() {
 		p.whole(class)
@@ -261,7 +272,7 @@ func (p *Printer) scopesOf(e program.Entry) {
 		p.buf, p.afterTemplate = append(p.buf, known.text...), known.afterTemplate
 		return
 	}
-	scope = p.check(scope.PastStub())
+	scope = p.check(p.pastStub(scope))
 	p.depth++
 	p.scopesOf(scope)
 	p.depth--

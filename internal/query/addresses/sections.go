@@ -2,6 +2,7 @@ package addresses
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -75,6 +76,9 @@ func (sm *sectionMap) at(addr uint64) *section {
 	return nil
 }
 
+// ErrNoSection is wrapped by the error for an address in a section that the program lacks.
+var ErrNoSection = errors.New("no loaded section is named")
+
 // Place returns the placed address of an offset in a section, and false if it lies in none.
 // With no name, offset is a linked file's address, or an offset in the only code section of
 // an object file that is so long. If several sections fit, the error names them.
@@ -86,7 +90,7 @@ func (x *Index) Place(name string, offset uint64) (addr uint64, ok bool, err err
 	candidates := sm.code
 	if name != "" {
 		if candidates = sm.byName[name]; candidates == nil {
-			return 0, false, fmt.Errorf("%s: no loaded section is named %s", x.program.Name, name)
+			return 0, false, fmt.Errorf("%s: %w %s", x.program.Name, ErrNoSection, name)
 		}
 	} else if !sm.objects {
 		return offset, true, nil

@@ -1,0 +1,188 @@
+package dump
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
+	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
+	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
+)
+
+func checkJSON(t *testing.T, out string) {
+	t.Helper()
+	for line := range strings.Lines(out) {
+		if !json.Valid([]byte(line)) {
+			t.Fatalf("invalid JSON: %q", line)
+		}
+	}
+}
+
+func named(name string) dt.Attr  { return dt.Str(dwarf.AttrName, dt.FormString, name) }
+func typed(label string) dt.Attr { return dt.Ref(dwarf.AttrType, dt.FormRef4, label) }
+
+func unitOf(children ...*dt.Entry) dt.Unit {
+	return dt.Unit{Root: dt.E(dwarf.TagCompileUnit).With(children...)}
+}
+
+// survives requires a warning that holds want, in text and JSON, and that an entry named "last" is still printed.
+func survives(t *testing.T, f dt.ELF, want string) {
+	t.Helper()
+	p := open(t, f.File(t))
+	for _, o := range []entries.Options{{}, {JSON: true}} {
+		out, warnings := capture(p, o, allUnits)
+		if o.JSON {
+			checkJSON(t, out)
+		}
+		if !strings.Contains(out, `"last"`) {
+			t.Errorf("JSON %v: the dump stops early", o.JSON)
+		}
+		if len(warnings) == 0 || !strings.Contains(warnings[0], want) || !strings.Contains(warnings[0], "input: .debug_") {
+			t.Errorf("JSON %v: got the warnings %q, want %q with a place", o.JSON, warnings, want)
+		}
+	}
+}
+
+func TestHostileReferences(t *testing.T) {
+	doubling := []*dt.Entry{dt.E(dwarf.TagBaseType, named("int")).As("0")}
+	for i := range 40 {
+		parameter := dt.E(dwarf.TagFormalParameter, typed(strconv.Itoa(i)))
+		doubling = append(doubling, dt.E(dwarf.TagSubroutineType).With(parameter, parameter).As(strconv.Itoa(i+1)))
+	}
+	self := func(tag dwarf.Tag, attrs ...dt.Attr) []*dt.Entry { return []*dt.Entry{dt.E(tag, attrs...).As("self")} }
+	for name, c := range map[string]struct {
+		entries []*dt.Entry
+		want    string
+	}{
+		"pointer":     {self(dwarf.TagPointerType, typed("self")), "refers to itself"},
+		"qualifier":   {self(dwarf.TagConstType, typed("self")), "refers to itself"},
+		"array":       {self(dwarf.TagArrayType, typed("self")), "refers to itself"},
+		"template":    {[]*dt.Entry{dt.E(dwarf.TagClassType, named("C")).With(dt.E(dwarf.TagTemplateTypeParameter, typed("self"))).As("self")}, "refers to itself"},
+		"exponential": {doubling, "too long to spell"},
+		"origin":      {self(dwarf.TagSubprogram, dt.Ref(dwarf.AttrAbstractOrigin, dt.FormRef4, "self")), ""},
+		"outside":     {self(dwarf.TagVariable, dt.Num(dwarf.AttrType, dt.FormRef4, 0x7fffffff)), ""},
+		"signature":   {self(dwarf.TagVariable, dt.Num(dwarf.AttrType, dt.FormRefSig8, 0x1234)), "1234"},
+		"expression":  {self(dwarf.TagVariable, dt.Block(dwarf.AttrLocation, dt.FormExprloc, 0x03, 1)), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			unit := unitOf(append(c.entries, dt.E(dwarf.TagVariable, named("last")))...)
+			survives(t, dt.Program{Units: []dt.Unit{unit}}.Build().ELF(), c.want)
+		})
+	}
+}
+
+func TestCorruptUnitIsPassedOver(t *testing.T) {
+	built := dt.Program{Units: []dt.Unit{unitOf(dt.E(dwarf.TagVariable).As("victim")), unitOf(dt.E(dwarf.TagVariable, named("last")))}}.Build()
+	const versionAt, abbrevOffsetAt = 4, 8
+	for off, want := range map[uint64]string{built.Offset("victim"): "offset 0xd: unknown abbreviation code 99", versionAt: "version 99", abbrevOffsetAt: ""} {
+		info := bytes.Clone(built.Section(".debug_info"))
+		info[off] = 99
+		survives(t, built.ELF().With(".debug_info", info), want)
+	}
+}
+
+func TestDeepNestingIsRefused(t *testing.T) {
+	built := dt.Program{Units: []dt.Unit{unitOf(dt.E(dwarf.TagVariable, named("last")))}}.Build()
+	const rootCode = 1
+	deep := new(dt.Buf).Unit(func(b *dt.Buf) {
+		b.U16(5).U8(byte(dt.UnitCompile), 8).U32(0).U8(bytes.Repeat([]byte{rootCode}, 1_000_000)...)
+	})
+	survives(t, built.ELF().With(".debug_info", append(deep.Bytes, built.Section(".debug_info")...)), "the limit is 4096 levels; raise it with --max-depth")
+}
+
+// The file is sparse: its first unit is one entry with a block of 5 GiB.
+func TestPast4GiB(t *testing.T) {
+	if runtime.GOOS != "linux" || strconv.IntSize < 64 {
+		t.Skip("needs sparse files and a large address space")
+	}
+	const hole = 5 << 30
+	built := dt.Program{Units: []dt.Unit{
+		{DWARF64: true, Root: dt.E(dwarf.TagCompileUnit, dt.Block(dwarf.AttrConstValue, dt.FormBlock))},
+		unitOf(dt.E(dwarf.TagBaseType, named("int")).As("int"), dt.E(dwarf.TagVariable, named("far"), typed("int")).As("far")),
+	}}.Build()
+	const lengthSize, blockAt = 12, 25
+	info := built.Section(".debug_info")
+	head, tail := binary.AppendUvarint(bytes.Clone(info[:blockAt]), hole), info[blockAt+1:]
+	binary.LittleEndian.PutUint64(head[4:], uint64(len(head))-lengthSize+hole)
+	shift := uint64(len(head)) + hole - (blockAt + 1)
+
+	// Move the section behind the rest of the file, by its header's sh_offset and sh_size.
+	image := dt.ELF{}.With(".debug_info", nil).With(".debug_abbrev", built.Section(".debug_abbrev")).Bytes()
+	header := image[binary.LittleEndian.Uint64(image[0x28:])+64:]
+	binary.LittleEndian.PutUint64(header[24:], uint64(len(image)))
+	binary.LittleEndian.PutUint64(header[32:], uint64(len(info))+shift)
+	file, err := os.Create(filepath.Join(t.TempDir(), "input"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	for at, data := range map[int64][]byte{0: append(image, head...), int64(len(image)+len(head)) + hole: tail} {
+		if _, err := file.WriteAt(data, at); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p, err := program.Open(program.WithHooks(t.Context(), program.Hooks{Access: object.Map}), file.Name(), program.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+
+	far := built.Offset("far") + shift
+	var r sections.Request
+	r.Kinds[sections.Info], r.Offsets[sections.Info] = true, &far
+	want := fmt.Sprintf("%#x: DW_TAG_variable DW_AT_name (\"far\") DW_AT_type (%#x \"int\")", far, built.Offset("int")+shift)
+	for flag, task := range map[string]func(*Dumper, *program.Program){
+		"--debug-info": func(d *Dumper, p *program.Program) { d.Sections(p, r) },
+		"--name":       func(d *Dumper, p *program.Program) { d.Names(p, names.Pattern{Names: []string{"far"}}) },
+	} {
+		if out, warnings := capture(p, entries.Options{}, task); !strings.Contains(strings.Join(strings.Fields(out), " "), want) || warnings != nil {
+			t.Errorf("%s: got %q and the warnings %q, want %q", flag, out, warnings, want)
+		}
+	}
+}
+
+func FuzzEntries(f *testing.F) {
+	for _, name := range []string{"gcc-c-v5-obj", "clang-c-v5-obj-crel", "clang-c-v4-gc-lld", "clang-cxx-v5-types-ppc", "clang-c-v5-split-single-obj"} {
+		data, err := os.ReadFile(testenv.Fixture(f, name))
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		options := program.Options{Options: locate.Options{NoSearch: true}, AllowMissing: true, MaxBytes: 1 << 20, MaxDepth: 64}
+		p, err := program.New(t.Context(), "input", bytes.NewReader(data), int64(len(data)), options)
+		if err != nil {
+			return
+		}
+		defer p.Close()
+		tasks := func(d *Dumper, p *program.Program) {
+			allUnits(d, p)
+			d.Names(p, names.Pattern{Names: []string{"leaf", "x"}})
+			d.Find(p, []string{"g_point"})
+			_, err := d.Lookup(p, ".text", 4)
+			d.W.Warn(err)
+			d.Sizes(p)
+		}
+		out, _ := capture(p, entries.Options{Verbose: len(data)%2 == 0, SplitUnits: true, Parents: true, Children: true}, tasks)
+		if strings.ContainsFunc(out, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }) {
+			t.Errorf("a control character in %q", out)
+		}
+		out, _ = capture(p, entries.Options{JSON: true, SplitUnits: true, Parents: true, Children: true}, tasks)
+		checkJSON(t, out)
+	})
+}
