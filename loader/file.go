@@ -51,8 +51,9 @@ type Config struct {
 	// Past a limit the error matches [ErrTooLarge]. 0 means the default.
 
 	// MaxBytes limits decompressed bytes. The default is 256 MiB plus 100 times the size of the files.
+	// A larger value also raises a limit of that default size on the memory of units, tables and members.
 	MaxBytes int64
-	// MaxDepth limits how deeply entries nest in a query. The default is 4,096.
+	// MaxDepth limits how deeply entries nest wherever they are walked. The default is 4,096.
 	MaxDepth int
 	// MaxFiles limits the number of companion files. The default is 500,000.
 	MaxFiles int

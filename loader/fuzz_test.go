@@ -14,7 +14,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// exerciseData reads a file's Data to its end. It leaves out LineReader and Type, which the manual says are unsafe.
+// exerciseData reads a file's Data to its end. It leaves out LineReader and Type, which trust their input.
 func exerciseData(t *testing.T, contents []byte) {
 	c := loader.Config{DebugDirs: []string{}, NoSearch: true, AllowMissing: true, MaxBytes: 1 << 20}
 	f, err := c.NewFile(t.Context(), "input", bytes.NewReader(contents), int64(len(contents)))
@@ -92,6 +92,22 @@ func FuzzLink(f *testing.F) {
 			e.Close()
 		}
 		f.Add(seed, bigEndian)
+	}
+	// Small seeds, in which a mutation is likely to reach a root.
+	for version := 2; version <= 5; version++ {
+		names := splitDialectOf(version)
+		p := buildUnits(
+			dt.Unit{Version: version, Type: dt.UnitSkeleton, ID: 1, Lines: &dt.LineTable{}, Root: dt.E(names.skeleton, dt.Str(dwarf.AttrCompDir, dt.FormStrp, "/"),
+				dt.Addr(dwarf.AttrLowpc, dt.FormAddr, 1), dt.Num(dwarf.AttrRanges, dt.FormSecOffset, 16))},
+			dt.Unit{Version: version, Type: dt.UnitSplitCompile, ID: 1, Root: dt.E(dwarf.TagCompileUnit, dt.Str(dwarf.AttrName, names.strx, "a")).With(
+				dt.E(dwarf.TagVariable, implicitPointer(20), dt.Ref(dwarf.AttrType, dt.FormRef4, "stub"), dt.Indirect(dt.Addr(dwarf.AttrLowpc, names.addrx, 2))),
+				dt.E(dwarf.TagStructType, dt.Ref(dwarf.AttrSignature, dt.FormRefSig8, "type"), dt.Num(dwarf.AttrRanges, dt.FormSecOffset, 16)).As("stub"))},
+			dt.Unit{Version: version, Type: dt.UnitSplitType, ID: 2, TypeAt: "type", Root: dt.E(dwarf.TagTypeUnit).With(dt.E(dwarf.TagStructType).As("type"))})
+		var seed []byte
+		for _, s := range withSplitSections(p).With(rangeList(dt.Buf{}, version, 8, 1, 2)).Sections {
+			seed = append(append(seed, "\n"+s.Name+"\x00"...), s.Data...)
+		}
+		f.Add(seed, false)
 	}
 	f.Fuzz(func(t *testing.T, sections []byte, bigEndian bool) {
 		file := dt.ELF{BigEndian: bigEndian}

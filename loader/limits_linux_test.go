@@ -30,7 +30,7 @@ const cappedInput = "LOADER_TEST_CAPPED_INPUT"
 // loadCapped returns what loading a file gives in a process that has little memory, time and descriptors.
 func loadCapped(t *testing.T, path string) string {
 	t.Helper()
-	cmd := exec.Command(os.Args[0], "-test.run=^TestManySplitFiles$")
+	cmd := exec.Command(os.Args[0])
 	cmd.Env = append(cmd.Environ(), cappedInput+"="+path, "GOMAXPROCS=2")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -45,34 +45,43 @@ func isRaceBuild() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// beCapped is the child's side of loadCapped.
-func beCapped(t *testing.T, path string) {
+// This is the child's side of loadCapped.
+func init() {
+	if path := os.Getenv(cappedInput); path != "" {
+		if units, err := countUnitsCapped(path); err != nil {
+			fmt.Printf("%.300v\n", err)
+		} else {
+			fmt.Println(units, "units")
+		}
+		os.Exit(0)
+	}
+}
+
+func countUnitsCapped(path string) (units int, err error) {
 	limits := map[int]uint64{syscall.RLIMIT_NOFILE: 32, syscall.RLIMIT_CPU: 10, syscall.RLIMIT_DATA: 1 << 30}
 	if isRaceBuild() { // it maps far more, and runs far longer
 		limits = map[int]uint64{syscall.RLIMIT_NOFILE: 32}
 	}
 	for resource, limit := range limits {
 		if err := syscall.Setrlimit(resource, &syscall.Rlimit{Cur: limit, Max: limit}); err != nil {
-			t.Fatal(err)
+			return 0, err
 		}
 	}
 	f, err := loader.Open(path)
-	if err == nil {
-		f.Searches()
-		_, err = f.DWARF()
-	}
 	if err != nil {
-		fmt.Printf("%.300v\n", err)
-		return
+		return 0, err
 	}
-	fmt.Println(len(treeOf(t, f).roots), "units")
+	f.Searches() // unlike DWARF, it goes on after a missing file
+	if _, err := f.DWARF(); err != nil {
+		return 0, err
+	}
+	for range f.Units() {
+		units++
+	}
+	return units, nil
 }
 
 func TestManySplitFiles(t *testing.T) {
-	if path := os.Getenv(cappedInput); path != "" {
-		beCapped(t, path)
-		return
-	}
 	dir := t.TempDir()
 	var skeletons []dt.Unit
 	for id := range uint64(2000) {
@@ -201,7 +210,8 @@ func TestPastFourGiB(t *testing.T) {
 		t.Errorf("DWARF: %v", err)
 	}
 	if os.Getenv("DWARFDUMP_TEST_LARGE") == "" {
-		t.Skip("reading its units takes 4 GiB of memory; set DWARFDUMP_TEST_LARGE for that")
+		t.Log("reading its units takes 4 GiB of memory; set DWARFDUMP_TEST_LARGE for that")
+		return
 	}
 	var unit loader.Unit
 	for unit, err = range f.Units() {

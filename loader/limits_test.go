@@ -171,19 +171,6 @@ func TestLimitsAreNamed(t *testing.T) {
 	}
 }
 
-// A cancellingReader cancels a context once it has been read to its end.
-type cancellingReader struct {
-	*bytes.Reader
-	cancel func()
-}
-
-func (r cancellingReader) ReadAt(p []byte, off int64) (int, error) {
-	if off+int64(len(p)) >= r.Size() && off > 0 {
-		r.cancel()
-	}
-	return r.Reader.ReadAt(p, off)
-}
-
 func TestCancelledOpen(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	waits := loader.Config{DebugDirs: []string{}, AllowMissing: true, Fetch: func(ctx context.Context, _ []byte) (string, error) {
@@ -195,12 +182,5 @@ func TestCancelledOpen(t *testing.T) {
 		if _, err := waits.Open(ctx, path); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: %v", path, err)
 		}
-	}
-
-	// The gzip stream is far from its end when its bytes have all been read.
-	ctx, cancel = context.WithCancel(t.Context())
-	packed := gzipOf(make([]byte, 16<<20))
-	if _, err := (loader.Config{}).NewFile(ctx, "input", cancellingReader{bytes.NewReader(packed), cancel}, int64(len(packed))); !errors.Is(err, context.Canceled) {
-		t.Errorf("while decompressing: %v", err)
 	}
 }

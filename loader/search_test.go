@@ -189,7 +189,8 @@ func TestSupplementByEachRoute(t *testing.T) {
 	sup, user := dwzPair("common")
 	input := user.Write(t, dir+"/x")
 	sup.BuildID = otherID
-	checkRefusal(t, outcomeOf(t, c, func() string { sup.Write(t, dir+"/common"); return input }()), dir+"/common", "its build ID is abcd00")
+	sup.Write(t, dir+"/common")
+	checkRefusal(t, outcomeOf(t, c, input), dir+"/common", "its build ID is abcd00")
 	user.BuildID = ourID
 	checkRefusal(t, outcomeOf(t, c, user.Write(t, dir+"/common")), dir+"/common", "needs a supplementary file itself")
 }
