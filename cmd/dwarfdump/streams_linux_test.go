@@ -62,17 +62,19 @@ func TestClosedPipeEndsQuietly(t *testing.T) {
 }
 
 func TestFileCutShortWhileMapped(t *testing.T) {
-	input := longInput(t)
-	cmd, stdout, stderr := startReading(t, input, testenv.Fixture(t, "gcc-c-v5"))
-	must(t, os.Truncate(input, 0))
-	rest, err := io.ReadAll(stdout)
-	must(t, err)
-	cmd.Wait()
-	if said := stderr.String(); strings.Count(said, "\n") != 1 || !strings.Contains(said, "cut short while it was being read") || cmd.ProcessState.ExitCode() != 1 {
-		t.Errorf("%v, and standard error is %q", cmd.ProcessState, stderr)
-	}
-	if !bytes.Contains(rest, []byte(`"g_point"`)) {
-		t.Error("the next file was not dumped")
+	for _, mode := range []string{"--debug-info", "--json"} {
+		input := longInput(t)
+		cmd, stdout, stderr := startReading(t, mode, input, testenv.Fixture(t, "gcc-c-v5"))
+		must(t, os.Truncate(input, 0))
+		rest, err := io.ReadAll(stdout)
+		must(t, err)
+		cmd.Wait()
+		if said := stderr.String(); strings.Count(said, "\n") != 1 || !strings.Contains(said, "cut short while it was being read") || cmd.ProcessState.ExitCode() != 1 {
+			t.Errorf("%s: %v, and standard error is %q", mode, cmd.ProcessState, stderr)
+		}
+		if !bytes.Contains(rest, []byte(`"g_point"`)) {
+			t.Errorf("%s: the next file was not dumped", mode)
+		}
 	}
 }
 
