@@ -51,11 +51,11 @@ func (f *File) addressIndex() *addresses.Index {
 	return x
 }
 
-// place returns the address in f.placed of an offset in a section, or of a bare address if section is empty.
-func (f *File) place(section string, offset uint64) (uint64, error) {
-	addr, ok, err := f.addressIndex().Place(section, offset)
+// place returns the address in f.placed that at stands for.
+func (f *File) place(at Address) (uint64, error) {
+	addr, ok, err := f.addressIndex().Place(at.Section, at.Offset)
 	if !ok && err == nil {
-		err = f.unknownAddress(Address{section, offset})
+		err = f.unknownAddress(at)
 	}
 	return addr, err
 }

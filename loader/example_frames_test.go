@@ -29,14 +29,14 @@ func ExampleFile_Frames() {
 	// compute at a.c:34, inlined: false
 }
 
-func ExampleFile_SectionFrames() {
+func ExampleFile_FramesAt() {
 	f, err := loader.Open("../testdata/fixtures/gcc-c-v5-obj/input")
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer f.Close()
 
-	frames, err := f.SectionFrames("fixture_cold", 0)
+	frames, err := f.FramesAt(loader.Address{Section: "fixture_cold", Offset: 0})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -50,14 +50,14 @@ func ExampleFile_Layouts() {
 	// char tag[4]        160 32
 }
 
-func ExampleFile_Members() {
+func ExampleFile_MembersAt() {
 	f, err := loader.Open("../testdata/fixtures/gcc-c-v5-types/input")
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer f.Close()
 
-	members, err := f.Members("Packet.at.y")
+	members, err := f.MembersAt("Packet.at.y")
 	if err != nil {
 		log.Fatal(err)
 	}

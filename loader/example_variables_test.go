@@ -25,7 +25,7 @@ func ExampleFile_Variables() {
 		log.Fatal(err)
 	}
 	for _, v := range variables {
-		fmt.Printf("%s: %s %s is %v\n", frames[v.Frame].Function, v.Type, v.Name, v.Location)
+		fmt.Printf("%s: %s %s is %v\n", frames[v.Frame].Function, v.TypeName, v.Name, v.Location)
 	}
 	// Output:
 	// leaf: i32 n is in rdi
@@ -34,14 +34,14 @@ func ExampleFile_Variables() {
 	// compute: i32 n is in rdi
 }
 
-func ExampleFile_SectionVariables() {
+func ExampleFile_VariablesAt() {
 	f, err := loader.Open("../testdata/fixtures/gcc-c-v5-obj/input")
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer f.Close()
 
-	variables, err := f.SectionVariables("fixture_cold", 0)
+	variables, err := f.VariablesAt(loader.Address{Section: "fixture_cold", Offset: 0})
 	if err != nil {
 		log.Fatal(err)
 	}

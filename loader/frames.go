@@ -27,16 +27,17 @@ type Frame struct {
 
 // Frames returns the function at a link-time address with the calls inlined there, innermost
 // first. Where entries are lacking it uses line tables and symbols, those of MiniDebugInfo too.
-// For a return address from a stack, pass one less.
+// For a return address from a stack, pass one less. Of functions that the linker folded into one,
+// it names one.
 //
 // The error is [ErrNotFound] if nothing is known. In an object file addr is an offset, and it
-// is an error, which names them, if several code sections are that long: use [File.SectionFrames].
-func (f *File) Frames(addr uint64) ([]Frame, error) { return f.SectionFrames("", addr) }
+// is an error, which names them, if several code sections are that long: use [File.FramesAt].
+func (f *File) Frames(addr uint64) ([]Frame, error) { return f.FramesAt(Address{Offset: addr}) }
 
-// SectionFrames is [File.Frames] for an offset in a section, which is named as in an [Address].
+// FramesAt is [File.Frames] for an address that may have a section.
 // An archive's member can be left out if only one fits.
-func (f *File) SectionFrames(section string, offset uint64) ([]Frame, error) {
-	addr, err := f.place(section, offset)
+func (f *File) FramesAt(at Address) ([]Frame, error) {
+	addr, err := f.place(at)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +47,7 @@ func (f *File) SectionFrames(section string, offset uint64) ([]Frame, error) {
 		return nil, public(err)
 	}
 	if len(found) == 0 {
-		return nil, f.unknownAddress(Address{section, offset})
+		return nil, f.unknownAddress(at)
 	}
 	return f.frames(found), nil
 }

@@ -28,9 +28,9 @@ type MemberKind string
 
 // The kinds of member.
 const (
-	DataMember  MemberKind = "member"
-	Base        MemberKind = "base"
-	VirtualBase MemberKind = "virtual_base"
+	DataMember       MemberKind = "member"
+	BaseClass        MemberKind = "base"
+	VirtualBaseClass MemberKind = "virtual_base"
 )
 
 // A Member is a data member or a base class. A static member takes no room, and is none.
@@ -60,7 +60,8 @@ type Member struct {
 	Variants   []Variant
 }
 
-// A Dimension is the extent of an array in one direction. Count is [Unknown] for a flexible array.
+// A Dimension is the extent of an array in one direction. Count is [Unknown] for a flexible array,
+// and if a bound is computed at run time. Such a lower bound is given as 0.
 type Dimension struct{ Lower, Count int64 }
 
 // A Variant is one case of a Rust enum or an Ada record. Its members are there only while the
@@ -118,11 +119,11 @@ func (f *File) Layouts(name string) ([]*Layout, error) {
 	return layouts, f.layoutError(err)
 }
 
-// Members returns the member at a path such as "Packet.at.y", which starts with a name for
+// MembersAt returns the member at a path such as "Packet.at.y", which starts with a name for
 // [File.Layouts]. The path leads through anonymous members and base classes unasked, and may name
 // a base or a variant; it follows no pointer. There is one result, unless definitions of the
 // type disagree on the member. The error is [ErrNotFound] if none has it.
-func (f *File) Members(path string) ([]Member, error) {
+func (f *File) MembersAt(path string) ([]Member, error) {
 	found, err := f.layoutReader().Members(path)
 	return f.members(found), f.layoutError(err)
 }
@@ -150,7 +151,7 @@ func (f *File) layout(l *layout.Layout) *Layout {
 	return out
 }
 
-var memberKinds = [...]MemberKind{layout.Data: DataMember, layout.Base: Base, layout.VirtualBase: VirtualBase}
+var memberKinds = [...]MemberKind{layout.Data: DataMember, layout.Base: BaseClass, layout.VirtualBase: VirtualBaseClass}
 
 func (f *File) members(members []layout.Member) []Member {
 	if len(members) == 0 {

@@ -131,7 +131,7 @@ func FuzzNamesAndLayouts(f *testing.F) {
 			return
 		}
 		defer file.Close()
-		if members, err := file.Members(asked); members == nil && err == nil {
+		if members, err := file.MembersAt(asked); members == nil && err == nil {
 			t.Error("Members gives neither a result nor an error")
 		}
 		for _, name := range []string{asked, "Packet", "Color", "geo::Shared", "Outer", "Box<int>", "Node", "leaf", "g_packet"} {

@@ -45,7 +45,7 @@ func brief(members []loader.Member) string {
 func answerFor(f *loader.File, name string) string {
 	layouts, err := f.Layouts(name)
 	if errors.Is(err, loader.ErrNotFound) && strings.Contains(name, ".") {
-		members, err := f.Members(name)
+		members, err := f.MembersAt(name)
 		if err != nil {
 			return "error: " + err.Error()
 		}
@@ -134,7 +134,7 @@ int main() { memset((void *)&m, 0, sizeof m);
 		f := openForLayout(t, dir+"/a.out")
 		var got strings.Builder
 		for _, name := range slices.Concat(fields, whole) {
-			members, err := f.Members("Mixed." + name)
+			members, err := f.MembersAt("Mixed." + name)
 			if err != nil || len(members) != 1 {
 				t.Fatalf("%s: %s: %d members, %v", build, name, len(members), err)
 			}
@@ -162,7 +162,7 @@ func TestArraysAndBitFields(t *testing.T) {
 			"sizes":        "struct sizes 656: none@0+0 big@0+2048 grid@2048+3200",
 			"struct sizes": "error: not found",
 		})
-		grid, err := openForLayout(t, dir+"/"+file).Members("sizes.grid")
+		grid, err := openForLayout(t, dir+"/"+file).MembersAt("sizes.grid")
 		if want := []loader.Dimension{{Count: 2}, {Count: 200}}; err != nil || !slices.Equal(grid[0].Dimensions, want) || grid[0].Declaration != "char grid[2][200]" {
 			t.Errorf("%s: got %+v, %v", file, grid, err)
 		}
@@ -278,7 +278,7 @@ func TestLayoutsAgreeWithPahole(t *testing.T) {
 		for _, row := range rows {
 			var offset, bit, size int64
 			fmt.Sscan(row[2]+" "+row[4]+" "+row[3], &offset, &size, &bit)
-			if m, err := f.Members(name + "." + row[1]); err != nil || m[0].BitOffset != 8*offset+bit || m[0].Size != size {
+			if m, err := f.MembersAt(name + "." + row[1]); err != nil || m[0].BitOffset != 8*offset+bit || m[0].Size != size {
 				t.Errorf("%s: got %s, %v for %s", name, brief(m), err, row[0])
 			}
 		}

@@ -19,7 +19,8 @@ func (f *File) nameIndex() *names.Index {
 //
 // The name may be a linkage name, a plain one ("area"), or have some or all of its qualifiers
 // ("Circle::area", "geo::Circle::area"). A leading "::" asks for the outermost scope. Inline and
-// anonymous namespaces may be left out, as may the package of a Go name, or the path to it.
+// anonymous namespaces may be left out, as may the package of a Go name, the path to it,
+// or both the package and the receiver of a method.
 //
 // The first few calls each scan the program; later ones use an index. The error is [ErrNotFound]
 // if nothing matches; for a File's first few misses its message suggests near names. If a unit

@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"debug/dwarf"
 	"fmt"
 	"math"
 	"path"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
 
 // Addresses returns where the statements of a source line start, in order, inlined copies
@@ -76,19 +76,25 @@ type InlineSite struct {
 }
 
 // InlineSites returns every place where a function was inlined and left some code, in order of
-// address. The name is matched as in [File.Lookup]; if no function has it, it stands for every
-// instance of a template of that name. The error is [ErrNotFound] if there is none.
+// address. The name is matched as in [File.Lookup], and also stands for every
+// instance of a template or generic function of that name. The error is [ErrNotFound] if there is none.
 func (f *File) InlineSites(name string) ([]InlineSite, error) {
 	entries, err := f.nameIndex().Lookup(name)
-	entries = slices.DeleteFunc(entries, func(e program.Entry) bool { return !isFunction(e.Tag()) })
-	if len(entries) == 0 && err == nil {
-		entries, err = f.addressIndex().Instances(name)
-	}
 	if err != nil {
 		return nil, public(err)
 	}
+	instances, err := f.nameIndex().Instances(name)
+	if err != nil {
+		return nil, public(err)
+	}
+	seen := map[program.Key]bool{} // a method of a generic Go type is in both
+	entries = slices.DeleteFunc(append(entries, instances...), func(e program.Entry) bool {
+		repeated := seen[e.Key()]
+		seen[e.Key()] = true
+		return repeated || !names.IsFunction(e.Tag())
+	})
 	if len(entries) == 0 {
-		return nil, f.nameNotFound("function", name, isFunction)
+		return nil, f.nameNotFound("function", name, names.IsFunction)
 	}
 	found, err := f.addressIndex().Sites(entries)
 	if err != nil {
@@ -107,8 +113,4 @@ func (f *File) InlineSites(name string) ([]InlineSite, error) {
 		}
 	}
 	return sites, nil
-}
-
-func isFunction(tag dwarf.Tag) bool {
-	return tag == dwarf.TagSubprogram || tag == dwarf.TagInlinedSubroutine
 }

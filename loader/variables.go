@@ -7,8 +7,9 @@ type Variable struct {
 	// Name is empty for a parameter without one. Go puts & before that of a variable that it
 	// has moved to the heap, and describes the pointer.
 	Name string
-	// Type is spelled as in the source.
-	Type string
+	// Type is zero if the file gives none. TypeName spells it as the source does.
+	Type     Entry
+	TypeName string
 	// File and Line say where it is declared, if that is known.
 	File string
 	Line int
@@ -32,18 +33,20 @@ type Variable struct {
 // no code left are listed with the block around it, and shadow nothing.
 //
 // The error is [ErrNotFound] if no entry describes a function there. Object files are as for [File.Frames].
-func (f *File) Variables(addr uint64) ([]Variable, error) { return f.SectionVariables("", addr) }
+func (f *File) Variables(addr uint64) ([]Variable, error) {
+	return f.VariablesAt(Address{Offset: addr})
+}
 
-// SectionVariables is [File.Variables] for an offset in a section, which is named as for [File.SectionFrames].
-func (f *File) SectionVariables(section string, offset uint64) ([]Variable, error) {
-	addr, err := f.place(section, offset)
+// VariablesAt is [File.Variables] for an address that may have a section.
+func (f *File) VariablesAt(at Address) ([]Variable, error) {
+	addr, err := f.place(at)
 	if err != nil {
 		return nil, public(err)
 	}
 	found, ok, err := f.locationIndex().Variables(addr)
 	if !ok && err == nil {
 		if err = f.placed.Err(); err == nil {
-			err = fmt.Errorf("%s: function at address %v: %w", f.placed.Name, Address{section, offset}, ErrNotFound)
+			err = fmt.Errorf("%s: function at address %v: %w", f.placed.Name, at, ErrNotFound)
 		}
 	}
 	if err != nil {
@@ -53,7 +56,7 @@ func (f *File) SectionVariables(section string, offset uint64) ([]Variable, erro
 	for i := range found {
 		from := &found[i]
 		variables[i] = Variable{
-			Name: from.Name, Type: from.Type, File: from.File, Line: from.Line,
+			Name: from.Name, Type: f.entry(from.Type), TypeName: from.TypeName, File: from.File, Line: from.Line,
 			Frame: from.Frame, Parameter: from.Parameter, Shadowed: from.Shadowed,
 			Entry: f.entry(from.Entry), Location: f.location(&from.Location),
 		}

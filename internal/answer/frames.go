@@ -59,6 +59,7 @@ func printFramesJSON(w *text.Writer, frames []loader.Frame, format Format) {
 		w.Byte('{')
 		printFrameKeys(w, &frames[i], format)
 		w.Byte('}')
+		w.Spill()
 	}
 	w.Byte(']')
 }

@@ -25,7 +25,7 @@ func Layout(w *text.Writer, f *loader.File, name string, format Format) error {
 	}
 	if errors.Is(err, loader.ErrNotFound) && strings.Contains(name, ".") {
 		var members []loader.Member
-		members, err = f.Members(name)
+		members, err = f.MembersAt(name)
 		for i := range members {
 			if format.JSON {
 				layoutJSON{w}.member(&members[i])

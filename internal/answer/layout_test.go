@@ -91,3 +91,11 @@ func TestLayoutMiss(t *testing.T) {
 		}
 	}
 }
+
+func TestHoleInTheReusedPaddingOfABase(t *testing.T) {
+	path := testenv.Build(t, "g++ -g -c s.cc", map[string]string{"s.cc": `struct B { B() {} long a; char b; };
+		struct D : B { char c; int d; } d; // c is at 9, and d at 12`}, "g++") + "/s.o"
+	if got, err := printLayout(t, path, "D", answer.Format{}); !strings.Contains(got, "holes: 1, sum holes: 2") {
+		t.Errorf("got %v:\n%s", err, got)
+	}
+}

@@ -108,8 +108,13 @@ func (t *layoutText) body(members []loader.Member, variants []loader.Variant, st
 		if sure && !overlap && m.BitOffset > end && (i > 0 || !hasVirtualBase(members)) {
 			t.hole(&g, end, m.BitOffset, depth)
 		}
-		if memberEnd := t.member(m, depth); m.BitOffset != loader.Unknown {
-			end = max(end, memberEnd)
+		if used := t.member(m, depth); m.BitOffset != loader.Unknown {
+			// The most derived class puts virtual bases elsewhere, and may put its own members in a base's padding.
+			whole := m.BitOffset + m.BitSize
+			if m.Kind == loader.BaseClass && (hasVirtualBase(m.Members) || i+1 < len(members) && uint64(members[i+1].BitOffset) < uint64(whole)) {
+				whole = used
+			}
+			end = max(end, whole)
 		}
 		sure = sure && m.BitOffset != loader.Unknown && m.BitSize != loader.Unknown
 	}
@@ -123,7 +128,7 @@ func (t *layoutText) body(members []loader.Member, variants []loader.Variant, st
 
 func hasVirtualBase(members []loader.Member) bool {
 	for i := range members {
-		if m := &members[i]; m.Kind == loader.VirtualBase || m.Kind == loader.Base && hasVirtualBase(m.Members) {
+		if m := &members[i]; m.Kind == loader.VirtualBaseClass || m.Kind == loader.BaseClass && hasVirtualBase(m.Members) {
 			return true
 		}
 	}
@@ -167,7 +172,7 @@ func (t *layoutText) variants(variants []loader.Variant, depth int) {
 	}
 }
 
-// member prints a member, and returns the bit at which it ends.
+// member prints a member, and returns the bit at which it ends, less any padding that it shows.
 func (t *layoutText) member(m *loader.Member, depth int) (end int64) {
 	if line := m.Offset / cacheLineSize; t.whole && line > t.cacheLine {
 		t.cacheLine = line
@@ -179,9 +184,9 @@ func (t *layoutText) member(m *loader.Member, depth int) (end int64) {
 	}
 	typeName, name := text.Safe(m.TypeName), text.Safe(m.Name)
 	switch m.Kind {
-	case loader.Base:
+	case loader.BaseClass:
 		name = "<base>"
-	case loader.VirtualBase:
+	case loader.VirtualBaseClass:
 		name = "<virtual base>"
 	}
 	if m.Definition == (loader.Entry{}) {
@@ -202,10 +207,7 @@ func (t *layoutText) member(m *loader.Member, depth int) (end int64) {
 	t.line(depth, "%s {", typeName)
 	inner := t.body(m.Members, m.Variants, m.BitOffset, m.Size, m.Definition.Tag() == dwarf.TagUnionType, depth+1)
 	t.declare(depth, "", strings.TrimSpace("} "+name)+";", m)
-	if m.Kind == loader.Base && hasVirtualBase(m.Members) { // the most derived class puts those elsewhere
-		return inner.end
-	}
-	return m.BitOffset + m.BitSize
+	return inner.end
 }
 
 // splitDeclaration cuts a declaration where its name starts, or the parenthesis around that.

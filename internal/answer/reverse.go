@@ -22,7 +22,7 @@ func Line(w *text.Writer, f *loader.File, fileLine string, format Format) error 
 		return err
 	}
 	for _, at := range found {
-		frames, err := f.SectionFrames(at.Section, at.Offset)
+		frames, err := f.FramesAt(at)
 		if errors.Is(err, loader.ErrNotFound) {
 			err = nil
 		}
@@ -79,6 +79,7 @@ func printSite(w *text.Writer, site *loader.InlineSite, format Format) {
 		w.String(" at ")
 		printPosition(w, &site.Callers[i])
 		w.Byte('\n')
+		w.Spill()
 	}
 }
 

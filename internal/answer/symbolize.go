@@ -132,7 +132,7 @@ func (s *symbolizer) resolve() {
 	_ = parallel.EachWith(make([]frameStore, parallel.Workers()), len(jobs), func(store *frameStore, i int) error {
 		for _, p := range jobs[i] {
 			r := &s.batch[p.request]
-			frames, err := s.f.SectionFrames(r.at.Section, r.at.Offset)
+			frames, err := s.f.FramesAt(r.at)
 			if r.store, r.stack = store, store.store(frames); !errors.Is(err, loader.ErrNotFound) {
 				r.err = err
 			}
@@ -166,6 +166,7 @@ func printSymbolized(w *text.Writer, frames []loader.Frame, format Format) {
 		w.Byte('\n')
 		printPosition(w, &frames[i])
 		w.Byte('\n')
+		w.Spill()
 	}
 	w.Byte('\n')
 }

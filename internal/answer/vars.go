@@ -15,13 +15,13 @@ func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
 	if err != nil {
 		return err
 	}
-	variables, err := f.SectionVariables(at.Section, at.Offset)
+	variables, err := f.VariablesAt(at)
 	if errors.Is(err, loader.ErrNotFound) {
 		return fmt.Errorf("%w; give a link-time address in code that has debug information", err)
 	} else if err != nil {
 		return err
 	}
-	frames, err := f.SectionFrames(at.Section, at.Offset)
+	frames, err := f.FramesAt(at)
 	if err != nil {
 		return err
 	}
@@ -45,6 +45,7 @@ func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
 			w.String(" (inlined)")
 		}
 		w.Byte('\n')
+		w.Spill()
 		for j := range byFrame[i] {
 			printVariable(w, &byFrame[i][j])
 		}
@@ -64,7 +65,7 @@ func printVariable(w *text.Writer, v *loader.Variable) {
 	w.Style(text.String)
 	w.Safe([]byte(cmp.Or(v.Name, "<unnamed>")))
 	w.Style(text.Plain)
-	w.String(" (" + text.Safe(v.Type))
+	w.String(" (" + text.Safe(v.TypeName))
 	if v.Line != 0 {
 		w.Printf(", line %d", v.Line)
 	}

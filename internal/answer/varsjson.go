@@ -23,6 +23,7 @@ func printVarsJSON(w *text.Writer, at loader.Address, frames []loader.Frame, byF
 			printVariableJSON(w, &byFrame[i][j])
 		}
 		w.String("]}")
+		w.Spill()
 	}
 	w.String("]}\n")
 }
@@ -36,7 +37,7 @@ func printVariableJSON(w *text.Writer, v *loader.Variable) {
 	w.String(`{"name":`)
 	w.JSON([]byte(v.Name))
 	varsField(w, "kind", variableKind(v))
-	varsField(w, "type", v.Type)
+	varsField(w, "type", v.TypeName)
 	varsField(w, "file", v.File)
 	w.Printf(`,"line":%d,"shadowed":%t,"location":`, v.Line, v.Shadowed)
 	printLocationJSON(w, &v.Location)

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
@@ -21,12 +22,12 @@ func (p *Printer) signature(f program.Entry, member bool, q qualifiers) {
 	p.write("(")
 	p.afterTemplate = false
 	separator := ""
-	for child, err := range f.Children() {
-		switch child = p.check(child, err); {
+	for child := range p.children(f) {
+		switch child = p.check(child, nil); {
 		case p.err != nil:
 			return
 		case child.Tag() == dwarf.TagUnspecifiedParameters:
-			if p.Source && separator == "" && !f.Flag(dwarf.AttrPrototyped) && p.language(f).isC() {
+			if p.Source && separator == "" && !f.Flag(dwarf.AttrPrototyped) && language.Of(f.Unit).IsC() {
 				continue // it has no prototype
 			}
 			p.write(separator)
@@ -48,7 +49,7 @@ func (p *Printer) signature(f program.Entry, member bool, q qualifiers) {
 		}
 		separator = ", "
 	}
-	if p.Source && separator == "" && f.Flag(dwarf.AttrPrototyped) && p.language(f).isC() {
+	if p.Source && separator == "" && f.Flag(dwarf.AttrPrototyped) && language.Of(f.Unit).IsC() {
 		p.write("void")
 	}
 	p.write(")")
@@ -89,12 +90,13 @@ func (p *Printer) number(v uint64) {
 // bounds writes an array's dimensions: a count where it starts at its language's usual
 // index, and otherwise a half-open interval.
 func (p *Printer) bounds(array program.Entry) {
-	usual := p.language(array).lowerBound()
+	lower, known := language.Of(array.Unit).LowerBound()
+	usual := bound{uint64(lower), known}
 	if p.Source {
 		usual.known = true
 	}
-	for child, err := range array.Children() {
-		if child = p.check(child, err); p.err != nil {
+	for child := range p.children(array) {
+		if child = p.check(child, nil); p.err != nil {
 			return
 		}
 		if child.Tag() != dwarf.TagSubrangeType {

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
 // templateArguments rebuilds the arguments that a name leaves out from the entry's children.
 func (p *Printer) templateArguments(e program.Entry) {
-	if !e.Abbrev.Children || p.language(e).isC() {
+	if !e.Abbrev.Children || language.Of(e.Unit).IsC() {
 		return
 	}
 	count := 0
@@ -32,8 +33,7 @@ func (p *Printer) templateArguments(e program.Entry) {
 func (p *Printer) arguments(e program.Entry, count *int) (isTemplate bool) {
 	p.depth++
 	defer func() { p.depth-- }()
-	for child, err := range e.Children() {
-		p.fail(err)
+	for child := range p.children(e) {
 		switch tag := child.Tag(); tag {
 		case die.TagGNUTemplateParameterPack:
 			p.arguments(p.check(child, nil), count)

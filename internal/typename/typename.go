@@ -7,8 +7,10 @@ package typename
 import (
 	"bytes"
 	"debug/dwarf"
+	"iter"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 )
@@ -18,6 +20,7 @@ const (
 	maxDepth  = 500
 	maxVisits = 20_000
 	maxLength = 1 << 20
+	maxWalked = 256 << 20
 )
 
 // A Printer spells types. The zero Printer does so as llvm-dwarfdump does. It is not safe for concurrent use.
@@ -36,6 +39,7 @@ type spelling struct {
 	start         int
 	top           program.Entry
 	depth, visits int
+	walked        int64
 	suffixes      int  // how many arrays and functions there were: only they have a part after the name
 	afterWord     bool // a name or keyword came last, so the next needs a space
 	afterTemplate bool // a '>' came last, so another needs a space
@@ -68,6 +72,26 @@ func (p *Printer) AppendDeclaration(b []byte, t program.Entry, name []byte) ([]b
 // Visits returns how many entries the last name took, for a caller that bounds the cost of many.
 func (p *Printer) Visits() int { return p.visits }
 
+// Work returns what the last name cost, in bytes of entries passed over or their like.
+func (p *Printer) Work() int64 { return p.walked + 64*int64(p.visits) }
+
+// children visits the children of e, and counts the bytes that this passes over.
+func (p *Printer) children(e program.Entry) iter.Seq[program.Entry] {
+	return func(yield func(program.Entry) bool) {
+		if !e.Valid() || !e.Abbrev.Children {
+			return
+		}
+		w, err := e.Unit.WalkFrom(e.End)
+		for p.fail(err); p.err == nil && w.Next() && w.Abbrev != nil && yield(program.Entry{Entry: w.Entry, Unit: e.Unit}); {
+			w.SkipChildren()
+		}
+		if err == nil {
+			p.fail(w.Err())
+			p.walked += int64(w.Pos() - e.End)
+		}
+	}
+}
+
 func (p *Printer) write(s string) { p.buf = append(p.buf, s...) }
 
 func (p *Printer) space() {
@@ -85,7 +109,7 @@ func (p *Printer) fail(err error) {
 // check passes e on. After an error it gives the zero Entry, which ends every recursion.
 func (p *Printer) check(e program.Entry, err error) program.Entry {
 	p.fail(err)
-	if p.visits++; p.err == nil && (p.depth > maxDepth || p.visits > maxVisits || len(p.buf)-p.start > maxLength) {
+	if p.visits++; p.err == nil && (p.depth > maxDepth || p.visits > maxVisits || p.walked > maxWalked || len(p.buf)-p.start > maxLength) {
 		p.err = p.top.Errorf("the type refers to itself, or its name is too long to spell")
 	}
 	if p.err != nil {
@@ -251,7 +275,7 @@ func (p *Printer) scopesOf(e program.Entry) {
 	if p.Source && e.Has(dwarf.AttrSpecification) { // a type unit defines its type outside its scope
 		e = p.follow(e, dwarf.AttrSpecification)
 	}
-	if !e.Valid() || p.Source && p.language(e).isC() { // C has no scopes, and finding a parent costs a scan
+	if !e.Valid() || p.Source && language.Of(e.Unit).IsC() { // C has no scopes, and finding a parent costs a scan
 		return
 	}
 	scope := p.check(e.Parent())
@@ -300,7 +324,7 @@ var keywords = map[dwarf.Tag]string{
 
 // keyword writes the word that C needs before the tag of a type, and every language before an anonymous one.
 func (p *Printer) keyword(t program.Entry) {
-	if p.Source && (!t.Has(dwarf.AttrName) || p.language(t).isC()) {
+	if p.Source && (!t.Has(dwarf.AttrName) || language.Of(t.Unit).IsC()) {
 		p.write(keywords[t.Tag()])
 	}
 }

@@ -96,7 +96,8 @@ func TestDeclarationsRoundTrip(t *testing.T) {
 // Fortran's arrays start at 1 (DWARF 5, table 7.17).
 func TestBoundsFollowTheLanguage(t *testing.T) {
 	upper := dt.Int(dwarf.AttrUpperBound, dt.FormSdata, 4)
-	root := dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrLanguage, dt.FormData1, uint64(langFortran08))).With(
+	const langFortran08 = 0x23
+	root := dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrLanguage, dt.FormData1, langFortran08)).With(
 		dt.E(dwarf.TagBaseType, dt.Str(dwarf.AttrName, dt.FormString, "real")).As("real"),
 		dt.E(dwarf.TagArrayType, dt.Ref(dwarf.AttrType, dt.FormRef4, "real")).As("array").With(
 			dt.E(dwarf.TagSubrangeType, upper), dt.E(dwarf.TagSubrangeType, dt.Int(dwarf.AttrLowerBound, dt.FormSdata, -2), upper)),

@@ -174,3 +174,37 @@ func TestSitesAreBounded(t *testing.T) {
 		t.Errorf("got %v, want ErrTooLarge", err)
 	}
 }
+
+func TestUnitsThatShareALineTable(t *testing.T) {
+	var rows []dt.Row
+	for i := range 0x800 {
+		rows = append(rows, row(0x1000+uint64(i), 1+i))
+	}
+	units := []dt.Unit{{Root: dt.E(dwarf.TagCompileUnit), Lines: lines(append(rows, end(0x1800))...)}}
+	for range 100 { // more than the budget for running tables allows, if each ran it
+		units = append(units, dt.Unit{Root: dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrStmtList, dt.FormSecOffset, 0))})
+	}
+	f := wantStacks(t, built(units...), map[uint64]string{0x1004: " a.c:5"})
+	if got, err := f.Addresses("a.c", 5); fmt.Sprint(got) != "[0x1004]" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+func TestDeepOrLongScopesAreBounded(t *testing.T) {
+	for _, c := range []struct{ depth, length int }{{4000, 1}, {2, 1 << 19}} {
+		root := dt.E(dwarf.TagCompileUnit)
+		last := root
+		for range c.depth {
+			inner := dt.E(dwarf.TagNamespace, dt.Str(dwarf.AttrName, dt.FormStrp, strings.Repeat("n", c.length)))
+			last.With(inner)
+			last = inner
+		}
+		for range 1000 {
+			last.With(dt.E(dwarf.TagSubprogram, dt.Str(dwarf.AttrName, dt.FormStrp, "f")))
+		}
+		f := open(t, loader.Config{}, built(dt.Unit{Root: root}).File(t))
+		if _, err := f.Lookup("other::f"); !errors.Is(err, loader.ErrTooLarge) {
+			t.Errorf("%+v: got %v, want ErrTooLarge", c, err)
+		}
+	}
+}

@@ -129,11 +129,55 @@ func TestInlineSitesOfATemplate(t *testing.T) {
 		#define TEMPLATE template <class T> __attribute__((always_inline)) inline
 		namespace a { TEMPLATE void put(T v) { sink = v; } }
 		namespace b { TEMPLATE void put(T v) { sink = -v; } }
-		int main() { a::put(1); a::put('c'); b::put(2); }`}, "g++")
-	f := open(t, loader.Config{}, filepath.Join(dir, "out"))
-	for name, want := range map[string]int{"put": 3, "a::put": 2, "::b::put": 1, "a::put<char>": 1, "::put": 0, "ut": 0} {
-		if sites, err := f.InlineSites(name); len(sites) != want {
-			t.Errorf("%s: got %d sites, %v; want %d", name, len(sites), err, want)
+		namespace c { __attribute__((always_inline)) inline void put(int v) { sink = ~v; } }
+		struct S {}; TEMPLATE void operator<(S, T v) { sink = v; }
+		int main() { a::put(1); a::put('c'); b::put(2); c::put(3); S{} < 4; }`}, "g++")
+	wantSites(t, filepath.Join(dir, "out"), map[string]int{"put": 4, "a::put": 2, "::b::put": 1, "a::put<char>": 1, "::put": 0, "ut": 0, "operator<": 1})
+}
+
+func TestInlineSitesInGo(t *testing.T) {
+	dir := testenv.Build(t, "go build -o out s.go", map[string]string{"s.go": `package main
+		var sink int
+		type Box[T any] struct{ n int }
+		func (b *Box[T]) Unbox() int { return b.n * sink }
+		func triple[T ~int](n T) T { return n * 3 }
+		type Plain int
+		func (p Plain) Squared() int { return int(p * p) }
+		var box = &Box[string]{}
+		func main() { sink = triple(sink); println(box.Unbox()); println(Plain(sink).Squared()) }`}, "go")
+	wantSites(t, filepath.Join(dir, "out"), map[string]int{
+		"main.triple": 1, "triple": 1, "Squared": 1, "Plain.Squared": 1, "main.(*Box).Unbox": 1, "Unbox": 1, "main.Unbox": 0,
+	})
+}
+
+// wantSites asks a fresh File, which scans, and one that has built its table of names.
+func wantSites(t *testing.T, path string, counts map[string]int) {
+	indexed := open(t, loader.Config{}, path)
+	for _, name := range []string{"a", "b", "c", "d"} {
+		_, _ = indexed.Lookup(name)
+	}
+	for name, want := range counts {
+		for _, f := range []*loader.File{open(t, loader.Config{}, path), indexed} {
+			if sites, err := f.InlineSites(name); len(sites) != want {
+				t.Errorf("%s: got %d sites, %v; want %d", name, len(sites), err, want)
+			}
 		}
+	}
+}
+
+func TestFoldedFunctionHasItsOwnLine(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all s.c -o out", map[string]string{"s.c": `volatile int v;
+		int two(int x) { return x * 3 + v; }
+		int three(int y) { return y * 3 + v; }
+		int (*volatile table[])(int) = {two, three};
+		int main(void) {}`}, "gcc", "ld.gold")
+	f := open(t, loader.Config{}, filepath.Join(dir, "out"))
+	at, err := f.Addresses("s.c", 3)
+	if err != nil {
+		t.Fatal(err)
+	}
+	frames, err := f.FramesAt(at[0])
+	if err != nil || frames[0].Line != map[string]int{"two": 2, "three": 3}[frames[0].Function] {
+		t.Errorf("got %+v, %v", frames, err)
 	}
 }

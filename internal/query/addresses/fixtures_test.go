@@ -52,7 +52,7 @@ func stack(frames []loader.Frame) string {
 // stackAt gives "unknown" for ErrNotFound.
 func stackAt(t *testing.T, f *loader.File, at loader.Address) string {
 	t.Helper()
-	frames, err := f.SectionFrames(at.Section, at.Offset)
+	frames, err := f.FramesAt(at)
 	if errors.Is(err, loader.ErrNotFound) {
 		return "unknown"
 	} else if err != nil {
@@ -116,7 +116,7 @@ func TestEveryFixture(t *testing.T) {
 			}) {
 				t.Errorf("line 23 is at %v, outside %v", at, site.Ranges)
 			}
-			frames, err := f.SectionFrames(at.Section, at.Offset)
+			frames, err := f.FramesAt(at)
 			if got, want := stack(frames), "leaf a.c:23 < middle a.c:27 < compute a.c:34"; got != want {
 				t.Fatalf("at %v: got %q, %v; want %q", at, got, err, want)
 			}
@@ -238,7 +238,7 @@ func FuzzQueries(f *testing.F) {
 			asked = append(asked, site.Ranges[0].Start)
 		}
 		for _, at := range append(asked, loader.Address{Offset: addr}, loader.Address{Section: ".text"}) {
-			frames, err := file.SectionFrames(at.Section, at.Offset)
+			frames, err := file.FramesAt(at)
 			if (err == nil) == (len(frames) == 0) || len(frames) > 0 && frames[len(frames)-1].Inlined {
 				t.Errorf("at %v: got %+v, %v", at, frames, err)
 			}

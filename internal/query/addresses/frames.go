@@ -47,6 +47,9 @@ func (x *Index) AppendFrames(dst []Frame, addr uint64) ([]Frame, error) {
 	if m == nil {
 		return dst, nil
 	}
+	if err := x.checkText(); err != nil {
+		return dst, err
+	}
 	symbol, err := m.symbolAt(addr)
 	if err != nil || symbol.Name == nil && !h.hasRow {
 		return dst, err

@@ -4,7 +4,7 @@
 // lands there. Addresses are those of a placed program (see program.Program.Placed).
 // Everything here is safe for concurrent use.
 //
-// It imports program, object, locate, parallel, the decoders, spans, symbols and names.
+// It imports program, object, locate, language, parallel, the decoders, spans, symbols and names.
 package addresses
 
 import (
@@ -46,6 +46,7 @@ type module struct {
 	firstCode uint64 // the lowest address that holds code
 	// listBudget is how many more bytes of range lists may be read. Each entry's are read only a few times.
 	listBudget atomic.Int64
+	linesRun   atomic.Uint64 // bytes of line number programs
 
 	listed    parallel.Lazy[*listedUnits]
 	described parallel.Lazy[*describedUnits]
@@ -54,6 +55,7 @@ type module struct {
 	inflated  parallel.Lazy[struct{}]
 	opened    atomic.Int64 // units reached through .debug_aranges
 	units     sync.Map     // *program.Unit to *unit
+	sequences sync.Map     // offset of a line table to *parallel.Lazy[*sequences]
 }
 
 // New returns the index of a placed program. It reads nothing yet.
@@ -63,7 +65,7 @@ func New(p *program.Program) *Index {
 	for _, m := range p.Modules {
 		x.allowText(m.Plain.Info.Size + m.Plain.Str.Size + m.Plain.Line.Size + uint64(m.File.Size()))
 		indexed := &module{Module: m, index: x, firstCode: firstCode(m)}
-		indexed.allowLists(m.Plain.Info.Size + m.Plain.Ranges.Size + m.Plain.RngLists.Size)
+		indexed.allowLists(m.Plain.Info.Size + m.Plain.Ranges.Size + m.Plain.RngLists.Size + m.Plain.Line.Size)
 		x.modules, x.byModule[m] = append(x.modules, indexed), indexed
 	}
 	return x

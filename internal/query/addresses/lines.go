@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/query/spans"
 )
 
@@ -36,6 +37,23 @@ func (u *unit) lines() (*line.Table, error) {
 	return u.main.Lines()
 }
 
+func (u *unit) linesOffset() (off uint64, ok bool) {
+	if u.main == nil {
+		return u.table.Offset, true
+	}
+	return u.main.LinesOffset()
+}
+
+// sharedSequences runs a line table once, however many units name it.
+func (u *unit) sharedSequences() (*sequences, error) {
+	off, ok := u.linesOffset()
+	if !ok {
+		return u.readSequences()
+	}
+	shared, _ := u.module.sequences.LoadOrStore(off, new(parallel.Lazy[*sequences]))
+	return shared.(*parallel.Lazy[*sequences]).Get(u.readSequences)
+}
+
 // markDrafts are reused, so that a unit's marks cost one allocation of exact size.
 var markDrafts = sync.Pool{New: func() any { return new([]mark) }}
 
@@ -44,6 +62,10 @@ func (u *unit) readSequences() (*sequences, error) {
 	table, err := u.lines()
 	if table == nil || err != nil {
 		return s, err
+	}
+	const overlap = 8
+	if u.module.linesRun.Add(table.End-table.Program) > overlap*table.Section.Size() {
+		return nil, table.Section.Errorf(table.Offset, "the line tables overlap many times over")
 	}
 	draft := markDrafts.Get().(*[]mark)
 	defer markDrafts.Put(draft)
@@ -95,7 +117,7 @@ func (m *mark) resume(table *line.Table) line.Rows {
 
 // rowAt returns the last row at or below addr in the sequence that covers it.
 func (u *unit) rowAt(addr uint64) (row line.Row, ok bool, err error) {
-	s, err := u.sequences.Get(u.readSequences)
+	s, err := u.sequences.Get(u.sharedSequences)
 	if err != nil {
 		return row, false, err
 	}

@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/query/symbols"
@@ -21,8 +22,8 @@ func (x *Index) linkageName(linkage []byte) *Name {
 	key := string(linkage)
 	name, ok := x.plain.Load(key)
 	if !ok {
-		function, _ := symbols.Demangle(key)
-		x.textBudget.Add(-int64(len(function) + len(key)))
+		function, cost := symbols.Demangle(key)
+		x.textBudget.Add(-int64(cost))
 		name, _ = x.plain.LoadOrStore(key, &Name{function, key})
 	}
 	return name.(*Name)
@@ -83,15 +84,16 @@ func (m *module) recordedName(e program.Entry, addr uint64) (*Name, error) {
 	}
 	own, err := e.Name()
 	m.index.textBudget.Add(-int64(len(own)))
-	if err != nil || len(own) == 0 || !hasScopes(e.Unit) {
+	if err != nil || len(own) == 0 || !language.Of(e.Unit).HasScopes() { // finding a parent costs a scan
 		name := string(own)
 		return &Name{name, name}, err
 	}
 	if name := m.mangledSymbol(e, own, addr); name != nil {
 		return name, nil
 	}
-	qualified, err := names.Qualified(e)
-	m.index.textBudget.Add(-int64(len(qualified)))
+	const bytesPerStep = 16
+	qualified, steps, err := names.MeasureQualified(e)
+	m.index.textBudget.Add(-int64(len(qualified) + bytesPerStep*steps))
 	return &Name{qualified, string(own)}, err
 }
 
@@ -110,25 +112,4 @@ func (m *module) mangledSymbol(e program.Entry, own []byte, addr uint64) *Name {
 		return name
 	}
 	return nil
-}
-
-// The languages (DW_LANG) whose functions are known by their own names alone.
-const (
-	languageC89       = 0x01
-	languageC         = 0x02
-	languageC99       = 0x0c
-	languageGo        = 0x16
-	languageC11       = 0x1d
-	languageC17       = 0x2c
-	languageAssembler = 0x8001
-)
-
-// hasScopes spares most C units the scan that finds the parent of an entry.
-func hasScopes(u *program.Unit) bool {
-	root, _ := u.Root() // the scan for functions has reported any damage
-	switch language, _ := root.Constant(dwarf.AttrLanguage); language {
-	case languageC89, languageC, languageC99, languageGo, languageC11, languageC17, languageAssembler:
-		return false
-	}
-	return true
 }

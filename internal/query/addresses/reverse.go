@@ -5,18 +5,15 @@ import (
 	"debug/dwarf"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"sort"
 	"strings"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
 
 // A Source is the statements of the files that answer to one name.
@@ -86,7 +83,14 @@ func (x *Index) readSource(name string) (*Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		units = append(units, more...)
+		read := map[uint64]bool{}
+		for _, u := range more {
+			if borrows, err := u.borrowsLines(); err != nil {
+				return nil, err
+			} else if off, ok := u.linesOffset(); ok && !borrows && !read[off] {
+				read[off], units = true, append(units, u)
+			}
+		}
 	}
 	if len(units) == 0 {
 		return &Source{}, x.program.Err()
@@ -146,9 +150,6 @@ func (u *unit) matchFiles(table *line.Table, name string, found *Source) (matche
 }
 
 func (u *unit) readStatements(name string, found *Source) error {
-	if borrows, err := u.borrowsLines(); borrows || err != nil {
-		return err
-	}
 	table, err := u.lines()
 	if table == nil || err != nil {
 		return err
@@ -157,7 +158,7 @@ func (u *unit) readStatements(name string, found *Source) error {
 	if matches == nil {
 		return err
 	}
-	live, err := u.sequences.Get(u.readSequences)
+	live, err := u.sequences.Get(u.sharedSequences)
 	if err != nil {
 		return err
 	}
@@ -170,36 +171,6 @@ func (u *unit) readStatements(name string, found *Source) error {
 		}
 	}
 	return live.err
-}
-
-// Instances returns the functions and inlined subroutines that are called name, with some or all
-// of its qualifiers, once their own template arguments are left out.
-func (x *Index) Instances(name string) ([]program.Entry, error) {
-	units, err := x.program.LiveUnits()
-	if err != nil || !utf8.ValidString(name) {
-		return nil, err
-	}
-	own := names.OwnName(name)
-	found, err := names.Search(units, names.Pattern{Names: []string{"^" + regexp.QuoteMeta(own) + " ?<"}, Regex: true})
-	if err != nil {
-		return nil, err
-	}
-	var instances []program.Entry
-	for _, e := range found {
-		if tag := e.Tag(); tag != dwarf.TagSubprogram && tag != dwarf.TagInlinedSubroutine {
-			continue
-		}
-		full, err := names.Qualified(e)
-		if err != nil {
-			return nil, err
-		}
-		recorded, _ := e.Name() // Qualified has read it
-		template := "::" + strings.TrimSuffix(full, string(recorded)) + own
-		if template == name || strings.HasSuffix(template, "::"+name) {
-			instances = append(instances, e)
-		}
-	}
-	return instances, nil
 }
 
 // A Site is one inlined call.
@@ -215,10 +186,12 @@ func (x *Index) Sites(entries []program.Entry) ([]Site, error) {
 	const leastBudget, budgetPerEntry = 1 << 19, 64
 	var spent atomic.Int64
 	err := parallel.Each(len(entries), func(i int) (err error) {
+		depth := 0
 		if entries[i].Tag() == dwarf.TagInlinedSubroutine {
-			sites[i], err = x.site(entries[i])
+			sites[i], depth, err = x.site(entries[i])
 		}
-		if spent.Add(int64(len(sites[i].Frames))) > leastBudget+budgetPerEntry*int64(len(entries)) {
+		const scopesPerFrame = 4 // a block costs less than a frame, and Rust has many
+		if spent.Add(int64(max(len(sites[i].Frames), depth/scopesPerFrame))) > leastBudget+budgetPerEntry*int64(len(entries)) {
 			return fmt.Errorf("%s: %w: the inlined calls lie more than %d deep on average", x.program.Name, object.ErrTooLarge, budgetPerEntry)
 		}
 		return err
@@ -241,43 +214,44 @@ func (x *Index) Sites(entries []program.Entry) ([]Site, error) {
 	}), nil
 }
 
-// site returns the zero Site if the call lies in an abstract or discarded function.
-func (x *Index) site(call program.Entry) (Site, error) {
+// site returns the zero Site if the call lies in an abstract or discarded function. depth is
+// how many entries lie between the two.
+func (x *Index) site(call program.Entry) (site Site, depth int, err error) {
 	main := cmp.Or(call.Unit.Skeleton(), call.Unit)
 	m := x.byModule[main.Image.Module]
 	if main.Image.IsDWO {
-		return Site{}, m.noSkeleton()
+		return Site{}, depth, m.noSkeleton()
 	}
 	if !hasCode(call.Abbrev) || main.Image != m.Image {
-		return Site{}, nil
+		return Site{}, depth, nil
 	}
 	u := m.unit(main)
 	x.recent.add(u)
 	all, err := u.functions.Get(u.readFunctions)
 	if err != nil {
-		return Site{}, err
+		return Site{}, depth, err
 	}
 	holder := call
-	for holder.Tag() != dwarf.TagSubprogram {
+	for ; holder.Tag() != dwarf.TagSubprogram; depth++ {
 		if holder, err = holder.SeekParent(); !holder.Valid() {
-			return Site{}, err
+			return Site{}, depth, err
 		}
 	}
 	n := sort.Search(len(all.list), func(i int) bool { return all.list[i].offset >= holder.Offset })
 	if n == len(all.list) || all.list[n].offset != holder.Offset {
-		return Site{}, all.err
+		return Site{}, depth, all.err
 	}
 	h := hit{unit: u, entries: all.unit, function: &all.list[n]}
 	calls, err := h.calls()
 	if err != nil {
-		return Site{}, err
+		return Site{}, depth, err
 	}
 	i := calls.indexOf(call.Offset)
 	if i == len(calls.scopes) || calls.scopes[i].offset != call.Offset || len(calls.rangesOf(i)) == 0 {
-		return Site{}, nil
+		return Site{}, depth, nil
 	}
-	site := Site{Ranges: slices.Clone(calls.rangesOf(i))}
+	site.Ranges = slices.Clone(calls.rangesOf(i))
 	slices.SortFunc(site.Ranges, func(a, b program.Range) int { return cmp.Compare(a.Low, b.Low) })
 	site.Frames, err = h.appendStack(nil, calls, i, Position{}, site.Ranges[0].Low)
-	return site, err
+	return site, depth, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/query/spans"
 )
 
@@ -154,7 +155,7 @@ func (m *module) readScopes(u *program.Unit, off uint64, blocks bool) (*scopeTre
 		case tag == dwarf.TagSubprogram:
 			w.SkipChildren()
 			continue
-		case tag == dwarf.TagInlinedSubroutine || blocks && isBlock(tag):
+		case tag == dwarf.TagInlinedSubroutine || blocks && names.IsBlock(tag):
 			if t.ranges, err = m.appendRanges(t.ranges, program.Entry{Entry: w.Entry, Unit: u}); err != nil {
 				return nil, err
 			}
@@ -166,10 +167,6 @@ func (m *module) readScopes(u *program.Unit, off uint64, blocks bool) (*scopeTre
 		}
 	}
 	return &scopeTree{scopes: slices.Clone(t.scopes), ranges: slices.Clone(t.ranges)}, w.Err()
-}
-
-func isBlock(tag dwarf.Tag) bool {
-	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagTryDwarfBlock || tag == dwarf.TagCatchDwarfBlock
 }
 
 // indexOf returns the first scope at or after off.
@@ -248,7 +245,7 @@ func (x *Index) Scopes(addr uint64) ([]program.Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		if i <= first || isBlock(e.Tag()) {
+		if i <= first || names.IsBlock(e.Tag()) {
 			entries = append(entries, e)
 		}
 	}

@@ -246,9 +246,12 @@ func (u *unit) extent() ([]spans.Span, error) {
 	if borrows, err := u.borrowsLines(); borrows || err != nil {
 		return nil, err
 	}
-	lines, err := u.sequences.Get(u.readSequences)
+	lines, err := u.sequences.Get(u.sharedSequences)
 	if err != nil {
 		return nil, err
+	}
+	if u.module.listBudget.Add(-int64(len(lines.spans.All()))) < 0 {
+		return nil, fmt.Errorf("%s: the units share their line tables many times over", u.module.File.Name)
 	}
 	if covered = append(covered, lines.spans.All()...); len(covered) > 0 || u.main == nil {
 		return covered, lines.err
@@ -306,6 +309,45 @@ func (u *unit) find(addr uint64) (h hit, err error) {
 	} else if all.err != nil {
 		return hit{}, all.err
 	}
-	h.row, h.hasRow, err = u.rowAt(addr)
+	if h.row, h.hasRow, err = u.rowAt(addr); h.hasRow && h.function != nil {
+		h.function, err = u.unfold(all, addr)
+	}
 	return h, err
+}
+
+// unfold returns the function at addr that the line there belongs to. Where the linker has
+// folded equal functions into one, each still claims the code, and so does the sequence of each.
+func (u *unit) unfold(all *functions, addr uint64) (*function, error) {
+	const mostTried = 1024
+	var room [2]spans.Span
+	folded := room[:0]
+	for span := range all.spans.Covering(addr) {
+		if len(folded) == mostTried || len(folded) > 0 && span.Low != folded[0].Low {
+			break
+		}
+		folded = append(folded, span)
+	}
+	best := &all.list[folded[0].Item]
+	if len(folded) == 1 {
+		return best, nil
+	}
+	lines, _ := u.sequences.Get(u.sharedSequences) // rowAt has read them
+	sequence, _ := lines.spans.Find(addr)
+	first := lines.marks[lines.first[sequence.Item]].row
+	var bestLine uint64
+	for _, span := range folded {
+		e, err := all.unit.EntryAt(all.list[span.Item].offset)
+		if err != nil {
+			return nil, err
+		}
+		// Without a declaration the first function stands.
+		holder, _ := e.Holder(dwarf.AttrDeclLine)
+		line, _ := holder.Constant(dwarf.AttrDeclLine)
+		holder, _ = e.Holder(dwarf.AttrDeclFile)
+		file, _ := holder.Constant(dwarf.AttrDeclFile)
+		if (holder.Unit != all.unit || file == uint64(first.File)) && bestLine < line && line <= uint64(first.Line) {
+			best, bestLine = &all.list[span.Item], line
+		}
+	}
+	return best, nil
 }

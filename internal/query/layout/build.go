@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/typename"
@@ -47,6 +48,9 @@ type typeFacts struct {
 // begin readies the builder for a type. Errors about its size are reported there.
 func (b *builder) begin(top program.Entry, brief bool) {
 	b.top, b.brief, b.err, b.depth, b.members = top, brief, nil, 0, 0
+	if b.budget.Load() < 0 {
+		b.tooLarge()
+	}
 	if b.types == nil || len(b.types) > 1024 {
 		b.types = map[program.Key]typeFacts{}
 	}
@@ -118,9 +122,12 @@ func (b *builder) typeOf(e program.Entry) program.Entry {
 
 // qualifiedName adds the template arguments that clang's -gsimple-template-names leaves out.
 func (b *builder) qualifiedName(t program.Entry) string {
-	name, err := names.Qualified(t)
+	if b.err != nil {
+		return ""
+	}
+	name, steps, err := names.MeasureQualified(t)
 	b.fail(err)
-	if b.spend(len(name) / bytesPerStep); name != "" && language(t.Unit) != languageRust {
+	if b.spend(steps + len(name)/bytesPerStep); name != "" && language.Of(t.Unit) != language.Rust {
 		if spelled := b.spell(t, ""); strings.Count(spelled, "<") > strings.Count(name, "<") {
 			return spelled
 		}
@@ -130,7 +137,7 @@ func (b *builder) qualifiedName(t program.Entry) string {
 
 // displayName spares the scan for scopes in C, where only a function can be one.
 func (b *builder) displayName(t program.Entry) string {
-	if t.Valid() && typename.IsC(language(t.Unit)) {
+	if t.Valid() && language.Of(t.Unit).IsC() {
 		return b.text(t.Name())
 	}
 	return b.qualifiedName(t)

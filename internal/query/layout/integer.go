@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"debug/dwarf"
 	"math/big"
-	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/integer"
 )
 
 type sign uint8
@@ -16,13 +16,6 @@ const (
 	signUnknown sign = iota
 	signed
 	unsigned
-)
-
-// The DW_ATE constants of signed integers.
-const (
-	encodingSigned      = 0x05
-	encodingSignedChar  = 0x06
-	encodingSignedFixed = 0x0d
 )
 
 // maxIntegerSize bounds a constant, whose decimal form costs more than linear time.
@@ -39,7 +32,7 @@ func (b *builder) integerFormat(t program.Entry) integerFormat {
 	for n := 0; n < maxDepth; n++ {
 		t = b.underlying(t)
 		switch encoding, ok := t.Constant(dwarf.AttrEncoding); {
-		case encoding == encodingSigned || encoding == encodingSignedChar || encoding == encodingSignedFixed:
+		case integer.Encoding(encoding).IsSigned():
 			format.sign = signed
 		case ok:
 			format.sign = unsigned
@@ -60,7 +53,7 @@ func (b *builder) integer(e program.Entry, v *die.Value, format integerFormat) *
 	switch {
 	case v.Signed():
 		if n.SetInt64(int64(v.Uint)); n.Sign() < 0 && format.sign == unsigned && 0 < format.size && format.size <= maxIntegerSize {
-			n.Mod(n, power(8*min(format.size, 8)))
+			integer.Wrap(n, int(min(format.size, 8)), false)
 		}
 		return n
 	case v.Form == die.FormUdata:
@@ -70,23 +63,16 @@ func (b *builder) integer(e program.Entry, v *die.Value, format integerFormat) *
 		n.SetUint64(v.Uint)
 		width = dataWidth(v.Form)
 	case (v.Class == die.ClassBlock || v.Class == die.ClassConstant) && len(v.Bytes) <= maxIntegerSize:
-		digits := slices.Clone(v.Bytes)
-		if !e.Unit.Section.BigEndian {
-			slices.Reverse(digits)
-		}
-		n.SetBytes(digits)
-		width = int64(len(digits))
-		b.spend(len(digits))
+		n, width = integer.FromBytes(v.Bytes, e.Unit.Section.BigEndian), int64(len(v.Bytes))
+		b.spend(len(v.Bytes))
 	default:
 		b.fail(e.Errorf("form %#x does not hold a number of at most %d bytes", uint16(v.Form), maxIntegerSize))
 	}
 	if format.sign == signed && width > 0 && int64(n.BitLen()) == 8*width && (width >= format.size || extendsSign(e)) {
-		n.Sub(n, power(8*width))
+		integer.Wrap(n, int(width), true)
 	}
 	return n
 }
-
-func power(exponent int64) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(exponent)) }
 
 func dataWidth(form die.Form) int64 {
 	switch form {

@@ -1,6 +1,6 @@
 // Package layout works out where the members of a type lie, and what its enumerators are.
 //
-// It imports program, names, typename, parallel and the decoders.
+// It imports program, language, integer, names, typename, parallel and the decoders.
 package layout
 
 import (

@@ -1,29 +1,16 @@
 package locations
 
 import (
-	"bytes"
 	"debug/dwarf"
 	"fmt"
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-)
-
-// The encodings of base types that change how a constant reads (DWARF 5, table 7.11).
-const (
-	encodingAddress      = 0x01
-	encodingBoolean      = 0x02
-	encodingFloat        = 0x04
-	encodingSigned       = 0x05
-	encodingSignedChar   = 0x06
-	encodingUnsigned     = 0x07
-	encodingUnsignedChar = 0x08
-	encodingUTF          = 0x10
+	"github.com/dwarfdump/dwarfdump/internal/query/integer"
 )
 
 // constant decodes an attribute that holds the value itself.
@@ -90,36 +77,38 @@ func (a *attribute) fitConstant(l *Location, piece *Piece) {
 // typeConstant reads a constant as the variable's type does. Compilers choose the shortest
 // encoding, so -1 may stand for the largest unsigned value, or the reverse.
 func (a *attribute) typeConstant(l *Location) error {
-	var encoding, size uint64
+	var encoding integer.Encoding
+	var size uint64
 	if attr := a.stored.Attr; attr == dwarf.AttrLocation || attr == dwarf.AttrConstValue {
 		var err error
 		if encoding, size, err = scalarOf(a.subject); err != nil {
 			return err
 		}
 	}
-	signed := encoding == encodingSigned || encoding == encodingSignedChar
-	integer := signed || slices.Contains([]uint64{encodingBoolean, encodingUnsigned, encodingUnsignedChar, encodingUTF}, encoding)
+	signed, whole := encoding.IsSigned(), encoding.IsWhole()
 	const widestInteger = 64
 	switch bits, n := 8*size, len(l.Bytes); {
-	case integer && 8 < n && n <= widestInteger:
-		l.Literal = wideInteger(l.Bytes, a.holder.Unit.Section.BigEndian, signed)
+	case whole && 8 < n && n <= widestInteger:
+		l.Literal = integer.Wrap(integer.FromBytes(l.Bytes, a.holder.Unit.Section.BigEndian), n, signed).String()
+	case whole && 8 < size && size <= widestInteger && a.stored.Signed():
+		l.Literal = integer.Wrap(big.NewInt(int64(l.Value)), int(size), signed).String()
 	case l.Bytes != nil && (uint64(n) != size || n > 8 || encoding == 0):
 		l.Literal = hexBytes(l.Bytes)
-	case encoding == encodingFloat && size == 4:
+	case encoding == integer.Float && size == 4:
 		l.Value = truncate(l.Value, bits)
 		l.Literal = strconv.FormatFloat(float64(math.Float32frombits(uint32(l.Value))), 'g', -1, 32)
-	case encoding == encodingFloat && size == 8:
+	case encoding == integer.Float && size == 8:
 		l.Literal = strconv.FormatFloat(math.Float64frombits(l.Value), 'g', -1, 64)
 	case signed && 0 < size && size <= 8:
 		l.Value = uint64(signExtend(l.Value, bits))
 		l.Literal = strconv.FormatInt(int64(l.Value), 10)
-	case encoding == encodingAddress && 0 < size && size <= 8:
+	case encoding == integer.Address && 0 < size && size <= 8:
 		l.Value = truncate(l.Value, bits)
 		l.Literal = fmt.Sprintf("%#x", l.Value)
-	case integer && 0 < size && size <= 8:
+	case whole && 0 < size && size <= 8:
 		l.Value = truncate(l.Value, bits)
 		l.Literal = strconv.FormatUint(l.Value, 10)
-	case a.stored.Signed() || !a.stored.IsConstant() && (signed || !integer):
+	case a.stored.Signed() || !a.stored.IsConstant() && (signed || !whole):
 		l.Literal = strconv.FormatInt(int64(l.Value), 10)
 	default:
 		l.Literal = strconv.FormatUint(l.Value, 10)
@@ -127,19 +116,8 @@ func (a *attribute) typeConstant(l *Location) error {
 	return nil
 }
 
-func wideInteger(data []byte, bigEndian, signed bool) string {
-	if data = bytes.Clone(data); !bigEndian {
-		slices.Reverse(data)
-	}
-	n := new(big.Int).SetBytes(data)
-	if signed && int8(data[0]) < 0 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), 8*uint(len(data))))
-	}
-	return n.String()
-}
-
 // scalarOf returns the encoding and size of e's type. The encoding is 0 unless it is a scalar.
-func scalarOf(e program.Entry) (encoding, size uint64, err error) {
+func scalarOf(e program.Entry) (encoding integer.Encoding, size uint64, err error) {
 	const maxAliases = 64
 	for range maxAliases {
 		if e, err = typeOf(e); !e.Valid() {
@@ -149,13 +127,13 @@ func scalarOf(e program.Entry) (encoding, size uint64, err error) {
 			return 0, 0, err
 		}
 		size, _ = e.Constant(dwarf.AttrByteSize)
+		if code, ok := e.Constant(dwarf.AttrEncoding); ok { // a base type, or one of GCC's enums
+			return integer.Encoding(code), size, nil
+		}
 		switch e.Tag() {
-		case dwarf.TagBaseType:
-			encoding, _ = e.Constant(dwarf.AttrEncoding)
-			return encoding, size, nil
 		case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType:
-			return encodingAddress, uint64(e.Unit.AddrSize), nil
-		case dwarf.TagTypedef, dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType, dwarf.TagEnumerationType:
+			return integer.Address, uint64(e.Unit.AddrSize), nil
+		case dwarf.TagTypedef, dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType, dwarf.TagEnumerationType, dwarf.TagSubrangeType:
 		default:
 			return 0, size, nil
 		}

@@ -2,7 +2,7 @@
 // few plain cases, reads location lists, and finds the variables in scope at an address.
 // Everything here is safe for concurrent use, and no result aliases a section.
 //
-// It imports program, object, parallel, the decoders, addresses, spans, exprtext, typename and spell.
+// It imports program, object, parallel, the decoders, addresses, integer, names, spans, exprtext, typename and spell.
 package locations
 
 import (

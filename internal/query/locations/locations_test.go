@@ -240,8 +240,8 @@ func FuzzVariables(f *testing.F) {
 		}
 		defer file.Close()
 		for off := uint64(start); off < uint64(start)+0x100; off += 12 {
-			variables, err := file.SectionVariables(".text", off)
-			frames, framesErr := file.SectionFrames(".text", off)
+			variables, err := file.VariablesAt(loader.Address{Section: ".text", Offset: off})
+			frames, framesErr := file.FramesAt(loader.Address{Section: ".text", Offset: off})
 			if err != nil {
 				variables, _ = file.Variables(off)
 				frames, framesErr = file.Frames(off)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
 
 // entryCost is what reading an entry counts for in a query's work.
@@ -52,10 +53,6 @@ func isVariable(tag dwarf.Tag) bool {
 	return tag == dwarf.TagVariable || tag == dwarf.TagFormalParameter || tag == dwarf.TagConstant
 }
 
-func isBlock(tag dwarf.Tag) bool {
-	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagTryDwarfBlock || tag == dwarf.TagCatchDwarfBlock
-}
-
 func hasCode(e program.Entry) bool { return e.Has(dwarf.AttrLowpc) || e.Has(dwarf.AttrRanges) }
 
 // originsOf returns the chain of e's abstract origins, nearest first. Link-time optimisation makes it longer than one.
@@ -96,7 +93,7 @@ func (q *query) walk(scope program.Entry, visit func(e, parent program.Entry) (e
 			continue
 		}
 		e, enter := program.Entry{Entry: w.Entry, Unit: scope.Unit}, false
-		if tag := e.Tag(); isVariable(tag) || isBlock(tag) || tag == die.TagGNUFormalParameterPack {
+		if tag := e.Tag(); isVariable(tag) || names.IsBlock(tag) || tag == die.TagGNUFormalParameterPack {
 			if enter, err = visit(e, open[len(open)-1]); err != nil {
 				return err
 			}
@@ -145,7 +142,7 @@ func (c *call) abstractIdentity(e program.Entry) (program.Key, error) {
 
 // abstractScopes returns the scopes of which scope is an instance, nearest first.
 func (c *call) abstractScopes(scope program.Entry, own []declared) ([]program.Entry, error) {
-	if scope.Has(dwarf.AttrAbstractOrigin) || !isBlock(scope.Tag()) {
+	if scope.Has(dwarf.AttrAbstractOrigin) || !names.IsBlock(scope.Tag()) {
 		return originsOf(scope)
 	}
 	// Clang and older GCC give a block no origin, but its variables have theirs.
@@ -158,7 +155,7 @@ func (c *call) abstractScopes(scope program.Entry, own []declared) ([]program.En
 		return nil, err
 	}
 	parent, err := origin.Parent()
-	if !isBlock(parent.Tag()) {
+	if !names.IsBlock(parent.Tag()) {
 		return nil, err
 	}
 	return []program.Entry{parent}, nil
@@ -174,13 +171,13 @@ func (c *call) variablesIn(scope program.Entry, skip func(block program.Entry) (
 			if err != nil {
 				return false, err
 			}
-			d := declared{entry: e, identity: identity, stray: parent.Offset != scope.Offset && isBlock(parent.Tag())}
+			d := declared{entry: e, identity: identity, stray: parent.Offset != scope.Offset && names.IsBlock(parent.Tag())}
 			if parent.Tag() == die.TagGNUFormalParameterPack {
 				d.pack = parent
 			}
 			found = append(found, d)
 			return false, c.spend(e, locationCost)
-		case isBlock(e.Tag()):
+		case names.IsBlock(e.Tag()):
 			if hasCode(e) {
 				return false, nil
 			}

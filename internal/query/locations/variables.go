@@ -6,17 +6,18 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/typename"
 )
 
 // A Variable is a parameter or a local at one address.
 type Variable struct {
-	Name, Type, File    string
-	Line                int
-	Frame               int
-	Parameter, Shadowed bool
-	Entry               program.Entry
-	Location            Location
+	Name, TypeName, File string
+	Line                 int
+	Frame                int
+	Parameter, Shadowed  bool
+	Entry, Type          program.Entry
+	Location             Location
 }
 
 // Variables returns the variables in scope at a placed address, innermost first. It returns
@@ -30,7 +31,7 @@ func (x *Index) Variables(addr uint64) (all []Variable, ok bool, err error) {
 	stack, err := q.newStackFrame(scopes[0], addr)
 	for frame, end := 0, len(scopes); end > 0 && err == nil; frame++ {
 		start := end - 1
-		for start > 0 && isBlock(scopes[start].Tag()) {
+		for start > 0 && names.IsBlock(scopes[start].Tag()) {
 			start--
 		}
 		first := len(all)
@@ -108,12 +109,14 @@ func (f *stackFrame) describe(d declared, types *typename.Printer) (v Variable, 
 			v.Entry = located
 		}
 	}
-	t, err := typeOf(e)
+	if v.Type, err = typeOf(e); err == nil {
+		v.Type, err = v.Type.PastStub()
+	}
 	if err != nil {
 		return v, false, err
 	}
-	spelled, err := types.Append(nil, t)
-	if v.Type = string(spelled); err != nil {
+	spelled, err := types.Append(nil, v.Type)
+	if v.TypeName = string(spelled); err != nil {
 		return v, false, err
 	}
 	if v.File, v.Line, err = declaredAt(e); err == nil && v.Line == 0 && d.pack.Valid() {
@@ -128,7 +131,7 @@ func (f *stackFrame) describe(d declared, types *typename.Printer) (v Variable, 
 	if err = f.resolve(&v.Location); err != nil {
 		return v, false, err
 	}
-	return v, true, f.spend(e, len(v.Name)+len(v.Type)+len(v.File))
+	return v, true, f.spend(e, len(v.Name)+len(v.TypeName)+len(v.File)+entryCost*types.Visits())
 }
 
 func nameOf(d declared) (string, error) {

@@ -46,7 +46,7 @@ func inlined() *dt.Built {
 
 func describe(variables []loader.Variable, detail func(*loader.Variable) string) (lines []string) {
 	for _, v := range variables {
-		line := fmt.Sprintf("%d %s %s: %s", v.Frame, v.Type, v.Name, detail(&v))
+		line := fmt.Sprintf("%d %s %s: %s", v.Frame, v.TypeName, v.Name, detail(&v))
 		if v.Shadowed {
 			line += ", shadowed"
 		}
@@ -133,10 +133,10 @@ func TestFirstArgumentInEveryPackaging(t *testing.T) {
 		if headers.Type == elf.ET_REL {
 			at.Section = headers.Sections[s.Section].Name
 		}
-		variables, err := open(t, path).SectionVariables(at.Section, at.Offset)
+		variables, err := open(t, path).VariablesAt(at)
 		check(t, err)
 		v := variables[slices.IndexFunc(variables, func(v loader.Variable) bool { return v.Parameter })]
-		if got := fmt.Sprint(v.Type, v.Name, " ", filepath.Base(v.File), ":", v.Line, " ", v.Location); got != "struct List *list b.c:17 in rdi" {
+		if got := fmt.Sprint(v.TypeName, v.Name, " ", filepath.Base(v.File), ":", v.Line, " ", v.Location); got != "struct List *list b.c:17 in rdi" {
 			t.Errorf("%s: %s", fixture, got)
 		}
 		if l := v.Location; l.Start != at || l.End.Section != at.Section || l.End.Offset <= at.Offset || l.End.Offset > at.Offset+s.Size {

@@ -3,7 +3,7 @@
 // A question costs one parallel scan, which compares string offsets and decodes few strings.
 // An Index that is asked repeatedly builds a flat hash table instead.
 //
-// It imports program, parallel, object and the decoders.
+// It imports program, language, parallel, object and the decoders.
 package names
 
 import (
@@ -40,9 +40,18 @@ type Index struct {
 }
 
 type answerKey struct {
-	name      string
-	typesOnly bool
+	name    string
+	subject subject
 }
+
+// A subject is what a question is about.
+type subject uint8
+
+const (
+	everything subject = iota
+	types
+	instances
+)
 
 type answer struct {
 	entries []program.Entry
@@ -53,17 +62,17 @@ type answer struct {
 func New(p *program.Program) *Index { return &Index{program: p} }
 
 // Lookup returns the functions, inlined subroutines, variables, types, enumerators and
-// namespaces with that name; see Pattern. A Go name may leave out its package or the path to it.
+// namespaces with that name; see Pattern. A Go name may leave out its package, the path to it, or both its package and its receiver.
 // Definitions come first and declarations last. A miss is no error. If a unit is damaged, the
 // other matches come with the error.
 func (x *Index) Lookup(name string) ([]program.Entry, error) {
-	return x.answer(answerKey{name, false}, nil)
+	return x.answer(answerKey{name, everything}, nil)
 }
 
 // Types is Lookup for types alone. The names in next are likely to be asked about too, and
 // are found in the same scan.
 func (x *Index) Types(name string, next ...string) ([]program.Entry, error) {
-	return x.answer(answerKey{name, true}, next)
+	return x.answer(answerKey{name, types}, next)
 }
 
 func (x *Index) answer(key answerKey, next []string) ([]program.Entry, error) {
@@ -71,14 +80,18 @@ func (x *Index) answer(key answerKey, next []string) ([]program.Entry, error) {
 	a, ok := x.answers[key]
 	x.mu.RUnlock()
 	if !ok {
-		covers := filter(isIndexed)
-		if key.typesOnly {
-			covers = func(a *die.Abbrev) bool { return isType(a.Tag) }
-		}
 		names := append([]string{key.name}, next...)
-		answers := x.find(names, covers)
+		var answers []answer
+		switch key.subject {
+		case everything:
+			answers = x.find(names, isIndexed, false)
+		case types:
+			answers = x.find(names, func(a *die.Abbrev) bool { return isType(a.Tag) }, false)
+		case instances:
+			answers = x.find(names, isFunctionAbbrev, true)
+		}
 		for i, name := range names {
-			x.remember(answerKey{name, key.typesOnly}, answers[i])
+			x.remember(answerKey{name, key.subject}, answers[i])
 		}
 		a = answers[0]
 	}
@@ -102,28 +115,28 @@ func (x *Index) liveSpace() (*space, error) {
 	})
 }
 
-// find answers for each of the names.
-func (x *Index) find(names []string, covers filter) []answer {
+// find answers for each of the names, which are those of templates if generic is set.
+func (x *Index) find(names []string, covers filter, generic bool) []answer {
 	answers := make([]answer, len(names))
 	s, err := x.liveSpace()
 	var candidates []position
 	if err == nil {
-		if q := literalMatcher(names...).question(covers); x.asked.Add(1) <= scansBeforeTable {
-			candidates, err = s.candidates(q)
+		if m := literalMatcher(generic, names...); x.asked.Add(1) <= scansBeforeTable {
+			candidates, err = s.candidates(m.question(covers))
 		} else {
 			t, _ := x.table.Get(func() (*table, error) { return newTable(s, isIndexed), nil })
-			candidates, err = t.candidates(q.sieve.exact), t.err
+			candidates, err = t.candidates(m), t.err
 		}
 	}
 	for i, name := range names {
-		entries, readErr := ranked(s, candidates, literalMatcher(name), covers)
+		entries, readErr := ranked(s, candidates, literalMatcher(generic, name), covers)
 		answers[i] = answer{entries, cmp.Or(err, readErr)}
 	}
 	return answers
 }
 
-func literalMatcher(names ...string) *matcher {
-	m := &matcher{goNames: true, literals: map[string][]string{}}
+func literalMatcher(generic bool, names ...string) *matcher {
+	m := &matcher{goNames: true, generic: generic, literals: map[string][]string{}}
 	for _, name := range names {
 		m.addLiteral(name)
 	}
@@ -207,6 +220,5 @@ func isLocal(variable program.Entry) bool {
 		return false
 	}
 	parent, _ := variable.Parent() // the scan of the unit reports any damage
-	tag := parent.Tag()
-	return tag == dwarf.TagSubprogram || tag == dwarf.TagInlinedSubroutine || tag == dwarf.TagLexDwarfBlock
+	return IsFunction(parent.Tag()) || IsBlock(parent.Tag())
 }

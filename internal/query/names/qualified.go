@@ -2,10 +2,12 @@ package names
 
 import (
 	"bytes"
+	"cmp"
 	"debug/dwarf"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -33,18 +35,25 @@ func (s scope) required() bool { return !s.hidden && !s.optional }
 // Qualified returns the entry's name behind those of the namespaces and types that declare
 // it, or "" if it has none. A function qualifies its types, but not its variables.
 func Qualified(e program.Entry) (string, error) {
+	name, _, err := MeasureQualified(e)
+	return name, err
+}
+
+// MeasureQualified is Qualified, and also returns its cost, in entries read. Whoever asks about
+// many entries must bound the sum.
+func MeasureQualified(e program.Entry) (qualified string, steps int, err error) {
 	name, err := e.Name()
 	if name == nil && e.Tag() == dwarf.TagNamespace {
 		name = anonymousNamespace
 	}
 	if len(name) == 0 || err != nil {
-		return "", err
+		return "", 0, err
 	}
-	scopes, err := scopesOf(e)
+	scopes, steps, err := scopesOf(e)
 	if err != nil {
-		return "", err
+		return "", steps, err
 	}
-	return string(join(scopes, name, scope.shown)), nil
+	return string(join(scopes, name, scope.shown)), steps + len(name)/bytesPerStep, nil
 }
 
 func join(scopes []scope, name []byte, keep func(scope) bool) (joined []byte) {
@@ -56,12 +65,13 @@ func join(scopes []scope, name []byte, keep func(scope) bool) (joined []byte) {
 	return append(joined, name...)
 }
 
-// scopesOf returns the scopes in which e was declared, innermost first.
-func scopesOf(e program.Entry) (scopes []scope, err error) {
+// scopesOf returns the scopes in which e was declared, innermost first, and what that cost.
+func scopesOf(e program.Entry) (scopes []scope, steps int, err error) {
 	at, length, inType, local := e, 0, isType(e.Tag()), false
 	for range maxScopes {
+		steps++
 		if at, err = declaringParent(at); !at.Valid() {
-			return scopes, err
+			return scopes, steps, err
 		}
 		var s scope
 		switch at.Tag() {
@@ -79,8 +89,9 @@ func scopesOf(e program.Entry) (scopes []scope, err error) {
 			continue
 		}
 		if s.name, err = at.Name(); err != nil {
-			return nil, err
+			return nil, steps, err
 		}
+		steps += len(s.name) / bytesPerStep
 		if s.name == nil && at.Tag() == dwarf.TagNamespace {
 			s.name, s.optional = anonymousNamespace, true
 		}
@@ -91,7 +102,7 @@ func scopesOf(e program.Entry) (scopes []scope, err error) {
 			scopes = append(scopes, s)
 		}
 	}
-	return nil, e.Errorf("the entry's scopes form a cycle, or its qualified name is too long")
+	return nil, steps, e.Errorf("the entry's scopes form a cycle, or its qualified name is too long")
 }
 
 // settleInline marks the inline namespaces among scopes. GCC's type units only declare their
@@ -110,9 +121,11 @@ func (s *space) findInlineNamespaces() (map[string]bool, error) {
 	q := &question{covers: func(a *die.Abbrev) bool { return a.Tag == dwarf.TagNamespace && a.Has(dwarf.AttrExportSymbols) }}
 	q.sieve.wants = func([]byte) bool { return true }
 	candidates, _ := s.candidates(q)
+	var work budget
 	names, _ := read(s, candidates, func(e program.Entry) (string, bool, error) {
-		name, err := Qualified(e)
-		return name, e.Flag(dwarf.AttrExportSymbols), err
+		name, steps, err := MeasureQualified(e)
+		err = cmp.Or(work.spend(s, e, steps), err)
+		return name, err == nil && e.Flag(dwarf.AttrExportSymbols), err
 	})
 	inline := map[string]bool{}
 	for _, name := range names {
@@ -170,29 +183,35 @@ func isType(tag dwarf.Tag) bool {
 	return false
 }
 
-// languageGo is DW_LANG_Go.
-const languageGo = 0x16
-
-func isGo(u *program.Unit) bool {
-	root, _ := u.Root() // the scan of the unit reports any damage
-	language, _ := root.Constant(dwarf.AttrLanguage)
-	return language == languageGo
+// IsBlock reports whether a tag is that of a block of a function.
+func IsBlock(tag dwarf.Tag) bool {
+	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagTryDwarfBlock || tag == dwarf.TagCatchDwarfBlock
 }
 
-// goForms returns the names to which a Go name answers: net/http.Client, http.Client and
-// Client. A form that does not apply is nil.
-func goForms(name []byte) [3][]byte {
+func isGo(u *program.Unit) bool { return language.Of(u) == language.Go }
+
+// goForms returns the names to which a Go name answers: net/http.Header.Get, http.Header.Get,
+// Header.Get and Get. A form that does not apply is nil.
+func goForms(name []byte) (forms [4][]byte) {
+	forms[0] = name
 	path := name
 	if end := bytes.IndexAny(name, "*[({ "); end >= 0 {
 		path = name[:end]
 	}
 	start := bytes.LastIndexByte(path, '/') + 1
 	dot := bytes.IndexByte(path[start:], '.')
-	switch {
-	case dot <= 0:
-		return [3][]byte{name}
-	case start == 0:
-		return [3][]byte{name, nil, name[dot+1:]}
+	if dot <= 0 {
+		return forms
 	}
-	return [3][]byte{name, name[start:], name[start+dot+1:]}
+	if start > 0 {
+		forms[1] = name[start:]
+	}
+	own := name[start+dot+1:]
+	forms[2] = own
+	if last := bytes.LastIndexByte(own, '.'); last > 0 && !bytes.ContainsAny(own[last:], "])} ") {
+		if receiver := own[:last]; own[last-1] == ')' || own[last-1] == ']' || !bytes.ContainsAny(receiver, ".*[ ") {
+			forms[3] = own[last+1:]
+		}
+	}
+	return forms
 }

@@ -60,6 +60,8 @@ func SearchInBatches(units []*program.Unit, p Pattern, visit func([]program.Entr
 type matcher struct {
 	ignoreCase bool
 	goNames    bool
+	generic    bool // an entry answers only to its name without template arguments
+	work       budget
 
 	// literals has each name, and each tail of one that follows a separator. Template arguments
 	// hold separators too, so any of them may be where the entry's own name starts.
@@ -115,7 +117,15 @@ func (m *matcher) question(covers filter) *question {
 	q.sieve.wants = func(name []byte) bool {
 		return m.qualifiersOf(name) != nil || m.qualifiedRegexps != nil || matchesAny(m.regexps, name)
 	}
-	if !m.ignoreCase && m.regexps == nil {
+	if m.generic {
+		q.goNames, q.sieve.wants = false, func(name []byte) bool {
+			if name = withoutArguments(name); name == nil {
+				return false
+			}
+			forms := goForms(name)
+			return slices.ContainsFunc(forms[:], func(form []byte) bool { return m.qualifiersOf(form) != nil })
+		}
+	} else if !m.ignoreCase && m.regexps == nil {
 		q.sieve.exact = make([]string, 0, len(m.literals))
 		for literal := range m.literals {
 			q.sieve.exact = append(q.sieve.exact, literal)
@@ -144,6 +154,12 @@ func (m *matcher) matchesWhole(name []byte) bool {
 
 func (m *matcher) matches(s *space, e program.Entry) (bool, error) {
 	name, nameErr := e.Name()
+	if err := m.work.spend(s, e, len(name)/bytesPerStep); err != nil {
+		return false, err
+	}
+	if m.generic {
+		name = withoutArguments(name)
+	}
 	if m.matchesWhole(name) {
 		return true, nil
 	}
@@ -151,7 +167,10 @@ func (m *matcher) matches(s *space, e program.Entry) (bool, error) {
 		return true, nil
 	}
 	linkageName, err := e.LinkageName()
-	if m.matchesWhole(linkageName) {
+	if err := m.work.spend(s, e, len(linkageName)/bytesPerStep); err != nil {
+		return false, err
+	}
+	if !m.generic && m.matchesWhole(linkageName) {
 		return true, nil
 	}
 	qualifiers := m.qualifiersOf(name)
@@ -159,8 +178,8 @@ func (m *matcher) matches(s *space, e program.Entry) (bool, error) {
 		return false, err
 	}
 
-	scopes, err := scopesOf(e)
-	if err != nil {
+	scopes, steps, err := scopesOf(e)
+	if err = cmp.Or(m.work.spend(s, e, steps), err); err != nil {
 		return false, err
 	}
 	s.settleInline(scopes)

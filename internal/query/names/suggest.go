@@ -26,6 +26,11 @@ func (x *Index) Suggest(name string, keep func(dwarf.Tag) bool) []string {
 	if err != nil || x.missed.Add(1) > maxMisses {
 		return nil
 	}
+	if plain := withoutParameters(name); plain != name {
+		if found, _ := x.Lookup(plain); len(found) > 0 {
+			return []string{plain}
+		}
+	}
 	own := OwnName(name)
 	near := NewNearest(own)
 	q := &question{goNames: true, covers: func(a *die.Abbrev) bool { return isIndexed(a) && (keep == nil || keep(a.Tag)) }}
@@ -41,7 +46,7 @@ func (x *Index) Suggest(name string, keep func(dwarf.Tag) bool) []string {
 
 	// The mistake may lie in the qualifiers, so show the right ones.
 	var qualified []string
-	for _, a := range x.find(best, q.covers) {
+	for _, a := range x.find(best, q.covers, false) {
 		const enough = 64 // most of the rest are copies
 		for _, e := range a.entries[:min(len(a.entries), enough)] {
 			if full, _ := Qualified(e); full != "" && full != name && !slices.Contains(qualified, full) {
@@ -50,6 +55,15 @@ func (x *Index) Suggest(name string, keep func(dwarf.Tag) bool) []string {
 		}
 	}
 	return qualified[:min(len(qualified), maxSuggestions)]
+}
+
+// withoutParameters is for a name copied from a stack, such as "Circle::area() const".
+func withoutParameters(name string) string {
+	if open := strings.LastIndexByte(name, '('); open > 0 && !strings.HasSuffix(name[:open], "operator") &&
+		strings.HasSuffix(strings.TrimSuffix(name, " const"), ")") {
+		return name[:open]
+	}
+	return name
 }
 
 // OwnName cuts the qualifiers off a name.

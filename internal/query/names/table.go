@@ -58,9 +58,17 @@ func newTable(s *space, covers filter) *table {
 						w.items = append(w.items, t.item(t.hashName(form), at))
 					}
 				}
+				for _, form := range goForms(withoutArguments(name)) {
+					if form != nil {
+						w.items = append(w.items, t.item(t.hashTemplate(form), at))
+					}
+				}
 				return err
 			}
 			name, err := nameStart(u, &v)
+			if stem, more := stemOf(name); more {
+				w.items = append(w.items, t.item(t.hashTemplate(stem), at))
+			}
 			w.items = append(w.items, t.item(t.hashName(name), at))
 			return err
 		})
@@ -128,12 +136,15 @@ func (t *table) hashName(name []byte) uint64 {
 	return maphash.Bytes(t.seed, name[:min(len(name), hashedLength)])
 }
 
+// hashTemplate keeps the many instances of a template apart from what has its very name.
+func (t *table) hashTemplate(stem []byte) uint64 { return ^t.hashName(stem) }
+
 func (t *table) hashPosition(p position) uint64 { return maphash.Comparable(t.seed, p) }
 
 func (t *table) item(hash uint64, p position) uint64 { return hash&^t.positionMask | uint64(p) }
 
-// candidates is space.candidates for a question that wants exactly these names.
-func (t *table) candidates(names []string) []position {
+// candidates is space.candidates for the literals of a matcher.
+func (t *table) candidates(m *matcher) []position {
 	var found []position
 	seen := map[position]bool{}
 	add := func(p position) {
@@ -152,8 +163,12 @@ func (t *table) candidates(names []string) []position {
 	for _, p := range t.strays {
 		add(p)
 	}
-	for _, name := range names {
-		addAll(t.hashName([]byte(name)))
+	for name := range m.literals {
+		if stem, _ := stemOf([]byte(name)); m.generic {
+			addAll(t.hashTemplate(stem))
+		} else {
+			addAll(t.hashName([]byte(name)))
+		}
 	}
 	for i := 0; i < len(found); i++ {
 		addAll(t.hashPosition(found[i]))

@@ -31,8 +31,21 @@ func TestDemangleIsBounded(t *testing.T) {
 		previous := "S" + strings.ToUpper(strconv.FormatInt(i+1, 36)) + "_"
 		name += "S_I" + previous + previous + "E"
 	}
-	if got, ok := Demangle(name); ok || got != name {
-		t.Errorf("got %d bytes, want the name unchanged", len(got))
+	// With a template parameter at the bottom, the doubling starts while the name is parsed.
+	copied := "_Z1fIiEvT_"
+	for i := range int64(60) {
+		previous := "S" + strings.ToUpper(strconv.FormatInt(i, 36)) + "_"
+		copied += "Fv" + previous + previous + "E"
+	}
+	conversions := "_Z" + strings.Repeat("N1AcvT_I", 60) + "i" + strings.Repeat("EE", 60) + "v"
+	for _, name := range []string{name, copied, conversions} {
+		if got, cost := Demangle(name); got != name || cost < 1<<maxDemangledLog2 {
+			t.Errorf("%.20s: got %d bytes at a cost of %d, want the name unchanged at a high one", name, len(got), cost)
+		}
+	}
+	harmless := "_Z1fIiEvT_" + strings.Repeat("S0_", 60)
+	if got, _ := Demangle(harmless); got != "void f<int>(int"+strings.Repeat(", int", 60)+")" {
+		t.Errorf("got %s", got)
 	}
 }
 
@@ -41,8 +54,8 @@ func FuzzDemangle(f *testing.F) {
 	f.Add("_RNvCs1234_5crate4main")
 	f.Add("_ZN4core3fmt5write17h0123456789abcdefE")
 	f.Fuzz(func(t *testing.T, name string) {
-		if got, ok := Demangle(name); !ok && got != name {
-			t.Errorf("got %q, want the name unchanged", got)
+		if got, cost := Demangle(name); cost < len(got) || got != name && name[0] != '_' {
+			t.Errorf("got %q at a cost of %d", got, cost)
 		}
 	})
 }

@@ -3,23 +3,14 @@ package layout
 import (
 	"debug/dwarf"
 
+	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/typename"
 )
 
-// languageRust is DW_LANG_Rust.
-const languageRust = 0x1c
-
-// language returns the unit's DW_LANG constant, or 0.
-func language(u *program.Unit) uint64 {
-	root, _ := u.Root() // a unit without a sound root has no entries to ask about
-	code, _ := root.Constant(dwarf.AttrLanguage)
-	return code
-}
-
 func (b *builder) defaultLowerBound(u *program.Unit) int64 {
-	if code := language(u); code != 0 {
-		return typename.LowerBound(code)
+	if code := language.Of(u); code != 0 {
+		bound, _ := code.LowerBound()
+		return bound
 	}
 	oneBased, err := b.oneBased.Get(b.findOneBased)
 	if b.fail(err); oneBased[u] {
@@ -38,7 +29,7 @@ func (r *Reader) findOneBased() (map[*program.Unit]bool, error) {
 	found := map[*program.Unit]bool{}
 	var queue []*program.Unit
 	for _, u := range units {
-		if typename.LowerBound(language(u)) == 1 {
+		if bound, _ := language.Of(u).LowerBound(); bound == 1 {
 			found[u], queue = true, append(queue, u)
 		}
 	}
