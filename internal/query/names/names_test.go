@@ -187,6 +187,8 @@ func TestSearchAgreesWithLLVM(t *testing.T) {
 			{Names: []string{"n", "leaf", "x", "Packet", "_ZNK3geo6Circle4areaEv"}},
 			{Names: []string{"POINT", "Area"}, IgnoreCase: true},
 			{Names: []string{"^[[:upper:]]", "e.f$"}, Regex: true},
+			{Names: []string{"le(af)?x*", "Pa.*ket|middle", "xyz{0}|N.de"}, Regex: true},
+			{Names: []string{"PA.KET"}, Regex: true, IgnoreCase: true},
 			{Names: []string{"."}, Regex: true, IgnoreCase: true},
 		} {
 			args := []string{path, fmt.Sprint("--regex=", pattern.Regex), fmt.Sprint("--ignore-case=", pattern.IgnoreCase)}

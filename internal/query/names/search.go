@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -68,7 +70,7 @@ type matcher struct {
 	literals map[string][]string // to the qualifiers before it; "" for the whole name
 	lengths  uint64              // a bit for the length of each literal, modulo 64
 
-	regexps, qualifiedRegexps []*regexp.Regexp
+	regexps, qualifiedRegexps []expression
 }
 
 func (p Pattern) compile() (*matcher, error) {
@@ -95,21 +97,43 @@ func (m *matcher) addLiteral(name string) {
 	}
 }
 
-func (m *matcher) addRegexp(expression string) error {
-	if expression == "" {
+func (m *matcher) addRegexp(source string) error {
+	if source == "" {
 		return errors.New("it is empty")
 	}
-	re, err := regexp.Compile(expression)
+	re, err := regexp.Compile(source)
 	if err == nil && m.ignoreCase {
-		re, err = regexp.Compile("(?i)" + expression)
+		re, err = regexp.Compile("(?i)" + source)
 	}
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "error parsing regexp: "))
 	}
-	if m.regexps = append(m.regexps, re); strings.Contains(expression, separator) {
-		m.qualifiedRegexps = append(m.qualifiedRegexps, re)
+	e := expression{re, requiredText(re)}
+	if m.regexps = append(m.regexps, e); strings.Contains(source, separator) {
+		m.qualifiedRegexps = append(m.qualifiedRegexps, e)
 	}
 	return nil
+}
+
+// An expression is a regular one, with text that every match holds. Seeking that first is
+// much faster on the long names of C++.
+type expression struct {
+	*regexp.Regexp
+	required []byte
+}
+
+func requiredText(re *regexp.Regexp) (longest []byte) {
+	tree, err := syntax.Parse(re.String(), syntax.Perl)
+	if err != nil || tree.Op != syntax.OpConcat {
+		return nil
+	}
+	for _, part := range tree.Sub {
+		// The replacement character also matches bytes that are not UTF-8.
+		if part.Op == syntax.OpLiteral && part.Flags&syntax.FoldCase == 0 && len(part.Rune) > len(longest) && !slices.Contains(part.Rune, utf8.RuneError) {
+			longest = []byte(string(part.Rune))
+		}
+	}
+	return longest
 }
 
 func (m *matcher) question(covers filter) *question {
@@ -144,8 +168,8 @@ func (m *matcher) qualifiersOf(name []byte) []string {
 	return m.literals[string(name)]
 }
 
-func matchesAny(regexps []*regexp.Regexp, name []byte) bool {
-	return slices.ContainsFunc(regexps, func(re *regexp.Regexp) bool { return re.Match(name) })
+func matchesAny(regexps []expression, name []byte) bool {
+	return slices.ContainsFunc(regexps, func(e expression) bool { return bytes.Contains(name, e.required) && e.Match(name) })
 }
 
 func (m *matcher) matchesWhole(name []byte) bool {
@@ -194,5 +218,6 @@ func (m *matcher) matches(s *space, e program.Entry) (bool, error) {
 		return false, nil
 	}
 	return matchesAny(m.qualifiedRegexps, join(scopes, name, scope.shown)) ||
-		matchesAny(m.qualifiedRegexps, join(scopes, name, scope.required)), nil
+		slices.ContainsFunc(scopes, func(s scope) bool { return s.shown() && !s.required() }) &&
+			matchesAny(m.qualifiedRegexps, join(scopes, name, scope.required)), nil
 }
