@@ -179,7 +179,7 @@ func (p *parser) settle() error {
 		return errors.New("--symbolize reads addresses from standard input, so the file cannot come from there")
 	}
 	if p.task == "name" {
-		_, err := names.Search(nil, p.pattern) // a bad regular expression is a bad flag
+		err := p.pattern.Check() // a bad regular expression is a bad flag
 		return err
 	}
 	return nil

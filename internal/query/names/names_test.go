@@ -34,7 +34,12 @@ func search(t *testing.T, p *program.Program, pattern Pattern) ([]program.Entry,
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Search(units, pattern)
+	var found []program.Entry
+	err = SearchInBatches(units, pattern, func(batch []program.Entry) bool {
+		found = append(found, batch...)
+		return true
+	})
+	return found, err
 }
 
 // lookup asks by scanning and through the table, which must agree.
@@ -274,7 +279,7 @@ func TestOverlappingNames(t *testing.T) {
 
 func TestBadRegexp(t *testing.T) {
 	for _, expression := range []string{"(", ""} {
-		if _, err := Search(nil, Pattern{Names: []string{expression}, Regex: true}); err == nil || !strings.Contains(err.Error(), "bad regular expression") {
+		if err := (Pattern{Names: []string{expression}, Regex: true}).Check(); err == nil || !strings.Contains(err.Error(), "bad regular expression") {
 			t.Errorf("%q: got %v", expression, err)
 		}
 	}

@@ -25,19 +25,15 @@ type Pattern struct {
 	Regex bool
 }
 
-// Search returns the entries of any tag that match, in the order of units and offsets. An
-// entry has the names of its abstract origin and specification too. If a unit is damaged, the
-// other matches come with the error.
-func Search(units []*program.Unit, p Pattern) (entries []program.Entry, err error) {
-	err = SearchInBatches(units, p, func(batch []program.Entry) bool {
-		entries = append(entries, batch...)
-		return true
-	})
-	return entries, err
+// Check returns the error that a search for p would, if p itself is at fault.
+func (p Pattern) Check() error {
+	_, err := p.compile()
+	return err
 }
 
-// SearchInBatches is Search for a pattern that may match millions of entries. It hands them to
-// visit a part at a time, until that returns false.
+// SearchInBatches finds the entries of any tag that match, in the order of units and offsets. An
+// entry has the names of its abstract origin and specification too. There may be millions, so it
+// hands them to visit a part at a time, until that returns false. A damaged unit does not hide the others.
 func SearchInBatches(units []*program.Unit, p Pattern, visit func([]program.Entry) bool) error {
 	m, err := p.compile()
 	if err != nil {
