@@ -85,6 +85,23 @@ func TestHostileReferences(t *testing.T) {
 	}
 }
 
+// Naming each of these pointers means looking through all the members for template parameters.
+func TestManyCostlyNamesAreRefused(t *testing.T) {
+	const count = 40_000
+	huge := dt.E(dwarf.TagStructType, named("huge")).As("huge")
+	children := []*dt.Entry{huge}
+	for i := range count {
+		huge.With(dt.E(dwarf.TagMember, typed("huge")))
+		label := strconv.Itoa(i)
+		children = append(children, dt.E(dwarf.TagPointerType, typed("huge")).As(label), dt.E(dwarf.TagVariable, typed(label)))
+	}
+	p := dt.Program{Units: []dt.Unit{unitOf(append(children, dt.E(dwarf.TagVariable, named("last")))...)}}
+	out, warnings := capture(open(t, p.Build().ELF().File(t)), entries.Options{}, allUnits)
+	if !strings.Contains(out, `"last"`) || len(warnings) == 0 || !strings.Contains(warnings[0], "far longer to name") {
+		t.Errorf("want the whole dump and a warning, got %d bytes and %q", len(out), warnings[:min(len(warnings), 1)])
+	}
+}
+
 func TestCorruptUnitIsPassedOver(t *testing.T) {
 	built := dt.Program{Units: []dt.Unit{unitOf(dt.E(dwarf.TagVariable).As("victim")), unitOf(dt.E(dwarf.TagVariable, named("last")))}}.Build()
 	const versionAt, abbrevOffsetAt = 4, 8

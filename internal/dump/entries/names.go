@@ -13,6 +13,10 @@ import (
 const (
 	nameSlots = 1 << 13
 	nameBytes = 2 << 20
+
+	// One name is bounded, but a file can hold any number of costly ones. Heavy C++ takes under 100 for each byte.
+	firstWork   = 256 << 20
+	workPerByte = 1024
 )
 
 // A nameCache holds the quoted names of the entries that were last referred to. Most
@@ -21,6 +25,7 @@ type nameCache struct {
 	slots   *[nameSlots]nameSlot
 	text    []byte
 	speller typename.Printer
+	work    int64 // spent on names, less what the units so far have earned
 }
 
 type nameSlot struct {
@@ -81,7 +86,11 @@ func (p *printer) spell(key program.Key, r role) (name []byte, err error) {
 		return nil, err
 	}
 	if r == roleType {
-		if p.scratch, err = p.names.speller.Append(p.scratch[:0], e); p.scratch == nil {
+		if p.names.work > firstWork {
+			return nil, p.unit.Section.Errorf(p.unit.Offset, "the unit's types take far longer to name than any compiler's; names are left out")
+		}
+		p.scratch, err = p.names.speller.Append(p.scratch[:0], e)
+		if p.names.work += p.names.speller.Work(); p.scratch == nil {
 			return []byte{}, err
 		}
 		return p.scratch, err

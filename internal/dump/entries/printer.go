@@ -58,6 +58,7 @@ func (p *printer) enter(u *program.Unit) {
 		p.lists.Targets = &p.targets
 	}
 	p.files.reset()
+	p.names.work -= workPerByte * int64(u.End-u.Offset)
 }
 
 // BaseType implements exprtext.BaseTypes.
