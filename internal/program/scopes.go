@@ -65,6 +65,9 @@ func (e Entry) Parent() (Entry, error) {
 	if i < 0 {
 		return Entry{}, nil
 	}
+	if s.List[i].Offset == e.Unit.First {
+		return e.Unit.Root()
+	}
 	return e.Unit.EntryAt(s.List[i].Offset)
 }
 

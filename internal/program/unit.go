@@ -26,6 +26,7 @@ type Unit struct {
 	abbrevs  *slot[die.Table]
 	lines    atomic.Pointer[slot[line.Table]]
 	root     parallel.Lazy[*root]
+	base     atomic.Pointer[uint64] // the base address, once known: every list needs it
 	scopes   atomic.Pointer[Scopes]
 	outline  outline
 	paired   parallel.Lazy[pair]
@@ -161,6 +162,16 @@ func (u *Unit) Root() (Entry, error) {
 		return Entry{}, err
 	}
 	return Entry{r.entry, u}, nil
+}
+
+// RootAlone is Root for a pass over the roots of all units: it keeps no table.
+func (u *Unit) RootAlone() (Entry, error) {
+	if !u.root.Done() {
+		if err := u.Preview(func(*die.Table) error { return nil }); err != nil {
+			return Entry{}, err
+		}
+	}
+	return u.Root()
 }
 
 func (u *Unit) readRoot() (*root, error) {

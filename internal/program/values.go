@@ -127,6 +127,9 @@ func (u *Unit) noSkeleton() error { return fmt.Errorf("%s: %w", u.Image.File.Nam
 // BaseAddress returns what the unit's lists count from. It returns false if the root has no
 // DW_AT_low_pc, and in a split unit that has no skeleton.
 func (u *Unit) BaseAddress() (addr uint64, ok bool, err error) {
+	if base := u.base.Load(); base != nil {
+		return *base, true, nil
+	}
 	root, err := u.RootWith(dwarf.AttrLowpc)
 	v, ok := root.Value(dwarf.AttrLowpc)
 	if !ok {
@@ -134,6 +137,9 @@ func (u *Unit) BaseAddress() (addr uint64, ok bool, err error) {
 	}
 	if addr, err = root.Unit.Address(&v); errors.Is(err, ErrNoSkeleton) {
 		return 0, false, nil
+	}
+	if err == nil {
+		u.base.Store(new(addr))
 	}
 	return addr, err == nil, err
 }

@@ -5,31 +5,41 @@ package text
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"math/bits"
+	"slices"
 	"strconv"
 	"unicode"
 	"unicode/utf8"
 )
 
-// hex8 spreads the eight nibbles of v over eight bytes and turns each into its digit.
-func hex8(v uint32) uint64 {
-	x := uint64(v)
-	x = (x | x<<16) & 0x0000ffff0000ffff
-	x = (x | x<<8) & 0x00ff00ff00ff00ff
-	x = (x | x<<4) & 0x0f0f0f0f0f0f0f0f
-	letters := (x + 0x0606060606060606) >> 4 & 0x0101010101010101
-	return x + 0x3030303030303030 + letters*('a'-'0'-10)
+// hexPairs holds the two digits of each byte, the first in the low half.
+var hexPairs = func() (pairs [256]uint16) {
+	for i := range pairs {
+		pairs[i] = binary.LittleEndian.Uint16(hex.AppendEncode(nil, []byte{byte(i)}))
+	}
+	return pairs
+}()
+
+// PutHex8 writes the eight digits of v.
+func PutHex8(dst *[8]byte, v uint32) {
+	binary.LittleEndian.PutUint64(dst[:], uint64(hexPairs[v>>24])|uint64(hexPairs[uint8(v>>16)])<<16|
+		uint64(hexPairs[uint8(v>>8)])<<32|uint64(hexPairs[uint8(v)])<<48)
 }
 
 // AppendDigits appends v in hexadecimal, padded with zeros to at least width digits (at most 16).
 func AppendDigits(b []byte, v uint64, width int) []byte {
-	n := min(max((bits.Len64(v)+3)/4, width, 1), 16)
-	if n > 8 {
-		b = binary.BigEndian.AppendUint64(b, hex8(uint32(v>>32))<<(8*(16-n)&63))
-		return binary.BigEndian.AppendUint64(b[:len(b)-(16-n)], hex8(uint32(v)))
+	n := min(max((bits.Len64(v|1)+3)>>2, width), 16)
+	if cap(b)-len(b) < 16 {
+		b = slices.Grow(b, 16)
 	}
-	b = binary.BigEndian.AppendUint64(b, hex8(uint32(v))<<(8*(8-n)&63))
-	return b[:len(b)-(8-n)]
+	// The digits go first in 16 bytes, of which only they are kept.
+	room := (*[16]byte)(b[len(b) : len(b)+16])
+	v <<= 4 * (16 - n) & 63
+	if PutHex8((*[8]byte)(room[:]), uint32(v>>32)); n > 8 {
+		PutHex8((*[8]byte)(room[8:]), uint32(v))
+	}
+	return b[:len(b)+n]
 }
 
 // AppendHex is AppendDigits after "0x".

@@ -3,6 +3,8 @@ package text
 import (
 	"fmt"
 	"io"
+	"math"
+	"slices"
 )
 
 // spillSize is how much a Writer holds before Spill writes it.
@@ -48,6 +50,16 @@ func (w *Writer) Byte(c byte) { w.Buf = append(w.Buf, c) }
 // Hex appends "0x" and at least width digits.
 func (w *Writer) Hex(v uint64, width int) { w.Buf = AppendHex(w.Buf, v, width) }
 
+// Offset is Hex with eight digits, which most lines of a dump have.
+func (w *Writer) Offset(v uint64) {
+	if v > math.MaxUint32 {
+		w.Hex(v, 8)
+		return
+	}
+	w.Buf = append(w.Buf, "0x00000000"...)
+	PutHex8((*[8]byte)(w.Buf[len(w.Buf)-8:]), uint32(v))
+}
+
 // Digits appends at least width hexadecimal digits.
 func (w *Writer) Digits(v uint64, width int) { w.Buf = AppendDigits(w.Buf, v, width) }
 
@@ -89,10 +101,18 @@ func (w *Writer) Warn(err error) {
 // Spill writes the buffer if it has grown large. It returns false once output has failed,
 // and the caller should then stop.
 func (w *Writer) Spill() bool {
-	if len(w.Buf) >= spillSize && (w.turn == nil || w.turn.due(len(w.Buf))) {
-		w.Flush()
+	if len(w.Buf) >= spillSize {
+		w.spill()
 	}
 	return w.err == nil
+}
+
+func (w *Writer) spill() {
+	if w.turn == nil || w.turn.due(len(w.Buf)) {
+		w.Flush()
+	} else if cap(w.Buf) < holdSize {
+		w.Buf = slices.Grow(w.Buf, holdSize) // in one step, since pages that are not written cost nothing
+	}
 }
 
 // Flush writes the buffer, and returns the first error of any write.

@@ -1,105 +1,104 @@
 package entries
 
 import (
-	"slices"
+	"encoding/binary"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
-// blanks is copied whole, as a label is: a copy of constant size needs no call.
-var blanks = [48]byte(text.AppendSpaces(nil, 48))
+// lineRoom holds a label with its margin, and a number after it.
+const lineRoom = 256 + 8
 
-// printAttributes prints each attribute of e after margin spaces. It is the dump's inner loop.
+// printAttributes prints each attribute of e after margin spaces. It is the dump's inner loop:
+// a value with a shortcut is one load and a mask, and its text is copies of constant size.
 func (p *printer) printAttributes(e *die.Entry, margin int) {
-	u := p.unit
-	closing := [2]byte{')', '\n'}
-	if p.JSON {
-		closing = [2]byte{'}', ','}
-	}
-	c := u.Section.Range(e.Values, u.End)
-	b := p.w.Buf
-	for i := range e.Abbrev.Specs {
-		spec := &e.Abbrev.Specs[i]
-		var v die.Value
-		l := p.labelOf(spec.Attr, spec.Form)
-		shortcut := l.shortcut
-		if shortcut == noShortcut {
-			if u.Read(&c, spec, &v); v.Form != spec.Form {
-				l = p.labelOf(v.Attr, v.Form)
-			}
+	w, u, specs, pos := p.w, p.unit, e.Abbrev.Specs, e.Values
+	if u.Section.BigEndian || u.OffsetSize != 4 || margin > maxMargin || e.End+4 > u.End {
+		for i := range specs {
+			pos = p.printAttribute(e, &specs[i], pos, margin)
 		}
-		b = appendLabel(b, l, margin)
+		return
+	}
+	data := u.Section.Data
+	for i := range specs {
+		spec := &specs[i]
+		key := labelKey(spec.Attr, spec.Form)
+		l := p.labelSlot(key)
+		start := len(w.Buf)
+		if l.key != key || l.shortcut == noShortcut || cap(w.Buf)-start < lineRoom {
+			pos = p.printAttribute(e, spec, pos, margin)
+			continue
+		}
+		n := uint64(binary.LittleEndian.Uint32(data[pos:pos+4])&l.mask) | uint64(spec.Const)
 
-		at, done := c.Pos(), false
-		if shortcut != noShortcut {
-			n := spec.Number(&c)
-			if b, done = p.appendShort(b, l, n); !done {
-				v = die.Value{Attr: spec.Attr, Form: spec.Form, Class: spec.Class, Offset: at, Uint: n}
-			}
+		line, from := (*[lineRoom]byte)(w.Buf[start:start+lineRoom]), (maxMargin-margin)&(2*maxMargin-1)
+		head := [64]byte(l.padded[from:])
+		*(*[64]byte)(line[:]) = head
+		end := int(uint8(margin) + l.size)
+		if end > 64 {
+			copy(line[64:end], l.padded[from+64:])
 		}
-		if !done {
-			if p.w.Buf = b; p.JSON {
-				p.printJSONValue(e, &v, l)
-			} else {
-				p.printValue(e, &v, l, margin+listIndent)
-			}
-			b = p.w.Buf
+		if n < uint64(len(l.endings)) {
+			ending := l.endings[n]
+			*(*ending8)(line[uint8(end):]) = ending
+			w.Buf = w.Buf[:start+end+int(ending[endingSize])]
+		} else if w.Buf = w.Buf[:start+end]; l.endings == nil && p.printResolved(l, n) {
+			w.Buf = append(w.Buf, p.closing[0], p.closing[1])
+		} else {
+			w.Buf = w.Buf[:start]
+			p.printAttribute(e, spec, pos, margin)
 		}
-		b = append(b, closing[0], closing[1])
+		pos += uint64(l.width)
 	}
-	p.w.Buf = b
 }
 
-func appendLabel(b []byte, l *label, margin int) []byte {
-	if margin > len(blanks) {
-		b, margin = text.AppendSpaces(b, margin), 0
-	}
-	if cap(b)-len(b) < len(blanks)+labelSize {
-		b = slices.Grow(b, len(blanks)+labelSize)
-	}
-	room := b[len(b) : len(b)+len(blanks)+labelSize]
-	*(*[len(blanks)]byte)(room) = blanks
-	if *(*[32]byte)(room[margin:]) = [32]byte(l.text[:]); l.size > 32 {
-		*(*[labelSize]byte)(room[margin:]) = l.text
-	}
-	return b[:len(b)+margin+int(l.size)]
-}
-
-// appendShort appends a value by its shortcut. It reports false, and appends nothing, if the
-// value does not resolve.
-func (p *printer) appendShort(b []byte, l *label, n uint64) ([]byte, bool) {
-	switch u := p.unit; l.shortcut {
-	case shortDecimal:
-		b = text.AppendUint(b, n)
-	case shortByte:
-		const digits = "0123456789abcdef"
-		b = append(b, '0', 'x', digits[n>>4&15], digits[n&15])
+// printResolved prints a value that its shortcut has to look up. It reports false if that fails.
+func (p *printer) printResolved(l *label, n uint64) bool {
+	w, u := p.w, p.unit
+	switch l.shortcut {
 	case shortFile:
 		name := p.fileName(n)
-		return append(b, name...), name != nil
+		w.Buf = append(w.Buf, name...)
+		return name != nil
 	case shortString:
 		s, err := u.Image.StringAt(n)
-		if err != nil {
-			return b, false
-		}
 		if p.JSON {
-			return text.AppendJSON(b, s), true
-		}
-		b = append(text.AppendEscaped(append(b, '"'), s), '"')
-	case shortReference:
-		off := u.Offset + n
-		if !u.Contains(off) {
-			return b, false
-		}
-		if p.JSON {
-			b = append(text.AppendHex(append(b, '"'), off-u.PieceBase, 8), '"')
+			w.JSON(s)
 		} else {
-			b = text.AppendHex(b, off-u.PieceBase, 8)
+			w.Quoted(s)
 		}
-		if l.role == roleType || l.role == roleOrigin {
-			b = append(b, p.nameOf(u, off, l.role)...)
-		}
+		return err == nil
 	}
-	return b, true
+	off := u.Offset + n
+	if !u.Contains(off) {
+		return false
+	}
+	if p.JSON {
+		p.hexString(off-u.PieceBase, 8)
+	} else {
+		w.Offset(off - u.PieceBase)
+	}
+	if l.role == roleType || l.role == roleOrigin {
+		w.Buf = append(w.Buf, p.nameOf(u, off, l.role)...)
+	}
+	return true
+}
+
+// printAttribute prints the value at pos, of any form, and returns where it ends.
+func (p *printer) printAttribute(e *die.Entry, spec *die.Spec, pos uint64, margin int) uint64 {
+	w, u := p.w, p.unit
+	var v die.Value
+	c := u.Section.Range(pos, u.End)
+	u.Read(&c, spec, &v)
+	l := p.labelOf(v.Attr, v.Form)
+	if margin > maxMargin {
+		w.Spaces(margin - maxMargin)
+	}
+	if w.Buf = append(w.Buf, l.padded[max(maxMargin-margin, 0):maxMargin+int(l.size)]...); p.JSON {
+		p.printJSONValue(e, &v, l)
+	} else {
+		p.printValue(e, &v, l, margin+listIndent)
+	}
+	w.Buf = append(w.Buf, p.closing[0], p.closing[1])
+	return c.Pos()
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
-	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
 // maxExact is the largest integer that every JSON reader keeps exact.
@@ -53,7 +52,12 @@ func (p *printer) printJSON(e *die.Entry, depth int) {
 }
 
 func (p *printer) hexString(v uint64, width int) {
-	p.w.Buf = append(text.AppendDigits(append(p.w.Buf, '"', '0', 'x'), v, width), '"')
+	if p.w.Byte('"'); width == 8 {
+		p.w.Offset(v)
+	} else {
+		p.w.Hex(v, width)
+	}
+	p.w.Byte('"')
 }
 
 func (p *printer) bytesString(b []byte) {

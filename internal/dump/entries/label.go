@@ -52,17 +52,19 @@ func roleOf(attr dwarf.Attr, class die.Class) role {
 type shortcut uint8
 
 const (
-	noShortcut   shortcut = iota
-	shortNothing          // the label says it all
+	noShortcut shortcut = iota
+	shortTrue
 	shortDecimal
 	shortByte
 	shortFile
 	shortString
 	shortReference
+	shortcutCount
 )
 
-// labelSize holds any attribute with any form, in colour or as JSON.
-const labelSize = 112
+// maxMargin is how many spaces a label has ready. The rest of it holds any attribute with any
+// form, in colour or as JSON.
+const maxMargin = 64
 
 // A label is the text before the value of an attribute in some form.
 type label struct {
@@ -70,26 +72,36 @@ type label struct {
 	role     role
 	shortcut shortcut
 	size     uint8
-	text     [labelSize]byte
+	width    uint8  // of a value that has a shortcut
+	mask     uint32 // of that many bytes
+	endings  []ending8
+	padded   [2*maxMargin + 64]byte
 }
 
-// labelSlots sizes the cache of labels. A program uses a few hundred pairs of attribute and
+// labelBits sizes the cache of labels. A program uses a few hundred pairs of attribute and
 // form, so one label to a slot rarely misses.
-const labelSlots = 1024
+const labelBits = 10
+
+func labelKey(attr dwarf.Attr, form die.Form) uint32 { return uint32(attr)<<16 | uint32(form) }
+
+func (p *printer) labelSlot(key uint32) *label { return &p.labels[key*0x9e3779b1>>(32-labelBits)] }
 
 func (p *printer) labelOf(attr dwarf.Attr, form die.Form) *label {
-	key := uint32(attr)<<16 | uint32(form)
-	l := &p.labels[key*0x9e3779b1>>22%labelSlots]
+	key := labelKey(attr, form)
+	l := p.labelSlot(key)
 	if l.key != key {
 		p.makeLabel(l, key)
 	}
 	return l
 }
 
+var shortWidths = map[die.Form]uint8{die.FormData1: 1, die.FormData2: 2, die.FormStrp: 4, die.FormRef4: 4}
+
 func (p *printer) makeLabel(l *label, key uint32) {
 	attr, form := dwarf.Attr(key>>16), die.Form(key)
 	l.key, l.role = key, roleOf(attr, form.Class())
-	l.shortcut = p.shortcutOf(attr, form, l.role)
+	l.shortcut, l.width = p.shortcutOf(attr, form, l.role), shortWidths[form]
+	l.mask, l.endings = 1<<(8*l.width)-1, p.endingsOf(l.shortcut)
 	s := spell.Attr(attr)
 	if p.JSON {
 		s = `{"name":"` + s + `","form":"` + spell.Form(form) + `","value":`
@@ -102,10 +114,33 @@ func (p *printer) makeLabel(l *label, key uint32) {
 		}
 		s += "\t("
 	}
-	if l.shortcut == shortNothing {
-		s += "true"
+	text.AppendSpaces(l.padded[:0], maxMargin)
+	l.size = uint8(copy(l.padded[maxMargin:], s))
+}
+
+// An ending8 is the text of a small number and what closes its attribute. The last byte is its size.
+type ending8 [8]byte
+
+const endingSize = 7
+
+// endingsOf returns the endings of a shortcut by value, or nil if its values are looked up.
+func (p *printer) endingsOf(s shortcut) []ending8 {
+	var count uint64
+	var write func(b []byte, n uint64) []byte
+	switch s {
+	case shortTrue:
+		count, write = 1, func(b []byte, _ uint64) []byte { return append(b, "true"...) }
+	case shortByte:
+		count, write = 256, func(b []byte, n uint64) []byte { return text.AppendHex(b, n, 2) }
+	case shortDecimal:
+		count, write = 4096, text.AppendUint
 	}
-	l.size = uint8(copy(l.text[:], s))
+	for n := uint64(len(p.endings[s])); n < count; n++ {
+		var ending ending8
+		ending[endingSize] = uint8(copy(ending[:], append(write(p.scratch[:0], n), p.closing[:]...)))
+		p.endings[s] = append(p.endings[s], ending)
+	}
+	return p.endings[s]
 }
 
 func (p *printer) shortcutOf(attr dwarf.Attr, form die.Form, r role) shortcut {
@@ -114,7 +149,7 @@ func (p *printer) shortcutOf(attr dwarf.Attr, form die.Form, r role) shortcut {
 	case !p.JSON && (p.Verbose || p.Diff || p.w.Color):
 		return noShortcut
 	case form == die.FormFlagPresent && r == roleOther:
-		return shortNothing
+		return shortTrue
 	case form == die.FormStrp:
 		return shortString
 	case form == die.FormRef4:

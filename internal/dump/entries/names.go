@@ -90,9 +90,7 @@ func (p *printer) spell(key program.Key, r role) (name []byte, err error) {
 			return nil, p.unit.Section.Errorf(p.unit.Offset, "the unit's types take far longer to name than any compiler's; names are left out")
 		}
 		p.scratch, err = p.names.speller.Append(p.scratch[:0], e)
-		if p.names.work += p.names.speller.Work(); p.scratch == nil {
-			return []byte{}, err
-		}
+		p.names.work += p.names.speller.Work()
 		return p.scratch, err
 	}
 	if name, err = e.LinkageName(); name != nil || err != nil {

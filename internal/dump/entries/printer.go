@@ -23,7 +23,9 @@ type printer struct {
 	shift   int      // extra levels of indentation
 	lists   listtext.Printer
 	targets listtext.Targets
-	labels  [labelSlots]label
+	labels  [1 << labelBits]label
+	endings [shortcutCount][]ending8
+	closing [2]byte // what follows a value
 	names   nameCache
 	files   fileCache
 	scratch []byte
@@ -38,7 +40,10 @@ type printer struct {
 }
 
 func newPrinter(w *text.Writer, o Options) *printer {
-	p := &printer{Options: o, w: w}
+	p := &printer{Options: o, w: w, scratch: make([]byte, 0, 256), closing: [2]byte{')', '\n'}}
+	if o.JSON {
+		p.closing = [2]byte{'}', ','}
+	}
 	p.names.speller.Source = o.JSON // which need not repeat llvm-dwarfdump's shortcuts
 	return p
 }

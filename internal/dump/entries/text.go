@@ -3,6 +3,7 @@ package entries
 import (
 	"debug/dwarf"
 	"errors"
+	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
@@ -19,12 +20,19 @@ const (
 
 func (p *printer) printText(e *die.Entry, depth, indent int) {
 	w, u := p.w, p.unit
-	if !p.Diff {
-		w.Byte('\n')
-		p.printOffset(e.Offset-u.PieceBase, 8)
-		w.String(": ")
+	const blankHead = "\n0x00000000:                                                    "
+	off, size := e.Offset-u.PieceBase, len("\n0x00000000: ")+indent
+	if start := len(w.Buf); !p.Diff && !w.Color && off <= math.MaxUint32 && size <= len(blankHead) {
+		w.Buf = append(w.Buf, blankHead...)[:start+size] // a copy of constant size needs no call
+		text.PutHex8((*[8]byte)(w.Buf[start+len("\n0x"):]), uint32(off))
+	} else {
+		if !p.Diff {
+			w.Byte('\n')
+			p.printOffset(off, 8)
+			w.String(": ")
+		}
+		w.Spaces(indent)
 	}
-	w.Spaces(indent)
 	if e.Abbrev == nil {
 		w.String("NULL\n")
 		return

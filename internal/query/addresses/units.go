@@ -231,7 +231,7 @@ func (m *module) describeUnits() (*describedUnits, error) {
 func (u *unit) extent() ([]spans.Span, error) {
 	var covered []spans.Span
 	if u.main != nil {
-		root, err := u.main.Root()
+		root, err := u.main.RootAlone()
 		if err != nil {
 			return nil, err
 		}
