@@ -7,13 +7,13 @@ import (
 )
 
 // garbageAllowance is about how much garbage may gather between collections.
-const garbageAllowance = 40 << 20
+const garbageAllowance = 56 << 20
 
 // paceCollector sets the next collection a fixed distance ahead, and does so again after each.
 // By default the heap may double: too often over mapped sections, which it does not count, and
 // too seldom over inflated ones, which never die.
 func paceCollector() {
-	const leastPercent, mostPercent = 20, 1000
+	const leastPercent, mostPercent = 18, 1400
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	percent := 100 * garbageAllowance / max(live[0].Value.Uint64(), 1)

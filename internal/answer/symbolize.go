@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ const (
 	maxBatch = 1 << 17
 	// requestsPerJob is how many addresses a core takes at a time.
 	requestsPerJob = 128
+	// longBatch is how many addresses suggest that the whole index will be needed.
+	longBatch = 2048
 
 	byteOrderMark = "\ufeff"
 )
@@ -39,6 +42,7 @@ type symbolizer struct {
 	f      *loader.File
 	format Format
 	batch  []request
+	ahead  parallel.Group
 }
 
 // Symbolize prints the frames at each address that in lists, one a line. It answers all that
@@ -78,7 +82,10 @@ func (s *symbolizer) add(line string) error {
 		if len(s.batch) == cap(s.batch) { // append would grow a long batch by small steps
 			s.batch = slices.Grow(s.batch, len(s.batch))
 		}
-		s.batch = append(s.batch, request{at: at})
+		if s.batch = append(s.batch, request{at: at}); len(s.batch) == longBatch {
+			// An address that nothing covers builds all that others would wait for, while the rest is parsed.
+			s.ahead.Go(func() { _, _ = s.f.Frames(math.MaxUint64) })
+		}
 	}
 	return err
 }
@@ -99,6 +106,7 @@ func readLine(r *bufio.Reader) (string, error) {
 // answer resolves the batch, prints it and empties it.
 func (s *symbolizer) answer() {
 	s.resolve()
+	s.ahead.Wait()
 	if len(s.batch) <= requestsPerJob {
 		s.print(s.w, s.batch)
 	} else {

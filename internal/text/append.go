@@ -93,6 +93,10 @@ func plain(s []byte) bool {
 		return special(x) == 0
 	}
 	found := special(binary.LittleEndian.Uint64(s[len(s)-8:]))
+	for ; len(s) > 32; s = s[32:] {
+		found |= special(binary.LittleEndian.Uint64(s)) | special(binary.LittleEndian.Uint64(s[8:])) |
+			special(binary.LittleEndian.Uint64(s[16:])) | special(binary.LittleEndian.Uint64(s[24:]))
+	}
 	for ; len(s) > 8; s = s[8:] {
 		found |= special(binary.LittleEndian.Uint64(s))
 	}

@@ -185,7 +185,7 @@ func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(stan
 	}
 	count := uint8(0)
 	for {
-		attr, form := c.ULEB(), c.ULEB()
+		attr, form := c.ULEBPair()
 		if attr|form == 0 {
 			break
 		}
@@ -197,12 +197,12 @@ func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(stan
 			c.Failf(start, "abbreviation %d has more than %d attributes", code, maxSpecs)
 			break
 		}
-		var spec Spec
 		if form < uint64(len(forms)) {
-			spec, d.forms = forms[form], d.forms|1<<form
+			d.specs, d.forms = append(d.specs, forms[form]), d.forms|1<<form
 		} else {
-			spec, d.forms = enc.Spec(0, Form(form)), d.forms|1
+			d.specs, d.forms = append(d.specs, enc.Spec(0, Form(form))), d.forms|1
 		}
+		spec := &d.specs[len(d.specs)-1]
 		spec.Attr, d.classes = dwarf.Attr(attr), d.classes|1<<spec.Class
 		if spec.Form == FormImplicitConst {
 			spec.Const = c.SLEB()
@@ -214,7 +214,6 @@ func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(stan
 		if attr < 128 {
 			a.present[attr>>6] |= 1 << (attr & 63)
 		}
-		d.specs = append(d.specs, spec)
 		count++
 	}
 	d.abbrevs, d.counts = append(d.abbrevs, a), append(d.counts, count)

@@ -175,9 +175,26 @@ func (c *Cursor) ULEB() uint64 {
 	return c.longULEB()
 }
 
+// ULEBPair reads two, which in an abbreviation are nearly always a byte each.
+func (c *Cursor) ULEBPair() (first, second uint64) {
+	if rest := c.data[c.pos:]; len(rest) >= 2 && rest[0]|rest[1] < 0x80 {
+		c.pos += 2
+		return uint64(rest[0]), uint64(rest[1])
+	}
+	return c.ULEB(), c.ULEB()
+}
+
 func (c *Cursor) longULEB() (v uint64) {
 	shift := uint(0)
 	for i, b := range c.data[c.pos:] {
+		if shift < 56 { // cannot overflow yet
+			if v |= uint64(b&0x7f) << shift; b < 0x80 {
+				c.pos += i + 1
+				return v
+			}
+			shift += 7
+			continue
+		}
 		bits := uint64(b & 0x7f)
 		if bits<<shift>>shift != bits {
 			c.Failf(c.Pos(), "LEB128 value overflows 64 bits")

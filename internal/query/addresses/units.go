@@ -174,7 +174,9 @@ func (m *module) codeUnits() ([]*unit, error) {
 		_, err := m.Image.Units()
 		return nil, cmp.Or(err, m.noSkeleton())
 	}
-	m.inflate(m.Image.Info.Size)
+	if m.inflate(0); m.compressed() {
+		_, _ = m.Image.Info.Load() // holding no lock that other queries need; Units has any error
+	}
 	mains, err := m.Image.Units()
 	var units []*unit
 	for _, main := range mains {

@@ -75,12 +75,17 @@ func (s *scanner) scan(space *space, i int, visit func(at position, name die.Val
 	u := space.units[i]
 	defer u.Release()
 	s.strings, s.links, s.crosses, s.strays, s.err = window{}, s.links[:0], false, s.strays[:0], nil
-	table, err := u.Abbrevs()
+	err := u.Preview(func(table *die.Table) error {
+		s.skim(space, i, table, visit)
+		return nil
+	})
 	if err != nil {
 		s.err = err
-		return
 	}
-	start := space.starts[i]
+}
+
+func (s *scanner) skim(space *space, i int, table *die.Table, visit func(at position, name die.Value) error) {
+	u, start := space.units[i], space.starts[i]
 	for picks := range s.skimmer.Skim(&u.Unit, table) {
 		for j := range picks {
 			p := &picks[j]
