@@ -45,7 +45,7 @@ func (p *Printer) signature(f program.Entry, member bool, q qualifiers) {
 			continue
 		default:
 			p.write(separator)
-			p.whole(p.inner(child))
+			p.after(p.beforeInner(child), false)
 		}
 		separator = ", "
 	}

@@ -29,8 +29,10 @@ type Printer struct {
 	// around their types, and complete declarators, all of which llvm-dwarfdump leaves out.
 	Source bool
 
+	// Memo, if set, keeps the parts of names for the next ones. It is for one value of Source.
+	Memo *Memo
+
 	spelling
-	scopes *[scopeSlots]spelledScope
 }
 
 // A spelling is the state of one name.
@@ -178,12 +180,12 @@ func (p *Printer) before(t program.Entry) {
 		p.memberPointerBefore(t)
 	case dwarf.TagSubroutineType:
 		p.suffixes++
-		p.before(p.inner(t))
+		p.beforeInner(t)
 		p.space()
 		p.afterWord = false
 	case dwarf.TagArrayType:
 		p.suffixes++
-		p.before(p.inner(t))
+		p.beforeInner(t)
 	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagNamespace:
 		if p.keyword(t); !p.Source || t.Has(dwarf.AttrName) {
 			p.scopesOf(t)
@@ -242,10 +244,9 @@ func (p *Printer) bindsTighter(t program.Entry) bool {
 }
 
 func (p *Printer) pointerBefore(t program.Entry, symbol string) {
-	to := p.inner(t)
-	p.before(to)
+	to := p.beforeInner(t)
 	p.space()
-	if p.suffixes > 0 && p.bindsTighter(to) {
+	if to.Valid() && p.bindsTighter(to) {
 		p.write("(")
 	}
 	p.write(symbol)
@@ -288,12 +289,8 @@ func (p *Printer) scopesOf(e program.Entry) {
 			return
 		}
 	}
-	if p.scopes == nil {
-		p.scopes = new([scopeSlots]spelledScope)
-	}
-	known, key, start := &p.scopes[scope.Offset%scopeSlots], scope.Key(), len(p.buf)
-	if known.key == key && known.source == p.Source {
-		p.buf, p.afterTemplate = append(p.buf, known.text...), known.afterTemplate
+	key, start := memoKey{scope.Key(), true}, len(p.buf)
+	if p.recall(key) {
 		return
 	}
 	scope = p.check(p.pastStub(scope))
@@ -301,21 +298,8 @@ func (p *Printer) scopesOf(e program.Entry) {
 	p.scopesOf(scope)
 	p.depth--
 	p.name(scope)
-	if p.write("::"); p.err == nil && len(p.buf)-start <= maxSpelledScope {
-		*known = spelledScope{key, append(known.text[:0], p.buf[start:]...), p.Source, p.afterTemplate}
-	}
-}
-
-// C++ has few scopes and long ones, so the last are kept.
-const (
-	scopeSlots      = 61
-	maxSpelledScope = 4 << 10
-)
-
-type spelledScope struct {
-	key                   program.Key
-	text                  []byte
-	source, afterTemplate bool
+	p.write("::")
+	p.remember(key, start)
 }
 
 var keywords = map[dwarf.Tag]string{

@@ -11,6 +11,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/typename"
 )
 
 // A printer is the state of one goroutine.
@@ -44,6 +45,7 @@ func newPrinter(w *text.Writer, o Options) *printer {
 	if o.JSON {
 		p.closing = [2]byte{'}', ','}
 	}
+	p.names.speller.Memo = new(typename.Memo)
 	p.names.speller.Source = o.JSON // which need not repeat llvm-dwarfdump's shortcuts
 	return p
 }

@@ -32,8 +32,12 @@ type Options struct {
 	ParentDepth int
 }
 
-// runSize is how many bytes of entries make one job. Their text is ten to twenty times that.
-const runSize = 96 << 10
+const (
+	// A unit up to wholeSize is one job, so that one worker's caches serve all of it.
+	wholeSize = 160 << 10
+	// runSize is how many bytes of a larger one make a job. Their text is twenty to a hundred times that.
+	runSize = 32 << 10
+)
 
 // A run is one job: the entries of a unit in [from, to).
 type run struct {
@@ -82,7 +86,7 @@ func (o *Options) runsOfPair(u *program.Unit, yield func(run) bool) bool {
 // runsOf cuts a unit at entries that have children, since the depth is known there.
 func (o *Options) runsOf(u *program.Unit, heading bool, yield func(run) bool) bool {
 	next := run{unit: u, from: u.First, to: u.End, heading: heading}
-	if u.End-u.First < 2*runSize || o.SummarizeTypes {
+	if u.End-u.First < wholeSize || o.SummarizeTypes {
 		return yield(next)
 	}
 	scopes, err := u.Scopes()
