@@ -136,7 +136,8 @@ func (s *symbolizer) resolve() {
 		}
 		return cmp.Compare(a.offset, b.offset)
 	})
-	jobs := slices.Collect(slices.Chunk(sorted, requestsPerJob))
+	// Long jobs keep the cores in different units, where they do not wait for each other.
+	jobs := slices.Collect(slices.Chunk(sorted, max(requestsPerJob, len(sorted)/(32*parallel.Workers()))))
 	_ = parallel.EachWith(make([]frameStore, parallel.Workers()), len(jobs), func(store *frameStore, i int) error {
 		for _, p := range jobs[i] {
 			r := &s.batch[p.request]

@@ -109,7 +109,8 @@ func InOrder[J any](w *Writer, jobs iter.Seq[J], newWorker func(*Writer) func(J)
 	workers := min(parallel.Workers(), maxWorkers)
 	q := &queue{parked: map[int64][]byte{}, limit: workers + 4}
 	q.changed.L = &q.mu
-	pending, stopped := make(chan ticketed, 4*workers), make(chan struct{})
+	// Making a job can mean inflating and scanning a whole unit, so that runs well ahead.
+	pending, stopped := make(chan ticketed, 128*workers), make(chan struct{})
 	stop := sync.OnceFunc(func() { close(stopped) })
 
 	var g parallel.Group
