@@ -85,7 +85,7 @@ func TestHostileReferences(t *testing.T) {
 	}
 }
 
-// Naming each of these pointers means looking through all the members for template parameters.
+// Naming each of these qualified types means looking through all the members for template parameters.
 func TestManyCostlyNamesAreRefused(t *testing.T) {
 	const count = 40_000
 	huge := dt.E(dwarf.TagStructType, named("huge")).As("huge")
@@ -93,7 +93,7 @@ func TestManyCostlyNamesAreRefused(t *testing.T) {
 	for i := range count {
 		huge.With(dt.E(dwarf.TagMember, typed("huge")))
 		label := strconv.Itoa(i)
-		children = append(children, dt.E(dwarf.TagPointerType, typed("huge")).As(label), dt.E(dwarf.TagVariable, typed(label)))
+		children = append(children, dt.E(dwarf.TagConstType, typed("huge")).As(label), dt.E(dwarf.TagVariable, typed(label)))
 	}
 	p := dt.Program{Units: []dt.Unit{unitOf(append(children, dt.E(dwarf.TagVariable, named("last")))...)}}
 	out, warnings := capture(open(t, p.Build().ELF().File(t)), entries.Options{}, allUnits)
