@@ -28,7 +28,6 @@ type Printer struct {
 	Encoding  die.Encoding
 	BigEndian bool
 	Registers spell.Registers
-	EH        bool // the expression is in .eh_frame
 	Verbose   bool
 	Types     BaseTypes // nil outside a unit
 }
@@ -101,9 +100,6 @@ func (p *Printer) appendOperands(b []byte, op *expr.Op) []byte {
 
 // RegisterName returns the name of a register, or "".
 func (p *Printer) RegisterName(n uint64) string {
-	if p.EH {
-		return p.Registers.EHName(n)
-	}
 	return p.Registers.Name(n)
 }
 

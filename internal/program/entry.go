@@ -96,9 +96,9 @@ func (e Entry) Ref(attr dwarf.Attr) (Entry, error) {
 	return e.Unit.Follow(&v)
 }
 
-// maxLinks bounds a chain of origins and specifications. Compilers make chains of three or
+// MaxLinks bounds a chain of origins and specifications. Compilers make chains of three or
 // four, so a longer one is a cycle.
-const maxLinks = 32
+const MaxLinks = 32
 
 // Origin returns the entry that e completes: its abstract origin, its specification, or the
 // type behind its signature. It is the zero Entry if there is none.
@@ -114,7 +114,7 @@ func (e Entry) Origin() (Entry, error) {
 // Holder returns the first of e and its chain of Origins that has one of the attributes, or the zero Entry.
 func (e Entry) Holder(attrs ...dwarf.Attr) (holder Entry, err error) {
 	holder = e
-	for range maxLinks {
+	for range MaxLinks {
 		for _, attr := range attrs {
 			if holder.Has(attr) {
 				return holder, nil

@@ -33,9 +33,6 @@ func (r Registers) Name(n uint64) string {
 	return r.names.dump[n]
 }
 
-// EHName is Name for a number in .eh_frame. No ELF machine here numbers its registers differently there.
-func (r Registers) EHName(n uint64) string { return r.Name(n) }
-
 // ABIName returns the name that the ABI and debuggers use, such as "rdi" or "x0", or "".
 func (r Registers) ABIName(n uint64) string {
 	if r.names == nil || n >= uint64(len(r.names.abi)) {

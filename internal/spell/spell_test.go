@@ -92,7 +92,7 @@ func TestMachines(t *testing.T) {
 				t.Errorf("%v: got %s, want %s", machine, got, found[0][1])
 			}
 			for n, m := range found[1:] {
-				if got := cmp.Or(RegistersOf(&h).EHName(uint64(n)), fmt.Sprint("reg", n)); got != m[1] {
+				if got := cmp.Or(RegistersOf(&h).Name(uint64(n)), fmt.Sprint("reg", n)); got != m[1] {
 					t.Errorf("%v: register %d is %s, want %s", machine, n, got, m[1])
 				}
 			}

@@ -37,7 +37,7 @@ func Dump(w *text.Writer, src Source, offset *uint64, verbose bool) {
 		Source:    src,
 		w:         w,
 		table:     cfi.NewTable(src.Section, src.Address, src.EH, src.Header),
-		printer:   exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOf(src.Header), EH: src.EH, Verbose: verbose},
+		printer:   exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOf(src.Header), Verbose: verbose},
 		rowBudget: baseRowBudget + rowBudgetPerByte*int64(src.Section.Size()),
 	}
 	if offset == nil {

@@ -66,15 +66,12 @@ func (s *space) candidates(q *question) ([]position, error) {
 	return withHeirs(slices.Concat(hits...), links...), err
 }
 
-// maxLinks bounds a chain of links. Compilers make chains of three or four.
-const maxLinks = 32
-
 // withHeirs adds the entries from which links lead to any of hits, and sorts them all.
 func withHeirs(hits []position, links ...[]link) []position {
 	slices.Sort(hits)
 	hits = slices.Compact(hits)
 	newest := hits
-	for round := 0; len(newest) > 0 && round < maxLinks; round++ {
+	for round := 0; len(newest) > 0 && round < program.MaxLinks; round++ {
 		var heirs []position
 		for _, list := range links {
 			for _, l := range list {

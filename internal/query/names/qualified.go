@@ -136,7 +136,7 @@ func (s *space) findInlineNamespaces() (map[string]bool, error) {
 
 // declaringParent returns the parent of the entry that first declared e.
 func declaringParent(e program.Entry) (program.Entry, error) {
-	for at, links := e, 0; links < maxLinks; links++ {
+	for at, links := e, 0; links < program.MaxLinks; links++ {
 		origin, err := at.Origin()
 		if err != nil {
 			return program.Entry{}, err
