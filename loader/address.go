@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // An Address is a place in a file's code or data. A linked file has one address space. In an
@@ -44,6 +45,10 @@ func ParseAddress(s string) (Address, error) {
 		return Address{}, fmt.Errorf("%.80q is not an address: want up to 16 hexadecimal digits, or SECTION+OFFSET", s)
 	}
 	return a, nil
+}
+
+type addressState struct {
+	addresses work.Lazy[*addresses.Index]
 }
 
 func (f *File) addressIndex() *addresses.Index {

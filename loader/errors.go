@@ -5,7 +5,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
-	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Errors to test for with [errors.Is].
@@ -15,7 +15,7 @@ var (
 	// ErrNotFound says that a query matched nothing.
 	ErrNotFound = errors.New("not found")
 	// ErrTooLarge says that the input passes a limit. The message names it.
-	ErrTooLarge = object.ErrTooLarge
+	ErrTooLarge = work.ErrTooLarge
 )
 
 // A FormatError is damage in a file.

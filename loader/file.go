@@ -18,17 +18,10 @@ package loader
 
 import (
 	"context"
-	"debug/dwarf"
 	"io"
 
-	"github.com/dwarfdump/dwarfdump/internal/link"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
-	"github.com/dwarfdump/dwarfdump/internal/query/layout"
-	"github.com/dwarfdump/dwarfdump/internal/query/locations"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
 )
 
 // A Config says where to look for companion files, and sets limits. The zero Config searches
@@ -48,6 +41,13 @@ type Config struct {
 	// returns is verified like any other candidate. Package debuginfod provides one.
 	Fetch func(ctx context.Context, buildID []byte) (path string, err error)
 
+	// RepairTypes makes [dwarf.Data.Type] right for C++, Rust and Fortran, and for the C that it
+	// misreads. That changes some tags and attributes that [dwarf.Reader] shows; no entry moves.
+	RepairTypes bool
+	// NoDemangle leaves a function's linkage name as it is in [Frame.Function]. Demangling is
+	// the largest cost of a C++ frame.
+	NoDemangle bool
+
 	// Past a limit the error matches [ErrTooLarge]. 0 means the default.
 
 	// MaxBytes limits decompressed bytes. The default is 256 MiB plus 100 times the size of the files.
@@ -62,14 +62,22 @@ type Config struct {
 // A File is an ELF file or an archive, with its companions. It is safe for concurrent use.
 // What its methods return stays valid after Close.
 type File struct {
-	stored    *program.Program // has the addresses that the file holds
-	placed    *program.Program // has a distinct address for each section of an object file; queries read it
-	offsets   parallel.Lazy[*link.Offsets]
-	linked    parallel.Lazy[*link.Sections]
-	names     parallel.Lazy[*names.Index]
-	layouts   parallel.Lazy[*layout.Reader]
-	addresses parallel.Lazy[*addresses.Index]
-	locations parallel.Lazy[*locations.Index]
+	*opened
+	ctx context.Context
+}
+
+// opened is what a File shares with those that WithContext makes of it.
+type opened struct {
+	base   *File // has no context; every Entry points at it
+	config Config
+	stored *program.Program // has the addresses that the file holds
+	placed *program.Program // has a distinct address for each section of an object file; queries read it
+
+	dataState
+	nameState
+	typeState
+	addressState
+	locationState
 }
 
 // Open opens a file with the zero [Config].
@@ -80,7 +88,7 @@ func Open(path string) (*File, error) { return Config{}.Open(context.Background(
 // bounds only that. It fails only if the input cannot be read as ELF or an archive. Absent
 // debug information is the error of [File.DWARF] and of each query that needs it.
 func (c Config) Open(ctx context.Context, path string) (*File, error) {
-	return newFile(program.Open(ctx, path, c.options()))
+	return c.newFile(program.Open(ctx, path, c.options()))
 }
 
 // NewFile reads a file from r, which must stay usable until Close. It opens no other file.
@@ -90,7 +98,7 @@ func NewFile(r io.ReaderAt, size int64) (*File, error) {
 
 // NewFile is Open for a file that has no path, and so nothing beside it. Errors call it name.
 func (c Config) NewFile(ctx context.Context, name string, r io.ReaderAt, size int64) (*File, error) {
-	return newFile(program.New(ctx, name, r, size, c.options()))
+	return c.newFile(program.New(ctx, name, r, size, c.options()))
 }
 
 func (c Config) options() program.Options {
@@ -100,27 +108,14 @@ func (c Config) options() program.Options {
 	}
 }
 
-func newFile(p *program.Program, err error) (*File, error) {
+func (c Config) newFile(p *program.Program, err error) (*File, error) {
 	if err != nil {
 		return nil, public(err)
 	}
-	return &File{stored: p, placed: p.Placed()}, nil
+	f := &File{&opened{config: c, stored: p, placed: p.Placed()}, context.Background()}
+	f.base = f
+	return f, nil
 }
 
 // Close closes the file and its companions. A later call that needs bytes not yet read fails.
 func (f *File) Close() error { return f.stored.Close() }
-
-// DWARF returns the whole program's debug information. Each call returns a new Data over
-// shared bytes, because a Data's Type method is not safe for concurrent use.
-//
-// Offsets in a linked file's own .debug_info are unchanged; other units follow them. The error
-// is [ErrNoDWARF], a [*MissingError], a [*FormatError], or [ErrTooLarge], which it also is past
-// the 4 GiB that a Data can address.
-func (f *File) DWARF() (*dwarf.Data, error) {
-	sections, err := f.linked.Get(func() (*link.Sections, error) { return link.Link(f.stored) })
-	if err != nil {
-		return nil, public(err)
-	}
-	data, err := sections.Data()
-	return data, public(err)
-}

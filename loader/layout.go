@@ -6,6 +6,7 @@ import (
 	"math/big"
 
 	"github.com/dwarfdump/dwarfdump/internal/query/layout"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Unknown stands for an offset, size or count that varies at run time, or that the debug
@@ -83,6 +84,10 @@ type Enumerator struct {
 	Entry Entry
 	Name  string
 	Value *big.Int
+}
+
+type typeState struct {
+	layouts work.Lazy[*layout.Reader]
 }
 
 func (f *File) layoutReader() *layout.Reader {

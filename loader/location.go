@@ -10,6 +10,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/query/locations"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A LocationKind says which fields of a [Location] apply.
@@ -111,6 +112,10 @@ func (e Entry) Locations(attr dwarf.Attr) ([]Location, error) {
 		all[i] = e.file.location(&found[i])
 	}
 	return all, nil
+}
+
+type locationState struct {
+	locations work.Lazy[*locations.Index]
 }
 
 func (f *File) locationIndex() *locations.Index {

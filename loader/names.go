@@ -7,7 +7,12 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
+
+type nameState struct {
+	names work.Lazy[*names.Index]
+}
 
 func (f *File) nameIndex() *names.Index {
 	index, _ := f.names.Get(func() (*names.Index, error) { return names.New(f.placed), nil })

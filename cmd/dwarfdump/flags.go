@@ -8,9 +8,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
-	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -20,21 +17,19 @@ type options struct {
 	responseFiles []string
 	task          string // the flag that chose what to do; empty for a dump of sections
 
-	entries  entries.Options
-	sections sections.Request
-	config   loader.Config
+	questions map[string]question // the tasks that go through the public API
+	question  string              // the value of the task's flag
+	checks    []func() error      // what the flags that were given ask of the whole command line
 
-	pattern   names.Pattern
-	find      []string
-	lookup    loader.Address
-	signature uint64
-	question  string // the argument of --layout, --symbolize, --line, --inlined or --vars
+	dumpOptions
+	searchOptions
+	addressOptions
+	config loader.Config
 
-	output            string
-	color             *bool // nil means by the terminal
-	noDemangle, quiet bool
-	help, version     bool
-	uuid              bool
+	output        string
+	color         *bool // nil means by the terminal
+	help, version bool
+	uuid          bool
 }
 
 // A flagGroup is one paragraph of the help.
@@ -63,8 +58,11 @@ func (o *options) groups() []flagGroup {
 		define(flags)
 		return flagGroup{title, flags}
 	}
+	o.questions = map[string]question{}
 	return []flagGroup{
-		group("Ask a question", o.questionFlags),
+		group("Ask about types and declarations", o.typeFlags),
+		group("Ask about addresses", o.addressFlags),
+		group("Ask about variables and frames", o.variableFlags),
 		group("Find entries", o.searchFlags),
 		group("Check and measure a file", o.checkFlags),
 		group("Dump sections (--debug-info unless one is named)", o.sectionFlags),
@@ -98,119 +96,24 @@ func (o *options) taskFlag(f *pflag.FlagSet, name, short, usage string, set func
 	})
 }
 
-func (o *options) questionFlags(f *pflag.FlagSet) {
-	once := func(value string) error {
-		if o.question != "" {
-			return errors.New("it takes one question a run")
-		}
-		if o.question = value; value == "" {
-			return errors.New("the value is empty")
-		}
-		return nil
+// questionFlag defines a task that goes through the public API. It takes a value if its usage names one.
+func (o *options) questionFlag(f *pflag.FlagSet, name, usage string, ask question) {
+	var set func(string) error
+	if strings.Contains(usage, "`") {
+		set = o.setQuestion
 	}
-	o.taskFlag(f, "layout", "", "offsets, sizes and holes of the type `NAME`, or of NAME.a.b", once)
-	o.taskFlag(f, "symbolize", "", "the frames at `ADDR`, or at each line of standard input", once)
-	f.Lookup("symbolize").NoOptDefVal = omitted
-	o.taskFlag(f, "vars", "", "the variables in scope at `ADDR`, and where each lives", once)
-	o.taskFlag(f, "line", "", "the addresses of the statements at `FILE:LINE`", once)
-	o.taskFlag(f, "inlined", "", "every place where the function `NAME` was inlined", once)
-	f.BoolVar(&o.noDemangle, "no-demangle", false, "show linkage names as they are")
+	o.taskFlag(f, name, "", usage, set)
+	o.questions[name] = ask
 }
 
-func (o *options) searchFlags(f *pflag.FlagSet) {
-	o.taskFlag(f, "name", "n", "the entries with this plain, qualified or linkage `NAME`; repeatable", func(value string) error {
-		o.pattern.Names = append(o.pattern.Names, value)
-		return nil
-	})
-	f.BoolVarP(&o.pattern.IgnoreCase, "ignore-case", "i", false, "with --name, ignore case")
-	f.BoolVarP(&o.pattern.Regex, "regex", "x", false, "with --name, take a regular expression")
-	o.taskFlag(f, "find", "f", "what a name index lists under `NAME`, with or without one; repeatable", func(value string) error {
-		o.find = append(o.find, value)
-		return nil
-	})
-	o.taskFlag(f, "lookup", "", "the unit, function, block and line at `ADDR`", func(value string) (err error) {
-		if strings.Contains(value, "+") {
-			o.lookup, err = loader.ParseAddress(value)
-		} else {
-			o.lookup.Offset, err = parseNumber(value)
-		}
-		return err
-	})
-	o.taskFlag(f, "signature", "", "the type unit with the signature `SIG`", func(value string) (err error) {
-		if len(value) == 16 && !strings.HasPrefix(strings.ToLower(value), "0x") {
-			value = "0x" + value // as some tools print it
-		}
-		o.signature, err = parseNumber(value)
-		return err
-	})
-}
-
-func (o *options) checkFlags(f *pflag.FlagSet) {
-	o.taskFlag(f, "verify", "", "check the debug information; the status is 1 if it has faults", nil)
-	f.BoolVar(&o.quiet, "quiet", false, "with --verify, print nothing")
-	o.taskFlag(f, "explain", "", "which files supply the debug information, and each place tried", nil)
-	o.taskFlag(f, "units", "", "one line for each unit", nil)
-	o.taskFlag(f, "show-section-sizes", "", "the size of each debug section", nil)
-	o.taskFlag(f, "show-sources", "", "the source files of all units", nil)
-}
-
-func (o *options) sectionFlags(f *pflag.FlagSet) {
-	f.BoolVarP(&o.sections.All, "all", "a", false, "every section")
-	for _, section := range sections.Flags {
-		if !section.Offset {
-			f.BoolVar(&o.sections.Kinds[section.Kind], section.Name, false, section.Help)
-			continue
-		}
-		f.Func(section.Name, section.Help+", or what is at `OFFSET`", func(value string) error {
-			if o.sections.Kinds[section.Kind] = true; value == omitted || value == "" {
-				o.sections.Offsets[section.Kind] = nil
-				return nil
-			}
-			offset, err := parseNumber(value)
-			o.sections.Offsets[section.Kind] = &offset
-			return err
-		})
-		f.Lookup(section.Name).NoOptDefVal = omitted
+func (o *options) setQuestion(value string) error {
+	if o.question != "" {
+		return errors.New("it takes one question a run")
 	}
-	f.BoolVar(&o.entries.SplitUnits, "dwo", false, "follow each skeleton unit with its split unit")
-	f.BoolVar(&o.sections.Resolve, "resolve-addresses", false, "show real addresses in --debug-rnglists and --debug-aranges")
-}
-
-func (o *options) outputFlags(f *pflag.FlagSet) {
-	e := &o.entries
-	depth := func(to *int) func(string) error {
-		*to = entries.Unlimited
-		return func(value string) error {
-			n, err := parseNumber(value)
-			*to = int(min(n, entries.Unlimited))
-			return err
-		}
+	if value == "" {
+		return errors.New("the value is empty")
 	}
-	f.BoolVar(&e.JSON, "json", false, "print JSON Lines")
-	f.BoolVarP(&e.Children, "show-children", "c", false, "show the children of an entry that is singled out")
-	f.BoolVarP(&e.Parents, "show-parents", "p", false, "show its parents")
-	f.FuncP("recurse-depth", "r", "show at most `N` levels of children", depth(&e.ChildDepth))
-	f.Func("parent-recurse-depth", "show at most `N` levels of parents; 0 means all", depth(&e.ParentDepth))
-	f.BoolVarP(&e.ShowForm, "show-form", "F", false, "show the form of each attribute")
-	f.BoolVarP(&e.Verbose, "verbose", "v", false, "show how values are encoded; alone, dump every section")
-	f.BoolVar(&e.Diff, "diff", false, "leave out offsets and addresses, for comparing")
-	f.BoolVar(&e.SummarizeTypes, "summarize-types", false, "one line for each type unit")
-	f.Func("color", "colour the text: `WHEN` is always, never or auto", o.setColor)
-	f.Lookup("color").NoOptDefVal = "always"
-	f.StringVarP(&o.output, "output", "o", "-", "write to `FILE`")
-}
-
-func (o *options) setColor(value string) error {
-	on, err := strconv.ParseBool(value)
-	switch {
-	case value == "auto":
-		o.color = nil
-	case value == "always" || value == "never" || err == nil:
-		on = on || value == "always"
-		o.color = &on
-	default:
-		return errors.New("want always, never or auto")
-	}
+	o.question = value
 	return nil
 }
 

@@ -178,6 +178,11 @@ func (p *parser) settle() error {
 	case readsAddresses && p.files[0] == "-":
 		return errors.New("--symbolize reads addresses from standard input, so the file cannot come from there")
 	}
+	for _, check := range p.checks {
+		if err := check(); err != nil {
+			return err
+		}
+	}
 	if p.task == "name" {
 		err := p.pattern.Check() // a bad regular expression is a bad flag
 		return err

@@ -68,7 +68,7 @@ func (s *session) process(ctx context.Context, path string) (err error) {
 		return fmt.Errorf("%s: %w", in.name, cause(err))
 	}
 	s.console.doing("reading " + in.name)
-	if ask := questions[s.task]; ask != nil {
+	if ask := s.questions[s.task]; ask != nil {
 		return s.answer(ctx, in, ask)
 	}
 	return s.dump(ctx, in)
@@ -110,7 +110,7 @@ func (s *session) searched(search *locate.Search) {
 	case s.task == "verify" && s.quiet:
 	case search.Found == nil:
 		s.console.notice(search.Error())
-	case search.Kind == locate.DebugFile && questions[s.task] == nil:
+	case search.Kind == locate.DebugFile && s.questions[s.task] == nil:
 		s.console.notice(search.Owner + ": reading its debug file " + search.Found.Name)
 	}
 }

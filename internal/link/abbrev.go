@@ -7,8 +7,8 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A dialect is what decides the linked form of a value, apart from its own form.
@@ -100,7 +100,7 @@ func (d dialect) asConstant(attr dwarf.Attr, form die.Form) (die.Form, bool) {
 
 // A linkedTable is an abbreviation table as debug/dwarf gets it, shared by the units that shared the original.
 type linkedTable struct {
-	encoded  parallel.Lazy[struct{}]
+	encoded  work.Lazy[struct{}]
 	bytes    []byte // without the terminator
 	used     map[uint64]bool
 	count    uint64 // with no gaps in the codes, used is nil and this is the last one

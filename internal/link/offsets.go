@@ -6,8 +6,8 @@ import (
 	"math"
 	"sort"
 
-	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Offsets says where each unit of a program lies in the linked .debug_info. Units keep their
@@ -43,7 +43,7 @@ func NewOffsets(p *program.Program) (*Offsets, error) {
 
 func errTooLarge(p *program.Program, section string, size uint64) error {
 	return fmt.Errorf("%s: %w: %s has %d bytes, and debug/dwarf cannot address more than 4 GiB; the queries of a File can",
-		p.Name, object.ErrTooLarge, section, size)
+		p.Name, work.ErrTooLarge, section, size)
 }
 
 // end returns where unit i ends, with any padding behind it.

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // DefaultDebugDir is where distributions install debug files.
@@ -49,7 +49,7 @@ type fileKey struct{ size, modified int64 }
 
 type candidate struct {
 	stat  fs.FileInfo
-	input parallel.Lazy[*object.Input]
+	input work.Lazy[*object.Input]
 }
 
 // NewFinder returns a Finder that opens files as opening says.
@@ -93,7 +93,7 @@ func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func
 		case ctx.Err() != nil:
 			s.Abort = fmt.Errorf("%s: %w", s.Owner, ctx.Err())
 			return true
-		case errors.Is(err, object.ErrTooLarge) || errors.Is(err, fs.ErrClosed):
+		case errors.Is(err, work.ErrTooLarge) || errors.Is(err, fs.ErrClosed):
 			s.Abort = err
 			return true
 		}
@@ -144,7 +144,7 @@ func (f *Finder) candidate(path string, stat fs.FileInfo) (*candidate, error) {
 	}
 	if f.count++; f.count > f.options.MaxFiles {
 		return nil, fmt.Errorf("%s: %w: the program has more than %d companion files; raise that limit with --max-files or Config.MaxFiles",
-			path, object.ErrTooLarge, f.options.MaxFiles)
+			path, work.ErrTooLarge, f.options.MaxFiles)
 	}
 	c := &candidate{stat: stat}
 	f.files[key] = append(f.files[key], c)

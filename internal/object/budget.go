@@ -2,19 +2,17 @@ package object
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"sync"
-)
 
-// ErrTooLarge marks every refusal by a limit.
-var ErrTooLarge = errors.New("too large")
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
 
 // maxBuffer is the size of the largest buffer that the address space is trusted to hold.
 const maxBuffer = min(1<<40, math.MaxInt/2)
 
-var errAddressSpace = fmt.Errorf("%w for this machine's address space", ErrTooLarge)
+var errAddressSpace = fmt.Errorf("%w for this machine's address space", work.ErrTooLarge)
 
 // The default budget grows with the input, so that a bomb is refused and no real file is:
 // debug sections compress about fourfold, and the best seen is near twentyfold.
@@ -58,7 +56,7 @@ func (b *Budget) Spend(n uint64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if n > uint64(b.limit()-b.used) {
-		return fmt.Errorf("%w: it expands past the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", ErrTooLarge, b.limit())
+		return fmt.Errorf("%w: it expands past the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", work.ErrTooLarge, b.limit())
 	}
 	b.used += int64(n)
 	return nil
@@ -72,8 +70,15 @@ func (b *Budget) Reserve(what string, count, size uint64) error {
 	defer b.mu.Unlock()
 	limit := max(b.earned, b.maxBytes)
 	if count > uint64(limit-b.reserved)/size {
-		return fmt.Errorf("%w: its %s would take more than the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", ErrTooLarge, what, limit)
+		return fmt.Errorf("%w: its %s would take more than the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", work.ErrTooLarge, what, limit)
 	}
 	b.reserved += int64(count * size)
 	return nil
+}
+
+// WorkLimit returns how many bytes of work one call may do: as many as Reserve allows in all.
+func (b *Budget) WorkLimit() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return max(b.earned, b.maxBytes)
 }

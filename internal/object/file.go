@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A File is one ELF file.
@@ -21,7 +21,7 @@ type File struct {
 	sections []*Section // in the order of their first pieces
 	byName   map[string]*Section
 	places   []uint64 // by section index; nil unless this is a Placed view
-	values   parallel.Lazy[*symbolValues]
+	values   work.Lazy[*symbolValues]
 }
 
 func newFile(src source, name, path string, budget *Budget) (*File, error) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/container"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // An Input is what one path holds: an ELF file or an archive, either perhaps compressed whole.
@@ -169,7 +170,7 @@ func (in *Input) readMembers(ctx context.Context, archive source, path string) e
 		switch f, err := newFile(src, name, memberPath, in.options.Budget); {
 		case err == nil:
 			in.Files = append(in.Files, f)
-		case in.options.BadMember == nil || errors.Is(err, ErrTooLarge):
+		case in.options.BadMember == nil || errors.Is(err, work.ErrTooLarge):
 			return err
 		default:
 			in.options.BadMember(err)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // chunkSize is how much of a plain section is read at a time.
@@ -23,11 +24,11 @@ type Section struct {
 
 	relocated bool
 	contents  wire.Section
-	prepared  parallel.Lazy[struct{}]
-	ready     atomic.Uint64             // the contents are valid up to here
-	chunks    []parallel.Lazy[struct{}] // of one plain piece, read in any order
-	stream    *stream                   // of one compressed piece, inflated in order
-	targets   parallel.Lazy[[]target]
+	prepared  work.Lazy[struct{}]
+	ready     atomic.Uint64         // the contents are valid up to here
+	chunks    []work.Lazy[struct{}] // of one plain piece, read in any order
+	stream    *stream               // of one compressed piece, inflated in order
+	targets   work.Lazy[[]target]
 }
 
 type stream struct {
@@ -129,7 +130,7 @@ func (s *Section) prepare() (none struct{}, err error) {
 		}
 		s.ready.Store(s.Size)
 	case first.Compression == 0:
-		s.chunks = make([]parallel.Lazy[struct{}], (s.Size+chunkSize-1)/chunkSize)
+		s.chunks = make([]work.Lazy[struct{}], (s.Size+chunkSize-1)/chunkSize)
 	default:
 		s.stream = &stream{inflater: inflater{piece: first, dst: s.contents.Data}}
 	}

@@ -1,4 +1,4 @@
-// Package parallel runs work on every core, and computes values once.
+// Package parallel runs work on every core.
 //
 // The command reads mapped files, and a file that shrinks makes such a read fault. So
 // each goroutine started here turns a fault into a panic, which is raised again
@@ -90,33 +90,4 @@ func EachWith[S any](states []S, n int, f func(state *S, i int) error) error {
 	}
 	g.Wait()
 	return firstErr
-}
-
-// A Lazy holds a value that is computed on first use. Unlike sync.OnceValues it costs
-// nothing until then, and unlike sync.Once it is not left empty by a Fault.
-type Lazy[T any] struct {
-	done  atomic.Bool
-	mu    sync.Mutex
-	value T
-	err   error
-}
-
-// Get returns the result of the first call's compute.
-func (l *Lazy[T]) Get(compute func() (T, error)) (T, error) {
-	if !l.done.Load() {
-		l.fill(compute)
-	}
-	return l.value, l.err
-}
-
-// Done reports whether the value has been computed.
-func (l *Lazy[T]) Done() bool { return l.done.Load() }
-
-func (l *Lazy[T]) fill(compute func() (T, error)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.done.Load() {
-		l.value, l.err = compute()
-		l.done.Store(true)
-	}
 }

@@ -1,7 +1,6 @@
 package parallel
 
 import (
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"testing"
@@ -58,22 +57,5 @@ func TestFaultReachesTheWaiter(t *testing.T) {
 	g.Go(func() { panic(fault{}) })
 	if !faults(g.Wait) {
 		t.Error("Wait did not raise the fault")
-	}
-}
-
-func TestLazyComputesOnceUnlessItFaults(t *testing.T) {
-	var l Lazy[int]
-	if !faults(func() { l.Get(func() (int, error) { panic(fault{}) }) }) || l.Done() {
-		t.Fatal("a fault counted as a result")
-	}
-	calls, failure := 0, errors.New("failure")
-	err := EachWith(make([]int, 4), 100, func(*int, int) error {
-		if v, err := l.Get(func() (int, error) { calls++; return 7, failure }); v != 7 || err != failure {
-			return fmt.Errorf("got %d, %v", v, err)
-		}
-		return nil
-	})
-	if err != nil || calls != 1 {
-		t.Errorf("%d calls: %v", calls, err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // An Image is a family of sections whose offsets refer to each other: the plain
@@ -24,11 +24,11 @@ type Image struct {
 	Addr, Ranges, RngLists, Loc, LocLists               *object.Section
 
 	info, types unitList
-	all         parallel.Lazy[[]*Unit]
-	abbrevBytes parallel.Lazy[*wire.Section]
-	index       parallel.Lazy[*packageIndex]
-	typeUnits   parallel.Lazy[map[uint64]*Unit]
-	splitUnits  parallel.Lazy[map[uint64]*Unit]
+	all         work.Lazy[[]*Unit]
+	abbrevBytes work.Lazy[*wire.Section]
+	index       work.Lazy[*packageIndex]
+	typeUnits   work.Lazy[map[uint64]*Unit]
+	splitUnits  work.Lazy[map[uint64]*Unit]
 
 	mu      sync.Mutex
 	abbrevs tableCache[die.Table]

@@ -5,7 +5,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Module is one ELF file of the input: the input itself, or a member of an archive.
@@ -20,7 +20,7 @@ type Module struct {
 	Sup   *Image // of the supplementary file, or nil
 
 	index  int // in Program.Modules
-	splits parallel.Lazy[*locate.SplitFinder]
+	splits work.Lazy[*locate.SplitFinder]
 }
 
 // files are the files that Open finds for a module.

@@ -20,6 +20,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // defaultMaxDepth leaves room for generated Rust, where each let statement opens a block.
@@ -43,9 +44,9 @@ type Program struct {
 	Modules []*Module // one, unless the input is an archive
 
 	*session
-	units     parallel.Lazy[*unitSet]
-	liveUnits parallel.Lazy[[]*Unit]
-	placed    parallel.Lazy[*Program]
+	units     work.Lazy[*unitSet]
+	liveUnits work.Lazy[[]*Unit]
+	placed    work.Lazy[*Program]
 
 	mu          sync.Mutex
 	splitImages map[*object.File]*Image
@@ -119,7 +120,7 @@ func assemble(ctx context.Context, input *object.Input, options Options, opening
 	if s.nesting.MaxDepth = options.MaxDepth; options.MaxDepth <= 0 {
 		s.nesting.MaxDepth = defaultMaxDepth
 	}
-	s.nesting.Err = fmt.Errorf("%w: the limit is %d levels; raise it with --max-depth or Config.MaxDepth", object.ErrTooLarge, s.nesting.MaxDepth)
+	s.nesting.Err = fmt.Errorf("%w: the limit is %d levels; raise it with --max-depth or Config.MaxDepth", work.ErrTooLarge, s.nesting.MaxDepth)
 
 	p := s.newProgram(input.Name, input.Archive)
 	for _, file := range input.Files {
@@ -209,7 +210,7 @@ func (p *Program) Searches() ([]*locate.Search, error) {
 			return err
 		}))
 		for _, u := range units {
-			if pair, err := u.pair(); errors.Is(err, object.ErrTooLarge) {
+			if pair, err := u.pair(); errors.Is(err, work.ErrTooLarge) {
 				break
 			} else if err == nil && pair.search != nil {
 				searches = append(searches, pair.search)

@@ -9,7 +9,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Unit is a unit with all that is needed to resolve its values. Only its header has been
@@ -25,11 +25,11 @@ type Unit struct {
 	loaded   atomic.Bool
 	abbrevs  *slot[die.Table]
 	lines    atomic.Pointer[slot[line.Table]]
-	root     parallel.Lazy[*root]
+	root     work.Lazy[*root]
 	base     atomic.Pointer[uint64] // the base address, once known: every list needs it
 	scopes   atomic.Pointer[Scopes]
 	outline  outline
-	paired   parallel.Lazy[pair]
+	paired   work.Lazy[pair]
 	skeleton atomic.Pointer[Unit]
 }
 

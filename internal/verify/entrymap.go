@@ -4,8 +4,8 @@ import (
 	"debug/dwarf"
 	"slices"
 
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // An entryMap says where the entries of a unit start, and roughly what they are, in two bits for each byte.
@@ -78,7 +78,7 @@ func (pl *plan) mapOf(u *program.Unit) *entryMap {
 	pl.mu.Lock()
 	lazy := pl.targets[u]
 	if lazy == nil {
-		lazy = new(parallel.Lazy[*entryMap])
+		lazy = new(work.Lazy[*entryMap])
 		pl.targets[u] = lazy
 	}
 	pl.mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Entries may share lists and strings, so a small file could ask for quadratic work.
@@ -34,7 +35,7 @@ type plan struct {
 	exhausted atomic.Bool
 
 	mu      sync.Mutex
-	targets map[*program.Unit]*parallel.Lazy[*entryMap] // of the units that something else points into
+	targets map[*program.Unit]*work.Lazy[*entryMap] // of the units that something else points into
 }
 
 // imageFacts is what the checks of an image's units share.
@@ -54,7 +55,7 @@ type table struct {
 func newPlan(p *program.Program, r *reporter) *plan {
 	pl := &plan{
 		said: map[string]bool{}, images: map[*program.Image]*imageFacts{}, signatures: map[uint64]bool{},
-		planned: map[*program.Unit]bool{}, claimed: map[table]bool{}, targets: map[*program.Unit]*parallel.Lazy[*entryMap]{},
+		planned: map[*program.Unit]bool{}, claimed: map[table]bool{}, targets: map[*program.Unit]*work.Lazy[*entryMap]{},
 	}
 	pl.work.Store(workFloor)
 	r.said = pl.said

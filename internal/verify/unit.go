@@ -9,9 +9,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
-	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // unitState is the unit being checked.
@@ -142,7 +142,7 @@ func (c *checker) checkEntries(table *die.Table) {
 		}
 	}
 	switch err := w.Err(); {
-	case errors.Is(err, object.ErrTooLarge):
+	case errors.Is(err, work.ErrTooLarge):
 		c.fault(ruleLimit, u.Section, w.Offset, err)
 	case err != nil:
 		c.blame(ruleEntry, u.Section, w.Offset, "the rest of the unit cannot be read", err)

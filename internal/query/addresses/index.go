@@ -15,10 +15,9 @@ import (
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/locate"
-	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/symbols"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // An Index answers questions about the addresses of one program.
@@ -26,8 +25,8 @@ type Index struct {
 	program  *program.Program
 	modules  []*module
 	byModule map[*program.Module]*module
-	usable   parallel.Lazy[struct{}]
-	sections parallel.Lazy[*sectionMap]
+	usable   work.Lazy[struct{}]
+	sections work.Lazy[*sectionMap]
 	recent   recentUnits
 	plain    sync.Map // linkage name to *Name
 
@@ -48,14 +47,14 @@ type module struct {
 	listBudget atomic.Int64
 	linesRun   atomic.Uint64 // bytes of line number programs
 
-	listed    parallel.Lazy[*listedUnits]
-	described parallel.Lazy[*describedUnits]
-	bare      parallel.Lazy[[]*unit]
-	symbols   parallel.Lazy[*symbols.Table]
-	inflated  parallel.Lazy[struct{}]
+	listed    work.Lazy[*listedUnits]
+	described work.Lazy[*describedUnits]
+	bare      work.Lazy[[]*unit]
+	symbols   work.Lazy[*symbols.Table]
+	inflated  work.Lazy[struct{}]
 	opened    atomic.Int64 // units reached through .debug_aranges
 	units     sync.Map     // *program.Unit to *unit
-	sequences sync.Map     // offset of a line table to *parallel.Lazy[*sequences]
+	sequences sync.Map     // offset of a line table to *work.Lazy[*sequences]
 }
 
 // New returns the index of a placed program. It reads nothing yet.
@@ -88,7 +87,7 @@ func (x *Index) allowText(size uint64) {
 
 func (x *Index) checkText() error {
 	if x.textBudget.Load() < 0 {
-		return fmt.Errorf("%s: %w: its names and paths are out of all proportion to its size", x.program.Name, object.ErrTooLarge)
+		return fmt.Errorf("%s: %w: its names and paths are out of all proportion to its size", x.program.Name, work.ErrTooLarge)
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/query/spans"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // rowsPerMark trades memory against the rows that a query decodes again.
@@ -50,8 +50,8 @@ func (u *unit) sharedSequences() (*sequences, error) {
 	if !ok {
 		return u.readSequences()
 	}
-	shared, _ := u.module.sequences.LoadOrStore(off, new(parallel.Lazy[*sequences]))
-	return shared.(*parallel.Lazy[*sequences]).Get(u.readSequences)
+	shared, _ := u.module.sequences.LoadOrStore(off, new(work.Lazy[*sequences]))
+	return shared.(*work.Lazy[*sequences]).Get(u.readSequences)
 }
 
 // markDrafts are reused, so that a unit's marks cost one allocation of exact size.

@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
-	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Source is the statements of the files that answer to one name.
@@ -192,7 +192,7 @@ func (x *Index) Sites(entries []program.Entry) ([]Site, error) {
 		}
 		const scopesPerFrame = 4 // a block costs less than a frame, and Rust has many
 		if spent.Add(int64(max(len(sites[i].Frames), depth/scopesPerFrame))) > leastBudget+budgetPerEntry*int64(len(entries)) {
-			return fmt.Errorf("%s: %w: the inlined calls lie more than %d deep on average", x.program.Name, object.ErrTooLarge, budgetPerEntry)
+			return fmt.Errorf("%s: %w: the inlined calls lie more than %d deep on average", x.program.Name, work.ErrTooLarge, budgetPerEntry)
 		}
 		return err
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/spans"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A unit is the index of one unit, or of a line table that has none.
@@ -23,8 +24,8 @@ type unit struct {
 	main   *program.Unit // a skeleton, if it is split; nil for a bare table
 	table  *line.Table   // nil unless it is bare
 
-	functions parallel.Lazy[*functions]
-	sequences parallel.Lazy[*sequences]
+	functions work.Lazy[*functions]
+	sequences work.Lazy[*sequences]
 	warm      atomic.Bool
 
 	mu    sync.Mutex

@@ -6,6 +6,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A shape stands for the fingerprint of a definition without its name.
@@ -128,7 +129,7 @@ func (b *builder) shapeOf(definition program.Entry) shape {
 	b.mu.Lock()
 	lazy := b.shapes[definition.Key()]
 	if lazy == nil {
-		lazy = new(parallel.Lazy[shape])
+		lazy = new(work.Lazy[shape])
 		b.shapes[definition.Key()] = lazy
 	}
 	b.mu.Unlock()

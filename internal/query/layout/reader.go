@@ -9,9 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 const (
@@ -36,10 +36,10 @@ func (m *Miss) Error() string { return fmt.Sprintf("%s %q was not found", m.What
 type Reader struct {
 	program  *program.Program
 	names    *names.Index
-	oneBased parallel.Lazy[map[*program.Unit]bool]
+	oneBased work.Lazy[map[*program.Unit]bool]
 
 	answersMu sync.Mutex
-	answers   map[answerKey]*parallel.Lazy[[]*Layout]
+	answers   map[answerKey]*work.Lazy[[]*Layout]
 }
 
 // An answerKey is a name or an entry that was asked about.
@@ -58,9 +58,9 @@ func (r *Reader) remember(key answerKey, compute func() ([]*Layout, error)) ([]*
 	answer := r.answers[key]
 	if answer == nil {
 		if r.answers == nil || len(r.answers) == maxRemembered {
-			r.answers = map[answerKey]*parallel.Lazy[[]*Layout]{}
+			r.answers = map[answerKey]*work.Lazy[[]*Layout]{}
 		}
-		answer = new(parallel.Lazy[[]*Layout])
+		answer = new(work.Lazy[[]*Layout])
 		r.answers[key] = answer
 	}
 	r.answersMu.Unlock()
@@ -74,11 +74,11 @@ type question struct {
 
 	mu          sync.Mutex
 	resolutions map[declarationKey]*resolution
-	shapes      map[program.Key]*parallel.Lazy[shape]
+	shapes      map[program.Key]*work.Lazy[shape]
 }
 
 func (r *Reader) newQuestion() *question {
-	q := &question{Reader: r, resolutions: map[declarationKey]*resolution{}, shapes: map[program.Key]*parallel.Lazy[shape]{}}
+	q := &question{Reader: r, resolutions: map[declarationKey]*resolution{}, shapes: map[program.Key]*work.Lazy[shape]{}}
 	q.budget.Store(baseSteps)
 	return q
 }

@@ -8,9 +8,9 @@ package locations
 import (
 	"fmt"
 
-	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Kind is one of the cases that an expression is reduced to.
@@ -94,7 +94,7 @@ type query struct {
 // spend accounts for n bytes that e made the query read or return.
 func (q *query) spend(e program.Entry, n int) error {
 	if q.work += uint64(n); q.work > maxWork {
-		return fmt.Errorf("%v: %w", e.Errorf("the variables take more than %d MiB to describe", maxWork>>20), object.ErrTooLarge)
+		return fmt.Errorf("%v: %w", e.Errorf("the variables take more than %d MiB to describe", maxWork>>20), work.ErrTooLarge)
 	}
 	return nil
 }

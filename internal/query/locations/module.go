@@ -3,18 +3,18 @@ package locations
 import (
 	"debug/elf"
 
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/spans"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A module is one ELF file in both views. Code is found in the placed one; expressions are
 // read from the stored one, which has the addresses that the caller may see.
 type module struct {
 	placed, stored *program.Module
-	sections       parallel.Lazy[*loadedSections]
-	frames         parallel.Lazy[*frameIndex]
-	statics        parallel.Lazy[map[program.Key]program.Key] // by identity
+	sections       work.Lazy[*loadedSections]
+	frames         work.Lazy[*frameIndex]
+	statics        work.Lazy[map[program.Key]program.Key] // by identity
 }
 
 type loadedSections struct {

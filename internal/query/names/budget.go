@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Work is counted in steps of about the cost of reading one entry.
@@ -23,5 +23,5 @@ func (b *budget) spend(s *space, e program.Entry, steps int) error {
 	if steps <= freeSteps || b.spent.Add(int64(steps)) <= baseSteps+int64(s.starts[len(s.units)]) {
 		return nil
 	}
-	return fmt.Errorf("%v: %w", e.Errorf("the names are too long, or their scopes too deep, for the size of the units"), object.ErrTooLarge)
+	return fmt.Errorf("%v: %w", e.Errorf("the names are too long, or their scopes too deep, for the size of the units"), work.ErrTooLarge)
 }

@@ -15,8 +15,8 @@ import (
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // scansBeforeTable is how many questions are answered by scanning. The table costs about as
@@ -29,8 +29,8 @@ const maxRemembered = 1 << 18
 // An Index answers questions about the names in a program. It is safe for concurrent use.
 type Index struct {
 	program *program.Program
-	space   parallel.Lazy[*space]
-	table   parallel.Lazy[*table]
+	space   work.Lazy[*space]
+	table   work.Lazy[*table]
 	asked   atomic.Int64
 	missed  atomic.Int64
 

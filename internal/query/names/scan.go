@@ -7,6 +7,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A position is the offset that an entry would have if the units of a space lay end to end.
@@ -18,7 +19,7 @@ type space struct {
 	starts  []position // one more than the units
 	startOf map[*program.Unit]position
 
-	inlineNamespaces parallel.Lazy[map[string]bool] // by qualified name
+	inlineNamespaces work.Lazy[map[string]bool] // by qualified name
 }
 
 func newSpace(units []*program.Unit) *space {

@@ -9,8 +9,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A sieve decides which strings a question wants. It looks at each string of a string
@@ -20,7 +20,7 @@ type sieve struct {
 	exact []string // if not nil, wants accepts no other string
 
 	mu       sync.Mutex
-	sections map[*object.Section]*parallel.Lazy[*verdicts]
+	sections map[*object.Section]*work.Lazy[*verdicts]
 }
 
 // A window is the offsets [first, first+span) of a section of that size, outside which no wanted
@@ -47,11 +47,11 @@ const (
 func (s *sieve) verdicts(section *object.Section) (*verdicts, error) {
 	s.mu.Lock()
 	if s.sections == nil {
-		s.sections = map[*object.Section]*parallel.Lazy[*verdicts]{}
+		s.sections = map[*object.Section]*work.Lazy[*verdicts]{}
 	}
 	lazy := s.sections[section]
 	if lazy == nil {
-		lazy = new(parallel.Lazy[*verdicts])
+		lazy = new(work.Lazy[*verdicts])
 		s.sections[section] = lazy
 	}
 	s.mu.Unlock()

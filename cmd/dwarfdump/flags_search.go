@@ -1,0 +1,45 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+type searchOptions struct {
+	pattern   names.Pattern
+	find      []string
+	lookup    loader.Address
+	signature uint64
+}
+
+func (o *options) searchFlags(f *pflag.FlagSet) {
+	o.taskFlag(f, "name", "n", "the entries with this plain, qualified or linkage `NAME`; repeatable", func(value string) error {
+		o.pattern.Names = append(o.pattern.Names, value)
+		return nil
+	})
+	f.BoolVarP(&o.pattern.IgnoreCase, "ignore-case", "i", false, "with --name, ignore case")
+	f.BoolVarP(&o.pattern.Regex, "regex", "x", false, "with --name, take a regular expression")
+	o.taskFlag(f, "find", "f", "what a name index lists under `NAME`, with or without one; repeatable", func(value string) error {
+		o.find = append(o.find, value)
+		return nil
+	})
+	o.taskFlag(f, "lookup", "", "the unit, function, block and line at `ADDR`", func(value string) (err error) {
+		if strings.Contains(value, "+") {
+			o.lookup, err = loader.ParseAddress(value)
+		} else {
+			o.lookup.Offset, err = parseNumber(value)
+		}
+		return err
+	})
+	o.taskFlag(f, "signature", "", "the type unit with the signature `SIG`", func(value string) (err error) {
+		if len(value) == 16 && !strings.HasPrefix(strings.ToLower(value), "0x") {
+			value = "0x" + value // as some tools print it
+		}
+		o.signature, err = parseNumber(value)
+		return err
+	})
+}

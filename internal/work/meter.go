@@ -1,0 +1,54 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+)
+
+// An Allowance says how much work one call may do on an input. It may grow while the call
+// runs, as companion files are opened.
+type Allowance interface {
+	// WorkLimit returns the name of the input, and the limit in bytes.
+	WorkLimit() (name string, bytes int64)
+}
+
+// A Meter counts the work of one call, and carries its context. Work is counted in bytes read
+// or made, wherever an input could multiply it: any number of entries can share one list, one
+// long name or one deep nest of scopes. It is safe for concurrent use.
+type Meter struct {
+	ctx       context.Context
+	allowance Allowance
+	spent     atomic.Int64
+	limit     atomic.Int64 // as it was when last asked for
+}
+
+// EntryCost is what reading one entry counts for.
+const EntryCost = 64
+
+// NewMeter returns a meter at zero.
+func NewMeter(ctx context.Context, allowance Allowance) *Meter {
+	return &Meter{ctx: ctx, allowance: allowance}
+}
+
+// Context returns the context of the call.
+func (m *Meter) Context() context.Context { return m.ctx }
+
+// Err returns the context's error.
+func (m *Meter) Err() error { return m.ctx.Err() }
+
+// Spend counts work on what, such as "range lists". The error is the context's, or wraps
+// ErrTooLarge. Both are transient, since they belong to this call.
+func (m *Meter) Spend(bytes int64, what string) error {
+	spent := m.spent.Add(bytes)
+	if spent <= m.limit.Load() {
+		return m.ctx.Err()
+	}
+	name, limit := m.allowance.WorkLimit()
+	m.limit.Store(limit)
+	if spent <= limit {
+		return m.ctx.Err()
+	}
+	return Transient(fmt.Errorf("%s: %w: its %s take more than the limit of %d bytes of work; raise that with --max-bytes or Config.MaxBytes",
+		name, ErrTooLarge, what, limit))
+}

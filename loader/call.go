@@ -1,0 +1,58 @@
+package loader
+
+import (
+	"context"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// WithContext returns a File that shares everything with f, and whose calls return ctx's error
+// as soon as it ends. A cancelled call spoils nothing for other callers. Closing either closes both.
+//
+// Results do not carry ctx: an [Entry] equals the one that f gives, and outlives ctx.
+func (f *File) WithContext(ctx context.Context) *File {
+	if ctx == nil {
+		panic("loader: nil context")
+	}
+	return &File{f.opened, ctx}
+}
+
+// WithContext returns a handle whose calls end with ctx, as for [File.WithContext]. It does not
+// equal e, so keep e for comparing.
+func (e Entry) WithContext(ctx context.Context) Entry {
+	if e.file != nil {
+		e.file = e.file.WithContext(ctx)
+	}
+	return e
+}
+
+// call runs the body of an exported function, and makes its error fit to return.
+//
+// Some steps cannot be interrupted, such as dwarf.New or a slow disk's read. So if the context
+// can end, the body runs in a goroutine of its own, which stops at its next look at the meter.
+// It must therefore write to nothing that the caller owns.
+func call[T any](f *File, body func(*work.Meter) (T, error)) (value T, err error) {
+	if err := f.ctx.Err(); err != nil {
+		return value, err
+	}
+	m := f.placed.Meter(f.ctx)
+	if f.ctx.Done() == nil {
+		value, err = body(m)
+		return value, public(err)
+	}
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := body(m)
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, public(r.err)
+	case <-f.ctx.Done():
+		return value, f.ctx.Err()
+	}
+}
