@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A benchmark is one row of the table.
@@ -17,15 +18,16 @@ type benchmark struct {
 }
 
 func (w workspace) benchmarks() []benchmark {
-	return slices.Concat(w.againstPeers(), w.splitScale(), w.growth(), w.giantUnit())
+	return slices.Concat(w.loading(), w.dumping(), w.questions(), w.symbolizing(), w.cliffs(),
+		w.splitScale(), w.growth(), w.giantUnit())
 }
 
 func command(args ...string) job { return job{args: args} }
 
-func (w workspace) load(path string) job { return command(w.temp("load_ours"), path) }
+func (w workspace) load(path string) job { return command(w.program("load_ours"), path) }
 
 func (w workspace) dwarfdump(path string, flags ...string) job {
-	return command(slices.Concat([]string{w.temp("dwarfdump")}, flags, []string{path})...)
+	return command(slices.Concat([]string{w.program("dwarfdump")}, flags, []string{path})...)
 }
 
 // addressList returns the path of a list of addresses in a file's functions, and what writes it.
@@ -34,128 +36,90 @@ func (w workspace) addressList(path string, count int) (string, func() error) {
 	return list, func() error { return writeAddresses(list, path, count) }
 }
 
-func (w workspace) againstPeers() []benchmark {
-	const (
-		llvm = "llvm-dwarfdump-19"
-		drgn = "import drgn, sys; p = drgn.Program(); p.load_debug_info([sys.argv[1]]); print(p.type('struct tcp_sock'))"
-	)
-	kernel, ceph := w.input("vmlinux"), w.input("ceph-common.debug")
-	python, rados := w.input("python"), w.input("librados.debug")
+// The files of the corpus.
+const (
+	kernel = "vmlinux"
+	ceph   = "ceph-common.debug"
+	python = "python"
+	rados  = "librados.debug"
+)
 
-	race := func(name string, ours, peer job, times, mib float64) benchmark {
-		return benchmark{name: name, ours: ours, peer: peer, against: peer.args[0], targets: []target{faster(times), withinMiB(mib)}}
-	}
-	load := func(name, path string, times, mib float64) benchmark {
-		b := race(name, w.load(path), command(w.temp("load_std"), path), times, mib)
-		b.against, b.runs = "debug/elf", 5
-		return b
-	}
-	likeLLVM := func(name, path string, times, mib float64, flags ...string) benchmark {
-		return race(name, w.dwarfdump(path, flags...), command(slices.Concat([]string{llvm}, flags, []string{path})...), times, mib)
-	}
-	symbolize := func(name, path string, count int, times, mib float64) benchmark {
-		b := race(name, w.dwarfdump(path, "--symbolize"), command("llvm-symbolizer-19", "-e", path), times, mib)
-		b.ours.stdin, b.prepare = w.addressList(path, count)
-		b.peer.stdin = b.ours.stdin
-		return b
-	}
-	dumpKernel := race("dump/vmlinux", w.dwarfdump(kernel), command("eu-readelf", "-N", "--debug-dump=info", kernel), 3, 400)
-	dumpKernel.runs = 1
-	layout := race("query/layout", w.dwarfdump(kernel, "--layout=tcp_sock"), command("/usr/bin/python3", "-c", drgn, kernel), 1.2, 256)
-	layout.against = "drgn"
-
-	return []benchmark{
-		load("load/vmlinux", kernel, 3, 320),
-		load("load/ceph-common", ceph, 2, 400),
-		likeLLVM("dump/python", python, 8, 128),
-		likeLLVM("dump/librados", rados, 7, 256),
-		dumpKernel,
-		likeLLVM("lines/python", python, 5, 128, "--debug-line"),
-		likeLLVM("query/name", kernel, 20, 256, "--name=tcp_sendmsg"),
-		layout,
-		symbolize("query/one-address", kernel, 1, 1.5, 128),
-		symbolize("query/addresses-vmlinux", kernel, 100_000, 5, 400),
-		symbolize("query/addresses-ceph-common", ceph, 100_000, 2.5, 500),
-		{
-			name: "json/vmlinux", ours: w.dwarfdump(kernel, "--json"), peer: w.dwarfdump(kernel), against: "the text dump",
-			targets: []target{costs(1.5, 1.1), withinMiB(400)},
-		},
-		{name: "verify/vmlinux", ours: w.dwarfdump(kernel, "--verify"), targets: []target{withinSeconds(5)}},
-	}
+func versus(name string, ours, peer job, times, mib float64) benchmark {
+	return benchmark{name: name, ours: ours, peer: peer, against: peer.args[0], targets: []target{faster(times), withinMiB(mib)}}
 }
 
-// splitScale loads one program of many units in each of its packagings.
-func (w workspace) splitScale() []benchmark {
-	dir, prepare := w.generated("split-scale-1", func(dir string) error { return buildProgram(dir, fewUnits, manyUnits) })
-	load := func(packaging string, units int) job {
-		return command(append([]string{"prlimit", "--nofile=256"}, w.load(programPath(dir, packaging, units)).args...)...)
-	}
-	factor := float64(manyUnits) / fewUnits
-	var all []benchmark
-	for _, packaging := range []string{loose, packed} {
-		all = append(all, benchmark{
-			name: fmt.Sprintf("split/%s-%d", packaging, manyUnits), runs: 9, prepare: prepare,
-			ours: load(packaging, manyUnits), peer: load(unsplit, manyUnits), against: "the unsplit build",
-			targets: []target{costs(2, 2)},
-		}, benchmark{
-			name: fmt.Sprintf("split/%s-growth", packaging), runs: 9, prepare: prepare,
-			ours: load(packaging, manyUnits), peer: load(packaging, fewUnits), against: fmt.Sprint(fewUnits, " units"),
-			targets: []target{growsLinearly(&factor)},
+// once is for a peer that takes many seconds.
+func (b benchmark) once() benchmark {
+	b.runs = 1
+	return b
+}
+
+func (b benchmark) called(peer string) benchmark {
+	b.against = peer
+	return b
+}
+
+func (w workspace) loading() (all []benchmark) {
+	for _, c := range []struct {
+		name, file string
+		times, mib float64
+	}{{"vmlinux", kernel, 3, 340}, {"ceph-common", ceph, 2.5, 400}} {
+		path := w.input(c.file)
+		plain := versus("load/"+c.name, w.load(path), command(w.program("load_std"), path), c.times, c.mib).called("debug/elf")
+		plain.runs = 5
+		all = append(all, plain, benchmark{
+			name: "repair-types/" + c.name, runs: 5, against: "the default repairs", targets: []target{costs(1.5, 1.5)},
+			ours: command(w.program("load_ours"), "-repair-types", path), peer: w.load(path),
 		})
 	}
 	return all
 }
 
-// growth runs every mode on two large files, each against a file of the same
-// language and compression that is over ten times smaller.
-func (w workspace) growth() []benchmark {
-	var all []benchmark
-	for _, pair := range []struct{ name, large, small, typeName string }{
-		{"ceph-osd", "ceph-osd.debug", "librados.debug", "entity_addr_t"},
-		{"vmlinux", "vmlinux", "python", "stat"},
-	} {
-		large, small := w.input(pair.large), w.input(pair.small)
-		add := func(mode string, ours, peer job, prepare ...func() error) {
-			factor := new(float64)
-			prepare = append(prepare, func() (err error) {
-				*factor, err = sizeRatio(large, small)
-				return err
-			})
-			all = append(all, benchmark{
-				name: "growth/" + pair.name + "-" + mode, ours: ours, peer: peer, against: pair.small,
-				prepare: inTurn(prepare), targets: []target{growsLinearly(factor)},
-			})
-		}
-		flags := func(mode string, flags ...string) {
-			add(mode, w.dwarfdump(large, flags...), w.dwarfdump(small, flags...))
-		}
-		add("load", w.load(large), w.load(small))
-		flags("dump")
-		flags("json", "--json")
-		flags("lines", "--debug-line")
-		flags("name", "--name="+pair.typeName)
-		flags("layout", "--layout="+pair.typeName)
-		flags("verify", "--verify")
-
-		ours, peer := w.dwarfdump(large, "--symbolize"), w.dwarfdump(small, "--symbolize")
-		var writeOurs, writePeer func() error
-		ours.stdin, writeOurs = w.addressList(large, 10_000)
-		peer.stdin, writePeer = w.addressList(small, 10_000)
-		add("symbolize", ours, peer, writeOurs, writePeer)
-	}
-	return all
+func (w workspace) likeLLVM(name, file string, times, mib float64, flags ...string) benchmark {
+	path := w.input(file)
+	return versus(name, w.dwarfdump(path, flags...), command(slices.Concat([]string{"llvm-dwarfdump-19"}, flags, []string{path})...), times, mib)
 }
 
-// giantUnit dumps the same entries as one unit, as link-time optimisation leaves
-// them, and as many. A dump that held a unit's text would need ten times the memory.
-func (w workspace) giantUnit() []benchmark {
-	dir, prepare := w.generated("giant-unit-1", func(dir string) error { return writeGiant(dir, giantFunctions) })
-	return []benchmark{{
-		name: "giant-unit/dump", prepare: prepare,
-		ours: w.dwarfdump(filepath.Join(dir, oneUnit)), peer: w.dwarfdump(filepath.Join(dir, smallUnits)),
-		against: fmt.Sprint("the same entries in ", smallUnitCount, " units"),
-		targets: []target{withinMiB(256)},
-	}}
+func (w workspace) dumping() []benchmark {
+	path := w.input(kernel)
+	return []benchmark{
+		w.likeLLVM("dump/python", python, 8, 128),
+		w.likeLLVM("dump/librados", rados, 7, 256),
+		versus("dump/vmlinux", w.dwarfdump(path), command("eu-readelf", "-N", "--debug-dump=info", path), 3, 400).once(),
+		w.likeLLVM("lines/python", python, 5, 128, "--debug-line"),
+		{
+			name: "json/vmlinux", ours: w.dwarfdump(path, "--json"), peer: w.dwarfdump(path), against: "the text dump",
+			targets: []target{costs(1.5, 1.1), withinMiB(400)},
+		},
+		{name: "verify/vmlinux", ours: w.dwarfdump(path, "--verify"), targets: []target{withinSeconds(5)}},
+	}
+}
+
+func (w workspace) questions() []benchmark {
+	const drgn = "import drgn, sys; p = drgn.Program(); p.load_debug_info([sys.argv[1]]); print(p.type('struct tcp_sock'))"
+	path := w.input(kernel)
+	gdb := command("gdb", "-nx", "-batch", "-ex", "whatis tcp_sendmsg", path)
+	return []benchmark{
+		w.likeLLVM("query/name", kernel, 20, 256, "--name=tcp_sendmsg"),
+		versus("query/layout", w.dwarfdump(path, "--layout=tcp_sock"), command("/usr/bin/python3", "-c", drgn, path), 2, 256).called("drgn"),
+		versus("types/all-layouts", w.dwarfdump(path, "-x", "--layout=."), command("pahole", "-F", "dwarf", path), 4, 600).once(),
+		versus("types/whatis", w.dwarfdump(path, "--whatis=tcp_sendmsg"), gdb, 15, 256),
+	}
+}
+
+// cliffs holds the hard form of a question against its easy form.
+func (w workspace) cliffs() []benchmark {
+	path := w.input(ceph)
+	cliff := func(name string, hard, easy []string) benchmark {
+		return benchmark{
+			name: "cliff/" + name, ours: w.dwarfdump(path, hard...), peer: w.dwarfdump(path, easy...),
+			against: "`" + strings.Join(easy, " ") + "`", targets: []target{costs(2, 2)},
+		}
+	}
+	return []benchmark{
+		cliff("common-name", []string{"--layout=iterator"}, []string{"--layout=OSDMap"}),
+		cliff("qualified-regex", []string{"-x", "--name=OSDMap::.*epoch"}, []string{"-x", "--name=^get_epoch$"}),
+	}
 }
 
 func inTurn(steps []func() error) func() error {

@@ -4,14 +4,18 @@
 package main
 
 import (
+	"context"
+	"flag"
 	"log"
-	"os"
 
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 func main() {
-	f, err := loader.Open(os.Args[1])
+	var config loader.Config
+	flag.BoolVar(&config.RepairTypes, "repair-types", false, "set Config.RepairTypes")
+	flag.Parse()
+	f, err := config.Open(context.Background(), flag.Arg(0))
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -2,11 +2,13 @@
 // Markdown table with each target beside its result.
 //
 //	scripts/corpus.sh
-//	go run ./internal/bench [-prepare] [REGEX]
+//	go run ./internal/bench [-prepare] [-against REVISION] [REGEX]
 //
 // Run it from the project's root on an idle Linux machine. REGEX picks cases by
 // name. Each case runs whole processes in turn, with a warm page cache and output
 // discarded, and compares the medians. The status is 1 if a target is missed.
+//
+// With -against, each case races the same job as built from that git revision.
 //
 // Generated inputs are kept beside the corpus, in $DWARF_CORPUS or
 // ~/.cache/dwarf-corpus. The first run spends a few minutes building them;
@@ -32,13 +34,14 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	prepare := flag.Bool("prepare", false, "build the generated inputs and measure nothing")
+	against := flag.String("against", "", "race this git `revision` in place of the peers")
 	flag.Parse()
-	if err := run(flag.Arg(0), *prepare); err != nil {
+	if err := run(flag.Arg(0), *against, *prepare); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(pattern string, prepare bool) error {
+func run(pattern, revision string, prepare bool) error {
 	only, err := regexp.Compile(pattern)
 	if err != nil {
 		return err
@@ -53,7 +56,7 @@ func run(pattern string, prepare bool) error {
 	}
 	defer os.RemoveAll(scratch)
 
-	w := workspace{corpus: corpus, scratch: scratch}
+	w := workspace{corpus: corpus, scratch: scratch, build: "current"}
 	var picked []benchmark
 	for _, b := range w.benchmarks() {
 		if only.MatchString(b.name) {
@@ -73,8 +76,13 @@ func run(pattern string, prepare bool) error {
 	if prepare {
 		return nil
 	}
-	if err := w.buildPrograms(); err != nil {
+	if err := w.buildPrograms("."); err != nil {
 		return err
+	}
+	if revision != "" {
+		if err := w.againstRevision(revision, picked); err != nil {
+			return err
+		}
 	}
 	return w.report(picked)
 }

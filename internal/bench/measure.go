@@ -6,36 +6,17 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// A workspace says where inputs are kept, and where the programs of this run go.
-type workspace struct{ corpus, scratch string }
-
-func (w workspace) input(name string) string { return filepath.Join(w.corpus, name) }
-func (w workspace) temp(name string) string  { return filepath.Join(w.scratch, name) }
-
-func (w workspace) buildPrograms() error {
-	for name, source := range map[string]string{
-		"dwarfdump": "./cmd/dwarfdump",
-		"load_ours": "internal/bench/load_ours.go",
-		"load_std":  "internal/bench/load_std.go",
-	} {
-		if err := execute(exec.Command("go", "build", "-o", w.temp(name), source)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // A job is a command to measure.
 type job struct {
 	args  []string
 	stdin string // a file, or empty
+	tools string // a directory to put first in PATH, or empty
 }
 
 // A sample is the wall time and the peak resident memory of a job.
@@ -75,6 +56,9 @@ func (w workspace) race(b benchmark) (ours, peer sample, err error) {
 func (w workspace) measure(j job) (sample, error) {
 	peak := w.temp("peak")
 	cmd := exec.Command("/usr/bin/time", append([]string{"-f%M", "-o", peak}, j.args...)...)
+	if j.tools != "" {
+		cmd.Env = append(cmd.Environ(), "PATH="+j.tools+":"+os.Getenv("PATH"))
+	}
 	stdin, err := os.Open(cmp.Or(j.stdin, os.DevNull))
 	if err != nil {
 		return sample{}, err

@@ -15,6 +15,11 @@ func faster(times float64) target {
 	}
 }
 
+// ratio only reports, for a peer that does less.
+func ratio(ours, peer sample) (string, bool) {
+	return fmt.Sprintf("%.1fx as fast", peer.seconds/ours.seconds), true
+}
+
 func withinSeconds(limit float64) target {
 	return func(ours, _ sample) (string, bool) {
 		return fmt.Sprintf("%.2f s (≤ %g)", ours.seconds, limit), ours.seconds <= limit

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+)
+
+const manyAddresses = 100_000
+
+// feeding gives both sides the same addresses of a file.
+func (w workspace) feeding(b benchmark, path string, count int) benchmark {
+	b.ours.stdin, b.prepare = w.addressList(path, count)
+	b.peer.stdin = b.ours.stdin
+	return b
+}
+
+func (w workspace) symbolizing() []benchmark {
+	symbolize := func(name, file string, count int, times, mib float64) benchmark {
+		path := w.input(file)
+		return w.feeding(versus(name, w.dwarfdump(path, "--symbolize"), command("llvm-symbolizer-19", "-e", path), times, mib), path, count)
+	}
+	addr2line := func(name, file string, times, mib float64) benchmark {
+		path := w.input(file)
+		b := versus(name, command(w.program("addr2line"), "-fi", "-e", path), command("addr2line", "-fi", "-e", path), times, mib)
+		return w.feeding(b.once(), path, manyAddresses)
+	}
+	return append([]benchmark{
+		symbolize("query/one-address", kernel, 1, 1.5, 128),
+		symbolize("query/addresses-vmlinux", kernel, manyAddresses, 6, 400),
+		symbolize("query/addresses-ceph-common", ceph, manyAddresses, 3, 500),
+		addr2line("addr2line/vmlinux", kernel, 15, 400),
+		addr2line("addr2line/ceph-common", ceph, 6, 500),
+		w.perfScript(),
+	}, w.gsym()...)
+}
+
+// perfScript has perf print the source line of each sample of a profile of python.
+func (w workspace) perfScript() benchmark {
+	const workload = "import json\nfor i in range(300): json.loads(json.dumps([{str(n): n / 3} for n in range(3000)]))"
+	profile := w.temp("perf.data")
+	script := command("perf", "script", "-i", profile, "-F", "ip,sym,dso,srcline", "--inline")
+	ours := script
+	ours.tools = w.program("")
+	return benchmark{
+		name: "perf/script", ours: ours, peer: script, against: "GNU addr2line", targets: []target{faster(1)},
+		prepare: func() error {
+			record := exec.Command("perf", "record", "-N", "-e", "cpu-clock:u", "-F", "4000", "-o", profile, w.input(python), "-c", workload)
+			record.Env = append(record.Environ(), "PYTHONHOME=/usr")
+			return execute(record)
+		},
+	}
+}
+
+// gsym races llvm-gsymutil, which answers from a file that it must first convert the DWARF to.
+// $GSYMUTIL names another version of it.
+func (w workspace) gsym() []benchmark {
+	tool, path := cmp.Or(os.Getenv("GSYMUTIL"), "llvm-gsymutil-19"), w.input(kernel)
+	converted, requests := w.temp("vmlinux.gsym"), w.temp("gsym-requests")
+	convert := []string{tool, "--quiet", "--convert", path, "--out-file", converted}
+	ours := w.dwarfdump(path, "--symbolize")
+	var writeList func() error
+	ours.stdin, writeList = w.addressList(path, manyAddresses)
+	prepare := sync.OnceValue(inTurn([]func() error{
+		writeList,
+		func() error { return execute(exec.Command(convert[0], convert[1:]...)) },
+		func() error {
+			list, err := os.ReadFile(ours.stdin)
+			if err != nil {
+				return err
+			}
+			return os.WriteFile(requests, bytes.ReplaceAll(list, []byte("\n"), []byte(" "+converted+"\n")), 0o666)
+		},
+	}))
+	prepared := job{args: []string{tool, "--addresses-from-stdin"}, stdin: requests}
+	whole := job{args: append([]string{"sh", "-c", `"$@" && "$1" --addresses-from-stdin`, "sh"}, convert...), stdin: requests}
+	name := filepath.Base(tool)
+	return []benchmark{
+		{name: "gsym/converting", ours: ours, peer: whole, against: name + ", with its conversion", prepare: prepare, targets: []target{faster(1)}},
+		{name: "gsym/converted", ours: ours, peer: prepared, against: name + ", from a converted file", prepare: prepare, targets: []target{ratio}},
+	}
+}
