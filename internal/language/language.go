@@ -1,6 +1,4 @@
 // Package language says what follows from a unit's source language.
-//
-// It imports program.
 package language
 
 import (
@@ -9,56 +7,95 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A Code is a DW_LANG constant (DWARF 5, table 7.17), or 0 for none.
-type Code uint64
+// A Code is a language, whatever its version or dialect. It is 0 for none.
+type Code uint8
 
 // The languages that have rules of their own.
 const (
-	c89       Code = 0x01
-	c         Code = 0x02
-	ada83     Code = 0x03
-	cobol74   Code = 0x05
-	modula2   Code = 0x0a // Cobol, Fortran and Pascal lie between
-	c99       Code = 0x0c
-	ada95     Code = 0x0d
-	pli       Code = 0x0f // and Fortran 95
-	Go        Code = 0x16
-	modula3   Code = 0x17
-	Rust      Code = 0x1c
-	c11       Code = 0x1d
-	julia     Code = 0x1f
-	fortran03 Code = 0x22
-	fortran08 Code = 0x23
-	c17       Code = 0x2c
-	fortran18 Code = 0x2d
-	ada2012   Code = 0x2f // and Ada 2005
-	c23       Code = 0x3e
-	vendor    Code = 0x8000
-	assembler Code = 0x8001
+	C Code = iota + 1
+	CPlusPlus
+	Fortran
+	Go
+	Rust
+	Zig
+	Assembly
+	Ada
+	otherFromZero // any other whose arrays start at 0
+	otherFromOne
+	vendor
 )
 
-// Of returns the language of a unit. A damaged root gives 0; whoever reads the entries reports it.
+// attrLanguageName is DWARF 6's DW_AT_language_name, which GCC already writes beside DW_AT_language.
+const attrLanguageName dwarf.Attr = 0x90
+
+const firstVendorCode = 0x8000
+
+// byCode has the DW_LANG constants (DWARF 5, table 7.17, and dwarfstd.org/languages.html).
+var byCode = [...]Code{
+	0x01: C, 0x02: C, 0x0c: C, 0x1d: C, 0x2c: C, 0x3e: C,
+	0x10: C, 0x12: C, 0x15: C, // Objective-C, UPC, OpenCL C
+	0x04: CPlusPlus, 0x19: CPlusPlus, 0x1a: CPlusPlus, 0x21: CPlusPlus, 0x2a: CPlusPlus, 0x2b: CPlusPlus, 0x3a: CPlusPlus,
+	0x11: CPlusPlus, 0x30: CPlusPlus, 0x37: CPlusPlus, 0x38: CPlusPlus, 0x39: CPlusPlus, // Objective-C++, HIP, OpenCL, SYCL
+	0x07: Fortran, 0x08: Fortran, 0x0e: Fortran, 0x22: Fortran, 0x23: Fortran, 0x2d: Fortran, 0x3f: Fortran,
+	0x03: Ada, 0x0d: Ada, 0x2e: Ada, 0x2f: Ada,
+	0x16: Go, 0x1c: Rust, 0x27: Zig, 0x31: Assembly,
+	0x05: otherFromOne, 0x06: otherFromOne, 0x09: otherFromOne, 0x0a: otherFromOne, // Cobol, Pascal, Modula-2
+	0x0f: otherFromOne, 0x17: otherFromOne, 0x1f: otherFromOne, 0x44: otherFromOne, // PL/I, Modula-3, Julia, Algol 68
+}
+
+// byName has the DW_LNAME constants (dwarfstd.org/languages-v6.html).
+var byName = [...]Code{
+	0x03: C, 0x11: C, 0x14: C, 0x1b: C,
+	0x04: CPlusPlus, 0x12: CPlusPlus, 0x23: CPlusPlus, 0x24: CPlusPlus, 0x25: CPlusPlus, 0x29: CPlusPlus,
+	0x01: Ada, 0x09: Fortran, 0x0a: Go, 0x19: Rust, 0x1c: Zig, 0x1d: Assembly,
+	0x05: otherFromOne, 0x0d: otherFromOne, 0x0f: otherFromOne, 0x10: otherFromOne,
+	0x15: otherFromOne, 0x16: otherFromOne, 0x2e: otherFromOne,
+}
+
+// Of returns the language of a unit whose entries have been read, so that its root cannot fail
+// to load. A damaged root gives 0; whoever reads the entries reports it.
 func Of(u *program.Unit) Code {
 	root, _ := u.Root()
-	code, _ := root.Constant(dwarf.AttrLanguage)
-	return Code(code)
+	return OfRoot(root)
+}
+
+// OfRoot returns the language that a unit's root names.
+func OfRoot(root program.Entry) Code {
+	const mipsAssembler = 0x8001
+	table := byCode[:]
+	number, ok := root.Constant(dwarf.AttrLanguage)
+	if !ok {
+		table = byName[:]
+		number, _ = root.Constant(attrLanguageName)
+	}
+	switch {
+	case number == 0:
+		return 0
+	case number == mipsAssembler:
+		return Assembly
+	case number >= firstVendorCode:
+		return vendor
+	case number < uint64(len(table)) && table[number] != 0:
+		return table[number]
+	}
+	return otherFromZero
 }
 
 // IsC reports whether l is a dialect of C.
-func (l Code) IsC() bool {
-	return l == c89 || l == c || l == c99 || l == c11 || l == c17 || l == c23
-}
+func (l Code) IsC() bool { return l == C }
 
 // HasScopes reports whether the entries around a function may add to its name.
-func (l Code) HasScopes() bool { return !l.IsC() && l != Go && l != assembler }
+func (l Code) HasScopes() bool { return l != C && l != Go && l != Assembly }
+
+// IgnoresCase reports whether names that differ only in case are one name.
+func (l Code) IgnoresCase() bool { return l == Fortran || l == Ada }
 
 // LowerBound returns the index at which arrays start by default, and whether the standard gives one.
 func (l Code) LowerBound() (bound int64, known bool) {
-	switch {
-	case l == 0 || l >= vendor:
+	switch l {
+	case 0, vendor, Assembly:
 		return 0, false
-	case l == ada83, cobol74 <= l && l <= modula2, ada95 <= l && l <= pli, l == modula3,
-		l == julia, l == fortran03, l == fortran08, fortran18 <= l && l <= ada2012:
+	case Fortran, Ada, otherFromOne:
 		return 1, true
 	}
 	return 0, true
