@@ -14,11 +14,13 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Dumper holds what all kinds of dump share.
 type Dumper struct {
 	W       *text.Writer
+	Meter   *work.Meter // of the whole input
 	Entries entries.Options
 	Input   string // names the input in hints, so that an archive gets each only once
 	NoTitle bool   // llvm-dwarfdump leaves it out with --uuid
@@ -49,6 +51,12 @@ func (d *Dumper) Sections(p *program.Program, r sections.Request) {
 		d.hint(m, r.All || r.Kinds[sections.Types])
 	}
 }
+
+// Sources prints the paths of p's source files.
+func (d *Dumper) Sources(p *program.Program) { sections.Sources(d.W, p, d.Entries.JSON) }
+
+// printSelected prints entries that a search singled out.
+func (d *Dumper) printSelected(list []program.Entry) { entries.Selected(d.W, list, d.Entries) }
 
 func (d *Dumper) printUnits(img *program.Image, section *object.Section, offset *uint64) {
 	switch {

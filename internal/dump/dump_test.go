@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"context"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -35,6 +36,7 @@ func capture(p *program.Program, o entries.Options, task func(*Dumper, *program.
 	var warnings []string
 	o.ChildDepth, o.ParentDepth = entries.Unlimited, entries.Unlimited
 	d := &Dumper{W: text.NewWriter(&out, false, func(err error) { warnings = append(warnings, err.Error()) }), Entries: o, Notice: func(string) {}}
+	d.Meter = p.Meter(context.Background())
 	for i := range p.Modules {
 		task(d, p.Member(i))
 	}

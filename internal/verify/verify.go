@@ -10,6 +10,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Options choose the form of the report.
@@ -32,6 +33,11 @@ func Run(w *text.Writer, p *program.Program, o Options) (findings int) {
 		printSummary(w, p.Name, plan.units, findings)
 	}
 	return findings
+}
+
+// Check is Run within a meter. An error says why the check could not be finished.
+func Check(m *work.Meter, w *text.Writer, p *program.Program, o Options) (findings int, err error) {
+	return Run(w, p, o), m.Err()
 }
 
 // A job checks one unit or one table.
