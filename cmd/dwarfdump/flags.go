@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -18,6 +19,7 @@ type options struct {
 	task          string // the flag that chose what to do; empty for a dump of sections
 
 	questions map[string]question // the tasks that go through the public API
+	jobs      map[string]job      // those that open their own files
 	question  string              // the value of the task's flag
 	checks    []func() error      // what the flags that were given ask of the whole command line
 
@@ -31,6 +33,9 @@ type options struct {
 	help, version bool
 	uuid          bool
 }
+
+// A job is a task that runs once, whatever the number of files, and opens those that it needs.
+type job func(s *session, ctx context.Context) error
 
 // A flagGroup is one paragraph of the help.
 type flagGroup struct {
@@ -58,7 +63,7 @@ func (o *options) groups() []flagGroup {
 		define(flags)
 		return flagGroup{title, flags}
 	}
-	o.questions = map[string]question{}
+	o.questions, o.jobs = map[string]question{}, map[string]job{}
 	return []flagGroup{
 		group("Ask about types and declarations", o.typeFlags),
 		group("Ask about addresses", o.addressFlags),
