@@ -2,13 +2,16 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/dwarfdump/dwarfdump/internal/answer"
 	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
 	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -51,7 +54,7 @@ func (o *options) sectionFlags(f *pflag.FlagSet) {
 		f.Lookup(section.Name).NoOptDefVal = omitted
 	}
 	f.BoolVar(&o.entries.SplitUnits, "dwo", false, "follow each skeleton unit with its split unit")
-	f.BoolVar(&o.sections.Resolve, "resolve-addresses", false, "show real addresses in --debug-rnglists and --debug-aranges")
+	f.Bool("resolve-addresses", false, "no effect: a dump always shows real addresses")
 }
 
 func (o *options) outputFlags(f *pflag.FlagSet) {
@@ -66,6 +69,7 @@ func (o *options) outputFlags(f *pflag.FlagSet) {
 	}
 	f.BoolVar(&e.JSON, "json", false, "print JSON Lines")
 	f.BoolVarP(&e.Children, "show-children", "c", false, "show the children of an entry that is singled out")
+	f.FuncP("filter-child-tag", "t", "show only the children with that `TAG`, such as DW_TAG_member; repeatable", o.addChildTags)
 	f.BoolVarP(&e.Parents, "show-parents", "p", false, "show its parents")
 	f.FuncP("recurse-depth", "r", "show at most `N` levels of children", depth(&e.ChildDepth))
 	f.Func("parent-recurse-depth", "show at most `N` levels of parents; 0 means all", depth(&e.ParentDepth))
@@ -88,6 +92,17 @@ func (o *options) setColor(value string) error {
 		o.color = &on
 	default:
 		return errors.New("want always, never or auto")
+	}
+	return nil
+}
+
+func (o *options) addChildTags(list string) error {
+	for name := range strings.SplitSeq(list, ",") {
+		tag, ok := spell.ParseTag(name)
+		if !ok {
+			return fmt.Errorf("no tag is called %q; want a name such as DW_TAG_member", name)
+		}
+		o.entries.ChildTags = append(o.entries.ChildTags, tag)
 	}
 	return nil
 }

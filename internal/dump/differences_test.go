@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,5 +118,26 @@ func TestTypeNamesMatchLLVM(t *testing.T) {
 		Values<1, -1L, 3ull, true, 'a', '\n', '\'', (short)-3, (unsigned char)200, E::e> values;`}, "clang-19", "g++")
 	for _, name := range []string{"plain", "simple", "mangled", "gnu"} {
 		compare(t, filepath.Join(dir, name), entries.Options{})
+	}
+}
+
+func TestRareMachinesAreRelocated(t *testing.T) {
+	dir := testenv.Build(t, `
+		for target in lanai ve; do clang-19 --target=$target -g -c a.c -o $target; done
+		clang-19 --target=amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -g -c a.c -o amdgcn`,
+		map[string]string{"a.c": "int first, second; int f(int x) { return x + first; } int g(void) { return second; }"}, "clang-19")
+	for _, target := range []string{"lanai", "ve", "amdgcn"} {
+		path := filepath.Join(dir, target)
+		f, err := elf.Open(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		symbols, _ := f.Symbols()
+		f.Close()
+		g := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "g" })]
+		got := attributeOf(unitsOf(t, path, entries.Options{}), "g", "DW_AT_low_pc")
+		if want := fmt.Sprintf("0x%0*x", 8*int(f.Class), g.Value); got != want || g.Value == 0 {
+			t.Errorf("%s: g is at %q, but the symbol table says %s", target, got, want)
+		}
 	}
 }

@@ -40,9 +40,6 @@ func (d *Dumper) Sections(p *program.Program, r sections.Request) {
 	m := p.Modules[0]
 	d.Title(m.File)
 	r.Verbose, r.JSON, r.Units = d.Entries.Verbose, d.Entries.JSON, d.printUnits
-	r.Unresolved = func(section string) {
-		d.Notice(d.Input + ": the addresses in " + section + " are llvm-dwarfdump's, and some are wrong; --resolve-addresses shows the real ones")
-	}
 	if m.DWO.HasUnits() && (r.All || r.Kinds[sections.RngLists]) {
 		pairOwnSplitUnits(m)
 	}

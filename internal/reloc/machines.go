@@ -43,6 +43,7 @@ const (
 
 // Machine numbers that debug/elf does not name.
 const (
+	ve            elf.Machine = 251
 	csky          elf.Machine = 252
 	oldS390       elf.Machine = 0xa390
 	oldMicroBlaze elf.Machine = 0xbaab
@@ -354,6 +355,24 @@ var families = []struct {
 		10: {op: relative, field: word16}, // R_OR1K_16_PCREL
 		11: {op: relative, field: word8},  // R_OR1K_8_PCREL
 		33: {op: absolute, field: word32}, // R_OR1K_TLS_DTPOFF
+	}},
+	{[]elf.Machine{elf.EM_AMDGPU}, []kind{
+		0: {op: ignore},                  // R_AMDGPU_NONE
+		3: {op: absolute, field: word64}, // R_AMDGPU_ABS64
+		4: {op: relative, field: word32}, // R_AMDGPU_REL32
+		5: {op: relative, field: word64}, // R_AMDGPU_REL64
+		6: {op: absolute, field: word32}, // R_AMDGPU_ABS32
+	}},
+	{[]elf.Machine{elf.EM_LANAI}, []kind{
+		0: {op: ignore},                  // R_LANAI_NONE
+		4: {op: absolute, field: word32}, // R_LANAI_32
+	}},
+	{[]elf.Machine{ve}, []kind{
+		0:  {op: ignore},                  // R_VE_NONE
+		1:  {op: absolute, field: word32}, // R_VE_REFLONG
+		2:  {op: absolute, field: word64}, // R_VE_REFQUAD
+		3:  {op: relative, field: word32}, // R_VE_SREL32
+		23: {op: absolute, field: word64}, // R_VE_DTPOFF64
 	}},
 	// Before version 13, LLVM used types 1 and 10 for data as well as instructions.
 	{[]elf.Machine{elf.EM_BPF}, []kind{

@@ -1,6 +1,6 @@
 package spell
 
-// DWARF 5, section 7.5.4, and the two attributes of version 6 that GCC 15 writes.
+// DWARF 5, section 7.5.4, and the two attributes of version 6 that GCC writes since 15.
 var attrs = names{
 	standard: []string{
 		0x01: "DW_AT_sibling",
@@ -265,6 +265,15 @@ var attrs = names{
 		0x2902: "DW_AT_GO_elem",
 		0x2903: "DW_AT_GO_embedded_field",
 		0x2904: "DW_AT_GO_runtime_type",
+		0x2905: "DW_AT_GO_package_name",
+		0x2906: "DW_AT_GO_dict_index",
+		0x2907: "DW_AT_GO_closure_offset",
+		0x2ccd: "DW_AT_ZIG_parent",
+		0x2cce: "DW_AT_ZIG_padding",
+		0x2cd0: "DW_AT_ZIG_relative_decl",
+		0x2cd1: "DW_AT_ZIG_decl_line_relative",
+		0x2cd2: "DW_AT_ZIG_comptime_value",
+		0x2ce2: "DW_AT_ZIG_sentinel",
 		0x3210: "DW_AT_UPC_threads_scaled",
 		0x393e: "DW_AT_IBM_wsa_addr",
 		0x393f: "DW_AT_IBM_home_location",
@@ -300,6 +309,15 @@ var attrs = names{
 		0x3e08: "DW_AT_LLVM_ptrauth_isa_pointer",
 		0x3e09: "DW_AT_LLVM_ptrauth_authenticates_null_values",
 		0x3e0a: "DW_AT_LLVM_ptrauth_authentication_mode",
+		0x3e0b: "DW_AT_LLVM_num_extra_inhabitants",
+		0x3e0c: "DW_AT_LLVM_stmt_sequence",
+		0x3e0d: "DW_AT_LLVM_coro_suspend_idx",
+		0x3e0e: "DW_AT_LLVM_alloc_type",
+		0x3e0f: "DW_AT_LLVM_memory_space",
+		0x3e10: "DW_AT_LLVM_address_space",
+		0x3e11: "DW_AT_LLVM_lanes",
+		0x3e12: "DW_AT_LLVM_lane_pc",
+		0x3e13: "DW_AT_LLVM_vector_size",
 		0x3fe1: "DW_AT_APPLE_optimized",
 		0x3fe2: "DW_AT_APPLE_flags",
 		0x3fe3: "DW_AT_APPLE_isa",
@@ -316,5 +334,6 @@ var attrs = names{
 		0x3fee: "DW_AT_APPLE_objc_direct",
 		0x3fef: "DW_AT_APPLE_sdk",
 		0x3ff0: "DW_AT_APPLE_origin",
+		0x3ff1: "DW_AT_APPLE_enum_kind",
 	},
 }

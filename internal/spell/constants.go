@@ -60,6 +60,12 @@ var languages = names{
 		0x37: "DW_LANG_OpenCL_CPP",
 		0x38: "DW_LANG_CPP_for_OpenCL",
 		0x39: "DW_LANG_SYCL",
+		0x3a: "DW_LANG_C_plus_plus_23",
+		0x3b: "DW_LANG_Odin",
+		0x3c: "DW_LANG_P4",
+		0x3d: "DW_LANG_Metal",
+		0x3e: "DW_LANG_C23",
+		0x3f: "DW_LANG_Fortran23",
 		0x40: "DW_LANG_Ruby",
 		0x41: "DW_LANG_Move",
 		0x42: "DW_LANG_Hylo",
@@ -70,6 +76,55 @@ var languages = names{
 		0xb000: "DW_LANG_BORLAND_Delphi",
 	},
 }
+
+// Those of version 6, which GCC gives beside DW_AT_language.
+var languageNames = names{
+	standard: []string{
+		0x01: "DW_LNAME_Ada",
+		0x02: "DW_LNAME_BLISS",
+		0x03: "DW_LNAME_C",
+		0x04: "DW_LNAME_C_plus_plus",
+		0x05: "DW_LNAME_Cobol",
+		0x06: "DW_LNAME_Crystal",
+		0x07: "DW_LNAME_D",
+		0x08: "DW_LNAME_Dylan",
+		0x09: "DW_LNAME_Fortran",
+		0x0a: "DW_LNAME_Go",
+		0x0b: "DW_LNAME_Haskell",
+		0x0c: "DW_LNAME_Java",
+		0x0d: "DW_LNAME_Julia",
+		0x0e: "DW_LNAME_Kotlin",
+		0x0f: "DW_LNAME_Modula2",
+		0x10: "DW_LNAME_Modula3",
+		0x11: "DW_LNAME_ObjC",
+		0x12: "DW_LNAME_ObjC_plus_plus",
+		0x13: "DW_LNAME_OCaml",
+		0x14: "DW_LNAME_OpenCL_C",
+		0x15: "DW_LNAME_Pascal",
+		0x16: "DW_LNAME_PLI",
+		0x17: "DW_LNAME_Python",
+		0x18: "DW_LNAME_RenderScript",
+		0x19: "DW_LNAME_Rust",
+		0x1a: "DW_LNAME_Swift",
+		0x1b: "DW_LNAME_UPC",
+		0x1c: "DW_LNAME_Zig",
+		0x1d: "DW_LNAME_Assembly",
+		0x1e: "DW_LNAME_C_sharp",
+		0x1f: "DW_LNAME_Mojo",
+		0x20: "DW_LNAME_GLSL",
+		0x21: "DW_LNAME_GLSL_ES",
+		0x22: "DW_LNAME_HLSL",
+		0x23: "DW_LNAME_OpenCL_CPP",
+		0x24: "DW_LNAME_CPP_for_OpenCL",
+		0x25: "DW_LNAME_SYCL",
+		0x26: "DW_LNAME_Ruby",
+		0x27: "DW_LNAME_Move",
+		0x28: "DW_LNAME_Hylo",
+		0x2c: "DW_LNAME_Metal",
+	},
+}
+
+var enumKinds = names{standard: []string{"DW_APPLE_ENUM_KIND_Closed", "DW_APPLE_ENUM_KIND_Open"}}
 
 var encodings = names{
 	standard: []string{
@@ -136,6 +191,7 @@ var callingConventions = names{
 		0xcd: "DW_CC_LLVM_PreserveNone",
 		0xce: "DW_CC_LLVM_RISCVVectorCall",
 		0xcf: "DW_CC_LLVM_SwiftTail",
+		0xd0: "DW_CC_LLVM_RISCVVLSCall",
 		0xff: "DW_CC_GDB_IBM_OpenCL",
 	},
 }

@@ -14,9 +14,13 @@ type Registers struct{ names *registerNames }
 type registerNames struct{ dump, abi []string }
 
 // RegistersOf returns the registers of the file's machine.
-func RegistersOf(h *elf.FileHeader) Registers {
+func RegistersOf(h *elf.FileHeader) Registers { return RegistersOfABI(h, 0) }
+
+// RegistersOfABI is RegistersOf for a file with that e_flags, which tells MIPS's n32 from o32.
+func RegistersOfABI(h *elf.FileHeader, flags uint32) Registers {
+	const mipsN32 = 0x20 // EF_MIPS_ABI2
 	load := machines[h.Machine].registers
-	if h.Machine == elf.EM_MIPS && h.Class == elf.ELFCLASS64 {
+	if h.Machine == elf.EM_MIPS && (h.Class == elf.ELFCLASS64 || flags&mipsN32 != 0) {
 		load = mipsNewABI
 	}
 	if load == nil {

@@ -7,6 +7,7 @@ package spell
 import (
 	"debug/dwarf"
 	"strconv"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 )
@@ -34,6 +35,20 @@ func (n *names) spell(v uint64, prefix string) string {
 // Tag returns a name such as "DW_TAG_member" or "DW_TAG_unknown_4c".
 func Tag(t dwarf.Tag) string { return tags.spell(uint64(t), "DW_TAG_") }
 
+// ParseTag returns the tag that Tag calls name, or 0 for "DW_TAG_null". Case does not matter,
+// and the prefix may be left out.
+func ParseTag(name string) (tag dwarf.Tag, ok bool) {
+	name = "dw_tag_" + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "dw_tag_")
+	for tag := range dwarf.Tag(lastTag + 1) {
+		if strings.EqualFold(Tag(tag), name) {
+			return tag, true
+		}
+	}
+	return 0, name == "dw_tag_null"
+}
+
+const lastTag = 0xffff
+
 // Attr returns a name such as "DW_AT_name" or "DW_AT_unknown_2fff".
 func Attr(a dwarf.Attr) string { return attrs.spell(uint64(a), "DW_AT_") }
 
@@ -52,12 +67,22 @@ var unitTypes = names{standard: []string{
 // UnitType returns a name such as "DW_UT_compile" or "DW_UT_unknown_80".
 func UnitType(t die.UnitType) string { return unitTypes.spell(uint64(t), "DW_UT_") }
 
-const attrAppleRuntimeClass dwarf.Attr = 0x3fe6
+// Attributes that debug/dwarf does not name. The first two are of version 6.
+const (
+	attrLanguageName      dwarf.Attr = 0x90
+	AttrLanguageVersion   dwarf.Attr = 0x91
+	attrAppleRuntimeClass dwarf.Attr = 0x3fe6
+	attrAppleEnumKind     dwarf.Attr = 0x3ff1
+)
 
 func constantsOf(attr dwarf.Attr) *names {
 	switch attr {
 	case dwarf.AttrLanguage, attrAppleRuntimeClass:
 		return &languages
+	case attrLanguageName:
+		return &languageNames
+	case attrAppleEnumKind:
+		return &enumKinds
 	case dwarf.AttrEncoding:
 		return &encodings
 	case dwarf.AttrCalling:

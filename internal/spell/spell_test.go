@@ -24,6 +24,40 @@ func matches(t *testing.T, file dt.ELF, flag, pattern string, n int) [][]string 
 	return found
 }
 
+// newer matches the names that the reference lacks.
+var newer = regexp.MustCompile(`^DW_((AT|TAG)_(GNU|GO|ZIG|LLVM|APPLE|language)_|LNAME_|APPLE_ENUM_|CC_LLVM_RISCVVLS|LANG_(.*23|Odin|P4|Metal))`)
+
+func agrees(ours, theirs string) bool {
+	return ours == theirs || (theirs == "" || strings.Contains(theirs, "_unknown_")) && newer.MatchString(ours)
+}
+
+// The numbers are those of the compilers' own sources, and of the DWARF committee's registry.
+func TestNewerNames(t *testing.T) {
+	for want, got := range map[string]string{
+		"DW_AT_GO_package_name":       Attr(0x2905),
+		"DW_AT_GO_closure_offset":     Attr(0x2907),
+		"DW_AT_LLVM_coro_suspend_idx": Attr(0x3e0d),
+		"DW_AT_ZIG_parent":            Attr(0x2ccd),
+		"DW_TAG_GNU_annotation":       Tag(0x6001),
+		"DW_LNAME_C_plus_plus":        Constant(0x90, 4),
+		"DW_LNAME_Zig":                Constant(0x90, 0x1c),
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestMIPSArgumentRegisters(t *testing.T) {
+	h := &elf.FileHeader{Machine: elf.EM_MIPS, Class: elf.ELFCLASS32}
+	const o32, n32 = 0x70001007, 0x80000027
+	for flags, want := range map[uint32]string{o32: "t0", n32: "a4"} {
+		if got := RegistersOfABI(h, flags).ABIName(8); got != want {
+			t.Errorf("with the flags %#x, register 8 is %q, want %q", flags, got, want)
+		}
+	}
+}
+
 func TestTagsAttrsAndForms(t *testing.T) {
 	const last = 0xffff
 	var b dt.Buf
@@ -35,8 +69,7 @@ func TestTagsAttrsAndForms(t *testing.T) {
 	}
 	for i, m := range matches(t, dt.ELF{}.With(".debug_abbrev", b.U8(0).Bytes), "--debug-abbrev", `\] (\w+).*\n\t(\w+)\t(\w+)`, last) {
 		tag, attr, form := Tag(dwarf.Tag(i+1)), Attr(dwarf.Attr(i+1)), Form(die.Form(i+1))
-		newer := strings.Contains(m[2], "_unknown_") && (strings.Contains(attr, "_GNU_") || strings.Contains(attr, "_language_"))
-		if tag != m[1] || attr != m[2] && !newer || form != m[3] {
+		if !agrees(tag, m[1]) || !agrees(attr, m[2]) || form != m[3] {
 			t.Errorf("%#x: got %s %s %s, want %s", i+1, tag, attr, form, m[1:])
 		}
 	}
@@ -63,7 +96,7 @@ func TestConstants(t *testing.T) {
 	}
 	file := dt.Program{Units: []dt.Unit{{Root: root}}}.Build().ELF()
 	for i, m := range matches(t, file, "--debug-info", `DW_TAG_variable\n.*\t\((DW_\w+)?`, len(want)) {
-		if m[1] != want[i] {
+		if !agrees(want[i], m[1]) {
 			t.Errorf("got %q, want %q in %s", want[i], m[1], m[0])
 		}
 	}

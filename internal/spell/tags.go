@@ -105,6 +105,7 @@ var tags = names{
 		0x5103: "DW_TAG_ALTIUM_rev_carry_type",
 		0x5111: "DW_TAG_ALTIUM_rom",
 		0x6000: "DW_TAG_LLVM_annotation",
+		0x6001: "DW_TAG_GNU_annotation",
 		0x8004: "DW_TAG_GHS_namespace",
 		0x8005: "DW_TAG_GHS_using_namespace",
 		0x8006: "DW_TAG_GHS_using_declaration",
@@ -119,6 +120,8 @@ var tags = names{
 		0xb002: "DW_TAG_BORLAND_Delphi_dynamic_array",
 		0xb003: "DW_TAG_BORLAND_Delphi_set",
 		0xb004: "DW_TAG_BORLAND_Delphi_variant",
+		0xfdb1: "DW_TAG_ZIG_padding",
+		0xfdb2: "DW_TAG_ZIG_comptime_value",
 	},
 }
 

@@ -30,7 +30,7 @@ func roleOf(attr dwarf.Attr, class die.Class) role {
 	switch attr {
 	case dwarf.AttrDeclFile, dwarf.AttrCallFile:
 		return roleFile
-	case dwarf.AttrDeclLine, dwarf.AttrDeclColumn, dwarf.AttrCallLine, dwarf.AttrCallColumn:
+	case dwarf.AttrDeclLine, dwarf.AttrDeclColumn, dwarf.AttrCallLine, dwarf.AttrCallColumn, spell.AttrLanguageVersion:
 		return roleDecimal
 	case dwarf.AttrLowpc:
 		return roleLowPC

@@ -99,9 +99,16 @@ type span struct {
 
 // printEntries prints what the walker visits before the offset to.
 func (p *printer) printEntries(walker *die.Walker, to uint64, s span) error {
+	hiddenFrom := Unlimited // the depth of the entry that ChildTags leaves out, while the walk is in it
 	for walker.Pos() < to && walker.Next() {
 		depth := walker.Depth
-		if depth <= s.ceiling {
+		if p.ChildTags != nil && depth > s.floor && depth <= hiddenFrom {
+			hiddenFrom = depth
+			if slices.Contains(p.ChildTags, program.Entry{Entry: walker.Entry}.Tag()) {
+				hiddenFrom = Unlimited
+			}
+		}
+		if depth <= s.ceiling && depth < hiddenFrom {
 			p.printEntry(&walker.Entry, depth, depth-s.top)
 			if !p.w.Spill() {
 				break

@@ -311,10 +311,15 @@ func (p *printer) printLocationList(v *die.Value, indent int) {
 // printRangeList follows the value itself, unless that is an index.
 func (p *printer) printRangeList(v *die.Value, indent int) {
 	place, off, ok := p.listOffset(v, ") rangelist = ")
-	if ok && v.Class == die.ClassListIndex {
+	isAtHand := ok && place.Section != nil // a split unit's lists may be in its skeleton's file
+	switch {
+	case v.Class != die.ClassListIndex:
+	case isAtHand:
 		p.printOffset(off, 8)
+	default:
+		p.w.String("<unresolved>")
 	}
-	if ok && !p.Diff && place.Section != nil {
+	if isAtHand && !p.Diff {
 		p.printList(place, indent)
 	}
 }

@@ -5,6 +5,7 @@
 package entries
 
 import (
+	"debug/dwarf"
 	"iter"
 	"math"
 	"sync/atomic"
@@ -30,6 +31,8 @@ type Options struct {
 	Parents     bool
 	ChildDepth  int
 	ParentDepth int
+	// ChildTags, if any, leaves out each child that has another tag, with all that is below it.
+	ChildTags []dwarf.Tag
 }
 
 const (
@@ -86,7 +89,7 @@ func (o *Options) runsOfPair(u *program.Unit, yield func(run) bool) bool {
 // runsOf cuts a unit at entries that have children, since the depth is known there.
 func (o *Options) runsOf(u *program.Unit, heading bool, yield func(run) bool) bool {
 	next := run{unit: u, from: u.First, to: u.End, heading: heading}
-	if u.End-u.First < wholeSize || o.SummarizeTypes {
+	if u.End-u.First < wholeSize || o.SummarizeTypes || o.ChildTags != nil {
 		return yield(next)
 	}
 	scopes, err := u.Scopes()

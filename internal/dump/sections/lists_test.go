@@ -2,6 +2,7 @@ package sections
 
 import (
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -55,7 +56,6 @@ func TestResolvedRangesAreThoseOfTheEntries(t *testing.T) {
 	}
 	for _, name := range []string{"clang-c-v5", "clang-cxx-v5", "gcc-c-v5-O2"} {
 		input, r := testenv.Fixture(t, name), only(RngLists)
-		r.Resolve = true
 		if got, want := distinct(dump(t, input, r)), distinct(testenv.Run(t, llvm, input)); len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
@@ -65,7 +65,6 @@ func TestResolvedRangesAreThoseOfTheEntries(t *testing.T) {
 func TestResolvedArangesMatchReadelf(t *testing.T) {
 	for _, name := range []string{"gcc-c-v5-ldr", "gcc-cxx-v5-types-obj"} {
 		input, r := testenv.Fixture(t, name), only(Aranges)
-		r.Resolve = true
 		var got, want []uint64
 		for _, m := range regexp.MustCompile(`(?:cu_offset = |\[)(0x\w+)`).FindAllStringSubmatch(dump(t, input, r), -1) {
 			got = append(got, hex(t, m[1]))
@@ -76,6 +75,33 @@ func TestResolvedArangesMatchReadelf(t *testing.T) {
 		}
 		if len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: got %x, want %x", name, got, want)
+		}
+	}
+}
+
+func TestLocationListsOfDroppedCode(t *testing.T) {
+	dir := testenv.Build(t, `
+		gcc -gdwarf-4 -gno-variable-location-views -O2 -ffunction-sections -c s.c
+		gcc -Wl,--gc-sections s.o -o bfd
+		gcc -Wl,--gc-sections -fuse-ld=gold s.o -o gold`, map[string]string{"s.c": `
+		volatile int sink;
+		int unused(int x) { for (int i = 0; i < x; i++) sink += i * x; return sink * 7; }
+		__attribute__((noinline)) int kept(int a) { int r = a * 3 + sink; sink = r; return r + 1; }
+		int spare(int x) { for (int i = 0; i < x; i++) sink -= i * x; return sink * 9; }
+		int main(void) { return kept(sink); }`}, "gcc", "ld.gold")
+	for _, linker := range []string{"bfd", "gold"} {
+		path := filepath.Join(dir, linker)
+		got := dump(t, path, only(Loc))
+		// The reference reads the lists rightly when it comes to them from an entry.
+		entries := testenv.Run(t, llvm, "--name=kept", "-c", path)
+		want := regexp.MustCompile(`\[(0x\w+, 0x\w+\): DW_OP_\w+)`).FindAllStringSubmatch(entries, -1)
+		if len(want) == 0 {
+			t.Fatalf("%s: kept has no location list", linker)
+		}
+		for _, m := range want {
+			if !strings.Contains(got, m[1]) {
+				t.Errorf("%s: %s is missing from\n%s", linker, m[1], got)
+			}
 		}
 	}
 }

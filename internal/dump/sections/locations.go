@@ -45,17 +45,37 @@ func (d *dumper) printLocationList(run *listRun, off uint64, indent int) (end ui
 }
 
 // A listFinder says where the next location list starts. Lists usually follow each other.
-// GCC puts location views between them, and nothing but the entries tells those from lists.
+// Where other bytes lie between them, nothing but the entries tells those from lists.
 type listFinder struct {
-	views      bool
+	hasGaps    bool
 	references []reference
 }
 
-func (d *dumper) newListFinder() listFinder {
-	if d.source.Size == 0 || !slices.ContainsFunc(d.units(), hasViews) {
-		return listFinder{}
+func (d *dumper) newListFinder(run *listRun) listFinder {
+	switch {
+	case d.source.Size == 0:
+	case slices.ContainsFunc(d.units(), hasViews): // which GCC puts between the lists
+		return listFinder{hasGaps: true, references: d.references()}
+	case run.format == lists.Loc && run.endsEarly():
+		references := d.references()
+		return listFinder{hasGaps: len(references) > 0, references: references}
 	}
-	return listFinder{views: true, references: d.references()}
+	return listFinder{}
+}
+
+// endsEarly reports whether a list may end before its bytes do. A linker sets the addresses of
+// dropped code to 0, and before version 5 two zeros end a list.
+func (run *listRun) endsEarly() bool {
+	for off := run.start; off < run.end; {
+		r := lists.NewReader(run.section.Range(off, run.end), run.format, run.printer.Expr.Encoding, nil)
+		for r.Next() {
+		}
+		if r.Err() != nil || r.Offset == off {
+			return true
+		}
+		off = r.Pos()
+	}
+	return false
 }
 
 func hasViews(u *program.Unit) bool {
@@ -66,7 +86,7 @@ func hasViews(u *program.Unit) bool {
 
 // next returns the first list of the run at or after off, or the run's end.
 func (f *listFinder) next(run *listRun, off uint64) uint64 {
-	if !f.views {
+	if !f.hasGaps {
 		return off
 	}
 	if rest := from(f.references, off); len(rest) > 0 {
@@ -86,7 +106,7 @@ func (d *dumper) printLoc(s *wire.Section) {
 		run.format, enc.AddrSize = lists.LocGNU, 4
 	}
 	if d.offset == nil {
-		d.printListRun(run, d.newListFinder())
+		d.printListRun(run, d.newListFinder(run))
 		return
 	}
 	if d.printLocationList(run, *d.offset, listIndent); d.image.IsDWO {
@@ -98,7 +118,7 @@ func (d *dumper) printLocLists(s *wire.Section) {
 	run := d.newListRun(s, lists.LocLists)
 	var finder listFinder
 	if d.offset == nil {
-		finder = d.newListFinder()
+		finder = d.newListFinder(run)
 	}
 	for c := s.At(0); c.More() && d.w.Spill(); {
 		h, err := lists.ReadHeader(&c)
@@ -124,7 +144,7 @@ func (d *dumper) printListRun(run *listRun, finder listFinder) {
 			d.w.Byte('\n')
 		}
 		end, ok := d.printLocationList(run, off, listIndent)
-		if d.w.Byte('\n'); !ok && !finder.views {
+		if d.w.Byte('\n'); !ok && !finder.hasGaps {
 			return
 		}
 		off = end

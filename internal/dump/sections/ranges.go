@@ -1,12 +1,9 @@
 package sections
 
 import (
-	"slices"
-
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
-	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
 var rangeKindNames = [...]string{
@@ -63,63 +60,46 @@ func (d *dumper) printListHeader(s *wire.Section, title string, h *lists.Header)
 	w.String("]\n")
 }
 
-// firstTable is the addresses of the first compilation unit, in which llvm-dwarfdump looks up every index.
-type firstTable struct{ unit *program.Unit }
-
-func (t firstTable) LookupAddress(index uint64) (addr uint64, ok bool, _ error) {
-	if t.unit != nil {
-		addr, ok, _ = t.unit.LookupAddress(index)
-	}
-	return addr, ok, nil
-}
-
 func (d *dumper) printRngLists(s *wire.Section) {
-	var references []reference
-	var addresses firstTable
-	if d.request.Resolve {
-		references = d.references()
-	} else {
-		units, _ := d.image.Module.Plain.Units()
-		if i := slices.IndexFunc(units, func(u *program.Unit) bool { return !u.IsTypeUnit() }); i >= 0 {
-			addresses.unit = units[i]
-		}
-	}
+	references := d.references()
 	for c := s.At(0); c.More() && d.w.Spill(); {
 		h, err := lists.ReadHeader(&c)
-		if d.w.Warn(err); err == nil {
-			d.printListHeader(s, "range", &h)
-			d.w.String("ranges:\n")
-			d.printRangeTable(s, &h, references, addresses)
+		if err != nil {
+			d.w.Warn(err)
+			continue
 		}
+		d.printListHeader(s, "range", &h)
+		d.w.String("ranges:\n")
+		d.printRangeTable(s, &h, within(references, h.Base, h.End))
 	}
 }
 
-func (d *dumper) printRangeTable(s *wire.Section, h *lists.Header, references []reference, addresses firstTable) {
+// printRangeTable prints each list with the base address and the address table of its unit.
+func (d *dumper) printRangeTable(s *wire.Section, h *lists.Header, references []reference) {
 	nameWidth := 0
 	if d.request.Verbose {
 		nameWidth = longestRangeKind(s, h)
 	}
-	base := uint64(0)
-	for off := h.First; off < h.End; {
-		r := lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, addresses)
-		if !d.request.Resolve {
-			r.Base = base
-		} else if next := from(references, off); len(next) > 0 && next[0].offset == off {
+	owner := soleUnit(references)
+	for off := h.First; off < h.End && d.w.Spill(); {
+		user := owner
+		if next := from(references, off); len(next) > 0 && next[0].offset == off {
+			user = next[0].unit
+		}
+		r := lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, nil)
+		if user != nil {
 			var err error
-			r = lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, next[0].unit)
-			r.Base, r.HasBase, err = next[0].unit.BaseAddress()
-			r.HasBase = r.HasBase || next[0].unit.Skeleton() != nil
+			r = lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, user)
+			r.Base, r.HasBase, err = user.BaseAddress()
+			// A unit without a base counts from 0, but a lone split unit's is unknown.
+			r.HasBase = r.HasBase || err == nil && (!d.image.IsDWO || user.Skeleton() != nil)
 			d.w.Warn(err)
 		}
-		r.HasBase = r.HasBase || !d.image.IsDWO // only a lone split unit's base is unknown
 		for r.Next() && d.w.Spill() {
-			if r.Kind == lists.BaseAddressx && !r.Resolved && !d.request.Resolve {
-				r.Base = r.A
-			}
 			d.printRangeEntry(&r.Entry, h.AddrSize, nameWidth)
 		}
 		d.w.Warn(r.Err())
-		off, base = r.Pos(), r.Base
+		off = r.Pos()
 	}
 }
 
@@ -154,7 +134,7 @@ func (d *dumper) printRangeEntry(e *lists.Entry, size uint8, nameWidth int) {
 	}
 	if e.Kind == lists.OffsetPair && e.Dead {
 		w.String("dead code")
-	} else if e.Kind.IsRange() && !e.Resolved && d.request.Resolve {
+	} else if e.Kind.IsRange() && !e.Resolved {
 		w.String("<unresolved>")
 	} else if e.Kind.IsRange() {
 		printRange(w, e.Low, e.High, size)

@@ -2,6 +2,7 @@ package sections
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -41,6 +42,12 @@ func (d *dumper) referencesOf(u *program.Unit) (found []reference, err error) {
 	mayBeList := func(spec die.Spec) bool {
 		return spec.Class == die.ClassIndirect || isList(&die.Value{Attr: spec.Attr, Form: spec.Form, Class: spec.Class})
 	}
+	// A base tells whose a table is, even if only the unit's split unit uses its lists.
+	if root, err := u.Root(); err == nil && d.source == u.Image.RngLists {
+		if base, ok := root.Value(dwarf.AttrRnglistsBase); ok {
+			found = append(found, reference{base.Uint, u})
+		}
+	}
 	wanted := map[*die.Abbrev]bool{nil: false}
 	for walker.Next() {
 		want, known := wanted[walker.Abbrev]
@@ -71,4 +78,19 @@ func (d *dumper) referencesOf(u *program.Unit) (found []reference, err error) {
 func from(references []reference, off uint64) []reference {
 	i, _ := slices.BinarySearchFunc(references, off, func(r reference, off uint64) int { return cmp.Compare(r.offset, off) })
 	return references[i:]
+}
+
+// within returns the references in [start, end).
+func within(references []reference, start, end uint64) []reference {
+	references = from(references, start)
+	return references[:len(references)-len(from(references, end))]
+}
+
+// soleUnit returns the unit that makes all the references, or nil. A table's other lists are that
+// unit's too: GCC before 11 puts those of a split unit beside its skeleton's.
+func soleUnit(references []reference) *program.Unit {
+	if len(references) == 0 || slices.ContainsFunc(references, func(r reference) bool { return r.unit != references[0].unit }) {
+		return nil
+	}
+	return references[0].unit
 }

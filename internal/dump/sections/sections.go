@@ -6,7 +6,6 @@
 package sections
 
 import (
-	"hash/fnv"
 	"path/filepath"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -23,14 +22,6 @@ type Request struct {
 	All     bool              // every kind, but only the sections that are there
 	Verbose bool
 	JSON    bool // no headings, and only the kinds that have HasJSON
-
-	// Resolve shows the real addresses in two sections where llvm-dwarfdump does not.
-	// In .debug_rnglists that tool ignores the unit that uses a list: it starts from base 0,
-	// carries each base over to the next list, and looks up every index in the first unit's
-	// table. In .debug_aranges it applies no relocations.
-	Resolve bool
-	// Unresolved, if set, is told of each section that Resolve would have changed.
-	Unresolved func(section string)
 
 	// Units prints the units of img.Info or img.Types. The section may be empty.
 	Units func(img *program.Image, section *object.Section, offset *uint64)
@@ -66,23 +57,6 @@ func alone(print func(*text.Writer, *wire.Section)) func(*dumper) {
 	return loaded(func(d *dumper, s *wire.Section) { print(d.w, s) })
 }
 
-// resolvable is loaded for a printer that heeds Request.Resolve.
-func resolvable(print func(*dumper, *wire.Section)) func(*dumper) {
-	return loaded(func(d *dumper, s *wire.Section) {
-		digest := func(resolve bool) uint64 {
-			trial, request, hash := *d, *d.request, fnv.New64a()
-			trial.w, trial.request, request.Resolve = text.NewWriter(hash, false, func(error) {}), &request, resolve
-			print(&trial, s)
-			trial.w.Flush()
-			return hash.Sum64()
-		}
-		print(d, s)
-		if r := d.request; !r.Resolve && r.Unresolved != nil && d.w.Flush() == nil && digest(false) != digest(true) {
-			r.Unresolved(d.source.Name)
-		}
-	})
-}
-
 var listings = []listing{
 	{Abbrev, ".debug_abbrev", alone(printAbbrev)},
 	{Abbrev, ".debug_abbrev.dwo", alone(printAbbrev)},
@@ -100,7 +74,7 @@ var listings = []listing{
 	{Macro, ".debug_macro.dwo", loaded((*dumper).printMacro)},
 	{Macro, ".debug_macinfo", loaded((*dumper).printMacinfo)},
 	{Macro, ".debug_macinfo.dwo", loaded((*dumper).printMacinfo)},
-	{Aranges, ".debug_aranges", resolvable((*dumper).printAranges)},
+	{Aranges, ".debug_aranges", loaded((*dumper).printAranges)},
 	{Line, ".debug_line", loaded((*dumper).printLines)},
 	{Line, ".debug_line.dwo", loaded((*dumper).printLines)},
 	{CUIndex, ".debug_cu_index", alone(printUnitIndex)},
@@ -110,8 +84,8 @@ var listings = []listing{
 	{LineStr, ".debug_line_str", alone(printStrings)},
 	{Addr, ".debug_addr", loaded((*dumper).printAddr)},
 	{Ranges, ".debug_ranges", loaded((*dumper).printRanges)},
-	{RngLists, ".debug_rnglists", resolvable((*dumper).printRngLists)},
-	{RngLists, ".debug_rnglists.dwo", resolvable((*dumper).printRngLists)},
+	{RngLists, ".debug_rnglists", loaded((*dumper).printRngLists)},
+	{RngLists, ".debug_rnglists.dwo", loaded((*dumper).printRngLists)},
 	{Pubnames, ".debug_pubnames", loaded((*dumper).printPub)},
 	{Pubtypes, ".debug_pubtypes", loaded((*dumper).printPub)},
 	{GNUPubnames, ".debug_gnu_pubnames", loaded((*dumper).printGNUPub)},

@@ -57,19 +57,6 @@ func printAbbreviation(w *text.Writer, a *die.Abbrev) {
 }
 
 func (d *dumper) printAranges(s *wire.Section) {
-	if d.request.Resolve {
-		d.printArangeSets(s)
-		return
-	}
-	for i := range d.source.Pieces {
-		unrelocated, err := d.source.File.Contents(d.source.Pieces[i].Index)
-		if d.w.Warn(err); err == nil {
-			d.printArangeSets(unrelocated)
-		}
-	}
-}
-
-func (d *dumper) printArangeSets(s *wire.Section) {
 	w := d.w
 	for set, err := range aranges.Sets(s) {
 		if err != nil {
