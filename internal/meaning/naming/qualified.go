@@ -1,0 +1,207 @@
+// Package naming says what an entry is called: its qualified name, the name of a function in
+// a stack, and the normal form in which two spellings of one name are equal.
+package naming
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"fmt"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// Separator lies between a scope and what it holds.
+const Separator = "::"
+
+// AnonymousNamespace stands for the name of a namespace that has none.
+const AnonymousNamespace = "(anonymous namespace)"
+
+var anonymousNamespace = []byte(AnonymousNamespace)
+
+// maxScopes ends a cycle of specifications.
+const maxScopes = 8192
+
+// Arguments appends the template arguments of an entry whose name leaves them out, as under
+// -gsimple-template-names, with their angle brackets. They are types, which the layer above spells.
+type Arguments func(m *work.Meter, b []byte, e program.Entry) ([]byte, error)
+
+// A Scope is one qualifier of a name.
+type Scope struct {
+	Entry    program.Entry
+	Name     []byte // as Own gives it; empty for a type without a name
+	Optional bool   // the source may leave it out: an inline or anonymous namespace, or a plain enum
+	Hidden   bool   // it is not printed: a plain enum, or a function around a variable
+}
+
+// Shown reports whether the scope is part of the qualified name.
+func (s Scope) Shown() bool { return !s.Hidden && len(s.Name) > 0 }
+
+// Own returns the entry's name without its scopes, looking through origins. It is nil if there is none.
+func Own(e program.Entry) ([]byte, error) {
+	name, err := e.Name()
+	if name == nil && err == nil && e.Tag() == dwarf.TagNamespace {
+		return anonymousNamespace, nil
+	}
+	return simplified(name), err
+}
+
+// simplifiedPrefix starts a name from -gsimple-template-names=mangled: "_STN|name|<arguments>".
+const simplifiedPrefix = "_STN|"
+
+func simplified(name []byte) []byte {
+	rest, ok := bytes.CutPrefix(name, []byte(simplifiedPrefix))
+	if !ok {
+		return name
+	}
+	own, _, _ := bytes.Cut(rest, []byte("|"))
+	return own
+}
+
+// Qualified returns the entry's name behind those of the namespaces and types that declare
+// it, or "" if it has none. A function qualifies its types, but not its variables.
+// If arguments is nil, names are taken as they are recorded.
+func Qualified(m *work.Meter, e program.Entry, arguments Arguments) (string, error) {
+	var buffer [128]byte
+	name, err := AppendQualified(m, buffer[:0], e, arguments)
+	return string(name), err
+}
+
+// AppendQualified appends what Qualified returns. With an error it appends nothing.
+func AppendQualified(m *work.Meter, b []byte, e program.Entry, arguments Arguments) ([]byte, error) {
+	own, err := Own(e)
+	if len(own) == 0 || err != nil {
+		return b, err
+	}
+	var buffer [8]Scope
+	scopes := append(buffer[:0], Scope{Entry: e, Name: own})
+	if language.Of(e.Unit).HasScopes() { // finding a parent costs a scan
+		if scopes, err = AppendScopes(m, scopes, e); err != nil {
+			return b, err
+		}
+	}
+	if err := m.Spend(int64(len(own)), "names"); err != nil {
+		return b, err
+	}
+	name := b
+	for i, s := range slices.Backward(scopes) {
+		if !s.Shown() {
+			continue
+		}
+		if name, err = s.Append(m, name, arguments); err != nil {
+			return b, err
+		}
+		if i > 0 {
+			name = append(name, Separator...)
+		}
+	}
+	return name, nil
+}
+
+// Append appends the scope's name with its template arguments.
+func (s Scope) Append(m *work.Meter, b []byte, arguments Arguments) ([]byte, error) {
+	b = append(b, s.Name...)
+	if arguments == nil || !mayBeTemplate(s.Entry.Tag()) || hasArguments(s.Name) {
+		return b, nil
+	}
+	if code := language.Of(s.Entry.Unit); !code.HasScopes() || code == language.Rust {
+		return b, nil // Rust gives a method the parameters of its type, and a variant those of its enum
+	}
+	holder, err := templateHolder(s.Entry)
+	if err != nil {
+		return b, err
+	}
+	return arguments(m, b, holder)
+}
+
+func mayBeTemplate(tag dwarf.Tag) bool {
+	return isRecord(tag) || IsFunction(tag) || tag == dwarf.TagVariable || tag == dwarf.TagTemplateAlias
+}
+
+func hasArguments(name []byte) bool {
+	return bytes.HasSuffix(name, []byte(">")) && len(stemOf(name)) < len(name)
+}
+
+// templateHolder returns the entry whose children are the template parameters of e.
+func templateHolder(e program.Entry) (program.Entry, error) {
+	if e.Has(dwarf.AttrSignature) {
+		return e.PastStub()
+	}
+	return e.Holder(dwarf.AttrName)
+}
+
+// AppendScopes appends the scopes in which e was declared, innermost first.
+func AppendScopes(m *work.Meter, scopes []Scope, e program.Entry) ([]Scope, error) {
+	at, inType, local := e, IsType(e.Tag()), false
+	for range maxScopes {
+		var err error
+		if at, err = declaringParent(at); !at.Valid() {
+			return scopes, err
+		}
+		s := Scope{Entry: at}
+		switch tag := at.Tag(); {
+		case tag == dwarf.TagNamespace, tag == dwarf.TagModule:
+			s.Optional = at.Flag(dwarf.AttrExportSymbols)
+		case tag == dwarf.TagEnumerationType:
+			s.Optional = !at.Flag(dwarf.AttrEnumClass)
+			s.Hidden = s.Optional
+		case isRecord(tag):
+			inType = true
+		case IsFunction(tag):
+			local = local || !inType
+		default:
+			s.Entry = program.Entry{}
+		}
+		if s.Name, err = Own(s.Entry); err != nil {
+			return nil, err
+		}
+		if err := m.Spend(work.EntryCost+int64(len(s.Name)), "names and their scopes"); err != nil {
+			return nil, err
+		}
+		if s.Entry.Valid() {
+			s.Optional = s.Optional || len(s.Name) == 0 || string(s.Name) == AnonymousNamespace
+			s.Hidden = s.Hidden || local
+			scopes = append(scopes, s)
+		}
+	}
+	return nil, fmt.Errorf("%w: %w", e.Errorf("the entry's scopes form a cycle, or lie too deep"), work.ErrTooLarge)
+}
+
+// declaringParent returns the parent of the entry that first declared e.
+func declaringParent(e program.Entry) (program.Entry, error) {
+	at := e
+	for range program.MaxLinks {
+		origin, err := at.Origin()
+		if err != nil {
+			return program.Entry{}, err
+		}
+		if !origin.Valid() {
+			return at.SeekParent()
+		}
+		at = origin
+	}
+	return program.Entry{}, e.Errorf("the entry's origins and specifications form a cycle")
+}
+
+func isRecord(tag dwarf.Tag) bool {
+	return tag == dwarf.TagStructType || tag == dwarf.TagClassType || tag == dwarf.TagUnionType ||
+		tag == dwarf.TagInterfaceType
+}
+
+// IsType reports whether a tag is that of a type that the source names.
+func IsType(tag dwarf.Tag) bool {
+	return isRecord(tag) || tag == dwarf.TagEnumerationType || tag == dwarf.TagTypedef ||
+		tag == dwarf.TagTemplateAlias || tag == dwarf.TagBaseType
+}
+
+// IsFunction reports whether a tag is that of a function or an inlined call.
+func IsFunction(tag dwarf.Tag) bool {
+	return tag == dwarf.TagSubprogram || tag == dwarf.TagInlinedSubroutine
+}
+
+// IsBlock reports whether a tag is that of a block of a function.
+func IsBlock(tag dwarf.Tag) bool {
+	return tag == dwarf.TagLexDwarfBlock || tag == dwarf.TagTryDwarfBlock || tag == dwarf.TagCatchDwarfBlock
+}
