@@ -2,7 +2,6 @@ package answer
 
 import (
 	"cmp"
-	"strconv"
 
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -30,49 +29,59 @@ func printPosition(w *text.Writer, frame *loader.Frame) {
 	w.Int(int64(frame.Column))
 }
 
-// printNamesJSON prints the two keys that name a function.
-func printNamesJSON(w *text.Writer, function, linkageName string, format Format) {
-	w.String(`"function":`)
-	w.JSON([]byte(format.functionName(function, linkageName)))
-	w.String(`,"linkage_name":`)
-	w.JSON([]byte(linkageName))
+// recordNames writes the two keys that name a function.
+func recordNames(r *text.Record, function, linkageName string, format Format) {
+	r.String("function", format.functionName(function, linkageName))
+	r.String("linkage_name", linkageName)
+}
+
+// recordFrame writes the keys of a frame into an open object.
+func recordFrame(r *text.Record, frame *loader.Frame, format Format) {
+	recordNames(r, frame.Function, frame.LinkageName, format)
+	r.String("file", frame.File)
+	r.Int("line", int64(frame.Line))
+	r.Int("column", int64(frame.Column))
+	r.Bool("inlined", frame.Inlined)
 }
 
 func printFrameKeys(w *text.Writer, frame *loader.Frame, format Format) {
-	printNamesJSON(w, frame.Function, frame.LinkageName, format)
-	w.String(`,"file":`)
-	w.JSON([]byte(frame.File))
-	w.String(`,"line":`)
-	w.Int(int64(frame.Line))
-	w.String(`,"column":`)
-	w.Int(int64(frame.Column))
-	w.String(`,"inlined":`)
-	w.Buf = strconv.AppendBool(w.Buf, frame.Inlined)
+	w.Buf = w.Buf[:len(w.Buf)-1]
+	r := w.Record()
+	recordFrame(&r, frame, format)
 }
 
-func printFramesJSON(w *text.Writer, frames []loader.Frame, format Format) {
-	w.Byte('[')
+// recordFrames writes a list of frames, which may be very long.
+func recordFrames(w *text.Writer, r *text.Record, key string, frames []loader.Frame, format Format) {
+	r.List(key)
 	for i := range frames {
-		if i > 0 {
-			w.Byte(',')
-		}
-		w.Byte('{')
-		printFrameKeys(w, &frames[i], format)
-		w.Byte('}')
+		r.Object(text.Element)
+		recordFrame(r, &frames[i], format)
+		r.EndObject()
 		w.Spill()
 	}
-	w.Byte(']')
+	r.EndList()
+}
+
+func recordAddress(r *text.Record, key string, at loader.Address) {
+	if at.Section == "" {
+		r.Hex(key, at.Offset, 1)
+	} else {
+		r.String(key, at.String())
+	}
+}
+
+// recordError says why there is no answer, unless err is nil.
+func recordError(r *text.Record, err error) {
+	if err != nil {
+		r.String("error", err.Error())
+	}
 }
 
 // printAddressJSON prints the record of one address. err says why it has no frames, if it is not just unknown.
 func printAddressJSON(w *text.Writer, at loader.Address, frames []loader.Frame, err error, format Format) {
-	w.String(`{"address":`)
-	w.JSON([]byte(at.String()))
-	w.String(`,"frames":`)
-	printFramesJSON(w, frames, format)
-	if err != nil {
-		w.String(`,"error":`)
-		w.JSON([]byte(err.Error()))
-	}
-	w.String("}\n")
+	r := w.Record()
+	recordAddress(&r, "address", at)
+	recordFrames(w, &r, "frames", frames, format)
+	recordError(&r, err)
+	r.End()
 }

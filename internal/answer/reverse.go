@@ -84,20 +84,16 @@ func printSite(w *text.Writer, site *loader.InlineSite, format Format) {
 }
 
 func printSiteJSON(w *text.Writer, site *loader.InlineSite, format Format) {
-	w.Byte('{')
-	printNamesJSON(w, site.Function, site.LinkageName, format)
-	w.String(`,"ranges":[`)
-	for i, r := range site.Ranges {
-		if i > 0 {
-			w.Byte(',')
-		}
-		w.String(`{"start":`)
-		w.JSON([]byte(r.Start.String()))
-		w.String(`,"end":`)
-		w.JSON([]byte(r.End.String()))
-		w.Byte('}')
+	r := w.Record()
+	recordNames(&r, site.Function, site.LinkageName, format)
+	r.List("ranges")
+	for _, extent := range site.Ranges {
+		r.Object(text.Element)
+		recordAddress(&r, "start", extent.Start)
+		recordAddress(&r, "end", extent.End)
+		r.EndObject()
 	}
-	w.String(`],"callers":`)
-	printFramesJSON(w, site.Callers, format)
-	w.String("}\n")
+	r.EndList()
+	recordFrames(w, &r, "callers", site.Callers, format)
+	r.End()
 }
