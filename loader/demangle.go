@@ -1,0 +1,18 @@
+package loader
+
+import "github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+
+// A DemangleStyle is one tool's way to print a demangled name.
+type DemangleStyle uint8
+
+// The styles. They differ in the spelling of lambdas, expressions and suffixes such as ".cold".
+const (
+	DemangleLLVM = DemangleStyle(naming.LLVM) // as llvm-symbolizer, and as a [Frame]
+	DemangleGNU  = DemangleStyle(naming.GNU)  // as addr2line and nm
+)
+
+// Demangle returns a C++ or Rust linkage name as the source would spell it. It returns any
+// other name unchanged, as it does one that is malformed or would take more than 256 KiB.
+func Demangle(name string, style DemangleStyle) string {
+	return naming.Demangle(name, naming.Style(style))
+}
