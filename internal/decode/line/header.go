@@ -55,6 +55,7 @@ type Table struct {
 	die.Encoding
 	Section *wire.Section
 	Offset  uint64
+	Entries uint64 // the offset of the directory table
 	Program uint64 // the offset of the first opcode
 	End     uint64
 
@@ -84,9 +85,37 @@ type Table struct {
 // Read decodes the header at off. unitAddrSize is 0 if it is unknown. If strings is nil,
 // only inline names are filled in, and the caller resolves the others from their values.
 func Read(section *wire.Section, off uint64, unitAddrSize uint8, strings Strings) (*Table, error) {
+	t := new(Table)
+	if err := t.Reset(section, off, unitAddrSize, strings); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Reset is Read into the memory of t, for a pass over many tables.
+func (t *Table) Reset(section *wire.Section, off uint64, unitAddrSize uint8, strings Strings) error {
+	*t = Table{Dirs: t.Dirs[:0], Files: t.Files[:0]}
+	h := t.readParameters(section, off, unitAddrSize)
+	if t.Version == 5 {
+		t.readDescribedEntries(&h, strings)
+	} else {
+		t.readFixedEntries(&h)
+	}
+	return h.Err()
+}
+
+// ReadParameters is Read without the directories and files. It is enough to run the program.
+func ReadParameters(section *wire.Section, off uint64) (*Table, error) {
+	t := new(Table)
+	h := t.readParameters(section, off, 0)
+	return t, h.Err()
+}
+
+// readParameters returns a cursor over the rest of the header.
+func (t *Table) readParameters(section *wire.Section, off uint64, unitAddrSize uint8) wire.Cursor {
 	c := section.At(off)
 	body, offsetSize := c.Contribution()
-	t := &Table{Section: section, Offset: off, Length: body.Len(), End: body.End()}
+	t.Section, t.Offset, t.Length, t.End = section, off, body.Len(), body.End()
 	t.Encoding = die.Encoding{Version: body.U16(), AddrSize: unitAddrSize, OffsetSize: offsetSize}
 	if t.Version < 2 || t.Version > 5 {
 		body.Failf(off, "unsupported line table version %d", t.Version)
@@ -106,15 +135,8 @@ func Read(section *wire.Section, off uint64, unitAddrSize uint8, strings Strings
 	}
 	t.DefaultIsStmt, t.LineBase, t.LineRange, t.OpcodeBase = h.U8(), int8(h.U8()), h.U8(), h.U8()
 	t.OpcodeLengths = h.Bytes(uint64(max(t.OpcodeBase, 1) - 1))
-	if t.Version == 5 {
-		t.readDescribedEntries(&h, strings)
-	} else {
-		t.readFixedEntries(&h)
-	}
-	if h.Err() != nil {
-		return nil, h.Err()
-	}
-	return t, nil
+	t.Entries = h.Pos()
+	return h
 }
 
 func (t *Table) readFixedEntries(c *wire.Cursor) {
@@ -184,7 +206,7 @@ func (t *Table) readFormat(c *wire.Cursor, fields []field) ([]field, uint64) {
 func (t *Table) readDescribedEntries(c *wire.Cursor, strings Strings) {
 	var room [8]field
 	fields, count := t.readFormat(c, room[:0])
-	t.Dirs = make([]Dir, count)
+	t.Dirs = append(t.Dirs, make([]Dir, count)...)
 	var scratch File
 	for i := range t.Dirs {
 		t.readEntry(c, fields, strings, &scratch)
@@ -198,7 +220,7 @@ func (t *Table) readDescribedEntries(c *wire.Cursor, strings Strings) {
 		t.HasMD5 = t.HasMD5 || f.content == contentMD5
 		t.HasSource = t.HasSource || f.content == contentLLVMSource
 	}
-	t.Files = make([]File, count)
+	t.Files = append(t.Files, make([]File, count)...)
 	var extras []Extra
 	if t.HasMD5 || t.HasSource {
 		extras = make([]Extra, count)

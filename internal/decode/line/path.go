@@ -43,7 +43,7 @@ func (t *Table) parts(file uint64, compDir []byte) (parts [3][]byte, ok bool) {
 	if f == nil {
 		return parts, false
 	}
-	if parts[2] = f.Name; isAbsolute(f.Name) {
+	if parts[2] = f.Name; IsAbsolute(f.Name) {
 		return parts, true
 	}
 	if i := f.Dir - t.FirstIndex(); i < uint64(len(t.Dirs)) {
@@ -52,7 +52,7 @@ func (t *Table) parts(file uint64, compDir []byte) (parts [3][]byte, ok bool) {
 		return parts, false
 	}
 	isCompDir := t.Version >= 5 && f.Dir == 0 && len(parts[1]) > 0
-	if !isCompDir && !isAbsolute(parts[1]) {
+	if !isCompDir && !IsAbsolute(parts[1]) {
 		parts[0] = compDir
 	}
 	return parts, true
@@ -71,7 +71,7 @@ func (t *Table) Path(file uint64, compDir []byte) (string, bool) {
 
 // Join returns the path of a name that may be relative to dir, by the rules of Path.
 func Join(dir, name []byte) string {
-	if isAbsolute(name) {
+	if IsAbsolute(name) {
 		return string(name)
 	}
 	parts := [3][]byte{1: dir, 2: name}
@@ -101,7 +101,8 @@ func hasDrive(path []byte) bool {
 	return len(path) >= 3 && (path[0]|0x20)-'a' < 26 && path[1] == ':' && (path[2] == '\\' || path[2] == '/')
 }
 
-func isAbsolute(path []byte) bool {
+// IsAbsolute reports whether a path is absolute on Unix or on Windows.
+func IsAbsolute(path []byte) bool {
 	return len(path) > 0 && (path[0] == '/' || path[0] == '\\') || hasDrive(path)
 }
 

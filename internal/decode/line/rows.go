@@ -70,6 +70,9 @@ type Rows struct {
 	cursor  wire.Cursor
 	table   *Table
 	emitted bool
+	// What the program has used so far: see Outline.
+	addressSizes uint16
+	irregular    bool
 	// reciprocal turns the division by LineRange of each special opcode into a multiplication.
 	reciprocal uint32
 }
@@ -202,6 +205,7 @@ func (r *Rows) extended(in *Instruction) (operand uint64) {
 	start := r.cursor.Pos() - 1
 	length := r.cursor.ULEB()
 	if length == 0 { // padding
+		r.irregular = true
 		return 0
 	}
 	c := r.cursor.Sub(length)
@@ -218,8 +222,10 @@ func (r *Rows) extended(in *Instruction) (operand uint64) {
 			c.Failf(start, "unsupported address size %d", size)
 		}
 		operand = c.Uint(uint8(size))
+		r.addressSizes |= 1 << (size & 15)
 		r.Address, r.OpIndex, r.Dead = operand, 0, operand == 1<<(8*size)-1
 	case ExtDefineFile:
+		r.irregular = true
 		if in != nil {
 			in.File = readFixedFile(&c, r.table.ReadForm(&c, die.FormString))
 		}
