@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -48,7 +49,14 @@ func ParseAddress(s string) (Address, error) {
 }
 
 type addressState struct {
-	addresses work.Lazy[*addresses.Index]
+	addressSpace work.Lazy[*space.Space]
+	addresses    work.Lazy[*addresses.Index]
+}
+
+// space returns the address space of f.placed.
+func (f *File) space() *space.Space {
+	x, _ := f.addressSpace.Get(func() (*space.Space, error) { return space.New(f.placed), nil }) // it cannot fail
+	return x
 }
 
 func (f *File) addressIndex() *addresses.Index {
@@ -58,7 +66,7 @@ func (f *File) addressIndex() *addresses.Index {
 
 // place returns the address in f.placed that at stands for.
 func (f *File) place(at Address) (uint64, error) {
-	addr, ok, err := f.addressIndex().Place(at.Section, at.Offset)
+	addr, ok, err := f.space().Place(at.Section, at.Offset)
 	if !ok && err == nil {
 		err = f.unknownAddress(at)
 	}
@@ -67,7 +75,7 @@ func (f *File) place(at Address) (uint64, error) {
 
 // unplace is the reverse of place.
 func (f *File) unplace(addr uint64) Address {
-	section, offset := f.addressIndex().Unplace(addr)
+	section, offset := f.space().Unplace(addr)
 	return Address{section, offset}
 }
 

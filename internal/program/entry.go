@@ -3,6 +3,7 @@ package program
 import (
 	"debug/dwarf"
 	"iter"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 )
@@ -100,10 +101,15 @@ func (e Entry) Ref(attr dwarf.Attr) (Entry, error) {
 // four, so a longer one is a cycle.
 const MaxLinks = 32
 
+// originLinks are the attributes by which an entry completes another.
+var originLinks = []dwarf.Attr{dwarf.AttrAbstractOrigin, dwarf.AttrSpecification, dwarf.AttrSignature}
+
 // Origin returns the entry that e completes: its abstract origin, its specification, or the
 // type behind its signature. It is the zero Entry if there is none.
-func (e Entry) Origin() (Entry, error) {
-	for _, attr := range [...]dwarf.Attr{dwarf.AttrAbstractOrigin, dwarf.AttrSpecification, dwarf.AttrSignature} {
+func (e Entry) Origin() (Entry, error) { return e.follow(originLinks) }
+
+func (e Entry) follow(links []dwarf.Attr) (Entry, error) {
+	for _, attr := range links {
 		if e.Has(attr) {
 			return e.Ref(attr)
 		}
@@ -111,20 +117,46 @@ func (e Entry) Origin() (Entry, error) {
 	return Entry{}, nil
 }
 
-// Holder returns the first of e and its chain of Origins that has one of the attributes, or the zero Entry.
-func (e Entry) Holder(attrs ...dwarf.Attr) (holder Entry, err error) {
-	holder = e
-	for range MaxLinks {
-		for _, attr := range attrs {
-			if holder.Has(attr) {
-				return holder, nil
+// Origins visits e, then its Origin, and so on. An error, such as a cycle, comes last.
+func (e Entry) Origins() iter.Seq2[Entry, error] { return e.chain(originLinks) }
+
+// AbstractOrigins is Origins by DW_AT_abstract_origin alone.
+func (e Entry) AbstractOrigins() iter.Seq2[Entry, error] { return e.chain(originLinks[:1]) }
+
+func (e Entry) chain(links []dwarf.Attr) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		at, err := e, error(nil)
+		for steps := 0; at.Valid() && err == nil; steps++ {
+			if steps == MaxLinks {
+				err = e.Errorf("the entry's origins and specifications form a cycle")
+				break
 			}
+			if !yield(at, nil) {
+				return
+			}
+			at, err = at.follow(links)
 		}
-		if holder, err = holder.Origin(); !holder.Valid() {
-			return Entry{}, err
+		if err != nil {
+			yield(Entry{}, err)
 		}
 	}
-	return Entry{}, e.Errorf("the entry's origins and specifications form a cycle")
+}
+
+// Original returns the last of Origins: the entry that first declared e, which may be e itself.
+func (e Entry) Original() (last Entry, err error) {
+	for last, err = range e.Origins() {
+	}
+	return last, err
+}
+
+// Holder returns the first of Origins that has one of the attributes, or the zero Entry.
+func (e Entry) Holder(attrs ...dwarf.Attr) (Entry, error) {
+	for holder, err := range e.Origins() {
+		if err != nil || slices.ContainsFunc(attrs, holder.Has) {
+			return holder, err
+		}
+	}
+	return Entry{}, nil
 }
 
 // Name returns DW_AT_name, looking through Origins. It is nil if there is none.
@@ -181,8 +213,15 @@ func (e Entry) Children() iter.Seq2[Entry, error] {
 // A Range is the addresses [Low, High).
 type Range struct{ Low, High uint64 }
 
+// Contains reports whether addr lies in r.
+func (r Range) Contains(addr uint64) bool { return r.Low <= addr && addr < r.High }
+
+// HasRanges reports whether the entry says which addresses it covers.
+func (e Entry) HasRanges() bool { return e.Has(dwarf.AttrRanges) || e.Has(dwarf.AttrHighpc) }
+
 // AppendRanges appends the addresses that the entry covers, as they are recorded, but for those
-// that carry a tombstone. Empty ranges stay, as does code that a linker discarded by moving it to 0.
+// that carry a tombstone. Empty ranges stay, as does code that a linker discarded by moving it to 0:
+// package space tells which.
 func (e Entry) AppendRanges(dst []Range) ([]Range, error) {
 	dst, _, err := e.MeasureRanges(dst)
 	return dst, err

@@ -119,20 +119,22 @@ func (u *Unit) Address(v *die.Value) (uint64, error) {
 	if !ok && err == nil {
 		err = u.noSkeleton()
 	}
+	if addr == u.MaxAddress() { // a tombstone stays one
+		return addr, err
+	}
 	return addr + offset, err
 }
 
 func (u *Unit) noSkeleton() error { return fmt.Errorf("%s: %w", u.Image.File.Name, ErrNoSkeleton) }
 
-// BaseAddress returns what the unit's lists count from. It returns false if the root has no
-// DW_AT_low_pc, and in a split unit that has no skeleton.
+// BaseAddress returns what the unit's lists count from. It returns false if the root has neither
+// DW_AT_low_pc nor DW_AT_entry_pc, and in a split unit that has no skeleton.
 func (u *Unit) BaseAddress() (addr uint64, ok bool, err error) {
 	if base := u.base.Load(); base != nil {
 		return *base, true, nil
 	}
-	root, err := u.RootWith(dwarf.AttrLowpc)
-	v, ok := root.Value(dwarf.AttrLowpc)
-	if !ok {
+	root, v, err := u.BaseValue()
+	if !root.Valid() {
 		return 0, false, err
 	}
 	if addr, err = root.Unit.Address(&v); errors.Is(err, ErrNoSkeleton) {
@@ -142,6 +144,19 @@ func (u *Unit) BaseAddress() (addr uint64, ok bool, err error) {
 		u.base.Store(new(addr))
 	}
 	return addr, err == nil, err
+}
+
+// BaseValue returns the value that gives BaseAddress and the root that has it, or the zero Entry.
+// Old GCC and some assemblers write DW_AT_entry_pc in a unit whose code is not contiguous.
+func (u *Unit) BaseValue() (Entry, die.Value, error) {
+	for _, attr := range [...]dwarf.Attr{dwarf.AttrLowpc, dwarf.AttrEntrypc} {
+		root, err := u.RootWith(attr)
+		v, ok := root.Value(attr)
+		if err != nil || ok && (attr == dwarf.AttrLowpc || !v.IsConstant()) {
+			return root, v, err
+		}
+	}
+	return Entry{}, die.Value{}, nil
 }
 
 // A ListPlace is where a list lies.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
-	"github.com/dwarfdump/dwarfdump/internal/query/spans"
 )
 
 // functions are the subprograms of a unit that have live code.

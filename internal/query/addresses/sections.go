@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dwarfdump/dwarfdump/internal/query/spans"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 )
 
 // A section is a loaded section of one module.

@@ -1,0 +1,241 @@
+package space
+
+import (
+	"bytes"
+	"hash/maphash"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
+)
+
+// A Symbol is a named piece of code or data. Its names alias the file.
+type Symbol struct {
+	Name        []byte // without a version
+	File        []byte // the source file of a local symbol; may be empty
+	Start, Size uint64
+	Data        bool // it is no code, though it may lie among code
+	Local       bool
+	ThreadLocal bool // Start is an offset in the module's thread-local storage
+}
+
+// Symbols are those of a module.
+type Symbols struct {
+	all     []symbol // global ones last
+	strings [][]byte // the string tables; each ends with a NUL
+
+	codeOnce, dataOnce, nameOnce sync.Once
+	inCode, inData               symbolIndex
+	byName                       []int32
+}
+
+// A symbol holds no pointer, so a kernel's cost the garbage collector nothing.
+type symbol struct {
+	start, end uint64 // a label ends with its section
+	name, file uint32 // in the string table; file is 0 if there is none
+	table      uint8
+	flags      symbolFlags
+}
+
+type symbolFlags uint8
+
+const (
+	isLabel symbolFlags = 1 << iota // it has no size
+	isData
+	isLocal
+	isThreadLocal
+	amongCode
+)
+
+// A symbolIndex finds symbols by address. Of several names for one address the last in the table
+// comes first, so an item counts from the end.
+type symbolIndex struct{ sized, labels spans.Table }
+
+func (t *Symbols) index(want symbolFlags) symbolIndex {
+	var sized, labels []spans.Span
+	for i, s := range t.all {
+		span := spans.Span{Low: s.start, High: s.end, Item: len(t.all) - 1 - i}
+		switch {
+		case s.flags&(amongCode|isThreadLocal) != want:
+		case s.flags&isLabel != 0:
+			labels = append(labels, span)
+		default:
+			sized = append(sized, span)
+		}
+	}
+	return symbolIndex{spans.NewTable(sized), spans.NewTable(labels)}
+}
+
+func (t *Symbols) code() *symbolIndex {
+	t.codeOnce.Do(func() { t.inCode = t.index(amongCode) })
+	return &t.inCode
+}
+
+func (t *Symbols) data() *symbolIndex {
+	t.dataOnce.Do(func() { t.inData = t.index(0) })
+	return &t.inData
+}
+
+func (t *Symbols) item(span spans.Span) Symbol { return t.symbol(len(t.all) - 1 - span.Item) }
+
+func (t *Symbols) symbol(i int) Symbol {
+	s := &t.all[i]
+	found := Symbol{
+		Name: t.name(i), Start: s.start,
+		Data: s.flags&isData != 0, Local: s.flags&isLocal != 0, ThreadLocal: s.flags&isThreadLocal != 0,
+	}
+	if s.flags&isLabel == 0 {
+		found.Size = s.end - s.start
+	}
+	if s.file != 0 {
+		found.File = cString(t.strings[s.table][s.file:])
+	}
+	return found
+}
+
+func cString(b []byte) []byte {
+	end := bytes.IndexByte(b, 0)
+	return b[:end:end]
+}
+
+func (t *Symbols) name(i int) []byte {
+	s := &t.all[i]
+	name := cString(t.strings[s.table][s.name:])
+	if version := bytes.IndexByte(name, '@'); version > 0 && string(name[version:]) != stubSuffix {
+		return name[:version]
+	}
+	return name
+}
+
+// find returns the symbol that covers addr. A label reaches to the next symbol, and yields to one that has a size.
+func (x *symbolIndex) find(addr uint64) (spans.Span, bool) {
+	if span, ok := x.sized.Find(addr); ok {
+		return span, true
+	}
+	span, ok := x.labels.Find(addr)
+	return span, ok && !x.sized.StartsWithin(span.Low, addr)
+}
+
+// at visits the symbols that start at addr, the preferred one first.
+func (x *symbolIndex) at(t *Symbols, addr uint64) iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		for _, table := range [...]*spans.Table{&x.sized, &x.labels} {
+			for _, span := range slices.Backward(table.StartingAt(addr)) {
+				if !yield(t.item(span)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (x *symbolIndex) startsAt(addr uint64) bool {
+	return x.sized.StartsWithin(addr, addr) || x.labels.StartsWithin(addr, addr)
+}
+
+// cuts reports whether addr lies inside a symbol, where none starts.
+func (x *symbolIndex) cuts(addr uint64) bool {
+	_, covered := x.sized.Find(addr)
+	return covered && !x.startsAt(addr)
+}
+
+// covering visits every symbol whose size covers addr.
+func (t *Symbols) covering(addr uint64) iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		for _, x := range [...]*symbolIndex{t.data(), t.code()} {
+			for span := range x.sized.Covering(addr) {
+				if !yield(t.item(span)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// CodeAt returns the symbol that covers an address of code. The Name is nil if there is none.
+func (t *Symbols) CodeAt(addr uint64) Symbol {
+	if span, ok := t.code().find(addr); ok {
+		return t.item(span)
+	}
+	return Symbol{}
+}
+
+// At returns the symbol of code or data that covers addr, and then its aliases.
+func (t *Symbols) At(addr uint64) (found []Symbol) {
+	x := t.code()
+	span, ok := x.find(addr)
+	if !ok {
+		x = t.data()
+		if span, ok = x.find(addr); !ok {
+			return nil
+		}
+	}
+	found = append(found, t.item(span))
+	for s := range x.at(t, span.Low) {
+		if (s.Size == 0 || addr-s.Start < s.Size) && !bytes.Equal(s.Name, found[0].Name) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// longestKey bounds the bytes of a name that are hashed. Names can overlap in their table, so whole
+// ones could take quadratic time.
+const longestKey = 256
+
+func (t *Symbols) key(i int32) []byte {
+	s := &t.all[i]
+	return stem(t.strings[s.table][s.name:])
+}
+
+// stem returns the part of a name that is hashed: no version, and at most longestKey bytes.
+func stem(name []byte) []byte {
+	name = name[:min(len(name), longestKey)]
+	for _, end := range [...]byte{0, '@'} {
+		if i := bytes.IndexByte(name, end); i >= 0 {
+			name = name[:i]
+		}
+	}
+	return name
+}
+
+// Named returns the symbols of that name, in the order of the table.
+func (t *Symbols) Named(name string) (found []Symbol) {
+	t.nameOnce.Do(t.hashNames)
+	buckets := len(t.byName) - len(t.all)
+	for i := t.byName[len(t.all)+bucketOf(stem([]byte(name)), buckets)]; i != 0; i = t.byName[i-1] {
+		if string(t.name(int(i-1))) == name {
+			found = append(found, t.symbol(int(i-1)))
+		}
+	}
+	return found
+}
+
+var nameSeed = maphash.MakeSeed()
+
+func bucketOf(key []byte, buckets int) int {
+	return int(maphash.Bytes(nameSeed, key) % uint64(buckets))
+}
+
+// hashNames makes chains in one array: the next symbol for each symbol, and then the first for each
+// bucket. They count from 1. A map would copy every name.
+func (t *Symbols) hashNames() {
+	buckets := len(t.all) + 1
+	t.byName = make([]int32, len(t.all)+buckets)
+	for i := int32(len(t.all)); i > 0; i-- {
+		head := &t.byName[len(t.all)+bucketOf(t.key(i-1), buckets)]
+		t.byName[i-1], *head = *head, i
+	}
+}
+
+// All visits the symbols in the order of the table.
+func (t *Symbols) All() iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		for i := range t.all {
+			if !yield(t.symbol(i)) {
+				return
+			}
+		}
+	}
+}

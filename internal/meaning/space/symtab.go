@@ -1,0 +1,125 @@
+package space
+
+import (
+	"bytes"
+	"debug/elf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+)
+
+// stubSuffix ends the name of a stub in the procedure linkage table.
+const stubSuffix = "@plt"
+
+// Symbols reads the fullest table that the module has: .symtab, of its debug file or its own, or
+// else .dynsym together with MiniDebugInfo, which holds just what that lacks.
+func (m *Module) Symbols() (*Symbols, error) { return m.symbols.Get(m.readSymbols) }
+
+func (m *Module) readSymbols() (*Symbols, error) {
+	t := &Symbols{}
+	found, err := m.addSymbols(t, m.Debug, elf.SHT_SYMTAB)
+	if !found && err == nil && m.File != m.Debug {
+		found, err = m.addSymbols(t, m.File, elf.SHT_SYMTAB)
+	}
+	if !found && err == nil {
+		err = m.addStripped(t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (m *Module) addStripped(t *Symbols) error {
+	mini, err := m.File.MiniDebugInfo()
+	if mini != nil {
+		_, err = m.addSymbols(t, mini, elf.SHT_SYMTAB)
+	}
+	if err == nil {
+		_, err = m.addSymbols(t, m.File, elf.SHT_DYNSYM)
+	}
+	return err
+}
+
+func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType) (found bool, err error) {
+	table, err := file.SymbolTable(kind)
+	if table == nil || err != nil {
+		return false, err
+	}
+	names, err := table.Names()
+	if err != nil {
+		return false, err
+	}
+	descriptors, err := m.File.Descriptors()
+	if err != nil {
+		return false, err
+	}
+	strings := names.Data[:bytes.LastIndexByte(names.Data, 0)+1]
+	t.all = slices.Grow(t.all, table.Len())
+	var source uint32
+	for i := range table.Len() {
+		s := table.At(i)
+		kind := elf.ST_TYPE(s.Info)
+		if uint64(s.Name) >= uint64(len(strings)) {
+			continue
+		}
+		if kind == elf.STT_FILE {
+			source = s.Name
+		}
+		if s.Section == 0 || !namesPlace(kind, strings[s.Name:]) {
+			continue
+		}
+		header, base := file.ELF.Sections[s.Section], file.SectionAddress(int(s.Section))
+		added := symbol{start: s.Value, name: s.Name, table: uint8(len(t.strings))}
+		if file.Relocatable() {
+			added.start += base
+		}
+		isFunction := kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC
+		switch {
+		case descriptors != nil && header.Name == descriptors.Name:
+			c := descriptors.At(added.start - base)
+			added.start, added.flags = c.U64(), amongCode
+			if c.Err() != nil || !isFunction || s.Size == 0 {
+				continue
+			}
+		case header.Flags&elf.SHF_ALLOC == 0:
+			continue
+		case kind == elf.STT_TLS:
+			added.flags = isData | isThreadLocal
+		case isFunction:
+			added.start, added.flags = m.CodeAddress(added.start), amongCode
+		case header.Flags&elf.SHF_EXECINSTR == 0:
+			added.flags = isData
+		case kind == elf.STT_OBJECT:
+			added.flags = amongCode | isData
+		default:
+			added.start, added.flags = m.CodeAddress(added.start), amongCode
+		}
+		added.end = added.start + s.Size
+		if s.Size == 0 {
+			added.flags |= isLabel
+			if added.start >= base {
+				added.end = base + header.Size
+			}
+		}
+		if elf.ST_BIND(s.Info) == elf.STB_LOCAL {
+			added.file = source
+			added.flags |= isLocal
+		}
+		t.all = append(t.all, added)
+	}
+	t.strings = append(t.strings, strings)
+	return true, nil
+}
+
+// namesPlace leaves out section symbols, the assembler's own labels, and the mapping symbols
+// of Arm and RISC-V. name runs on to the end of its string table.
+func namesPlace(kind elf.SymType, name []byte) bool {
+	switch kind {
+	case elf.STT_FUNC, elf.STT_GNU_IFUNC, elf.STT_OBJECT, elf.STT_TLS:
+		return name[0] != 0
+	case elf.STT_NOTYPE:
+		return name[0] != 0 && name[0] != '$' && !bytes.HasPrefix(name, []byte(".L"))
+	}
+	return false
+}
