@@ -58,28 +58,22 @@ func printSearch(w *text.Writer, s loader.Search) {
 }
 
 func printSearchJSON(w *text.Writer, s loader.Search) {
-	field := func(prefix, value string) {
-		if w.String(prefix); value == "" {
-			w.String("null")
-		} else {
-			w.JSON([]byte(value))
-		}
+	r := w.Record()
+	r.Word("record", "search")
+	r.StringOrNull("kind", string(s.Kind))
+	r.StringOrNull("for", s.For)
+	r.StringOrNull("name", s.Name)
+	r.StringOrNull("id", s.ID)
+	r.StringOrNull("found", s.Found)
+	r.List("tried")
+	for _, a := range s.Tried {
+		r.Object(text.Element)
+		r.StringOrNull("path", a.Path)
+		r.StringOrNull("refusal", a.Refusal)
+		r.EndObject()
 	}
-	field(`{"record":"search","kind":`, string(s.Kind))
-	field(`,"for":`, s.For)
-	field(`,"name":`, s.Name)
-	field(`,"id":`, s.ID)
-	field(`,"found":`, s.Found)
-	w.String(`,"tried":[`)
-	for i, a := range s.Tried {
-		if i > 0 {
-			w.Byte(',')
-		}
-		field(`{"path":`, a.Path)
-		field(`,"refusal":`, a.Refusal)
-		w.Byte('}')
-	}
-	w.String("]}\n")
+	r.EndList()
+	r.End()
 }
 
 // printSuppliers prints each file that has debug sections, and reports whether any has units.
@@ -92,9 +86,12 @@ func printSuppliers(w *text.Writer, sections []loader.Section, format Format) (h
 			continue
 		}
 		if format.JSON {
-			w.String(`{"record":"supplier","file":`)
-			w.JSON([]byte(s.File))
-			w.Printf(`,"sections":%d,"size":%d}`+"\n", count, size)
+			r := w.Record()
+			r.Word("record", "supplier")
+			r.String("file", s.File)
+			r.Int("sections", int64(count))
+			r.Uint("size", size)
+			r.End()
 		} else {
 			w.Printf("%s supplies %d bytes in %d debug sections\n", text.Safe(s.File), size, count)
 		}

@@ -12,7 +12,8 @@ import (
 func Units(w *text.Writer, f *loader.File, format Format) {
 	var last loader.Unit
 	for u, err := range f.Units() {
-		if w.Warn(err); u.Kind == "" {
+		w.Warn(err)
+		if u.Kind == "" {
 			continue
 		}
 		if format.JSON {
@@ -23,7 +24,8 @@ func Units(w *text.Writer, f *loader.File, format Format) {
 			}
 			printUnit(w, u)
 		}
-		if last = u; !w.Spill() {
+		last = u
+		if !w.Spill() {
 			return
 		}
 	}
@@ -62,13 +64,18 @@ func printUnit(w *text.Writer, u loader.Unit) {
 }
 
 func printUnitJSON(w *text.Writer, u loader.Unit) {
-	w.Printf(`{"kind":"%s","version":%d,"offset":"0x%08x","size":%d`, u.Kind, u.Version, u.Offset, u.Size)
-	for _, field := range [][2]string{{"file", u.File}, {"section", u.Section}, {"name", u.Name}, {"language", languageOf(u)}, {"producer", u.Producer}} {
-		w.String(`,"` + field[0] + `":`)
-		w.JSON([]byte(field[1]))
-	}
+	r := w.Record()
+	r.Word("kind", string(u.Kind))
+	r.Int("version", int64(u.Version))
+	r.Hex("offset", u.Offset, 8)
+	r.Uint("size", u.Size)
+	r.String("file", u.File)
+	r.String("section", u.Section)
+	r.String("name", u.Name)
+	r.Word("language", languageOf(u))
+	r.String("producer", u.Producer)
 	if key := idKey(u); key != "" {
-		w.Printf(`,"%s":"0x%016x"`, key, u.ID)
+		r.Hex(key, u.ID, 16)
 	}
-	w.String("}\n")
+	r.End()
 }

@@ -57,17 +57,15 @@ func (d *Dumper) Sizes(p *program.Program) {
 
 func printSizesJSON(w *text.Writer, file *object.File) {
 	for _, s := range sizesOf(file) {
-		w.String(`{"file":`)
-		w.JSON([]byte(file.Name))
-		w.String(`,"section":`)
-		w.JSON([]byte(s.name))
-		w.Printf(`,"count":%d,"stored_size":%d,"size":%d,"file_size":%d,"relocates":`, s.count, s.stored, s.size, file.Size())
-		if s.relocates == "" {
-			w.String("null")
-		} else {
-			w.JSON([]byte(s.relocates))
-		}
-		w.String("}\n")
+		r := w.Record()
+		r.String("file", file.Name)
+		r.String("section", s.name)
+		r.Int("count", int64(s.count))
+		r.Uint("stored_size", s.stored)
+		r.Uint("size", s.size)
+		r.Int("file_size", file.Size())
+		r.StringOrNull("relocates", s.relocates)
+		r.End()
 		w.Spill()
 	}
 }

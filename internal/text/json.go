@@ -1,5 +1,11 @@
 package text
 
+import (
+	"encoding/hex"
+	"math"
+	"strconv"
+)
+
 // A Record writes one JSON object on a line. Each method takes the key of a field, which must
 // need no escaping, or Element inside a list. The Writer may spill between any two calls.
 type Record struct {
@@ -16,24 +22,38 @@ func (w *Writer) Record() Record {
 	return Record{w: w}
 }
 
+// Value returns a Record for the value of a key that is there already, which it writes as an
+// Element, and for the fields after it.
+func (w *Writer) Value() Record { return Record{w: w} }
+
+// Prepare returns the JSON that write makes, for a hot loop to copy.
+func Prepare(write func(*Record)) []byte {
+	var w Writer
+	write(&Record{w: &w})
+	return w.Buf
+}
+
+// Prepared writes JSON that is ready: a value, or for the key Element any number of fields.
+func (r *Record) Prepared(key string, json []byte) { r.w.Buf = append(r.key(key), json...) }
+
 // End ends the line.
 func (r *Record) End() { r.w.String("}\n") }
 
-func (r *Record) key(key string) {
+// key returns the buffer with what comes before a value. It is small enough to be inlined.
+func (r *Record) key(key string) []byte {
 	b := r.w.Buf
 	if r.comma {
 		b = append(b, ',')
 	}
-	if key != Element {
-		b = append(append(append(b, '"'), key...), '"', ':')
+	r.comma = true
+	if key == Element {
+		return b
 	}
-	r.w.Buf, r.comma = b, true
+	return append(append(append(b, '"'), key...), '"', ':')
 }
 
 func (r *Record) open(key string, bracket byte) {
-	r.key(key)
-	r.w.Byte(bracket)
-	r.comma = false
+	r.w.Buf, r.comma = append(r.key(key), bracket), false
 }
 
 func (r *Record) close(bracket byte) {
@@ -54,44 +74,47 @@ func (r *Record) List(key string) { r.open(key, '[') }
 func (r *Record) EndList() { r.close(']') }
 
 // Text writes text, which may come from the input.
-func (r *Record) Text(key string, s []byte) {
-	r.key(key)
-	r.w.JSON(s)
-}
+func (r *Record) Text(key string, s []byte) { r.w.Buf = AppendJSON(r.key(key), s) }
 
 // String is Text for a string.
 func (r *Record) String(key, s string) { r.Text(key, []byte(s)) }
 
-// Int writes a number.
-func (r *Record) Int(key string, n int64) {
-	r.key(key)
-	r.w.Int(n)
-}
+// Word is String for a name of our own, which needs no escaping.
+func (r *Record) Word(key, s string) { r.w.Buf = append(append(append(r.key(key), '"'), s...), '"') }
 
-// Uint writes a number.
-func (r *Record) Uint(key string, n uint64) {
-	r.key(key)
-	r.w.Uint(n)
-}
-
-// Hex writes a string of "0x" and at least width digits.
-func (r *Record) Hex(key string, n uint64, width int) {
-	r.key(key)
-	r.w.Buf = append(AppendHex(append(r.w.Buf, '"'), n, width), '"')
-}
-
-// Bool writes true or false.
-func (r *Record) Bool(key string, b bool) {
-	r.key(key)
-	if b {
-		r.w.String("true")
+// StringOrNull writes null in place of an empty string.
+func (r *Record) StringOrNull(key, s string) {
+	if s == "" {
+		r.Null(key)
 	} else {
-		r.w.String("false")
+		r.String(key, s)
 	}
 }
 
-// Null writes null.
-func (r *Record) Null(key string) {
-	r.key(key)
-	r.w.String("null")
+// Bytes writes a string of two hexadecimal digits for each byte.
+func (r *Record) Bytes(key string, b []byte) {
+	r.w.Buf = append(hex.AppendEncode(append(r.key(key), '"'), b), '"')
 }
+
+// Int writes a number.
+func (r *Record) Int(key string, n int64) { r.w.Buf = AppendInt(r.key(key), n) }
+
+// Uint writes a number.
+func (r *Record) Uint(key string, n uint64) { r.w.Buf = AppendUint(r.key(key), n) }
+
+// Hex writes a string of "0x" and at least width digits.
+func (r *Record) Hex(key string, n uint64, width int) {
+	if width != 8 || n > math.MaxUint32 {
+		r.w.Buf = append(AppendDigits(append(r.key(key), `"0x`...), n, width), '"')
+		return
+	}
+	b := append(r.key(key), `"0x00000000"`...) // an offset, of which a dump has millions
+	PutHex8((*[8]byte)(b[len(b)-len(`00000000"`):]), uint32(n))
+	r.w.Buf = b
+}
+
+// Bool writes true or false.
+func (r *Record) Bool(key string, b bool) { r.w.Buf = strconv.AppendBool(r.key(key), b) }
+
+// Null writes null.
+func (r *Record) Null(key string) { r.w.Buf = append(r.key(key), "null"...) }

@@ -62,13 +62,13 @@ func (r *reporter) report(broken rule, section *wire.Section, off uint64, format
 	}
 	w, message := r.w, fmt.Appendf(nil, format, args...)
 	if r.options.JSON {
-		w.String(`{"file":`)
-		w.JSON([]byte(section.File))
-		w.String(`,"section":`)
-		w.JSON([]byte(section.Name))
-		w.Printf(`,"offset":"%#x","rule":"%s","message":`, off, broken)
-		w.JSON(message)
-		w.String("}\n")
+		record := w.Record()
+		record.String("file", section.File)
+		record.String("section", section.Name)
+		record.Hex("offset", off, 1)
+		record.Word("rule", string(broken))
+		record.Text("message", message)
+		record.End()
 	} else {
 		w.Printf("%s: %s+", text.Safe(section.File), text.Safe(section.Name))
 		w.Style(text.Address)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
 // lineRoom holds a label with its margin, and a number after it.
@@ -74,7 +75,8 @@ func (p *printer) printResolved(l *label, n uint64) bool {
 		return false
 	}
 	if p.JSON {
-		p.hexString(off-u.PieceBase, 8)
+		out := w.Value()
+		out.Hex(text.Element, off-u.PieceBase, 8)
 	} else {
 		w.Offset(off - u.PieceBase)
 	}
@@ -94,8 +96,9 @@ func (p *printer) printAttribute(e *die.Entry, spec *die.Spec, pos uint64, margi
 	if margin > maxMargin {
 		w.Spaces(margin - maxMargin)
 	}
-	if w.Buf = append(w.Buf, l.padded[max(maxMargin-margin, 0):maxMargin+int(l.size)]...); p.JSON {
-		p.printJSONValue(e, &v, l)
+	w.Buf = append(w.Buf, l.padded[max(maxMargin-margin, 0):maxMargin+int(l.size)]...)
+	if p.JSON {
+		p.printJSONValue(e, &v, l.role)
 	} else {
 		p.printValue(e, &v, l, margin+listIndent)
 	}

@@ -104,7 +104,12 @@ func (p *printer) makeLabel(l *label, key uint32) {
 	l.mask, l.endings = 1<<(8*l.width)-1, p.endingsOf(l.shortcut)
 	s := spell.Attr(attr)
 	if p.JSON {
-		s = `{"name":"` + s + `","form":"` + spell.Form(form) + `","value":`
+		s = string(text.Prepare(func(r *text.Record) {
+			r.Object(text.Element)
+			r.Word("name", s)
+			r.Word("form", spell.Form(form))
+			r.Prepared("value", nil)
+		}))
 	} else {
 		if p.w.Color {
 			s = string(text.Attribute) + s + string(text.Plain)

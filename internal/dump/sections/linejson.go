@@ -1,7 +1,7 @@
 package sections
 
 import (
-	"strconv"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/text"
@@ -9,65 +9,99 @@ import (
 
 // printLineJSON prints a record for the table's header, and then one for each row.
 func printLineJSON(w *text.Writer, t *line.Table, compDir []byte) error {
-	w.Printf(`{"kind":"line_table","section":"%s","offset":"0x%08x","version":%d,"format":"%s","directories":[`,
-		t.Section.Name, t.Offset, t.Version, formatName(t.OffsetSize))
-	open := func(i int, name []byte) {
-		if i > 0 {
-			w.Byte(',')
-		}
-		w.String(`{"index":`)
-		w.Uint(uint64(i) + t.FirstIndex())
-		w.String(`,"name":`)
-		w.JSON(name)
-		w.Spill()
-	}
-	for i := range t.Dirs {
-		open(i, t.Dirs[i].Name)
-		w.Byte('}')
-	}
-	w.String(`],"files":[`)
-	for i := range t.Files {
-		f := &t.Files[i]
-		open(i, f.Name)
-		w.String(`,"directory":`)
-		w.Uint(f.Dir)
-		if path, ok := t.Path(uint64(i)+t.FirstIndex(), compDir); ok {
-			w.String(`,"path":`)
-			w.JSON([]byte(path))
-		}
-		if t.HasMD5 {
-			w.Printf(`,"md5":"%x"`, f.Extra.MD5)
-		}
-		if t.HasSource && len(f.Extra.Source) > 0 {
-			w.String(`,"source":`)
-			w.JSON(f.Extra.Source)
-		}
-		w.Byte('}')
-	}
-	w.String("]}\n")
-
-	start := append(text.AppendHex([]byte(`{"kind":"line_row","table":"`), t.Offset, 8), `","address":"`...)
-	rows := t.Rows()
+	printLineHeaderJSON(w, t, compDir)
+	rows, ends := t.Rows(), commonRowEnds()
+	head := text.Prepare(func(r *text.Record) {
+		r.Word("kind", "line_row")
+		r.Hex("table", t.Offset, 8)
+	})
 	for rows.Next() && w.Spill() {
-		if !rows.Dead {
-			w.Buf = appendRowJSON(append(w.Buf, start...), &rows.Row)
+		if rows.Dead {
+			continue
 		}
+		r := w.Record()
+		r.Prepared(text.Element, head)
+		r.Hex("address", rows.Address, 1)
+		r.Uint("file", uint64(rows.File))
+		r.Uint("line", uint64(rows.Line))
+		marked := rows.BasicBlock || rows.PrologueEnd || rows.EpilogueBegin || rows.EndSequence
+		switch {
+		case marked || rows.Discriminator != 0 || rows.ISA != 0 || rows.OpIndex != 0 || rows.Column >= commonColumns:
+			printRowEnd(&r, &rows.Row)
+		case rows.IsStmt:
+			r.Prepared(text.Element, ends.statement[rows.Column])
+		default:
+			r.Prepared(text.Element, ends.plain[rows.Column])
+		}
+		r.End()
 	}
 	return rows.Err()
 }
 
-func appendRowJSON(b []byte, r *line.Row) []byte {
-	b = text.AppendHex(b, r.Address, 1)
-	b = text.AppendUint(append(b, `","file":`...), uint64(r.File))
-	b = text.AppendUint(append(b, `,"line":`...), uint64(r.Line))
-	b = text.AppendUint(append(b, `,"column":`...), uint64(r.Column))
-	b = text.AppendUint(append(b, `,"discriminator":`...), uint64(r.Discriminator))
-	b = text.AppendUint(append(b, `,"isa":`...), uint64(r.ISA))
-	b = text.AppendUint(append(b, `,"op_index":`...), uint64(r.OpIndex))
-	b = strconv.AppendBool(append(b, `,"is_stmt":`...), r.IsStmt)
-	b = strconv.AppendBool(append(b, `,"basic_block":`...), r.BasicBlock)
-	b = strconv.AppendBool(append(b, `,"prologue_end":`...), r.PrologueEnd)
-	b = strconv.AppendBool(append(b, `,"epilogue_begin":`...), r.EpilogueBegin)
-	b = strconv.AppendBool(append(b, `,"end_sequence":`...), r.EndSequence)
-	return append(b, "}\n"...)
+const commonColumns = 160
+
+// rowEnds holds what printRowEnd writes for nearly every row, by column.
+type rowEnds struct{ plain, statement [commonColumns][]byte }
+
+var commonRowEnds = sync.OnceValue(func() *rowEnds {
+	ends := new(rowEnds)
+	for row := (line.Row{}); row.Column < commonColumns; row.Column++ {
+		write := func(r *text.Record) { printRowEnd(r, &row) }
+		row.IsStmt = false
+		ends.plain[row.Column] = text.Prepare(write)
+		row.IsStmt = true
+		ends.statement[row.Column] = text.Prepare(write)
+	}
+	return ends
+})
+
+func printRowEnd(r *text.Record, row *line.Row) {
+	r.Uint("column", uint64(row.Column))
+	r.Uint("discriminator", uint64(row.Discriminator))
+	r.Uint("isa", uint64(row.ISA))
+	r.Uint("op_index", uint64(row.OpIndex))
+	r.Bool("is_stmt", row.IsStmt)
+	r.Bool("basic_block", row.BasicBlock)
+	r.Bool("prologue_end", row.PrologueEnd)
+	r.Bool("epilogue_begin", row.EpilogueBegin)
+	r.Bool("end_sequence", row.EndSequence)
+}
+
+func printLineHeaderJSON(w *text.Writer, t *line.Table, compDir []byte) {
+	r := w.Record()
+	r.Word("kind", "line_table")
+	r.String("section", t.Section.Name)
+	r.Hex("offset", t.Offset, 8)
+	r.Uint("version", uint64(t.Version))
+	r.Word("format", formatName(t.OffsetSize))
+	open := func(i int, name []byte) {
+		r.Object(text.Element)
+		r.Uint("index", uint64(i)+t.FirstIndex())
+		r.Text("name", name)
+		w.Spill()
+	}
+	r.List("directories")
+	for i := range t.Dirs {
+		open(i, t.Dirs[i].Name)
+		r.EndObject()
+	}
+	r.EndList()
+	r.List("files")
+	for i := range t.Files {
+		f := &t.Files[i]
+		open(i, f.Name)
+		r.Uint("directory", f.Dir)
+		if path, ok := t.Path(uint64(i)+t.FirstIndex(), compDir); ok {
+			r.String("path", path)
+		}
+		if t.HasMD5 {
+			r.Bytes("md5", f.Extra.MD5[:])
+		}
+		if t.HasSource && len(f.Extra.Source) > 0 {
+			r.Text("source", f.Extra.Source)
+		}
+		r.EndObject()
+	}
+	r.EndList()
+	r.End()
 }

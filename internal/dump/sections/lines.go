@@ -103,13 +103,13 @@ func Sources(w *text.Writer, p *program.Program, json bool) {
 	}
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		if json {
-			w.String(`{"path":`)
-			w.JSON([]byte(path))
-			w.Byte('}')
+			r := w.Record()
+			r.String("path", path)
+			r.End()
 		} else {
-			w.Safe([]byte(path))
+			w.String(text.Safe(path) + "\n")
 		}
-		if w.Byte('\n'); !w.Spill() {
+		if !w.Spill() {
 			return
 		}
 	}
