@@ -60,7 +60,7 @@ type CIE struct {
 	table                         *Table
 	addressEncoding, lsdaEncoding uint8
 	err                           error // from decoding the header
-	initial                       *Row  // once the instructions have run
+	initial                       Row   // what the instructions leave
 	initialErr                    error
 }
 
@@ -72,8 +72,7 @@ type FDE struct {
 	LSDA       Pointer
 }
 
-// A Table is a section of call frame information. It keeps the CIEs that it has decoded,
-// so it is not safe for concurrent use.
+// A Table is a section of call frame information. It never changes, so it is safe for concurrent use.
 type Table struct {
 	section  *wire.Section
 	address  uint64
@@ -81,10 +80,6 @@ type Table struct {
 	machine  elf.Machine
 	addrSize uint8
 	cies     map[uint64]*CIE
-
-	// The storage of one unwind table serves the next.
-	row        Row
-	remembered []Row
 }
 
 // NewTable returns the table in a relocated section that is loaded at address. With eh it
@@ -95,9 +90,13 @@ func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHead
 		t.addrSize = 8
 	}
 	// A CIE may follow its FDEs. Taking only those that start a record also keeps them from overlapping.
+	var s State
 	for r, err := range t.Records() {
 		if err == nil && r.Kind == KindCIE {
-			t.cies[r.Offset] = t.readCIE(r)
+			cie := t.readCIE(r)
+			cie.initialErr = s.run(cie.Instructions(), nil, 0, func(*Row) bool { return true })
+			cie.initial.copyRules(&s.row)
+			t.cies[r.Offset] = cie
 		}
 	}
 	return t
@@ -108,18 +107,30 @@ func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHead
 func (t *Table) Records() iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for c := t.section.At(0); c.More(); {
-			r := Record{Offset: c.Pos()}
-			r.body, r.OffsetSize = c.Contribution()
-			if r.Length = r.body.Len(); r.Length == 0 && c.Err() == nil {
-				r.Kind = KindTerminator
-			} else {
-				t.readID(&r)
-			}
+			r := t.readRecord(&c)
 			if !yield(r, r.body.Err()) || t.eh && r.Kind == KindTerminator {
 				return
 			}
 		}
 	}
+}
+
+// FDEAt decodes the FDE whose record Records found at off.
+func (t *Table) FDEAt(off uint64) (FDE, error) {
+	c := t.section.At(off)
+	return t.FDE(t.readRecord(&c))
+}
+
+func (t *Table) readRecord(c *wire.Cursor) Record {
+	r := Record{Offset: c.Pos()}
+	r.body, r.OffsetSize = c.Contribution()
+	r.Length = r.body.Len()
+	if r.Length == 0 && c.Err() == nil {
+		r.Kind = KindTerminator
+	} else {
+		t.readID(&r)
+	}
+	return r
 }
 
 func (t *Table) readID(r *Record) {
@@ -171,6 +182,17 @@ func (t *Table) readCIE(r Record) *CIE {
 	cie.err = c.Err()
 	return cie
 }
+
+// IsSignal reports whether the entry's frames are those of a signal's trampoline.
+func (cie *CIE) IsSignal() bool { return bytes.IndexByte(cie.Augmentation, 'S') >= 0 }
+
+// Errorf returns an error at the record.
+func (r *Record) Errorf(format string, args ...any) error {
+	return r.body.Section().Errorf(r.Offset, format, args...)
+}
+
+// BigEndian reports the byte order of the record.
+func (r *Record) BigEndian() bool { return r.body.Section().BigEndian }
 
 func (cie *CIE) hasAugmentationData() bool { return bytes.HasPrefix(cie.Augmentation, []byte("z")) }
 

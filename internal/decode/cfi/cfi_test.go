@@ -35,7 +35,7 @@ func firstFDE(table *Table) (fde FDE, rows []Row, err error) {
 		}
 		if fde, err = table.FDE(r); err == nil {
 			err = fde.Rows(func(row *Row) bool {
-				rows = append(rows, Row{row.Location, row.CFA, append([]Rule(nil), row.Registers...)})
+				rows = append(rows, Row{row.Location, row.End, row.CFA, append([]Rule(nil), row.Registers...)})
 				return true
 			})
 		}
@@ -76,9 +76,9 @@ func TestExtensions(t *testing.T) {
 	})
 	cfa := Rule{Kind: RuleRegister, Base: 4, Offset: 4}
 	want := []Row{
-		{0x100, cfa, nil},
-		{0x108, cfa, []Rule{{Register: 3, Kind: RuleCFA, Offset: 8, InMemory: true}}},
-		{0x180, cfa, []Rule{{Register: 34, Kind: RuleConstant, Offset: 3}}},
+		{0x100, 0x108, cfa, nil},
+		{0x108, 0x180, cfa, []Rule{{Register: 3, Kind: RuleCFA, Offset: 8, InMemory: true}}},
+		{0x180, 0x200, cfa, []Rule{{Register: 34, Kind: RuleConstant, Offset: 3}}},
 	}
 	_, got, err := firstFDE(newTable(data, true, elf.EM_AARCH64))
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {

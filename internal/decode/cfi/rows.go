@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"slices"
+	"sync"
 )
 
 // These limits are far above what compilers need. They bound the work that one byte can cause.
@@ -38,9 +39,10 @@ type Rule struct {
 	Expression      []byte
 }
 
-// A Row holds the rules that apply from an address on.
+// A Row holds the rules that apply to the code in [Location, End).
 type Row struct {
 	Location  uint64
+	End       uint64
 	CFA       Rule
 	Registers []Rule // by ascending Register
 }
@@ -50,7 +52,25 @@ func (row *Row) copyRules(from *Row) {
 }
 
 func (row *Row) find(register uint64) (int, bool) {
-	return slices.BinarySearchFunc(row.Registers, register, func(r Rule, n uint64) int { return cmp.Compare(r.Register, n) })
+	i := 0
+	for i < len(row.Registers) && row.Registers[i].Register < register {
+		i++
+	}
+	return i, i < len(row.Registers) && row.Registers[i].Register == register
+}
+
+// Rule returns the rule of a register, which is RuleUnspecified if there is none.
+func (row *Row) Rule(register uint64) Rule {
+	if i, found := row.find(register); found {
+		return row.Registers[i]
+	}
+	return Rule{Register: register}
+}
+
+// Signed reports whether the return address carries a signature of AArch64's pointer authentication.
+func (row *Row) Signed() bool {
+	state := row.Rule(raSignState)
+	return state.Kind == RuleConstant && state.Offset&raSigned != 0
 }
 
 func (row *Row) set(rule Rule) {
@@ -69,52 +89,71 @@ func (row *Row) restore(register uint64, initial *Row) {
 	}
 }
 
-// Rows runs the initial instructions, and passes each row to yield until that returns false.
-// A row is valid only during the call.
+// A State is the memory in which instructions run. That of one entry serves the next, so one
+// goroutine can run any number of them without allocating.
+type State struct {
+	row        Row
+	remembered []Row
+	// asLLVM repeats llvm-dwarfdump's rows where an unwinder would go wrong by them.
+	asLLVM bool
+}
+
+var dumpStates = sync.Pool{New: func() any { return &State{asLLVM: true} }}
+
+// Rows runs the initial instructions as llvm-dwarfdump does, and passes each row to yield until
+// that returns false. A row is valid only during the call.
 func (cie *CIE) Rows(yield func(*Row) bool) error {
-	return cie.table.run(cie.Instructions(), nil, yield)
+	s := dumpStates.Get().(*State)
+	defer dumpStates.Put(s)
+	return s.run(cie.Instructions(), nil, 0, yield)
 }
 
 // Rows is the same for the instructions of an FDE, which start from its CIE's last row.
 func (fde *FDE) Rows(yield func(*Row) bool) error {
-	cie := fde.CIE
-	if cie.initial == nil {
-		cie.initial, cie.initialErr = new(Row), cie.Rows(func(*Row) bool { return true })
-		cie.initial.copyRules(&cie.table.row)
-	}
-	if cie.initialErr != nil {
-		return cie.initialErr
-	}
-	return cie.table.run(fde.Instructions(), cie.initial, yield)
+	s := dumpStates.Get().(*State)
+	defer dumpStates.Put(s)
+	return s.Rows(fde, yield)
 }
 
-// run executes instructions. For those of a CIE, initial is nil.
-func (t *Table) run(r Reader, initial *Row, yield func(*Row) bool) error {
-	row := &t.row
-	row.Location, t.remembered = r.Location, t.remembered[:0]
+// Rows is FDE.Rows for an unwinder. A row stays valid until the next is made.
+func (s *State) Rows(fde *FDE, yield func(*Row) bool) error {
+	if fde.CIE.initialErr != nil {
+		return fde.CIE.initialErr
+	}
+	return s.run(fde.Instructions(), &fde.CIE.initial, fde.End, yield)
+}
+
+// run executes instructions whose last row ends at end. For those of a CIE, initial is nil.
+func (s *State) run(r Reader, initial *Row, end uint64, yield func(*Row) bool) error {
+	row := &s.row
+	row.Location, s.remembered = r.Location, s.remembered[:0]
 	row.copyRules(cmp.Or(initial, &Row{}))
 	for r.Next() {
-		if kind := r.Operands[0]; kind != Delta && kind != Location {
-			t.execute(&r, initial)
-		} else if kind == Location && r.Location < row.Location {
+		switch kind := r.Operands[0]; {
+		case kind != Delta && kind != Location:
+			s.execute(&r, initial)
+		case kind == Location && r.Location < row.Location:
 			r.fail("moves backwards")
-		} else if yield(row) {
+		default:
+			row.End = r.Location
+			if !yield(row) {
+				return nil
+			}
 			row.Location = r.Location
-		} else {
-			return nil
 		}
 		if len(row.Registers) > maxRules {
 			r.fail("makes rules for too many registers")
 		}
 	}
+	row.End = end
 	if r.Err() == nil && (row.CFA.Kind != RuleUnspecified || len(row.Registers) > 0) {
 		yield(row)
 	}
 	return r.Err()
 }
 
-func (t *Table) execute(r *Reader, initial *Row) {
-	row, register, offset := &t.row, r.Args[0], int64(r.Args[1])
+func (s *State) execute(r *Reader, initial *Row) {
+	row, register, offset := &s.row, r.Args[0], int64(r.Args[1])
 	switch r.code {
 	case opUndefined:
 		row.set(Rule{Register: register, Kind: RuleUndefined})
@@ -143,32 +182,37 @@ func (t *Table) execute(r *Reader, initial *Row) {
 		// The standard wants a register rule before this, but MIPS toolchains start every CIE with it.
 		row.CFA.Kind, row.CFA.Base, row.CFA.Expression = RuleRegister, register, nil
 	case opDefCFAOffset, opDefCFAOffsetSF:
-		if row.CFA.Kind != RuleRegister {
+		if row.CFA.Kind != RuleRegister && (s.asLLVM || row.CFA.Kind != RuleExpression) {
 			r.fail("needs a frame address that is based on a register")
 		}
 		row.CFA.Offset = int64(r.Args[0])
 	case opDefCFAExpression:
-		row.CFA = Rule{Kind: RuleExpression, Expression: r.Block}
+		// Written assembly returns from an expression with DW_CFA_def_cfa_register alone, and
+		// counts on libgcc to have kept the offset.
+		row.CFA = Rule{Kind: RuleExpression, Expression: r.Block, Offset: row.CFA.Offset}
+		if s.asLLVM {
+			row.CFA.Offset = 0
+		}
 
 	case opRememberState:
-		n := len(t.remembered)
+		n := len(s.remembered)
 		if n == maxRemembered {
 			r.fail("is nested too deeply")
 			return
 		}
-		t.remembered = slices.Grow(t.remembered, 1)[:n+1]
-		t.remembered[n].copyRules(row)
+		s.remembered = slices.Grow(s.remembered, 1)[:n+1]
+		s.remembered[n].copyRules(row)
 	case opRestoreState:
-		n := len(t.remembered) - 1
+		n := len(s.remembered) - 1
 		if n < 0 {
 			r.fail("has no state to restore")
 			return
 		}
-		row.copyRules(&t.remembered[n])
-		t.remembered = t.remembered[:n]
+		row.copyRules(&s.remembered[n])
+		s.remembered = s.remembered[:n]
 
 	case opGNUWindowSave, opNegateRAStateWithPC:
-		t.executeForMachine(r)
+		s.executeForMachine(r)
 	}
 }
 
@@ -181,14 +225,16 @@ const (
 	// SPARC's local and in registers, which a window saves on the stack.
 	firstWindowRegister = 16
 	windowRegisters     = 16
-	// llvm-dwarfdump's rows have slots of this size on 32-bit SPARC too, where an unwinder needs 4.
-	windowSlot = 8
+	// llvm-dwarfdump's rows have slots of this size on 32-bit SPARC too.
+	llvmWindowSlot = 8
 )
 
-func (t *Table) executeForMachine(r *Reader) {
-	row := &t.row
-	switch sparc := t.machine == elf.EM_SPARC || t.machine == elf.EM_SPARC32PLUS || t.machine == elf.EM_SPARCV9; {
-	case t.machine == elf.EM_AARCH64:
+func (s *State) executeForMachine(r *Reader) {
+	row := &s.row
+	machine := r.cie.table.machine
+	sparc := machine == elf.EM_SPARC || machine == elf.EM_SPARC32PLUS || machine == elf.EM_SPARCV9
+	switch {
+	case machine == elf.EM_AARCH64:
 		state := Rule{Register: raSignState, Kind: RuleConstant}
 		if i, found := row.find(raSignState); found {
 			state = row.Registers[i]
@@ -201,8 +247,12 @@ func (t *Table) executeForMachine(r *Reader) {
 		}
 		row.set(state)
 	case sparc && r.code == opGNUWindowSave:
+		slot := int64(r.cie.AddrSize)
+		if s.asLLVM {
+			slot = llvmWindowSlot
+		}
 		for n := range uint64(windowRegisters) {
-			row.set(Rule{Register: firstWindowRegister + n, Kind: RuleCFA, Offset: int64(n) * windowSlot, InMemory: true})
+			row.set(Rule{Register: firstWindowRegister + n, Kind: RuleCFA, Offset: int64(n) * slot, InMemory: true})
 		}
 	default:
 		r.fail("has no meaning on this machine")

@@ -6,6 +6,7 @@ package expr
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -23,7 +24,40 @@ type Op struct {
 // .debug_info as wide as DW_FORM_ref_addr.
 func (o *Op) RefersToInfo() bool { return operations[o.Code].operands[0] == InfoRef }
 
+// Register returns the register, if the operation says that a value is in one.
+func (o *Op) Register() (number uint64, ok bool) {
+	if OpReg0 <= o.Code && o.Code <= OpReg31 {
+		return uint64(o.Code - OpReg0), true
+	}
+	return o.Args[0], o.Code == OpRegx
+}
+
+// BaseRegister returns the register and the offset, if the operation pushes their sum.
+func (o *Op) BaseRegister() (number uint64, offset int64, ok bool) {
+	if OpBreg0 <= o.Code && o.Code <= OpBreg31 {
+		return uint64(o.Code - OpBreg0), int64(o.Args[0]), true
+	}
+	return o.Args[0], int64(o.Args[1]), o.Code == OpBregx
+}
+
+// Literal returns the number, if the operation pushes one that it holds.
+func (o *Op) Literal() (value uint64, ok bool) {
+	if OpLit0 <= o.Code && o.Code <= OpLit31 {
+		return uint64(o.Code - OpLit0), true
+	}
+	return o.Args[0], OpConst1u <= o.Code && o.Code <= OpConsts
+}
+
+// Piece returns the extent that DW_OP_piece or DW_OP_bit_piece gives.
+func (o *Op) Piece() (bitSize, bitOffset uint64) {
+	if o.Code == OpPiece {
+		return min(o.Args[0], math.MaxUint64/8) * 8, 0
+	}
+	return o.Args[0], o.Args[1]
+}
+
 // A Reader steps through an expression. It does not enter the Block of an entry value.
+// Setting End makes it jump.
 type Reader struct {
 	Op
 	code      []byte
