@@ -3,6 +3,7 @@ package debuginfod
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -14,15 +15,12 @@ import (
 	"time"
 
 	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // The layout of elfutils' cache: DIR/HEXID/debuginfo is the file, or is empty
 // to record a miss at its time of modification.
-const (
-	entryName       = "debuginfo"
-	missControlName = "cache_miss_s"
-	defaultMissTime = 10 * time.Minute
-)
+const entryName = "debuginfo"
 
 // A cacheEntry is the place in the cache for one ID.
 type cacheEntry struct {
@@ -39,22 +37,57 @@ type cacheError struct{ err error }
 func (e cacheError) Error() string { return "cannot write to the cache: " + e.err.Error() }
 func (e cacheError) Unwrap() error { return e.err }
 
-// verify checks that the file at path has the entry's ID. Other clients fill
-// the cache without this check.
-func (e cacheEntry) verify(path string) error {
-	id, err := object.IDOf(path)
-	switch {
-	case err != nil:
+// verify returns a refusal unless the file at path has the entry's ID, and debug information.
+// Other clients fill the cache without this check. Any other error is the system's.
+func (e cacheEntry) verify(ctx context.Context, path string) error {
+	in, err := object.Open(ctx, path, object.Options{NoSearch: true})
+	if work.IsTransient(err) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err != nil {
 		return refusal("the server sent an unusable file: " + strings.TrimPrefix(err.Error(), path+": "))
+	}
+	defer in.Close()
+	if in.Archive {
+		return refusal("the server sent an archive")
+	}
+	file := in.Files[0]
+	hasOnlyStrings := file.Relocatable() && file.Has(".debug_str") // as a supplementary file may
+	switch id := file.ID(); {
+	case id == nil:
+		return refusal("the server sent an unusable file: it has no build ID")
 	case !bytes.Equal(id, e.id):
 		return refusal(fmt.Sprintf("the server sent the wrong file: its build ID is %.*x", maxIDSize, id))
+	case !file.HasUnits() && !hasOnlyStrings:
+		return refusal("the server sent a file without debug information")
 	}
 	return nil
 }
 
+// lookUp reports whether the cache has the file. A miss that still holds is an error.
+func (e cacheEntry) lookUp(ctx context.Context) (found bool, err error) {
+	info, err := os.Stat(e.path())
+	if err != nil {
+		return false, nil // if the cause is not its absence, store meets it too
+	}
+	if info.Size() == 0 {
+		if wait := missTime.read(e.cacheDir) - time.Since(info.ModTime()).Abs(); wait > 0 {
+			const format = "no server had the file when last asked; to ask again, wait %v or remove %s"
+			return false, notFoundError(fmt.Sprintf(format, wait.Round(time.Second), e.path()))
+		}
+		return false, nil
+	}
+	err = e.verify(ctx, e.path())
+	if isRefusal(err) {
+		return false, nil
+	}
+	os.Chtimes(e.path(), time.Now(), time.Time{}) // cleaning goes by this, and a mount may not keep it
+	return err == nil, err
+}
+
 // store makes the contents of r the entry's file, if they have its ID. Readers
 // see the whole file or none of it.
-func (e cacheEntry) store(r io.Reader) error {
+func (e cacheEntry) store(ctx context.Context, r io.Reader) error {
 	if err := os.MkdirAll(e.dir(), 0o700); err != nil {
 		return cacheError{err}
 	}
@@ -72,29 +105,16 @@ func (e cacheEntry) store(r io.Reader) error {
 		}
 		return err
 	}
-	if err := e.verify(temp.Name()); err != nil {
+	if err := e.verify(ctx, temp.Name()); isRefusal(err) {
 		return err
+	} else if err != nil {
+		return cacheError{err}
 	}
 	// Windows does not replace a file that is open, as one that another process has just fetched may be.
-	if err := os.Rename(temp.Name(), e.path()); err != nil && e.verify(e.path()) != nil {
+	if err := os.Rename(temp.Name(), e.path()); err != nil && e.verify(ctx, e.path()) != nil {
 		return cacheError{err}
 	}
 	return nil
-}
-
-// missRemaining returns how much longer a recorded miss holds, if there is one.
-func (e cacheEntry) missRemaining() time.Duration {
-	info, err := os.Stat(e.path())
-	if err != nil || info.Size() != 0 {
-		return 0
-	}
-	missTime := defaultMissTime
-	if text, err := os.ReadFile(filepath.Join(e.cacheDir, missControlName)); err == nil {
-		if d, err := parseSeconds(string(text)); err == nil {
-			missTime = d
-		}
-	}
-	return missTime - time.Since(info.ModTime()).Abs()
 }
 
 // rememberMiss records that no server has the file. Failing to do so only costs

@@ -3,7 +3,7 @@
 // as its Config.Fetch.
 //
 // It is apart from the loader so that only programs that want the network link
-// net/http. Of this module it imports only internal/object.
+// net/http. Of this module it imports only internal/object and internal/work.
 package debuginfod
 
 import (
@@ -13,7 +13,6 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -26,7 +25,9 @@ type Client struct {
 	URLs []string
 
 	// CacheDir holds the files that were fetched. It is required, and is
-	// created when first needed. The Client does not remove old files.
+	// created when first needed. As elfutils does, Fetch once a day removes
+	// the files that have not been read for a week; the numbers of seconds in the
+	// cache's cache_clean_interval_s and max_unused_age_s files change that.
 	CacheDir string
 
 	// Timeout is how long a server may take over each 100 KiB of a file, the
@@ -43,12 +44,14 @@ type Client struct {
 	// connection or a status of 500 or above.
 	Retries int
 
-	// Header is added to each request.
+	// Header is added to each request. A Host replaces the URL's.
 	Header http.Header
 
 	// Progress, if not nil, is called on Fetch's goroutine as a download begins
 	// and each time it advances. total is -1 if the server gave no size.
 	Progress func(url string, done, total int64)
+
+	badSetting error // from FromEnv; it fails a download
 }
 
 // maxIDSize is the longest build ID that elfutils accepts.
@@ -57,7 +60,9 @@ const maxIDSize = 64
 // Fetch returns the path in the cache of the debug file or supplementary file
 // that has the given ID. Unless the file is there already, it asks all servers
 // at once and downloads from the first that has it, turning to the others if
-// that fails. A file with another ID is never returned or kept.
+// that fails. A file with another ID, or without debug information, is never
+// returned or kept, nor is a part of one when ctx ends. Calls that want one
+// file at the same time download it once.
 //
 // If every server says that it has no such file, the error matches
 // [fs.ErrNotExist], and the servers are not asked again for the number of
@@ -77,52 +82,63 @@ func (c *Client) fetch(ctx context.Context, id []byte) (string, error) {
 		return "", errors.New("no cache directory is set")
 	}
 	entry := cacheEntry{c.CacheDir, id}
-	if entry.verify(entry.path()) == nil {
-		return entry.path(), nil
+	defer entry.clean(ctx)
+	found, err := entry.lookUp(ctx)
+	if found || err != nil {
+		return entry.path(), err
 	}
-	if wait := entry.missRemaining(); wait > 0 {
-		return "", notFoundError(fmt.Sprintf("no server had the file when last asked; to ask again, wait %v or remove %s", wait.Round(time.Second), entry.path()))
+	if c.badSetting != nil {
+		return "", c.badSetting
 	}
-	servers := c.servers(id)
+	return entry.path(), c.inTurn(ctx, entry, func() error {
+		found, err := entry.lookUp(ctx) // whoever went first may have filled it
+		if found || err != nil {
+			return err
+		}
+		return c.download(ctx, entry)
+	})
+}
+
+func (c *Client) download(ctx context.Context, entry cacheEntry) error {
+	servers := c.servers(entry.id)
 	if len(servers) == 0 {
-		return "", errors.New("no server is set")
+		return errors.New("no server is set")
 	}
 	for ctx.Err() == nil {
 		left := slices.DeleteFunc(slices.Clone(servers), func(s *server) bool { return s.tries == 0 })
 		if len(left) == 0 {
-			return "", failure(servers, entry)
+			return failure(servers, entry)
 		}
 		t := c.race(ctx, left)
 		if t == nil {
 			continue
 		}
-		err := entry.store(t)
+		err := entry.store(ctx, t)
 		t.close()
-		if err == nil {
-			return entry.path(), nil
-		}
-		if _, ok := errors.AsType[cacheError](err); ok {
-			return "", err // no other server would do better
+		if _, isLocal := errors.AsType[cacheError](err); isLocal || err == nil {
+			return err // no other server would do better
 		}
 		t.server.fail(err)
 	}
-	return "", ctx.Err()
+	return ctx.Err()
 }
 
 // failure returns the error for a file that no server supplied, and remembers a miss.
-func failure(servers []*server, entry cacheEntry) error {
-	var reasons []string
+func failure(servers []*server, entry cacheEntry) (err error) {
 	missing := true
-	for _, s := range servers {
-		reasons = append(reasons, fmt.Sprintf("%s: %v", s.name, s.err))
+	for i, s := range servers {
+		if i == 0 {
+			err = fmt.Errorf("%s: %w", s.name, s.err)
+		} else {
+			err = fmt.Errorf("%w; %s: %w", err, s.name, s.err)
+		}
 		missing = missing && s.err == statusError(http.StatusNotFound)
 	}
-	message := strings.Join(reasons, "; ")
 	if !missing {
-		return errors.New(message)
+		return err
 	}
 	entry.rememberMiss()
-	return notFoundError(message)
+	return notFoundError(err.Error())
 }
 
 type notFoundError string

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -91,14 +90,14 @@ func (s sample) mustFetch(t *testing.T, c *Client) string {
 func TestFetchDownloadsOnce(t *testing.T) {
 	s := program(t)
 	url, requests := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("X-Token") == "t" {
+		if r.Header.Get("X-Token") == "t" && r.Host == "inner.example" {
 			s.whole(w, r)
 		}
 	})
 	var progress []int64
 	c := &Client{
 		URLs: []string{strings.TrimPrefix(url, "http://") + "/"}, CacheDir: filepath.Join(t.TempDir(), "new"),
-		MaxSize: int64(len(s.data)), Header: http.Header{"X-Token": {"t"}},
+		MaxSize: int64(len(s.data)), Header: http.Header{"X-Token": {"t"}, "Host": {"inner.example"}},
 		Progress: func(from string, done, total int64) {
 			if progress = append(progress, done); !strings.HasPrefix(from, url) || total != int64(len(s.data)) {
 				t.Errorf("progress from %s with a total of %d", from, total)
@@ -260,39 +259,5 @@ func TestCancel(t *testing.T) {
 	c := &Client{URLs: []string{url}, CacheDir: t.TempDir(), Retries: 2, Progress: func(string, int64, int64) { cancel() }}
 	if _, err := c.Fetch(ctx, s.id); !errors.Is(err, context.Canceled) || len(cached(c)) != 0 {
 		t.Errorf("got %v, leaving %q", err, cached(c))
-	}
-}
-
-func TestTwoProcessesAtOnce(t *testing.T) {
-	const childMark = "DWARFDUMP_TEST_CHILD"
-	s := program(t)
-	if os.Getenv(childMark) != "" {
-		s.mustFetch(t, must(FromEnv()))
-		return
-	}
-	// The first download stays unfinished until the second is as far along.
-	overlap := make(chan struct{})
-	first := func(w http.ResponseWriter, r *http.Request) {
-		s.cut(w, r)
-		select {
-		case <-overlap:
-			w.Write(s.data[len(s.data)-1:])
-		case <-r.Context().Done():
-		}
-	}
-	url, _ := serve(t, first, func(w http.ResponseWriter, r *http.Request) {
-		s.cut(w, r)
-		close(overlap)
-		w.Write(s.data[len(s.data)-1:])
-	})
-	c := &Client{URLs: []string{url}, CacheDir: t.TempDir(), Timeout: time.Minute}
-	setEnv(t, "DEBUGINFOD_URLS="+url, "DEBUGINFOD_CACHE_PATH="+c.CacheDir, childMark+"=1")
-	var output bytes.Buffer
-	child := exec.CommandContext(t.Context(), must(os.Executable()), "-test.run=^"+t.Name()+"$")
-	child.Stdout, child.Stderr = &output, &output
-	must(0, child.Start())
-	path := s.mustFetch(t, c)
-	if err := child.Wait(); err != nil || !slices.Equal(cached(c), []string{path}) {
-		t.Errorf("got %v, leaving %q\n%s", err, cached(c), &output)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -23,93 +24,106 @@ import (
 //	DEBUGINFOD_HEADERS_FILE  a file with a "Name: value" line for each Header
 //
 // The cache is by default ~/.debuginfod_client_cache if that exists, and
-// otherwise debuginfod_client in $XDG_CACHE_HOME or ~/.cache.
+// otherwise debuginfod_client in $XDG_CACHE_HOME or ~/.cache. Without HOME, ~ is /.
 //
-// If DEBUGINFOD_URLS is empty, FromEnv returns a nil Client and no error.
+// If DEBUGINFOD_URLS is empty, FromEnv returns a nil Client. Its error is always nil: a
+// setting that cannot be read is the error of each [Client.Fetch] that must download.
 func FromEnv() (*Client, error) {
 	c := &Client{URLs: strings.Fields(os.Getenv("DEBUGINFOD_URLS")), Timeout: 90 * time.Second, Retries: 2}
 	if len(c.URLs) == 0 {
 		return nil, nil
 	}
-	err := cmp.Or(
-		fromEnv(&c.Timeout, "DEBUGINFOD_TIMEOUT", parseSeconds),
-		fromEnv(&c.MaxTime, "DEBUGINFOD_MAXTIME", parseSeconds),
-		fromEnv(&c.MaxSize, "DEBUGINFOD_MAXSIZE", parseCount),
+	c.CacheDir = cacheDir()
+	c.badSetting = cmp.Or(
+		fromEnv(&c.Timeout, "DEBUGINFOD_TIMEOUT", parseLimit),
+		fromEnv(&c.MaxTime, "DEBUGINFOD_MAXTIME", parseLimit),
+		fromEnv(&c.MaxSize, "DEBUGINFOD_MAXSIZE", parseBytes),
 		fromEnv(&c.Retries, "DEBUGINFOD_RETRY_LIMIT", parseRetries),
 		fromEnv(&c.Header, "DEBUGINFOD_HEADERS_FILE", readHeaders),
 	)
-	if err == nil {
-		c.CacheDir, err = cacheDir()
-	}
-	if err != nil {
-		return nil, err
-	}
 	return c, nil
 }
 
 // fromEnv sets *field from a variable, unless that is empty.
 func fromEnv[T any](field *T, name string, parse func(string) (T, error)) (err error) {
-	if text := os.Getenv(name); text != "" {
+	if text := os.Getenv(name); strings.TrimSpace(text) != "" {
 		if *field, err = parse(text); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			// Not %w: a headers file that is absent must not pass for a debug file that is.
+			return fmt.Errorf("%s: %v", name, err)
 		}
 	}
 	return nil
 }
 
-// parseCount parses a whole number. A negative one counts as zero.
-func parseCount(text string) (int64, error) {
-	n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
-	if err != nil {
-		return 0, fmt.Errorf("%q is not a whole number", text)
+const byteOrderMark = "\ufeff"
+
+var leadingNumber = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)`)
+
+// parseNumber parses the number that text starts with. elfutils ignores the rest, as in "30s".
+func parseNumber(text string) (n float64, rest string, err error) {
+	text = strings.TrimSpace(strings.TrimPrefix(text, byteOrderMark))
+	number := leadingNumber.FindString(text)
+	if n, err = strconv.ParseFloat(number, 64); err != nil {
+		return 0, "", fmt.Errorf("%q is not a number", text)
 	}
-	return max(n, 0), nil
+	const largest = 1 << 62
+	return max(min(n, largest), -largest), text[len(number):], nil
 }
 
 func parseSeconds(text string) (time.Duration, error) {
-	n, err := parseCount(text)
-	return min(time.Duration(n), math.MaxInt64/time.Second) * time.Second, err
+	const longest = 1 << 32
+	n, _, err := parseNumber(text)
+	return time.Duration(max(min(n, longest), -longest) * float64(time.Second)), err
+}
+
+func parseLimit(text string) (time.Duration, error) {
+	d, err := parseSeconds(text)
+	return max(d, 0), err
+}
+
+// parseBytes refuses a unit, since elfutils takes "1G" for one byte.
+func parseBytes(text string) (int64, error) {
+	n, rest, err := parseNumber(text)
+	if err != nil || rest != "" {
+		return 0, fmt.Errorf("%q is not a number of bytes", text)
+	}
+	return int64(max(n, 0)), nil
 }
 
 func parseRetries(text string) (int, error) {
-	n, err := parseCount(text)
-	return int(min(n, math.MaxInt16)), err
+	n, _, err := parseNumber(text)
+	return int(max(min(n, math.MaxInt16), 0)), err
 }
 
+var headerLine = regexp.MustCompile(`^\s*([\w!$%&'*+.^|~-]+)\s*:\s*(\S.*?)\s*$`)
+
+// readHeaders passes over each line that is no header, such as a comment, as elfutils does.
 func readHeaders(path string) (http.Header, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
 	header := http.Header{}
-	for i, line := range strings.Split(string(text), "\n") {
-		if line = strings.TrimSpace(line); line == "" {
-			continue
+	for line := range strings.Lines(strings.TrimPrefix(string(text), byteOrderMark)) {
+		if m := headerLine.FindStringSubmatch(line); m != nil {
+			header.Add(m[1], m[2])
 		}
-		name, value, ok := strings.Cut(line, ":")
-		if !ok || name == "" || strings.ContainsAny(name, " \t") {
-			// The line may hold a secret, so it is not quoted.
-			return nil, fmt.Errorf(`%s:%d: the line is not of the form "Name: value"`, path, i+1)
-		}
-		header.Add(name, strings.TrimSpace(value))
 	}
 	return header, nil
 }
 
 // cacheDir follows elfutils on every system, which os.UserCacheDir would not.
-func cacheDir() (string, error) {
+func cacheDir() string {
 	if dir := os.Getenv("DEBUGINFOD_CACHE_PATH"); dir != "" {
-		return dir, nil
+		return dir
 	}
-	base := os.Getenv("XDG_CACHE_HOME")
-	if home, err := os.UserHomeDir(); err == nil {
-		old := filepath.Join(home, ".debuginfod_client_cache")
-		if _, err := os.Stat(old); err == nil {
-			return old, nil
-		}
-		base = cmp.Or(base, filepath.Join(home, ".cache"))
-	} else if base == "" {
-		return "", fmt.Errorf("DEBUGINFOD_CACHE_PATH is needed: %w", err)
+	home, err := os.UserHomeDir()
+	if err != nil {
+		home = "/"
 	}
-	return filepath.Join(base, "debuginfod_client"), nil
+	old := filepath.Join(home, ".debuginfod_client_cache")
+	if _, err := os.Stat(old); err == nil {
+		return old
+	}
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache")), "debuginfod_client")
 }

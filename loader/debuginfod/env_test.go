@@ -1,6 +1,8 @@
 package debuginfod
 
 import (
+	"errors"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -28,7 +30,7 @@ const someURL = "DEBUGINFOD_URLS=http://127.0.0.1"
 func TestFromEnv(t *testing.T) {
 	home, oldHome := t.TempDir(), t.TempDir()
 	headers, oldCache := filepath.Join(home, "headers"), filepath.Join(oldHome, ".debuginfod_client_cache")
-	must(0, os.WriteFile(headers, []byte("x-token: a:b\r\n \t\nX-Token: c"), 0o600))
+	must(0, os.WriteFile(headers, []byte("\ufeffx-token: a:b\r\n \t\n# a comment\n#Off: yes\nno header\nEmpty:\nX-Token: c"), 0o600))
 	must(0, os.Mkdir(oldCache, 0o700))
 	defaults := func(cache ...string) *Client {
 		return &Client{URLs: []string{"http://127.0.0.1"}, CacheDir: filepath.Join(cache...), Timeout: 90 * time.Second, Retries: 2}
@@ -40,6 +42,11 @@ func TestFromEnv(t *testing.T) {
 		{[]string{"DEBUGINFOD_URLS= ", "DEBUGINFOD_TIMEOUT=soon"}, nil},
 		{[]string{someURL, "HOME=" + home}, defaults(home, ".cache", "debuginfod_client")},
 		{[]string{someURL, "HOME=", "XDG_CACHE_HOME=xdg"}, defaults("xdg", "debuginfod_client")},
+		{[]string{someURL, "HOME="}, defaults("/.cache", "debuginfod_client")},
+		{
+			[]string{someURL, "DEBUGINFOD_CACHE_PATH=here", "DEBUGINFOD_TIMEOUT=2.5", "DEBUGINFOD_MAXTIME= 30s", "DEBUGINFOD_RETRY_LIMIT=1.0"},
+			&Client{URLs: []string{"http://127.0.0.1"}, CacheDir: "here", Timeout: 2500 * time.Millisecond, MaxTime: 30 * time.Second, Retries: 1},
+		},
 		{[]string{someURL, "HOME=" + oldHome, "XDG_CACHE_HOME=xdg"}, defaults(oldCache)},
 		{
 			[]string{"DEBUGINFOD_URLS= a  b ", "DEBUGINFOD_CACHE_PATH=here", "DEBUGINFOD_TIMEOUT=-1", "DEBUGINFOD_MAXTIME=7",
@@ -48,23 +55,27 @@ func TestFromEnv(t *testing.T) {
 		},
 	} {
 		setEnv(t, c.settings...)
-		if diff := cmp.Diff(c.want, must(FromEnv())); diff != "" {
+		if diff := cmp.Diff(c.want, must(FromEnv()), cmp.AllowUnexported(Client{})); diff != "" {
 			t.Errorf("%q:\n%s", c.settings, diff)
 		}
 	}
 }
 
-func TestFromEnvNamesTheBadVariable(t *testing.T) {
-	headers := filepath.Join(t.TempDir(), "headers")
-	must(0, os.WriteFile(headers, []byte("A: b\nBearer secret"), 0o600))
+func TestABadSettingFailsOnlyADownload(t *testing.T) {
+	s, cache := program(t), t.TempDir()
+	url, requests := serve(t, s.whole)
+	s.mustFetch(t, &Client{URLs: []string{url}, CacheDir: cache})
 	for setting, want := range map[string]string{
-		"DEBUGINFOD_MAXSIZE=1G":                    `DEBUGINFOD_MAXSIZE: "1G" is not a whole number`,
-		"DEBUGINFOD_HEADERS_FILE=" + headers:       "headers:2: ",
-		"DEBUGINFOD_HEADERS_FILE=" + headers + "x": "DEBUGINFOD_HEADERS_FILE: open ",
+		"DEBUGINFOD_MAXSIZE=1G":                        `DEBUGINFOD_MAXSIZE: "1G" is not a number of bytes`,
+		"DEBUGINFOD_TIMEOUT=soon":                      `DEBUGINFOD_TIMEOUT: "soon" is not a number`,
+		"DEBUGINFOD_HEADERS_FILE=" + cache + "/absent": "DEBUGINFOD_HEADERS_FILE: open ",
 	} {
-		setEnv(t, someURL, setting)
-		if c, err := FromEnv(); c != nil || err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
-			t.Errorf("%s: got %v, %v", setting, c, err)
+		setEnv(t, "DEBUGINFOD_URLS="+url, "DEBUGINFOD_CACHE_PATH="+cache, setting)
+		c := must(FromEnv())
+		s.mustFetch(t, c)
+		_, err := c.Fetch(t.Context(), []byte{1})
+		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, fs.ErrNotExist) || requests.Load() != 1 {
+			t.Errorf("%s: got %v after %d requests", setting, err, requests.Load())
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A server is one place to ask during one Fetch.
@@ -24,6 +26,7 @@ type server struct {
 func (c *Client) servers(id []byte) []*server {
 	var servers []*server
 	var needsSignature bool
+	seen := map[string]bool{}
 	for _, prefix := range c.URLs {
 		if policy, ok := strings.CutPrefix(prefix, "ima:"); ok {
 			needsSignature = policy != "ignore"
@@ -32,9 +35,14 @@ func (c *Client) servers(id []byte) []*server {
 		if !strings.Contains(prefix, "://") {
 			prefix = "http://" + prefix
 		}
+		prefix = strings.TrimRight(prefix, "/")
+		if seen[prefix] && !needsSignature {
+			continue
+		}
+		seen[prefix] = seen[prefix] || !needsSignature
 		s := &server{name: fmt.Sprintf("server %d", len(servers)+1)}
 		servers = append(servers, s)
-		u, err := url.Parse(fmt.Sprintf("%s/buildid/%x/debuginfo", strings.TrimRight(prefix, "/"), id))
+		u, err := url.Parse(fmt.Sprintf("%s/buildid/%x/debuginfo", prefix, id))
 		if err != nil {
 			s.err = fmt.Errorf("its URL is not valid: %w", withoutURL(err))
 			continue
@@ -53,9 +61,8 @@ func (c *Client) servers(id []byte) []*server {
 func (s *server) fail(err error) {
 	s.err = err
 	s.tries--
-	_, refused := errors.AsType[refusal](err)
 	status, answered := errors.AsType[statusError](err)
-	if refused || answered && status < http.StatusInternalServerError {
+	if isRefusal(err) || errors.Is(err, work.ErrTooLarge) || answered && status < http.StatusInternalServerError {
 		s.tries = 0
 	}
 }
@@ -64,6 +71,11 @@ func (s *server) fail(err error) {
 type refusal string
 
 func (r refusal) Error() string { return string(r) }
+
+func isRefusal(err error) bool {
+	_, is := errors.AsType[refusal](err)
+	return is
+}
 
 // A statusError is an HTTP status. The server's own words for it are not shown.
 type statusError int
@@ -139,6 +151,8 @@ func (t *transfer) request() error {
 	if c.Header != nil {
 		req.Header = c.Header.Clone()
 	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	req.Header.Del("Accept-Encoding") // net/http decodes only what it has asked for itself
 	req.Header.Set("User-Agent", cmp.Or(req.UserAgent(), "dwarfdump"))
 	if c.MaxSize > 0 {
 		req.Header.Set("X-Debuginfod-Maxsize", strconv.FormatInt(c.MaxSize, 10))
@@ -210,7 +224,7 @@ func (t *transfer) refuseAfter(limit time.Duration, format string) *time.Timer {
 }
 
 func (t *transfer) tooLarge() error {
-	return refusal(fmt.Sprintf("the file is larger than %d bytes (DEBUGINFOD_MAXSIZE)", t.client.MaxSize))
+	return fmt.Errorf("%w: the file is larger than %d bytes (DEBUGINFOD_MAXSIZE)", work.ErrTooLarge, t.client.MaxSize)
 }
 
 // cause returns why the transfer was ended, if it was, and otherwise err.

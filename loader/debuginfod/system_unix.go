@@ -1,0 +1,31 @@
+//go:build unix && !aix
+
+package debuginfod
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// lastUse returns when a file was last read.
+func lastUse(path string) (time.Time, error) {
+	var stat unix.Stat_t
+	err := unix.Lstat(path, &stat)
+	return time.Unix(stat.Atim.Unix()), err
+}
+
+// tryLock locks a directory against other processes. It returns false only if one has it locked:
+// the lock merely saves work, so where it cannot be had, the work goes on without.
+func tryLock(dir string) (unlock func(), ok bool) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return func() {}, true
+	}
+	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK {
+		f.Close()
+		return nil, false
+	}
+	return func() { f.Close() }, true
+}
