@@ -72,6 +72,12 @@ type Entry struct {
 	Text    die.Value
 }
 
+// IsDefinition reports whether the entry defines a macro.
+func (e *Entry) IsDefinition() bool {
+	defines := e.Opcode == Define || e.Opcode == DefineStrp || e.Opcode == DefineSup || e.Opcode == DefineStrx
+	return defines && e.Kind == KindMacro
+}
+
 // A Reader visits the entries of one list, its terminator included.
 type Reader struct {
 	Header

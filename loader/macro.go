@@ -1,0 +1,66 @@
+package loader
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/query/macros"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// A Macro is one definition of a preprocessor macro.
+type Macro struct {
+	Name string
+	// Parameters is nil unless the macro is like a function, and empty if that takes none.
+	Parameters []string
+	Body       string
+
+	// File is empty and Line is 0 for a macro of the compiler or its command line. File alone
+	// is empty where GCC's split DWARF does not tell which header it is.
+	File string
+	Line int
+}
+
+// String returns the definition as the source would spell it, such as "#define MAX(a, b) ((a) > (b) ? (a) : (b))".
+func (m Macro) String() string {
+	head := "#define " + m.Name
+	if m.Parameters != nil {
+		head += "(" + strings.Join(m.Parameters, ", ") + ")"
+	}
+	return strings.TrimSuffix(head+" "+m.Body, " ")
+}
+
+// Macros returns the distinct definitions of the macro with that name, in the order of the
+// units. Compilers record macros only when asked: GCC with -g3, Clang with -fdebug-macro.
+//
+// The error is [ErrNotFound] if there is none. If a unit is damaged, the definitions in the
+// others are returned with the error.
+func (f *File) Macros(name string) ([]Macro, error) {
+	return call(f, func(m *work.Meter) (all []Macro, err error) {
+		name := strings.TrimSpace(name)
+		var found []macros.Definition
+		if name != "" && !strings.ContainsAny(name, " (") {
+			found, err = macros.Find(m, f.placed, name)
+		}
+		if len(found) == 0 && err == nil {
+			return nil, fmt.Errorf("%s: macro %q: %w", f.placed.Name, name, ErrNotFound)
+		}
+		for _, d := range found {
+			all = append(all, newMacro(name, d))
+		}
+		return all, err
+	})
+}
+
+func newMacro(name string, d macros.Definition) Macro {
+	m := Macro{Name: name, File: d.File, Line: int(min(d.Line, math.MaxInt32))}
+	rest, takesParameters := strings.CutPrefix(d.Text[len(name):], "(")
+	if takesParameters {
+		var list string
+		list, rest, _ = strings.Cut(rest, ")")
+		m.Parameters = append([]string{}, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+	}
+	m.Body = strings.TrimSpace(rest)
+	return m
+}
