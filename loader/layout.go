@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/big"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/layout"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -87,7 +89,17 @@ type Enumerator struct {
 }
 
 type typeState struct {
+	model   work.Lazy[*types.Model]
 	layouts work.Lazy[*layout.Reader]
+}
+
+func (f *File) typeModel() *types.Model {
+	model, _ := f.model.Get(func() (*types.Model, error) { return types.NewModel(f.placed, f.typesNamed), nil })
+	return model
+}
+
+func (f *File) typesNamed(_ *work.Meter, name string) ([]program.Entry, error) {
+	return f.nameIndex().Types(name)
 }
 
 func (f *File) layoutReader() *layout.Reader {

@@ -1,0 +1,191 @@
+// Package llvmtype spells a type as llvm-dwarfdump does, with its faults, so that the two dumps compare equal.
+package llvmtype
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+)
+
+// New returns a Printer that reads through r. Give it the type as a reference finds it, stub or not.
+func New(r *types.Reader) Printer {
+	p := Printer{types.NewPrinter(r)}
+	p.printer.Style = style{p.printer}
+	return p
+}
+
+// A Printer is not safe for concurrent use.
+type Printer struct{ printer *types.Printer }
+
+// Append appends the name of t to b, or nothing after an error of the Reader.
+func (p Printer) Append(b []byte, t program.Entry) []byte {
+	return p.printer.Append(b, style{p.printer}.pastStub(t, nil))
+}
+
+type style struct{ *types.Printer }
+
+// pastStub keeps a named stub in a package, where llvm-dwarfdump follows no signature and so
+// takes the scope from the stub.
+func (s style) pastStub(e program.Entry, err error) program.Entry {
+	if e.Has(dwarf.AttrSignature) && !(e.Has(dwarf.AttrName) && e.Unit.Image.IsPackage()) {
+		e, err = e.PastStub()
+	}
+	return s.Check(e, err)
+}
+
+func (s style) Target(e program.Entry, attr dwarf.Attr) program.Entry { return s.pastStub(e.Ref(attr)) }
+
+// Shape lets restrict and _Atomic hide their types.
+func (s style) Shape(t program.Entry) dwarf.Tag {
+	if t.Tag() == dwarf.TagRestrictType || t.Tag() == dwarf.TagAtomicType {
+		return dwarf.TagBaseType
+	}
+	return t.Tag()
+}
+
+// Name gives a typedef no scopes.
+func (s style) Name(t program.Entry) {
+	switch t.Tag() {
+	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagNamespace:
+		s.scopesOf(t)
+	}
+	s.ownName(t)
+}
+
+// scopesOf writes the namespaces and types that hold e, each followed by "::".
+func (s style) scopesOf(e program.Entry) {
+	defer s.Ascend()
+	if !s.Enter(e) {
+		return
+	}
+	scope := s.Check(e.Parent())
+	switch scope.Tag() {
+	case 0, dwarf.TagCompileUnit, dwarf.TagTypeUnit, dwarf.TagSkeletonUnit, dwarf.TagSubprogram, dwarf.TagLexDwarfBlock:
+		return
+	case dwarf.TagPartialUnit, dwarf.TagInlinedSubroutine:
+		// llvm-dwarfdump takes these for scopes without a name, where it can see them.
+		if img := scope.Unit.Image; img == img.Module.Sup {
+			return
+		}
+	}
+	key, start := types.MemoKey{Key: scope.Key(), AsScope: true}, len(s.Out)
+	if s.Recall(key) {
+		return
+	}
+	scope = s.pastStub(scope, nil)
+	s.scopesOf(scope)
+	s.ownName(scope)
+	s.Write("::")
+	s.Remember(key, start)
+}
+
+func (s style) ownName(e program.Entry) {
+	s.AfterWord = true
+	if !e.Has(dwarf.AttrName) {
+		s.anonymous(e)
+		return
+	}
+	name, err := naming.Own(e)
+	s.Fail(err)
+	if e.Tag() == dwarf.TagUnspecifiedType && string(name) == "decltype(nullptr)" {
+		name = []byte("std::nullptr_t")
+	}
+	s.Out = append(s.Out, name...)
+	s.AfterTemplate = bytes.HasSuffix(name, []byte(">"))
+	if !s.AfterTemplate && e.Tag() != dwarf.TagNamespace {
+		s.TemplateArguments(e)
+	}
+}
+
+func (s style) anonymous(e program.Entry) {
+	kind, isType := strings.CutSuffix(strings.TrimPrefix(spell.Tag(e.Tag()), "DW_TAG_"), "_type")
+	switch {
+	case e.Tag() == dwarf.TagNamespace:
+		s.Write(naming.AnonymousNamespace)
+	case isType && e.Tag() != dwarf.TagUnspecifiedType:
+		s.Write(kind)
+		s.Write(" ")
+	}
+}
+
+// Parameters stops at a type that GCC has put among them.
+func (s style) Parameters(f program.Entry) (list []program.Entry, none string, more bool) {
+	for child := range s.Children(f) {
+		if child.Tag() != dwarf.TagFormalParameter && child.Tag() != dwarf.TagUnspecifiedParameters {
+			return list, "", false
+		}
+		list = append(list, s.Check(child, nil))
+	}
+	return list, "", true
+}
+
+// A bound is a constant attribute of a subrange, if it is known.
+type bound struct {
+	value uint64
+	known bool
+}
+
+func boundOf(subrange program.Entry, attr dwarf.Attr) bound {
+	v, ok := subrange.Value(attr)
+	return bound{v.Uint, ok && v.IsConstant() && v.Form != die.FormSdata}
+}
+
+func (s style) number(v uint64) { s.Out = text.AppendUint(s.Out, v) }
+
+// Bounds writes a count where an array starts at its language's usual index, and otherwise a
+// half-open interval. It cuts the element short.
+func (s style) Bounds(array program.Entry) bool {
+	first, known := language.Of(array.Unit).LowerBound()
+	usual := bound{uint64(first), known}
+	for child := range s.Children(array) {
+		if child.Tag() != dwarf.TagSubrangeType {
+			continue
+		}
+		lower, upper := boundOf(child, dwarf.AttrLowerBound), boundOf(child, dwarf.AttrUpperBound)
+		count := boundOf(child, dwarf.AttrCount)
+		if lower == usual {
+			lower.known = false
+		}
+		s.Write("[")
+		switch {
+		case lower.known || !usual.known && (count.known || upper.known):
+			s.interval(lower, upper, count)
+		case count.known:
+			s.number(count.value)
+		case upper.known:
+			s.number(upper.value - usual.value + 1)
+		}
+		s.Write("]")
+	}
+	return false
+}
+
+func (s style) interval(lower, upper, count bound) {
+	s.Write("[")
+	if lower.known {
+		s.number(lower.value)
+	} else {
+		s.Write("?")
+	}
+	s.Write(", ")
+	switch {
+	case count.known && lower.known:
+		s.number(lower.value + count.value)
+	case count.known:
+		s.Write("? + ")
+		s.number(count.value)
+	case upper.known:
+		s.number(upper.value + 1)
+	default:
+		s.Write("?")
+	}
+	s.Write(")")
+}

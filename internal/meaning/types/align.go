@@ -1,0 +1,135 @@
+package types
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// Align returns the alignment of a type in bytes. Compilers for C record only an alignment that
+// the source asked for, so the others follow from the target's ABI and from where members lie.
+func (r *Reader) Align(t program.Entry) int64 {
+	defer r.Ascend()
+	if !r.Descend(t) || !t.Valid() {
+		return Unknown
+	}
+	if align, ok := r.extent(t, dwarf.AttrAlignment); ok && align != 0 {
+		return align
+	}
+	switch tag := t.Tag(); {
+	case tag == dwarf.TagAtomicType:
+		size := r.Size(t)
+		if size == Unknown || size > 0 && size <= widestAtomic && size&(size-1) == 0 {
+			return size
+		}
+		return r.Align(r.Elem(t))
+	case t.Flag(die.AttrGNUVector):
+		return powerIn(r.Size(t), vectorAlignLimit(t))
+	case t.Has(dwarf.AttrDataLocation): // a descriptor
+		return r.scalarAlign(t, pointerSize(t))
+	case IsAlias(t), tag == dwarf.TagArrayType, isBacked(t) && !t.Has(dwarf.AttrByteSize):
+		return r.Align(r.Elem(t))
+	case t.Has(dwarf.AttrSignature):
+		return r.Align(r.Follow(t, dwarf.AttrSignature))
+	case HasMembers(t):
+		return r.recordAlign(r.Definition(t))
+	case tag == dwarf.TagStringType:
+		return 1
+	case tag == dwarf.TagPtrToMemberType:
+		return r.scalarAlign(t, pointerSize(t))
+	case r.Encoding(t) == Complex:
+		return r.scalarAlign(t, r.Size(t)/2)
+	}
+	return r.scalarAlign(t, r.Size(t))
+}
+
+// powerIn returns the largest power of two that divides size, up to limit.
+func powerIn(size, limit int64) int64 {
+	if size == Unknown {
+		return Unknown
+	}
+	return max(min(size&-size, limit), 1)
+}
+
+// scalarAlign follows each machine's psABI: a scalar is aligned to its size, up to a limit.
+func (r *Reader) scalarAlign(t program.Entry, size int64) int64 {
+	limit := int64(16)
+	switch machineOf(t) {
+	case elf.EM_AVR:
+		limit = 1
+	case elf.EM_MSP430, elf.EM_68K:
+		limit = 2
+	case elf.EM_386:
+		if size < 16 && r.Encoding(t) != Decimal {
+			limit = 4
+		}
+	case elf.EM_SH, elf.EM_ARC_COMPACT, elf.EM_ARC_COMPACT2, elf.EM_OPENRISC, elf.EM_MICROBLAZE, elf.EM_ALTERA_NIOS2:
+		limit = 4
+	case elf.EM_ARM, elf.EM_S390, elf.EM_SPARC, elf.EM_SPARC32PLUS:
+		limit = 8
+	}
+	if r.is(t, language.Go) {
+		limit = pointerSize(t)
+	}
+	return powerIn(size, limit)
+}
+
+func vectorAlignLimit(t program.Entry) int64 {
+	switch machineOf(t) {
+	case elf.EM_ARM, elf.EM_S390:
+		return 8
+	case elf.EM_AARCH64:
+		return 16
+	}
+	return maxExtent
+}
+
+// recordAlign returns the largest alignment of a member, or less if the offsets or the size show
+// that the type is packed. A member whose alignment the source asked for keeps it even then.
+func (r *Reader) recordAlign(t program.Entry) int64 {
+	if !t.Valid() {
+		return Unknown
+	}
+	if align, ok := r.alignments[t.Key()]; ok {
+		return align
+	}
+	natural, asked, packing := int64(1), int64(1), int64(maxExtent)
+	if size := r.Size(t); size > 0 {
+		packing = size & -size
+	}
+	known := true
+	for member := range r.Children(t) {
+		if !IsField(member) {
+			continue
+		}
+		if align, ok := r.extent(member, dwarf.AttrAlignment); ok {
+			asked = max(asked, align)
+			continue
+		}
+		memberType := r.Elem(member)
+		align := r.Align(memberType)
+		known, natural = known && align != Unknown, max(natural, align)
+		place := r.Place(member, r.Size(memberType))
+		switch {
+		case place.BitOffset == Unknown || align == Unknown:
+		case place.BitField && place.Size > 0 && place.BitOffset/8%align*8+place.BitOffset%8+place.BitSize > 8*place.Size:
+			packing = 1 // it runs out of its storage unit
+		case !place.BitField && place.BitOffset/8%align != 0:
+			packing = powerIn(place.BitOffset/8, packing)
+		}
+	}
+	align := max(min(natural, packing), asked)
+	if own, ok := r.extent(t, dwarf.AttrAlignment); ok && own > 0 {
+		align = own
+	} else if !known {
+		align = Unknown
+	}
+	if r.alignments == nil {
+		r.alignments = map[program.Key]int64{}
+	}
+	r.alignments[t.Key()] = align
+	return align
+}

@@ -1,0 +1,176 @@
+package types
+
+import (
+	"debug/dwarf"
+	"math"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// A Dimension is the extent of an array in one direction.
+type Dimension struct {
+	Lower, Count int64 // a lower bound that varies is 0
+	Open         bool  // there is no upper bound at all, as in a flexible array
+	// Stride is the bits from one element to the next. Only Strides sets it for every dimension.
+	Stride  int64
+	strided bool // whether the subrange has a stride of its own
+}
+
+// Subrange returns the dimension that a DW_TAG_subrange_type describes.
+func (r *Reader) Subrange(e program.Entry) Dimension {
+	d := Dimension{Count: Unknown}
+	d.Stride, d.strided = r.strideOf(e)
+	code := r.Language(e)
+	lower, _ := code.LowerBound()
+	lowerKnown := true
+	if v, ok := e.Value(dwarf.AttrLowerBound); ok {
+		lower, lowerKnown = r.bound(e, &v)
+	}
+	d.Lower = lower
+
+	if v, ok := e.Value(dwarf.AttrCount); ok {
+		count, known := r.bound(e, &v)
+		d.Open = count < 0 // how Clang once wrote a flexible array
+		if known && !d.Open {
+			d.Count = count
+		}
+		return d
+	}
+	v, ok := e.Value(dwarf.AttrUpperBound)
+	d.Open = !ok
+	upper, upperKnown := r.bound(e, &v)
+	switch {
+	case !upperKnown || !lowerKnown:
+	case upper < lower:
+		d.Count = 0
+	case uint64(upper-lower) < math.MaxInt64:
+		d.Count = upper - lower + 1
+	}
+	return d
+}
+
+// bound returns a bound or a count, and false if it is computed at run time.
+func (r *Reader) bound(subrange program.Entry, v *die.Value) (int64, bool) {
+	if !v.IsConstant() {
+		return 0, false
+	}
+	const readsAlike = 0x7f // in every type and form
+	if v.Signed() || v.Uint <= readsAlike {
+		return int64(v.Uint), true
+	}
+	index := r.scalarOf(r.Elem(subrange))
+	if index.size <= 0 {
+		index.size = pointerSize(subrange)
+	}
+	// An array of no elements ends at -1, which an unsigned index holds as all ones. Only a
+	// language with narrow index types, such as Ada, can mean that number.
+	code := r.Language(subrange)
+	wraps := index.size >= pointerSize(subrange) || code == language.C || code == language.CPlusPlus
+	allOnes := index.size <= 8 && v.Uint == math.MaxUint64>>(64-8*index.size) || v.Uint == subrange.Unit.MaxAddress()
+	if wraps && allOnes {
+		return -1, true
+	}
+	n := r.integer(subrange, v, index)
+	if !n.IsInt64() {
+		return 0, false
+	}
+	return n.Int64(), true
+}
+
+// strideOf returns the stride in bits that an array or a subrange states, and whether it does.
+func (r *Reader) strideOf(e program.Entry) (int64, bool) {
+	attr, unit := dwarf.AttrStride, int64(8)
+	if !e.Has(attr) {
+		attr, unit = dwarf.AttrStrideSize, 1
+	}
+	v, ok := e.Value(attr)
+	if !v.IsConstant() || int64(v.Uint) < 0 { // a section of an array may run backwards
+		return Unknown, ok
+	}
+	return r.Product(e, int64(v.Uint), unit), true
+}
+
+// IsColumnMajor reports whether the first index of an array varies fastest, as in Fortran.
+func (r *Reader) IsColumnMajor(array program.Entry) bool {
+	const columnMajor = 1 // DW_ORD_col_major
+	if order, ok := array.Constant(dwarf.AttrOrdering); ok {
+		return order == columnMajor
+	}
+	return r.is(array, language.Fortran)
+}
+
+// written returns an array's own dimensions in the order of the source.
+func (r *Reader) written(array program.Entry) (list []Dimension) {
+	for child := range r.Children(array) {
+		switch child.Tag() {
+		case dwarf.TagSubrangeType:
+			list = append(list, r.Subrange(child))
+		case dwarf.TagEnumerationType, dwarf.TagGenericSubrange:
+			list = append(list, Dimension{Count: Unknown})
+		default:
+			continue
+		}
+		r.Spend(work.EntryCost)
+	}
+	return list
+}
+
+// Dimensions returns an array's own dimensions, outermost first: the last one varies fastest.
+func (r *Reader) Dimensions(array program.Entry) []Dimension {
+	list := r.written(array)
+	if len(list) > 1 && r.IsColumnMajor(array) {
+		slices.Reverse(list)
+	}
+	return list
+}
+
+// AllDimensions goes on through typedefs and arrays of arrays, which is how some compilers write
+// an array of several dimensions. It is nil if t is no array.
+func (r *Reader) AllDimensions(t program.Entry) (all []Dimension) {
+	t = r.Underlying(t)
+	for n := 0; t.Tag() == dwarf.TagArrayType && r.within(n, t); n++ {
+		all = append(all, r.Dimensions(t)...)
+		t = r.Underlying(r.Elem(t))
+	}
+	return all
+}
+
+// Strides is Dimensions with each Stride set.
+func (r *Reader) Strides(array program.Entry) []Dimension {
+	list := r.Dimensions(array)
+	stride, ok := r.strideOf(array)
+	if !ok {
+		stride = r.Product(array, r.Size(r.Elem(array)), 8)
+	}
+	for i := len(list) - 1; i >= 0; i-- {
+		if !list[i].strided {
+			list[i].Stride = stride
+		}
+		stride = r.Product(array, list[i].Stride, list[i].Count)
+	}
+	return list
+}
+
+// IsDescriptor reports whether an object of the array's type holds only where its elements are,
+// as Fortran's allocatable arrays do.
+func IsDescriptor(array program.Entry) bool { return array.Has(dwarf.AttrDataLocation) }
+
+func (r *Reader) arraySize(array program.Entry) int64 {
+	if IsDescriptor(array) {
+		return Unknown
+	}
+	list := r.Strides(array)
+	switch {
+	case len(list) == 0:
+		return Unknown
+	case list[0].Open && r.is(array, language.Fortran): // its size is assumed
+		return Unknown
+	case list[0].Open:
+		return 0
+	}
+	return WholeBytes(r.Product(array, list[0].Stride, list[0].Count))
+}

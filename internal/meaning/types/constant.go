@@ -1,0 +1,202 @@
+package types
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// An Encoding is a DW_ATE constant (DWARF 5, table 7.11), or 0 for none.
+type Encoding uint8
+
+// The encodings that have rules of their own.
+const (
+	Address      Encoding = 0x01
+	Boolean      Encoding = 0x02
+	Complex      Encoding = 0x03
+	Float        Encoding = 0x04
+	Signed       Encoding = 0x05
+	SignedChar   Encoding = 0x06
+	Unsigned     Encoding = 0x07
+	UnsignedChar Encoding = 0x08
+	Decimal      Encoding = 0x0f
+	UTF          Encoding = 0x10
+	UCS          Encoding = 0x11
+	ASCII        Encoding = 0x12
+)
+
+// IsSigned reports whether a value is a whole number in two's complement.
+func (e Encoding) IsSigned() bool { return e == Signed || e == SignedChar }
+
+// IsWhole reports whether a value is a whole number.
+func (e Encoding) IsWhole() bool {
+	return e == Address || e == Boolean || Signed <= e && e <= UnsignedChar || UTF <= e && e <= ASCII
+}
+
+// A scalar is what a constant's type adds to its form.
+type scalar struct {
+	encoding Encoding
+	size     int64
+}
+
+// scalarOf looks for no definition in other units, so naming a type may depend on it.
+func (r *Reader) scalarOf(t program.Entry) scalar {
+	s := scalar{size: Unknown}
+	for n := 0; t.Valid() && r.within(n, t); n++ {
+		if s.size == Unknown {
+			s.size, _ = r.ownSize(t)
+		}
+		if code, ok := t.Constant(dwarf.AttrEncoding); ok { // a base type, or one of GCC's enums
+			s.encoding = Encoding(min(code, math.MaxUint8))
+			break
+		}
+		if isPointer(t) || r.isNullPointer(t) {
+			s.encoding = Address
+			if s.size == Unknown {
+				s.size = pointerSize(t)
+			}
+		}
+		if !IsAlias(t) && !isBacked(t) {
+			break
+		}
+		t = r.Elem(t)
+	}
+	return s
+}
+
+// Encoding returns how the bits of a scalar read, through typedefs and enums. It is Address for
+// a pointer or a reference, and 0 for what is no scalar.
+func (r *Reader) Encoding(t program.Entry) Encoding { return r.scalarOf(t).encoding }
+
+// maxIntegerSize bounds a constant, whose decimal form costs more than linear time.
+const maxIntegerSize = 1024
+
+// Integer returns the number that v, an attribute of holder, stands for in the type t. It is never nil.
+func (r *Reader) Integer(holder program.Entry, v *die.Value, t program.Entry) *big.Int {
+	return r.integer(holder, v, r.scalarOf(t))
+}
+
+// integer allows for compilers choosing the shortest form: -1 may stand for the largest unsigned
+// value, or the reverse.
+func (r *Reader) integer(holder program.Entry, v *die.Value, s scalar) *big.Int {
+	n := new(big.Int)
+	var width int64 // of the form, in bytes; 0 if it has none
+	switch {
+	case v.Signed():
+		n.SetInt64(int64(v.Uint))
+	case v.IsConstant():
+		n.SetUint64(v.Uint)
+		width = dataWidths[v.Form]
+	case (v.Class == die.ClassBlock || v.Class == die.ClassConstant) && len(v.Bytes) <= maxIntegerSize:
+		n, width = fromBytes(v.Bytes, holder.Unit.Section.BigEndian), int64(len(v.Bytes))
+		r.Spend(width)
+	default:
+		r.Fail(holder.Errorf("form %#x does not hold a number of at most %d bytes", uint16(v.Form), maxIntegerSize))
+	}
+	signed := s.encoding.IsSigned()
+	if signed && width > 0 && int64(n.BitLen()) == 8*width && (width >= s.size || r.extendsSign(holder, v)) {
+		wrap(n, width, true)
+	}
+	fits := int64(n.BitLen()) < 8*s.size && (signed || n.Sign() >= 0)
+	if !fits && s.encoding.IsWhole() && 0 < s.size && s.size <= maxIntegerSize {
+		wrap(n, s.size, signed)
+	}
+	return n
+}
+
+var dataWidths = map[die.Form]int64{die.FormData1: 1, die.FormData2: 2, die.FormData4: 4, die.FormData8: 8}
+
+// extendsSign reports whether a constant is negative when its form is narrower than its signed
+// type and has its top bit set. The standard leaves that open. GCC writes 200 as the byte 0xc8
+// and keeps DW_FORM_sdata for negative numbers; LLVM means -56 by that byte, and writes
+// discriminants so, but not enumerators, bounds or values.
+func (r *Reader) extendsSign(holder program.Entry, v *die.Value) bool {
+	return v.Attr == dwarf.AttrDiscrValue && r.compilerOf(holder.Unit) != gcc
+}
+
+func fromBytes(data []byte, bigEndian bool) *big.Int {
+	if !bigEndian {
+		data = slices.Clone(data)
+		slices.Reverse(data)
+	}
+	return new(big.Int).SetBytes(data)
+}
+
+// wrap sets n to what an integer of that many bytes makes of it, and returns it.
+func wrap(n *big.Int, size int64, signed bool) *big.Int {
+	modulus := new(big.Int).Lsh(big.NewInt(1), 8*uint(size))
+	n.Mod(n, modulus)
+	if signed && int64(n.BitLen()) == 8*size {
+		n.Sub(n, modulus)
+	}
+	return n
+}
+
+// A Constant is a value as its type reads it.
+type Constant struct {
+	// Value has the bits of a value of at most eight bytes, extended by the sign of its type.
+	Value uint64
+	// Literal is a number, a quoted string, or for any other value its bytes: "{00 3e}".
+	Literal string
+}
+
+// Constant reads v, an attribute of holder, as the type t does. v is of a constant, block or string
+// class. Give a number from an expression as DW_FORM_sdata or DW_FORM_udata, and bytes as a block.
+func (r *Reader) Constant(holder program.Entry, v *die.Value, t program.Entry) Constant {
+	if v.Class.IsString() {
+		text, err := holder.Unit.String(v)
+		r.Fail(err)
+		r.Spend(int64(len(text)))
+		return Constant{Literal: strconv.Quote(string(text))}
+	}
+	s, bigEndian := r.scalarOf(t), holder.Unit.Section.BigEndian
+	c, data, width := Constant{Value: v.Uint}, v.Bytes, int64(len(v.Bytes))
+	isNumber := v.Class != die.ClassBlock && v.Form != die.FormData16
+	if 0 < width && width <= 8 {
+		c.Value = fromBytes(data, bigEndian).Uint64()
+	}
+	complete := isNumber || width > 0 && width <= maxIntegerSize && (width == s.size || width > 8)
+	switch {
+	case complete && s.encoding.IsWhole(), isNumber && s.encoding == 0:
+		n := r.integer(holder, v, s)
+		c.Literal = n.String()
+		if s.encoding == Address {
+			c.Literal = fmt.Sprintf("%#x", n)
+		}
+		if s.size <= 8 && width <= 8 {
+			c.Value = wrap(n, 8, false).Uint64()
+		}
+	case complete && s.encoding == Float && s.size == 4 && width <= 4:
+		c.Value = uint64(uint32(c.Value))
+		c.Literal = strconv.FormatFloat(float64(math.Float32frombits(uint32(c.Value))), 'g', -1, 32)
+	case complete && s.encoding == Float && s.size == 8 && width <= 8:
+		c.Literal = strconv.FormatFloat(math.Float64frombits(c.Value), 'g', -1, 64)
+	case isNumber:
+		c.Literal = HexBytes(toBytes(r.integer(holder, v, s), s.size, bigEndian))
+	default:
+		r.Spend(3 * width)
+		c.Literal = HexBytes(data)
+	}
+	return c
+}
+
+// toBytes returns a number as a type of that size holds it in memory.
+func toBytes(n *big.Int, size int64, bigEndian bool) []byte {
+	if size <= 0 || size > maxIntegerSize {
+		size = 8
+	}
+	data := wrap(n, size, false).FillBytes(make([]byte, size))
+	if !bigEndian {
+		slices.Reverse(data)
+	}
+	return data
+}
+
+// HexBytes returns the literal of a value that is shown as its bytes.
+func HexBytes(data []byte) string { return fmt.Sprintf("{% x}", data) }

@@ -1,0 +1,333 @@
+package types
+
+import (
+	"bytes"
+	"debug/dwarf"
+
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A few dozen types can spell a name of any length. No compiler comes near these bounds.
+const (
+	maxVisits = 20_000
+	maxLength = 1 << 20
+)
+
+// A Style is what the spellings of C's types disagree on.
+type Style interface {
+	// Target returns the type that an attribute of e refers to.
+	Target(e program.Entry, attr dwarf.Attr) program.Entry
+	// Shape returns the tag by which t is spelled. That of a base type leaves all of it to Name.
+	Shape(t program.Entry) dwarf.Tag
+	// Name writes a type that has no declarator.
+	Name(t program.Entry)
+	// Bounds writes an array's dimensions, and reports whether the rest of its element follows.
+	Bounds(array program.Entry) bool
+	// Parameters returns a function's parameters, what to write if there are none, and whether
+	// the rest of the function follows.
+	Parameters(f program.Entry) (list []program.Entry, none string, more bool)
+}
+
+// A Printer writes the declarators of C and C++. A declarator wraps around its name, so each type
+// has a part before the name and a part after it.
+type Printer struct {
+	*Reader
+	Style Style
+
+	Out           []byte
+	AfterWord     bool // a name or keyword came last, so the next needs a space
+	AfterTemplate bool // a '>' came last, so another needs a space
+
+	tidy     bool // as a person would write it: no qualifier twice, and a space before every parenthesis
+	memo     *memo
+	start    int // of this name in Out
+	visits   int
+	suffixes int // how many arrays and functions there were: only they have a part after the name
+}
+
+// NewPrinter returns a Printer that reads through r. The caller sets its Style.
+func NewPrinter(r *Reader) *Printer {
+	p := &Printer{Reader: r}
+	if r.bulk {
+		p.memo = new(memo)
+	}
+	return p
+}
+
+// Append appends the name of t to b. The result may hold any bytes. After an error it appends nothing.
+func (p *Printer) Append(b []byte, t program.Entry) []byte {
+	p.begin(b)
+	p.Whole(t)
+	return p.end()
+}
+
+func (p *Printer) begin(b []byte) {
+	p.Out, p.start, p.visits, p.suffixes, p.AfterWord, p.AfterTemplate = b, len(b), 0, 0, false, false
+}
+
+func (p *Printer) end() []byte {
+	p.Spend(int64(len(p.Out) - p.start))
+	if p.err != nil {
+		return p.Out[:p.start]
+	}
+	return p.Out
+}
+
+// Write adds text.
+func (p *Printer) Write(s string) { p.Out = append(p.Out, s...) }
+
+func (p *Printer) space() {
+	if p.AfterWord {
+		p.Write(" ")
+	}
+}
+
+// Enter is Descend for a part of a name, which it also bounds.
+func (p *Printer) Enter(t program.Entry) bool {
+	p.visits++
+	if (p.visits > maxVisits || len(p.Out)-p.start > maxLength) && t.Valid() {
+		p.TooLarge(t, "the type refers to itself, or its name is too long to spell")
+	}
+	return p.Descend(t)
+}
+
+func (p *Printer) inner(e program.Entry) program.Entry { return p.Style.Target(e, dwarf.AttrType) }
+
+// Whole writes both parts of t.
+func (p *Printer) Whole(t program.Entry) { p.around(t, nil) }
+
+// around writes a declaration of name, which may be empty.
+func (p *Printer) around(t program.Entry, name []byte) {
+	suffixes := p.suffixes
+	p.before(t)
+	if len(name) > 0 {
+		p.space()
+		p.Out = append(p.Out, name...)
+	}
+	if p.suffixes > suffixes {
+		p.after(t, false)
+	}
+}
+
+func (p *Printer) before(t program.Entry) {
+	defer p.Ascend()
+	if !p.Enter(t) {
+		return
+	}
+	p.AfterWord = true
+	switch shape := p.Style.Shape(t); shape {
+	case 0:
+		p.Write("void")
+	case dwarf.TagPointerType:
+		p.pointerBefore(t, "*")
+	case dwarf.TagReferenceType:
+		p.pointerBefore(t, "&")
+	case dwarf.TagRvalueReferenceType:
+		p.pointerBefore(t, "&&")
+	case dwarf.TagPtrToMemberType:
+		p.memberPointerBefore(t)
+	case dwarf.TagSubroutineType:
+		p.suffixes++
+		p.beforeInner(t)
+		p.space()
+		p.AfterWord = false
+	case dwarf.TagArrayType:
+		p.suffixes++
+		p.beforeInner(t)
+	case dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType:
+		p.qualifiedBefore(t)
+	default:
+		p.Style.Name(t)
+	}
+}
+
+// after writes what follows the name. member says that t is what a pointer to member points at.
+func (p *Printer) after(t program.Entry, member bool) {
+	defer p.Ascend()
+	if !p.Enter(t) {
+		return
+	}
+	switch p.Style.Shape(t) {
+	case dwarf.TagSubroutineType:
+		p.signature(t, member, 0)
+	case dwarf.TagArrayType:
+		more := p.Style.Bounds(t)
+		p.AfterTemplate = false
+		if more {
+			p.after(p.inner(t), false)
+		}
+	case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType, dwarf.TagPtrToMemberType:
+		to := p.inner(t)
+		if p.bindsTighter(to) {
+			p.Write(")")
+		}
+		p.after(to, t.Tag() == dwarf.TagPtrToMemberType)
+	case dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType:
+		bare, q := p.unqualify(t)
+		if p.Style.Shape(bare) == dwarf.TagSubroutineType {
+			p.signature(bare, false, q)
+		} else {
+			p.after(bare, false)
+		}
+	}
+}
+
+// bindsTighter reports whether a pointer to t needs parentheses.
+func (p *Printer) bindsTighter(t program.Entry) bool {
+	bare, _ := p.unqualify(t)
+	shape := p.Style.Shape(bare)
+	return shape == dwarf.TagSubroutineType || shape == dwarf.TagArrayType
+}
+
+func (p *Printer) pointerBefore(t program.Entry, symbol string) {
+	to := p.beforeInner(t)
+	p.space()
+	if to.Valid() && p.bindsTighter(to) {
+		p.Write("(")
+	}
+	p.Write(symbol)
+	p.AfterWord, p.AfterTemplate = false, false
+}
+
+func (p *Printer) memberPointerBefore(t program.Entry) {
+	to := p.inner(t)
+	p.before(to)
+	wrapped := p.bindsTighter(to)
+	if !wrapped || p.tidy {
+		p.space()
+	}
+	if wrapped {
+		p.Write("(")
+	}
+	if class := p.Style.Target(t, dwarf.AttrContainingType); class.Valid() {
+		p.Whole(class)
+		p.Write("::")
+	}
+	p.Write("*")
+	p.AfterWord, p.AfterTemplate = false, false
+}
+
+// conventions spells the DW_CC_LLVM and Borland calling conventions as attributes.
+var conventions = map[uint64]string{
+	0xb1: "stdcall", 0xb2: "pascal", 0xb3: "fastcall", 0xb5: "thiscall", 0xc0: "vectorcall", 0xc1: "ms_abi",
+	0xc2: "sysv_abi", 0xc3: `pcs("aapcs")`, 0xc4: `pcs("aapcs-vfp")`, 0xc5: "intel_ocl_bicc", 0xc8: "swiftcall",
+	0xc9: "preserve_most", 0xca: "preserve_all", 0xcb: "regcall", 0xcc: "m68k_rtd", 0xcd: "preserve_none",
+}
+
+// signature writes a function's parameters and qualifiers. A member function takes its
+// qualifiers from its hidden first parameter. Only a function's own entry names its parameters.
+func (p *Printer) signature(f program.Entry, member bool, q qualifiers) {
+	list, none, more := p.Style.Parameters(f)
+	named := f.Tag() != dwarf.TagSubroutineType
+	p.Write("(")
+	p.AfterTemplate = false
+	separator := ""
+	for i, parameter := range list {
+		if (named || member && i == 0) && p.IsArtificial(parameter) {
+			q |= p.qualifiersOfThis(parameter, i)
+			continue
+		}
+		p.Write(separator)
+		switch {
+		case parameter.Tag() == dwarf.TagUnspecifiedParameters:
+			p.Write("...")
+		case named:
+			p.around(p.TypeOf(parameter), p.ownName(parameter))
+		default:
+			p.after(p.beforeInner(parameter), false)
+		}
+		separator, none = ", ", ""
+	}
+	if !more {
+		return
+	}
+	p.Write(none)
+	p.Write(")")
+	p.AfterTemplate = false
+
+	if code, ok := f.Constant(dwarf.AttrCalling); ok && conventions[code] != "" {
+		p.Write(" __attribute__((" + conventions[code] + "))")
+	}
+	p.words(q, " ", "")
+	if p.flag(f, dwarf.AttrReference) {
+		p.Write(" &")
+	}
+	if p.flag(f, dwarf.AttrRvalueReference) {
+		p.Write(" &&")
+	}
+	if !named {
+		p.after(p.inner(f), false)
+	}
+}
+
+// qualifiersOfThis returns those of the object, if parameter i points at it.
+func (p *Printer) qualifiersOfThis(parameter program.Entry, i int) qualifiers {
+	this, _ := p.unqualify(p.TypeOf(parameter))
+	if i > 0 || this.Tag() != dwarf.TagPointerType {
+		return 0
+	}
+	_, q := p.unqualify(p.inner(this))
+	return q
+}
+
+// qualifiers is a set. Bit i stands for qualifierWords[i].
+type qualifiers uint8
+
+var qualifierWords = [...]string{"const", "volatile", "restrict", "_Atomic"}
+
+func (p *Printer) qualifierOf(t program.Entry) qualifiers {
+	switch p.Style.Shape(t) {
+	case dwarf.TagConstType:
+		return 1
+	case dwarf.TagVolatileType:
+		return 2
+	case dwarf.TagRestrictType:
+		return 4
+	case dwarf.TagAtomicType:
+		return 8
+	}
+	return 0
+}
+
+// unqualify strips the qualifiers from t.
+func (p *Printer) unqualify(t program.Entry) (program.Entry, qualifiers) {
+	var all qualifiers
+	for n := 0; p.qualifierOf(t) != 0 && p.within(n, t); n++ {
+		all, t = all|p.qualifierOf(t), p.inner(t)
+	}
+	return t, all
+}
+
+// words writes each qualifier between prefix and suffix.
+func (p *Printer) words(q qualifiers, prefix, suffix string) {
+	for i, word := range qualifierWords {
+		if q>>i&1 != 0 {
+			p.Write(prefix)
+			p.Write(word)
+			p.Write(suffix)
+		}
+	}
+}
+
+func (p *Printer) qualifiedBefore(t program.Entry) {
+	bare, q := p.unqualify(t)
+	element := bare
+	for n := 0; element.Tag() == dwarf.TagArrayType && p.within(n, element); n++ {
+		element = p.inner(element)
+	}
+	if p.tidy { // GCC qualifies both an array and its element
+		_, repeated := p.unqualify(element)
+		q &^= repeated
+	}
+	switch {
+	case bare.Tag() == dwarf.TagSubroutineType: // they follow the parameters
+		p.before(bare)
+	case element.Tag() == dwarf.TagPointerType || element.Tag() == dwarf.TagPtrToMemberType:
+		p.before(bare)
+		p.words(q, "", " ")
+		p.Out, p.AfterWord = bytes.TrimSuffix(p.Out, []byte(" ")), true
+	default:
+		p.words(q, "", " ")
+		p.before(bare)
+	}
+}

@@ -1,0 +1,181 @@
+package types
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// Declare returns the declaration of a function, variable, constant, parameter, member, typedef or
+// enumerator as its language writes it, with no body and no semicolon. For another type it is the
+// type's name, and for any other entry "".
+func (r *Reader) Declare(e program.Entry) string {
+	if e.Has(dwarf.AttrSignature) {
+		e = r.Follow(e, dwarf.AttrSignature)
+	}
+	name := r.ownName(e)
+	if e.Tag() != dwarf.TagFormalParameter && !IsField(e) {
+		name = []byte(r.Name(e))
+	}
+	p := r.printer()
+	p.begin(p.Out[:0])
+	code := r.Language(e)
+	switch tag := e.Tag(); {
+	case tag == dwarf.TagEnumerator:
+		p.Out = append(p.Out, name...)
+		p.value(e, r.Check(e.Parent()))
+	case tag == dwarf.TagFormalParameter, IsField(e):
+		p.field(e, name)
+	case naming.IsFunction(tag):
+		p.storageClass(e, name)
+		p.declare(e, name, 0)
+	case tag == dwarf.TagVariable, tag == dwarf.TagConstant, tag == dwarf.TagMember:
+		p.variable(e, name)
+	case KindOf(tag) == Typedef && syntaxOf(code) != nil:
+		p.leftToRight(syntaxOf(code)).alias(e, name)
+	case KindOf(tag) == Typedef:
+		p.Write("typedef ")
+		p.declare(r.Elem(e), name, 0)
+	case HasLayout(e) && len(name) > 0 && code == language.CPlusPlus:
+		p.Write(string(KindOf(tag)) + " ")
+		p.Out = append(p.Out, name...)
+	case KindOf(tag) != NoType:
+		p.declare(e, nil, 0)
+	}
+	return string(p.end())
+}
+
+func (p *Printer) field(e program.Entry, name []byte) {
+	if IsEmbedded(e) {
+		name = nil
+	}
+	p.declare(p.TypeOf(e), name, 0)
+}
+
+func (p *Printer) variable(e program.Entry, name []byte) {
+	constant, t := e.Tag() == dwarf.TagConstant, p.TypeOf(e)
+	switch s := syntaxOf(p.Language(e)); {
+	case s == nil:
+		p.storageClass(e, name)
+	case constant:
+		p.Write("const ")
+	case p.isLocal(e):
+		p.Write(s.local)
+	default:
+		p.Write(s.global)
+	}
+	switch {
+	case !t.Valid(): // as under -g1; no variable is void
+		p.Out = append(p.Out, name...)
+	case constant && p.is(e, language.Fortran):
+		p.fortranConstant(t, name)
+	default:
+		p.declare(t, name, 0)
+	}
+	if constant {
+		p.value(e, t)
+	}
+}
+
+// value writes the constant that e stands for, if it has one.
+func (p *Printer) value(e, t program.Entry) {
+	holder := p.Check(e.Holder(dwarf.AttrConstValue))
+	if v, ok := holder.Value(dwarf.AttrConstValue); ok {
+		p.Write(" = " + p.Constant(holder, &v, t).Literal)
+	}
+}
+
+func (r *Reader) isLocal(e program.Entry) bool {
+	tag := r.Check(e.Parent()).Tag()
+	return naming.IsFunction(tag) || naming.IsBlock(tag)
+}
+
+// storageClass writes "static" for a function or a variable that only its own file can name.
+func (p *Printer) storageClass(e program.Entry, name []byte) {
+	if !p.is(e, language.C) && !p.is(e, language.CPlusPlus) || p.flag(e, dwarf.AttrExternal) || !p.hasTypes(e) {
+		return
+	}
+	declaration := e
+	for n := 0; p.within(n, declaration); n++ {
+		origin := p.Check(declaration.Origin())
+		if !origin.Valid() {
+			break
+		}
+		declaration = origin
+	}
+	if p.err != nil || bytes.Contains(name, []byte(naming.AnonymousNamespace)) || p.IsArtificial(e) {
+		return
+	}
+	switch p.Check(declaration.Parent()).Tag() {
+	case dwarf.TagCompileUnit, dwarf.TagPartialUnit, dwarf.TagNamespace:
+		p.Write("static ")
+	}
+}
+
+// hasTypes reports whether the unit of e describes types. Under -g1 and in assembly it does not,
+// and then a function without a result may well return something.
+func (r *Reader) hasTypes(e program.Entry) bool {
+	if r.is(e, language.Assembly) {
+		return false
+	}
+	if r.Check(e.Holder(dwarf.AttrType, dwarf.AttrPrototyped)).Valid() {
+		return true
+	}
+	if origin := r.Check(e.Holder(dwarf.AttrName)); origin.Valid() {
+		e = origin // with LTO it lies in another unit
+	}
+	if e.Unit == nil {
+		return false
+	}
+	table, err := e.Unit.Abbrevs()
+	if err != nil {
+		r.Fail(err)
+		return false
+	}
+	r.Spend(int64(len(table.Abbrevs)))
+	return slices.ContainsFunc(table.Abbrevs, func(a die.Abbrev) bool { return a.Has(dwarf.AttrType) })
+}
+
+// function writes a function of C or C++, with the names of its parameters.
+func (p *Printer) function(f program.Entry, name []byte) {
+	if !p.hasTypes(f) {
+		p.Out = append(p.Out, name...)
+		p.Write("()")
+		return
+	}
+	var result program.Entry
+	if !p.isSpecialMember(f) {
+		result = p.TypeOf(f)
+		p.before(result)
+		p.space()
+	}
+	p.Out = append(p.Out, name...)
+	p.signature(f, true, 0)
+	p.after(result, false)
+}
+
+// isSpecialMember reports whether f is a constructor, destructor or conversion, which have no result type.
+func (r *Reader) isSpecialMember(f program.Entry) bool {
+	if !r.is(f, language.CPlusPlus) {
+		return false
+	}
+	own := r.ownName(f)
+	if target, ok := bytes.CutPrefix(own, []byte("operator ")); ok {
+		word, _, _ := bytes.Cut(target, []byte(" "))
+		word = bytes.TrimSuffix(word, []byte("[]"))
+		return string(word) != "new" && string(word) != "delete" && string(word) != "co_await"
+	}
+	scopes, err := naming.AppendScopes(r.meter, nil, f)
+	r.Fail(err)
+	if len(scopes) == 0 || !HasMembers(scopes[0].Entry) {
+		return false
+	}
+	class, _, _ := bytes.Cut(scopes[0].Name, []byte("<"))
+	stem, _, _ := bytes.Cut(own, []byte("<"))
+	return bytes.HasPrefix(own, []byte("~")) || bytes.Equal(stem, class)
+}

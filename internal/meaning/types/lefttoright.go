@@ -1,0 +1,217 @@
+package types
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A syntax is the words of a language whose types read from left to right, after the name.
+type syntax struct {
+	code                     language.Code
+	void, pointer            string
+	colon                    string // between a name and its type
+	keyword, arrow           string // of a function
+	global, local            string
+	aliasKeyword, aliasEqual string
+}
+
+var (
+	goSyntax = syntax{code: language.Go, void: "struct {}", pointer: "*", colon: " ", keyword: "func", arrow: " ",
+		global: "var ", local: "var ", aliasKeyword: "type ", aliasEqual: " "}
+	rustSyntax = syntax{code: language.Rust, void: "()", pointer: "*const ", colon: ": ", keyword: "fn", arrow: " -> ",
+		global: "static ", local: "let ", aliasKeyword: "type ", aliasEqual: " = "}
+	zigSyntax = syntax{code: language.Zig, void: "void", pointer: "*", colon: ": ", keyword: "fn", arrow: " ",
+		global: "var ", local: "var ", aliasKeyword: "const ", aliasEqual: " = "}
+)
+
+// syntaxOf returns nil for a language of another sort.
+func syntaxOf(code language.Code) *syntax {
+	switch code {
+	case language.Go:
+		return &goSyntax
+	case language.Rust:
+		return &rustSyntax
+	case language.Zig:
+		return &zigSyntax
+	}
+	return nil
+}
+
+// leftToRight spells Go, Rust and Zig. Their compilers name most types in their own syntax.
+type leftToRight struct {
+	*Printer
+	*syntax
+}
+
+func (p *Printer) leftToRight(s *syntax) leftToRight { return leftToRight{p, s} }
+
+// entity writes a name, which may be empty, and its type.
+func (p leftToRight) entity(t program.Entry, name []byte, indexed int) {
+	if naming.IsFunction(t.Tag()) {
+		p.signature(t, name)
+		return
+	}
+	if plain, moved := bytes.CutPrefix(name, []byte("&")); moved && isPointer(t) { // Go moved it to the heap
+		name, t = plain, p.Elem(t)
+	}
+	if len(name) > 0 {
+		p.Out = append(p.Out, name...)
+		p.Write(p.colon)
+	}
+	if indexed > 0 {
+		p.array(t, indexed)
+	} else {
+		p.whole(t)
+	}
+}
+
+func (p leftToRight) whole(t program.Entry) {
+	defer p.Ascend()
+	if !p.Enter(t) {
+		return
+	}
+	switch tag := t.Tag(); {
+	case !t.Valid():
+		p.Write(p.void)
+	case t.Has(dwarf.AttrName):
+		// Zig puts the types that nothing declares, such as ?u32, in some module.
+		if naming.IsType(tag) && (p.code != language.Zig || t.Has(dwarf.AttrDeclLine)) {
+			p.qualified(t)
+		} else {
+			p.Out = append(p.Out, p.ownName(t)...)
+		}
+	case isPointer(t):
+		p.Write(p.pointer)
+		p.whole(p.Elem(t))
+	case tag == dwarf.TagArrayType:
+		p.array(t, 0)
+	case tag == dwarf.TagSubroutineType:
+		p.signature(t, nil)
+	case IsAlias(t):
+		p.whole(p.Elem(t))
+	case HasLayout(t):
+		p.Write(string(KindOf(tag)) + " " + unnamed(t))
+	default:
+		p.Write(unnamed(t))
+	}
+}
+
+func (p leftToRight) array(t program.Entry, indexed int) {
+	list := p.Dimensions(t)
+	list = list[min(indexed, len(list)):]
+	for _, d := range list {
+		p.Write("[")
+		if p.code != language.Rust {
+			p.count("", d)
+		}
+	}
+	p.whole(p.Elem(t))
+	if p.code == language.Rust {
+		for _, d := range slices.Backward(list) {
+			p.count("; ", d)
+		}
+	}
+}
+
+func (p leftToRight) count(prefix string, d Dimension) {
+	if d.Count != Unknown {
+		p.Write(prefix)
+		p.number(d.Count)
+	}
+	p.Write("]")
+}
+
+func (p leftToRight) signature(f program.Entry, name []byte) {
+	defer p.Ascend()
+	if !p.Enter(f) {
+		return
+	}
+	var parameters, results []program.Entry
+	for _, parameter := range p.Parameters(f) {
+		if p.IsResult(parameter) {
+			results = append(results, parameter)
+		} else {
+			parameters = append(parameters, parameter)
+		}
+	}
+	p.Write(p.keyword)
+	if len(name) > 0 || p.code == language.Zig {
+		p.Write(" ")
+	}
+	p.Out = append(p.Out, name...)
+	p.list(parameters)
+	switch result := p.TypeOf(f); {
+	case len(results) == 1 && p.parameterName(results[0]) == nil:
+		p.Write(p.arrow)
+		p.whole(p.TypeOf(results[0]))
+	case len(results) > 0:
+		p.Write(p.arrow)
+		p.list(results)
+	case result.Valid() || p.code == language.Zig:
+		p.Write(p.arrow)
+		p.whole(result)
+	}
+}
+
+func (p leftToRight) list(parameters []program.Entry) {
+	p.Write("(")
+	for i, parameter := range parameters {
+		if i > 0 {
+			p.Write(", ")
+		}
+		if parameter.Tag() == dwarf.TagUnspecifiedParameters {
+			p.Write("...")
+		} else {
+			p.entity(p.TypeOf(parameter), p.parameterName(parameter), 0)
+		}
+	}
+	p.Write(")")
+}
+
+// parameterName leaves out the names that Go makes up, such as ~r0.
+func (p leftToRight) parameterName(parameter program.Entry) []byte {
+	name := p.ownName(parameter)
+	if bytes.HasPrefix(name, []byte("~")) {
+		return nil
+	}
+	return name
+}
+
+func (p leftToRight) alias(typedef program.Entry, name []byte) {
+	p.Write(p.aliasKeyword)
+	p.Out = append(p.Out, name...)
+	p.Write(p.aliasEqual)
+	// Go puts a typedef of the same name over each type that may refer to itself.
+	target := p.peel(p.Elem(typedef), func(t program.Entry) bool {
+		return IsAlias(t) && bytes.Equal(p.ownName(t), name)
+	})
+	own := p.ownName(target)
+	switch {
+	case p.code != language.Go:
+		p.whole(target)
+	case string(own) == "runtime.iface" || string(own) == "runtime.eface":
+		p.Write("interface {...}")
+	case !bytes.Equal(own, name):
+		p.whole(target)
+	case target.Has(attrGoElem) && HasMembers(target):
+		p.Write("[]")
+		p.whole(p.Follow(target, attrGoElem))
+	case target.Tag() == dwarf.TagSubroutineType:
+		p.signature(target, nil)
+	case target.Tag() == dwarf.TagArrayType:
+		p.array(target, 0)
+	case isPointer(target):
+		p.Write(p.pointer)
+		p.whole(p.Elem(target))
+	default:
+		p.Write(string(KindOf(target.Tag())) + " " + unnamed(target))
+	}
+}
+
+// attrGoElem is the element of a slice, map or channel.
+const attrGoElem dwarf.Attr = 0x2902

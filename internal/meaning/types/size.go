@@ -1,0 +1,155 @@
+package types
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"math/bits"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// maxExtent bounds every offset and size, so that the sum of two cannot overflow.
+const maxExtent = 1<<62 - 1
+
+func (r *Reader) bounded(at program.Entry, n uint64, overflow bool) int64 {
+	if !overflow && n <= maxExtent {
+		return int64(n)
+	}
+	if r.err == nil {
+		r.err = at.Errorf("the type has an offset or a size that is negative or too large")
+	}
+	return Unknown
+}
+
+// Sum adds two extents, which may be Unknown. An overflow is an error at the entry.
+func (r *Reader) Sum(at program.Entry, x, y int64) int64 {
+	if x == Unknown || y == Unknown {
+		return Unknown
+	}
+	return r.bounded(at, uint64(x)+uint64(y), false)
+}
+
+// Product is Sum for multiplication.
+func (r *Reader) Product(at program.Entry, x, y int64) int64 {
+	switch {
+	case x == 0 || y == 0:
+		return 0
+	case x == Unknown || y == Unknown:
+		return Unknown
+	}
+	high, low := bits.Mul64(uint64(x), uint64(y))
+	return r.bounded(at, low, high != 0)
+}
+
+// WholeBytes returns how many bytes hold that many bits.
+func WholeBytes(bits int64) int64 {
+	if bits == Unknown {
+		return Unknown
+	}
+	return (bits + 7) / 8
+}
+
+// extent returns an attribute that is a size or an offset, and whether e has it. One that is
+// computed at run time is Unknown.
+func (r *Reader) extent(e program.Entry, attr dwarf.Attr) (int64, bool) {
+	v, ok := e.Value(attr)
+	if !ok || !v.IsConstant() {
+		return Unknown, ok
+	}
+	return r.bounded(e, v.Uint, false), true
+}
+
+// ownSize returns the size that t itself states, and whether it does.
+func (r *Reader) ownSize(t program.Entry) (int64, bool) {
+	if size, ok := r.extent(t, dwarf.AttrByteSize); ok {
+		return size, true
+	}
+	size, ok := r.extent(t, dwarf.AttrBitSize)
+	return WholeBytes(size), ok
+}
+
+// Size returns the size of a type in bytes. It is 0 for a flexible array.
+func (r *Reader) Size(t program.Entry) int64 {
+	defer r.Ascend()
+	if !r.Descend(t) || !t.Valid() {
+		return Unknown
+	}
+	if t.Has(dwarf.AttrStringLength) { // then a size is that of the length
+		return Unknown
+	}
+	if size, ok := r.ownSize(t); ok {
+		return size
+	}
+	switch tag := t.Tag(); {
+	case tag == dwarf.TagAtomicType:
+		// Clang may pad a small atomic to a power of two, by target, and does not say so.
+		size := r.Size(r.Elem(t))
+		if size < widestAtomic && size&(size-1) != 0 && r.compilerOf(t.Unit) == otherCompiler {
+			return Unknown
+		}
+		return size
+	case IsAlias(t), isBacked(t):
+		return r.Size(r.Elem(t))
+	case isPointer(t), r.isNullPointer(t):
+		return pointerSize(t)
+	case tag == dwarf.TagPtrToMemberType:
+		// In the Itanium C++ ABI a pointer to a member function carries an adjustment for this.
+		if r.Underlying(r.Elem(t)).Tag() == dwarf.TagSubroutineType {
+			return 2 * pointerSize(t)
+		}
+		return pointerSize(t)
+	case tag == dwarf.TagArrayType:
+		return r.arraySize(t)
+	case t.Has(dwarf.AttrSignature):
+		return r.Size(r.Follow(t, dwarf.AttrSignature))
+	case HasLayout(t) && t.Flag(dwarf.AttrDeclaration):
+		return r.Definitions(t).size
+	}
+	return Unknown
+}
+
+const widestAtomic = 16
+
+// isBacked reports whether t is stored as another type: an enum, a subrange, or Zig's packed struct.
+func isBacked(t program.Entry) bool {
+	return t.Has(dwarf.AttrType) && (HasLayout(t) || t.Tag() == dwarf.TagSubrangeType)
+}
+
+const nullPointerName = "decltype(nullptr)"
+
+func (r *Reader) isNullPointer(t program.Entry) bool {
+	return t.Tag() == dwarf.TagUnspecifiedType && string(r.Text(t, dwarf.AttrName)) == nullPointerName
+}
+
+func machineOf(e program.Entry) elf.Machine { return e.Unit.Image.File.ELF.Machine }
+
+// pointerSize returns the size of a pointer that does not state it, as LLVM's never do. A unit's
+// address size is that of a code address in the debug sections, which may be wider.
+func pointerSize(t program.Entry) int64 {
+	const amdgpuPrivate, amdgpuLocal = 1, 2
+	switch machineOf(t) {
+	case elf.EM_MSP430, elf.EM_AVR:
+		return 2
+	case elf.EM_AMDGPU:
+		class, _ := t.Constant(dwarf.AttrAddrClass)
+		if class == amdgpuPrivate || class == amdgpuLocal {
+			return 4
+		}
+	}
+	return int64(t.Unit.AddrSize)
+}
+
+// valueBits returns how many of a type's bits hold its value: 3 for Zig's u3.
+func (r *Reader) valueBits(t program.Entry) int64 {
+	stored := r.peel(t, func(t program.Entry) bool {
+		return !t.Has(dwarf.AttrBitSize) && (IsAlias(t) || isBacked(t))
+	})
+	if bits, ok := r.extent(stored, dwarf.AttrBitSize); ok {
+		return bits
+	}
+	if r.Encoding(stored) == Boolean && r.is(stored, language.Zig) {
+		return 1
+	}
+	return r.Product(t, r.Size(t), 8)
+}

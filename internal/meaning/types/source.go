@@ -1,0 +1,181 @@
+package types
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"strconv"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+func (r *Reader) printer() *Printer {
+	if r.source == nil {
+		r.source = NewPrinter(r)
+		r.source.Style, r.source.tidy = source{r.source}, true
+	}
+	return r.source
+}
+
+// Spell returns the name of a type as its language writes it. The result may hold any bytes.
+func (r *Reader) Spell(t program.Entry) string { return r.SpellMember(t, nil, 0) }
+
+// AppendSpelling appends what Spell returns. After an error it appends nothing.
+func (r *Reader) AppendSpelling(b []byte, t program.Entry) []byte {
+	p := r.printer()
+	own := p.Out
+	p.begin(b)
+	p.declare(t, nil, 0)
+	b, p.Out = p.end(), own
+	return b
+}
+
+// SpellMember returns the declaration of a member of type t, or with no name that of the type.
+// If t is an array, that many of its outermost dimensions are left out.
+func (r *Reader) SpellMember(t program.Entry, name []byte, indexed int) string {
+	p := r.printer()
+	p.begin(p.Out[:0])
+	p.declare(t, name, indexed)
+	return string(p.end())
+}
+
+func (p *Printer) declare(t program.Entry, name []byte, indexed int) {
+	if t.Has(dwarf.AttrSignature) {
+		t = p.Follow(t, dwarf.AttrSignature)
+	}
+	switch code := p.Language(t); {
+	case code == language.Fortran:
+		p.fortranEntity(t, name, indexed)
+	case syntaxOf(code) != nil:
+		p.leftToRight(syntaxOf(code)).entity(t, name, indexed)
+	case indexed > 0:
+		p.beforeInner(t)
+		if len(name) > 0 {
+			p.space()
+			p.Out = append(p.Out, name...)
+		}
+		source{p}.dimensions(t, indexed)
+		p.after(p.inner(t), false)
+	case naming.IsFunction(t.Tag()):
+		p.function(t, name)
+	default:
+		p.around(t, name)
+	}
+}
+
+// Name returns the qualified name of any entry, or "" if it has none.
+func (r *Reader) Name(e program.Entry) string {
+	p := r.printer()
+	p.begin(p.Out[:0])
+	p.qualified(e)
+	return string(p.end())
+}
+
+func (r *Reader) ownName(e program.Entry) []byte {
+	name, err := naming.Own(e)
+	r.Fail(err)
+	r.Spend(int64(len(name)))
+	return name
+}
+
+// qualified writes the name of e behind its scopes.
+func (p *Printer) qualified(e program.Entry) {
+	if p.err != nil || !e.Valid() {
+		return
+	}
+	// A base type lies in no scope, and finding a parent costs a scan.
+	if !p.Language(e).HasScopes() || e.Tag() == dwarf.TagBaseType {
+		p.Out = append(p.Out, p.ownName(e)...)
+		return
+	}
+	out, err := naming.AppendQualified(p.meter, p.Out, e, p.appendArguments)
+	p.Out = out
+	p.Fail(err)
+}
+
+func (p *Printer) appendArguments(_ *work.Meter, b []byte, e program.Entry) ([]byte, error) {
+	p.Out = b
+	p.TemplateArguments(e)
+	return p.Out, p.err
+}
+
+// source is the Style of a programmer in C or C++.
+type source struct{ *Printer }
+
+func (s source) Target(e program.Entry, attr dwarf.Attr) program.Entry { return s.Follow(e, attr) }
+
+// Shape keeps the name that a compiler gave a pointer, array or function, such as GCC's __vtbl_ptr_type.
+func (s source) Shape(t program.Entry) dwarf.Tag {
+	switch tag := t.Tag(); tag {
+	case dwarf.TagPointerType, dwarf.TagArrayType, dwarf.TagSubroutineType:
+		if t.Has(dwarf.AttrName) {
+			return dwarf.TagBaseType
+		}
+	}
+	return t.Tag()
+}
+
+func (s source) Name(t program.Entry) {
+	named := t.Has(dwarf.AttrName) || t.Has(dwarf.AttrSpecification)
+	if HasLayout(t) && (!named || s.is(t, language.C)) {
+		s.Write(string(KindOf(t.Tag())))
+		s.Write(" ")
+	}
+	switch {
+	case !named:
+		s.Write(unnamed(t))
+	case s.isNullPointer(t):
+		s.Write("std::nullptr_t")
+	case naming.IsType(t.Tag()):
+		s.qualified(t)
+	default:
+		s.Out = append(s.Out, s.ownName(t)...)
+	}
+	s.AfterWord, s.AfterTemplate = true, bytes.HasSuffix(s.Out, []byte(">"))
+}
+
+// unnamed returns what stands for the name of a type that has none.
+func unnamed(t program.Entry) string {
+	if HasLayout(t) {
+		return "{...}"
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(spell.Tag(t.Tag()), "DW_TAG_"), "_type")
+}
+
+func (s source) Bounds(array program.Entry) bool {
+	s.dimensions(array, 0)
+	return true
+}
+
+// dimensions writes all but the first few. An array that starts at another index than its
+// language's usual one gets both bounds, as in Ada and Pascal.
+func (s source) dimensions(array program.Entry, indexed int) {
+	usual, _ := s.Language(array).LowerBound()
+	list := s.Dimensions(array)
+	for _, d := range list[min(indexed, len(list)):] {
+		s.Write("[")
+		switch {
+		case d.Count == Unknown:
+		case d.Lower == usual:
+			s.number(d.Count)
+		default:
+			s.number(d.Lower)
+			s.Write("..")
+			s.number(d.Lower + d.Count - 1)
+		}
+		s.Write("]")
+	}
+}
+
+func (p *Printer) number(n int64) { p.Out = strconv.AppendInt(p.Out, n, 10) }
+
+func (s source) Parameters(f program.Entry) (list []program.Entry, none string, more bool) {
+	if s.is(f, language.C) && s.flag(f, dwarf.AttrPrototyped) {
+		none = "void"
+	}
+	return s.Reader.Parameters(f), none, true
+}
