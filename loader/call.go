@@ -45,7 +45,9 @@ func call[T any](f *File, body func(*work.Meter) (T, error)) (value T, err error
 		err   error
 	}
 	done := make(chan result, 1)
+	f.background.RLock()
 	go func() {
+		defer f.background.RUnlock()
 		value, err := body(m)
 		done <- result{value, err}
 	}()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -16,6 +17,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrTooLarge says that the input passes a limit. The message names it.
 	ErrTooLarge = work.ErrTooLarge
+	// ErrChanged says that the file or a companion was written to after it was opened. Open it again.
+	ErrChanged = object.ErrChanged
 )
 
 // A FormatError is damage in a file.
@@ -41,12 +44,13 @@ func (e *MissingError) Is(target error) bool { return e.internal().Is(target) }
 
 // A publicError keeps the message of an internal error, and unwraps to the exported type of its cause.
 type publicError struct {
-	message string
-	cause   error
+	internal error
+	cause    error
 }
 
-func (e *publicError) Error() string { return e.message }
-func (e *publicError) Unwrap() error { return e.cause }
+func (e *publicError) Error() string        { return e.internal.Error() }
+func (e *publicError) Is(target error) bool { return errors.Is(e.internal, target) }
+func (e *publicError) Unwrap() error        { return e.cause }
 
 // public makes err fit to return from an exported function.
 func public(err error) error {
@@ -58,8 +62,8 @@ func public(err error) error {
 	} else {
 		return err
 	}
-	if cause.Error() == err.Error() {
+	if cause.Error() == err.Error() && !errors.Is(err, ErrTooLarge) {
 		return cause
 	}
-	return &publicError{err.Error(), cause}
+	return &publicError{err, cause}
 }

@@ -19,7 +19,9 @@ package loader
 import (
 	"context"
 	"io"
+	"sync"
 
+	"github.com/dwarfdump/dwarfdump/internal/bridge"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -60,7 +62,10 @@ type Config struct {
 }
 
 // A File is an ELF file or an archive, with its companions. It is safe for concurrent use.
-// What its methods return stays valid after Close.
+// What its methods return stays valid after Close, but an [Entry] keeps all of its File's memory alive.
+//
+// An error of the system, such as a failed read or a lack of descriptors, is returned with its
+// cause and is not remembered: the next call tries again.
 type File struct {
 	*opened
 	ctx context.Context
@@ -72,6 +77,8 @@ type opened struct {
 	config Config
 	stored *program.Program // has the addresses that the file holds
 	placed *program.Program // has a distinct address for each section of an object file; queries read it
+
+	background sync.RWMutex // is held for reading by each goroutine that call starts
 
 	dataState
 	nameState
@@ -85,10 +92,10 @@ func Open(path string) (*File, error) { return Config{}.Open(context.Background(
 
 // Open opens an ELF file or an ar archive, either of which may be compressed whole with xz,
 // zstd or gzip. It reads headers, and finds the debug file and the supplementary file; ctx
-// bounds only that. It fails only if the input cannot be read as ELF or an archive. Absent
-// debug information is the error of [File.DWARF] and of each query that needs it.
+// bounds only that. It fails only if the input cannot be read as ELF or an archive, or if the system
+// fails. Absent debug information is the error of [File.DWARF] and of each query that needs it.
 func (c Config) Open(ctx context.Context, path string) (*File, error) {
-	return c.newFile(program.Open(ctx, path, c.options()))
+	return c.wrap(program.Open(ctx, path, c.options()))
 }
 
 // NewFile reads a file from r, which must stay usable until Close. It opens no other file.
@@ -98,7 +105,7 @@ func NewFile(r io.ReaderAt, size int64) (*File, error) {
 
 // NewFile is Open for a file that has no path, and so nothing beside it. Errors call it name.
 func (c Config) NewFile(ctx context.Context, name string, r io.ReaderAt, size int64) (*File, error) {
-	return c.newFile(program.New(ctx, name, r, size, c.options()))
+	return c.wrap(program.New(ctx, name, r, size, c.options()))
 }
 
 func (c Config) options() program.Options {
@@ -108,14 +115,29 @@ func (c Config) options() program.Options {
 	}
 }
 
-func (c Config) newFile(p *program.Program, err error) (*File, error) {
+func init() {
+	bridge.Loader = bridge.Functions[Config, File]{Options: Config.options, NewFile: Config.newFile}
+}
+
+func (c Config) wrap(p *program.Program, err error) (*File, error) {
 	if err != nil {
 		return nil, public(err)
 	}
-	f := &File{&opened{config: c, stored: p, placed: p.Placed()}, context.Background()}
-	f.base = f
-	return f, nil
+	return c.newFile(p), nil
 }
 
-// Close closes the file and its companions. A later call that needs bytes not yet read fails.
-func (f *File) Close() error { return f.stored.Close() }
+func (c Config) newFile(p *program.Program) *File {
+	f := &File{&opened{config: c, stored: p, placed: p.Placed()}, context.Background()}
+	f.base = f
+	return f
+}
+
+// Close closes the file and its companions. When it returns, no read is under way and no work
+// that a cancelled call left behind goes on. A later call gives the right answer if the bytes
+// for it have been read, and otherwise an error that matches [os.ErrClosed].
+func (f *File) Close() error {
+	err := f.stored.Close()
+	f.background.Lock()
+	defer f.background.Unlock()
+	return err
+}

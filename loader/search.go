@@ -1,7 +1,10 @@
 package loader
 
 import (
+	"cmp"
+
 	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Companion is the role of a file that holds part of another's debug information.
@@ -34,15 +37,12 @@ type Attempt struct {
 // record of each search. A missing file is no error here. If damage keeps some searches from
 // being made, it returns the others with the error.
 func (f *File) Searches() ([]Search, error) {
-	found, err := f.placed.Searches()
+	found, err := call(f, func(*work.Meter) ([]*locate.Search, error) { return f.placed.Searches() })
 	searches := make([]Search, len(found))
 	for i, s := range found {
-		searches[i] = newSearch(s)
-		if err == nil {
-			err = s.Abort
-		}
+		searches[i], err = newSearch(s), cmp.Or(err, public(s.Abort))
 	}
-	return searches, public(err)
+	return searches, err
 }
 
 func newSearch(s *locate.Search) Search {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Section is one ELF section whose name starts with .debug_ or .zdebug_.
@@ -25,9 +26,13 @@ type Section struct {
 // Sections lists the debug sections of the file and of each companion that is found, known
 // to this package or not. An object file may have several of one name. Offsets into those
 // are relocated as if they were joined in this order.
+//
+// It cannot say why a split file is left out. Call [File.Searches] first: once that has succeeded,
+// the list is whole.
 func (f *File) Sections() []Section {
 	var sections []Section
-	for _, file := range f.stored.Files() {
+	files, _ := call(f, func(*work.Meter) ([]*object.File, error) { return f.stored.Files() })
+	for _, file := range files {
 		for _, s := range file.Sections() {
 			if !strings.HasPrefix(s.Name, ".debug_") {
 				continue

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A UnitKind says what a unit is for.
@@ -37,16 +38,28 @@ type Unit struct {
 
 // Units visits every unit in the order of [File.DWARF]'s Data. Of the type units with one
 // signature only the first is visited, unless they share the first .debug_info. A damaged unit
-// yields an error, and the visit goes on if it can.
+// yields an error, and the visit goes on. The errors of units that cannot be reached, behind a damaged
+// header or in a missing file, come last. An error of the system or the context ends the visit.
 func (f *File) Units() iter.Seq2[Unit, error] {
 	return func(yield func(Unit, error) bool) {
-		units, err := f.placed.Units()
-		if err != nil {
-			yield(Unit{}, public(err))
+		var faults []error
+		units, err := call(f, func(*work.Meter) ([]*program.Unit, error) { return f.placed.Units() })
+		if len(units) > 0 {
+			faults = f.placed.Faults()
+		} else if err != nil {
+			faults = []error{err}
 		}
-		for _, u := range units {
-			unit, err := f.describe(u)
-			if u.Release(); !yield(unit, public(err)) {
+		for u, err := range program.InTurn(f.placed.Meter(f.ctx), units) {
+			var unit Unit
+			if err == nil {
+				unit, err = call(f, func(*work.Meter) (Unit, error) { return f.describe(u) })
+			}
+			if !yield(unit, err) || work.IsTransient(err) {
+				return
+			}
+		}
+		for _, fault := range faults {
+			if !yield(Unit{}, public(fault)) {
 				return
 			}
 		}
@@ -83,8 +96,8 @@ func (f *File) describe(u *program.Unit) (Unit, error) {
 	}
 	text := func(e program.Entry, attr dwarf.Attr) string {
 		s, failure := e.String(attr)
-		if err == nil && !f.placed.Tolerates(failure) {
-			err = failure
+		if !f.placed.Tolerates(failure) {
+			err = work.Graver(err, failure)
 		}
 		return string(s)
 	}

@@ -50,7 +50,7 @@ func newConsole(stderr *os.File) *console {
 // fail reports an error, and makes the status 1. It does nothing for nil.
 func (c *console) fail(err error) {
 	if err != nil {
-		c.notice(err.Error())
+		c.report(err)
 		c.failQuietly()
 	}
 }
@@ -70,8 +70,13 @@ func (c *console) status() int {
 	return 0
 }
 
+// report is notice for an error.
+func (c *console) report(err error) { c.once(err.Error(), linesOf(err)) }
+
 // notice prints a message as one line, unless it has been said of this input already.
-func (c *console) notice(message string) {
+func (c *console) notice(message string) { c.once(message, []string{message}) }
+
+func (c *console) once(message string, lines []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -80,7 +85,9 @@ func (c *console) notice(message string) {
 		c.dropped++
 	default:
 		c.said[message] = true
-		c.print(message)
+		for _, line := range lines {
+			c.print(line)
+		}
 	}
 }
 

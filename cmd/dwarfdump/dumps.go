@@ -1,38 +1,16 @@
 package main
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/dump"
 	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
-	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/verify"
 )
 
 // dump does a task that shows the file's own bytes, and so takes an archive member by member.
-func (s *session) dump(ctx context.Context, in input) (err error) {
-	c := s.config
-	options := program.Options{
-		Options:      locate.Options{DebugDirs: c.DebugDirs, SplitDirs: c.SplitDirs, NoSearch: c.NoSearch, MaxFiles: c.MaxFiles, Fetch: c.Fetch},
-		AllowMissing: c.AllowMissing, MaxBytes: c.MaxBytes, MaxDepth: c.MaxDepth, BadMember: s.console.fail,
-	}
-	var p *program.Program
-	if in.piped != nil {
-		p, err = program.New(ctx, in.name, in.piped, in.piped.Size(), options)
-	} else {
-		p, err = program.Open(ctx, in.name, options)
-	}
-	if err != nil {
-		return err
-	}
-	err = s.dumpProgram(p)
-	p.Close() // not deferred: after a fault, goroutines may still be reading the mapping
-	return err
-}
-
-func (s *session) dumpProgram(p *program.Program) error {
+func (s *session) dump(p *program.Program) error {
 	d := &dump.Dumper{W: s.out.Writer, Entries: s.entries, Input: p.Name, NoTitle: s.uuid, Notice: func(message string) {
 		if s.out.Flush() == nil {
 			s.console.notice(message)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/dwarfdump/dwarfdump/internal/container"
+	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
@@ -19,28 +21,93 @@ import (
 // that closes, the Go runtime ends the process quietly, by SIGPIPE.
 type output struct {
 	*text.Writer
-	file *os.File
-	name string
+	name    string
+	color   bool
+	console *console
+
+	file    *os.File     // nil until begin, if it has to be created
+	sink    io.Writer    // nil until begin
+	check   func() error // vouches for what is about to be written; may be nil
+	refusal error        // of check
+	failure error        // of the file
 }
 
+// openOutput changes no file yet: see begin.
 func openOutput(o *options, console *console) (*output, error) {
-	out := &output{file: os.Stdout, name: "standard output"}
+	out := &output{file: os.Stdout, name: "standard output", console: console}
 	if o.output != "-" {
-		err := checkOverwrite(o)
-		if err == nil {
-			// Not os.Create: a pipe that is open for reading too would never close.
-			out.file, err = os.OpenFile(o.output, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-		}
-		if out.name = o.output; err != nil {
+		out.name = o.output
+		if err := out.openExisting(o); err != nil {
 			return nil, fmt.Errorf("%s: cannot write: %w", out.name, cause(err))
 		}
 	}
-	color := isTerminal(out.file) && os.Getenv("NO_COLOR") == ""
+	out.color = out.file != nil && isTerminal(out.file) && os.Getenv("NO_COLOR") == ""
 	if o.color != nil {
-		color = *o.color
+		out.color = *o.color
 	}
-	out.Writer = text.NewWriter(console.watch(out.file), color && !o.entries.JSON, console.fail)
+	out.color = out.color && !o.entries.JSON
+	out.Writer = out.newWriter()
 	return out, nil
+}
+
+func (out *output) openExisting(o *options) (err error) {
+	if err := checkOverwrite(o); err != nil {
+		return err
+	}
+	// Not os.O_RDWR: a pipe that is open for reading too would never close.
+	out.file, err = os.OpenFile(o.output, os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(object.Dir(o.output))
+	}
+	return err
+}
+
+func (out *output) newWriter() *text.Writer {
+	return text.NewWriter(writerFunc(out.write), out.color, out.console.fail)
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+// begin creates or empties the file. That waits until an input has opened, or there is
+// something to write, so that a mistyped name does not cost the last report.
+func (out *output) begin() {
+	if out.sink != nil || out.failure != nil {
+		return
+	}
+	if out.file == nil {
+		out.file, out.failure = os.OpenFile(out.name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	} else if stat, err := out.file.Stat(); out.file != os.Stdout && err == nil && stat.Mode().IsRegular() {
+		out.failure = out.file.Truncate(0)
+	}
+	if out.failure == nil {
+		out.sink = out.console.watch(out.file)
+	}
+}
+
+func (out *output) write(p []byte) (int, error) {
+	if out.check != nil {
+		out.refusal = out.check()
+	}
+	out.begin()
+	if err := cmp.Or(out.refusal, out.failure); err != nil {
+		return 0, err
+	}
+	return out.sink.Write(p)
+}
+
+// checkedBy runs a task whose output may leave the process only while check succeeds. If that
+// fails, the rest of the task's output is dropped, and the next task starts afresh.
+func (out *output) checkedBy(check, task func() error) error {
+	out.check = check
+	err := task()
+	out.Flush() // an error in writing stays with the Writer
+	if out.refusal != nil {
+		err, out.Writer = out.refusal, out.newWriter()
+	}
+	out.check, out.refusal = nil, nil
+	return err
 }
 
 // checkOverwrite keeps -o from harming an input. Companions are not known yet, so every
@@ -72,8 +139,8 @@ func checkOverwrite(o *options) error {
 }
 
 func (out *output) close() error {
-	err := out.Flush()
-	if out.file != os.Stdout {
+	err := cmp.Or(out.Flush(), out.failure)
+	if out.file != nil && out.file != os.Stdout {
 		if closeErr := out.file.Close(); err == nil {
 			err = closeErr
 		}

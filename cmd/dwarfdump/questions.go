@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/dwarfdump/dwarfdump/internal/answer"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -18,19 +16,4 @@ func about(ask func(*text.Writer, *loader.File, string, answer.Format) error) qu
 
 func (s *session) format() answer.Format {
 	return answer.Format{JSON: s.entries.JSON, NoDemangle: s.noDemangle}
-}
-
-func (s *session) answer(ctx context.Context, in input, ask question) (err error) {
-	var f *loader.File
-	if in.piped != nil {
-		f, err = s.config.NewFile(ctx, in.name, in.piped, in.piped.Size())
-	} else {
-		f, err = s.config.Open(ctx, in.name)
-	}
-	if err != nil {
-		return err
-	}
-	err = ask(s, f, in.name)
-	f.Close() // not deferred: after a fault, goroutines may still be reading the mapping
-	return err
 }

@@ -2,20 +2,15 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"runtime/debug"
 
 	"github.com/dwarfdump/dwarfdump/internal/container"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
-	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
-	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/loader/debuginfod"
+	"github.com/dwarfdump/dwarfdump/internal/mapped"
 )
 
 // A session does the task for each input in turn.
@@ -25,112 +20,94 @@ type session struct {
 	console *console
 }
 
-// An input is a path, or the bytes that came through a pipe.
-type input struct {
-	name  string
-	piped *bytes.Reader
-}
-
 func newSession(o *options, out *output, console *console) *session {
 	return &session{options: o, out: out, console: console}
 }
 
 func (s *session) run() {
-	s.config.AllowMissing = true
-	if err := s.connectDebuginfod(); err != nil {
-		s.console.fail(err)
-		return
+	opener := s.console.opener(s.config)
+	opener.Searched = s.searched
+	if s.questions[s.task] == nil {
+		opener.BadMember = s.console.fail
 	}
-	ctx := program.WithHooks(context.Background(), program.Hooks{Access: object.Map, Searched: s.searched})
 	for _, path := range s.files {
-		s.out.Warn(s.process(ctx, path))
-		if s.console.endInput(path); s.out.Flush() != nil {
+		err := s.process(opener, path)
+		s.out.Warn(err)
+		s.console.endInput(path)
+		if s.out.Flush() != nil {
 			return
 		}
 	}
 }
 
-// process does the task for one input. Files are mapped, so one that shrinks makes a read
-// fault. That is the only panic that it recovers from.
-func (s *session) process(ctx context.Context, path string) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case parallel.Fault:
-			err = fmt.Errorf("%s: the file, or a companion, was cut short while it was being read", path)
-		default:
-			panic(r)
-		}
-	}()
-	in, err := readPipe(path)
+// process does the task for one input.
+func (s *session) process(opener mapped.Opener, path string) error {
+	f, err := s.open(opener, path)
 	if err != nil {
-		return fmt.Errorf("%s: %w", in.name, cause(err))
+		return err
 	}
-	s.console.doing("reading " + in.name)
-	if ask := s.questions[s.task]; ask != nil {
-		return s.answer(ctx, in, ask)
+	defer f.Close()
+	s.out.begin()
+	check := f.Check
+	if s.task == taskSections || s.task == "verify" { // these stream, and fail at the end
+		check = f.Unchanged
 	}
-	return s.dump(ctx, in)
+	return s.out.checkedBy(check, func() error {
+		return f.Guard(func() error {
+			if ask := s.questions[s.task]; ask != nil {
+				return ask(s, f.File, path)
+			}
+			return s.dump(f.Program)
+		})
+	})
+}
+
+func (s *session) open(opener mapped.Opener, path string) (*mapped.File, error) {
+	data, piped, err := readPipe(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, cause(err))
+	}
+	s.console.doing("reading " + path)
+	if piped {
+		return opener.New(path, data)
+	}
+	return opener.Open(path)
 }
 
 // readPipe reads standard input or a FIFO whole. Any other path is left for the loader to open.
-func readPipe(path string) (input, error) {
-	in, file := input{name: path}, os.Stdin
+func readPipe(path string) (contents []byte, piped bool, err error) {
+	file := os.Stdin
 	if path != "-" {
 		stat, err := os.Stat(path)
 		if err != nil || stat.Mode()&fs.ModeNamedPipe == 0 {
-			return in, nil
+			return nil, false, nil
 		}
 		if file, err = os.Open(path); err != nil {
-			return in, err
+			return nil, true, err
 		}
 		defer file.Close()
 	}
 	var data bytes.Buffer
 	if _, err := io.CopyN(&data, file, container.HeadSize); err != nil && !errors.Is(err, io.EOF) {
-		return in, err
+		return nil, true, err
 	}
 	// What is not worth reading to its end may have none.
 	if container.Identify(data.Bytes()) != container.Unknown {
 		if _, err := data.ReadFrom(file); err != nil {
-			return in, err
+			return nil, true, err
 		}
 	}
-	in.piped = bytes.NewReader(data.Bytes())
-	return in, nil
+	return data.Bytes(), true, nil
 }
 
 // searched tells the user which debug file is read, and which companions are missing.
 func (s *session) searched(search *locate.Search) {
 	switch {
 	case s.task == "explain":
-	case search.Abort != nil:
-		s.console.fail(search.Abort)
-	case s.task == "verify" && s.quiet:
-	case search.Found == nil:
-		s.console.notice(search.Error())
+	case search.Abort == nil && s.task == "verify" && s.quiet:
+	case search.Err() != nil:
+		s.console.searched(search)
 	case search.Kind == locate.DebugFile && s.questions[s.task] == nil:
 		s.console.notice(search.Owner + ": reading its debug file " + search.Found.Name)
 	}
-}
-
-func (s *session) connectDebuginfod() error {
-	client, err := debuginfod.FromEnv()
-	if client == nil {
-		return err
-	}
-	client.Progress = func(url string, done, total int64) {
-		if total > 0 {
-			s.console.doing(fmt.Sprintf("%d%% of %d MiB from %s", 100*done/total, (total+1<<20-1)>>20, url))
-		} else {
-			s.console.doing(fmt.Sprintf("%d MiB from %s", done>>20, url))
-		}
-	}
-	s.config.Fetch = func(ctx context.Context, buildID []byte) (string, error) {
-		s.console.doing(fmt.Sprintf("asking debuginfod for %x", buildID))
-		defer s.console.doing("reading")
-		return client.Fetch(ctx, buildID)
-	}
-	return nil
 }

@@ -2,14 +2,20 @@ package locate
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"debug/elf"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // fetchSource stands for Options.Fetch in the list of attempts.
@@ -18,30 +24,24 @@ const fetchSource = "debuginfod"
 // DebugFile looks for the debug file of a stripped file, in gdb's order: by build ID, by
 // .gnu_debuglink, then through Fetch. It returns nil if the file has neither ID nor link.
 func (f *Finder) DebugFile(ctx context.Context, file *object.File) *Search {
-	id := file.BuildID()
+	id, idErr := file.ReadBuildID()
 	name, crc, err := file.DebugLink()
-	if id == nil && name == "" && err == nil {
+	s := &Search{Kind: DebugFile, Owner: file.Name, Name: name, ID: hex.EncodeToString(id)}
+	switch {
+	case idErr != nil || work.IsTransient(err):
+		s.Abort = cmp.Or(idErr, err)
+		return s
+	case id == nil && name == "" && err == nil:
 		return nil
 	}
-	s := &Search{Kind: DebugFile, Owner: file.Name, Name: name, ID: hex.EncodeToString(id)}
 	byID := func(in *object.Input) error {
-		if err := verifyID(in.Files[0], id); err != nil {
-			return err
-		}
-		return verifyUnits(in.Files[0])
+		return cmp.Or(f.verifyOther(in, file), verifyID(in.Files[0], id), verifyUnits(in.Files[0]))
 	}
 	byLink := func(in *object.Input) error {
-		if got := in.Files[0].BuildID(); id != nil && got != nil && !bytes.Equal(got, id) {
-			return verifyID(in.Files[0], id)
-		}
-		if err := verifyUnits(in.Files[0]); err != nil {
+		if err := f.verifyOther(in, file); err != nil {
 			return err
 		}
-		got, err := in.CRC(ctx)
-		if err == nil && got != crc {
-			err = fmt.Errorf("its CRC is %08x, not %08x", got, crc)
-		}
-		return err
+		return verifyLinked(ctx, in, id, crc)
 	}
 	if f.try(ctx, s, f.buildIDPaths(id), byID) {
 		return s
@@ -60,7 +60,7 @@ func (f *Finder) buildIDPaths(id []byte) (paths []string) {
 		return nil
 	}
 	for _, dir := range f.options.DebugDirs {
-		paths = append(paths, filepath.Join(dir, ".build-id", hex.EncodeToString(id[:1]), hex.EncodeToString(id[1:])+".debug"))
+		paths = append(paths, object.Join(dir, ".build-id", hex.EncodeToString(id[:1]), hex.EncodeToString(id[1:])+".debug"))
 	}
 	return paths
 }
@@ -70,11 +70,9 @@ func (f *Finder) debugLinkPaths(file *object.File, name string) (paths []string)
 		return nil
 	}
 	for _, dir := range f.dirsOf(file) {
-		paths = append(paths, filepath.Join(dir, name), filepath.Join(dir, ".debug", name))
-		if abs, err := filepath.Abs(dir); err == nil {
-			for _, debugDir := range f.options.DebugDirs {
-				paths = append(paths, filepath.Join(debugDir, abs[len(filepath.VolumeName(abs)):], name))
-			}
+		paths = append(paths, object.Join(dir, name), object.Join(dir, ".debug", name))
+		for _, mirror := range f.mirrorsOf(dir) {
+			paths = append(paths, object.Join(mirror, name))
 		}
 	}
 	return paths
@@ -92,7 +90,11 @@ func (f *Finder) Supplement(ctx context.Context, file *object.File) *Search {
 	}
 	s.Name, s.ID = link.Name, hex.EncodeToString(link.ID)
 	verify := func(in *object.Input) error {
-		if further, _ := in.Files[0].SupLink(); further != nil {
+		further, err := in.Files[0].SupLink()
+		if work.IsTransient(err) {
+			return err
+		}
+		if further != nil {
 			return errors.New("it needs a supplementary file itself")
 		}
 		return verifyID(in.Files[0], link.ID)
@@ -111,7 +113,7 @@ func (f *Finder) supplementPaths(file *object.File, link *object.SupLink) (paths
 		paths = append(paths, link.Name)
 	} else {
 		for _, dir := range f.dirsOf(file) {
-			paths = append(paths, filepath.Join(dir, link.Name))
+			paths = append(paths, object.Join(dir, link.Name))
 		}
 	}
 	paths = append(paths, f.buildIDPaths(link.ID)...)
@@ -119,18 +121,21 @@ func (f *Finder) supplementPaths(file *object.File, link *object.SupLink) (paths
 	// An unpacked package has the recorded path under its own root.
 	for _, dir := range f.options.DebugDirs {
 		if _, below, ok := strings.Cut("/"+link.Name, "/.dwz/"); ok {
-			paths = append(paths, filepath.Join(dir, ".dwz", below))
+			paths = append(paths, object.Join(dir, ".dwz", below))
 		}
-		paths = append(paths, filepath.Join(dir, strings.TrimPrefix(link.Name, DefaultDebugDir+"/")))
+		paths = append(paths, object.Join(dir, strings.TrimPrefix(link.Name, DefaultDebugDir+"/")))
 	}
 	for _, dir := range f.dirsOf(file) {
 		if root, _, ok := strings.Cut(filepath.ToSlash(dir), "/.build-id/"); ok {
-			paths = append(paths, filepath.Join(root, strings.TrimPrefix(link.Name, DefaultDebugDir+"/")))
+			paths = append(paths, object.Join(root, strings.TrimPrefix(link.Name, DefaultDebugDir+"/")))
 		}
-		paths = append(paths, filepath.Join(dir, filepath.Base(link.Name)))
+		paths = append(paths, object.Join(dir, filepath.Base(link.Name)))
 	}
 	return paths
 }
+
+// localFaults end a search when Fetch meets them. A server that is down or lacks the file does not.
+var localFaults = []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO}
 
 func (f *Finder) fetch(ctx context.Context, s *Search, id []byte, verify func(*object.Input) error) {
 	if f.options.Fetch == nil || len(id) == 0 {
@@ -140,6 +145,8 @@ func (f *Finder) fetch(ctx context.Context, s *Search, id []byte, verify func(*o
 	switch {
 	case ctx.Err() != nil:
 		s.Abort = fmt.Errorf("%s: %w", s.Owner, ctx.Err())
+	case slices.ContainsFunc(localFaults, func(fault error) bool { return errors.Is(err, fault) }):
+		s.Abort = fmt.Errorf("%s: %w", s.Owner, work.Transient(err))
 	case err != nil:
 		s.Tried = append(s.Tried, Attempt{fetchSource, err.Error()})
 	default:
@@ -147,20 +154,56 @@ func (f *Finder) fetch(ctx context.Context, s *Search, id []byte, verify func(*o
 	}
 }
 
-func verifyID(file *object.File, want []byte) error {
-	switch got := file.ID(); {
-	case file.Answers(want):
-		return nil
-	case got == nil:
-		return errors.New("it has no build ID")
-	default:
-		return fmt.Errorf("its build ID is %x, not %x", got, want)
+// verifyOther refuses the stripped file, which may have the name that its link gives.
+func (f *Finder) verifyOther(in *object.Input, stripped *object.File) error {
+	ours, ourErr := f.stat(stripped.Path)
+	theirs, theirErr := f.stat(in.Name)
+	if ourErr == nil && theirErr == nil && os.SameFile(ours, theirs) && !in.Files[0].HasUnits() {
+		return errItself
 	}
+	return nil
+}
+
+func verifyID(file *object.File, want []byte) error {
+	ids, err := file.IDs()
+	switch {
+	case err != nil:
+		return err
+	case slices.ContainsFunc(ids, func(id []byte) bool { return bytes.Equal(id, want) }):
+		return nil
+	case len(ids) == 0 || len(ids[0]) == 0:
+		return errors.New("it has no build ID")
+	}
+	return fmt.Errorf("its build ID is %x, not %x", ids[0], want)
+}
+
+// verifyLinked checks a file that .gnu_debuglink names. The CRC reads all of it, so that comes last.
+func verifyLinked(ctx context.Context, in *object.Input, id []byte, crc uint32) error {
+	file := in.Files[0]
+	got, err := file.ReadBuildID()
+	if err != nil {
+		return err
+	}
+	if id != nil && got != nil && !bytes.Equal(got, id) {
+		return verifyID(file, id)
+	}
+	lack := verifyUnits(file)
+	if lack != nil && lack != errOnlySymbols {
+		return lack
+	}
+	sum, err := in.CRC(ctx)
+	if err == nil && sum != crc {
+		err = fmt.Errorf("its CRC is %08x, not %08x", sum, crc)
+	}
+	return cmp.Or(err, lack)
 }
 
 func verifyUnits(file *object.File) error {
-	if !file.HasUnits() {
-		return errors.New("it has no debug information")
+	switch {
+	case file.HasUnits():
+		return nil
+	case file.ELF.SectionByType(elf.SHT_SYMTAB) != nil:
+		return errOnlySymbols
 	}
-	return nil
+	return errors.New("it has no debug information")
 }

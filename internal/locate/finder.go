@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,15 +34,17 @@ type Options struct {
 // A Finder looks for the companions of one input, and owns the files that it opens.
 // It is safe for concurrent use.
 type Finder struct {
-	options Options
-	opening object.Options
+	options  Options
+	opening  object.Options
+	shellDir string // the working directory, with its symbolic links
 
-	mu       sync.Mutex
-	files    map[fileKey][]*candidate
-	count    int
-	inputs   []*object.Input
-	realDirs map[string][]string
-	closed   bool
+	mu     sync.Mutex
+	files  map[fileKey][]*candidate
+	count  int
+	inputs []*object.Input
+	closed bool
+
+	paths work.Keyed[string, []string]
 }
 
 // A fileKey narrows the search for a file that is open already, under whatever path.
@@ -60,8 +63,9 @@ func NewFinder(options Options, opening object.Options) *Finder {
 	if options.MaxFiles <= 0 {
 		options.MaxFiles = defaultMaxFiles
 	}
-	opening.NoSearch = true // a companion is never an archive
-	return &Finder{options: options, opening: opening, files: map[fileKey][]*candidate{}, realDirs: map[string][]string{}}
+	opening.NoSearch = true   // a companion is never an archive
+	shellDir, _ := os.Getwd() // without one there is a place less to look
+	return &Finder{options: options, opening: opening, shellDir: shellDir, files: map[fileKey][]*candidate{}}
 }
 
 // Close closes every file that was opened.
@@ -93,24 +97,54 @@ func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func
 		case ctx.Err() != nil:
 			s.Abort = fmt.Errorf("%s: %w", s.Owner, ctx.Err())
 			return true
-		case errors.Is(err, work.ErrTooLarge) || errors.Is(err, fs.ErrClosed):
+		case errors.Is(err, work.ErrTooLarge) || work.IsTransient(err):
 			s.Abort = err
 			return true
+		case err == errOnlySymbols:
+			s.Symbols = cmp.Or(s.Symbols, in.Files[0])
+		case err != errItself && !errors.As(err, new(unreachable)):
+			s.Refused = true
 		}
 		s.Tried = append(s.Tried, Attempt{path, strings.TrimPrefix(err.Error(), path+": ")})
 	}
 	return false
 }
 
-var errAbsent = errors.New("no such file")
+var (
+	errAbsent      = unreachable{errors.New(Absent)}
+	errItself      = errors.New("it is the file itself")
+	errOnlySymbols = errors.New("it has a symbol table, but no debug information")
+)
+
+// unreachable is the error of a path that leads to no file.
+type unreachable struct{ error }
+
+func (f *Finder) stat(path string) (fs.FileInfo, error) {
+	f.mu.Lock()
+	closed := f.closed
+	f.mu.Unlock()
+	if closed {
+		return nil, fmt.Errorf("%s: %w", path, errClosed)
+	}
+	stat, err := os.Stat(f.opening.Dir.Resolve(path))
+	switch err = object.PathError(err); {
+	case err == nil:
+		return stat, nil
+	case work.IsTransient(err):
+		return nil, fmt.Errorf("%s: %w", path, err)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, errAbsent
+	}
+	return nil, unreachable{err}
+}
+
+var errClosed = work.Transient(fs.ErrClosed)
 
 // open opens each file once, however many paths lead to it.
 func (f *Finder) open(ctx context.Context, path string, kind Kind) (*object.Input, error) {
-	stat, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errAbsent
-	} else if err != nil {
-		return nil, errors.Unwrap(err)
+	stat, err := f.stat(path)
+	if err != nil {
+		return nil, err
 	}
 	c, err := f.candidate(path, stat)
 	if err != nil {
@@ -157,7 +191,7 @@ func (f *Finder) keep(in *object.Input, kind Kind) error {
 	defer f.mu.Unlock()
 	switch {
 	case f.closed:
-		return fs.ErrClosed
+		return errClosed
 	case in.Archive:
 		return errors.New("it is an archive")
 	case kind == SplitFile && !in.Files[0].Has(".debug_info.dwo"):
@@ -167,28 +201,41 @@ func (f *Finder) keep(in *object.Input, kind Kind) error {
 	return nil
 }
 
-// dirsOf returns the directory of a file as it was named and, if symbolic links make that
-// another one, as it really is. A file from memory has none.
-func (f *Finder) dirsOf(file *object.File) []string {
+// pathsOf returns the path of a file as it was named and, if symbolic links make that another
+// one, as it really is. A file from memory has none.
+func (f *Finder) pathsOf(file *object.File) []string {
 	if file.Path == "" {
 		return nil
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	dirs, ok := f.realDirs[file.Path]
-	if !ok {
-		for _, path := range pathsOf(file) {
-			dirs = append(dirs, filepath.Dir(path))
+	return f.paths.Make(file.Path, func() []string {
+		named := f.opening.Dir.Resolve(file.Path)
+		real, err := filepath.EvalSymlinks(named)
+		if err != nil || real == filepath.Clean(named) {
+			return []string{file.Path}
 		}
-		dirs = slices.Compact(dirs)
-		f.realDirs[file.Path] = dirs
-	}
-	return dirs
+		return []string{file.Path, real}
+	})
 }
 
-func pathsOf(file *object.File) []string {
-	if real, err := filepath.EvalSymlinks(file.Path); err == nil && real != filepath.Clean(file.Path) {
-		return []string{file.Path, real}
+// dirsOf returns the directories of pathsOf.
+func (f *Finder) dirsOf(file *object.File) (dirs []string) {
+	for _, path := range f.pathsOf(file) {
+		dirs = append(dirs, object.Dir(path))
 	}
-	return []string{file.Path}
+	return slices.Compact(dirs)
+}
+
+// mirrorsOf returns the places under the debug directories that stand for dir: for its real
+// path, and for the one by which the user's shell reaches it.
+func (f *Finder) mirrorsOf(dir string) (mirrors []string) {
+	absolute := []string{filepath.Clean(f.opening.Dir.Resolve(dir))}
+	if !filepath.IsAbs(dir) && f.shellDir != "" {
+		absolute = slices.Compact(append(absolute, filepath.Join(f.shellDir, dir)))
+	}
+	for _, abs := range absolute {
+		for _, debugDir := range f.options.DebugDirs {
+			mirrors = append(mirrors, object.Join(debugDir, abs[len(filepath.VolumeName(abs)):]))
+		}
+	}
+	return mirrors
 }

@@ -1,8 +1,6 @@
 // Package locate finds the files that hold a program's debug information: the debug file
 // of a stripped binary, the supplementary file of dwz, and split files. Every candidate
 // passes one gate, which verifies it and records why it was refused.
-//
-// It imports object and parallel.
 package locate
 
 import (
@@ -32,6 +30,9 @@ type Attempt struct {
 	Refusal string // empty if the candidate was taken
 }
 
+// Absent is the refusal of a path at which there is nothing.
+const Absent = "no such file"
+
 // A Search is the record of looking for one companion. One that found nothing is an error.
 type Search struct {
 	Kind  Kind
@@ -41,8 +42,13 @@ type Search struct {
 	Tried []Attempt
 	Found *object.File
 
-	// Abort is why the search ended early: a limit or a cancelled context. Unlike a missing
-	// file, that is never tolerated.
+	// Refused says that a candidate existed, and was damaged, stale or unreadable.
+	Refused bool
+	// Symbols is a debug file that is the right one, but has only a symbol table.
+	Symbols *object.File
+
+	// Abort is why the search ended early: a limit, a damaged link or a transient error. Unlike
+	// a missing file, that is never tolerated.
 	Abort error
 }
 
@@ -57,7 +63,8 @@ func (s *Search) Err() error {
 	return nil
 }
 
-func (s *Search) Error() string {
+// Summary says what is missing, without the places that were tried.
+func (s *Search) Summary() string {
 	var b strings.Builder
 	b.WriteString(s.Owner + ": ")
 	if s.Kind == DebugFile {
@@ -70,6 +77,12 @@ func (s *Search) Error() string {
 	if s.ID != "" {
 		fmt.Fprintf(&b, " (ID %s)", s.ID)
 	}
+	return b.String()
+}
+
+func (s *Search) Error() string {
+	var b strings.Builder
+	b.WriteString(s.Summary())
 	if len(s.Tried) == 0 {
 		b.WriteString("; there was no place to look")
 	}

@@ -2,7 +2,6 @@ package locate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -31,37 +30,36 @@ type SplitFinder struct {
 
 // Splits returns the SplitFinder of a binary whose skeletons are in debug, which may be the binary itself.
 func (f *Finder) Splits(binary, debug *object.File) *SplitFinder {
-	sf := &SplitFinder{finder: f, owner: debug.Name}
-	var packages []string
-	for _, file := range []*object.File{binary, debug} {
-		if file.Path == "" {
-			continue
-		}
-		sf.dirs = append(sf.dirs, f.dirsOf(file)...)
-		for _, p := range pathsOf(file) {
-			packages = append(packages, p+packageExtension, strings.TrimSuffix(p, ".debug")+packageExtension)
+	sf := &SplitFinder{finder: f, owner: debug.Name, packages: f.packagePaths(binary, debug)}
+	sf.dirs = append(slices.Compact(slices.Concat(f.dirsOf(binary), f.dirsOf(debug))), f.options.SplitDirs...)
+	for _, path := range sf.packages {
+		if _, err := f.stat(path); err == errAbsent {
+			sf.absent = append(sf.absent, Attempt{path, Absent})
 		}
 	}
-	if binary.Path != "" {
-		name := filepath.Base(binary.Path) + packageExtension
-		for _, dir := range slices.Concat(f.dirsOf(debug), f.options.SplitDirs) {
-			packages = append(packages, filepath.Join(dir, name))
-		}
-	}
-	sf.dirs = append(slices.Compact(sf.dirs), f.options.SplitDirs...)
-
-	s := &Search{Kind: SplitFile}
-	f.try(context.Background(), s, packages, func(*object.Input) error { return errUnverified })
-	for _, a := range s.Tried {
-		if a.Refusal == errAbsent.Error() {
-			sf.absent = append(sf.absent, a)
-		}
-	}
-	sf.packages = packages
 	return sf
 }
 
-var errUnverified = errors.New("not verified yet")
+// packagePaths returns where FILE.dwp may be: beside the binary, beside its debug file, in the split
+// directories, and under the debug directories.
+func (f *Finder) packagePaths(binary, debug *object.File) (paths []string) {
+	add := func(path string) {
+		if path += packageExtension; !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range slices.Concat(f.pathsOf(binary), f.pathsOf(debug)) {
+		add(path)
+		add(strings.TrimSuffix(path, ".debug"))
+	}
+	for _, path := range f.pathsOf(binary) {
+		dirs := slices.Concat(f.dirsOf(debug), f.options.SplitDirs, f.mirrorsOf(object.Dir(path)), f.options.DebugDirs)
+		for _, dir := range dirs {
+			add(object.Join(dir, filepath.Base(path)))
+		}
+	}
+	return paths
+}
 
 // Find looks in the packages, at the recorded path, beside the binary, and in the split
 // directories. verify says why a file does not hold the unit.
@@ -76,16 +74,16 @@ func (sf *SplitFinder) Find(skeleton Skeleton, verify func(*object.File) error) 
 	name := strings.ReplaceAll(skeleton.Name, `\`, "/")
 	recorded := name
 	if !path.IsAbs(name) {
-		recorded = path.Join(skeleton.CompDir, name)
+		recorded = filepath.ToSlash(object.Join(skeleton.CompDir, name))
 	}
 	if path.IsAbs(recorded) && try([]string{recorded}) {
 		return s
 	}
 	// A tree that has moved keeps some tail of the recorded path. The longest goes first.
-	tails := tailsOf(recorded)
+	tails := tailsOf(path.Clean(recorded))
 	for _, dir := range sf.dirs {
 		for _, tail := range slices.Insert(tails, 0, strings.TrimPrefix(name, "/")) {
-			if try([]string{filepath.Join(dir, tail)}) {
+			if try([]string{object.Join(dir, tail)}) {
 				return s
 			}
 		}

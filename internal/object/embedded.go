@@ -20,7 +20,7 @@ func (f *File) MiniDebugInfo() (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, in := f.Name+"("+section+")", Input{options: Options{Budget: f.budget}}
+	name, in := f.Name+"("+section+")", Input{options: Options{Budget: f.options.Budget}}
 	src, head, err := in.unwrap(context.Background(), memorySource(packed.Data), name)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (f *File) MiniDebugInfo() (*File, error) {
 	if container.Identify(head) != container.ELF {
 		return nil, packed.Errorf(0, "the section does not hold an ELF file")
 	}
-	mini, err := newFile(src, name, "", f.budget)
+	mini, err := newFile(src, name, "", &in.options)
 	if err != nil {
 		return nil, err
 	}

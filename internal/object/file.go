@@ -17,24 +17,27 @@ type File struct {
 	ELF *elf.File
 
 	src      source
-	budget   *Budget
+	options  *Options
 	sections []*Section // in the order of their first pieces
 	byName   map[string]*Section
 	places   []uint64 // by section index; nil unless this is a Placed view
 	values   work.Lazy[*symbolValues]
+	buildID  work.Lazy[[]byte]
 }
 
-func newFile(src source, name, path string, budget *Budget) (*File, error) {
-	f := &File{Name: name, Path: path, src: src, budget: budget, byName: map[string]*Section{}}
+func newFile(src source, name, path string, options *Options) (*File, error) {
+	f := &File{Name: name, Path: path, src: src, options: options, byName: map[string]*Section{}}
 	count, err := checkHeaders(src)
 	if err != nil {
-		return nil, f.errorf("%v", err)
+		return nil, damageIn(name, err)
 	}
 	const headerCost = 512
-	if err := budget.Reserve("section and program headers", count, headerCost); err != nil {
+	if err := options.Budget.Reserve("section and program headers", count, headerCost); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if f.ELF, err = elf.NewFile(src.reader); err != nil {
+	if f.ELF, err = elf.NewFile(src.reader); work.IsTransient(err) {
+		return nil, damageIn(name, err)
+	} else if err != nil {
 		return nil, f.errorf("damaged ELF file: %v", err)
 	}
 	return f, f.collect()
@@ -46,6 +49,17 @@ func (f *File) errorf(format string, args ...any) error {
 
 // Size returns the size of the ELF file, after any whole-file decompression.
 func (f *File) Size() int64 { return f.src.size }
+
+// ReadAt fills buf with the bytes at an offset of the ELF file, for what lies in no section.
+func (f *File) ReadAt(buf []byte, off uint64) error {
+	if size := uint64(f.src.size); off > size || uint64(len(buf)) > size-off {
+		return f.errorf("truncated: %#x bytes at %#x do not fit the file's %#x bytes", len(buf), off, size)
+	}
+	if err := f.src.readAt(buf, int64(off)); err != nil {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return nil
+}
 
 // BigEndian reports the byte order.
 func (f *File) BigEndian() bool { return f.ELF.Data == elf.ELFDATA2MSB }

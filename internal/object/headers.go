@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // checkHeaders refuses the files on which elf.NewFile would panic, inflate a bomb or copy
@@ -103,7 +104,7 @@ func (t *headerTable) checkNames(table sectionHeader, count uint64) error {
 	for i := range count {
 		name, _, _ := bytes.Cut(names[min(t.at(i).name, table.size):], []byte{0})
 		if total += uint64(len(name)); total > allowed {
-			return errors.New("damaged ELF file: the section names are far longer than the file")
+			return fmt.Errorf("%w: the section names are far longer than the file", work.ErrTooLarge)
 		}
 	}
 	return nil

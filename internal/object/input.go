@@ -1,12 +1,14 @@
 package object
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -20,7 +22,6 @@ type Input struct {
 	Name    string
 	Files   []*File // one, unless Archive
 	Archive bool
-	Stats   []fs.FileInfo // of every file opened for it
 
 	options Options
 	stored  source
@@ -31,11 +32,15 @@ type Input struct {
 // Options say how to open an Input.
 type Options struct {
 	Access   Access
+	Ledger   *Ledger // for Map
+	Dir      WorkingDir
 	Budget   *Budget // nil means the default
 	NoSearch bool    // refuse a thin archive, whose members are paths that the input names
 
 	// BadMember, if set, is told of each member of an archive that cannot be read. The others still open.
 	BadMember func(error)
+	// Intercept, if set, runs before each open and read, and may fail it. It is for tests.
+	Intercept func() error
 }
 
 // Open opens the file at path. It reads headers only, unless the file is compressed whole.
@@ -43,7 +48,7 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 	in := &Input{Name: path, options: options}
 	src, err := in.openSource(path, options.Access)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return in.read(ctx, src, path)
 }
@@ -51,10 +56,22 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 // NewInput reads an input that has no path, and so names no other file.
 func NewInput(ctx context.Context, name string, r io.ReaderAt, size int64, budget *Budget) (*Input, error) {
 	in := &Input{Name: name, options: Options{Budget: budget, NoSearch: true}}
-	return in.read(ctx, source{reader: r, size: max(size, 0)}, "")
+	var info fs.FileInfo
+	if file, ok := r.(*os.File); ok {
+		if stat, err := file.Stat(); regular(stat, err) == nil {
+			info = stat
+		}
+	}
+	src, err := in.newSource(r, max(size, 0), info)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	in.closers = append(in.closers, src.handle.shut)
+	return in.read(ctx, src, "")
 }
 
-// Close releases descriptors and mappings. Sections that were read from a descriptor stay valid.
+// Close waits for the reads that have begun, and releases descriptors and mappings. Sections
+// that were read from a descriptor stay valid.
 func (in *Input) Close() error {
 	in.closing.Lock()
 	defer in.closing.Unlock()
@@ -86,7 +103,7 @@ func (in *Input) readContents(ctx context.Context, src source, path string) erro
 	}
 	switch container.Identify(head) {
 	case container.ELF:
-		f, err := newFile(src, in.Name, path, in.options.Budget)
+		f, err := newFile(src, in.Name, path, &in.options)
 		in.Files = []*File{f}
 		return err
 	case container.Archive, container.ThinArchive:
@@ -107,10 +124,11 @@ func (in *Input) unwrap(ctx context.Context, src source, name string) (source, [
 		return src, head, nil
 	}
 	budget := in.options.Budget
-	data, err := container.Decompress(ctx, kind, src.stream(), budget.left())
+	stored := src.sequence(ctx)
+	data, err := container.Decompress(ctx, kind, stored, budget.left())
 	switch {
-	case ctx.Err() != nil:
-		err = ctx.Err()
+	case stored.failed != nil || ctx.Err() != nil:
+		err = cmp.Or(stored.failed, ctx.Err())
 	case errors.Is(err, container.ErrLimit):
 		err = budget.Spend(math.MaxUint64)
 	case err != nil:
@@ -130,7 +148,7 @@ const memberCost = 16 << 10
 func (in *Input) readMembers(ctx context.Context, archive source, path string) error {
 	members, err := container.Members(archive.reader, archive.size)
 	if err != nil {
-		return &wire.Error{File: in.Name, Reason: err.Error()}
+		return damageIn(in.Name, err)
 	}
 	admitted := map[string]bool{}
 	for _, m := range members {
@@ -142,11 +160,9 @@ func (in *Input) readMembers(ctx context.Context, archive source, path string) e
 		case in.options.NoSearch:
 			return fmt.Errorf("%s: a thin archive keeps its members in other files, and opening those is turned off", in.Name)
 		default:
-			if memberPath = m.Name; !filepath.IsAbs(memberPath) {
-				memberPath = filepath.Join(filepath.Dir(path), memberPath)
-			}
+			memberPath = in.memberPath(path, m.Name)
 			if src, err = in.openSource(memberPath, Slurp); err != nil {
-				return fmt.Errorf("%s: member %w", in.Name, err)
+				return fmt.Errorf("%s: member %s: %w", in.Name, memberPath, err)
 			}
 			if !admitted[memberPath] {
 				admitted[memberPath] = true
@@ -167,10 +183,10 @@ func (in *Input) readMembers(ctx context.Context, archive source, path string) e
 		if err := in.options.Budget.Reserve("members", 1, memberCost); err != nil {
 			return fmt.Errorf("%s: %w", in.Name, err)
 		}
-		switch f, err := newFile(src, name, memberPath, in.options.Budget); {
+		switch f, err := newFile(src, name, memberPath, &in.options); {
 		case err == nil:
 			in.Files = append(in.Files, f)
-		case in.options.BadMember == nil || errors.Is(err, work.ErrTooLarge):
+		case in.options.BadMember == nil || errors.Is(err, work.ErrTooLarge) || work.IsTransient(err):
 			return err
 		default:
 			in.options.BadMember(err)
@@ -179,15 +195,27 @@ func (in *Input) readMembers(ctx context.Context, archive source, path string) e
 	return nil
 }
 
-// A contextReader stops a long read when its context ends.
-type contextReader struct {
-	ctx context.Context
-	r   io.Reader
+// memberPath returns where a thin archive's member lies: beside the archive as it was named or,
+// if it is not there, beside the archive to which that name is a symbolic link.
+func (in *Input) memberPath(archive, member string) string {
+	if filepath.IsAbs(member) {
+		return member
+	}
+	path := Join(Dir(archive), member)
+	if _, err := os.Stat(in.options.Dir.Resolve(path)); !errors.Is(err, fs.ErrNotExist) {
+		return path
+	}
+	real, err := filepath.EvalSymlinks(in.options.Dir.Resolve(archive))
+	if err != nil || real == in.options.Dir.Resolve(archive) {
+		return path
+	}
+	return Join(Dir(real), member)
 }
 
-func (c contextReader) Read(p []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
+// damageIn makes a format error of the complaint of a decoder that does its own reading.
+func damageIn(name string, err error) error {
+	if work.IsTransient(err) || errors.Is(err, work.ErrTooLarge) {
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	return c.r.Read(p)
+	return &wire.Error{File: name, Reason: err.Error()}
 }

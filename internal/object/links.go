@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 const (
@@ -14,8 +16,16 @@ const (
 	maxNoteSection = 1 << 20 // notes are tiny, and a file may list one range many times
 )
 
-// BuildID returns the GNU build ID, or nil.
+// BuildID is ReadBuildID without the error.
 func (f *File) BuildID() []byte {
+	id, _ := f.ReadBuildID()
+	return id
+}
+
+// ReadBuildID returns the GNU build ID, or nil. A damaged note has none, so any error is transient.
+func (f *File) ReadBuildID() ([]byte, error) { return f.buildID.Get(f.findBuildID) }
+
+func (f *File) findBuildID() ([]byte, error) {
 	type area struct{ offset, size, align uint64 }
 	var areas []area
 	for _, s := range f.ELF.Sections {
@@ -35,6 +45,9 @@ func (f *File) BuildID() []byte {
 		}
 		left -= a.size
 		notes, err := f.contents(&elf.Section{SectionHeader: elf.SectionHeader{Offset: a.offset, FileSize: a.size}})
+		if work.IsTransient(err) {
+			return nil, err
+		}
 		if err != nil {
 			continue
 		}
@@ -47,12 +60,12 @@ func (f *File) BuildID() []byte {
 			name := c.Bytes(nameSize)
 			c.Skip(-c.Pos() % align)
 			if id := c.Bytes(descSize); kind == noteGNUBuildID && string(name) == "GNU\x00" && len(id) > 0 {
-				return bytes.Clone(id)
+				return bytes.Clone(id), nil
 			}
 			c.Skip(-c.Pos() % align)
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // DebugLink returns what .gnu_debuglink holds: a file's name, empty if there is none, and its CRC.
@@ -74,8 +87,11 @@ func (f *File) DebugLink() (name string, crc uint32, err error) {
 // CRC returns the checksum of the stored file, as .gnu_debuglink records it.
 func (in *Input) CRC(ctx context.Context) (uint32, error) {
 	sum := crc32.NewIEEE()
-	_, err := io.Copy(sum, contextReader{ctx, io.NewSectionReader(in.stored.reader, 0, in.stored.size)})
-	return sum.Sum32(), pathCause(err)
+	_, err := io.Copy(sum, in.stored.sequence(ctx))
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", in.Name, err)
+	}
+	return sum.Sum32(), nil
 }
 
 // A SupLink names the supplementary file into which dwz moved shared entries and strings.
@@ -122,24 +138,32 @@ func (f *File) debugSup() (link *SupLink, isSupplement bool, err error) {
 
 // ID returns what a link to this file must hold: its build ID, or else its checksum as a
 // supplementary file. It is nil if there is neither.
-func (f *File) ID() []byte {
-	if id := f.BuildID(); id != nil {
-		return id
+func (f *File) ID() ([]byte, error) {
+	ids, err := f.IDs()
+	if len(ids) == 0 {
+		return nil, err
 	}
-	if link, isSupplement, err := f.debugSup(); isSupplement && err == nil {
-		return link.ID
-	}
-	return nil
+	return ids[0], nil
 }
 
-// Answers reports whether a link with that ID means this file. A supplementary file may have
-// both a build ID and a checksum, and the checksum may be empty.
-func (f *File) Answers(id []byte) bool {
-	if len(id) > 0 && bytes.Equal(f.BuildID(), id) {
-		return true
+// IDs returns each ID by which a link may mean this file. A supplementary file may have both a
+// build ID and a checksum, and the checksum may be empty. Any error is transient.
+func (f *File) IDs() (ids [][]byte, err error) {
+	id, err := f.ReadBuildID()
+	if err != nil {
+		return nil, err
+	}
+	if id != nil {
+		ids = append(ids, id)
 	}
 	link, isSupplement, err := f.debugSup()
-	return isSupplement && err == nil && bytes.Equal(link.ID, id)
+	if work.IsTransient(err) {
+		return nil, err
+	}
+	if isSupplement && err == nil {
+		ids = append(ids, link.ID)
+	}
+	return ids, nil
 }
 
 // IDOf returns the ID of the ELF file at path.
@@ -152,8 +176,9 @@ func IDOf(path string) ([]byte, error) {
 	if in.Archive {
 		return nil, fmt.Errorf("%s: an archive has no build ID", path)
 	}
-	if id := in.Files[0].ID(); id != nil {
-		return id, nil
+	id, err := in.Files[0].ID()
+	if id != nil || err != nil {
+		return id, err
 	}
 	return nil, fmt.Errorf("%s: the file has no build ID", path)
 }

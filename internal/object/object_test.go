@@ -22,7 +22,7 @@ func TestRangesLoadInAnyOrder(t *testing.T) {
 		}
 		path := dt.ELF{Sections: sections}.File(t)
 		for _, access := range []Access{Read, Map, Slurp} {
-			in, err := Open(t.Context(), path, Options{Access: access})
+			in, err := Open(t.Context(), path, Options{Access: access, Ledger: new(Ledger)})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -101,7 +101,11 @@ const inflateStep = 256 << 10
 var errWrongSize = errors.New("the data does not have the size that its header claims")
 
 // step decompresses some more. The step that fills the buffer also verifies the checksum.
+// After a transient error it can be taken again.
 func (z *inflater) step() (err error) {
+	if err := z.piece.payload.handle.err(); err != nil {
+		return err
+	}
 	if z.piece.Compression == elf.COMPRESS_ZSTD {
 		return z.allZstd()
 	}

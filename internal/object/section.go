@@ -1,6 +1,8 @@
 package object
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"sort"
 	"sync"
@@ -24,8 +26,9 @@ type Section struct {
 
 	relocated bool
 	contents  wire.Section
+	admitted  work.Lazy[struct{}] // to the budget, and only once, however often a read fails
 	prepared  work.Lazy[struct{}]
-	ready     atomic.Uint64         // the contents are valid up to here
+	ready     atomic.Uint64         // Size once all of the contents are valid, and 0 until then
 	chunks    []work.Lazy[struct{}] // of one plain piece, read in any order
 	stream    *stream               // of one compressed piece, inflated in order
 	targets   work.Lazy[[]target]
@@ -34,7 +37,9 @@ type Section struct {
 type stream struct {
 	sync.Mutex
 	inflater
-	err error
+	err   error         // damage
+	front atomic.Uint64 // filled, for those who hold no lock
+	lent  sync.Once     // puts the section in the ledger
 }
 
 // PieceAt returns the piece that holds off, which must be less than Size.
@@ -57,7 +62,8 @@ func (s *Section) Load() (*wire.Section, error) {
 	return &s.contents, nil
 }
 
-// LoadRange makes [off, end) of Bytes valid.
+// LoadRange makes [off, end) of Bytes valid. It inflates all of a compressed section, since the
+// checksum comes last, unless a Ledger sees to that.
 func (s *Section) LoadRange(off, end uint64) error {
 	if end <= s.ready.Load() {
 		return nil
@@ -67,16 +73,58 @@ func (s *Section) LoadRange(off, end uint64) error {
 	}
 	switch {
 	case s.chunks != nil:
-		first := int(off / chunkSize)
-		return parallel.Each(int((end-1)/chunkSize)+1-first, func(i int) error { return s.readChunk(first + i) })
-	case s.stream != nil:
-		for s.ready.Load() < end {
-			if err := s.inflateMore(end); err != nil {
-				return err
-			}
+		first, last := int(off/chunkSize), int((end-1)/chunkSize)
+		if first == last {
+			return s.readChunk(first)
 		}
+		return parallel.Each(last+1-first, func(i int) error { return s.readChunk(first + i) })
+	case s.stream != nil:
+		return s.inflateTo(end)
 	}
 	return nil
+}
+
+func (s *Section) inflateTo(end uint64) error {
+	if s.File.options.Access != Map {
+		end = s.Size
+	}
+	z := s.stream
+	for z.front.Load() < end {
+		if err := s.inflateMore(end); err != nil {
+			return err
+		}
+	}
+	if z.front.Load() == s.Size {
+		s.ready.Store(s.Size)
+	} else {
+		z.lent.Do(func() { s.File.options.Ledger.addStream(s) })
+	}
+	return nil
+}
+
+// StringAt returns the NUL-terminated string at off, and loads no more than it must.
+func (s *Section) StringAt(off uint64) ([]byte, error) {
+	if s.ready.Load() == s.Size {
+		return s.contents.StringAt(off)
+	}
+	if s.single() && s.Pieces[0].Compression == 0 {
+		for from := off; from < s.Size; {
+			to := min(from-from%chunkSize+chunkSize, s.Size)
+			if err := s.LoadRange(from, to); err != nil {
+				return nil, err
+			}
+			if n := bytes.IndexByte(s.contents.Data[from:to], 0); n >= 0 {
+				end := from + uint64(n)
+				return s.contents.Data[off:end:end], nil
+			}
+			from = to
+		}
+	}
+	all, err := s.Load()
+	if err != nil {
+		return nil, err
+	}
+	return all.StringAt(off)
 }
 
 // Peek copies the bytes at off into buf. It leaves a plain section unloaded and its mapping
@@ -101,17 +149,24 @@ func (s *Section) readError(err error) error {
 	return fmt.Errorf("%s: %s: %w", s.File.Name, s.Name, err)
 }
 
-// prepare allocates the buffer, and fills it unless that can wait.
-func (s *Section) prepare() (none struct{}, err error) {
+func (s *Section) admit() (none struct{}, err error) {
 	for i := range s.Pieces {
 		if p := &s.Pieces[i]; p.Compression != 0 {
 			if err := p.checkCompression(); err != nil {
 				return none, s.contents.Errorf(p.Base, "%v", err)
 			}
-			if err := s.File.budget.Spend(p.Size); err != nil {
+			if err := s.File.options.Budget.Spend(p.Size); err != nil {
 				return none, s.readError(err)
 			}
 		}
+	}
+	return none, nil
+}
+
+// prepare allocates the buffer, and fills it unless that can wait.
+func (s *Section) prepare() (none struct{}, err error) {
+	if _, err := s.admitted.Get(s.admit); err != nil {
+		return none, err
 	}
 	first := &s.Pieces[0]
 	if s.single() && first.Compression == 0 && first.payload.memory != nil {
@@ -150,21 +205,26 @@ func (s *Section) inflateMore(want uint64) error {
 	z := s.stream
 	z.Lock()
 	defer z.Unlock()
-	if z.err == nil && uint64(z.filled) < want {
-		z.err = s.inflate(&z.inflater)
-		s.ready.Store(uint64(z.filled))
-	}
 	if uint64(z.filled) >= want {
 		return nil
 	}
-	return z.err
+	if z.err != nil {
+		return z.err
+	}
+	err := s.inflate(&z.inflater)
+	if !work.IsTransient(err) {
+		z.err = err
+	}
+	z.front.Store(uint64(z.filled))
+	return err
 }
 
 func (s *Section) inflate(z *inflater) error {
-	if err := z.step(); err != nil {
-		return s.contents.Errorf(z.piece.Base+uint64(z.filled), "cannot decompress: %v", err)
+	err := z.step()
+	if err == nil || work.IsTransient(err) || errors.Is(err, work.ErrTooLarge) {
+		return s.readError(err)
 	}
-	return nil
+	return s.contents.Errorf(z.piece.Base+uint64(z.filled), "cannot decompress: %v", err)
 }
 
 func (s *Section) fillPiece(i int) error {

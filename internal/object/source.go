@@ -1,16 +1,17 @@
 // Package object turns a path into ELF files, and an ELF file into its debug sections,
 // IDs and links. It decompresses and relocates, within a budget, and decodes no DWARF.
 //
-// It imports wire, container, reloc and parallel.
+// A read or an open that fails gives an error that is [work.Transient], and is not remembered.
 package object
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
+	"context"
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Access says how the bytes of a file are reached.
@@ -19,7 +20,8 @@ type Access uint8
 const (
 	// Read keeps the file open, and reads each part when it is first needed.
 	Read Access = iota
-	// Map maps the file where the system can. A read then faults if the file shrinks.
+	// Map maps the file where the system can, and hands out the front of a compressed section
+	// before its checksum is known. A read faults if the file shrinks. It needs a Ledger.
 	Map
 	// Slurp reads the file whole and closes it, so that thousands can be open at once.
 	Slurp
@@ -29,7 +31,8 @@ const (
 type source struct {
 	reader io.ReaderAt
 	size   int64
-	memory []byte // the same bytes, if they are mapped or in memory
+	handle *handle // behind reader; nil if the bytes are in memory
+	memory []byte  // the same bytes, if they are mapped or in memory
 
 	mapping []byte // the whole file, if memory is a part of its mapping
 	start   int64  // of memory in mapping
@@ -40,7 +43,7 @@ func memorySource(data []byte) source {
 }
 
 func (s source) slice(off, size int64) source {
-	part := source{reader: io.NewSectionReader(s.reader, off, size), size: size}
+	part := source{reader: io.NewSectionReader(s.reader, off, size), size: size, handle: s.handle}
 	if s.memory != nil {
 		part.memory = s.memory[off : off+size : off+size]
 		part.mapping, part.start = s.mapping, s.start+off
@@ -56,17 +59,13 @@ func (s source) evict(from, to int64) {
 	}
 }
 
-var errShrunk = errors.New("the file was cut short while it was being read")
-
+// readAt reads bytes that lie inside s.
 func (s source) readAt(buf []byte, off int64) error {
 	n, err := s.reader.ReadAt(buf, off)
-	switch {
-	case n == len(buf):
+	if n == len(buf) {
 		return nil
-	case errors.Is(err, io.EOF):
-		return errShrunk
 	}
-	return pathCause(err)
+	return err
 }
 
 // bytes returns all of s, which the caller must not change.
@@ -81,50 +80,26 @@ func (s source) bytes() ([]byte, error) {
 	return buf, s.readAt(buf, 0)
 }
 
-// stream leaves a mapping untouched, since pages that are read once would stay resident.
-func (s source) stream() io.Reader { return io.NewSectionReader(s.reader, 0, s.size) }
-
-// Errors for a path that names no regular file.
-var (
-	errDirectory = errors.New("is a directory")
-	errIrregular = errors.New("not a regular file")
-)
-
-// pathCause drops the operation and the path from err. Callers name the file once, first.
-func pathCause(err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return e.Err
-	}
-	return err
+// A sequence reads a source from its start until a context ends. It leaves a mapping untouched,
+// since pages that are read once would stay resident.
+type sequence struct {
+	ctx    context.Context
+	reader io.Reader
+	failed error // a decoder may take a failed read for damage, so ask here first
 }
 
-// openRegular opens path only if it is a regular file: opening a FIFO blocks, and opening a
-// device can act on it. The second look covers a path that was swapped after the first.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	regular := func(info fs.FileInfo, err error) error {
-		switch {
-		case err != nil:
-			return pathCause(err)
-		case info.IsDir():
-			return errDirectory
-		case !info.Mode().IsRegular():
-			return errIrregular
-		}
-		return nil
+func (s source) sequence(ctx context.Context) *sequence {
+	return &sequence{ctx: ctx, reader: io.NewSectionReader(s.reader, 0, s.size)}
+}
+
+func (s *sequence) Read(p []byte) (n int, err error) {
+	if err = s.ctx.Err(); err == nil {
+		n, err = s.reader.Read(p)
 	}
-	if err := regular(os.Stat(path)); err != nil {
-		return nil, nil, err
+	if work.IsTransient(err) {
+		s.failed = err
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|openNonblocking, 0)
-	if err != nil {
-		return nil, nil, pathCause(err)
-	}
-	info, err := file.Stat()
-	if err := regular(info, err); err != nil {
-		file.Close()
-		return nil, nil, err
-	}
-	return file, info, nil
+	return n, err
 }
 
 // maxSlurp is the size from which a file is kept open rather than read whole. Files that
@@ -133,25 +108,42 @@ const maxSlurp = 16 << 20
 
 // openSource opens path, and leaves what must be released to in.
 func (in *Input) openSource(path string, access Access) (source, error) {
-	file, info, err := openRegular(path)
-	if err != nil {
-		return source{}, fmt.Errorf("%s: %w", path, err)
+	if in.options.Intercept != nil {
+		if err := in.options.Intercept(); err != nil {
+			return source{}, PathError(err)
+		}
 	}
-	in.Stats = append(in.Stats, info)
-	src := source{reader: file, size: info.Size()}
+	file, info, err := openRegular(in.options.Dir.Resolve(path))
+	if err != nil {
+		return source{}, err
+	}
+	src, err := in.newSource(file, info.Size(), info)
+	if err != nil {
+		file.Close()
+		return source{}, err
+	}
 	if access == Slurp && src.size < maxSlurp {
 		defer file.Close()
 		data, err := src.bytes()
-		if err != nil {
-			return source{}, fmt.Errorf("%s: %w", path, err)
-		}
-		return memorySource(data), nil
+		return memorySource(data), err
 	}
-	in.closers = append(in.closers, file.Close)
-	if access == Map {
-		if data, unmap := mapFile(file, src.size); data != nil {
-			src.memory, src.mapping, in.closers = data, data, append(in.closers, unmap)
-		}
+	in.closers = append(in.closers, src.handle.shut, file.Close)
+	if access != Map {
+		return src, nil
+	}
+	if data, unmap := mapFile(file, src.size); data != nil {
+		src.memory, src.mapping, src.handle.mapped = data, data, true
+		in.closers = append(in.closers, unmap)
+		in.options.Ledger.addFile(path, src.handle)
 	}
 	return src, nil
+}
+
+// newSource puts a handle before r. info is nil unless r is a regular *os.File.
+func (in *Input) newSource(r io.ReaderAt, size int64, info fs.FileInfo) (src source, err error) {
+	h := &handle{reader: r, intercept: in.options.Intercept}
+	if info != nil {
+		h.stamp, err = newStamp(r.(*os.File), info)
+	}
+	return source{reader: io.NewSectionReader(h, 0, size), size: size, handle: h}, err
 }

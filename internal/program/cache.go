@@ -1,17 +1,18 @@
 package program
 
 import (
-	"sync"
+	"errors"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A tableCache shares decoded tables among the units that name one offset.
 type tableCache[T any] struct {
-	slots   map[tableKey]*slot[T]
-	decoded atomic.Uint64 // bytes, counting each slot once
+	slots   work.Keyed[tableKey, *slot[T]]
+	decoded atomic.Uint64 // bytes, counting the first decoding of each slot
 }
 
 type tableKey struct {
@@ -19,18 +20,14 @@ type tableKey struct {
 	encoding die.Encoding
 }
 
-func (c *tableCache[T]) slot(mu *sync.Mutex, key tableKey) *slot[T] {
-	mu.Lock()
-	defer mu.Unlock()
-	s := c.slots[key]
-	if s == nil {
-		if c.slots == nil {
-			c.slots = map[tableKey]*slot[T]{}
-		}
-		s = &slot[T]{cache: c, offset: key.offset}
-		c.slots[key] = s
-	}
-	return s
+func (c *tableCache[T]) slot(key tableKey) *slot[T] {
+	return c.slots.Make(key, func() *slot[T] { return &slot[T]{cache: c, offset: key.offset} })
+}
+
+// overlaps reports whether the tables that were read add up to many times their section. Units
+// that start their tables at every offset of one long table would cost quadratic time and memory.
+func (c *tableCache[T]) overlaps(section *wire.Section) bool {
+	return c.decoded.Load() > 8*section.Size()+64<<10
 }
 
 // maxDecodes is how often a table is decoded before it is kept for good. A scan releases each
@@ -41,45 +38,44 @@ const maxDecodes = 4
 type slot[T any] struct {
 	cache   *tableCache[T]
 	offset  uint64
-	table   atomic.Pointer[T]
-	mu      sync.Mutex
-	decodes int
-	err     error
+	table   work.Droppable[*T]
+	decodes atomic.Int32
+	probed  atomic.Bool // someone has looked for a single abbreviation
 }
 
-// get returns the table. decode returns it with its end in the section.
-func (s *slot[T]) get(section *wire.Section, decode func() (*T, uint64, error)) (*T, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if t := s.table.Load(); t != nil || s.err != nil {
-		return t, s.err
+// A decoder returns a table with its end in the section. first says that none has before.
+type decoder[T any] func(first bool) (table *T, end uint64, err error)
+
+// get returns the table, and keeps it until release.
+func (s *slot[T]) get(section *wire.Section, decode decoder[T]) (*T, error) {
+	return s.table.Get(func() (*T, error) { return s.decode(section, decode) })
+}
+
+// decode runs a decoder within the bound on overlaps.
+func (s *slot[T]) decode(section *wire.Section, decode decoder[T]) (*T, error) {
+	first := s.decodes.Load() == 0
+	if first && s.cache.overlaps(section) {
+		return nil, section.TooLargef(s.offset, "the tables of the units overlap many times over")
 	}
-	// Units that start their tables at every offset of one long table would cost quadratic time and memory.
-	if s.decodes == 0 && s.cache.decoded.Load() > 8*section.Size()+64<<10 {
-		s.err = section.Errorf(s.offset, "the tables of the units overlap many times over")
-		return nil, s.err
+	table, end, err := decode(first)
+	if work.IsTransient(err) {
+		return nil, err
 	}
-	t, end, err := decode()
 	if err != nil {
 		end = s.offset
-		if e, ok := err.(*wire.Error); ok && e.Section == section.Name {
+		if e, ok := errors.AsType[*wire.Error](err); ok && e.Section == section.Name {
 			end = max(end, min(e.Offset, section.Size()))
 		}
 	}
-	if s.decodes++; s.decodes == 1 {
+	if s.decodes.Add(1) == 1 {
 		s.cache.decoded.Add(end - s.offset)
 	}
-	if s.err = err; err != nil {
-		return nil, err
-	}
-	s.table.Store(t)
-	return t, nil
+	return table, err
 }
 
+// release drops the table. An error stays, since it takes no room.
 func (s *slot[T]) release() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.decodes < maxDecodes {
-		s.table.Store(nil)
+	if _, ok := s.table.Peek(); ok && s.decodes.Load() < maxDecodes {
+		s.table.Drop()
 	}
 }

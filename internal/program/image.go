@@ -1,9 +1,9 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
@@ -26,11 +26,11 @@ type Image struct {
 	info, types unitList
 	all         work.Lazy[[]*Unit]
 	abbrevBytes work.Lazy[*wire.Section]
+	reserved    work.Keyed[*object.Section, struct{}] // once, however often a read fails
 	index       work.Lazy[*packageIndex]
 	typeUnits   work.Lazy[map[uint64]*Unit]
 	splitUnits  work.Lazy[map[uint64]*Unit]
 
-	mu      sync.Mutex
 	abbrevs tableCache[die.Table]
 	lines   tableCache[line.Table]
 }
@@ -71,27 +71,32 @@ func (img *Image) reserve(what string, count, size uint64) error {
 
 // loadTables loads a section that will be decoded into tables.
 func (img *Image) loadTables(section *object.Section) (*wire.Section, error) {
-	if err := img.reserve(section.Name, section.Size, tableExpansion); err != nil {
+	_, err := img.reserved.Get(section, func() (none struct{}, err error) {
+		return none, img.reserve(section.Name, section.Size, tableExpansion)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return section.Load()
 }
 
+func (img *Image) loadAbbrevs() (*wire.Section, error) { return img.loadTables(img.Abbrev) }
+
 // HasUnits reports whether the image has a section of units.
 func (img *Image) HasUnits() bool { return img.Info.Size+img.Types.Size > 0 }
 
 // Units returns the units of .debug_info, then those of .debug_types. It reads only their
-// headers. With an error, the first, it still returns the sound ones.
+// headers. With damage, the first, it still returns the sound ones; with a transient error, none.
 func (img *Image) Units() ([]*Unit, error) {
 	return img.all.Get(func() (units []*Unit, first error) {
-		for _, section := range []*object.Section{img.Info, img.Types} {
-			for u, err := range img.UnitsOf(section) {
-				if err == nil {
-					units = append(units, u)
-				} else if first == nil {
-					first = err
-				}
+		for u, err := range img.allUnits() {
+			if work.IsTransient(err) {
+				return nil, err
 			}
+			if err == nil {
+				units = append(units, u)
+			}
+			first = cmp.Or(first, err)
 		}
 		return slices.Clip(units), first
 	})
@@ -115,21 +120,11 @@ func (img *Image) String(v *die.Value) ([]byte, error) {
 	default:
 		return nil, img.Info.Bytes().Errorf(v.Offset, "form %#x does not hold a string here", uint16(v.Form))
 	}
-	strings, err := section.Load()
-	if err != nil {
-		return nil, err
-	}
-	return strings.StringAt(v.Uint)
+	return section.StringAt(v.Uint)
 }
 
 // StringAt returns the string at that offset in Str.
-func (img *Image) StringAt(off uint64) ([]byte, error) {
-	strings, err := img.Str.Load()
-	if err != nil {
-		return nil, err
-	}
-	return strings.StringAt(off)
-}
+func (img *Image) StringAt(off uint64) ([]byte, error) { return img.Str.StringAt(off) }
 
 // Supplement returns the image into which v points.
 func (img *Image) Supplement(v *die.Value) (*Image, error) {
@@ -143,19 +138,26 @@ func (img *Image) Supplement(v *die.Value) (*Image, error) {
 	}
 }
 
-// typeUnit returns the image's first type unit with that signature, or nil.
-func (img *Image) typeUnit(signature uint64) *Unit {
-	bySignature, _ := img.typeUnits.Get(func() (map[uint64]*Unit, error) {
-		units, _ := img.Units() // a damaged unit does not hide the others
+// typeUnit is going.
+func (img *Image) typeUnit(uint64) *Unit { return nil }
+
+// ownTypeUnit returns the image's first type unit with that signature. If there is none, it
+// returns any damage that may hide one.
+func (img *Image) ownTypeUnit(signature uint64) (*Unit, error) {
+	bySignature, err := img.typeUnits.Get(func() (map[uint64]*Unit, error) {
+		units, err := img.Units()
 		bySignature := map[uint64]*Unit{}
 		for _, u := range slices.Backward(units) {
 			if u.IsTypeUnit() {
 				bySignature[u.ID] = u
 			}
 		}
-		return bySignature, nil
+		return bySignature, err
 	})
-	return bySignature[signature]
+	if u := bySignature[signature]; u != nil {
+		return u, nil
+	}
+	return nil, err
 }
 
 // A packageIndex finds the row of each unit of a .dwp file.

@@ -2,6 +2,7 @@ package program
 
 import (
 	"context"
+	"debug/elf"
 
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/object"
@@ -19,30 +20,42 @@ type Module struct {
 	DWO   *Image // the .dwo sections of Debug; never nil
 	Sup   *Image // of the supplementary file, or nil
 
-	index  int // in Program.Modules
-	splits work.Lazy[*locate.SplitFinder]
+	index     int                         // in Program.Modules
+	skeletons work.Lazy[map[uint64]*Unit] // by dwo ID
+	splits    work.Lazy[*locate.SplitFinder]
 }
 
 // files are the files that Open finds for a module.
 type files struct {
 	File        *object.File   // as given, so it has the loaded sections
-	Debug       *object.File   // its separate debug file, or else File
+	Debug       *object.File   // its separate debug file, which may have only symbols, or else File
 	DebugSearch *locate.Search // nil if none was made
 	SupSearch   *locate.Search // nil if Debug names no supplementary file
 }
 
-func (s *session) findCompanions(ctx context.Context, file *object.File) files {
+// findCompanions fails only with a transient error.
+func (s *session) findCompanions(ctx context.Context, file *object.File) (files, error) {
 	f := files{File: file, Debug: file}
 	// An archive's member without entries is usually assembler code, and nothing is missing.
 	if !file.HasUnits() && (!s.input.Archive || file.Has(".gnu_debuglink")) {
-		if f.DebugSearch = s.record(s.finder.DebugFile(ctx, file)); f.DebugSearch != nil && f.DebugSearch.Found != nil {
-			f.Debug = f.DebugSearch.Found
-		}
+		f.DebugSearch = s.record(s.finder.DebugFile(ctx, file))
+	}
+	switch search := f.DebugSearch; {
+	case search == nil:
+	case search.Found != nil:
+		f.Debug = search.Found
+	case search.Symbols != nil && file.ELF.SectionByType(elf.SHT_SYMTAB) == nil:
+		f.Debug = search.Symbols
 	}
 	if f.Debug.HasUnits() {
 		f.SupSearch = s.record(s.finder.Supplement(ctx, f.Debug))
 	}
-	return f
+	for _, search := range f.Searches() {
+		if work.IsTransient(search.Abort) {
+			return f, search.Abort
+		}
+	}
+	return f, nil
 }
 
 func (p *Program) addModule(f files) {
@@ -58,8 +71,8 @@ func (p *Program) addModule(f files) {
 }
 
 // Searches returns the searches that Open made for the module.
-func (m *Module) Searches() (searches []*locate.Search) {
-	for _, s := range []*locate.Search{m.DebugSearch, m.SupSearch} {
+func (f *files) Searches() (searches []*locate.Search) {
+	for _, s := range []*locate.Search{f.DebugSearch, f.SupSearch} {
 		if s != nil {
 			searches = append(searches, s)
 		}

@@ -2,75 +2,70 @@ package program
 
 import (
 	"sort"
-	"sync"
+	"sync/atomic"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// maxOutlineDepth bounds how often an outline reads one entry: without DW_AT_sibling, once for
-// each level above it.
-const maxOutlineDepth = 12
-
-// An outline lists, for the entries that have been asked about, the children that have children.
+// An outline finds a parent by descending from the root, and so reads only the siblings of the
+// ancestors. That beats scanning for Scopes while the unit is large and few entries are asked about.
 type outline struct {
-	mu       sync.Mutex
-	branches map[uint64][]branch
+	branches work.Keyed[uint64, []branch] // by parent
+	asked    atomic.Int32
 }
 
+// A branch is a child that has children.
 type branch struct{ offset, end uint64 }
 
-// SeekParent is Parent for whoever asks about few entries of a unit. It descends from the root,
-// and so reads only the siblings of e's ancestors.
-func (e Entry) SeekParent() (Entry, error) {
-	u := e.Unit
-	if e.Offset == u.First {
-		return Entry{}, nil
+const (
+	leastOutlinedSize = 4 << 10
+	maxOutlineUses    = 32
+	// maxOutlineDepth bounds how often one entry is read: without DW_AT_sibling, once for each level above it.
+	maxOutlineDepth = 12
+)
+
+// SeekParent is going: use Parent.
+func (e Entry) SeekParent() (Entry, error) { return e.Parent() }
+
+// outlinedParent returns the offset of the parent of the entry at off, which is not the root.
+// It returns false if Scopes must say, as in a damaged unit.
+func (u *Unit) outlinedParent(off uint64) (parent uint64, ok bool, err error) {
+	if _, scanned := u.scopes.Peek(); scanned || u.End-u.First < leastOutlinedSize {
+		return 0, false, nil
 	}
-	if u.scopes.Load() != nil {
-		return e.Parent()
+	if _, err := u.Abbrevs(); err != nil {
+		return 0, false, err
 	}
-	parent := u.First
+	o, err := u.outline.Get(func() (*outline, error) { return new(outline), nil })
+	if err != nil || o.asked.Add(1) > maxOutlineUses {
+		return 0, false, err
+	}
+	parent = u.First
 	for range maxOutlineDepth {
-		branches, ok := u.outline.branchesOf(u, parent)
-		if !ok {
+		branches, damage := o.branches.Get(parent, func() ([]branch, error) { return u.branchesOf(parent) })
+		if damage != nil {
 			break
 		}
-		i := sort.Search(len(branches), func(i int) bool { return branches[i].end > e.Offset })
-		if i == len(branches) || branches[i].offset >= e.Offset {
-			return u.EntryAt(parent)
+		i := sort.Search(len(branches), func(i int) bool { return branches[i].end > off })
+		if i == len(branches) || branches[i].offset >= off {
+			return parent, true, nil
 		}
 		parent = branches[i].offset
 	}
-	return e.Parent()
+	return 0, false, nil
 }
 
-// branchesOf returns false if the unit is damaged.
-func (o *outline) branchesOf(u *Unit, parent uint64) (branches []branch, ok bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if branches, ok = o.branches[parent]; ok {
-		return branches, len(branches) == 0 || branches[0].end != 0
-	}
+func (u *Unit) branchesOf(parent uint64) (branches []branch, err error) {
 	w, err := u.WalkFrom(parent)
-	if err != nil || !w.Next() {
-		return nil, false
+	if err != nil {
+		return nil, err
 	}
+	w.Next()
 	for w.Next() && w.Abbrev != nil {
 		if offset := w.Offset; w.Abbrev.Children {
 			w.SkipChildren()
 			branches = append(branches, branch{offset, w.Pos()})
 		}
 	}
-	if ok = w.Err() == nil; !ok {
-		branches = []branch{{}} // remembers the damage
-	}
-	if o.branches == nil {
-		o.branches = map[uint64][]branch{}
-	}
-	o.branches[parent] = branches
-	return branches, ok
-}
-
-func (o *outline) release() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.branches = nil
+	return branches, w.Err()
 }

@@ -4,22 +4,17 @@
 //
 // Everything here is safe for concurrent use. Byte slices alias the sections, which may be
 // mapped: copy what is to outlive the Program.
-//
-// It imports the decoders, object, locate and parallel.
 package program
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -33,8 +28,26 @@ type Options struct {
 	MaxBytes     int64 // 0 means the default
 	MaxDepth     int   // 0 means the default
 
+	// Map trades safety for speed; see object.Map. The caller must survive a fault in a
+	// mapping, and check the Ledger before it shows an answer.
+	Map bool
+	// Searched, if set, is told of each search for a companion when it ends, from any goroutine.
+	Searched func(*locate.Search)
 	// BadMember, if set, makes Open pass over a damaged member of an archive, and is told why.
 	BadMember func(error)
+	// Intercept is that of object.Options.
+	Intercept func() error
+}
+
+// opening returns how a program's files are opened.
+func (o *Options) opening() object.Options {
+	opening := object.Options{
+		Dir: object.CurrentDir(), Budget: object.NewBudget(o.MaxBytes), NoSearch: o.NoSearch, Intercept: o.Intercept,
+	}
+	if o.Map {
+		opening.Access, opening.Ledger = object.Map, new(object.Ledger)
+	}
+	return opening
 }
 
 // A Program is an input with its companions.
@@ -44,16 +57,17 @@ type Program struct {
 	Modules []*Module // one, unless the input is an archive
 
 	*session
-	units     work.Lazy[*unitSet]
+	units     work.Lazy[unitSet]
 	liveUnits work.Lazy[[]*Unit]
 	placed    work.Lazy[*Program]
 
-	mu          sync.Mutex
-	splitImages map[*object.File]*Image
+	splitImages work.Keyed[*object.File, *Image]
 }
 
 // A session is what the views of one opened input share.
 type session struct {
+	Ledger *object.Ledger // nil without Options.Map
+
 	input        *object.Input
 	finder       *locate.Finder
 	budget       *object.Budget
@@ -62,39 +76,24 @@ type session struct {
 	searched     func(*locate.Search) // may be nil
 }
 
-// record passes on a search that has ended.
+// record passes on a search that has ended. One that was aborted is the error of whoever made it.
 func (s *session) record(search *locate.Search) *locate.Search {
-	if search != nil && s.searched != nil {
+	if search != nil && !work.IsTransient(search.Abort) && s.searched != nil {
 		s.searched(search)
 	}
 	return search
 }
 
-// Hooks are what the command asks of Open and New beyond the library's Config. They travel in
-// the context, so that they pass through the public API without being part of it.
-type Hooks struct {
-	// Access may be object.Map, since the command survives a fault in a mapping. A caller of the library might not.
-	Access object.Access
-	// Searched is told of each search for a companion when it ends, from any goroutine.
-	Searched func(*locate.Search)
-}
+// Hooks is going: use Options.
+type Hooks struct{ Access object.Access }
 
-type hooksKey struct{}
-
-// WithHooks returns a context that carries h.
-func WithHooks(ctx context.Context, h Hooks) context.Context {
-	return context.WithValue(ctx, hooksKey{}, h)
-}
-
-func hooksOf(ctx context.Context) Hooks {
-	h, _ := ctx.Value(hooksKey{}).(Hooks)
-	return h
-}
+// WithHooks is going: use Options.
+func WithHooks(ctx context.Context, _ Hooks) context.Context { return ctx }
 
 // Open opens the file at path, and finds its debug file and supplementary file. A companion
-// that is missing is no error yet.
+// that is missing is no error yet, but a transient error in looking for one is.
 func Open(ctx context.Context, path string, options Options) (*Program, error) {
-	opening := object.Options{Access: hooksOf(ctx).Access, Budget: object.NewBudget(options.MaxBytes), NoSearch: options.NoSearch}
+	opening := options.opening()
 	own := opening // a companion must be whole
 	own.BadMember = options.BadMember
 	input, err := object.Open(ctx, path, own)
@@ -106,7 +105,7 @@ func Open(ctx context.Context, path string, options Options) (*Program, error) {
 
 // New is Open for an input that has no path. name stands for it in messages.
 func New(ctx context.Context, name string, r io.ReaderAt, size int64, options Options) (*Program, error) {
-	opening := object.Options{Budget: object.NewBudget(options.MaxBytes)}
+	opening := options.opening()
 	input, err := object.NewInput(ctx, name, r, size, opening.Budget)
 	if err != nil {
 		return nil, err
@@ -116,7 +115,7 @@ func New(ctx context.Context, name string, r io.ReaderAt, size int64, options Op
 
 func assemble(ctx context.Context, input *object.Input, options Options, opening object.Options) (*Program, error) {
 	s := &session{input: input, finder: locate.NewFinder(options.Options, opening), budget: opening.Budget,
-		allowMissing: options.AllowMissing, searched: hooksOf(ctx).Searched}
+		allowMissing: options.AllowMissing, searched: options.Searched, Ledger: opening.Ledger}
 	if s.nesting.MaxDepth = options.MaxDepth; options.MaxDepth <= 0 {
 		s.nesting.MaxDepth = defaultMaxDepth
 	}
@@ -124,7 +123,12 @@ func assemble(ctx context.Context, input *object.Input, options Options, opening
 
 	p := s.newProgram(input.Name, input.Archive)
 	for _, file := range input.Files {
-		p.addModule(s.findCompanions(ctx, file))
+		found, err := s.findCompanions(ctx, file)
+		if err != nil {
+			p.Close()
+			return nil, err
+		}
+		p.addModule(found)
 	}
 	if err := ctx.Err(); err != nil {
 		p.Close()
@@ -134,7 +138,7 @@ func assemble(ctx context.Context, input *object.Input, options Options, opening
 }
 
 func (s *session) newProgram(name string, archive bool) *Program {
-	return &Program{Name: name, Archive: archive, session: s, splitImages: map[*object.File]*Image{}}
+	return &Program{Name: name, Archive: archive, session: s}
 }
 
 // Close releases the files of the program and of all its views.
@@ -204,25 +208,20 @@ func (p *Program) Searches() ([]*locate.Search, error) {
 	var first error
 	for _, m := range p.Modules {
 		searches = append(searches, m.Searches()...)
-		units, err := m.Image.Units()
-		first = cmp.Or(first, err, parallel.Each(len(units), func(i int) error {
-			_, err := units[i].pair()
-			return err
-		}))
+		units, damage := m.Image.Units()
+		first = work.Graver(first, work.Graver(damage, p.pairAll(units)))
 		for _, u := range units {
-			if pair, err := u.pair(); errors.Is(err, work.ErrTooLarge) {
-				break
-			} else if err == nil && pair.search != nil {
-				searches = append(searches, pair.search)
+			if search := u.SplitSearch(); search != nil {
+				searches = append(searches, search)
 			}
 		}
 	}
 	return searches, first
 }
 
-// Files returns each file that holds debug sections of the program, once. It leaves out what
-// Searches cannot find.
-func (p *Program) Files() []*object.File {
+// Files returns each file that holds debug sections of the program, once. With the error of
+// Searches it returns those that were found.
+func (p *Program) Files() ([]*object.File, error) {
 	var files []*object.File
 	seen := map[*object.File]bool{nil: true}
 	add := func(file *object.File) {
@@ -233,9 +232,9 @@ func (p *Program) Files() []*object.File {
 	for _, m := range p.Modules {
 		add(m.File)
 	}
-	searches, _ := p.Searches()
+	searches, err := p.Searches()
 	for _, s := range searches {
 		add(s.Found)
 	}
-	return files
+	return files, err
 }

@@ -5,10 +5,14 @@ import "sort"
 // Scopes lists the entries of a unit that have children, in order. Entries do not
 // record their parents; this finds them by binary search.
 type Scopes struct {
-	List []Scope
-	err  error // why the list ends early
-	end  uint64
+	List  []Scope
+	marks []uint64 // the offsets of some entries, about markSpacing apart
+	err   error    // why the list ends early
+	end   uint64
 }
+
+// markSpacing is how far FindEntry walks at most.
+const markSpacing = 256
 
 // A Scope is an entry that has children.
 type Scope struct {
@@ -19,17 +23,21 @@ type Scope struct {
 }
 
 // Scopes scans the unit for its scopes. If the unit is damaged they cover it up to there.
-func (u *Unit) Scopes() (*Scopes, error) {
-	if s := u.scopes.Load(); s != nil {
-		return s, nil
-	}
+// They are kept until Release.
+func (u *Unit) Scopes() (*Scopes, error) { return u.scopes.Get(u.scanScopes) }
+
+func (u *Unit) scanScopes() (*Scopes, error) {
 	w, err := u.Walk()
 	if err != nil {
 		return nil, err
 	}
 	const bytesPerScope = 128 // about what compilers give
 	s, open := &Scopes{List: make([]Scope, 0, (u.End-u.First)/bytesPerScope)}, int32(-1)
-	for w.Next() {
+	s.marks = make([]uint64, 0, (u.End-u.First)/markSpacing+1)
+	for nextMark := u.First; w.Next(); {
+		if w.Offset >= nextMark {
+			s.marks, nextMark = append(s.marks, w.Offset), w.Offset+markSpacing
+		}
 		switch {
 		case w.Abbrev == nil && open >= 0:
 			s.List[open].End, open = w.End, s.List[open].Parent
@@ -39,7 +47,6 @@ func (u *Unit) Scopes() (*Scopes, error) {
 		}
 	}
 	s.err, s.end = w.Err(), w.Offset
-	u.scopes.Store(s)
 	return s, nil
 }
 
@@ -52,8 +59,19 @@ func (s *Scopes) Enclosing(off uint64) int {
 	return i
 }
 
-// Parent returns the entry that holds e, or the zero Entry for a root. The first call in a unit scans it.
+// Parent returns the entry that holds e, or the zero Entry for a root. It reads what little it can
+// of the unit at first, and indexes all of it once it has been asked often.
 func (e Entry) Parent() (Entry, error) {
+	if e.Offset == e.Unit.First {
+		return Entry{}, nil
+	}
+	parent, ok, err := e.Unit.outlinedParent(e.Offset)
+	if err != nil {
+		return Entry{}, err
+	}
+	if ok {
+		return e.Unit.EntryAt(parent)
+	}
 	s, err := e.Unit.Scopes()
 	if err != nil {
 		return Entry{}, err
@@ -79,8 +97,8 @@ func (u *Unit) FindEntry(off uint64) (Entry, error) {
 		return Entry{}, err
 	}
 	start := u.First
-	if i := sort.Search(len(s.List), func(i int) bool { return s.List[i].Offset > off }); i > 0 {
-		start = s.List[i-1].Offset
+	if i := sort.Search(len(s.marks), func(i int) bool { return s.marks[i] > off }); i > 0 {
+		start = s.marks[i-1]
 	}
 	w, err := u.WalkFrom(start)
 	if err != nil {

@@ -2,6 +2,8 @@ package program
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"debug/dwarf"
 	"errors"
 	"fmt"
@@ -10,6 +12,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A pair is the outcome of looking for a skeleton's split unit.
@@ -61,10 +64,64 @@ func (u *Unit) Split() (*Unit, error) {
 	return nil, nil
 }
 
-// SplitSearch returns the record of looking for a skeleton's split file, or nil if none is needed.
+// SplitSearch returns the record that Split made of looking for a file, or nil if it made none.
 func (u *Unit) SplitSearch() *locate.Search {
-	pair, _ := u.pair()
+	pair, _ := u.paired.Peek()
 	return pair.search
+}
+
+// pairAll looks for the split unit of each skeleton. A missing file is no error here.
+func (p *Program) pairAll(units []*Unit) error {
+	return Scan(p.Meter(context.Background()), units, func(_ int, u *Unit) error {
+		_, err := u.pair()
+		if errors.Is(err, work.ErrTooLarge) {
+			return work.Transient(err) // stops the scan: the rest would pass the same limit
+		}
+		return err
+	})
+}
+
+// adopt finds the skeleton of a split unit that was reached from another in its file, as a
+// reference may with LTO. Without that the unit would have no addresses and no line table.
+func (m *Module) adopt(split *Unit) error {
+	id, ok, err := split.DwoID()
+	if !ok {
+		return err
+	}
+	skeletons, err := m.skeletons.Get(func() (map[uint64]*Unit, error) {
+		units, err := m.Plain.Units()
+		if work.IsTransient(err) {
+			return nil, err
+		}
+		return byDwoID(units)
+	})
+	if skeleton := skeletons[id]; skeleton != nil {
+		_, err = skeleton.Split()
+	}
+	return err
+}
+
+// byDwoID indexes skeletons or split units. With damage it still returns the sound ones.
+func byDwoID(units []*Unit) (byID map[uint64]*Unit, damage error) {
+	byID = map[uint64]*Unit{}
+	for _, u := range units {
+		if u.IsTypeUnit() {
+			continue
+		}
+		if u.row != nil { // the index spares reading each root of a package
+			byID[u.row.ID] = u
+			continue
+		}
+		id, ok, err := u.DwoID()
+		if work.IsTransient(err) {
+			return nil, err
+		}
+		if ok {
+			byID[id] = u
+		}
+		damage = cmp.Or(damage, err)
+	}
+	return byID, damage
 }
 
 func (u *Unit) pair() (pair, error) { return u.paired.Get(u.findSplit) }
@@ -80,7 +137,10 @@ func (u *Unit) findSplit() (pair, error) {
 	m := u.Image.Module
 	var found pair
 	if m.DWO.HasUnits() {
-		found.split, _ = m.DWO.splitUnit(skeleton.ID) // or else the search says what is missing
+		found.split, err = m.DWO.splitUnit(skeleton.ID)
+		if work.IsTransient(err) { // after any other, the search says what is missing
+			return pair{}, err
+		}
 	}
 	if found.split == nil {
 		finder, _ := m.splits.Get(func() (*locate.SplitFinder, error) { return m.Program.finder.Splits(m.File, m.Debug), nil })
@@ -91,6 +151,9 @@ func (u *Unit) findSplit() (pair, error) {
 			found.split, err = m.splitImage(file).splitUnit(skeleton.ID)
 			return err
 		})
+		if found.search.Abort != nil {
+			return pair{}, found.search.Abort
+		}
 		if err := m.Program.budget.Reserve("searches for split files", recordSize(found.search), pathCost); err != nil {
 			return pair{}, fmt.Errorf("%s: %w", m.Debug.Name, err)
 		}
@@ -140,7 +203,7 @@ func (u *Unit) describeSkeleton() (s locate.Skeleton, err error) {
 	}
 	const longestPath = 4096
 	if len(name) > longestPath || len(dir) > longestPath {
-		return s, root.Errorf("the path of the split file is longer than %d bytes", longestPath)
+		return s, u.Section.TooLargef(root.Offset, "the path of the split file is longer than %d bytes", longestPath)
 	}
 	s.Name, s.CompDir = string(name), string(dir)
 	s.ID, _, err = u.DwoID()
@@ -164,57 +227,44 @@ func (u *Unit) claim(skeleton *Unit) (*Unit, error) {
 }
 
 func (m *Module) splitImage(file *object.File) *Image {
-	p := m.Program
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	img := p.splitImages[file]
-	if img == nil {
-		img = newImage(m, file, true)
-		p.splitImages[file] = img
-	}
-	return img
+	return m.Program.splitImages.Make(file, func() *Image { return newImage(m, file, true) })
 }
 
 // splitUnit returns the image's split unit with that ID, or an error that says what it has instead.
+// One damaged unit of a package does not hide the others.
 func (img *Image) splitUnit(id uint64) (*Unit, error) {
-	byID, err := img.splitUnits.Get(func() (map[uint64]*Unit, error) {
-		units, err := img.Units()
-		if err != nil {
-			return nil, err
-		}
-		byID := map[uint64]*Unit{}
-		for _, u := range units {
-			switch {
-			case u.IsTypeUnit():
-			case u.row != nil: // the index spares reading each root of a package
-				byID[u.row.ID] = u
-			default:
-				id, ok, err := u.DwoID()
-				if err != nil {
-					return nil, err
-				}
-				if ok {
-					byID[id] = u
-				}
-			}
-		}
-		return byID, img.checkUnjoined(units)
-	})
-	if err != nil {
-		return nil, err
-	}
+	byID, damage := img.splitUnits.Get(img.indexSplitUnits)
 	u := byID[id]
+	if u == nil && damage != nil {
+		return nil, damage
+	}
 	if u == nil && len(byID) == 1 {
 		for other := range byID {
 			return nil, fmt.Errorf("it is stale: its dwo ID is %016x, not %016x", other, id)
 		}
 	}
 	if u != nil {
-		if own, _, err := u.DwoID(); err != nil || own == id {
-			return u, err
+		own, _, err := u.DwoID()
+		if err != nil {
+			return nil, err
+		}
+		if own == id {
+			return u, nil
 		}
 	}
 	return nil, fmt.Errorf("it has no unit with the dwo ID %016x", id)
+}
+
+func (img *Image) indexSplitUnits() (map[uint64]*Unit, error) {
+	units, damage := img.Units()
+	if work.IsTransient(damage) {
+		return nil, damage
+	}
+	if err := img.checkUnjoined(units); err != nil {
+		return nil, err
+	}
+	byID, err := byDwoID(units)
+	return byID, work.Graver(damage, err)
 }
 
 // checkUnjoined refuses the .dwo sections of several objects that ld -r has joined. Those have

@@ -22,13 +22,13 @@ type Unit struct {
 	PieceBase uint64
 
 	row      *unitindex.Row // nil outside a package
-	loaded   atomic.Bool
+	loaded   work.Lazy[*wire.Section]
 	abbrevs  *slot[die.Table]
 	lines    atomic.Pointer[slot[line.Table]]
 	root     work.Lazy[*root]
 	base     atomic.Pointer[uint64] // the base address, once known: every list needs it
-	scopes   atomic.Pointer[Scopes]
-	outline  outline
+	scopes   work.Droppable[*Scopes]
+	outline  work.Droppable[*outline]
 	paired   work.Lazy[pair]
 	skeleton atomic.Pointer[Unit]
 }
@@ -57,57 +57,14 @@ func (u *Unit) Part(kind unitindex.Kind) unitindex.Contribution {
 
 // Abbrevs loads the unit's bytes, and returns its abbreviations.
 func (u *Unit) Abbrevs() (*die.Table, error) {
-	if t := u.abbrevs.table.Load(); t != nil && u.loaded.Load() {
+	if t, ok := u.abbrevs.table.Peek(); ok && u.loaded.Done() {
 		return t, nil
 	}
-	return u.loadAbbrevs(nil)
-}
-
-// Preview is Abbrevs for one look at a unit that may not be needed again. Unless other units
-// share the table it allocates none, so the table is valid only in look. It reads the root too.
-func (u *Unit) Preview(look func(*die.Table) error) error {
-	var borrowed loan
-	t, err := u.loadAbbrevs(&borrowed)
-	if borrowed.table != nil {
-		defer borrowed.giveBack()
-		t = borrowed.table
-	}
-	if err != nil {
-		return err
-	}
-	if _, err := u.root.Get(func() (*root, error) { return u.decodeRoot(t) }); err != nil {
-		return err
-	}
-	return look(t)
-}
-
-type loan struct {
-	table    *die.Table
-	giveBack func()
-}
-
-// loadAbbrevs returns the table, or on first sight puts it in borrowed if that is not nil.
-func (u *Unit) loadAbbrevs(borrowed *loan) (*die.Table, error) {
-	if !u.loaded.Load() {
-		if err := u.Source.LoadRange(u.Offset, u.End); err != nil {
-			return nil, err
-		}
-		u.loaded.Store(true)
-	}
-	if t := u.abbrevs.table.Load(); t != nil {
-		return t, nil
-	}
-	section, err := u.Image.abbrevBytes.Get(func() (*wire.Section, error) { return u.Image.loadTables(u.Image.Abbrev) })
+	section, err := u.load()
 	if err != nil {
 		return nil, err
 	}
-	return u.abbrevs.get(section, func() (_ *die.Table, end uint64, err error) {
-		if borrowed != nil && u.abbrevs.decodes == 0 {
-			if borrowed.table, borrowed.giveBack, err = die.BorrowTable(section, u.abbrevs.offset, u.Encoding); err != nil {
-				return nil, 0, err
-			}
-			return nil, borrowed.table.End, nil
-		}
+	return u.abbrevs.get(section, func(bool) (*die.Table, uint64, error) {
 		t, err := die.ReadTable(section, u.abbrevs.offset, u.Encoding)
 		if err != nil {
 			return nil, 0, err
@@ -116,12 +73,54 @@ func (u *Unit) loadAbbrevs(borrowed *loan) (*die.Table, error) {
 	})
 }
 
-// Release drops the unit's decoded tables, which together can outweigh the sections. Whoever
-// passes over every unit calls it after each. Entries stay valid, and a later use decodes again.
+// load loads the unit's bytes, and returns the section of its abbreviations.
+func (u *Unit) load() (*wire.Section, error) {
+	return u.loaded.Get(func() (*wire.Section, error) {
+		if err := u.Source.LoadRange(u.Offset, u.End); err != nil {
+			return nil, err
+		}
+		return u.Image.abbrevBytes.Get(u.Image.loadAbbrevs)
+	})
+}
+
+// Preview is Abbrevs for one look at a unit that may not be needed again. Unless other units
+// share the table it allocates none, so the table is valid only in look. It reads the root too.
+func (u *Unit) Preview(look func(*die.Table) error) error {
+	t, giveBack, err := u.borrowAbbrevs()
+	if err != nil {
+		return err
+	}
+	defer giveBack()
+	if _, err := u.root.Get(func() (*root, error) { return u.decodeRoot(t) }); err != nil {
+		return err
+	}
+	return look(t)
+}
+
+func (u *Unit) borrowAbbrevs() (t *die.Table, giveBack func(), err error) {
+	if u.abbrevs.decodes.Load() > 0 {
+		t, err = u.Abbrevs()
+		return t, func() {}, err
+	}
+	section, err := u.load()
+	if err != nil {
+		return nil, nil, err
+	}
+	t, err = u.abbrevs.decode(section, func(bool) (t *die.Table, end uint64, err error) {
+		if t, giveBack, err = die.BorrowTable(section, u.abbrevs.offset, u.Encoding); err != nil {
+			return nil, 0, err
+		}
+		return t, t.End, nil
+	})
+	return t, giveBack, err
+}
+
+// Release drops the unit's decoded tables, which together can outweigh the sections. Scan calls
+// it after each unit. Entries stay valid, and a later use decodes again.
 func (u *Unit) Release() {
 	u.abbrevs.release()
-	u.scopes.Store(nil)
-	u.outline.release()
+	u.scopes.Drop()
+	u.outline.Drop()
 	if lines := u.lines.Load(); lines != nil {
 		lines.release()
 	}
@@ -155,7 +154,7 @@ func (u *Unit) EntryAt(off uint64) (Entry, error) {
 	return Entry{e, u}, nil
 }
 
-// Root returns the unit's first entry. That is not Valid in a unit with no entries.
+// Root returns the unit's first entry. That is not Valid in a unit with no entries. It decodes no table.
 func (u *Unit) Root() (Entry, error) {
 	r, err := u.root.Get(u.readRoot)
 	if err != nil {
@@ -164,17 +163,25 @@ func (u *Unit) Root() (Entry, error) {
 	return Entry{r.entry, u}, nil
 }
 
-// RootAlone is Root for a pass over the roots of all units: it keeps no table.
-func (u *Unit) RootAlone() (Entry, error) {
-	if !u.root.Done() {
-		if err := u.Preview(func(*die.Table) error { return nil }); err != nil {
-			return Entry{}, err
+// RootAlone is going: use Root.
+func (u *Unit) RootAlone() (Entry, error) { return u.Root() }
+
+// readRoot decodes the root's abbreviation alone, since many passes want no more of a unit.
+// A table that is shared, damaged or decoded already takes the usual way.
+func (u *Unit) readRoot() (*root, error) {
+	section, err := u.load()
+	if err != nil {
+		return nil, err
+	}
+	s := u.abbrevs
+	if _, decoded := s.table.Peek(); !decoded && !s.cache.overlaps(section) && !s.probed.Swap(true) {
+		c := u.Section.Range(u.First, u.End)
+		abbrev, end := die.FindAbbrev(section, s.offset, u.Encoding, c.ULEB())
+		s.cache.decoded.Add(end - s.offset)
+		if abbrev != nil {
+			return u.decodeRoot(die.TableOf(abbrev))
 		}
 	}
-	return u.Root()
-}
-
-func (u *Unit) readRoot() (*root, error) {
 	t, err := u.Abbrevs()
 	if err != nil {
 		return nil, err
@@ -233,6 +240,7 @@ func (u *Unit) CompDir() ([]byte, error) {
 }
 
 // LinesOffset returns where the unit's own DW_AT_stmt_list points in Image.Line, if it has one.
+// Root must have succeeded.
 func (u *Unit) LinesOffset() (off uint64, ok bool) {
 	root, _ := u.Root()
 	v, ok := root.Value(dwarf.AttrStmtList)
@@ -247,23 +255,25 @@ func (u *Unit) Lines() (*line.Table, error) {
 	}
 	s := u.lines.Load()
 	if s == nil {
-		off, ok := u.LinesOffset()
-		if !ok {
-			_, err := u.Root()
+		if _, err := u.Root(); err != nil {
 			return nil, err
 		}
-		s = u.Image.lines.slot(&u.Image.mu, tableKey{off, die.Encoding{AddrSize: u.AddrSize}})
+		off, ok := u.LinesOffset()
+		if !ok {
+			return nil, nil
+		}
+		s = u.Image.lines.slot(tableKey{off, die.Encoding{AddrSize: u.AddrSize}})
 		u.lines.Store(s)
 	}
-	if t := s.table.Load(); t != nil {
+	if t, ok := s.table.Peek(); ok {
 		return t, nil
 	}
 	section, err := u.Image.Line.Load()
 	if err != nil {
 		return nil, err
 	}
-	return s.get(section, func() (*line.Table, uint64, error) {
-		if s.decodes == 0 {
+	return s.get(section, func(first bool) (*line.Table, uint64, error) {
+		if first {
 			// A file's entry may be one byte, and takes over a hundred. Real ones are at least five.
 			const expansion = 2 * tableExpansion
 			if err := u.Image.reserve("line table headers", line.HeaderLength(section, s.offset), expansion); err != nil {

@@ -1,177 +1,201 @@
 package program
 
 import (
+	"cmp"
+	"context"
 	"debug/dwarf"
+	"errors"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// A unitSet is every unit of a program.
+// A unitSet is every unit of a program that can be reached.
 type unitSet struct {
 	units       []*Unit
 	images      []*Image
 	bySignature map[uint64]*Unit
+	faults      []error // why others cannot
+
+	added map[*Image]bool
 }
 
 // MainUnits returns the units in the modules' own files, so skeletons and not their split
-// units. It opens no other file.
-func (p *Program) MainUnits() ([]*Unit, error) {
+// units. It opens no other file. Errors are as for Units.
+func (p *Program) MainUnits() (all []*Unit, damage error) {
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	var all []*Unit
 	for _, m := range p.Modules {
 		units, err := m.Image.Units()
-		if err != nil {
+		if isFatal(err) {
 			return nil, err
 		}
-		all = append(all, units...)
+		all, damage = append(all, units...), cmp.Or(damage, err)
 	}
-	return all, nil
+	return all, damage
 }
+
+// isFatal reports whether err leaves no list of units worth using.
+func isFatal(err error) bool { return work.IsTransient(err) || errors.Is(err, work.ErrTooLarge) }
 
 // Units returns every unit, and opens every split file for that. For each module come its own
 // units, then its split units, then those of its supplementary file. Of the type units with one
 // signature only the first is there, except that the first .debug_info keeps all it has, so
 // that its offsets can stand.
+//
+// If a header is damaged or a split file is missing, it returns the other units with the first
+// such error. With Err, a limit or a transient error it returns none.
 func (p *Program) Units() ([]*Unit, error) {
 	set, err := p.units.Get(p.gather)
-	if err != nil {
-		return nil, err
+	return set.units, err
+}
+
+// Faults returns every error that keeps a unit out of Units.
+func (p *Program) Faults() []error {
+	set, err := p.units.Get(p.gather)
+	if set.faults == nil && err != nil {
+		return []error{err}
 	}
-	return set.units, nil
+	return set.faults
 }
 
 // Images returns the images that hold Units, in their order, and any supplementary one.
 func (p *Program) Images() ([]*Image, error) {
 	set, err := p.units.Get(p.gather)
-	if err != nil {
-		return nil, err
-	}
-	return set.images, nil
+	return set.images, err
 }
 
-// TypeUnit returns the first type unit with that signature, or nil.
+// TypeUnit returns the first type unit with that signature. If there is none, it returns any
+// error that may hide one.
 func (p *Program) TypeUnit(signature uint64) (*Unit, error) {
-	set, err := p.units.Get(p.gather)
-	if err != nil {
-		return nil, err
+	if len(p.Modules) > 0 { // the first image spares opening the split files
+		u, err := p.Modules[0].Image.ownTypeUnit(signature)
+		if u != nil || isFatal(err) {
+			return u, err
+		}
 	}
-	return set.bySignature[signature], nil
+	set, err := p.units.Get(p.gather)
+	if u := set.bySignature[signature]; u != nil {
+		return u, nil
+	}
+	return nil, err
 }
 
-func (p *Program) gather() (*unitSet, error) {
+func (p *Program) gather() (unitSet, error) {
 	main, err := p.MainUnits()
-	if err != nil {
-		return nil, err
+	if main == nil && err != nil {
+		return unitSet{}, err
 	}
-	err = parallel.Each(len(main), func(i int) error {
-		_, err := main[i].Split()
-		main[i].Release()
-		return err
-	})
-	if err != nil {
-		return nil, err
+	if err := p.pairAll(main); isFatal(err) { // any other comes again below
+		return unitSet{}, err
 	}
-
-	set := &unitSet{bySignature: map[uint64]*Unit{}}
-	added := map[*Image]bool{}
-	// add adds an image's units, but for split units that no skeleton of ours asks for.
-	add := func(img *Image, typesOnly bool) error {
-		if img == nil || added[img] {
-			return nil
-		}
-		added[img], set.images = true, append(set.images, img)
-		units, err := img.Units()
-		for _, u := range units {
-			repeated := u.IsTypeUnit() && set.bySignature[u.ID] != nil
-			if u.IsTypeUnit() && !repeated {
-				set.bySignature[u.ID] = u
-			}
-			if u.Source == set.images[0].Info || !repeated && (u.IsTypeUnit() || !typesOnly) {
-				set.units = append(set.units, u)
-			}
-		}
-		return err
-	}
+	set := unitSet{bySignature: map[uint64]*Unit{}, added: map[*Image]bool{}}
 	for _, m := range p.Modules {
-		if !m.Image.HasUnits() {
+		set.addModule(m)
+	}
+	if i := slices.IndexFunc(set.faults, isFatal); i >= 0 {
+		return unitSet{}, set.faults[i]
+	}
+	return set, cmp.Or(set.faults...)
+}
+
+func (set *unitSet) addModule(m *Module) {
+	if !m.Image.HasUnits() {
+		return
+	}
+	start := len(set.units)
+	set.addImage(m.Image, false)
+	for _, u := range set.units[start:] {
+		split, err := u.Split()
+		if err != nil {
+			set.faults = append(set.faults, err)
+		} else if split != nil {
+			set.addImage(split.Image, true)
+			set.units = append(set.units, split)
+		}
+	}
+	if m.Sup == nil {
+		return
+	}
+	if m.Program.Archive { // each member that names the file gets a copy of its units
+		if err := m.Image.reserve("supplementary units", m.Sup.Info.Size, 1); err != nil {
+			set.faults = append(set.faults, err)
+			return
+		}
+	}
+	set.addImage(m.Sup, false)
+}
+
+// addImage adds an image's units, but for split units that no skeleton of ours asks for.
+func (set *unitSet) addImage(img *Image, typesOnly bool) {
+	if set.added[img] {
+		return
+	}
+	set.added[img], set.images = true, append(set.images, img)
+	for u, err := range img.allUnits() {
+		if err != nil {
+			set.faults = append(set.faults, err)
 			continue
 		}
-		if err := add(m.Image, false); err != nil {
-			return nil, err
+		repeated := u.IsTypeUnit() && set.bySignature[u.ID] != nil
+		if u.IsTypeUnit() && !repeated {
+			set.bySignature[u.ID] = u
 		}
-		units, _ := m.Image.Units()
-		for _, u := range units {
-			if split, _ := u.Split(); split != nil {
-				if err := add(split.Image, true); err != nil {
-					return nil, err
-				}
-				set.units = append(set.units, split)
-			}
-		}
-		if m.Sup != nil && p.Archive { // each member that names the file gets a copy of its units
-			if err := m.Image.reserve("supplementary units", m.Sup.Info.Size, 1); err != nil {
-				return nil, err
-			}
-		}
-		if err := add(m.Sup, false); err != nil {
-			return nil, err
+		if u.Source == set.images[0].Info || !repeated && (u.IsTypeUnit() || !typesOnly) {
+			set.units = append(set.units, u)
 		}
 	}
-	return set, nil
 }
 
 // LiveUnits returns the units that a query covers: Units, less repeated type units, skeletons
 // whose split units are there, and the parts of a supplementary file that other programs use.
+// Errors are as for Units.
 func (p *Program) LiveUnits() ([]*Unit, error) {
 	return p.liveUnits.Get(func() ([]*Unit, error) {
-		set, err := p.units.Get(p.gather)
-		if err != nil {
+		set, damage := p.units.Get(p.gather)
+		imported, err := importedUnits(p.Meter(context.Background()), set.units)
+		if work.IsTransient(err) {
 			return nil, err
 		}
-		imported, err := importedUnits(set.units)
-		if err != nil {
-			return nil, err
+		unused := func(u *Unit) bool {
+			pair, _ := u.paired.Peek()
+			repeated := u.IsTypeUnit() && set.bySignature[u.ID] != u
+			return pair.split != nil || repeated || u.Image == u.Image.Module.Sup && !imported[u]
 		}
-		return slices.DeleteFunc(slices.Clone(set.units), func(u *Unit) bool {
-			split, _ := u.Split()
-			return split != nil || u.IsTypeUnit() && set.bySignature[u.ID] != u || u.Image == u.Image.Module.Sup && !imported[u]
-		}), nil
+		return slices.DeleteFunc(slices.Clone(set.units), unused), cmp.Or(damage, err)
 	})
 }
 
 // importedUnits returns the units of supplementary files that the others reach.
-func importedUnits(units []*Unit) (map[*Unit]bool, error) {
-	reached := map[*Unit]bool{}
+func importedUnits(m *work.Meter, units []*Unit) (reached map[*Unit]bool, damage error) {
+	reached = map[*Unit]bool{}
 	frontier := slices.DeleteFunc(slices.Clone(units), func(u *Unit) bool {
 		return u.Image.Module.Sup == nil || u.Image == u.Image.Module.Sup
 	})
 	for len(frontier) > 0 {
 		found := make([][]*Unit, len(frontier))
-		err := parallel.Each(len(frontier), func(i int) (err error) {
-			found[i], err = frontier[i].supplementaryTargets()
+		err := Scan(m, frontier, func(i int, u *Unit) (err error) {
+			found[i], err = u.supplementaryTargets()
 			return err
 		})
-		if err != nil {
+		if work.IsTransient(err) {
 			return nil, err
 		}
-		frontier = nil
+		frontier, damage = nil, cmp.Or(damage, err)
 		for _, u := range slices.Concat(found...) {
 			if !reached[u] {
 				reached[u], frontier = true, append(frontier, u)
 			}
 		}
 	}
-	return reached, nil
+	return reached, damage
 }
 
 // supplementaryTargets returns the units of the supplementary file that u imports or refers
 // to. dwz leaves out the import of a unit that has only been referred to.
 func (u *Unit) supplementaryTargets() (targets []*Unit, err error) {
-	defer u.Release()
 	table, err := u.Abbrevs()
 	if err != nil {
 		return nil, err
@@ -196,7 +220,7 @@ func (u *Unit) supplementaryTargets() (targets []*Unit, err error) {
 			}
 			to, _, err := u.Target(v)
 			if err != nil {
-				return nil, err
+				return targets, err
 			}
 			if !seen[to] {
 				seen[to], targets = true, append(targets, to)

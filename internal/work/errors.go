@@ -33,3 +33,11 @@ func IsTransient(err error) bool {
 	_, marked := errors.AsType[transientError](err)
 	return marked || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
+
+// Graver returns the error to report of two: the first, unless only the second is transient.
+func Graver(first, second error) error {
+	if first == nil || IsTransient(second) && !IsTransient(first) {
+		return second
+	}
+	return first
+}

@@ -60,5 +60,35 @@ func (k *Keyed[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	return cell.(*Lazy[V]).Get(compute)
 }
 
+// Make is Get for a value that cannot fail to be made.
+func (k *Keyed[K, V]) Make(key K, create func() V) V {
+	value, _ := k.Get(key, func() (V, error) { return create(), nil })
+	return value
+}
+
 // Clear forgets every cell.
 func (k *Keyed[K, V]) Clear() { k.cells.Clear() }
+
+// A Droppable is a Lazy whose value can be dropped to save memory, and is then computed again.
+type Droppable[T any] struct{ cell atomic.Pointer[Lazy[T]] }
+
+// Get is Lazy.Get.
+func (d *Droppable[T]) Get(compute func() (T, error)) (T, error) {
+	for {
+		if cell := d.cell.Load(); cell != nil {
+			return cell.Get(compute)
+		}
+		d.cell.CompareAndSwap(nil, new(Lazy[T]))
+	}
+}
+
+// Peek is Lazy.Peek.
+func (d *Droppable[T]) Peek() (value T, ok bool) {
+	if cell := d.cell.Load(); cell != nil {
+		return cell.Peek()
+	}
+	return value, false
+}
+
+// Drop forgets the result. Those who hold the value may go on using it.
+func (d *Droppable[T]) Drop() { d.cell.Store(nil) }

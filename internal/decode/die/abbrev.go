@@ -152,7 +152,7 @@ func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giv
 		if code == 0 {
 			break
 		}
-		d.read(&c, code, enc, &forms)
+		d.read(&c, code, enc, forms[:])
 		dense = dense && code == uint64(len(d.abbrevs))
 	}
 	if c.Err() != nil {
@@ -176,7 +176,46 @@ func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giv
 	return t, func() { drafts.Put(d) }, nil
 }
 
-func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(standardForms)]Spec) {
+// FindAbbrev decodes only the first abbreviation with that code in the table at off, and returns
+// where it stopped reading. It gives nil for a table that lacks the code or is damaged before it.
+func FindAbbrev(section *wire.Section, off uint64, enc Encoding, code uint64) (a *Abbrev, end uint64) {
+	c := section.At(off)
+	for {
+		switch c.ULEB() {
+		case 0:
+			return nil, max(off, c.Pos())
+		case code:
+			d := draft{specs: make([]Spec, 0, typicalSpecs)}
+			d.read(&c, code, enc, nil)
+			if c.Err() != nil {
+				return nil, c.Pos()
+			}
+			d.abbrevs[0].Specs = d.specs
+			return &d.abbrevs[0], c.Pos()
+		}
+		c.ULEB() // the tag
+		c.U8()   // whether it has children
+		skipSpecs(&c)
+	}
+}
+
+// typicalSpecs is enough for the root of a unit.
+const typicalSpecs = 10
+
+func skipSpecs(c *wire.Cursor) {
+	for {
+		attr, form := c.ULEBPair()
+		if attr|form == 0 {
+			return
+		}
+		if form == uint64(FormImplicitConst) {
+			c.SLEB()
+		}
+	}
+}
+
+// read decodes one abbreviation. forms has the Spec of each standard form, or is empty.
+func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms []Spec) {
 	start := c.Pos()
 	tag := c.ULEB()
 	a := Abbrev{Code: code, Tag: dwarf.Tag(tag), Index: uint32(len(d.abbrevs)), Children: c.U8() != 0}
@@ -194,7 +233,7 @@ func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(stan
 			break
 		}
 		if count == maxSpecs {
-			c.Failf(start, "abbreviation %d has more than %d attributes", code, maxSpecs)
+			c.Fail(c.Section().TooLargef(start, "abbreviation %d has more than %d attributes", code, maxSpecs))
 			break
 		}
 		if form < uint64(len(forms)) {
@@ -217,4 +256,9 @@ func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms *[len(stan
 		count++
 	}
 	d.abbrevs, d.counts = append(d.abbrevs, a), append(d.counts, count)
+}
+
+// TableOf returns a table that holds only a.
+func TableOf(a *Abbrev) *Table {
+	return &Table{Abbrevs: []Abbrev{*a}, sparse: map[uint64]uint32{a.Code: 0}}
 }

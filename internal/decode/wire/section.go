@@ -1,12 +1,12 @@
 // Package wire reads the primitive encodings of DWARF from bytes in memory.
 // Every read is bounds-checked, and every error says where it happened.
-//
-// It imports only the standard library.
 package wire
 
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Section is a run of bytes, with the names that an error in it reports.
@@ -39,6 +39,16 @@ func (s *Section) Size() uint64 { return uint64(len(s.Data)) }
 func (s *Section) Errorf(off uint64, format string, args ...any) error {
 	return &Error{File: s.File, Section: s.Name, Offset: off, Reason: fmt.Sprintf(format, args...)}
 }
+
+// TooLargef is Errorf for an input that passes a fixed limit. The error also matches work.ErrTooLarge.
+func (s *Section) TooLargef(off uint64, format string, args ...any) error {
+	return limitError{s.Errorf(off, format, args...)}
+}
+
+type limitError struct{ error }
+
+func (e limitError) Unwrap() error      { return e.error }
+func (limitError) Is(target error) bool { return target == work.ErrTooLarge }
 
 // At returns a cursor from off to the end of the section.
 func (s *Section) At(off uint64) Cursor { return s.Range(off, s.Size()) }

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/mapped"
+	"github.com/dwarfdump/dwarfdump/loader"
+	"github.com/dwarfdump/dwarfdump/loader/debuginfod"
+)
+
+// opener returns how the command opens its inputs: it asks debuginfod, goes on without a
+// companion that is missing, and says so.
+func (c *console) opener(config loader.Config) mapped.Opener {
+	config.AllowMissing, config.Fetch = true, c.fetcher()
+	return mapped.Opener{Config: config, Searched: c.searched}
+}
+
+// searched reports a search that found nothing.
+func (c *console) searched(search *locate.Search) {
+	if search.Abort != nil {
+		c.fail(search.Abort)
+	} else if search.Found == nil {
+		c.report(search)
+	}
+}
+
+// maxPlaces is how many places a message lists.
+const maxPlaces = 4
+
+// linesOf returns the message for err. That of a missing companion takes a few short lines,
+// and names the files that were refused before the places that had none.
+func linesOf(err error) []string {
+	search, ok := errors.AsType[*locate.Search](err)
+	if missing, public := errors.AsType[*loader.MissingError](err); public {
+		search, ok = &locate.Search{Kind: locate.Kind(missing.Kind), Owner: missing.For, Name: missing.Name, ID: missing.ID}, true
+		for _, a := range missing.Tried {
+			search.Tried = append(search.Tried, locate.Attempt(a))
+		}
+	}
+	if !ok || len(search.Tried) == 0 || err.Error() != search.Error() {
+		return []string{err.Error()}
+	}
+	var refused, absent []string
+	for _, a := range search.Tried {
+		line := "  tried " + a.Path + ": " + a.Refusal
+		if a.Refusal == locate.Absent {
+			absent = append(absent, line)
+		} else {
+			refused = append(refused, line)
+		}
+	}
+	places := slices.Concat(refused, absent)
+	if len(places) > maxPlaces {
+		const shown = maxPlaces - 1
+		places = append(places[:shown], fmt.Sprintf("  and %d more places, which --explain lists", len(places)-shown))
+	}
+	return slices.Insert(places, 0, search.Summary())
+}
+
+// fetcher returns the Fetch of the debuginfod servers in the environment, or nil if there are none.
+func (c *console) fetcher() func(context.Context, []byte) (string, error) {
+	client, err := debuginfod.FromEnv()
+	if err != nil { // it matters only once a download is needed
+		return func(context.Context, []byte) (string, error) { return "", err }
+	}
+	if client == nil {
+		return nil
+	}
+	client.Progress = func(url string, done, total int64) {
+		if total > 0 {
+			c.doing(fmt.Sprintf("%d%% of %d MiB from %s", 100*done/total, (total+1<<20-1)>>20, url))
+		} else {
+			c.doing(fmt.Sprintf("%d MiB from %s", done>>20, url))
+		}
+	}
+	return func(ctx context.Context, buildID []byte) (path string, err error) {
+		c.doing(fmt.Sprintf("asking debuginfod for %x", buildID))
+		defer c.doing("reading")
+		c.interruptibly(ctx, func(ctx context.Context) { path, err = client.Fetch(ctx, buildID) })
+		return path, err
+	}
+}
+
+// interrupting lets one download run at a time, so that none is under way when a signal ends the process.
+var interrupting sync.Mutex
+
+// interruptibly runs a job that must tidy up before the process ends. A signal cancels the job,
+// and takes its usual course once that has returned.
+func (c *console) interruptibly(ctx context.Context, job func(context.Context)) {
+	interrupting.Lock()
+	defer interrupting.Unlock()
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	caught := make(chan os.Signal)
+	go func() {
+		s := <-signals
+		cancel()
+		caught <- s
+	}()
+	job(ctx)
+	signal.Stop(signals)
+	close(signals)
+	if s := <-caught; s != nil {
+		c.doing("")
+		raise(s)
+	}
+}
+
+// raise ends the process by a signal, so that a shell's loop stops too.
+func raise(s os.Signal) {
+	self, err := os.FindProcess(os.Getpid())
+	if err == nil && self.Signal(s) == nil {
+		time.Sleep(time.Second) // another thread may be the one to get it
+	}
+	os.Exit(1)
+}
