@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 const (
@@ -49,10 +51,15 @@ func newConsole(stderr *os.File) *console {
 
 // fail reports an error, and makes the status 1. It does nothing for nil.
 func (c *console) fail(err error) {
-	if err != nil {
-		c.report(err)
-		c.failQuietly()
+	if err == nil {
+		return
 	}
+	c.failQuietly()
+	if errors.Is(err, loader.ErrChanged) { // once, however many sections it spoils
+		c.once(loader.ErrChanged.Error(), linesOf(err))
+		return
+	}
+	c.report(err)
 }
 
 func (c *console) failQuietly() {
@@ -76,15 +83,16 @@ func (c *console) report(err error) { c.once(err.Error(), linesOf(err)) }
 // notice prints a message as one line, unless it has been said of this input already.
 func (c *console) notice(message string) { c.once(message, []string{message}) }
 
-func (c *console) once(message string, lines []string) {
+// once prints lines, unless others have been under that key.
+func (c *console) once(key string, lines []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.said[message]:
+	case c.said[key]:
 	case len(c.said) == maxMessages:
 		c.dropped++
 	default:
-		c.said[message] = true
+		c.said[key] = true
 		for _, line := range lines {
 			c.print(line)
 		}

@@ -1,17 +1,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/dump"
-	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/verify"
 )
 
 // dump does a task that shows the file's own bytes, and so takes an archive member by member.
 func (s *session) dump(p *program.Program) error {
-	d := &dump.Dumper{W: s.out.Writer, Entries: s.entries, Input: p.Name, NoTitle: s.uuid, Notice: func(message string) {
+	d := &dump.Dumper{Meter: p.Meter(context.Background()), W: s.out.Writer, Entries: s.entries, Input: p.Name, NoTitle: s.uuid, Notice: func(message string) {
 		if s.out.Flush() == nil {
 			s.console.notice(message)
 		}
@@ -56,9 +56,11 @@ func (s *session) dumpMember(d *dump.Dumper, p *program.Program) (answered bool)
 	case "show-section-sizes":
 		d.Sizes(p)
 	case "show-sources":
-		sections.Sources(d.W, p, s.entries.JSON)
+		d.Sources(p)
 	case "verify":
-		if verify.Run(d.W, p, verify.Options{Quiet: s.quiet, JSON: s.entries.JSON}) > 0 {
+		findings, err := verify.Check(d.Meter, d.W, p, verify.Options{Quiet: s.quiet, JSON: s.entries.JSON})
+		d.W.Warn(err)
+		if findings > 0 {
 			s.console.failQuietly()
 		}
 	}

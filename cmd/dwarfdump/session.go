@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,14 @@ func newSession(o *options, out *output, console *console) *session {
 }
 
 func (s *session) run() {
+	if job := s.jobs[s.task]; job != nil {
+		err := job(s, context.Background())
+		if err == nil {
+			s.out.begin()
+		}
+		s.out.Warn(err)
+		return
+	}
 	opener := s.console.opener(s.config)
 	opener.Searched = s.searched
 	if s.questions[s.task] == nil {

@@ -83,6 +83,7 @@ func (f *Finder) Close() error {
 // try is the gate. It looks at each path until verify accepts one, and reports whether the search is over.
 func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func(*object.Input) error) bool {
 	for _, path := range paths {
+		path = f.opening.Dir.Tidy(path)
 		if slices.ContainsFunc(s.Tried, func(a Attempt) bool { return a.Path == path }) {
 			continue
 		}
@@ -112,7 +113,7 @@ func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func
 
 var (
 	errAbsent      = unreachable{errors.New(Absent)}
-	errItself      = errors.New("it is the file itself")
+	errItself      = errors.New("it is the file itself, which has no debug information")
 	errOnlySymbols = errors.New("it has a symbol table, but no debug information")
 )
 

@@ -14,7 +14,8 @@ type File struct {
 	Name string // for messages: a path, or "archive(member)"
 	Path string // where it lies, or its archive does; empty if it came from memory
 	// ELF gives the headers. Contents are read through Section, which checks sizes and the budget.
-	ELF *elf.File
+	ELF   *elf.File
+	Flags uint32 // e_flags, which ELF lacks
 
 	src      source
 	options  *Options
@@ -27,7 +28,7 @@ type File struct {
 
 func newFile(src source, name, path string, options *Options) (*File, error) {
 	f := &File{Name: name, Path: path, src: src, options: options, byName: map[string]*Section{}}
-	count, err := checkHeaders(src)
+	count, err := f.checkHeaders()
 	if err != nil {
 		return nil, damageIn(name, err)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // ErrChanged says that a file was written to after it was opened.
-var ErrChanged = errors.New("the file was overwritten or cut short while it was open")
+var ErrChanged = errors.New("the file was overwritten or cut short while it was being read")
 
 // A handle is the one door to a file's bytes. Every error of its ReadAt is transient, and it
 // returns no byte that was written after the file was opened.

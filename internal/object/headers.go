@@ -12,8 +12,9 @@ import (
 
 // checkHeaders refuses the files on which elf.NewFile would panic, inflate a bomb or copy
 // a quadratic amount of section names, and says "truncated" where it would say "EOF".
-// It returns the number of section and program headers.
-func checkHeaders(src source) (headers uint64, err error) {
+// It sets Flags, and returns the number of section and program headers.
+func (f *File) checkHeaders() (headers uint64, err error) {
+	src := f.src
 	const elf32HeaderSize, elf64HeaderSize = 52, 64
 	head := wire.Section{Data: make([]byte, min(src.size, elf64HeaderSize))}
 	if err := src.readAt(head.Data, 0); err != nil {
@@ -30,7 +31,8 @@ func checkHeaders(src source) (headers uint64, err error) {
 
 	c := head.At(24 + 2*uint64(word)) // e_shoff
 	t := headerTable{src: src, word: word, bigEndian: head.BigEndian, offset: c.Uint(word)}
-	c.Skip(8)
+	f.Flags = c.U32()
+	c.Skip(4) // e_ehsize and e_phentsize
 	programHeaders := uint64(c.U16())
 	t.entrySize = uint64(c.U16())
 	count, namesIndex := uint64(c.U16()), uint64(c.U16())

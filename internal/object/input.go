@@ -201,15 +201,16 @@ func (in *Input) memberPath(archive, member string) string {
 	if filepath.IsAbs(member) {
 		return member
 	}
-	path := Join(Dir(archive), member)
-	if _, err := os.Stat(in.options.Dir.Resolve(path)); !errors.Is(err, fs.ErrNotExist) {
+	dir := in.options.Dir
+	path := dir.Tidy(Join(Dir(archive), member))
+	if _, err := os.Stat(dir.Resolve(path)); !errors.Is(err, fs.ErrNotExist) {
 		return path
 	}
-	real, err := filepath.EvalSymlinks(in.options.Dir.Resolve(archive))
-	if err != nil || real == in.options.Dir.Resolve(archive) {
+	real, err := filepath.EvalSymlinks(dir.Resolve(archive))
+	if err != nil || real == dir.Resolve(archive) {
 		return path
 	}
-	return Join(Dir(real), member)
+	return dir.Tidy(Join(Dir(real), member))
 }
 
 // damageIn makes a format error of the complaint of a decoder that does its own reading.

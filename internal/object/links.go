@@ -165,20 +165,3 @@ func (f *File) IDs() (ids [][]byte, err error) {
 	}
 	return ids, nil
 }
-
-// IDOf returns the ID of the ELF file at path.
-func IDOf(path string) ([]byte, error) {
-	in, err := Open(context.Background(), path, Options{NoSearch: true})
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	if in.Archive {
-		return nil, fmt.Errorf("%s: an archive has no build ID", path)
-	}
-	id, err := in.Files[0].ID()
-	if id != nil || err != nil {
-		return id, err
-	}
-	return nil, fmt.Errorf("%s: the file has no build ID", path)
-}

@@ -60,6 +60,23 @@ func (d WorkingDir) Resolve(path string) string {
 	return string(d) + string(filepath.Separator) + path
 }
 
+// Tidy takes ".." out of a path, unless that would make it name another file.
+func (d WorkingDir) Tidy(path string) string {
+	clean := filepath.Clean(path)
+	if clean == path {
+		return path
+	}
+	meant, err := os.Stat(d.Resolve(Dir(path)))
+	if errors.Is(err, fs.ErrNotExist) { // as when a build directory has been removed
+		return clean
+	}
+	got, cleanErr := os.Stat(d.Resolve(filepath.Dir(clean)))
+	if err == nil && cleanErr == nil && os.SameFile(meant, got) {
+		return clean
+	}
+	return path
+}
+
 // Errors for a path that names no regular file.
 var (
 	errDirectory = errors.New("is a directory")

@@ -136,7 +136,7 @@ func (f *File) Placed(next *uint64) *File {
 	if !f.Relocatable() {
 		return f
 	}
-	view := &File{Name: f.Name, Path: f.Path, ELF: f.ELF, src: f.src, options: f.options,
+	view := &File{Name: f.Name, Path: f.Path, ELF: f.ELF, Flags: f.Flags, src: f.src, options: f.options,
 		byName: map[string]*Section{}, places: make([]uint64, len(f.ELF.Sections))}
 	// Code goes first, so that it fits the narrowest address space. The gap keeps the end
 	// of one section apart from the start of the next.

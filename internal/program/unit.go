@@ -124,6 +124,9 @@ func (u *Unit) Release() {
 	if lines := u.lines.Load(); lines != nil {
 		lines.release()
 	}
+	if skeleton := u.Skeleton(); skeleton != nil { // it holds the line table
+		skeleton.Release()
+	}
 }
 
 // Walk returns a walker over the unit's entries, from the root.

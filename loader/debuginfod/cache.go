@@ -53,7 +53,10 @@ func (e cacheEntry) verify(ctx context.Context, path string) error {
 	}
 	file := in.Files[0]
 	hasOnlyStrings := file.Relocatable() && file.Has(".debug_str") // as a supplementary file may
-	switch id := file.ID(); {
+	id, err := file.ID()
+	switch {
+	case err != nil:
+		return err
 	case id == nil:
 		return refusal("the server sent an unusable file: it has no build ID")
 	case !bytes.Equal(id, e.id):
