@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // An entryMap says where the entries of a unit start, and roughly what they are, in two bits for each byte.
@@ -74,19 +73,14 @@ func (c *checker) landing(u *program.Unit, off uint64) landing {
 }
 
 // mapOf returns a map that is kept to the end of the run.
-func (pl *plan) mapOf(u *program.Unit) *entryMap {
-	pl.mu.Lock()
-	lazy := pl.targets[u]
-	if lazy == nil {
-		lazy = new(work.Lazy[*entryMap])
-		pl.targets[u] = lazy
-	}
-	pl.mu.Unlock()
-	m, _ := lazy.Get(func() (*entryMap, error) {
-		m := new(entryMap)
-		m.fill(u)
-		u.Release()
-		return m, nil
+func (c *checker) mapOf(u *program.Unit) *entryMap {
+	m, err := c.targets.Get(u, func() (m *entryMap, err error) {
+		m = new(entryMap)
+		for _, err = range program.InTurn(c.meter, []*program.Unit{u}) {
+			m.fill(u)
+		}
+		return m, err
 	})
+	c.stopOn(err)
 	return m
 }

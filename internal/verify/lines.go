@@ -3,6 +3,7 @@ package verify
 import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 )
@@ -31,20 +32,46 @@ func (c *checker) checkLines(t *line.Table) {
 	c.spend(t.End-t.Program, t.Section, t.Offset)
 	rows := t.Rows()
 	last, start := line.Row{EndSequence: true}, t.Program
-	var ordered bool // whether the addresses of this sequence must ascend
+	var sequences []space.Sequence
+	var steps []stepBack
 	for at := rows.Pos(); rows.Next(); at = rows.Pos() {
 		if last.EndSequence {
-			start, ordered = at, c.unit.code.live(rows.Address)
-		} else if ordered && rows.Address < last.Address {
-			c.report(ruleLineSequence, t.Section, at, "the address goes back by %d within a sequence", last.Address-rows.Address)
-			ordered = false
+			start = at
+			if !rows.Dead {
+				sequences = append(sequences, space.Sequence{Range: program.Range{Low: rows.Address}, File: rows.File, Line: rows.Line})
+			}
+		}
+		if n := len(sequences) - 1; n >= 0 && !rows.Dead {
+			sequences[n].High = max(sequences[n].High, rows.Address, sequences[n].Low+1)
+			if !last.EndSequence && rows.Address < last.Address && (steps == nil || steps[len(steps)-1].sequence != n) {
+				steps = append(steps, stepBack{n, at, last.Address - rows.Address})
+			}
 		}
 		if (last.EndSequence || rows.File != last.File) && !rows.EndSequence && t.File(uint64(rows.File)) == nil {
 			c.report(ruleFileIndex, t.Section, at, "a row is in file %d, which the table at %#x does not have", rows.File, t.Offset)
 		}
 		last = rows.Row
 	}
+	c.reportSteps(t, sequences, steps)
 	if !c.fault(ruleLineTable, t.Section, t.Offset, rows.Err()) && !last.EndSequence {
 		c.report(ruleLineSequence, t.Section, start, "the sequence has no end")
+	}
+}
+
+// A stepBack is the first row of a sequence whose address is lower than the one before.
+type stepBack struct {
+	sequence int
+	at, by   uint64
+}
+
+// reportSteps reports the steps in live code. A linker may have moved only part of the rest.
+func (c *checker) reportSteps(t *line.Table, sequences []space.Sequence, steps []stepBack) {
+	if steps == nil || c.fault(ruleLineSequence, t.Section, t.Offset, c.unit.code.Judge(c.meter, sequences)) {
+		return
+	}
+	for _, step := range steps {
+		if sequences[step.sequence].Live {
+			c.report(ruleLineSequence, t.Section, step.at, "the address goes back by %d within a sequence", step.by)
+		}
 	}
 }

@@ -3,44 +3,32 @@ package verify
 import (
 	"bytes"
 	"debug/dwarf"
-	"sync"
-	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// Entries may share lists and strings, so a small file could ask for quadratic work.
-// Compilers stay near 1 byte read for each byte stored.
-const (
-	workPerByte = 16
-	workFloor   = 16 << 20
-)
-
 // A plan is the jobs of a run in their order, and what they share.
 type plan struct {
 	jobs       []job
 	units      int
-	said       map[string]bool
 	images     map[*program.Image]*imageFacts
 	signatures map[uint64]bool
 	planned    map[*program.Unit]bool
 	claimed    map[table]bool
 
-	work      atomic.Int64 // how many more bytes of shared data may be read
-	exhausted atomic.Bool
-
-	mu      sync.Mutex
-	targets map[*program.Unit]*work.Lazy[*entryMap] // of the units that something else points into
+	meter   *work.Meter
+	space   *space.Space
+	targets work.Keyed[*program.Unit, *entryMap] // of the units that something else points into
 }
 
 // imageFacts is what the checks of an image's units share.
 type imageFacts struct {
-	code codeMap
 	// A string that starts below these offsets has its terminator.
 	strEnd, lineStrEnd uint64
 }
@@ -51,14 +39,13 @@ type table struct {
 	offset  uint64
 }
 
-// newPlan loads the sections and finds the split files. It reports what it cannot get.
-func newPlan(p *program.Program, r *reporter) *plan {
+// newPlan loads the sections and finds the split files. It reports what it cannot get. Unless
+// that has stopped the run, the jobs meet no error in reading them again but the same damage.
+func newPlan(m *work.Meter, p *program.Program, r *reporter) *plan {
 	pl := &plan{
-		said: map[string]bool{}, images: map[*program.Image]*imageFacts{}, signatures: map[uint64]bool{},
-		planned: map[*program.Unit]bool{}, claimed: map[table]bool{}, targets: map[*program.Unit]*work.Lazy[*entryMap]{},
+		meter: m, space: space.New(p), images: map[*program.Image]*imageFacts{}, signatures: map[uint64]bool{},
+		planned: map[*program.Unit]bool{}, claimed: map[table]bool{},
 	}
-	pl.work.Store(workFloor)
-	r.said = pl.said
 	for _, m := range p.Modules {
 		pl.addModule(m, r)
 	}
@@ -71,9 +58,8 @@ func (pl *plan) addModule(m *program.Module, r *reporter) {
 		if link.Size == 0 {
 			link = m.Debug.Section(".debug_sup")
 		}
-		pl.sayOnce(r, ruleSupplement, link.Bytes(), m.SupSearch.Err())
+		r.sayOnce(ruleSupplement, link.Bytes(), m.SupSearch.Err())
 	}
-	code := newCodeMap(m.Debug)
 	var images []*program.Image
 	loaded := map[*object.File]bool{}
 	addImage := func(img *program.Image) {
@@ -85,12 +71,14 @@ func (pl *plan) addModule(m *program.Module, r *reporter) {
 			pl.load(img.File, r)
 		}
 		images = append(images, img)
-		pl.images[img] = &imageFacts{code, stringsEnd(img.Str), stringsEnd(img.LineStr)}
+		pl.images[img] = &imageFacts{stringsEnd(img.Str), stringsEnd(img.LineStr)}
 	}
 
 	addImage(m.Plain)
-	for _, u := range pl.addUnits(m.Plain) {
-		if split, _ := u.Split(); split != nil {
+	for _, u := range pl.addUnits(m.Plain, r) {
+		split, err := u.Split()
+		r.stopOn(err)
+		if split != nil {
 			addImage(split.Image)
 			pl.addUnit(split)
 		}
@@ -98,7 +86,7 @@ func (pl *plan) addModule(m *program.Module, r *reporter) {
 	addImage(m.DWO)
 	addImage(m.Sup)
 	for _, img := range images[1:] {
-		pl.addUnits(img)
+		pl.addUnits(img, r)
 	}
 	for _, img := range images {
 		pl.addTables(img)
@@ -114,15 +102,13 @@ func (pl *plan) load(file *object.File, r *reporter) {
 		return nil
 	})
 	for i, s := range sections {
-		if pl.sayOnce(r, ruleSection, s.Bytes(), errs[i]); errs[i] == nil {
-			pl.work.Add(workPerByte * int64(s.Size))
-		}
+		r.sayOnce(ruleSection, s.Bytes(), errs[i])
 	}
 }
 
-func (pl *plan) sayOnce(r *reporter, broken rule, section *wire.Section, err error) {
+func (r *reporter) sayOnce(broken rule, section *wire.Section, err error) {
 	if r.fault(broken, section, 0, err) {
-		pl.said[err.Error()] = true
+		r.said[err.Error()] = true
 	}
 }
 
@@ -135,14 +121,16 @@ func stringsEnd(section *object.Section) uint64 {
 }
 
 // addUnits plans the units of an image, and returns those whose headers are sound.
-func (pl *plan) addUnits(img *program.Image) []*program.Unit {
-	units, _ := img.Units()
-	_ = parallel.Each(len(units), func(i int) error { // each error comes again in the unit's job
-		_, _ = units[i].Root()
-		_, _ = units[i].Split()
-		units[i].Release()
-		return nil
-	})
+func (pl *plan) addUnits(img *program.Image, r *reporter) []*program.Unit {
+	units, err := img.Units()
+	r.stopOn(err)
+	r.stopOn(program.Scan(pl.meter, units, func(_ int, u *program.Unit) error { // damage comes again in the unit's job
+		if _, err := u.Root(); err != nil {
+			return err
+		}
+		_, err := u.Split()
+		return err
+	}))
 	for _, section := range []*object.Section{img.Info, img.Types} {
 		for u, err := range img.UnitsOf(section) {
 			if err == nil {
@@ -169,8 +157,13 @@ func (pl *plan) addUnit(u *program.Unit) {
 	root, _ := u.Root()
 	lines, hasLines := root.Value(dwarf.AttrStmtList)
 	ownsLines := hasLines && u.Skeleton() == nil && pl.claim(u.Image.Line, u.Part(unitindex.Line).Offset+lines.Uint)
-	u.Release()
-	pl.jobs = append(pl.jobs, func(c *checker) { c.checkUnit(u, ownsAbbrevs, ownsLines) })
+	pl.jobs = append(pl.jobs, func(c *checker) {
+		for _, err := range program.InTurn(c.meter, []*program.Unit{u}) {
+			if !c.stopOn(err) {
+				c.checkUnit(u, ownsAbbrevs, ownsLines)
+			}
+		}
+	})
 }
 
 func (pl *plan) claim(section *object.Section, off uint64) bool {
@@ -179,9 +172,8 @@ func (pl *plan) claim(section *object.Section, off uint64) bool {
 	return first
 }
 
-// spend accounts for bytes that were read at off and may be read again. Past the limit it says so once.
+// spend accounts for bytes that were read at off. Entries may share lists and strings, so a
+// small file could ask for quadratic work.
 func (c *checker) spend(n uint64, section *wire.Section, off uint64) {
-	if c.work.Add(-int64(n)) < 0 && !c.exhausted.Swap(true) {
-		c.report(ruleLimit, section, off, "lists, strings or tables overlap many times over; the rest of them go unchecked")
-	}
+	c.fault(ruleLimit, section, off, c.meter.Spend(int64(n), "overlapping lists, strings and tables"))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"errors"
+	"fmt"
 	"slices"
 	"sort"
 
@@ -11,14 +12,14 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // bounds are the addresses within which the children of a scope must lie.
 type bounds struct {
-	from, to  int    // a part of checker.ranges, sorted and merged; if it is empty nothing is known
-	owner     uint64 // the entry that gives them
-	discarded bool
-	mark      int // the length of checker.ranges before the scope
+	from, to int    // a part of checker.ranges, sorted and merged; if it is empty nothing is known
+	owner    uint64 // the entry that gives them
+	mark     int    // the length of checker.ranges before the scope
 }
 
 // checkList checks the list that v points at. It appends the ranges of DW_AT_ranges to c.ranges,
@@ -43,8 +44,8 @@ func (c *checker) checkList(broken rule, e program.Entry, v *die.Value) (complet
 			c.blame(ruleExpression, list.Section(), list.Offset, "the list of the entry at "+hex(e.Offset), err)
 			break
 		}
-		if known && c.reversed(r) {
-			c.report(ruleRangeOrder, list.Section(), list.Offset, "the list of the entry at %#x: %s ends before it starts", e.Offset, c.unit.code.describe(r))
+		if known && c.reversed(e, r) {
+			c.report(ruleRangeOrder, list.Section(), list.Offset, "the list of the entry at %#x: %s ends before it starts", e.Offset, c.describe(r))
 			complete = false
 			break
 		}
@@ -68,7 +69,26 @@ func (c *checker) listEntryError(entry *lists.Entry) error {
 	return nil
 }
 
-func (c *checker) reversed(r program.Range) bool { return r.High < r.Low && c.unit.code.live(r.Low) }
+func (c *checker) reversed(e program.Entry, r program.Range) bool {
+	return r.High < r.Low && c.isLive(e, r)
+}
+
+// isLive reports whether the linker kept the code of a range that e records.
+func (c *checker) isLive(e program.Entry, r program.Range) bool {
+	live, err := c.unit.code.Keeps(c.meter, e, r)
+	if work.IsTransient(err) { // damage is its own finding
+		c.fault(ruleRangeList, e.Unit.Section, e.Offset, err)
+	}
+	return live && err == nil
+}
+
+// describe writes a range as the file has it: an object file's addresses count from their section.
+func (c *checker) describe(r program.Range) string {
+	if section, low := c.space.Unplace(r.Low); section != "" {
+		return fmt.Sprintf("%s+[%#x, %#x)", section, low, int64(r.High-r.Low+low))
+	}
+	return fmt.Sprintf("[%#x, %#x)", r.Low, r.High)
+}
 
 // readRanges appends the ranges of e to c.ranges, and returns whether they are known.
 func (c *checker) readRanges(e program.Entry) (known bool) {
@@ -80,8 +100,8 @@ func (c *checker) readRanges(e program.Entry) (known bool) {
 	if c.ranges, err = e.AppendRanges(c.ranges); err != nil { // checkValues has named the cause
 		return false
 	}
-	if len(c.ranges) > mark && c.reversed(c.ranges[mark]) {
-		c.report(ruleRangeOrder, e.Unit.Section, e.Offset, "%s ends before it starts", c.unit.code.describe(c.ranges[mark]))
+	if len(c.ranges) > mark && c.reversed(e, c.ranges[mark]) {
+		c.report(ruleRangeOrder, e.Unit.Section, e.Offset, "%s ends before it starts", c.describe(c.ranges[mark]))
 		return false
 	}
 	return true
@@ -105,18 +125,21 @@ func (c *checker) checkRanges(e program.Entry) bounds {
 	}
 	own, live := c.ranges[mark:], false
 	for _, r := range own {
-		if r.Low == r.High || outer.discarded || !c.unit.code.live(r.Low) {
+		if r.Low == r.High || !c.isLive(e, r) {
 			continue
 		}
-		if live = true; outer.from < outer.to && !covers(c.ranges[outer.from:outer.to], r) {
+		live = true
+		if outer.from < outer.to && !covers(c.ranges[outer.from:outer.to], r) {
 			c.report(ruleRangeNesting, e.Unit.Section, e.Offset, "%s covers %s, which the enclosing entry at %#x does not",
-				spell.Tag(e.Tag()), c.unit.code.describe(r), outer.owner)
+				spell.Tag(e.Tag()), c.describe(r), outer.owner)
 			break
 		}
 	}
+	if !live && len(c.scopes) > 0 {
+		return bounds{mark: mark}
+	}
 	c.ranges = c.ranges[:mark+len(merge(own))]
-	// The offsets inside a large discarded function can reach the addresses of live code.
-	return bounds{from: mark, to: len(c.ranges), owner: e.Offset, discarded: !live && len(c.scopes) > 0, mark: mark}
+	return bounds{from: mark, to: len(c.ranges), owner: e.Offset, mark: mark}
 }
 
 // merge sorts ranges and joins those that touch, in place.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A rule names a kind of finding. Scripts may depend on these names.
@@ -44,18 +45,58 @@ const (
 	ruleLimit         rule = "limit"
 )
 
-// A reporter prints and counts findings.
-type reporter struct {
-	w       *text.Writer
+// A tally is what the reporters of one run share.
+type tally struct {
 	options Options
-	count   *atomic.Int64
+	count   atomic.Int64
 	// said holds the errors of whole sections and files. Each is reported once, and not
 	// again for every value that it spoils.
-	said map[string]bool
+	said      map[string]bool
+	exhausted atomic.Bool           // the meter has run out, so what entries share goes unchecked
+	stopped   atomic.Pointer[error] // what has ended the run
+}
+
+func (t *tally) err() error {
+	if err := t.stopped.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// A reporter prints and counts findings.
+type reporter struct {
+	*tally
+	w *text.Writer
+}
+
+// stopOn ends the run if err is transient, and reports whether it is.
+func (r *reporter) stopOn(err error) bool {
+	if !work.IsTransient(err) {
+		return false
+	}
+	r.stopped.CompareAndSwap(nil, new(err))
+	return true
+}
+
+// isSettled reports whether err needs no finding of its caller's rule.
+func (r *reporter) isSettled(section *wire.Section, off uint64, err error) bool {
+	switch {
+	case err == nil || r.said[err.Error()]:
+	case !errors.Is(err, work.ErrTooLarge):
+		return r.stopOn(err)
+	case !work.IsTransient(err):
+		r.reportError(ruleLimit, section, off, err)
+	case !r.exhausted.Swap(true):
+		r.report(ruleLimit, section, off, "%v; the rest of them go unchecked", err)
+	}
+	return true
 }
 
 // report records a finding at an offset.
 func (r *reporter) report(broken rule, section *wire.Section, off uint64, format string, args ...any) {
+	if r.err() != nil {
+		return // it may only follow from that
+	}
 	r.count.Add(1)
 	if r.options.Quiet {
 		return
@@ -84,20 +125,23 @@ func (r *reporter) report(broken rule, section *wire.Section, off uint64, format
 // fault reports a decoder's error where it says that it lies, or else at off.
 // It returns whether there is an error.
 func (r *reporter) fault(broken rule, section *wire.Section, off uint64, err error) bool {
-	if err == nil || r.said[err.Error()] {
-		return err != nil
+	if !r.isSettled(section, off, err) {
+		r.reportError(broken, section, off, err)
 	}
+	return err != nil
+}
+
+func (r *reporter) reportError(broken rule, section *wire.Section, off uint64, err error) {
 	if e, ok := errors.AsType[*wire.Error](err); ok && e.Section != "" {
 		r.report(broken, &wire.Section{File: e.File, Name: e.Section}, e.Offset, "%s", e.Reason)
 	} else {
 		r.report(broken, section, off, "%v", err)
 	}
-	return true
 }
 
 // blame reports, at off, that what lies there leads to an error. It returns whether there is an error.
 func (r *reporter) blame(broken rule, section *wire.Section, off uint64, what string, err error) bool {
-	if err == nil || r.said[err.Error()] {
+	if r.isSettled(section, off, err) {
 		return err != nil
 	}
 	switch e, ok := errors.AsType[*wire.Error](err); {

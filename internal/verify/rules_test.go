@@ -157,7 +157,7 @@ func brokenFiles() []brokenFile {
 		{rulePackageIndex, ".debug_cu_index", "past the end", dt.ELF{}.With(".debug_cu_index", new(dt.Buf).U32(5).U32(1).U32(1).U32(2).U64(2).U64(0).U32(1).U32(0).U32(1).U32(0).U32(99).Bytes)},
 		{ruleFrame, ".debug_frame", "", plain.ELF().With(".debug_frame", contribution(func(b *dt.Buf) { b.U32(0x99).U64(0).U64(0) }))},
 		{ruleLimit, info, "nest too deeply", unitOf(deep).ELF()},
-		{ruleLimit, info, "overlap many times", unitOf(slices.Repeat([]*dt.Entry{variable(location)}, 1000)...).ELF().With(".debug_loclists", longList)},
+		{ruleLimit, info, "too large: its overlapping lists", unitOf(slices.Repeat([]*dt.Entry{variable(location)}, 1000)...).ELF().With(".debug_loclists", longList)},
 	}
 }
 

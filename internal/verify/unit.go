@@ -2,22 +2,22 @@ package verify
 
 import (
 	"debug/dwarf"
-	"errors"
 	"math"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
-	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // unitState is the unit being checked.
 type unitState struct {
 	*program.Unit
 	*imageFacts
+	code       *space.Code
 	lines      *line.Table
 	linesKnown bool // false if the table is damaged, or in a file that is not at hand
 	// How many indexes the unit's tables have room for.
@@ -35,7 +35,6 @@ type scope struct {
 }
 
 func (c *checker) checkUnit(u *program.Unit, ownsAbbrevs, ownsLines bool) {
-	defer u.Release()
 	table, err := u.Abbrevs()
 	if c.blame(ruleAbbreviation, u.Section, u.Offset, "the unit's abbreviations", err) {
 		return
@@ -53,6 +52,10 @@ func (c *checker) checkUnit(u *program.Unit, ownsAbbrevs, ownsLines bool) {
 		c.report(ruleEntry, u.Section, u.Offset, "the unit has no root entry")
 		return
 	}
+	c.unit.code, err = c.space.Code(c.meter, u)
+	if c.fault(ruleRangeList, u.Section, u.First, err) {
+		return
+	}
 	c.checkHeader(root)
 	c.checkSplit()
 	c.checkBases(root)
@@ -63,9 +66,6 @@ func (c *checker) checkUnit(u *program.Unit, ownsAbbrevs, ownsLines bool) {
 	}
 	c.checkMacros(root)
 	c.checkEntries(table)
-	if skeleton := u.Skeleton(); skeleton != nil {
-		skeleton.Release()
-	}
 }
 
 func (c *checker) checkAbbrevs(u *program.Unit, table *die.Table) {
@@ -137,13 +137,12 @@ func (c *checker) checkEntries(table *die.Table) {
 		e := program.Entry{Entry: w.Entry, Unit: u}
 		s := scope{offset: e.Offset, sibling: c.checkValues(e)}
 		s.bounds = c.checkRanges(e)
-		if c.scopes = append(c.scopes, s); !w.Abbrev.Children {
+		c.scopes = append(c.scopes, s)
+		if !w.Abbrev.Children {
 			c.leaveScope(w.End)
 		}
 	}
 	switch err := w.Err(); {
-	case errors.Is(err, work.ErrTooLarge):
-		c.fault(ruleLimit, u.Section, w.Offset, err)
 	case err != nil:
 		c.blame(ruleEntry, u.Section, w.Offset, "the rest of the unit cannot be read", err)
 	case len(c.scopes) > 0:

@@ -137,15 +137,15 @@ func describeTarget(from, to *program.Unit, off uint64) string {
 
 // leadsBack reports whether e is among its own origins and specifications.
 func leadsBack(e program.Entry) bool {
-	const longestCycle = 32
-	next := e
-	for range longestCycle {
-		if !next.Has(dwarf.AttrAbstractOrigin) && !next.Has(dwarf.AttrSpecification) {
-			return false
-		}
-		if next, _ = next.Origin(); next.Key() == e.Key() { // a broken link is its own finding
+	isFirst := true
+	for origin := range e.Origins() { // a broken link is its own finding
+		if !isFirst && origin.Key() == e.Key() {
 			return true
 		}
+		if !origin.Has(dwarf.AttrAbstractOrigin) && !origin.Has(dwarf.AttrSpecification) {
+			break
+		}
+		isFirst = false
 	}
 	return false
 }

@@ -1,12 +1,12 @@
 // Package verify checks debug information against the rules of the standard that a reader
 // depends on. It goes on after damage, and accepts what compilers and linkers ordinarily write.
 //
-// It imports program and the packages below it, spell and text.
+// It imports the address space, program and the packages below it, spell and text.
 package verify
 
 import (
+	"context"
 	"slices"
-	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
@@ -19,25 +19,33 @@ type Options struct {
 	JSON  bool // print one object for each finding, and no summary
 }
 
-// Run checks the units of p, its split files and its supplementary file, and then their other
-// tables. It prints the findings in that order, and returns their number.
+// Run is Check without a context.
 func Run(w *text.Writer, p *program.Program, o Options) (findings int) {
-	var count atomic.Int64
-	plan := newPlan(p.Placed(), &reporter{w: w, options: o, count: &count})
-	text.InOrder(w, slices.Values(plan.jobs), func(w *text.Writer) func(job) {
-		c := &checker{plan: plan, reporter: reporter{w: w, options: o, count: &count, said: plan.said}}
-		return func(check job) { check(c) }
-	})
-	findings = int(count.Load())
-	if !o.Quiet && !o.JSON {
-		printSummary(w, p.Name, plan.units, findings)
-	}
+	findings, err := Check(p.Meter(context.Background()), w, p, o)
+	w.Warn(err)
 	return findings
 }
 
-// Check is Run within a meter. An error says why the check could not be finished.
+// Check checks the units of p, its split files and its supplementary file, and then their other
+// tables. It prints the findings in that order, and returns their number. An error says nothing
+// about the file: it is the system's or the context's, and has ended the check.
 func Check(m *work.Meter, w *text.Writer, p *program.Program, o Options) (findings int, err error) {
-	return Run(w, p, o), m.Err()
+	all := &tally{options: o, said: map[string]bool{}}
+	plan := newPlan(m, p.Placed(), &reporter{all, w})
+	text.InOrder(w, slices.Values(plan.jobs), func(w *text.Writer) func(job) {
+		c := &checker{plan: plan, reporter: reporter{all, w}}
+		return func(check job) {
+			c.stopOn(m.Err())
+			if c.err() == nil {
+				check(c)
+			}
+		}
+	})
+	findings = int(all.count.Load())
+	if !o.Quiet && !o.JSON && all.err() == nil {
+		printSummary(w, p.Name, plan.units, findings)
+	}
+	return findings, all.err()
 }
 
 // A job checks one unit or one table.

@@ -17,13 +17,20 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
+
+// smallAllowance is enough for every fixture, and soon spent by a file that asks for quadratic work.
+type smallAllowance struct{}
+
+func (smallAllowance) WorkLimit() (string, int64) { return "input", 16 << 20 }
 
 func run(t testing.TB, p *program.Program, o Options) (string, int) {
 	t.Helper()
 	var out strings.Builder
 	w := text.NewWriter(&out, false, func(err error) { t.Error(err) })
-	n := Run(w, p, o)
+	n, err := Check(work.NewMeter(t.Context(), smallAllowance{}), w, p, o)
+	check(t, err)
 	check(t, w.Flush())
 	return out.String(), n
 }
