@@ -10,7 +10,7 @@ import (
 
 type dataState struct {
 	offsets work.Lazy[*link.Offsets]
-	linked  work.Lazy[*link.Sections]
+	linked  link.Linked
 }
 
 // DWARF returns the whole program's debug information. Each call returns a new Data over
@@ -20,27 +20,29 @@ type dataState struct {
 // is [ErrNoDWARF], a [*MissingError], a [*FormatError], or [ErrTooLarge], which it also is past
 // the 4 GiB that a Data can address.
 func (f *File) DWARF() (*dwarf.Data, error) {
-	sections, err := f.linked.Get(func() (*link.Sections, error) { return link.Link(f.stored) })
-	if err != nil {
-		return nil, public(err)
-	}
-	data, err := sections.Data()
-	return data, public(err)
+	return call(f, func(m *work.Meter) (*dwarf.Data, error) {
+		return f.linked.Data(m, f.stored, link.Options{RepairTypes: f.config.RepairTypes})
+	})
 }
 
 // Offset returns the entry's offset in the Data that [File.DWARF] returns. It opens every
 // companion, as DWARF does, but links nothing.
 func (e Entry) Offset() (dwarf.Offset, error) {
-	entry, err := e.read()
-	if err != nil {
-		return 0, public(err)
+	if e.file == nil {
+		_, err := e.read()
+		return 0, err
 	}
-	offsets, err := e.file.dataOffsets()
-	if err != nil {
-		return 0, public(err)
-	}
-	off, err := offsets.Of(entry)
-	return off, public(err)
+	return call(e.file, func(*work.Meter) (dwarf.Offset, error) {
+		entry, err := e.read()
+		if err != nil {
+			return 0, err
+		}
+		offsets, err := e.file.dataOffsets()
+		if err != nil {
+			return 0, err
+		}
+		return offsets.Of(entry)
+	})
 }
 
 func (f *File) dataOffsets() (*link.Offsets, error) {
@@ -50,13 +52,15 @@ func (f *File) dataOffsets() (*link.Offsets, error) {
 // EntryAt returns the entry at an offset of the Data that [File.DWARF] returns.
 // The error is [ErrNotFound] if none starts there.
 func (f *File) EntryAt(off dwarf.Offset) (Entry, error) {
-	offsets, err := f.dataOffsets()
-	if err != nil {
-		return Entry{}, public(err)
-	}
-	e, err := offsets.EntryAt(off)
-	if err == nil && !e.Valid() {
-		err = fmt.Errorf("%s: entry at offset %#x: %w", f.placed.Name, off, ErrNotFound)
-	}
-	return f.entry(e), public(err)
+	return call(f, func(*work.Meter) (Entry, error) {
+		offsets, err := f.dataOffsets()
+		if err != nil {
+			return Entry{}, err
+		}
+		e, err := offsets.EntryAt(off)
+		if err == nil && !e.Valid() {
+			err = fmt.Errorf("%s: entry at offset %#x: %w", f.placed.Name, off, ErrNotFound)
+		}
+		return f.entry(e), err
+	})
 }

@@ -181,7 +181,7 @@ func TestPaddingBetweenUnits(t *testing.T) {
 func TestConstantsThatAreOffsets(t *testing.T) {
 	member := func(file string, form dt.Form) []byte {
 		return buildUnits(dt.Unit{Version: 4, Root: namedRoot(file, dt.Num(dwarf.AttrStmtList, form, 0)),
-			Lines: &dt.LineTable{Files: []dt.File{{Name: file}}, Rows: []dt.Row{{File: 1, Line: 1}, {Address: 1, End: true}}}}).ELF().Bytes()
+			Lines: &dt.LineTable{Files: []dt.File{{Name: file}}, Rows: []dt.Row{{Address: 16, File: 1, Line: 1}, {Address: 17, End: true}}}}).ELF().Bytes()
 	}
 	d := treeOf(t, fileOfBytes(t, arOf(member("a.c", dt.FormData4), member("b.c", dt.FormData4))))
 	if got := d.rows(d.roots[1])[0].File.Name; got != "b.c" {

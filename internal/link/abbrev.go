@@ -3,12 +3,13 @@ package link
 import (
 	"debug/dwarf"
 	"encoding/binary"
+	"math"
 	"slices"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A dialect is what decides the linked form of a value, apart from its own form.
@@ -100,14 +101,15 @@ func (d dialect) asConstant(attr dwarf.Attr, form die.Form) (die.Form, bool) {
 
 // A linkedTable is an abbreviation table as debug/dwarf gets it, shared by the units that shared the original.
 type linkedTable struct {
-	encoded  work.Lazy[struct{}]
-	bytes    []byte // without the terminator
+	encoded, masked sync.Once
+
+	bytes    []byte // without the terminator; nil if the original serves
 	used     map[uint64]bool
 	count    uint64 // with no gaps in the codes, used is nil and this is the last one
 	hasStubs bool
 	patched  []specMask // by Abbrev.Index
 
-	roots  map[string]uint64 // the codes of the abbreviations added for roots
+	added  map[string]uint64 // the codes of new abbreviations
 	offset uint64
 }
 
@@ -121,7 +123,12 @@ func tableKeyOf(u *program.Unit) tableKey {
 	return tableKey{u.Image, u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset, dialectOf(u)}
 }
 
+// encode writes the table, unless another of its units has.
 func (t *linkedTable) encode(table *die.Table, d dialect) {
+	t.encoded.Do(func() { t.write(table, d) })
+}
+
+func (t *linkedTable) write(table *die.Table, d dialect) {
 	// A reference narrower than four bytes, as dwz makes them, cannot be aimed past a stub.
 	// The stub then becomes a typedef of its type, which debug/dwarf does follow.
 	aliasStubs := false
@@ -184,16 +191,55 @@ func (t *linkedTable) nextCode() uint64 {
 	return t.count + 1
 }
 
-// addRoot returns the code of an abbreviation, given without its code, and adds it if it is new.
-func (t *linkedTable) addRoot(abbrev []byte) uint64 {
-	code, ok := t.roots[string(abbrev)]
+// add returns the code of an abbreviation, given without its code, and adds it if it is new.
+func (t *linkedTable) add(abbrev []byte) uint64 {
+	code, ok := t.added[string(abbrev)]
 	if !ok {
-		if t.roots == nil {
-			t.roots = map[string]uint64{}
+		if t.added == nil {
+			t.added = map[string]uint64{}
 		}
 		code = t.nextCode()
-		t.roots[string(abbrev)], t.count = code, code
+		t.added[string(abbrev)], t.count = code, code
 		t.bytes = append(binary.AppendUvarint(t.bytes, code), abbrev...)
 	}
 	return code
+}
+
+// writeAbbrevs joins the tables, and writes the headers that name them. Equal tables are written
+// once, since debug/dwarf decodes each that it is given.
+func (l *linker) writeAbbrevs() (out []byte, err error) {
+	if !l.rebases {
+		original, err := l.units[0].unit.Image.Abbrev.Load()
+		if err != nil {
+			return nil, err
+		}
+		// The last table may lack its terminator, which Go 1.27 requires.
+		out = slices.Concat(original.Data, []byte{0})
+	}
+	type key struct {
+		bytes   string
+		version uint16 // debug/dwarf keeps one set of classes for each offset, and they depend on this
+	}
+	offsets, placed := map[key]uint64{}, map[*linkedTable]bool{}
+	for i := range l.units {
+		ul := &l.units[i]
+		t := ul.table
+		if t.bytes == nil {
+			continue
+		}
+		if !placed[t] {
+			k := key{string(t.bytes), ul.encoding.Version}
+			off, ok := offsets[k]
+			if !ok {
+				off, out = uint64(len(out)), append(append(out, t.bytes...), 0)
+				offsets[k] = off
+			}
+			t.offset, placed[t] = off, true
+		}
+		ul.writeHeader()
+	}
+	if size := uint64(len(out)); size > math.MaxUint32 {
+		return nil, errTooLarge(l.program, ".debug_abbrev", size)
+	}
+	return out, nil
 }

@@ -9,15 +9,19 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A unitLinker patches the copy of one unit.
+// A unitLinker links one unit.
 type unitLinker struct {
 	*linker
 	dialect
+	claim
 	unit    *program.Unit
+	root    program.Entry // not Valid if the unit is empty
 	table   *linkedTable
 	start   uint64 // of the unit in the linked section
-	out     []byte
+	out     []byte // its bytes there, before the patches
 	pending pending
+
+	isFalseSkeleton bool
 }
 
 // bytesAt returns the copy of [off, end) of the unit's section.
@@ -31,12 +35,8 @@ func (ul *unitLinker) patchEntries() error {
 	if err != nil {
 		return err
 	}
-	defer u.Release()
-	_, _ = ul.table.encoded.Get(func() (none struct{}, _ error) {
-		ul.table.encode(table, ul.dialect)
-		ul.table.patched = ul.patchedSpecs(table)
-		return none, nil
-	})
+	ul.table.encode(table, ul.dialect)
+	ul.table.masked.Do(func() { ul.table.patched = ul.patchedSpecs(table) })
 	copy(ul.out, u.Section.Data[u.Offset:u.End])
 
 	var v die.Value
@@ -58,7 +58,7 @@ func (ul *unitLinker) patchEntries() error {
 			if spec.Form == die.FormIndirect {
 				putULEB(ul.bytesAt(start, v.Offset), uint64(ul.form(v.Attr, v.Form)))
 			}
-			if err := ul.patch(&v, ul.bytesAt(v.Offset, c.Pos())); err != nil {
+			if err := ul.patch(&w.Entry, &v, ul.bytesAt(v.Offset, c.Pos())); err != nil {
 				return err
 			}
 		}
@@ -115,8 +115,8 @@ func isAlwaysOffset(attr dwarf.Attr) bool {
 	return false
 }
 
-// patch rewrites dst, the copy of v.
-func (ul *unitLinker) patch(v *die.Value, dst []byte) error {
+// patch rewrites dst, the copy of a value of e.
+func (ul *unitLinker) patch(e *die.Entry, v *die.Value, dst []byte) error {
 	u := ul.unit
 	switch {
 	case v.Class == die.ClassConstant && isAlwaysOffset(v.Attr):
@@ -124,7 +124,7 @@ func (ul *unitLinker) patch(v *die.Value, dst []byte) error {
 			return u.Section.Errorf(v.Offset, "form %#x cannot hold an offset into another section", uint16(v.Form))
 		}
 		v.Class = die.ClassOffset
-		return ul.patchOffset(v, dst)
+		return ul.patchOffset(e, v, dst)
 	case (v.Class == die.ClassSupRef || v.Class == die.ClassSupStrp) && !ul.hasSupplement:
 		if _, err := u.Image.Supplement(v); !ul.program.Tolerates(err) {
 			return err
@@ -140,7 +140,7 @@ func (ul *unitLinker) patch(v *die.Value, dst []byte) error {
 	case v.IsExpression():
 		return ul.patchExpression(v.Bytes, dst[len(dst)-len(v.Bytes):], v, 0)
 	case u.IsOffset(v):
-		return ul.patchOffset(v, dst)
+		return ul.patchOffset(e, v, dst)
 	case v.Class == die.ClassAddressIndex && ul.noAddresses && ul.form(v.Attr, v.Form) == die.FormUdata:
 		if v.Form == die.FormLLVMAddrxOffset {
 			v.Uint >>= 32
@@ -165,7 +165,9 @@ func (ul *unitLinker) patchReference(v *die.Value, dst []byte) error {
 		return err
 	}
 	if v.Class == die.ClassSignature { // each copy of a type unit leads to the one that is kept
-		to, _ = ul.program.TypeUnit(v.Uint)
+		if to, err = ul.program.TypeUnit(v.Uint); err != nil {
+			return err
+		}
 		off = to.Offset + to.TypeOffset
 	}
 	// debug/dwarf ignores DW_AT_signature, and takes a stub for an empty struct.
@@ -175,11 +177,9 @@ func (ul *unitLinker) patchReference(v *die.Value, dst []byte) error {
 			return err
 		}
 		if signature, ok := target.Value(dwarf.AttrSignature); ok && signature.Class == die.ClassSignature {
-			if to, _ = ul.program.TypeUnit(signature.Uint); to == nil {
-				_, err := target.PastStub()
+			if to, off, err = to.Target(&signature); err != nil {
 				return err
 			}
-			off = to.Offset + to.TypeOffset
 		} else if v.Class == die.ClassUnitRef {
 			return nil
 		}
@@ -206,6 +206,9 @@ func (ul *unitLinker) patchExpression(code, dst []byte, v *die.Value, depth int)
 		switch {
 		case r.RefersToInfo():
 			to, off, err := ul.unit.Target(&die.Value{Class: die.ClassInfoRef, Offset: v.Offset, Uint: r.Args[0]})
+			if transient(err) != nil {
+				return err
+			}
 			if err != nil {
 				continue // GCC writes 0 for a variable that it dropped
 			}
@@ -224,13 +227,13 @@ func (ul *unitLinker) patchExpression(code, dst []byte, v *die.Value, depth int)
 }
 
 // patchOffset rebases an offset into another section.
-func (ul *unitLinker) patchOffset(v *die.Value, dst []byte) error {
+func (ul *unitLinker) patchOffset(e *die.Entry, v *die.Value, dst []byte) error {
 	u, img := ul.unit, ul.unit.Image
 	var into *joined
 	var section *object.Section
 	switch {
 	case u.IsRangeList(v):
-		return ul.patchRanges(v, dst)
+		return ul.patchRanges(e, v, dst)
 	case v.Attr == dwarf.AttrStmtList:
 		off, _ := u.LinesOffset()
 		if off >= img.Line.Size && len(ul.line.parts) > 0 && img.Line != ul.line.parts[len(ul.line.parts)-1] {

@@ -60,32 +60,27 @@ func mayUse(a *die.Abbrev, wanted func(die.Class, die.Form) bool) bool {
 
 // checkFirstDecode bounds the strings that debug/dwarf copies when it decodes each root with
 // base 0, since those of every root may be one long string of the first unit.
-func (s *Sections) checkFirstDecode(tables stringTables, bigEndian bool) error {
-	offsets := wire.Section{Data: s.strOffsets, BigEndian: bigEndian}
-	left := 64<<20 + 16*(int64(len(s.info))+int64(len(s.str)))
+func (l *linker) checkFirstDecode(s *sections) (err error) {
+	offsets := wire.Section{Data: s.strOffsets, BigEndian: l.bigEndian}
 	spend := func(t *stringTable, index uint64) {
-		if c := offsets.At(index * uint64(t.width)); left >= 0 {
-			if off := c.Uint(t.width); off < uint64(len(s.str)) {
-				text, _, _ := bytes.Cut(s.str[off:], []byte{0})
-				left -= int64(len(text))
-			}
+		c := offsets.At(index * uint64(t.width))
+		if off := c.Uint(t.width); err == nil && off < uint64(len(s.str)) {
+			text, _, _ := bytes.Cut(s.str[off:], []byte{0})
+			err = l.meter.Spend(int64(len(text)), rootStrings)
 		}
 	}
-	for u, t := range tables.of {
-		root, _ := u.Root() // the survey has had the error
-		for v := range root.All() {
-			if v.Class == die.ClassStringIndex {
+	for i := range l.units {
+		t := l.stringTables.of[l.units[i].unit]
+		for v := range l.units[i].root.All() {
+			if t != nil && v.Class == die.ClassStringIndex {
 				spend(t, v.Uint)
 			}
 		}
 	}
-	for _, t := range tables.list {
+	for _, t := range l.stringTables.list {
 		for i := range t.added {
 			spend(t, t.addedIndex(i))
 		}
 	}
-	if left < 0 {
-		return &wire.Error{File: s.name, Reason: "the strings of the units' roots are far longer than the file"}
-	}
-	return nil
+	return err
 }

@@ -3,6 +3,7 @@ package link
 import (
 	"encoding/binary"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 )
 
@@ -13,6 +14,8 @@ type joined struct {
 	bases map[*object.Section]uint64
 	size  uint64 // of the parts
 	extra []byte
+
+	strings map[string]uint64 // among the extra bytes
 }
 
 func (j *joined) add(s *object.Section) {
@@ -29,25 +32,42 @@ func (j *joined) add(s *object.Section) {
 // end returns the offset of the next extra byte.
 func (j *joined) end() uint64 { return j.size + uint64(len(j.extra)) }
 
-// bytes returns the contents. A lone part, to which nothing was added, is not copied: it
-// starts at 0, so nothing in it is patched either.
+// addString returns the offset of a string among the extra bytes, and adds it if it is new.
+func (j *joined) addString(text string) uint64 {
+	offset, ok := j.strings[text]
+	if !ok {
+		if j.strings == nil {
+			j.strings = map[string]uint64{}
+		}
+		offset = j.end()
+		j.strings[text], j.extra = offset, append(append(j.extra, text...), 0)
+	}
+	return offset
+}
+
+// bytes returns the contents, which the caller must not change. A lone part is not copied if
+// nothing was added.
 func (j *joined) bytes() ([]byte, error) {
+	if len(j.parts) != 1 || len(j.extra) > 0 {
+		return j.copy()
+	}
+	part, err := j.parts[0].Load()
+	if err != nil {
+		return nil, err
+	}
+	return part.Data, nil
+}
+
+// copy returns the contents in a new buffer, or nil if there are none.
+func (j *joined) copy() ([]byte, error) {
 	if err := object.LoadAll(j.parts...); err != nil || j.end() == 0 {
 		return nil, err
 	}
-	if len(j.parts) == 1 && len(j.extra) == 0 {
-		return j.parts[0].Bytes().Data, nil
-	}
-	return j.copy(), nil
-}
-
-// copy returns the contents in a new buffer. The parts must have loaded.
-func (j *joined) copy() []byte {
 	out := object.NewBuffer(j.end())[:0]
 	for _, s := range j.parts {
 		out = append(out, s.Bytes().Data...)
 	}
-	return append(out, j.extra...)
+	return append(out, j.extra...), nil
 }
 
 // An order writes integers in the program's byte order.
@@ -66,6 +86,12 @@ func (o order) put(dst []byte, v uint64) bool {
 		dst[i], v = byte(v), v>>8
 	}
 	return v == 0
+}
+
+// get is the reverse of put.
+func (o order) get(src []byte) uint64 {
+	c := (&wire.Section{Data: src, BigEndian: o.bigEndian}).At(0)
+	return c.Uint(uint8(len(src)))
 }
 
 func (o order) append(b []byte, v uint64, size uint8) []byte {

@@ -1,107 +1,72 @@
 // Package link writes the sections that debug/dwarf needs for a whole program, and builds
 // the Data from them.
 //
-// It may change how a fact is encoded or where it lives, never the fact. Every value keeps its
-// width, so entries do not move within their units. A file that needs no rewriting gets none,
-// and no pass over its entries. What this relies on debug/dwarf to tolerate is pinned by
-// tolerance_test.go.
-//
-// It imports the decoders, object, program and parallel.
+// It may change how a fact is encoded or where it lives, never the fact. It takes out code that
+// the linker dropped, and lays out the rest as the methods of debug/dwarf assume. No entry moves
+// within its unit, and a file that needs no rewriting gets no pass over its entries. What this
+// relies on debug/dwarf to tolerate is pinned by tolerance_test.go.
 package link
 
 import (
 	"debug/dwarf"
 	"errors"
-	"math"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
-	"github.com/dwarfdump/dwarfdump/internal/object"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// Sections are the linked bytes of a program. They never change, so many Datas can share them.
-type Sections struct {
+// Options say what to repair beyond that which only corrects.
+type Options struct {
+	RepairTypes bool
+}
+
+// A Linked makes the Datas of one program. Its zero value is ready, and it is safe for concurrent use.
+type Linked struct {
+	sections work.Lazy[*sections]
+}
+
+// Data returns a new Data of p, which must not be mapped. The first call links it, so each must
+// give the same program and options.
+func (l *Linked) Data(m *work.Meter, p *program.Program, options Options) (*dwarf.Data, error) {
+	s, err := l.sections.Get(func() (*sections, error) { return link(m, p, options) })
+	if err != nil {
+		return nil, err
+	}
+	d := s.first.Swap(nil)
+	if d == nil {
+		if d, err = s.begin(); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.finish(d); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// sections are the linked bytes of a program. They never change, so many Datas can share them.
+type sections struct {
 	name string
 	// roots lists the version 5 roots, which debug/dwarf decodes on first sight.
 	roots []dwarf.Offset
+	first atomic.Pointer[dwarf.Data] // begun while linking
 
 	info, abbrev, line, str, lineStr, strOffsets, addr, ranges, rngLists []byte
 }
 
-// shared returns the sections of an image that go into a Data as they are, the usually largest first.
-func shared(img *program.Image) []*object.Section {
-	return []*object.Section{img.Str, img.Line, img.RngLists, img.Ranges, img.StrOffsets, img.Addr, img.LineStr}
-}
-
-// Link links p, which must not be mapped.
-func Link(p *program.Program) (*Sections, error) {
-	if err := p.Err(); err != nil {
-		return nil, err
-	}
-	var known []*object.Section
-	for _, m := range p.Modules {
-		for _, s := range append(shared(m.Image), m.Image.Info, m.Image.Types, m.Image.Abbrev) {
-			if s.Size > math.MaxUint32 {
-				return nil, errTooLarge(p, s.Name, s.Size)
-			}
-		}
-		known = append(known, shared(m.Image)...)
-	}
-	// Listing the units inflates .debug_info, so the other sections load beside it.
-	// Whoever needs one that fails reports that.
-	var ahead parallel.Group
-	ahead.Go(func() { _ = object.LoadAll(known...) })
-	defer ahead.Wait()
-
-	offsets, err := NewOffsets(p)
-	if err != nil {
-		return nil, err
-	}
-	images, _ := p.Images() // NewOffsets has had the error
-	rewrite, err := survey(p, offsets.units, images)
-	if err != nil {
-		return nil, err
-	}
-	s := &Sections{name: p.Name}
-	for i, u := range offsets.units {
-		if linkedVersion(u) >= 5 && u.First < u.End {
-			s.roots = append(s.roots, dwarf.Offset(offsets.starts[i]+headerSize(u)))
-		}
-	}
-	if rewrite {
-		return s, newLinker(p, offsets, images).link(s)
-	}
-	return s, s.share(images[0], offsets)
-}
-
-// share takes the sections of a lone image as they are.
-func (s *Sections) share(img *program.Image, offsets *Offsets) error {
-	if err := object.LoadAll(append(shared(img), img.Info)...); err != nil {
-		return err
-	}
-	data := func(section *object.Section) []byte { return section.Bytes().Data }
-	s.info, s.abbrev, s.line = data(img.Info)[:offsets.size], data(img.Abbrev), data(img.Line)
-	s.str, s.lineStr, s.addr = data(img.Str), data(img.LineStr), data(img.Addr)
-	s.ranges, s.rngLists = data(img.Ranges), data(img.RngLists)
-
-	tables, err := listStringTables(offsets.units)
-	if err != nil || len(tables.list) == 0 {
-		return err
-	}
-	s.strOffsets = make([]byte, img.StrOffsets.Size)
-	for _, t := range tables.list {
-		copy(s.strOffsets[t.base:], data(img.StrOffsets)[t.base:t.end])
-	}
-	return s.checkFirstDecode(tables, img.File.BigEndian())
-}
-
-// Data returns a new Data over the sections.
-func (s *Sections) Data() (*dwarf.Data, error) {
+// begin does the slow part of making a Data. It reads only the abbreviations and the headers
+// of the units, so all else may still be written meanwhile.
+func (s *sections) begin() (*dwarf.Data, error) {
 	d, err := dwarf.New(s.abbrev, nil, nil, s.info, s.line, nil, s.ranges, s.str)
 	if err != nil {
 		return nil, s.refused(err)
 	}
+	return d, nil
+}
+
+func (s *sections) finish(d *dwarf.Data) error {
 	rngLists := s.rngLists
 	if rngLists == nil { // or else debug/dwarf looks for the lists of version 5 in .debug_ranges
 		rngLists = []byte{}
@@ -110,7 +75,7 @@ func (s *Sections) Data() (*dwarf.Data, error) {
 		".debug_addr": s.addr, ".debug_line_str": s.lineStr, ".debug_str_offsets": s.strOffsets, ".debug_rnglists": rngLists,
 	} {
 		if err := d.AddSection(name, contents); err != nil {
-			return nil, s.refused(err)
+			return s.refused(err)
 		}
 	}
 	// A Reader writes to a version 5 unit on its first visit, and reports a failure there
@@ -119,15 +84,16 @@ func (s *Sections) Data() (*dwarf.Data, error) {
 	for _, root := range s.roots {
 		r.Seek(root)
 		if _, err := r.Next(); err != nil {
-			return nil, s.refused(err)
+			return s.refused(err)
 		}
 	}
-	return d, nil
+	return nil
 }
 
-func (s *Sections) refused(err error) error {
+func (s *sections) refused(err error) error {
+	const prefix = "debug/dwarf cannot read this: "
 	if e, ok := errors.AsType[dwarf.DecodeError](err); ok {
-		return &wire.Error{File: s.name, Section: ".debug_" + e.Name, Offset: uint64(e.Offset), Reason: "debug/dwarf cannot read this: " + e.Err}
+		return &wire.Error{File: s.name, Section: ".debug_" + e.Name, Offset: uint64(e.Offset), Reason: prefix + e.Err}
 	}
-	return &wire.Error{File: s.name, Reason: "debug/dwarf cannot read this: " + err.Error()}
+	return &wire.Error{File: s.name, Reason: prefix + err.Error()}
 }

@@ -1,41 +1,142 @@
 package link
 
 import (
+	"debug/dwarf"
 	"math"
-	"sync/atomic"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
-	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// A linker rewrites a program. Entries are patched on every core. What adds to a section comes
-// after that, in the order of the units, so that the result is always the same.
+// A linker links one program. It works on every core. What adds to a section does so in the
+// order of the units, so that the result is always the same.
 type linker struct {
 	order
+	Options
+	meter   *work.Meter
 	program *program.Program
+	space   *space.Space
 	offsets *Offsets
-	info    []byte
 	units   []unitLinker
-	tables  []*linkedTable
+
+	// rebases says that values must be rewritten, since they point at something that moves or
+	// have a form that debug/dwarf cannot follow. Otherwise the program is one image.
+	rebases bool
+	info    []byte
+	patches []patch // for info. They come last, so that everything is read from the original
 
 	str, lineStr, line, addr, ranges, rngLists joined
-	// The Data has none of these, but offsets into them count as Sections says.
+	// The Data has none of these, but offsets into them count as the manual says.
 	loc, locLists, macro, macInfo joined
 
 	stringTables     stringTables
 	stringTablesSize uint64
-	addedStrings     map[string]uint64
 	hasTypeUnits     bool
-	rangesLeft       atomic.Int64 // bytes that transcoded lists may still take
+
+	linePrograms work.Keyed[place, *lineProgram]
+	drops        work.Keyed[*program.Unit, []drop]
 }
 
-func newLinker(p *program.Program, offsets *Offsets, images []*program.Image) *linker {
-	l := &linker{order: order{images[0].File.BigEndian()}, program: p, offsets: offsets, addedStrings: map[string]uint64{}}
+// A place is an offset in an original section.
+type place struct {
+	section *object.Section
+	offset  uint64
+}
+
+// A patch is new bytes for an offset.
+type patch struct {
+	offset uint64
+	bytes  []byte
+}
+
+// shared returns the sections of an image that go into a Data, the usually largest first.
+func shared(img *program.Image) []*object.Section {
+	return []*object.Section{img.Str, img.Line, img.RngLists, img.Ranges, img.StrOffsets, img.Addr, img.LineStr}
+}
+
+func link(m *work.Meter, p *program.Program, options Options) (*sections, error) {
+	if err := p.Err(); err != nil {
+		return nil, err
+	}
+	for _, module := range p.Modules {
+		for _, s := range append(shared(module.Image), module.Image.Info, module.Image.Types, module.Image.Abbrev) {
+			if s.Size > math.MaxUint32 {
+				return nil, errTooLarge(p, s.Name, s.Size)
+			}
+		}
+	}
+	l := &linker{Options: options, meter: m, program: p, space: space.New(p)}
+	var ahead parallel.Group
+	ahead.Go(l.workAhead)
+	defer ahead.Wait()
+
+	s := &sections{name: p.Name}
+	for _, step := range []func() error{l.listUnits, l.survey, l.claimCode, l.rebaseEntries, l.reencodeEntries} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	for i, u := range l.offsets.units {
+		if linkedVersion(u) >= 5 && u.First < u.End {
+			s.roots = append(s.roots, dwarf.Offset(l.offsets.starts[i]+headerSize(u)))
+		}
+	}
+	if err := l.join(s); err != nil {
+		return nil, err
+	}
+	if err := l.repair(s); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// workAhead uses the time that .debug_info takes to load. Its results and its errors are left
+// for the step that needs them, which tries again after a transient one.
+func (l *linker) workAhead() {
+	var known []*object.Section
+	for _, m := range l.program.Modules {
+		known = append(known, shared(m.Image)...)
+	}
+	img := l.program.Modules[0].Image
+	if !isCompressed(img.Info) || img.File.Relocatable() {
+		_ = object.LoadAll(known...)
+		return
+	}
+	// Inflating keeps one core busy for longest, so take no time from it.
+	for _, s := range known {
+		if _, err := s.Load(); err != nil {
+			return
+		}
+	}
+	for off := uint64(0); off < img.Line.Size; {
+		p, err := l.lineProgramAt(img, off)
+		if err != nil {
+			return
+		}
+		off = p.table.End
+	}
+}
+
+func isCompressed(s *object.Section) bool { return s.Size > 0 && s.Pieces[0].Compression != 0 }
+
+func (l *linker) listUnits() (err error) {
+	if l.offsets, err = NewOffsets(l.program); err != nil {
+		return err
+	}
+	images, err := l.program.Images()
+	if err != nil {
+		return err
+	}
+	if err := checkImages(l.program, l.offsets.units, images); err != nil {
+		return err
+	}
+	l.bigEndian, l.rebases = images[0].File.BigEndian(), len(images) > 1 || images[0].IsDWO
 	for _, img := range images {
 		l.str.add(img.Str)
 		l.lineStr.add(img.LineStr)
@@ -50,72 +151,145 @@ func newLinker(p *program.Program, offsets *Offsets, images []*program.Image) *l
 			l.macInfo.add(img.File.Section(".debug_macinfo"))
 		}
 	}
-	l.rangesLeft.Store(16*int64(l.ranges.size+l.rngLists.size) + 1<<20)
-
 	tables := map[tableKey]*linkedTable{}
-	l.units = make([]unitLinker, len(offsets.units))
-	for i, u := range offsets.units {
+	l.units = make([]unitLinker, len(l.offsets.units))
+	for i, u := range l.offsets.units {
 		key := tableKeyOf(u)
 		if tables[key] == nil {
 			tables[key] = &linkedTable{}
-			l.tables = append(l.tables, tables[key])
 		}
-		l.units[i] = unitLinker{linker: l, unit: u, dialect: key.dialect, table: tables[key], start: offsets.starts[i]}
+		l.units[i] = unitLinker{linker: l, unit: u, dialect: key.dialect, table: tables[key], start: l.offsets.starts[i]}
 		l.hasTypeUnits = l.hasTypeUnits || u.IsTypeUnit()
 	}
-	return l
+	return nil
 }
 
-func (l *linker) link(s *Sections) (err error) {
+// scan visits each unit on every core.
+func (l *linker) scan(visit func(*unitLinker) error) error {
+	return program.Scan(l.meter, l.offsets.units, func(i int, _ *program.Unit) error { return visit(&l.units[i]) })
+}
+
+// rebaseEntries fills in l.info, which is the original if no value needs rewriting.
+func (l *linker) rebaseEntries() (err error) {
 	if l.stringTables, err = listStringTables(l.offsets.units); err != nil {
 		return err
 	}
-	l.stringTablesSize = l.stringTables.place()
-	if err := l.checkSizes(); err != nil {
-		return err
+	if l.rebases {
+		l.stringTablesSize = l.stringTables.place()
+		if err := l.checkSizes(); err != nil {
+			return err
+		}
+		l.info = object.NewBuffer(l.offsets.size)
+	} else {
+		original, err := l.units[0].unit.Source.Load()
+		if err != nil {
+			return err
+		}
+		l.info = original.Data[:l.offsets.size]
 	}
-	l.info = object.NewBuffer(l.offsets.size)
-	err = parallel.Each(len(l.units), func(i int) error {
-		ul := &l.units[i]
-		ul.out = l.info[ul.start:l.offsets.end(i)]
-		return ul.patchEntries()
-	})
-	if err != nil {
-		return err
+	for i := range l.units {
+		l.units[i].out = l.info[l.units[i].start:l.offsets.end(i)]
 	}
-	var root rootWriter
+	if !l.rebases {
+		return nil
+	}
+	return l.scan((*unitLinker).patchEntries)
+}
+
+// reencodeEntries gives entries the abbreviations that they need, and the units their headers.
+func (l *linker) reencodeEntries() error {
+	var w entryWriter
+	changes := false
 	for i := range l.units {
 		ul := &l.units[i]
+		if err := l.meter.Err(); err != nil {
+			return err
+		}
 		if err := ul.addPending(); err != nil {
 			return err
 		}
-		if err := root.rewrite(ul); err != nil {
+		w.unitLinker = ul
+		if err := w.rewriteRoot(); err != nil {
 			return err
 		}
+		changes = changes || ul.hasDropped || ul.table.bytes != nil
 	}
-	if err := l.checkSizes(); err != nil {
-		return err
+	if changes && !l.rebases {
+		l.info = append(object.NewBuffer(l.offsets.size)[:0], l.info...)
 	}
-	s.info, s.abbrev = l.info, l.writeAbbrevs()
-	if size := uint64(len(s.abbrev)); size > math.MaxUint32 {
-		return errTooLarge(l.program, ".debug_abbrev", size)
-	}
-	for i := range l.units {
-		l.units[i].writeHeader()
-	}
+	return l.checkSizes()
+}
+
+// join gives s the sections that dwarf.New takes, at their final sizes.
+func (l *linker) join(s *sections) error {
+	s.info = l.info
 	steps := []func() error{
+		func() (err error) { s.line, err = l.line.copy(); return err },
+		func() (err error) { s.abbrev, err = l.writeAbbrevs(); return err },
 		func() (err error) { s.str, err = l.str.bytes(); return err },
 		func() (err error) { s.strOffsets, err = l.writeStringTables(); return err },
-		func() (err error) { s.line, err = l.writeLines(); return err },
-		func() (err error) { s.lineStr, err = l.lineStr.bytes(); return err },
 		func() (err error) { s.addr, err = l.addr.bytes(); return err },
-		func() (err error) { s.ranges, err = l.ranges.bytes(); return err },
-		func() (err error) { s.rngLists, err = l.rngLists.bytes(); return err },
+		func() (err error) { s.ranges, err = l.listBytes(&l.ranges); return err },
+		func() (err error) { s.rngLists, err = l.listBytes(&l.rngLists); return err },
 	}
 	if err := parallel.Each(len(steps), func(i int) error { return steps[i]() }); err != nil {
 		return err
 	}
-	return s.checkFirstDecode(l.stringTables, l.bigEndian)
+	return l.checkFirstDecode(s)
+}
+
+// listBytes returns a section of range lists, which can be written to if any code was dropped.
+func (l *linker) listBytes(j *joined) ([]byte, error) {
+	if slices.ContainsFunc(l.units, func(ul unitLinker) bool { return ul.hasDropped }) {
+		return j.copy()
+	}
+	return j.bytes()
+}
+
+// repair mends line tables and takes out dropped code. dwarf.New takes as long on one core, and
+// reads neither, so it runs beside them.
+func (l *linker) repair(s *sections) error {
+	tables := l.listLineTables()
+	type scratch struct {
+		header  line.Table
+		skimmer die.Skimmer
+	}
+	var first *dwarf.Data
+	drops := make([][]drop, len(l.units))
+	jobs := 1 + len(l.units) + len(tables)
+	err := parallel.EachWith(make([]scratch, parallel.Workers()), jobs, func(own *scratch, i int) (err error) {
+		switch unit := i - 1; {
+		case l.meter.Err() != nil:
+			err = l.meter.Err()
+		case i == 0:
+			first, err = s.begin()
+		case unit >= len(l.units):
+			err = tables[unit-len(l.units)].repair(s.line, &own.header)
+		case l.units[unit].hasDropped:
+			drops[unit], err = l.dropsOf(l.units[unit].unit, &own.skimmer)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	size := len(s.line)
+	if s.line, err = l.finishLineTables(s.line, tables); err != nil {
+		return err
+	}
+	if s.lineStr, err = l.lineStr.bytes(); err != nil {
+		return err
+	}
+	if len(s.line) == size {
+		s.first.Store(first)
+	}
+	for i := range l.units {
+		l.units[i].applyDrops(s, drops[i])
+	}
+	for _, p := range l.patches {
+		copy(s.info[p.offset:], p.bytes)
+	}
+	return nil
 }
 
 func (l *linker) checkSizes() error {
@@ -130,64 +304,6 @@ func (l *linker) checkSizes() error {
 	return nil
 }
 
-// writeAbbrevs joins the tables. Equal ones are written once, since debug/dwarf decodes each that it is given.
-func (l *linker) writeAbbrevs() (out []byte) {
-	type key struct {
-		bytes   string
-		version uint16 // debug/dwarf keeps one set of classes for each offset, and they depend on this
-	}
-	offsets := map[key]uint64{}
-	for i := range l.units {
-		t := l.units[i].table
-		if t.bytes == nil {
-			continue
-		}
-		k := key{string(t.bytes), l.units[i].encoding.Version}
-		off, ok := offsets[k]
-		if !ok {
-			off, out = uint64(len(out)), append(append(out, t.bytes...), 0)
-			offsets[k] = off
-		}
-		t.offset, t.bytes = off, nil
-	}
-	return out
-}
-
-// writeLines joins the line tables, and rebases the strings that their headers name.
-func (l *linker) writeLines() ([]byte, error) {
-	out, err := l.line.bytes()
-	copied := len(l.line.parts) > 1
-	type key struct {
-		image  *program.Image
-		offset uint64
-	}
-	seen := map[key]bool{}
-	for _, u := range l.offsets.units {
-		img := u.Image
-		off, ok := u.LinesOffset()
-		if err != nil || !ok || u.Skeleton() != nil || l.str.bases[img.Str]|l.lineStr.bases[img.LineStr] == 0 || seen[key{img, off}] {
-			continue
-		}
-		seen[key{img, off}] = true
-		var table *line.Table
-		if table, err = u.Lines(); err != nil {
-			break
-		}
-		for v := range table.StringValues() {
-			if v.Class != die.ClassStrp && v.Class != die.ClassLineStrp {
-				continue
-			}
-			if !copied {
-				out, copied = l.line.copy(), true
-			}
-			linked, _ := l.stringOffset(img, v) // Lines has resolved it
-			l.put(out[l.line.bases[img.Line]+v.Offset:][:table.OffsetSize], linked)
-		}
-		u.Release()
-	}
-	return out, err
-}
-
 // stringOffset returns the linked offset of a string, and whether it lies in its own section.
 func (l *linker) stringOffset(img *program.Image, v *die.Value) (uint64, bool) {
 	switch v.Class {
@@ -199,49 +315,11 @@ func (l *linker) stringOffset(img *program.Image, v *die.Value) (uint64, bool) {
 	return l.str.bases[img.Str] + v.Uint, v.Uint < img.Str.Size
 }
 
-// isCompacted reports whether the unit gets the shortest header, so that its root has room to grow.
-func isCompacted(u *program.Unit) bool { return u.Image.IsDWO || u.IsTypeUnit() && u.Version < 5 }
-
-// linkedVersion relabels GNU's split units as version 5, since debug/dwarf reads bases only there.
-func linkedVersion(u *program.Unit) uint16 {
-	if u.Image.IsDWO {
-		return 5
+// transient returns err only if it must end the link. A repair leaves damage as it is, for
+// debug/dwarf to report to whoever reads there.
+func transient(err error) error {
+	if work.IsTransient(err) {
+		return err
 	}
-	return u.Version
-}
-
-// headerSize returns the size of the unit's linked header.
-func headerSize(u *program.Unit) uint64 {
-	if !isCompacted(u) {
-		return u.First - u.Offset
-	}
-	size := lengthSize(u) + 2 + uint64(u.OffsetSize) + 1 // the version, the abbreviation offset and the address size
-	if linkedVersion(u) >= 5 {
-		size++ // the unit type
-	}
-	return size
-}
-
-func lengthSize(u *program.Unit) uint64 { return 2*uint64(u.OffsetSize) - 4 }
-
-func (ul *unitLinker) writeHeader() {
-	u, b := ul.unit, ul.out[:0]
-	if u.OffsetSize == 8 {
-		b = ul.append(b, wire.Length64, 4)
-	}
-	b = ul.append(b, uint64(len(ul.out))-lengthSize(u), u.OffsetSize)
-	b = ul.append(b, uint64(linkedVersion(u)), 2)
-	switch {
-	case linkedVersion(u) < 5:
-		_ = append(ul.append(b, ul.table.offset, u.OffsetSize), u.AddrSize)
-	case isCompacted(u):
-		ul.append(append(b, byte(die.UnitCompile), u.AddrSize), ul.table.offset, u.OffsetSize)
-	default:
-		ul.append(append(b, byte(u.Type), u.AddrSize), ul.table.offset, u.OffsetSize)
-	}
-}
-
-// linesOffset returns the linked DW_AT_stmt_list of a unit, given its own.
-func (l *linker) linesOffset(u *program.Unit, own uint64) uint64 {
-	return l.line.bases[u.Image.Line] + u.Part(unitindex.Line).Offset + own
+	return nil
 }

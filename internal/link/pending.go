@@ -2,6 +2,7 @@ package link
 
 import (
 	"debug/dwarf"
+	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
@@ -26,14 +27,15 @@ type pendingAddress struct {
 	addr uint64
 }
 
-// The two DW_RLE entries that a transcoded list is made of.
+// The DW_RLE entries that the linker writes.
 const (
-	rleEndOfList = 0
-	rleStartEnd  = 6
+	rleEndOfList  = 0
+	rleOffsetPair = 4
+	rleStartEnd   = 6
 )
 
 // patchRanges points an offset at its list in the linked section.
-func (ul *unitLinker) patchRanges(v *die.Value, dst []byte) error {
+func (ul *unitLinker) patchRanges(e *die.Entry, v *die.Value, dst []byte) error {
 	if ul.noAddresses {
 		return nil
 	}
@@ -57,28 +59,63 @@ func (ul *unitLinker) patchRanges(v *die.Value, dst []byte) error {
 				p.listAt = map[uint64]uint64{}
 			}
 			p.listAt[place.Offset] = offset
-			p.lists, err = ul.transcode(p.lists, ul.unit, place)
+			spans, err := ul.readList(program.Entry{Entry: *e, Unit: ul.unit}, place)
+			if err != nil {
+				return err
+			}
+			p.lists = ul.appendList(p.lists, spans, ul.unit.AddrSize)
 		}
 		p.ranges = append(p.ranges, pendingRanges{dst, offset})
 	}
-	return err
+	return nil
 }
 
-// transcode appends a range list of u in the format of .debug_rnglists, with absolute addresses.
-func (l *linker) transcode(b []byte, u *program.Unit, place program.ListPlace) ([]byte, error) {
-	list, err := u.ListAt(place)
+// readList returns the ranges in a list of e, but for those that the linker dropped.
+func (ul *unitLinker) readList(e program.Entry, at program.ListPlace) (spans []span, err error) {
+	code, err := ul.space.Code(ul.meter, e.Unit)
 	if err != nil {
-		return b, err
+		return nil, err
+	}
+	list, err := e.Unit.ListAt(at)
+	if err != nil {
+		return nil, err
 	}
 	for list.Next() {
-		if l.rangesLeft.Add(-2*int64(u.AddrSize)) < 0 {
-			return b, list.Section().Errorf(place.Offset, "the range lists overlap many times over")
+		if err := ul.meter.Spend(spanCost, "range lists"); err != nil {
+			return nil, err
 		}
-		if list.Kind.IsRange() && !list.Dead {
-			b = l.append(l.append(append(b, rleStartEnd), list.Low, u.AddrSize), list.High, u.AddrSize)
+		kept := list.Kind.IsRange() && !list.Dead
+		if kept && ul.hasDropped {
+			if kept, err = code.Keeps(ul.meter, e, program.Range{Low: list.Low, High: list.High}); err != nil {
+				return nil, err
+			}
+		}
+		if kept {
+			spans = append(spans, span{low: list.Low, high: list.High})
 		}
 	}
-	return append(b, rleEndOfList), list.Err()
+	return spans, list.Err()
+}
+
+// appendList appends a list in the format of .debug_rnglists, with absolute addresses.
+func (o order) appendList(b []byte, spans []span, addrSize uint8) []byte {
+	for _, s := range spans {
+		b = o.appendPair(append(b, rleStartEnd), s.low, s.high, addrSize)
+	}
+	return append(b, rleEndOfList)
+}
+
+// appendOldList is appendList for .debug_ranges.
+func (o order) appendOldList(b []byte, spans []span, addrSize uint8) []byte {
+	b = o.appendPair(b, math.MaxUint64, 0, addrSize) // selects the base address 0
+	for _, s := range spans {
+		b = o.appendPair(b, s.low, s.high, addrSize)
+	}
+	return o.appendPair(b, 0, 0, addrSize)
+}
+
+func (o order) appendPair(b []byte, first, second uint64, size uint8) []byte {
+	return o.append(o.append(b, first, size), second, size)
 }
 
 // addPending adds the unit's lists and addresses to their sections.

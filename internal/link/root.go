@@ -3,7 +3,6 @@ package link
 import (
 	"debug/dwarf"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -12,172 +11,155 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A rootWriter encodes a root anew, between its unit's linked header and its first child.
-//
-// A split root takes on its skeleton's attributes, and must not grow by them. The dwo ID leaves
-// eight bytes free, and numbers can move into the abbreviation as DW_FORM_implicit_const. Room
-// that is left over pads the abbreviation code: zeros would be entries, and break SeekPC.
-type rootWriter struct {
-	*unitLinker
-	attrs  []rootAttr
-	values []byte // what attrs point into
-	abbrev []byte
-}
-
-type rootAttr struct {
-	attr       dwarf.Attr
-	form       die.Form
-	start, end int
-	number     int64
-	foldable   bool // number is its value, so it can be implicit
-	optional   bool // it says what is assumed anyway
-}
-
-func (r *rootWriter) rewrite(ul *unitLinker) error {
-	u := ul.unit
-	split, _ := u.Split() // listing the units has had the error
-	if !isCompacted(u) && split == nil && !isFalseSkeleton(u) {
-		return nil
-	}
-	root, err := u.Root()
+// rewriteRoot encodes a root anew if it must change, between its unit's linked header and its
+// first child. A split root takes on its skeleton's attributes, in the room that the dwo ID leaves.
+func (w *entryWriter) rewriteRoot() error {
+	u, root := w.unit, w.root
+	split, err := u.Split()
 	if err != nil {
 		return err
+	}
+	required := isCompacted(u) || split != nil || w.isFalseSkeleton
+	if !required && !w.hasNewRanges {
+		return nil
 	}
 	if !root.Valid() {
 		if u.First-u.Offset < headerSize(u) && u.First == u.End {
 			return u.Section.Errorf(u.Offset, "the split unit is empty")
 		}
-		clear(ul.out[headerSize(u):])
+		clear(w.out[headerSize(u):])
 		return nil
 	}
-	r.unitLinker, r.attrs, r.values = ul, r.attrs[:0], r.values[:0]
+	if err := w.begin(); err != nil {
+		return err
+	}
 	tag := root.Tag()
+	if w.isFalseSkeleton {
+		tag = dwarf.TagCompileUnit
+	}
 	switch {
 	case split != nil:
 		// Otherwise SeekPC would return the skeleton, and each line row would come twice.
 		tag = dwarf.TagSkeletonUnit
-		r.keep(root, dwarf.AttrHighpc, dwarf.AttrRanges, dwarf.AttrStmtList)
+		w.keep(root, dwarf.AttrHighpc, dwarf.AttrRanges, dwarf.AttrStmtList)
 	case u.Skeleton() != nil:
-		err = r.merge(root)
+		err = w.merge(root)
 	case u.Image.IsDWO:
-		r.keep(root, dwarf.AttrStrOffsetsBase)
-		r.addOffset(dwarf.AttrStrOffsetsBase, r.stringTables.of[u].linked)
-	case isFalseSkeleton(u):
-		tag = dwarf.TagCompileUnit
-		r.keep(root)
+		w.keep(root, dwarf.AttrStrOffsetsBase)
+		w.addOffset(dwarf.AttrStrOffsetsBase, w.stringTables.of[u].linked)
+	case w.hasNewRanges || w.hasDropped:
+		w.replaceRanges(root)
 	default:
-		r.keep(root)
+		w.keep(root)
 	}
 	if err != nil {
 		return err
 	}
-	return r.write(root, tag)
-}
-
-// keep takes the root's attributes as they have been patched, but for those that are dropped.
-func (r *rootWriter) keep(root program.Entry, dropped ...dwarf.Attr) {
-	u := r.unit
-	c := u.Section.Range(root.Values, root.End)
-	var v die.Value
-	for i := range root.Abbrev.Specs {
-		if u.Read(&c, &root.Abbrev.Specs[i], &v); !slices.Contains(dropped, v.Attr) {
-			patched := isAlwaysOffset(v.Attr) || u.IsOffset(&v) && v.Attr != die.AttrGNUDwoID
-			a := rootAttr{attr: v.Attr, form: r.form(v.Attr, v.Form), number: int64(v.Uint), foldable: v.IsConstant() && !patched}
-			r.add(a, append(r.values, r.bytesAt(v.Offset, c.Pos())...))
-		}
+	start := min(headerSize(u), root.End-u.Offset)
+	if !w.write(root, tag, start) && required {
+		return root.Errorf("the root has no room for the attributes that it needs in one Data")
 	}
+	return nil
 }
 
-// add adds an attribute whose value has just been appended to r.values.
-func (r *rootWriter) add(a rootAttr, values []byte) {
-	a.start, a.end, r.values = len(r.values), len(values), values
-	r.attrs = append(r.attrs, a)
+// replaceRanges keeps DW_AT_low_pc, since the lists of the unit count from there.
+func (w *entryWriter) replaceRanges(root program.Entry) {
+	w.keep(root, dwarf.AttrHighpc, dwarf.AttrRanges, dwarf.AttrStmtList)
+	if v, ok := root.Value(dwarf.AttrStmtList); ok {
+		w.addOffset(dwarf.AttrStmtList, w.linesOffset(w.unit, v.Uint))
+	}
+	w.addRanges(w.claimed())
 }
 
-// addOffset adds an offset that debug/dwarf also takes as a constant.
-func (r *rootWriter) addOffset(attr dwarf.Attr, off uint64) {
-	r.add(rootAttr{attr: attr, form: die.FormSecOffset, number: int64(off), foldable: true}, r.append(r.values, off, r.unit.OffsetSize))
+// claimed returns the ranges that the root must have.
+func (c *claim) claimed() []span {
+	if c.hasNewRanges {
+		return c.newRanges
+	}
+	return c.ofRoot
 }
 
-// addIndex adds an index in the narrowest of the four forms from first on, which hold more than a LEB128.
-func (r *rootWriter) addIndex(a rootAttr, first die.Form, index uint64) {
-	size := max((bits.Len64(index)+7)/8, 1) // a section of 4 GiB has no index past four bytes
-	a.form = first + die.Form(size-1)
-	r.add(a, r.append(r.values, index, uint8(size)))
-}
-
-// isFalseSkeleton reports whether the unit is labelled as a skeleton, but is whole.
-func isFalseSkeleton(u *program.Unit) bool {
-	is, _ := u.IsSkeleton()
-	return u.Type == die.UnitSkeleton && !is
+// addRanges gives the root a new list.
+func (w *entryWriter) addRanges(spans []span) {
+	a := newAttr{attr: dwarf.AttrRanges, form: w.offsetForm()}
+	if linkedVersion(w.unit) >= 5 {
+		a.number = int64(w.rngLists.end())
+		w.rngLists.extra = w.appendList(w.rngLists.extra, spans, w.unit.AddrSize)
+	} else { // only here does debug/dwarf take a constant for the offset
+		a.number, a.foldable = int64(w.ranges.end()), true
+		w.ranges.extra = w.appendOldList(w.ranges.extra, spans, w.unit.AddrSize)
+	}
+	w.add(a, w.append(w.values, uint64(a.number), w.unit.OffsetSize))
 }
 
 // merge gives a split root what its skeleton knows.
-func (r *rootWriter) merge(root program.Entry) error {
-	u := r.unit
+func (w *entryWriter) merge(root program.Entry) error {
+	u := w.unit
 	skeleton, err := u.Skeleton().Root()
 	if err != nil {
 		return err
 	}
-	r.keep(root, dwarf.AttrDwoName, die.AttrGNUDwoName, dwarf.AttrStmtList, dwarf.AttrLowpc, dwarf.AttrHighpc, dwarf.AttrRanges,
+	w.keep(root, dwarf.AttrDwoName, die.AttrGNUDwoName, dwarf.AttrStmtList, dwarf.AttrLowpc, dwarf.AttrHighpc, dwarf.AttrRanges,
 		dwarf.AttrStrOffsetsBase, dwarf.AttrAddrBase, dwarf.AttrRnglistsBase)
-	r.addOffset(dwarf.AttrStrOffsetsBase, r.stringTables.of[u].linked)
-	base, err := r.addrBase()
+	w.addOffset(dwarf.AttrStrOffsetsBase, w.stringTables.of[u].linked)
+	base, err := w.addrBase()
 	if err != nil {
 		return err
 	}
-	r.addOffset(dwarf.AttrAddrBase, base)
+	w.addOffset(dwarf.AttrAddrBase, base)
 	if section := u.Image.RngLists; section.Size > 0 {
-		r.addOffset(dwarf.AttrRnglistsBase, r.rngLists.bases[section]+u.Part(unitindex.RngLists).Offset+lists.HeaderSize(u.OffsetSize))
+		w.addOffset(dwarf.AttrRnglistsBase, w.rngLists.bases[section]+u.Part(unitindex.RngLists).Offset+lists.HeaderSize(u.OffsetSize))
 	} else if v, ok := skeleton.Value(dwarf.AttrRnglistsBase); ok {
-		r.addOffset(dwarf.AttrRnglistsBase, r.rngLists.bases[skeleton.Unit.Image.RngLists]+v.Uint)
+		w.addOffset(dwarf.AttrRnglistsBase, w.rngLists.bases[skeleton.Unit.Image.RngLists]+v.Uint)
 	}
 	if v, ok := skeleton.Value(dwarf.AttrStmtList); ok {
-		r.addOffset(dwarf.AttrStmtList, r.linesOffset(skeleton.Unit, v.Uint))
+		w.addOffset(dwarf.AttrStmtList, w.linesOffset(skeleton.Unit, v.Uint))
 	}
-	if err := r.mergeCompDir(root, skeleton); err != nil {
+	if err := w.mergeCompDir(root, skeleton); err != nil {
 		return err
 	}
-	return r.mergeAddresses(skeleton)
+	return w.mergeAddresses(skeleton)
 }
 
-func (r *rootWriter) mergeCompDir(root, skeleton program.Entry) error {
+func (w *entryWriter) mergeCompDir(root, skeleton program.Entry) error {
 	dir, err := skeleton.String(dwarf.AttrCompDir)
 	if dir == nil || root.Has(dwarf.AttrCompDir) {
 		return err
 	}
-	offset, ok := r.addedStrings[string(dir)]
-	if !ok {
-		offset = r.str.end()
-		r.addedStrings[string(dir)], r.str.extra = offset, append(append(r.str.extra, dir...), 0)
-	}
-	index := r.stringTables.of[r.unit].add(offset)
-	r.addIndex(rootAttr{attr: dwarf.AttrCompDir}, die.FormStrx1, index)
+	index := w.stringTables.of[w.unit].add(w.str.addString(string(dir)))
+	w.addIndex(newAttr{attr: dwarf.AttrCompDir}, die.FormStrx1, index)
 	return nil
 }
 
-func (r *rootWriter) mergeAddresses(skeleton program.Entry) error {
+func (w *entryWriter) mergeAddresses(skeleton program.Entry) error {
 	low, hasLow, err := skeleton.Unit.BaseAddress()
 	if err != nil {
 		return err
 	}
+	replaced := w.hasNewRanges || w.hasDropped
 	high, hasHigh := skeleton.Value(dwarf.AttrHighpc)
+	hasHigh = hasHigh && !replaced
 	if hasLow {
-		index, err := r.addAddress(low)
+		index, err := w.addAddress(low)
 		if err != nil {
 			return err
 		}
-		r.addIndex(rootAttr{attr: dwarf.AttrLowpc, optional: low == 0 && !hasHigh}, die.FormAddrx1, index)
+		w.addIndex(newAttr{attr: dwarf.AttrLowpc, optional: low == 0 && !hasHigh}, die.FormAddrx1, index)
 	}
 	if hasLow && hasHigh {
 		size := high.Uint
 		if !high.IsConstant() {
 			end, err := skeleton.Unit.Address(&high)
-			if size = end - low; err != nil {
+			if err != nil {
 				return err
 			}
+			size = end - low
 		}
-		r.add(rootAttr{attr: dwarf.AttrHighpc, form: die.FormImplicitConst, number: int64(size)}, r.values)
+		w.add(newAttr{attr: dwarf.AttrHighpc, form: die.FormImplicitConst, number: int64(size)}, w.values)
+	}
+	if replaced {
+		w.addRanges(w.claimed())
+		return nil
 	}
 	v, ok := skeleton.Value(dwarf.AttrRanges)
 	if !ok || !skeleton.Unit.IsRangeList(&v) {
@@ -187,75 +169,31 @@ func (r *rootWriter) mergeAddresses(skeleton program.Entry) error {
 	if err != nil {
 		return err
 	}
-	list := r.rngLists.end()
-	r.add(rootAttr{attr: dwarf.AttrRanges, form: die.FormSecOffset, number: int64(list)}, r.append(r.values, list, r.unit.OffsetSize))
-	r.rngLists.extra, err = r.transcode(r.rngLists.extra, skeleton.Unit, place)
+	spans, err := w.readList(skeleton, place)
+	w.addRanges(spans)
 	return err
 }
 
 // indexRanges names the ranges that a merged root has gained by an index, which is narrower
 // than an offset, and returns the bytes saved.
-func (r *rootWriter) indexRanges() int {
+func (w *entryWriter) indexRanges() int {
 	find := func(attr dwarf.Attr) int {
-		return slices.IndexFunc(r.attrs, func(a rootAttr) bool { return a.attr == attr })
+		return slices.IndexFunc(w.attrs, func(a newAttr) bool { return a.attr == attr })
 	}
 	at := find(dwarf.AttrRanges)
-	if at < 0 || r.unit.Skeleton() == nil {
+	if at < 0 || w.unit.Skeleton() == nil {
 		return 0
 	}
 	if find(dwarf.AttrRnglistsBase) < 0 {
-		r.add(rootAttr{attr: dwarf.AttrRnglistsBase, form: die.FormImplicitConst, number: r.attrs[at].number}, r.values)
+		w.add(newAttr{attr: dwarf.AttrRnglistsBase, form: die.FormImplicitConst, number: w.attrs[at].number}, w.values)
 	}
-	base, list := uint64(r.attrs[find(dwarf.AttrRnglistsBase)].number), uint64(r.attrs[at].number)
+	base, list := uint64(w.attrs[find(dwarf.AttrRnglistsBase)].number), uint64(w.attrs[at].number)
 	if base > list {
 		return 0
 	}
-	index := r.addSlot(&r.rngLists, base, list-base, r.unit.OffsetSize)
-	r.attrs = slices.Delete(r.attrs, at, at+1)
-	start := len(r.values)
-	r.add(rootAttr{attr: dwarf.AttrRanges, form: die.FormRnglistx}, binary.AppendUvarint(r.values, index))
-	return int(r.unit.OffsetSize) - (len(r.values) - start)
-}
-
-// fit shrinks the attributes until they and a code fit in room bytes, and returns the room for the code.
-func (r *rootWriter) fit(room int) int {
-	var code [binary.MaxVarintLen64]byte
-	need := binary.PutUvarint(code[:], r.table.nextCode())
-	for _, a := range r.attrs {
-		room -= a.end - a.start
-	}
-	for i := 0; i < len(r.attrs) && room < need; i++ {
-		if a := &r.attrs[i]; a.foldable {
-			room, a.form, a.end = room+a.end-a.start, die.FormImplicitConst, a.start
-		}
-	}
-	r.attrs = slices.DeleteFunc(r.attrs, func(a rootAttr) bool {
-		drop := a.optional && room < need
-		if drop {
-			room += a.end - a.start
-		}
-		return drop
-	})
-	if room < need {
-		room += r.indexRanges()
-	}
-	return room
-}
-
-func (r *rootWriter) write(root program.Entry, tag dwarf.Tag) error {
-	dst := r.out[min(headerSize(r.unit), root.End-r.unit.Offset) : root.End-r.unit.Offset]
-	codeSize := r.fit(len(dst))
-	r.abbrev = appendAbbrevHead(r.abbrev[:0], tag, root.Abbrev.Children)
-	for _, a := range r.attrs {
-		r.abbrev = appendSpec(r.abbrev, a.attr, a.form, a.number)
-	}
-	r.abbrev = append(r.abbrev, 0, 0)
-	if codeSize <= 0 || !putULEB(dst[:codeSize], r.table.addRoot(r.abbrev)) {
-		return root.Errorf("the root has no room for the attributes that it needs in one Data")
-	}
-	dst = dst[codeSize:]
-	for _, a := range r.attrs {
-		dst = dst[copy(dst, r.values[a.start:a.end]):]
-	}
-	return nil
+	index := w.addSlot(&w.rngLists, base, list-base, w.unit.OffsetSize)
+	w.attrs = slices.Delete(w.attrs, at, at+1)
+	start := len(w.values)
+	w.add(newAttr{attr: dwarf.AttrRanges, form: die.FormRnglistx}, binary.AppendUvarint(w.values, index))
+	return int(w.unit.OffsetSize) - (len(w.values) - start)
 }

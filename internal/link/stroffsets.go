@@ -135,6 +135,9 @@ func (t *stringTable) addedIndex(i int) uint64 { return (t.end-t.base)/uint64(t.
 
 // writeStringTables returns the linked section, with each entry rebased.
 func (l *linker) writeStringTables() ([]byte, error) {
+	if !l.rebases {
+		return l.clearStringHeaders()
+	}
 	out := object.NewBuffer(l.stringTablesSize)
 	return out, parallel.Each(len(l.stringTables.list), func(i int) error {
 		t := l.stringTables.list[i]
@@ -155,4 +158,20 @@ func (l *linker) writeStringTables() ([]byte, error) {
 		}
 		return nil
 	})
+}
+
+// clearStringHeaders returns the section of a lone image, with each table in its place.
+func (l *linker) clearStringHeaders() ([]byte, error) {
+	if len(l.stringTables.list) == 0 {
+		return nil, nil
+	}
+	section, err := l.stringTables.list[0].image.StrOffsets.Load()
+	if err != nil {
+		return nil, err
+	}
+	out := make([]byte, section.Size())
+	for _, t := range l.stringTables.list {
+		copy(out[t.base:], section.Data[t.base:t.end])
+	}
+	return out, nil
 }

@@ -8,37 +8,58 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// survey loads every unit, refuses what would hang or mislead debug/dwarf, and reports whether
-// anything needs rewriting. Decoding the abbreviation tables also holds them to their budget.
-func survey(p *program.Program, units []*program.Unit, images []*program.Image) (rewrite bool, err error) {
+func checkImages(p *program.Program, units []*program.Unit, images []*program.Image) error {
 	if len(units) == 0 {
-		return false, fmt.Errorf("%s: %w", p.Name, locate.ErrNoDWARF)
+		return fmt.Errorf("%s: %w", p.Name, locate.ErrNoDWARF)
 	}
+	first := images[0].File
 	for _, img := range images {
-		if img.File.BigEndian() != images[0].File.BigEndian() {
-			return false, &wire.Error{File: img.File.Name, Reason: "its byte order is not that of " + images[0].File.Name + ", and one Data has one order"}
+		if img.File.BigEndian() != first.BigEndian() {
+			reason := "its byte order is not that of " + first.Name + ", and one Data has one order"
+			return &wire.Error{File: img.File.Name, Reason: reason}
 		}
 	}
-	var needed atomic.Bool
-	needed.Store(len(images) > 1 || images[0].IsDWO)
-	err = parallel.Each(len(units), func(i int) error {
-		u := units[i]
-		return u.Preview(func(table *die.Table) error {
-			if u.IsTypeUnit() || u.Offset != endBefore(units, i) || table.Nonlocal || isFalseSkeleton(u) ||
+	return nil
+}
+
+// survey loads every unit, refuses what would hang or mislead debug/dwarf, and finds whether
+// any value needs rewriting. Decoding the abbreviation tables also holds them to their budget.
+func (l *linker) survey() error {
+	var rebases atomic.Bool
+	units := l.offsets.units
+	err := program.Scan(l.meter, units, func(i int, u *program.Unit) error {
+		ul := &l.units[i]
+		return u.Preview(func(table *die.Table) (err error) {
+			if ul.root, err = u.Root(); err != nil {
+				return err
+			}
+			if ul.isFalseSkeleton, err = isFalseSkeleton(u); err != nil {
+				return err
+			}
+			if u.IsTypeUnit() || u.Offset != endBefore(units, i) || table.Nonlocal || ul.isFalseSkeleton ||
 				u.OffsetSize != units[0].OffsetSize && u.Image.StrOffsets.Size > 0 {
-				needed.Store(true)
+				rebases.Store(true)
 			}
 			return checkUnit(u, table)
 		})
 	})
 	if err != nil {
-		return false, err
+		return err
 	}
-	return needed.Load(), checkRootStrings(units, images)
+	l.rebases = l.rebases || rebases.Load()
+	return l.checkRootStrings()
+}
+
+// isFalseSkeleton reports whether the unit is labelled as a skeleton, but is whole.
+func isFalseSkeleton(u *program.Unit) (bool, error) {
+	if u.Type != die.UnitSkeleton {
+		return false, nil
+	}
+	is, err := u.IsSkeleton()
+	return !is, err
 }
 
 // endBefore returns where the unit before unit i ends. debug/dwarf takes any padding from there
@@ -68,25 +89,23 @@ func checkUnit(u *program.Unit, table *die.Table) error {
 
 // checkRootStrings bounds what debug/dwarf copies when it decodes the roots, since any number
 // of them may name one long string.
-func checkRootStrings(units []*program.Unit, images []*program.Image) error {
-	left := int64(64 << 20)
-	for _, img := range images {
-		left += 16 * int64(img.Info.Size+img.Types.Size+img.Str.Size)
-	}
-	for _, u := range units {
-		root, _ := u.Root() // checkUnit has had the error
-		for v := range root.All() {
+func (l *linker) checkRootStrings() error {
+	for i := range l.units {
+		ul := &l.units[i]
+		for v := range ul.root.All() {
 			if !v.Class.IsString() {
 				continue
 			}
-			s, err := u.String(v)
-			if err != nil && !u.Program().Tolerates(err) {
+			s, err := ul.unit.String(v)
+			if err != nil && !l.program.Tolerates(err) {
 				return err
 			}
-			if left -= int64(len(s)); left < 0 {
-				return root.Errorf("the strings of the units' roots are far longer than the file")
+			if err := l.meter.Spend(int64(len(s)), rootStrings); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
 }
+
+const rootStrings = "root strings"

@@ -13,12 +13,12 @@ import (
 
 // Content types of a version 5 directory or file entry (DW_LNCT).
 const (
-	contentPath       = 1
-	contentDirectory  = 2
-	contentTimestamp  = 3
-	contentSize       = 4
-	contentMD5        = 5
-	contentLLVMSource = 0x2001
+	ContentPath       = 1
+	ContentDirectory  = 2
+	ContentTimestamp  = 3
+	ContentSize       = 4
+	ContentMD5        = 5
+	ContentLLVMSource = 0x2001
 )
 
 // Strings resolves a value of any string class.
@@ -177,17 +177,17 @@ func (t *Table) readFormat(c *wire.Cursor, fields []field) ([]field, uint64) {
 		valid := uint64(f.spec.Form) == code && f.spec.Class != die.ClassUnknown &&
 			f.spec.Form != die.FormImplicitConst && f.spec.Form != die.FormFlagPresent
 		switch content {
-		case contentPath, contentLLVMSource:
+		case ContentPath, ContentLLVMSource:
 			valid = valid && f.spec.Class.IsString()
-		case contentDirectory:
+		case ContentDirectory:
 			valid = valid && f.spec.Class == die.ClassConstant && f.spec.Form != die.FormData16
-		case contentMD5:
+		case ContentMD5:
 			valid = valid && f.spec.Form == die.FormData16
 		}
 		if !valid {
 			c.Failf(start, "content type %#x cannot have form %#x", content, code)
 		}
-		hasPath = hasPath || content == contentPath
+		hasPath = hasPath || content == ContentPath
 		fields = append(fields, f)
 	}
 	count := c.ULEB()
@@ -215,10 +215,10 @@ func (t *Table) readDescribedEntries(c *wire.Cursor, strings Strings) {
 
 	fields, count = t.readFormat(c, room[:0])
 	for _, f := range fields {
-		t.HasModTime = t.HasModTime || f.content == contentTimestamp
-		t.HasSize = t.HasSize || f.content == contentSize
-		t.HasMD5 = t.HasMD5 || f.content == contentMD5
-		t.HasSource = t.HasSource || f.content == contentLLVMSource
+		t.HasModTime = t.HasModTime || f.content == ContentTimestamp
+		t.HasSize = t.HasSize || f.content == ContentSize
+		t.HasMD5 = t.HasMD5 || f.content == ContentMD5
+		t.HasSource = t.HasSource || f.content == ContentLLVMSource
 	}
 	t.Files = append(t.Files, make([]File, count)...)
 	var extras []Extra
@@ -238,18 +238,18 @@ func (t *Table) readEntry(c *wire.Cursor, fields []field, strings Strings, f *Fi
 		var v die.Value
 		t.Encoding.Read(c, &fields[i].spec, &v)
 		switch content := fields[i].content; {
-		case content == contentPath:
+		case content == ContentPath:
 			f.NameValue = v
 			f.Name = resolve(c, strings, &f.NameValue)
-		case content == contentDirectory:
+		case content == ContentDirectory:
 			f.Dir = v.Uint
-		case content == contentTimestamp:
+		case content == ContentTimestamp:
 			f.ModTime = v.Uint
-		case content == contentSize:
+		case content == ContentSize:
 			f.Size = v.Uint
-		case content == contentMD5 && f.Extra != nil:
+		case content == ContentMD5 && f.Extra != nil:
 			f.Extra.MD5 = v.Bytes
-		case content == contentLLVMSource && f.Extra != nil:
+		case content == ContentLLVMSource && f.Extra != nil:
 			f.Extra.SourceValue = v
 			f.Extra.Source = resolve(c, strings, &f.Extra.SourceValue)
 		case v.Class.IsString():

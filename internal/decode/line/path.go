@@ -51,21 +51,32 @@ func (t *Table) parts(file uint64, compDir []byte) (parts [3][]byte, ok bool) {
 	} else if f.Dir != 0 {
 		return parts, false
 	}
-	isCompDir := t.Version >= 5 && f.Dir == 0 && len(parts[1]) > 0
-	if !isCompDir && !IsAbsolute(parts[1]) {
+	if t.IsRelative(f.Dir, parts[1]) {
 		parts[0] = compDir
 	}
 	return parts, true
+}
+
+// IsRelative reports whether the directory with that number and name counts from the compilation
+// directory. Directory 0 of version 5 is the compilation directory itself.
+func (t *Table) IsRelative(dir uint64, name []byte) bool {
+	isCompDir := t.Version >= 5 && dir == 0 && len(name) > 0
+	return !isCompDir && !IsAbsolute(name)
+}
+
+// CompDir returns the unit's DW_AT_comp_dir or, if that is empty, what a version 5 table says.
+func (t *Table) CompDir(ofUnit []byte) []byte {
+	if len(ofUnit) == 0 && t.Version >= 5 && len(t.Dirs) > 0 {
+		return t.Dirs[0].Name
+	}
+	return ofUnit
 }
 
 // Path returns the full path of a file, joined in the style of the system that built it.
 // compDir is the unit's DW_AT_comp_dir; if it is empty, a version 5 table supplies its own.
 // The result is false if the table has no such file, or lacks the file's directory.
 func (t *Table) Path(file uint64, compDir []byte) (string, bool) {
-	if len(compDir) == 0 && t.Version >= 5 && len(t.Dirs) > 0 {
-		compDir = t.Dirs[0].Name
-	}
-	parts, ok := t.parts(file, compDir)
+	parts, ok := t.parts(file, t.CompDir(compDir))
 	return join(parts, separatorOf(parts)), ok
 }
 

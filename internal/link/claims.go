@@ -1,0 +1,250 @@
+package link
+
+import (
+	"math"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/aranges"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// Reader.SeekPC takes the first unit whose root has the address, and looks no further. A query
+// also knows .debug_aranges and the lines of a root without ranges, and prefers the unit whose
+// range starts nearest and has a row there. Where the two would differ, a root gets new ranges.
+
+// A claim is the code that a unit says is its own. The items of its spans are the unit's index.
+type claim struct {
+	ofRoot     []span // live, and without the instruction-set bit
+	others     []span // that the root leaves out
+	hasDropped bool
+	contested  bool
+
+	newRanges    []span
+	hasNewRanges bool
+}
+
+// claimCode finds the units that have dropped code, and the roots that need new ranges.
+func (l *linker) claimCode() error {
+	listed, err := l.readAranges()
+	if err != nil {
+		return err
+	}
+	err = program.Scan(l.meter, l.offsets.units, func(i int, u *program.Unit) error {
+		if !hasAddresses(u) || u.Image.IsDWO || !l.units[i].root.Valid() || borrowsLines(l.units[i].root) {
+			return nil
+		}
+		return transient(l.units[i].claimOwn(i, listed[place{u.Source, u.Offset}]))
+	})
+	if err != nil {
+		return err
+	}
+	if err := l.settleClaims(); err != nil {
+		return err
+	}
+	for i := range l.units {
+		if ul := &l.units[i]; ul.unit.Skeleton() != nil {
+			ul.claim = l.units[l.offsets.index[ul.unit.Skeleton()]].claim
+		}
+	}
+	return nil
+}
+
+// readAranges returns the code that .debug_aranges lists for each unit, as far as it is sound.
+func (l *linker) readAranges() (map[place][]span, error) {
+	listed := map[place][]span{}
+	for _, m := range l.space.Modules() {
+		if m.Debug.Relocatable() {
+			continue
+		}
+		section, err := m.Debug.Section(".debug_aranges").Load()
+		if err != nil {
+			return listed, transient(err)
+		}
+		for set, damage := range aranges.Sets(section) {
+			if damage != nil {
+				continue
+			}
+			at := place{m.Image.Info, set.UnitOffset}
+			spans := listed[at]
+			for r := range set.Ranges() {
+				if m.MayBeCode(r.Address) {
+					spans = append(spans, span{low: m.CodeAddress(r.Address), high: m.CodeAddress(r.Address + r.Length)})
+				}
+			}
+			listed[at] = spans
+		}
+	}
+	return listed, nil
+}
+
+func (ul *unitLinker) claimOwn(index int, listed []span) error {
+	d, err := ul.newDropper(ul.unit)
+	if err != nil {
+		return err
+	}
+	for v := range ul.root.All() {
+		if wantsRanges(ul.root.Abbrev, v.Attr) && err == nil {
+			err = d.visit(ul.root.Offset, v)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	ul.hasDropped = d.found || !d.code.Plain()
+	live, err := d.code.AppendRanges(ul.meter, nil, ul.root)
+	if err != nil {
+		return err
+	}
+	for _, r := range live {
+		ul.ofRoot = append(ul.ofRoot, span{r.Low, r.High, index})
+	}
+	covered := union(slices.Clone(ul.ofRoot))
+	if d.code.CodeAddress(math.MaxUint64) != math.MaxUint64 {
+		recorded, err := ul.root.AppendRanges(nil)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(recorded, func(r program.Range) bool { return r.Low != r.High && r != d.code.CodeRange(r) }) {
+			ul.newRanges, ul.hasNewRanges = covered, true
+		}
+	}
+	if !ul.root.HasRanges() {
+		listed = []span{{high: math.MaxUint64}}
+	}
+	var left []span
+	for _, s := range union(listed) {
+		left = appendOutside(left, span{s.low, s.high, index}, covered)
+	}
+	if len(left) > 0 {
+		ul.others, err = ul.withRows(left)
+	}
+	return err
+}
+
+// withRows returns the parts of the spans that the unit's line table describes.
+func (ul *unitLinker) withRows(spans []span) (parts []span, err error) {
+	off, ok := ul.unit.LinesOffset()
+	if !ok {
+		return nil, nil
+	}
+	p, err := ul.lineProgramAt(ul.unit.Image, off)
+	if err != nil {
+		return nil, err
+	}
+	const runCost = 128 // any number of units can share a table
+	if err := ul.meter.Spend(runCost*int64(len(p.Runs)), "line tables"); err != nil {
+		return nil, err
+	}
+	live, err := ul.liveRuns(p)
+	if err != nil {
+		return nil, err
+	}
+	ul.hasDropped = ul.hasDropped || len(live) < len(p.Runs)
+	described := union(spansOf(live))
+	for _, s := range spans {
+		before := len(parts)
+		parts = appendWithin(parts, s, described)
+		if err := ul.meter.Spend(spanCost*int64(len(parts)-before), "ranges"); err != nil {
+			return nil, err
+		}
+	}
+	return parts, nil
+}
+
+func spansOf(runs []line.Run) []span {
+	spans := make([]span, len(runs))
+	for i := range runs {
+		spans[i] = span{runs[i].First.Address, runs[i].High, i}
+	}
+	return spans
+}
+
+// spanCost is about the memory that a span takes on its way into a list.
+const spanCost = 128
+
+// settleClaims gives each address that several units claim to one of them.
+func (l *linker) settleClaims() error {
+	var all []span
+	for i := range l.units {
+		all = append(append(all, l.units[i].ofRoot...), l.units[i].others...)
+	}
+	if !l.markContested(all) {
+		return nil
+	}
+	all = all[:0]
+	withRows := make([][]span, len(l.units))
+	for i := range l.units {
+		ul := &l.units[i]
+		if !ul.contested {
+			continue
+		}
+		own, err := ul.withRows(ul.ofRoot)
+		if transient(err) != nil {
+			return err
+		}
+		all = append(append(all, own...), ul.others...)
+		withRows[i] = union(own)
+	}
+	sortSpans(all)
+	owned := visible(all)
+	for i := range l.units {
+		if l.units[i].contested {
+			if err := l.units[i].settle(i, owned, withRows[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// markContested marks the units whose roots may need to change, and reports whether there are any.
+// Equal ranges are no contest: each unit has compiled that function, and both rules take the first.
+func (l *linker) markContested(all []span) (found bool) {
+	sortSpans(all)
+	var reach span
+	for _, s := range all {
+		ul := &l.units[s.item]
+		if s.low < reach.high && s.item != reach.item && (s.low != reach.low || s.high != reach.high || len(ul.others) > 0 ||
+			len(l.units[reach.item].others) > 0) {
+			ul.contested, l.units[reach.item].contested = true, true
+		}
+		ul.contested = ul.contested || len(ul.others) > 0
+		found = found || ul.contested
+		if s.high >= reach.high {
+			reach = s
+		}
+	}
+	return found
+}
+
+// settle gives the root what the unit owns, and takes away what would make SeekPC stop here in vain.
+func (ul *unitLinker) settle(index int, owned, withRows []span) error {
+	old := union(slices.Clone(ul.ofRoot))
+	var won, lost []span
+	for _, s := range union(slices.Concat(ul.ofRoot, ul.others)) {
+		parts := meeting(owned, s)
+		if err := ul.meter.Spend(spanCost*int64(len(parts)), "ranges"); err != nil {
+			return err
+		}
+		for _, part := range parts {
+			switch {
+			case part.item == index:
+				won = append(won, part)
+			case part.item > index:
+				lost = append(lost, part)
+			default: // only a Reader that has moved on meets this unit first, and rows here serve it too
+				lost = appendOutside(lost, part, withRows)
+			}
+		}
+	}
+	lost = union(lost)
+	for _, s := range old {
+		won = appendOutside(won, s, lost)
+	}
+	won = union(won)
+	if !slices.Equal(won, old) {
+		ul.newRanges, ul.hasNewRanges = won, true
+	}
+	return nil
+}
