@@ -26,6 +26,8 @@ const (
 // A console owns standard error: messages, the exit status that they imply, and on a
 // terminal a line of progress. It is safe for concurrent use.
 type console struct {
+	prefix string // of each message; set it before the first
+
 	mu      sync.Mutex
 	stderr  *os.File
 	failed  bool
@@ -41,7 +43,7 @@ type console struct {
 }
 
 func newConsole(stderr *os.File) *console {
-	c := &console{stderr: stderr, said: map[string]bool{}}
+	c := &console{prefix: "dwarfdump", stderr: stderr, said: map[string]bool{}}
 	if isTerminal(stderr) {
 		c.stop = make(chan struct{})
 		go c.tick()
@@ -108,7 +110,7 @@ func (c *console) say(message string) {
 
 func (c *console) print(message string) {
 	c.erase()
-	fmt.Fprintf(c.stderr, "dwarfdump: %s\n", text.Safe(message))
+	fmt.Fprintf(c.stderr, "%s: %s\n", c.prefix, text.Safe(message))
 }
 
 // endInput accounts for the messages that were left out, and starts afresh.
@@ -159,7 +161,7 @@ func (c *console) showProgress() {
 	if c.written >= 1<<20 {
 		line += fmt.Sprintf(", %d MiB written", c.written>>20)
 	}
-	line = "dwarfdump: " + line + ": " + text.Safe(c.activity)
+	line = c.prefix + ": " + line + ": " + text.Safe(c.activity)
 	if width, _, err := term.GetSize(int(c.stderr.Fd())); err == nil && width > 1 && len(line) >= width {
 		line = strings.ToValidUTF8(line[:width-1], "") // a line that wraps cannot be erased
 	}
