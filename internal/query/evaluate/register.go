@@ -1,0 +1,93 @@
+package evaluate
+
+import (
+	"debug/elf"
+	"math"
+	"math/big"
+)
+
+// register returns the value of that type that a register holds.
+func (e *Expression) register(number uint64, t Type) (Value, error) {
+	data, err := e.registerBytes(number, t.Size, t.Class == Float)
+	if err != nil {
+		return Value{}, err
+	}
+	if t.Class != Generic && uint64(len(data)) < t.Size {
+		return Value{}, Unavailable("a value of %d bytes lies in register %d, which has %d", t.Size, number, len(data))
+	}
+	return FromBytes(t, data, e.BigEndian), nil
+}
+
+// A floatFormat says how a register holds a number that is narrower than itself.
+type floatFormat uint8
+
+const (
+	lowBytes  floatFormat = iota
+	highBytes             // s390's floating-point and vector registers
+	asDouble              // PowerPC's
+	asX87
+)
+
+func floatFormatOf(processor elf.Machine, number uint64) floatFormat {
+	within := func(first, last uint64) bool { return first <= number && number <= last }
+	switch {
+	case processor == elf.EM_X86_64 && within(33, 40), processor == elf.EM_386 && within(11, 18):
+		return asX87
+	case (processor == elf.EM_PPC || processor == elf.EM_PPC64) && within(32, 63):
+		return asDouble
+	case processor == elf.EM_S390 && (within(16, 31) || within(68, 83)):
+		return highBytes
+	}
+	return lowBytes
+}
+
+const x87Size = 10
+
+// registerBytes returns a register's contents, such that an object of that size is its low-order bytes.
+func (e *Expression) registerBytes(number, size uint64, isFloat bool) ([]byte, error) {
+	data, err := e.Register(number)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) == 0 {
+		return nil, Unavailable("register %d is empty", number)
+	}
+	have, t := uint64(len(data)), Type{Float, size}
+	switch format := floatFormatOf(e.Processor, number); {
+	case format == highBytes:
+		return data[:min(size, have)], nil
+	case format == asDouble && size == 4 && have == 8 && isFloat:
+		return fromFloat(t, FromBytes(Type{Float, 8}, data, e.BigEndian).float()).Bytes(e.BigEndian), nil
+	case format == asX87 && t.isFloat() && have >= x87Size: // it can hold nothing but a number
+		return fromX87(t, data).Bytes(false), nil
+	case format == asX87 && have >= x87Size && size <= 16: // long double is padded
+		return FromBytes(t, data[:x87Size], false).Bytes(false), nil
+	}
+	return data, nil
+}
+
+// fromX87 rounds a number in the 80-bit format to t.
+func fromX87(t Type, data []byte) Value {
+	const signBit, infinite, bias, fractionBits = 0x8000, 0x7fff, 16383, 63
+	word := Type{Size: 8}
+	mantissa, high := FromBytes(word, data[:8], false).Uint64(), FromBytes(word, data[8:x87Size], false).Uint64()
+	exact := new(big.Float).SetUint64(mantissa)
+	switch exponent := int(high &^ signBit); {
+	case exponent != infinite:
+		exact.SetMantExp(exact, exponent-bias-fractionBits)
+	case mantissa<<1 != 0:
+		return fromFloat(t, math.NaN())
+	default:
+		exact.SetInf(false)
+	}
+	if high&signBit != 0 {
+		exact.Neg(exact)
+	}
+	return roundTo(t, exact)
+}
+
+// Contents returns the address that a register holds.
+func (e Expression) Contents(number uint64) (uint64, error) {
+	v, err := e.register(number, e.generic())
+	return v.Uint64(), err
+}

@@ -1,0 +1,220 @@
+package unwind
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
+)
+
+// A Frame is a Cursor's row applied to a Machine.
+type Frame struct {
+	*Cursor
+	evaluate.Machine
+	Bias  uint64 // what the loader added to the module's addresses
+	Steps *evaluate.Steps
+}
+
+func (f *Frame) expression(code []byte) evaluate.Expression {
+	return evaluate.Expression{
+		Context: f, Code: code, Encoding: f.FDE.CIE.Encoding(), BigEndian: f.FDE.BigEndian(),
+		Processor: f.Table.Debug.ELF.Machine, Steps: f.Steps,
+	}
+}
+
+// Fetch implements evaluate.Context.
+func (f *Frame) Fetch(op expr.Op) (evaluate.Value, error) {
+	if op.Code != expr.OpAddr {
+		return evaluate.Value{}, f.Errorf("%s has no meaning in call frame information", op.Code)
+	}
+	return f.expression(nil).Generic(op.Args[0] + f.Bias), nil
+}
+
+// BaseType implements evaluate.Context.
+func (f *Frame) BaseType(uint64) (evaluate.Type, error) {
+	return evaluate.Type{}, f.Errorf("call frame information has no types")
+}
+
+// Procedure implements evaluate.Context.
+func (f *Frame) Procedure(expr.Op) (evaluate.Expression, error) {
+	return evaluate.Expression{}, f.Errorf("call frame information has no procedures")
+}
+
+// Errorf implements evaluate.Context.
+func (f *Frame) Errorf(format string, args ...any) error { return f.FDE.Errorf(format, args...) }
+
+// CFA returns the canonical frame address.
+func (f *Frame) CFA() (uint64, error) {
+	rule := &f.Row.CFA
+	if rule.Kind == cfi.RuleExpression {
+		return f.expression(rule.Expression).Number()
+	}
+	e := f.expression(nil)
+	base, err := e.Contents(rule.Base)
+	return (base + uint64(rule.Offset)) & e.Encoding.MaxAddress(), err
+}
+
+// A Caller is the Machine of the frame that called another. It holds its registers itself, so
+// that reading one costs the same at any depth.
+type Caller struct {
+	Return    uint64 // where it goes on, with any signature or instruction-set bit
+	CFA       uint64 // of the frame that it called
+	thread    evaluate.Machine
+	table     *Table
+	registers []register
+	// inherits says which of the other registers are still those of the thread.
+	inherits func(number uint64) bool
+}
+
+type register struct {
+	number uint64
+	data   []byte
+	err    error
+}
+
+// ReadMemory implements evaluate.Machine.
+func (c *Caller) ReadMemory(buf []byte, addr uint64) error { return c.thread.ReadMemory(buf, addr) }
+
+// Register implements evaluate.Machine.
+func (c *Caller) Register(number uint64) ([]byte, error) {
+	if i := c.index(number); i >= 0 {
+		return bytes.Clone(c.registers[i].data), c.registers[i].err
+	}
+	if !c.inherits(number) {
+		return nil, c.notSaved(number)
+	}
+	data, err := c.thread.Register(number)
+	if abis[c.table.Debug.ELF.Machine].halved.has(number) && len(data) > wordSize {
+		data = evaluate.FromBytes(evaluate.Type{Size: wordSize}, data, c.table.Debug.BigEndian()).Bytes(c.table.Debug.BigEndian())
+	}
+	return data, err
+}
+
+const wordSize = 8
+
+func (c *Caller) index(number uint64) int {
+	return slices.IndexFunc(c.registers, func(r register) bool { return r.number == number })
+}
+
+func (c *Caller) notSaved(number uint64) error {
+	return evaluate.Unavailable("the function that was called did not save %s", c.table.RegisterName(number))
+}
+
+// maxRegisters bounds those that a Caller carries along. No machine preserves half as many.
+const maxRegisters = 160
+
+// Caller returns the frame above, or nil if the row says that there is none.
+func (f *Frame) Caller() (*Caller, error) {
+	file := f.Table.Debug
+	convention, column := abis[file.ELF.Machine], f.FDE.CIE.ReturnAddress
+	if convention == nil {
+		return nil, fmt.Errorf("%s: unwinding the stack of %v: %w", file.Name, file.ELF.Machine, errors.ErrUnsupported)
+	}
+	returnRule := f.Rule(column)
+	if returnRule.Kind == cfi.RuleUndefined {
+		return nil, nil
+	}
+	cfa, err := f.CFA()
+	if err != nil {
+		return nil, err
+	}
+	c := f.inherit(convention)
+	c.CFA = cfa
+	c.set(register{number: convention.stackPointer, data: f.word(cfa - convention.cfaAboveStack)})
+	for i := range f.Registers {
+		rule := &f.Registers[i]
+		data, err := f.restore(rule, cfa, convention)
+		// Some compilers say that the stack pointer stays, and mean the convention.
+		if rule.Register != convention.stackPointer || rule.Kind != cfi.RuleSameValue {
+			c.set(register{rule.Register, data, err})
+		}
+	}
+	if len(c.registers) > maxRegisters {
+		return nil, f.Errorf("the frames of the stack save more than %d registers", maxRegisters)
+	}
+	address, err := f.restore(&returnRule, cfa, convention)
+	if err != nil {
+		return nil, err
+	}
+	c.Return = evaluate.FromBytes(f.expression(nil).Generic(0).Type, address, file.BigEndian()).Uint64()
+	return c, nil
+}
+
+// inherit returns a caller with the registers that need no rule.
+func (f *Frame) inherit(convention *abi) *Caller {
+	c := &Caller{thread: f.Machine, table: f.Table, inherits: convention.preserves}
+	callee, _ := f.Machine.(*Caller)
+	if callee != nil {
+		c.thread, c.inherits = callee.thread, callee.inherits
+	}
+	switch {
+	case f.isGo: // its functions preserve nothing
+		c.inherits = func(uint64) bool { return false }
+	case callee != nil:
+		for _, r := range callee.registers {
+			if convention.preserves(r.number) {
+				c.registers = append(c.registers, r)
+			}
+		}
+	}
+	return c
+}
+
+func (c *Caller) set(r register) {
+	if i := c.index(r.number); i >= 0 {
+		c.registers[i] = r
+	} else {
+		c.registers = append(c.registers, r)
+	}
+}
+
+func (f *Frame) word(n uint64) []byte { return f.expression(nil).Generic(n).Bytes(f.FDE.BigEndian()) }
+
+// restore returns what a register held in the caller.
+func (f *Frame) restore(rule *cfi.Rule, cfa uint64, convention *abi) (data []byte, err error) {
+	n := cfa + uint64(rule.Offset)
+	switch rule.Kind {
+	case cfi.RuleUndefined:
+		return nil, (&Caller{table: f.Table}).notSaved(rule.Register)
+	case cfi.RuleUnspecified, cfi.RuleSameValue: // a leaf leaves the return address where it got it
+		data, err = f.Register(rule.Register)
+		return bytes.Clone(data), err
+	case cfi.RuleRegister:
+		data, err = f.Register(rule.Base)
+		return bytes.Clone(data), err
+	case cfi.RuleConstant:
+		n = uint64(rule.Offset)
+	case cfi.RuleExpression:
+		n, err = f.expression(rule.Expression).Number(cfa)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case !rule.InMemory:
+		return f.word(n), nil
+	}
+	data = make([]byte, f.slotSize(rule.Register, convention))
+	return data, f.ReadMemory(data, n&f.FDE.CIE.Encoding().MaxAddress())
+}
+
+// slotSize returns how many bytes of a register are saved, which no rule says.
+func (f *Frame) slotSize(number uint64, convention *abi) int {
+	size := int(f.FDE.CIE.AddrSize)
+	thread := f.Machine
+	if callee, ok := thread.(*Caller); ok {
+		thread = callee.thread
+	}
+	// The thread may lack the register; one of an address's width is then as much as is certain.
+	if data, err := thread.Register(number); err == nil && len(data) > 0 {
+		size = len(data)
+	}
+	if convention.halved.has(number) || f.Table.Debug.ELF.Machine == elf.EM_S390 {
+		return min(size, wordSize)
+	}
+	return size
+}

@@ -1,0 +1,195 @@
+// Package unwind finds the call frame information of an address, and from that the registers
+// of a caller. Addresses are those of a placed program.
+//
+// An Index is safe for concurrent use, and takes no lock once it is warm: whatever changes lies
+// in the caller's Cursor.
+package unwind
+
+import (
+	"cmp"
+	"debug/elf"
+	"fmt"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// An Index holds the tables of one program.
+type Index struct {
+	space  *space.Space
+	tables map[*space.Module]*work.Lazy[*Table]
+}
+
+// New returns the index of a program. It reads nothing yet.
+func New(s *space.Space) *Index {
+	x := &Index{space: s, tables: map[*space.Module]*work.Lazy[*Table]{}}
+	for _, module := range s.Modules() {
+		x.tables[module] = new(work.Lazy[*Table])
+	}
+	return x
+}
+
+// A Table is the call frame information of one module, from both of its sections.
+type Table struct {
+	*space.Module
+	Registers spell.Registers
+	// Damage is the first fault that cost an entry. An address that is not found may have lain there.
+	Damage   error
+	entries  []entry    // ascending, and without overlaps
+	goFrames *cfi.Table // what Go's linker wrote
+}
+
+type entry struct {
+	program.Range
+	section *cfi.Table
+	offset  uint64
+}
+
+// Table reads the headers of a module's entries. The error is transient.
+func (x *Index) Table(m *work.Meter, module *space.Module) (*Table, error) {
+	return x.tables[module].Get(func() (*Table, error) { return readTable(m, module) })
+}
+
+// Warm returns the table of a module if it has been read, and otherwise nil.
+func (x *Index) Warm(module *space.Module) *Table {
+	t, _ := x.tables[module].Peek()
+	return t
+}
+
+func readTable(m *work.Meter, module *space.Module) (*Table, error) {
+	t := &Table{Module: module, Registers: spell.RegistersOf(&module.Debug.ELF.FileHeader)}
+	for _, section := range []*object.Section{module.File.Section(".eh_frame"), module.Debug.Section(".debug_frame")} {
+		err := t.add(m, section)
+		if work.IsTransient(err) {
+			return nil, err
+		}
+		t.Damage = cmp.Or(t.Damage, err)
+	}
+	// Where both sections describe a function, .eh_frame wins: the program itself unwinds by it.
+	slices.SortStableFunc(t.entries, func(a, b entry) int { return cmp.Compare(a.Low, b.Low) })
+	kept := t.entries[:0]
+	for _, e := range t.entries {
+		if len(kept) > 0 {
+			e.Low = max(e.Low, kept[len(kept)-1].High)
+		}
+		if e.Low < e.High {
+			kept = append(kept, e)
+		}
+	}
+	t.entries = kept
+	return t, nil
+}
+
+func (t *Table) add(m *work.Meter, section *object.Section) (damage error) {
+	if len(section.Pieces) == 0 {
+		return nil
+	}
+	contents, err := section.Load()
+	if err != nil {
+		return err
+	}
+	file := section.File
+	address := file.SectionAddress(section.Pieces[0].Index)
+	table := cfi.NewTable(contents, address, section.Name == ".eh_frame", &file.ELF.FileHeader)
+	isGo := slices.ContainsFunc(file.ELF.Sections, func(s *elf.Section) bool { return s.Name == ".go.buildinfo" })
+	if isGo && section.Name == ".debug_frame" {
+		t.goFrames = table
+	}
+	for record, err := range table.Records() {
+		if err == nil && record.Kind == cfi.KindFDE {
+			err = t.addEntry(m, table, record)
+		}
+		if work.IsTransient(err) {
+			return err
+		}
+		damage = cmp.Or(damage, err)
+	}
+	return damage
+}
+
+func (t *Table) addEntry(m *work.Meter, section *cfi.Table, record cfi.Record) error {
+	fde, err := section.FDE(record)
+	if err != nil {
+		return err
+	}
+	covered := program.Range{Low: fde.Start, High: fde.End}
+	live := t.MayBeCode(covered.Low)
+	if live {
+		t.entries = append(t.entries, entry{t.CodeRange(covered), section, record.Offset})
+	}
+	return cmp.Or(err, m.Err())
+}
+
+// Empty reports whether the module describes no frame at all.
+func (t *Table) Empty() bool { return len(t.entries) == 0 }
+
+// A Cursor holds one row, and the memory in which it was made. The zero Cursor is ready for use.
+type Cursor struct {
+	*cfi.Row
+	program.Range // the code that the row is for
+	FDE           cfi.FDE
+	Table         *Table
+	isGo          bool
+	state         cfi.State
+}
+
+// Find moves c to the row for addr. It returns false if there is none.
+func (t *Table) Find(c *Cursor, addr uint64) (found bool, err error) {
+	low, high := 0, len(t.entries)
+	for low < high {
+		if middle := int(uint(low+high) / 2); t.entries[middle].High <= addr {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	if low == len(t.entries) || addr < t.entries[low].Low {
+		return false, t.Damage
+	}
+	err = t.rows(c, &t.entries[low], func() bool {
+		found = c.Contains(addr)
+		return !found
+	})
+	return found && err == nil, err
+}
+
+// Rows moves c to each row in ascending order, and calls yield until that returns false. A
+// damaged entry costs only its own rows: the first fault is returned at the end.
+func (t *Table) Rows(c *Cursor, yield func() bool) error {
+	damage, more := t.Damage, true
+	for i := 0; i < len(t.entries) && more; i++ {
+		err := t.rows(c, &t.entries[i], func() bool {
+			more = yield()
+			return more
+		})
+		damage = cmp.Or(damage, err)
+	}
+	return damage
+}
+
+// rows leaves out those that are empty, or say nothing of the frame.
+func (t *Table) rows(c *Cursor, e *entry, yield func() bool) (err error) {
+	c.Table, c.isGo = t, e.section == t.goFrames
+	c.FDE, err = e.section.FDEAt(e.offset)
+	if err != nil {
+		return err
+	}
+	return c.state.Rows(&c.FDE, func(row *cfi.Row) bool {
+		covered := t.CodeRange(program.Range{Low: row.Location, High: row.End})
+		c.Row, c.Low, c.High = row, max(covered.Low, e.Low), min(covered.High, e.High)
+		return c.Low >= c.High || row.CFA.Kind == cfi.RuleUnspecified || yield()
+	})
+}
+
+// RegisterName returns the name of a register for a message.
+func (t *Table) RegisterName(number uint64) string {
+	if name := t.Registers.ABIName(number); name != "" {
+		return name
+	}
+	return fmt.Sprint("register ", number)
+}
