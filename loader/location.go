@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/query/locations"
+	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -96,30 +97,48 @@ type Piece struct {
 //
 // The error is [ErrNotFound] if the entry lacks the attribute.
 func (e Entry) Locations(attr dwarf.Attr) ([]Location, error) {
-	entry, err := e.read()
-	if err != nil {
-		return nil, public(err)
+	if e.file == nil {
+		return nil, errZeroEntry
 	}
-	found, ok, err := e.file.locationIndex().Of(entry, attr)
-	if err != nil {
-		return nil, public(err)
-	}
-	if !ok {
-		return nil, fmt.Errorf("%s: %s of the entry at %#x: %w", entry.Unit.Image.File.Name, spell.Attr(attr), entry.Offset, ErrNotFound)
-	}
+	return call(e.file, func(m *work.Meter) ([]Location, error) {
+		entry, err := e.read()
+		if err != nil {
+			return nil, err
+		}
+		found, ok, err := e.file.locationIndex().Of(m, entry, attr)
+		if err != nil {
+			return nil, err
+		}
+		if !ok {
+			file := entry.Unit.Image.File.Name
+			return nil, fmt.Errorf("%s: %s of the entry at %#x: %w", file, spell.Attr(attr), entry.Offset, ErrNotFound)
+		}
+		return e.file.locationList(found), nil
+	})
+}
+
+func (f *File) locationList(found []locations.Location) []Location {
 	all := make([]Location, len(found))
 	for i := range found {
-		all[i] = e.file.location(&found[i])
+		all[i] = f.location(&found[i])
 	}
-	return all, nil
+	return all
 }
 
 type locationState struct {
 	locations work.Lazy[*locations.Index]
+	unwinding work.Lazy[*unwind.Index]
 }
 
 func (f *File) locationIndex() *locations.Index {
-	x, _ := f.locations.Get(func() (*locations.Index, error) { return locations.New(f.stored, f.addressIndex()), nil })
+	x, _ := f.locations.Get(func() (*locations.Index, error) {
+		return locations.New(f.space(), f.addressIndex(), f.unwindIndex(), f.typeModel()), nil // it cannot fail
+	})
+	return x
+}
+
+func (f *File) unwindIndex() *unwind.Index {
+	x, _ := f.unwinding.Get(func() (*unwind.Index, error) { return unwind.New(f.space()), nil }) // it cannot fail
 	return x
 }
 
@@ -197,11 +216,13 @@ func (l *Location) root() (root *Location, offset int64) {
 	return root, offset
 }
 
-func (l *Location) register() string {
-	if l.RegisterName == "" {
-		return "register " + strconv.FormatUint(l.Register, 10)
+func (l *Location) register() string { return registerName(l.Register, l.RegisterName) }
+
+func registerName(number uint64, name string) string {
+	if name == "" {
+		return "register " + strconv.FormatUint(number, 10)
 	}
-	return l.RegisterName
+	return name
 }
 
 func withOffset(base string, offset int64) string {

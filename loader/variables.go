@@ -1,6 +1,10 @@
 package loader
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
 
 // A Variable is a parameter or a local variable at one address.
 type Variable struct {
@@ -39,18 +43,22 @@ func (f *File) Variables(addr uint64) ([]Variable, error) {
 
 // VariablesAt is [File.Variables] for an address that may have a section.
 func (f *File) VariablesAt(at Address) ([]Variable, error) {
+	return call(f, func(m *work.Meter) ([]Variable, error) { return f.variablesAt(m, at) })
+}
+
+func (f *File) variablesAt(m *work.Meter, at Address) ([]Variable, error) {
 	addr, err := f.place(at)
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
-	found, ok, err := f.locationIndex().Variables(addr)
+	found, ok, err := f.locationIndex().Variables(m, addr)
 	if !ok && err == nil {
 		if err = f.placed.Err(); err == nil {
 			err = fmt.Errorf("%s: function at address %v: %w", f.placed.Name, at, ErrNotFound)
 		}
 	}
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
 	variables := make([]Variable, len(found))
 	for i := range found {

@@ -11,7 +11,7 @@ import (
 
 // Vars prints the parameters and locals in scope at an address, by frame, innermost first.
 func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
-	at, err := loader.ParseAddress(address)
+	at, err := ParseAddress(f, address)
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
 		byFrame[v.Frame] = append(byFrame[v.Frame], v)
 	}
 	if format.JSON {
-		printVarsJSON(w, at, frames, byFrame, format)
+		recordVars(w, at, frames, byFrame, format)
 		return nil
 	}
 	for i, frame := range frames {

@@ -1,93 +1,95 @@
 package answer
 
 import (
+	"encoding/hex"
+	"strconv"
+
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-func printVarsJSON(w *text.Writer, at loader.Address, frames []loader.Frame, byFrame [][]loader.Variable, format Format) {
-	w.String(`{"address":`)
-	w.JSON([]byte(at.String()))
-	w.String(`,"frames":[`)
-	for i, frame := range frames {
-		if i > 0 {
-			w.Byte(',')
-		}
-		w.Byte('{')
-		printFrameKeys(w, &frame, format)
-		w.String(`,"variables":[`)
+func recordVars(w *text.Writer, at loader.Address, frames []loader.Frame, byFrame [][]loader.Variable, format Format) {
+	r := w.Record()
+	recordAddress(&r, "address", at)
+	r.List("frames")
+	for i := range frames {
+		r.Object(text.Element)
+		recordFrame(&r, &frames[i], format)
+		r.List("variables")
 		for j := range byFrame[i] {
-			if j > 0 {
-				w.Byte(',')
-			}
-			printVariableJSON(w, &byFrame[i][j])
+			v := &byFrame[i][j]
+			r.Object(text.Element)
+			recordVariable(&r, v)
+			r.Bool("shadowed", v.Shadowed)
+			recordLocation(&r, "location", &v.Location)
+			r.EndObject()
+			w.Spill()
 		}
-		w.String("]}")
+		r.EndList()
+		r.EndObject()
 		w.Spill()
 	}
-	w.String("]}\n")
+	r.EndList()
+	r.End()
 }
 
-func varsField(w *text.Writer, key, value string) {
-	w.String(`,"` + key + `":`)
-	w.JSON([]byte(value))
+// recordVariable writes what holds for a variable at any address into an open object.
+func recordVariable(r *text.Record, v *loader.Variable) {
+	r.String("name", v.Name)
+	r.String("kind", variableKind(v))
+	r.String("type", v.TypeName)
+	r.String("file", v.File)
+	r.Int("line", int64(v.Line))
 }
 
-func printVariableJSON(w *text.Writer, v *loader.Variable) {
-	w.String(`{"name":`)
-	w.JSON([]byte(v.Name))
-	varsField(w, "kind", variableKind(v))
-	varsField(w, "type", v.TypeName)
-	varsField(w, "file", v.File)
-	w.Printf(`,"line":%d,"shadowed":%t,"location":`, v.Line, v.Shadowed)
-	printLocationJSON(w, &v.Location)
-	w.Byte('}')
-	w.Spill()
-}
-
-func printLocationJSON(w *text.Writer, l *loader.Location) {
-	w.Printf(`{"kind":"%s","is_value":%t`, l.Kind, l.IsValue)
-	varsField(w, "text", l.String())
+func recordLocation(r *text.Record, key string, l *loader.Location) {
+	r.Object(key)
+	r.String("kind", string(l.Kind))
+	r.Bool("is_value", l.IsValue)
+	r.String("text", l.String())
 	if l.Start != l.End {
-		varsField(w, "start", l.Start.String())
-		varsField(w, "end", l.End.String())
+		recordAddress(r, "start", l.Start)
+		recordAddress(r, "end", l.End)
 	}
 	switch l.Kind {
 	case loader.AtAddress:
-		varsField(w, "address", l.Address.String())
+		recordAddress(r, "address", l.Address)
 	case loader.InRegister, loader.AtRegisterOffset, loader.EntryValue:
-		w.Printf(`,"register":%d`, l.Register)
-		varsField(w, "register_name", l.RegisterName)
+		r.Uint("register", l.Register)
+		r.String("register_name", l.RegisterName)
 	case loader.Constant:
-		varsField(w, "value", l.Literal)
+		r.String("value", l.Literal)
 		if l.Bytes != nil {
-			w.Printf(`,"bytes":"%x"`, l.Bytes)
+			r.String("bytes", hex.EncodeToString(l.Bytes))
 		}
 	case loader.ImplicitPointer:
-		varsField(w, "target", l.TargetName)
+		r.String("target", l.TargetName)
 	case loader.InPieces:
-		w.String(`,"pieces":[`)
-		for i := range l.Pieces {
-			if i > 0 {
-				w.Byte(',')
-			}
-			w.Printf(`{"bit_size":%d,"bit_offset":%d,"location":`, l.Pieces[i].BitSize, l.Pieces[i].BitOffset)
-			printLocationJSON(w, &l.Pieces[i].Location)
-			w.Byte('}')
-		}
-		w.Byte(']')
+		recordPieces(r, l.Pieces)
 	}
 	switch l.Kind {
-	case loader.ThreadLocal, loader.AtRegisterOffset, loader.AtFrameOffset, loader.AtCFAOffset, loader.EntryValue, loader.ImplicitPointer:
-		w.Printf(`,"offset":"%d"`, l.Offset) // a constant may be folded into it, so it may pass 53 bits
+	case loader.ThreadLocal, loader.AtRegisterOffset, loader.AtFrameOffset, loader.AtCFAOffset,
+		loader.EntryValue, loader.ImplicitPointer:
+		r.String("offset", strconv.FormatInt(l.Offset, 10)) // a constant may be folded into it, so it may pass 53 bits
 	}
 	if l.Base != nil {
-		w.String(`,"base":`)
-		printLocationJSON(w, l.Base)
+		recordLocation(r, "base", l.Base)
 	}
 	if l.Expression != nil {
-		w.Printf(`,"expression":"%x"`, l.Expression)
-		varsField(w, "operations", l.Operations)
+		r.String("expression", hex.EncodeToString(l.Expression))
+		r.String("operations", l.Operations)
 	}
-	w.Byte('}')
+	r.EndObject()
+}
+
+func recordPieces(r *text.Record, pieces []loader.Piece) {
+	r.List("pieces")
+	for i := range pieces {
+		r.Object(text.Element)
+		r.Uint("bit_size", pieces[i].BitSize)
+		r.Uint("bit_offset", pieces[i].BitOffset)
+		recordLocation(r, "location", &pieces[i].Location)
+		r.EndObject()
+	}
+	r.EndList()
 }

@@ -6,128 +6,154 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
-	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // locationCost is what a Location counts for in a query's work.
-const locationCost = 256
+const locationCost = 1024
 
-// An attribute is the value that gives an entry's locations, in both views.
+// An attribute is the value that gives an entry's locations.
 type attribute struct {
 	*query
-	module         *module
-	subject        program.Entry // the entry that was asked about
-	holder         program.Entry // subject, or the origin that has the attribute
-	storedUnit     *program.Unit
-	placed, stored die.Value
-	list           *wire.Section // in the stored view, once the list has been opened
+	subject program.Entry // the entry that was asked about
+	holder  program.Entry // subject, or the origin that has the attribute
+	value   die.Value
+	section *object.Section // where the expressions lie
 }
 
-// attribute returns nil if neither e nor its origins have attr. DW_AT_const_value stands in for DW_AT_location.
-func (q *query) attribute(e program.Entry, attr dwarf.Attr) (*attribute, error) {
+// attribute returns false if neither e nor its origins have attr. DW_AT_const_value stands in for DW_AT_location.
+func (q *query) attribute(e program.Entry, attr dwarf.Attr) (a attribute, ok bool, err error) {
 	substitute := attr
 	if attr == dwarf.AttrLocation {
 		substitute = dwarf.AttrConstValue
 	}
 	holder, err := e.Holder(attr, substitute)
 	if !holder.Valid() {
-		return nil, err
+		return a, false, err
 	}
 	if !holder.Has(attr) {
 		attr = substitute
 	}
-	a := &attribute{query: q, module: q.modules[holder.Unit.Image.Module], subject: e, holder: holder}
-	if a.storedUnit, err = a.module.storedUnit(holder.Unit); err != nil {
-		return nil, err
-	}
-	stored, err := a.storedUnit.EntryAt(holder.Offset)
-	a.placed, _ = holder.Value(attr)
-	a.stored, _ = stored.Value(attr)
-	return a, err
+	a = attribute{query: q, subject: e, holder: holder, section: holder.Unit.Source}
+	a.value, ok = holder.Value(attr)
+	return a, ok, nil
 }
 
-func (a *attribute) isList() bool { return a.holder.Unit.IsLocationList(&a.placed) }
+func (a *attribute) isList() bool { return a.holder.Unit.IsLocationList(&a.value) }
 
 func (a *attribute) openList() (lists.Reader, error) {
-	place, err := a.storedUnit.ListPlace(&a.stored)
-	if err == nil {
-		a.list, err = place.Section.Load()
-	}
+	place, err := a.holder.Unit.ListPlace(&a.value)
 	if err != nil {
 		return lists.Reader{}, err
 	}
-	return a.holder.Unit.List(&a.placed)
+	a.section = place.Section
+	return a.holder.Unit.ListAt(place)
 }
 
 // single decodes a value that is not a list.
 func (a *attribute) single() (Location, error) {
-	v := &a.stored
+	v := &a.value
 	switch {
 	case v.Attr != dwarf.AttrConstValue && v.IsExpression():
-		return a.decode(v.Bytes, a.placed.Bytes, a.holder.Unit.Section, v.Offset)
+		return a.decode(code{v.Bytes, blockOffset(a.holder.Unit, v)})
 	case v.Attr == dwarf.AttrConstValue, v.Class == die.ClassConstant && v.Attr != dwarf.AttrLocation:
 		return a.constant()
 	}
-	return Location{}, fmt.Errorf("%s of the entry at %#x has %s, which holds no location", spell.Attr(v.Attr), a.holder.Offset, spell.Form(v.Form))
+	return Location{}, a.holder.Errorf("%s has %s, which holds no location", spell.Attr(v.Attr), spell.Form(v.Form))
+}
+
+// blockOffset returns where the bytes of a block start, after its length.
+func blockOffset(u *program.Unit, v *die.Value) uint64 {
+	c := u.Section.At(v.Offset)
+	u.ReadForm(&c, v.Form)
+	return c.Pos() - uint64(len(v.Bytes))
 }
 
 // listed decodes the expression of a list entry.
 func (a *attribute) listed(entry *lists.Entry) (Location, error) {
-	c := a.list.At(entry.ExprOffset)
-	stored := c.Bytes(uint64(len(entry.Expr)))
-	if c.Err() != nil {
-		return Location{}, c.Err()
-	}
-	l, err := a.decode(stored, entry.Expr, a.list, entry.ExprOffset)
+	l, err := a.decode(code{entry.Expr, entry.ExprOffset})
 	if entry.Kind.IsRange() {
-		l.Start.Section, l.Start.Offset = a.addresses.Unplace(entry.Low)
+		l.Start.Section, l.Start.Offset = a.space.Unplace(entry.Low)
 		l.End = Address{l.Start.Section, l.Start.Offset + entry.High - entry.Low}
 	}
 	return l, err
 }
 
-// visit reports whether a list entry has an expression for code that the linker kept.
-func (a *attribute) visit(entry *lists.Entry) (bool, error) {
-	if err := a.spend(a.holder, 1); err != nil || !entry.Kind.IsRange() {
-		return entry.Kind == lists.DefaultLocation, err
+// next moves to the next entry of a list that has an expression and no tombstone.
+func (a *attribute) next(list *lists.Reader) (bool, error) {
+	for list.Next() {
+		switch {
+		case list.Kind == lists.DefaultLocation:
+			return true, nil
+		case !list.Kind.IsRange():
+		case !list.Resolved:
+			return false, fmt.Errorf("%s: %w", a.holder.Unit.Image.File.Name, program.ErrNoSkeleton)
+		case !list.Dead && list.Low <= list.High:
+			return true, nil
+		}
 	}
-	if !entry.Resolved {
-		return false, fmt.Errorf("%s: %w", a.holder.Unit.Image.File.Name, program.ErrNoSkeleton)
+	return false, list.Err()
+}
+
+// isLive reports whether the linker kept the code of a list entry.
+func (a *attribute) isLive(entry *lists.Entry) (bool, error) {
+	if !entry.Kind.IsRange() {
+		return true, nil
 	}
-	return !entry.Dead && entry.Low <= entry.High, nil
+	judge, err := a.space.Code(a.meter, a.holder.Unit)
+	if err != nil {
+		return false, err
+	}
+	return judge.Keeps(a.meter, a.holder, program.Range{Low: entry.Low, High: entry.High})
+}
+
+// eachListed visits the entries of the list, without the instruction-set bit, until visit returns false.
+func (a *attribute) eachListed(visit func(*lists.Entry) (more bool, err error)) error {
+	list, err := a.openList()
+	if err != nil {
+		return err
+	}
+	start, module := list.Pos(), a.moduleOf(a.holder.Unit)
+	for more := true; more && err == nil; {
+		more, err = a.next(&list)
+		if more {
+			list.Low, list.High = module.CodeAddress(list.Low), module.CodeAddress(list.High)
+			more, err = visit(&list.Entry)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return a.spend(int(list.Pos() - start))
 }
 
 // Of returns the locations that an attribute of e gives, and false if e and its origins lack it.
-func (x *Index) Of(e program.Entry, attr dwarf.Attr) (all []Location, ok bool, err error) {
-	a, err := (&query{Index: x}).attribute(e, attr)
-	if a == nil || err != nil {
+func (x *Index) Of(m *work.Meter, e program.Entry, attr dwarf.Attr) (all []Location, ok bool, err error) {
+	return x.query(m).all(e, attr)
+}
+
+func (q *query) all(e program.Entry, attr dwarf.Attr) (all []Location, ok bool, err error) {
+	a, ok, err := q.attribute(e, attr)
+	if !ok {
 		return nil, false, err
 	}
 	if !a.isList() {
 		l, err := a.single()
 		return []Location{l}, true, err
 	}
-	list, err := a.openList()
-	if err != nil {
-		return nil, true, err
-	}
-	for list.Next() {
-		use, err := a.visit(&list.Entry)
-		if err != nil {
-			return nil, true, err
+	err = a.eachListed(func(entry *lists.Entry) (bool, error) {
+		live, err := a.isLive(entry)
+		if !live || entry.Kind.IsRange() && entry.Low == entry.High {
+			return true, err
 		}
-		if !use || list.Kind.IsRange() && (list.Low == list.High || !a.module.loaded(list.Low)) {
-			continue
-		}
-		l, err := a.listed(&list.Entry)
-		if err != nil {
-			return nil, true, err
-		}
+		l, err := a.listed(entry)
 		all = append(all, l)
-	}
-	return all, true, list.Err()
+		return true, err
+	})
+	return all, true, err
 }
 
 // A point is a placed address in a function.
@@ -138,36 +164,30 @@ type point struct {
 
 // at returns the location that an attribute of e gives at a point.
 func (q *query) at(e program.Entry, attr dwarf.Attr, p point) (Location, error) {
-	a, err := q.attribute(e, attr)
-	if a == nil || err != nil {
+	a, ok, err := q.attribute(e, attr)
+	if !ok {
 		return Location{Kind: OptimizedOut}, err
 	}
 	if !a.isList() {
 		return a.single()
 	}
-	list, err := a.openList()
-	if err != nil {
-		return Location{}, err
-	}
-	var fallback lists.Entry
-	for list.Next() {
-		switch use, err := a.visit(&list.Entry); {
-		case err != nil:
-			return Location{}, err
-		case !use:
-		case list.Kind == lists.DefaultLocation:
-			fallback = list.Entry
-		case list.Low <= p.addr && p.addr < list.High:
-			return a.listed(&list.Entry)
-		case p.isEntry && list.Low == p.addr && fallback.Kind == lists.EndOfList:
-			// GCC gives an empty range to a parameter that is dead by the first instruction.
-			// It still arrives there.
-			fallback = list.Entry
-			fallback.High++
+	var best lists.Entry
+	err = a.eachListed(func(entry *lists.Entry) (bool, error) {
+		covers := entry.Kind.IsRange() && entry.Low <= p.addr && p.addr < entry.High
+		// GCC gives an empty range to a parameter that is dead by the first instruction. It still arrives there.
+		arrives := p.isEntry && entry.Low == p.addr && best.Kind == lists.EndOfList
+		if !covers && !arrives && entry.Kind != lists.DefaultLocation {
+			return true, nil
 		}
+		live, err := a.isLive(entry)
+		if live {
+			best = *entry
+			best.High = max(best.High, best.Low+1)
+		}
+		return !live || !covers, err
+	})
+	if err != nil || best.Kind == lists.EndOfList {
+		return Location{Kind: OptimizedOut}, err
 	}
-	if list.Err() != nil || fallback.Kind == lists.EndOfList {
-		return Location{Kind: OptimizedOut}, list.Err()
-	}
-	return a.listed(&fallback)
+	return a.listed(&best)
 }

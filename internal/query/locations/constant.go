@@ -3,149 +3,89 @@ package locations
 import (
 	"debug/dwarf"
 	"fmt"
-	"math"
-	"math/big"
-	"strconv"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/integer"
 )
 
 // constant decodes an attribute that holds the value itself.
 func (a *attribute) constant() (l Location, err error) {
-	v := &a.stored
+	v := &a.value
+	l = Location{Kind: Constant, IsValue: true}
 	switch {
 	case v.IsConstant():
-		l = Location{Kind: Constant, IsValue: true, Value: v.Uint}
 	case v.Class == die.ClassBlock, v.Form == die.FormData16:
-		l = a.bytesConstant(v.Bytes)
+		l = bytesConstant(v.Bytes)
 	case v.Class.IsString():
-		s, err := a.storedUnit.String(v)
-		if err == nil {
-			err = a.spend(a.holder, len(s))
-		}
-		return Location{Kind: Constant, IsValue: true, Bytes: append([]byte{}, s...), Literal: strconv.Quote(string(s))}, err
-	case v.Class.IsAddress():
-		stored, err := a.storedUnit.Address(v)
+		text, err := a.holder.Unit.String(v)
 		if err != nil {
 			return l, err
 		}
-		placed, err := a.holder.Unit.Address(&a.placed)
-		l = a.static(stored, placed)
-		l.IsValue = l.Kind != OptimizedOut
-		return l, err
+		l = bytesConstant(text)
+	case v.Class.IsAddress():
+		return a.addressConstant()
 	default:
 		return l, a.holder.Errorf("form %#x does not hold a constant", uint16(v.Form))
 	}
-	if err := a.spend(a.holder, len(l.Bytes)); err != nil {
-		return l, err
-	}
-	err = a.typeConstant(&l)
+	err = a.typeConstant(&l, v)
 	return l, err
 }
 
-func (a *attribute) bytesConstant(data []byte) Location {
-	l := Location{Kind: Constant, IsValue: true, Bytes: append([]byte{}, data...)}
-	if 0 < len(data) && len(data) <= 8 {
-		section := wire.Section{Data: data, BigEndian: a.holder.Unit.Section.BigEndian}
-		c := section.At(0)
-		l.Value = c.Uint(uint8(len(data)))
+func (a *attribute) addressConstant() (l Location, err error) {
+	v := &a.value
+	from := slot{section: a.section, offset: v.Offset}
+	if v.Class == die.ClassAddressIndex && a.section.File.Relocatable() {
+		from, _, err = a.indexed(v.Uint) // Address reports a lack of the skeleton
 	}
-	return l
+	if err != nil {
+		return l, err
+	}
+	from.value, err = a.holder.Unit.Address(v)
+	if err != nil {
+		return l, err
+	}
+	l, err = a.static(from)
+	l.IsValue = l.Kind != OptimizedOut
+	return l, err
 }
 
-func signExtend(v, bits uint64) int64 { return int64(v<<(64-bits)) >> (64 - bits) }
+func bytesConstant(data []byte) Location {
+	return Location{Kind: Constant, IsValue: true, Bytes: append([]byte{}, data...)}
+}
 
-func truncate(v, bits uint64) uint64 { return v << (64 - bits) >> (64 - bits) }
+// asValue returns the constant of an expression as an attribute would hold it.
+func asValue(l *Location) *die.Value {
+	if l.Bytes != nil {
+		return &die.Value{Class: die.ClassBlock, Bytes: l.Bytes}
+	}
+	return &die.Value{Class: die.ClassConstant, Form: die.FormSdata, Uint: l.Value}
+}
 
-func hexBytes(data []byte) string { return fmt.Sprintf("{% x}", data) }
+// typeConstant sets the Value and Literal of l to v, as the variable's type reads it.
+func (a *attribute) typeConstant(l *Location, v *die.Value) error {
+	c := a.types.Constant(a.holder, v, a.subjectType())
+	l.Value, l.Literal = c.Value, c.Literal
+	return a.types.Err()
+}
+
+// subjectType returns the type of what the attribute locates. A bound or a frame base has none.
+func (a *attribute) subjectType() program.Entry {
+	if a.value.Attr != dwarf.AttrLocation && a.value.Attr != dwarf.AttrConstValue {
+		return program.Entry{}
+	}
+	return a.types.TypeOf(a.subject)
+}
 
 // fitConstant cuts a constant down to its piece, which has no type.
-func (a *attribute) fitConstant(l *Location, piece *Piece) {
+func (a *attribute) fitConstant(p *Piece) {
+	l := &p.Location
 	if l.Bytes != nil {
-		l.Literal = hexBytes(l.Bytes)
+		l.Value, l.Literal = a.types.Constant(a.holder, asValue(l), program.Entry{}).Value, types.HexBytes(l.Bytes)
 		return
 	}
-	if piece.BitOffset == 0 && piece.BitSize < 64 {
-		l.Value = truncate(l.Value, piece.BitSize)
+	if p.BitOffset == 0 && p.BitSize < 64 {
+		l.Value &= 1<<p.BitSize - 1
 	}
 	l.Literal = fmt.Sprintf("%#x", l.Value)
-}
-
-// typeConstant reads a constant as the variable's type does. Compilers choose the shortest
-// encoding, so -1 may stand for the largest unsigned value, or the reverse.
-func (a *attribute) typeConstant(l *Location) error {
-	var encoding integer.Encoding
-	var size uint64
-	if attr := a.stored.Attr; attr == dwarf.AttrLocation || attr == dwarf.AttrConstValue {
-		var err error
-		if encoding, size, err = scalarOf(a.subject); err != nil {
-			return err
-		}
-	}
-	signed, whole := encoding.IsSigned(), encoding.IsWhole()
-	const widestInteger = 64
-	switch bits, n := 8*size, len(l.Bytes); {
-	case whole && 8 < n && n <= widestInteger:
-		l.Literal = integer.Wrap(integer.FromBytes(l.Bytes, a.holder.Unit.Section.BigEndian), n, signed).String()
-	case whole && 8 < size && size <= widestInteger && a.stored.Signed():
-		l.Literal = integer.Wrap(big.NewInt(int64(l.Value)), int(size), signed).String()
-	case l.Bytes != nil && (uint64(n) != size || n > 8 || encoding == 0):
-		l.Literal = hexBytes(l.Bytes)
-	case encoding == integer.Float && size == 4:
-		l.Value = truncate(l.Value, bits)
-		l.Literal = strconv.FormatFloat(float64(math.Float32frombits(uint32(l.Value))), 'g', -1, 32)
-	case encoding == integer.Float && size == 8:
-		l.Literal = strconv.FormatFloat(math.Float64frombits(l.Value), 'g', -1, 64)
-	case signed && 0 < size && size <= 8:
-		l.Value = uint64(signExtend(l.Value, bits))
-		l.Literal = strconv.FormatInt(int64(l.Value), 10)
-	case encoding == integer.Address && 0 < size && size <= 8:
-		l.Value = truncate(l.Value, bits)
-		l.Literal = fmt.Sprintf("%#x", l.Value)
-	case whole && 0 < size && size <= 8:
-		l.Value = truncate(l.Value, bits)
-		l.Literal = strconv.FormatUint(l.Value, 10)
-	case a.stored.Signed() || !a.stored.IsConstant() && (signed || !whole):
-		l.Literal = strconv.FormatInt(int64(l.Value), 10)
-	default:
-		l.Literal = strconv.FormatUint(l.Value, 10)
-	}
-	return nil
-}
-
-// scalarOf returns the encoding and size of e's type. The encoding is 0 unless it is a scalar.
-func scalarOf(e program.Entry) (encoding integer.Encoding, size uint64, err error) {
-	const maxAliases = 64
-	for range maxAliases {
-		if e, err = typeOf(e); !e.Valid() {
-			return 0, 0, err
-		}
-		if e, err = e.PastStub(); err != nil {
-			return 0, 0, err
-		}
-		size, _ = e.Constant(dwarf.AttrByteSize)
-		if code, ok := e.Constant(dwarf.AttrEncoding); ok { // a base type, or one of GCC's enums
-			return integer.Encoding(code), size, nil
-		}
-		switch e.Tag() {
-		case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType:
-			return integer.Address, uint64(e.Unit.AddrSize), nil
-		case dwarf.TagTypedef, dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType, dwarf.TagEnumerationType, dwarf.TagSubrangeType:
-		default:
-			return 0, size, nil
-		}
-	}
-	return 0, 0, nil
-}
-
-// typeOf returns the type that e or one of its origins has, or the zero Entry.
-func typeOf(e program.Entry) (program.Entry, error) {
-	holder, err := e.Holder(dwarf.AttrType)
-	if err != nil {
-		return program.Entry{}, err
-	}
-	return holder.Ref(dwarf.AttrType)
 }

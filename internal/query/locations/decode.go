@@ -1,117 +1,143 @@
 package locations
 
 import (
-	"bytes"
 	"debug/dwarf"
-	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
-	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// An operation is one of an expression in the stored view.
-type operation struct {
-	expr.Op
-	placedArg uint64 // its first operand in the placed view
+// A code is an expression, or a piece of one, with its offset in the attribute's section.
+type code struct {
+	bytes  []byte
+	offset uint64
 }
 
-// decode decodes an expression that lies at off. placed is the same one in the placed view.
-func (a *attribute) decode(stored, placed []byte, section *wire.Section, off uint64) (l Location, err error) {
-	const costPerByte = 64 // as an operation and as text
-	if err := a.spend(a.holder, locationCost+costPerByte*len(stored)); err != nil {
+func (c code) slice(from, to uint64) code { return code{c.bytes[from:to], c.offset + from} }
+
+func readerOf(u *program.Unit, bytes []byte) expr.Reader {
+	return expr.NewReader(bytes, u.Encoding, u.Section.BigEndian)
+}
+
+func (a *attribute) decode(c code) (l Location, err error) {
+	const costPerByte = 256 // as an operation and as text
+	if err := a.spend(locationCost + costPerByte*len(c.bytes)); err != nil {
 		return l, err
 	}
-	u := a.holder.Unit
-	var ops []operation
-	r, twin := expr.NewReader(stored, u.Encoding, u.Section.BigEndian), expr.NewReader(placed, u.Encoding, u.Section.BigEndian)
+	var room [4]expr.Op
+	ops, r := room[:0], readerOf(a.holder.Unit, c.bytes)
 	for r.Next() {
-		twin.Next()
-		ops = append(ops, operation{r.Op, twin.Args[0]})
+		ops = append(ops, r.Op)
 	}
 	switch {
 	case r.Err() != nil && r.Code.Known():
-		return l, section.Errorf(off, "%v", r.Err())
+		return l, a.section.Bytes().Errorf(c.offset, "%v", r.Err())
 	case r.Err() != nil: // a vendor's operation, which the caller may know
 		l.Kind = Computed
 	default:
-		l, err = a.composite(ops, stored)
+		l, err = a.composite(ops, c)
 	}
 	if err == nil && l.Kind == Constant {
-		err = a.typeConstant(&l)
+		err = a.typeConstant(&l, asValue(&l))
 	}
-	a.attach(&l, stored)
+	if err != nil {
+		return l, err
+	}
+	err = a.attach(&l, c)
 	return l, err
 }
 
 // attach puts the raw expression beside what was made of it.
-func (a *attribute) attach(l *Location, code []byte) {
-	if len(code) == 0 {
-		return
+func (a *attribute) attach(l *Location, c code) error {
+	if len(c.bytes) == 0 {
+		return nil
 	}
 	u := a.holder.Unit
-	printer := exprtext.Printer{Encoding: u.Encoding, BigEndian: u.Section.BigEndian, Registers: registersOf(u), Types: baseTypes{u}}
-	text, _ := printer.Append(nil, code) // the text shows where it could not go on
-	l.Expression, l.Operations = bytes.Clone(code), string(text)
+	printer := exprtext.Printer{
+		Encoding: u.Encoding, BigEndian: u.Section.BigEndian, Registers: registersOf(u), Types: &a.baseTypes,
+	}
+	a.baseTypes = baseTypes{unit: u}
+	l.Expression = a.asStored(c)
+	a.text, _ = printer.Append(a.text[:0], l.Expression) // the text shows where it could not go on
+	l.Operations = string(a.text)
+	return a.baseTypes.err
 }
 
 func registersOf(u *program.Unit) spell.Registers {
 	return spell.RegistersOf(&u.Image.Module.Debug.ELF.FileHeader)
 }
 
-// baseTypes names the types of typed operations.
-type baseTypes struct{ unit *program.Unit }
+// baseTypes names the types of typed operations. The text shows one that is damaged.
+type baseTypes struct {
+	unit *program.Unit
+	err  error // transient
+}
 
-func (t baseTypes) BaseType(unitOffset uint64) (uint64, []byte, bool) {
+func (t *baseTypes) BaseType(unitOffset uint64) (uint64, []byte, bool) {
 	const longestName = 256
-	e, _ := t.unit.EntryAt(t.unit.Offset + unitOffset)
-	name, err := e.String(dwarf.AttrName)
+	var name []byte
+	e, err := t.unit.EntryAt(t.unit.Offset + unitOffset)
+	if err == nil {
+		name, err = e.String(dwarf.AttrName)
+	}
+	if work.IsTransient(err) {
+		t.err = err
+	}
 	return e.Offset, name[:min(len(name), longestName)], err == nil && e.Tag() == dwarf.TagBaseType
 }
 
 // composite splits an expression into its pieces, if it has any (DWARF 5, section 2.6.1.2).
-func (a *attribute) composite(ops []operation, code []byte) (Location, error) {
+func (a *attribute) composite(ops []expr.Op, c code) (Location, error) {
 	var pieces []Piece
 	first, branches := 0, false
 	for i, op := range ops {
-		piece := Piece{BitSize: op.Args[0], BitOffset: op.Args[1]}
 		switch op.Code {
 		case expr.OpBra, expr.OpSkip:
 			branches = branches || leavesPiece(ops, first, i)
 			continue
-		case expr.OpPiece:
-			piece.BitSize = min(piece.BitSize, math.MaxUint64/8) * 8
-		case expr.OpBitPiece:
+		case expr.OpPiece, expr.OpBitPiece:
 		default:
 			continue
 		}
-		err := a.spend(a.holder, locationCost)
-		if err == nil {
-			piece.Location, err = a.simple(ops[first:i])
-		}
+		piece, err := a.piece(ops[first:i+1], c)
 		if err != nil {
 			return Location{}, err
 		}
-		if piece.Location.Kind == Constant {
-			a.fitConstant(&piece.Location, &piece)
-		}
-		a.attach(&piece.Location, code[ops[first].Offset:op.Offset])
 		pieces, first = append(pieces, piece), i+1
 	}
 	switch {
 	case pieces == nil:
-		return a.simple(ops)
+		return a.simple(ops, c)
 	case first < len(ops) || branches:
 		return Location{Kind: Computed}, nil
 	}
 	return Location{Kind: Pieces, Pieces: pieces}, nil
 }
 
+// piece decodes operations of c that end in DW_OP_piece or DW_OP_bit_piece.
+func (a *attribute) piece(ops []expr.Op, c code) (p Piece, err error) {
+	last := &ops[len(ops)-1]
+	p.BitSize, p.BitOffset = last.Piece()
+	if err := a.spend(locationCost); err != nil {
+		return p, err
+	}
+	p.Location, err = a.simple(ops[:len(ops)-1], c)
+	if err != nil {
+		return p, err
+	}
+	if p.Location.Kind == Constant {
+		a.fitConstant(&p)
+	}
+	err = a.attach(&p.Location, c.slice(ops[0].Offset, last.Offset))
+	return p, err
+}
+
 // leavesPiece reports whether the branch ops[i] jumps out of the piece that starts at ops[first].
-func leavesPiece(ops []operation, first, i int) bool {
+func leavesPiece(ops []expr.Op, first, i int) bool {
 	const longestSearch = 256
 	to := ops[i].End + ops[i].Args[0]
 	if to <= ops[i].Offset {
@@ -126,20 +152,20 @@ func leavesPiece(ops []operation, first, i int) bool {
 }
 
 // simple decodes an expression without pieces.
-func (a *attribute) simple(ops []operation) (l Location, err error) {
+func (a *attribute) simple(ops []expr.Op, c code) (l Location, err error) {
 	ops, _ = cutLast(ops, expr.OpGNUUninit)
 	if len(ops) == 0 {
 		return Location{Kind: OptimizedOut}, nil
 	}
 	if op := &ops[0]; len(ops) == 1 {
-		if number, ok := registerOf(&op.Op); ok {
+		if number, ok := op.Register(); ok {
 			return a.withRegister(Location{Kind: Register}, number), nil
 		}
 		switch op.Code {
 		case expr.OpImplicitValue:
-			return a.bytesConstant(op.Block), nil
+			return bytesConstant(op.Block), nil
 		case expr.OpImplicitPointer, expr.OpGNUImplicitPointer:
-			return a.implicitPointer(&op.Op)
+			return a.implicitPointer(op)
 		}
 	}
 	ops, isValue := cutLast(ops, expr.OpStackValue)
@@ -147,7 +173,7 @@ func (a *attribute) simple(ops []operation) (l Location, err error) {
 	if len(ops) == 0 {
 		return computed, nil
 	}
-	l, rest, err := a.term(ops)
+	l, rest, err := a.term(ops, c)
 	addend, ok := a.addend(rest)
 	if err != nil || l.Kind == Computed || !ok || l.Bytes != nil && (len(rest) > 0 || !isValue) {
 		return computed, err
@@ -179,28 +205,14 @@ func (a *attribute) implicitPointer(op *expr.Op) (Location, error) {
 	if err != nil {
 		return Location{}, err
 	}
-	return Location{Kind: ImplicitPointer, Target: target, TargetName: string(name), Offset: int64(op.Args[1])}, a.spend(a.holder, len(name))
+	return Location{Kind: ImplicitPointer, Target: target, TargetName: string(name), Offset: int64(op.Args[1])}, a.spend(len(name))
 }
 
-func cutLast(ops []operation, code expr.Opcode) ([]operation, bool) {
+func cutLast(ops []expr.Op, code expr.Opcode) ([]expr.Op, bool) {
 	if n := len(ops); n > 0 && ops[n-1].Code == code {
 		return ops[:n-1], true
 	}
 	return ops, false
-}
-
-func registerOf(op *expr.Op) (number uint64, ok bool) {
-	if expr.OpReg0 <= op.Code && op.Code <= expr.OpReg31 {
-		return uint64(op.Code - expr.OpReg0), true
-	}
-	return op.Args[0], op.Code == expr.OpRegx
-}
-
-func literalOf(op *expr.Op) (value uint64, ok bool) {
-	if expr.OpLit0 <= op.Code && op.Code <= expr.OpLit31 {
-		return uint64(op.Code - expr.OpLit0), true
-	}
-	return op.Args[0], expr.OpConst1u <= op.Code && op.Code <= expr.OpConsts
 }
 
 func (a *attribute) withRegister(l Location, number uint64) Location {
@@ -209,53 +221,43 @@ func (a *attribute) withRegister(l Location, number uint64) Location {
 }
 
 // term decodes the operations that push the first value, and returns the others.
-func (a *attribute) term(ops []operation) (l Location, rest []operation, err error) {
+func (a *attribute) term(ops []expr.Op, c code) (l Location, rest []expr.Op, err error) {
 	op, rest := ops[0], ops[1:]
-	switch code := op.Code; {
-	case expr.OpBreg0 <= code && code <= expr.OpBreg31:
-		return a.withRegister(Location{Kind: RegisterOffset, Offset: int64(op.Args[0])}, uint64(code-expr.OpBreg0)), rest, nil
-	case code == expr.OpBregx:
-		return a.withRegister(Location{Kind: RegisterOffset, Offset: int64(op.Args[1])}, op.Args[0]), rest, nil
-	case code == expr.OpFbreg:
-		return Location{Kind: FrameOffset, Offset: int64(op.Args[0])}, rest, nil
-	case code == expr.OpCallFrameCFA:
-		return Location{Kind: CFAOffset}, rest, nil
-	case code == expr.OpEntryValue || code == expr.OpGNUEntryValue:
-		return a.entryValue(op.Block), rest, nil
-	case code == expr.OpConstType || code == expr.OpGNUConstType:
-		return a.bytesConstant(op.Block), rest, nil
+	if number, offset, ok := op.BaseRegister(); ok {
+		return a.withRegister(Location{Kind: RegisterOffset, Offset: offset}, number), rest, nil
 	}
-
-	stored, isNumber := literalOf(&op.Op)
-	placed, isAddress := op.placedArg, op.Code == expr.OpAddr
+	number, known := op.Literal()
+	isAddress := op.Code == expr.OpAddr || op.Code == expr.OpAddrx || op.Code == expr.OpGNUAddrIndex
+	var from slot
 	switch op.Code {
-	case expr.OpAddrx, expr.OpGNUAddrIndex:
-		stored, placed, isAddress, err = a.lookUp(op.Args[0])
-	case expr.OpConstx, expr.OpGNUConstIndex:
-		stored, _, isNumber, err = a.lookUp(op.Args[0])
+	case expr.OpFbreg:
+		return Location{Kind: FrameOffset, Offset: int64(op.Args[0])}, rest, nil
+	case expr.OpCallFrameCFA:
+		return Location{Kind: CFAOffset}, rest, nil
+	case expr.OpEntryValue, expr.OpGNUEntryValue:
+		return a.entryValue(op.Block), rest, nil
+	case expr.OpConstType, expr.OpGNUConstType:
+		return bytesConstant(op.Block), rest, nil
+	case expr.OpAddr, expr.OpAddrx, expr.OpGNUAddrIndex, expr.OpConstx, expr.OpGNUConstIndex:
+		from, known, err = a.operand(&op, c)
+		number = from.value
 	}
 	switch {
-	case err != nil || !isNumber && !isAddress:
+	case !known:
 		return Location{Kind: Computed}, nil, err
 	case len(rest) > 0 && (rest[0].Code == expr.OpFormTLSAddress || rest[0].Code == expr.OpGNUPushTLSAddress):
-		return a.threadLocal(stored), rest[1:], nil
+		return a.threadLocal(number), rest[1:], nil
 	case isAddress:
-		return a.static(stored, placed), rest, nil
+		l, err = a.static(from)
+		return l, rest, err
 	}
-	return Location{Kind: Constant, Value: stored}, rest, nil
-}
-
-func (a *attribute) lookUp(index uint64) (stored, placed uint64, ok bool, err error) {
-	if stored, ok, err = a.storedUnit.LookupAddress(index); ok {
-		placed, ok, err = a.holder.Unit.LookupAddress(index)
-	}
-	return stored, placed, ok, err
+	return Location{Kind: Constant, Value: number}, rest, nil
 }
 
 func (a *attribute) entryValue(code []byte) Location {
-	u := a.holder.Unit
-	if r := expr.NewReader(code, u.Encoding, u.Section.BigEndian); r.Next() && r.End == uint64(len(code)) {
-		if number, ok := registerOf(&r.Op); ok {
+	r := readerOf(a.holder.Unit, code)
+	if r.Next() && r.End == uint64(len(code)) {
+		if number, ok := r.Register(); ok {
 			return a.withRegister(Location{Kind: EntryValue}, number)
 		}
 	}
@@ -263,13 +265,13 @@ func (a *attribute) entryValue(code []byte) Location {
 }
 
 // addend returns what the operations add to the value before them, if that is all they do.
-func (a *attribute) addend(ops []operation) (sum int64, ok bool) {
+func (a *attribute) addend(ops []expr.Op) (sum int64, ok bool) {
 	for len(ops) > 0 {
 		if ops[0].Code == expr.OpPlusUconst {
 			sum, ops = sum+int64(ops[0].Args[0]), ops[1:]
 			continue
 		}
-		n, ok := literalOf(&ops[0].Op)
+		n, ok := ops[0].Literal()
 		switch {
 		case ok && len(ops) > 1 && ops[1].Code == expr.OpPlus:
 			sum += int64(n)
@@ -280,5 +282,6 @@ func (a *attribute) addend(ops []operation) (sum int64, ok bool) {
 		}
 		ops = ops[2:]
 	}
-	return signExtend(uint64(sum), 8*uint64(a.holder.Unit.AddrSize)), true
+	unused := 64 - 8*a.holder.Unit.AddrSize
+	return sum << unused >> unused, true
 }

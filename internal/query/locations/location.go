@@ -1,15 +1,14 @@
 // Package locations says where variables live. It reduces the common DWARF expressions to a
 // few plain cases, reads location lists, and finds the variables in scope at an address.
 // Everything here is safe for concurrent use, and no result aliases a section.
-//
-// It imports program, object, parallel, the decoders, addresses, integer, names, spans, exprtext, typename and spell.
 package locations
 
 import (
-	"fmt"
-
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -66,35 +65,36 @@ type Piece struct {
 	Location           Location
 }
 
-// An Index answers questions about the variables of one program.
+// An Index answers questions about the variables of one placed program.
 type Index struct {
+	space     *space.Space
 	addresses *addresses.Index
-	modules   map[*program.Module]*module // by placed module
+	unwinding *unwind.Index
+	model     *types.Model
+	statics   work.Keyed[*program.Module, map[program.Key]program.Key] // by identity
 }
 
-// New returns the index of a program. x is that of its placed view. It reads nothing yet.
-func New(stored *program.Program, x *addresses.Index) *Index {
-	index := &Index{addresses: x, modules: map[*program.Module]*module{}}
-	for i, placed := range stored.Placed().Modules {
-		index.modules[placed] = &module{placed: placed, stored: stored.Modules[i]}
-	}
-	return index
+// New returns the index of a program. It reads nothing yet.
+func New(s *space.Space, code *addresses.Index, unwinding *unwind.Index, model *types.Model) *Index {
+	return &Index{space: s, addresses: code, unwinding: unwinding, model: model}
 }
-
-// maxWork bounds the bytes that one query reads or returns. Variables can share a list or
-// a name, so a small file could otherwise ask for quadratic time and memory.
-const maxWork = 64 << 20
 
 // A query is the state of one question.
 type query struct {
 	*Index
-	work uint64
+	meter *work.Meter
+	types *types.Reader
+	// These serve one expression after another.
+	text      []byte
+	baseTypes baseTypes
 }
 
-// spend accounts for n bytes that e made the query read or return.
-func (q *query) spend(e program.Entry, n int) error {
-	if q.work += uint64(n); q.work > maxWork {
-		return fmt.Errorf("%v: %w", e.Errorf("the variables take more than %d MiB to describe", maxWork>>20), work.ErrTooLarge)
-	}
-	return nil
+func (x *Index) query(m *work.Meter) *query {
+	return &query{Index: x, meter: m, types: x.model.Reader(m)}
 }
+
+// spend accounts for n bytes read or returned. Variables can share a list or a name, so a small
+// file could otherwise ask for quadratic time and memory.
+func (q *query) spend(n int) error { return q.meter.Spend(int64(n), "variables and their locations") }
+
+func (q *query) moduleOf(u *program.Unit) *space.Module { return q.space.Module(u.Image.Module) }

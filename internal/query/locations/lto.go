@@ -5,20 +5,29 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // isLinkTime reports whether GCC's link-time optimiser wrote the unit.
-func isLinkTime(u *program.Unit) bool {
-	root, _ := u.Root()
-	name, _ := root.String(dwarf.AttrName)
-	return string(name) == "<artificial>"
+func isLinkTime(u *program.Unit) (bool, error) {
+	root, err := u.Root()
+	if err != nil {
+		return false, err
+	}
+	name, err := root.String(dwarf.AttrName)
+	return string(name) == "<artificial>", err
 }
 
 // staticInstance returns the entry that gives the address of a static local, or the zero Entry.
 // After link-time optimisation only one instance of its function has that entry, in any unit,
 // and nothing leads there from the others.
-func (m *module) staticInstance(identity program.Key) (program.Entry, error) {
-	statics, err := m.statics.Get(m.findStatics)
+func (q *query) staticInstance(u *program.Unit, identity program.Key) (program.Entry, error) {
+	optimised, err := isLinkTime(u)
+	if !optimised {
+		return program.Entry{}, err
+	}
+	module := u.Image.Module
+	statics, err := q.statics.Get(module, func() (map[program.Key]program.Key, error) { return q.findStatics(module) })
 	key, ok := statics[identity]
 	if !ok {
 		return program.Entry{}, err
@@ -26,21 +35,29 @@ func (m *module) staticInstance(identity program.Key) (program.Entry, error) {
 	return key.Unit.EntryAt(key.Offset)
 }
 
-func (m *module) findStatics() (map[program.Key]program.Key, error) {
+// findStatics passes over damage, or one unit's would cost every variable that was optimised out.
+func (q *query) findStatics(module *program.Module) (map[program.Key]program.Key, error) {
+	units, err := module.Image.Units()
+	if work.IsTransient(err) {
+		return nil, err
+	}
 	statics := map[program.Key]program.Key{}
-	units, _ := m.placed.Image.Units() // a damaged unit does not hide the others
-	for _, u := range units {
-		if isLinkTime(u) {
-			if err := addStatics(statics, u); err != nil {
-				return nil, err
-			}
+	for u, err := range program.InTurn(q.meter, units) {
+		if err == nil {
+			err = addStatics(statics, u)
 		}
-		u.Release()
+		if work.IsTransient(err) {
+			return nil, err
+		}
 	}
 	return statics, nil
 }
 
 func addStatics(statics map[program.Key]program.Key, u *program.Unit) error {
+	optimised, err := isLinkTime(u)
+	if !optimised {
+		return err
+	}
 	w, err := u.Walk()
 	if err != nil {
 		return err
@@ -62,7 +79,7 @@ func addStatics(statics map[program.Key]program.Key, u *program.Unit) error {
 // hasStaticLocation reports whether e's location is just an address, or one in thread-local storage.
 func hasStaticLocation(e program.Entry) bool {
 	v, _ := e.Value(dwarf.AttrLocation)
-	r := expr.NewReader(v.Bytes, e.Unit.Encoding, e.Unit.Section.BigEndian)
+	r := readerOf(e.Unit, v.Bytes)
 	for r.Next() {
 	}
 	switch r.Code { // the last operation

@@ -6,12 +6,10 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
-
-// entryCost is what reading an entry counts for in a query's work.
-const entryCost = 8
 
 // A declared is a variable as a scope holds it.
 type declared struct {
@@ -46,7 +44,7 @@ func (q *query) signatureOf(e program.Entry) (signature, error) {
 	}
 	holder, err := e.Holder(dwarf.AttrDeclLine)
 	line, _ := holder.Constant(dwarf.AttrDeclLine)
-	return signature{string(name), line}, cmp.Or(err, q.spend(e, len(name)))
+	return signature{string(name), line}, cmp.Or(err, q.spend(len(name)))
 }
 
 func isVariable(tag dwarf.Tag) bool {
@@ -55,25 +53,9 @@ func isVariable(tag dwarf.Tag) bool {
 
 func hasCode(e program.Entry) bool { return e.Has(dwarf.AttrLowpc) || e.Has(dwarf.AttrRanges) }
 
-// originsOf returns the chain of e's abstract origins, nearest first. Link-time optimisation makes it longer than one.
-func originsOf(e program.Entry) (chain []program.Entry, err error) {
-	const longestChain = 16
-	for next := e; next.Has(dwarf.AttrAbstractOrigin); chain = append(chain, next) {
-		if len(chain) == longestChain {
-			return nil, e.Errorf("the entry's abstract origins form a cycle")
-		}
-		if next, err = next.Ref(dwarf.AttrAbstractOrigin); err != nil {
-			return nil, err
-		}
-	}
-	return chain, nil
-}
-
 // identityOf returns what all instances of a variable or block share: the last of its abstract origins, or else itself.
-func identityOf(e program.Entry) (program.Key, error) {
-	origins, err := originsOf(e)
-	if len(origins) > 0 {
-		e = origins[len(origins)-1]
+func identityOf(e program.Entry) (identity program.Key, err error) {
+	for e, err = range e.AbstractOrigins() {
 	}
 	return e.Key(), err
 }
@@ -93,7 +75,7 @@ func (q *query) walk(scope program.Entry, visit func(e, parent program.Entry) (e
 			continue
 		}
 		e, enter := program.Entry{Entry: w.Entry, Unit: scope.Unit}, false
-		if tag := e.Tag(); isVariable(tag) || names.IsBlock(tag) || tag == die.TagGNUFormalParameterPack {
+		if tag := e.Tag(); isVariable(tag) || naming.IsBlock(tag) || tag == die.TagGNUFormalParameterPack {
 			if enter, err = visit(e, open[len(open)-1]); err != nil {
 				return err
 			}
@@ -103,8 +85,7 @@ func (q *query) walk(scope program.Entry, visit func(e, parent program.Entry) (e
 		} else {
 			w.SkipChildren()
 		}
-		const bytesPerSkip = 16 // passing over entries costs less than reading them
-		if err := q.spend(e, entryCost+int((w.Pos()-e.End)/bytesPerSkip)); err != nil {
+		if err := q.spend(work.EntryCost + int(w.Pos()-e.End)); err != nil {
 			return err
 		}
 	}
@@ -142,8 +123,15 @@ func (c *call) abstractIdentity(e program.Entry) (program.Key, error) {
 
 // abstractScopes returns the scopes of which scope is an instance, nearest first.
 func (c *call) abstractScopes(scope program.Entry, own []declared) ([]program.Entry, error) {
-	if scope.Has(dwarf.AttrAbstractOrigin) || !names.IsBlock(scope.Tag()) {
-		return originsOf(scope)
+	if scope.Has(dwarf.AttrAbstractOrigin) || !naming.IsBlock(scope.Tag()) {
+		var chain []program.Entry // link-time optimisation makes it longer than one
+		for origin, err := range scope.AbstractOrigins() {
+			if err != nil {
+				return nil, err
+			}
+			chain = append(chain, origin)
+		}
+		return chain[1:], nil
 	}
 	// Clang and older GCC give a block no origin, but its variables have theirs.
 	i := slices.IndexFunc(own, func(d declared) bool { return !d.stray && d.entry.Has(dwarf.AttrAbstractOrigin) })
@@ -155,7 +143,7 @@ func (c *call) abstractScopes(scope program.Entry, own []declared) ([]program.En
 		return nil, err
 	}
 	parent, err := origin.Parent()
-	if !names.IsBlock(parent.Tag()) {
+	if !naming.IsBlock(parent.Tag()) {
 		return nil, err
 	}
 	return []program.Entry{parent}, nil
@@ -171,13 +159,13 @@ func (c *call) variablesIn(scope program.Entry, skip func(block program.Entry) (
 			if err != nil {
 				return false, err
 			}
-			d := declared{entry: e, identity: identity, stray: parent.Offset != scope.Offset && names.IsBlock(parent.Tag())}
+			d := declared{entry: e, identity: identity, stray: parent.Offset != scope.Offset && naming.IsBlock(parent.Tag())}
 			if parent.Tag() == die.TagGNUFormalParameterPack {
 				d.pack = parent
 			}
 			found = append(found, d)
-			return false, c.spend(e, locationCost)
-		case names.IsBlock(e.Tag()):
+			return false, c.spend(locationCost)
+		case naming.IsBlock(e.Tag()):
 			if hasCode(e) {
 				return false, nil
 			}

@@ -1,28 +1,79 @@
 package locations
 
-import "debug/elf"
+import (
+	"bytes"
+	"debug/elf"
 
-// static returns the location of an address, given in both views.
-func (a *attribute) static(stored, placed uint64) Location {
-	last := a.holder.Unit.MaxAddress()
-	if !a.module.placed.Debug.Relocatable() {
-		if stored == last || stored == 0 && !a.module.loaded(0) {
-			return Location{Kind: OptimizedOut} // the linker discarded it
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
+)
+
+// A slot is a placed address, with where the file holds it. In an object file only the relocation
+// there tells its section: an address may stray outside, as that of a[-1] does.
+type slot struct {
+	section *object.Section
+	offset  uint64
+	value   uint64
+}
+
+// base returns where the section that the address counts from was placed, and false if it counts from none.
+func (s slot) base() (uint64, bool) {
+	index := s.section.Target(s.offset)
+	return s.section.File.SectionAddress(index), index != 0
+}
+
+// operand returns the address of DW_OP_addr, or what an index stands for. It returns false in a
+// split unit that has no skeleton.
+func (a *attribute) operand(op *expr.Op, c code) (slot, bool, error) {
+	if op.Code == expr.OpAddr {
+		return slot{a.section, c.offset + op.Offset + 1, op.Args[0]}, true, nil
+	}
+	return a.indexed(op.Args[0])
+}
+
+func (a *attribute) indexed(index uint64) (s slot, ok bool, err error) {
+	u := a.holder.Unit
+	s.value, ok, err = u.LookupAddress(index)
+	if ok {
+		s.section, s.offset, err = u.AddrTable()
+		s.offset += index * uint64(u.AddrSize)
+	}
+	return s, ok && err == nil, err
+}
+
+// static returns the location of an address.
+func (a *attribute) static(s slot) (Location, error) {
+	module := a.moduleOf(a.holder.Unit)
+	if !module.Debug.Relocatable() {
+		kept, err := module.KeepsVariable(a.holder, s.value)
+		if !kept {
+			return Location{Kind: OptimizedOut}, err
 		}
-		return Location{Kind: Static, Address: Address{Offset: stored}}
+		return Location{Kind: Static, Address: Address{Offset: s.value}}, nil
 	}
-	if placed == stored { // it is in no section: another file defines the symbol, or it is a common one
-		return Location{Kind: Computed}
+	base, ok := s.base()
+	section, _ := a.space.Unplace(base)
+	if !ok || section == "" { // another file defines the symbol, or it is a common one
+		return Location{Kind: Computed}, nil
 	}
-	// An address may stray outside its section, as that of a[-1] does, so ask for the section's start.
-	section, offset := a.addresses.Unplace((placed - stored) & last)
-	if section != "" && offset == 0 {
-		return Location{Kind: Static, Address: Address{section, stored}}
+	return Location{Kind: Static, Address: Address{section, (s.value - base) & a.holder.Unit.MaxAddress()}}, nil
+}
+
+// asStored returns a copy of c in which addresses count from their sections, as in the file.
+func (a *attribute) asStored(c code) []byte {
+	u, stored := a.holder.Unit, bytes.Clone(c.bytes)
+	if !a.section.File.Relocatable() {
+		return stored
 	}
-	if section, offset = a.addresses.Unplace(placed); section == "" {
-		return Location{Kind: Computed}
+	for r := readerOf(u, c.bytes); r.Next(); {
+		if r.Code == expr.OpAddr {
+			base, _ := slot{section: a.section, offset: c.offset + r.Offset + 1}.base()
+			address := evaluate.Number(evaluate.Type{Size: uint64(u.AddrSize)}, r.Args[0]-base)
+			copy(stored[r.Offset+1:], address.Bytes(u.Section.BigEndian))
+		}
 	}
-	return Location{Kind: Static, Address: Address{section, offset}}
+	return stored
 }
 
 // threadLocal returns the location of an offset in the module's thread-local storage.
@@ -31,7 +82,7 @@ func (a *attribute) threadLocal(offset uint64) Location {
 		return Location{Kind: OptimizedOut}
 	}
 	// In a split unit GCC gives the address of the variable's initial value in place of its offset.
-	if file := a.module.stored.Debug; a.holder.Unit.Image.IsDWO && !file.Relocatable() {
+	if file := a.holder.Unit.Image.Module.Debug; a.holder.Unit.Image.IsDWO && !file.Relocatable() {
 		for _, p := range file.ELF.Progs {
 			if p.Type == elf.PT_TLS && offset >= p.Memsz && offset-p.Vaddr < p.Memsz {
 				offset -= p.Vaddr

@@ -5,9 +5,9 @@ import (
 	"math"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
-	"github.com/dwarfdump/dwarfdump/internal/typename"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Variable is a parameter or a local at one address.
@@ -22,16 +22,16 @@ type Variable struct {
 
 // Variables returns the variables in scope at a placed address, innermost first. It returns
 // false if no entry describes a function there.
-func (x *Index) Variables(addr uint64) (all []Variable, ok bool, err error) {
+func (x *Index) Variables(m *work.Meter, addr uint64) (all []Variable, ok bool, err error) {
 	scopes, err := x.addresses.Scopes(addr)
 	if len(scopes) == 0 {
 		return nil, false, err
 	}
-	q := &query{Index: x}
+	q := x.query(m)
 	stack, err := q.newStackFrame(scopes[0], addr)
 	for frame, end := 0, len(scopes); end > 0 && err == nil; frame++ {
 		start := end - 1
-		for start > 0 && names.IsBlock(scopes[start].Tag()) {
+		for start > 0 && naming.IsBlock(scopes[start].Tag()) {
 			start--
 		}
 		first := len(all)
@@ -48,7 +48,6 @@ func (x *Index) Variables(addr uint64) (all []Variable, ok bool, err error) {
 }
 
 func (f *stackFrame) appendCall(all []Variable, c *call) ([]Variable, error) {
-	types := typename.Printer{Source: true}
 	innermost := map[string]int{} // the scope in which each name is visible
 	listed := map[signature]bool{}
 	var strays []int
@@ -58,7 +57,7 @@ func (f *stackFrame) appendCall(all []Variable, c *call) ([]Variable, error) {
 			return nil, err
 		}
 		for _, d := range found {
-			v, ok, err := f.describe(d, &types)
+			v, ok, err := f.describe(d)
 			if err != nil {
 				return nil, err
 			}
@@ -90,7 +89,7 @@ func sourceName(v *Variable) string { return strings.TrimPrefix(v.Name, "&") }
 
 // describe returns false for what is no variable of the source: a local without a name, or
 // the declaration of a variable that lives elsewhere.
-func (f *stackFrame) describe(d declared, types *typename.Printer) (v Variable, ok bool, err error) {
+func (f *stackFrame) describe(d declared) (v Variable, ok bool, err error) {
 	e := d.entry
 	v = Variable{Entry: e, Parameter: e.Tag() == dwarf.TagFormalParameter}
 	if v.Name, err = nameOf(d); err != nil || v.Name == "" && !v.Parameter {
@@ -100,8 +99,8 @@ func (f *stackFrame) describe(d declared, types *typename.Printer) (v Variable, 
 	if err != nil || holder.Flag(dwarf.AttrDeclaration) && !holder.Has(dwarf.AttrLocation) && !holder.Has(dwarf.AttrConstValue) {
 		return v, false, err
 	}
-	if u := f.function.Unit; !holder.Valid() && !v.Parameter && isLinkTime(u) {
-		located, err := f.modules[u.Image.Module].staticInstance(d.identity)
+	if !holder.Valid() && !v.Parameter {
+		located, err := f.staticInstance(f.function.Unit, d.identity)
 		if err != nil {
 			return v, false, err
 		}
@@ -109,14 +108,9 @@ func (f *stackFrame) describe(d declared, types *typename.Printer) (v Variable, 
 			v.Entry = located
 		}
 	}
-	if v.Type, err = typeOf(e); err == nil {
-		v.Type, err = v.Type.PastStub()
-	}
-	if err != nil {
-		return v, false, err
-	}
-	spelled, err := types.Append(nil, v.Type)
-	if v.TypeName = string(spelled); err != nil {
+	v.Type = f.types.TypeOf(e)
+	v.TypeName = f.types.Spell(v.Type)
+	if err := f.types.Err(); err != nil {
 		return v, false, err
 	}
 	if v.File, v.Line, err = declaredAt(e); err == nil && v.Line == 0 && d.pack.Valid() {
@@ -131,7 +125,7 @@ func (f *stackFrame) describe(d declared, types *typename.Printer) (v Variable, 
 	if err = f.resolve(&v.Location); err != nil {
 		return v, false, err
 	}
-	return v, true, f.spend(e, len(v.Name)+len(v.TypeName)+len(v.File)+entryCost*types.Visits())
+	return v, true, f.spend(len(v.Name) + len(v.TypeName) + len(v.File))
 }
 
 func nameOf(d declared) (string, error) {
