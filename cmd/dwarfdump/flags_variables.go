@@ -8,4 +8,5 @@ import (
 
 func (o *options) variableFlags(f *pflag.FlagSet) {
 	o.questionFlag(f, "vars", "the variables in scope at `ADDR`, and where each lives", about(answer.Vars))
+	o.questionFlag(f, "unwind", "how to find the frame and the caller's registers at `ADDR`", about(answer.Unwind))
 }

@@ -1,0 +1,249 @@
+package loader
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
+	"github.com/dwarfdump/dwarfdump/internal/exprtext"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// An UnwindRow says how to find the frame, and the registers of its caller, for the code in
+// [Start, End). It is also the memory in which rows are made: the zero UnwindRow is ready for
+// use, each use overwrites the last, and a goroutine needs its own. To keep one, use Clone.
+type UnwindRow struct {
+	Start, End Address
+	// CFA gives the canonical frame address. Its Kind is AtRegisterOffset or Computed.
+	CFA UnwindRule
+	// Registers has a rule for each register that the file gives one, by ascending number.
+	// The calling convention says what becomes of the others, the stack pointer among them.
+	Registers []UnwindRule
+	// ReturnAddress is the register whose value in the caller is the return address. If its
+	// rule is OptimizedOut, there is no caller. If it has none, the address is still in it.
+	ReturnAddress uint64
+	// Signal marks the trampoline of a signal. Its caller was interrupted, and made no call.
+	Signal bool
+	// Signed says that the return address carries a signature of AArch64's pointer authentication.
+	Signed bool
+
+	scratch *unwindScratch
+}
+
+type unwindScratch struct {
+	cursor unwind.Cursor
+	code   []byte // the expressions of the row
+	text   exprtext.Printer
+}
+
+// An UnwindRule finds what a register held in the caller, or the canonical frame address.
+type UnwindRule struct {
+	// Register is the DWARF number of the register that the rule is for. RegisterName is its
+	// name in the ABI, if that is known. Both are zero for the CFA.
+	Register     uint64
+	RegisterName string
+
+	// Kind is one of these:
+	//   - OptimizedOut: the value is lost.
+	//   - InRegister: it is in Base, which is Register itself if the function left that alone.
+	//   - AtCFAOffset: it is in memory at Offset from the CFA.
+	//   - AtRegisterOffset: it is in memory at Offset from the contents of Base.
+	//   - Constant: it is Offset.
+	//   - Computed: it is in memory at the result of Expression, which for a register starts
+	//     with the CFA on its stack.
+	Kind LocationKind
+	// IsValue says that there is nothing to read: the address is the value. It is set for the CFA.
+	IsValue    bool
+	Base       uint64
+	BaseName   string
+	Offset     int64
+	Expression []byte
+
+	text *exprtext.Printer // for Expression
+}
+
+// String returns the rule as a formula, such as "rsp+16", "[CFA-8]", "same" or "undefined".
+// Brackets read memory.
+func (r UnwindRule) String() string {
+	var formula string
+	switch r.Kind {
+	case OptimizedOut:
+		return "undefined"
+	case Constant:
+		return fmt.Sprint(r.Offset)
+	case InRegister:
+		if r.Base == r.Register {
+			return "same"
+		}
+		return registerName(r.Base, r.BaseName)
+	case AtCFAOffset:
+		formula = fmt.Sprintf("CFA%+d", r.Offset)
+	case AtRegisterOffset:
+		formula = fmt.Sprintf("%s%+d", registerName(r.Base, r.BaseName), r.Offset)
+	default:
+		text, _ := cmp.Or(r.text, new(exprtext.Printer)).Append(nil, r.Expression) // the text shows a fault
+		formula = string(text)
+	}
+	if r.IsValue {
+		return formula
+	}
+	return "[" + formula + "]"
+}
+
+// Clone returns a copy that shares no memory with r.
+func (r *UnwindRow) Clone() *UnwindRow {
+	clone := *r
+	clone.scratch, clone.Registers = nil, slices.Clone(r.Registers)
+	clone.CFA.detach()
+	for i := range clone.Registers {
+		clone.Registers[i].detach()
+	}
+	return &clone
+}
+
+func (r *UnwindRule) detach() {
+	if r.text != nil {
+		r.Expression, r.text = slices.Clone(r.Expression), new(*r.text)
+	}
+}
+
+// Unwind sets row to the rules at a link-time address, from .eh_frame or .debug_frame. It needs
+// no other debug information. For a return address from a stack, pass one less.
+//
+// The first call indexes the sections. After that a call with a row that has been used before
+// takes no lock and allocates nothing. [Backtrace] applies the rules to a thread.
+//
+// The error is [ErrNotFound] if no rule covers the address. Object files are as for [File.FramesAt].
+func (f *File) Unwind(at Address, row *UnwindRow) error {
+	if row.scratch == nil {
+		row.scratch = new(unwindScratch)
+	}
+	if err := f.findRow(at, &row.scratch.cursor); err != nil {
+		return err
+	}
+	f.fillRow(row)
+	return nil
+}
+
+// findRow goes through call only until the table is warm: a meter would be its one allocation.
+func (f *File) findRow(at Address, cursor *unwind.Cursor) error {
+	if err := f.ctx.Err(); err != nil {
+		return err
+	}
+	addr, err := f.place(at)
+	if err != nil {
+		return public(err)
+	}
+	module := f.space().ModuleAt(addr)
+	if module == nil {
+		return f.unknownAddress(at)
+	}
+	table := f.unwindIndex().Warm(module)
+	if table == nil {
+		table, err = f.unwindTable(module)
+	}
+	if err != nil {
+		return err
+	}
+	found, err := table.Find(cursor, addr)
+	switch {
+	case found || err != nil:
+		return public(err)
+	case table.Empty():
+		return f.noUnwindRules()
+	}
+	return fmt.Errorf("%s: unwind rule at address %v: %w", f.placed.Name, at, ErrNotFound)
+}
+
+func (f *File) noUnwindRules() error {
+	return fmt.Errorf("%s: unwind rules: %w; it has none in .eh_frame or .debug_frame "+
+		"(a separate debug file lacks its binary's .eh_frame)", f.placed.Name, ErrNotFound)
+}
+
+func (f *File) unwindTable(module *space.Module) (*unwind.Table, error) {
+	return call(f, func(m *work.Meter) (*unwind.Table, error) { return f.unwindIndex().Table(m, module) })
+}
+
+// UnwindRows visits every row that [File.Unwind] can give, by ascending address and without
+// overlaps, as a profiler needs them for a table of its own. Each row overwrites the last.
+//
+// An error comes last. Damage costs only the rows of its function, or of what cannot be reached
+// behind it. The error is [ErrNotFound] if the file has no rules.
+func (f *File) UnwindRows() iter.Seq2[*UnwindRow, error] {
+	return func(yield func(*UnwindRow, error) bool) {
+		row := &UnwindRow{scratch: new(unwindScratch)}
+		var damage error
+		empty, more := true, true
+		for _, module := range f.space().Modules() {
+			table, err := f.unwindTable(module)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			empty = empty && table.Empty()
+			err = table.Rows(&row.scratch.cursor, func() bool {
+				f.fillRow(row)
+				more = yield(row, nil)
+				return more && f.ctx.Err() == nil
+			})
+			if !more {
+				return
+			}
+			damage = cmp.Or(damage, err)
+		}
+		err := cmp.Or(f.ctx.Err(), public(damage))
+		if err == nil && empty {
+			err = f.noUnwindRules()
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// fillRow copies the row of its cursor.
+func (f *File) fillRow(row *UnwindRow) {
+	s := row.scratch
+	c, cie := &s.cursor, s.cursor.FDE.CIE
+	row.Start = f.unplace(c.Low)
+	row.End = Address{row.Start.Section, row.Start.Offset + c.High - c.Low}
+	row.ReturnAddress, row.Signal, row.Signed = cie.ReturnAddress, cie.IsSignal(), c.Signed()
+	s.code = s.code[:0]
+	s.convert(&row.CFA, &c.CFA)
+	if row.CFA.Kind == InRegister {
+		row.CFA.Kind, row.CFA.IsValue = AtRegisterOffset, true
+	}
+	row.Registers = slices.Grow(row.Registers[:0], len(c.Registers))[:len(c.Registers)]
+	for i := range c.Registers {
+		from, to := &c.Registers[i], &row.Registers[i]
+		s.convert(to, from)
+		to.Register, to.RegisterName = from.Register, c.Table.Registers.ABIName(from.Register)
+	}
+}
+
+func (s *unwindScratch) convert(to *UnwindRule, from *cfi.Rule) {
+	*to = UnwindRule{}
+	c := &s.cursor
+	switch from.Kind {
+	case cfi.RuleSameValue:
+		to.Kind, to.Base, to.BaseName = InRegister, from.Register, c.Table.Registers.ABIName(from.Register)
+	case cfi.RuleRegister:
+		to.Kind, to.Base, to.BaseName = InRegister, from.Base, c.Table.Registers.ABIName(from.Base)
+		to.Offset = from.Offset
+	case cfi.RuleCFA:
+		to.Kind, to.Offset, to.IsValue = AtCFAOffset, from.Offset, !from.InMemory
+	case cfi.RuleConstant:
+		to.Kind, to.Offset, to.IsValue = Constant, from.Offset, true
+	case cfi.RuleExpression:
+		start := len(s.code)
+		s.code = append(s.code, from.Expression...)
+		s.text = exprtext.Printer{Encoding: c.FDE.CIE.Encoding(), BigEndian: c.FDE.BigEndian(), Registers: c.Table.Registers}
+		to.Kind, to.IsValue, to.Expression, to.text = Computed, !from.InMemory, slices.Clip(s.code[start:]), &s.text
+	default:
+		to.Kind = OptimizedOut
+	}
+}
