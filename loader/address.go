@@ -1,11 +1,15 @@
 package loader
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -60,8 +64,24 @@ func (f *File) space() *space.Space {
 }
 
 func (f *File) addressIndex() *addresses.Index {
-	x, _ := f.addresses.Get(func() (*addresses.Index, error) { return addresses.New(f.placed), nil })
+	x, _ := f.addresses.Get(func() (*addresses.Index, error) { // it cannot fail
+		return addresses.New(f.space(), &naming.Functions{NoDemangle: f.config.NoDemangle, Arguments: types.AppendArguments}), nil
+	})
 	return x
+}
+
+// Resolve returns an address in the form that answers have: without a section in a linked file,
+// and with one in an object file. An offset that lies past its section comes back as it is.
+// The error is [ErrNotFound] if no loaded section has the name, and names the sections if several fit.
+func (f *File) Resolve(at Address) (Address, error) {
+	addr, ok, err := f.space().Place(at.Section, at.Offset)
+	if errors.Is(err, space.ErrNoSection) {
+		return Address{}, &publicError{err, ErrNotFound}
+	}
+	if !ok || err != nil {
+		return at, err
+	}
+	return f.unplace(addr), nil
 }
 
 // place returns the address in f.placed that at stands for.
@@ -79,6 +99,31 @@ func (f *File) unplace(addr uint64) Address {
 	return Address{section, offset}
 }
 
-func (f *File) unknownAddress(a Address) error {
-	return fmt.Errorf("%s: address %v: %w", f.placed.Name, a, ErrNotFound)
+// A Range is the code from Start up to End, which is not part of it.
+type Range struct{ Start, End Address }
+
+// ranges is unplace for ranges.
+func (f *File) ranges(placed []program.Range) []Range {
+	if len(placed) == 0 {
+		return nil
+	}
+	ranges := make([]Range, len(placed))
+	for i, r := range placed {
+		start := f.unplace(r.Low)
+		ranges[i] = Range{start, Address{start.Section, start.Offset + (r.High - r.Low)}}
+	}
+	return ranges
 }
+
+// An unknownAddress makes its message only when asked, since profilers meet many and print none.
+type unknownAddress struct {
+	file string
+	at   Address
+}
+
+func (e *unknownAddress) Error() string {
+	return fmt.Sprintf("%s: address %v: %v", e.file, e.at, ErrNotFound)
+}
+func (e *unknownAddress) Unwrap() error { return ErrNotFound }
+
+func (f *File) unknownAddress(at Address) error { return &unknownAddress{f.placed.Name, at} }

@@ -2,13 +2,15 @@ package loader
 
 import (
 	"debug/dwarf"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Frame is a function and a position in its source. What is unknown is zero.
 type Frame struct {
-	// Function is the demangled linkage name, or else the qualified name.
+	// Function is the demangled linkage name, or else the qualified name. See [Config.NoDemangle].
 	Function string
 	// LinkageName is the name that the linker knows. Where the compiler recorded none, as for
 	// C and for some inlined C++, it is the function's name without qualifiers.
@@ -18,6 +20,12 @@ type Frame struct {
 	// inlined call in each other. Line is 0 for code that the compiler ascribes to no line.
 	File         string
 	Line, Column int
+	// Discriminator tells apart the blocks of code that share a line.
+	Discriminator int
+
+	// Start is where the function, or this inlined copy of it, is entered. The address that was
+	// asked about can lie below it, as in a cold part. Where only a symbol knew, it is the symbol's.
+	Start Address
 
 	// Inlined says that the next frame is the function into which this one was inlined.
 	Inlined bool
@@ -36,33 +44,48 @@ func (f *File) Frames(addr uint64) ([]Frame, error) { return f.FramesAt(Address{
 
 // FramesAt is [File.Frames] for an address that may have a section.
 // An archive's member can be left out if only one fits.
-func (f *File) FramesAt(at Address) ([]Frame, error) {
-	addr, err := f.place(at)
-	if err != nil {
-		return nil, err
+func (f *File) FramesAt(at Address) ([]Frame, error) { return f.AppendFrames(nil, at) }
+
+// AppendFrames is [File.FramesAt] for a caller that reuses a slice. With an error it returns dst as it was.
+func (f *File) AppendFrames(dst []Frame, at Address) ([]Frame, error) {
+	if f.ctx.Done() == nil { // spares the allocations of a call that can be abandoned
+		dst, err := f.appendFramesAt(f.placed.Meter(f.ctx), dst, at)
+		return dst, public(err)
 	}
-	var room [8]addresses.Frame
-	found, err := f.addressIndex().AppendFrames(room[:0], addr)
-	if err != nil {
-		return nil, public(err)
-	}
-	if len(found) == 0 {
-		return nil, f.unknownAddress(at)
-	}
-	return f.frames(found), nil
+	frames, err := call(f, func(m *work.Meter) ([]Frame, error) { return f.appendFramesAt(m, nil, at) })
+	return append(dst, frames...), err
 }
 
-func (f *File) frames(found []addresses.Frame) []Frame {
-	frames := make([]Frame, len(found))
+func (f *File) appendFramesAt(m *work.Meter, dst []Frame, at Address) ([]Frame, error) {
+	addr, err := f.place(at)
+	if err != nil {
+		return dst, err
+	}
+	var room [8]addresses.Frame
+	found, err := f.addressIndex().AppendFrames(m, room[:0], addr)
+	if err != nil {
+		return dst, err
+	}
+	if len(found) == 0 {
+		return dst, f.unknownAddress(at)
+	}
+	return f.appendFrames(dst, found), nil
+}
+
+func (f *File) appendFrames(dst []Frame, found []addresses.Frame) []Frame {
+	dst = slices.Grow(dst, len(found))
 	for i := range found {
 		from := &found[i]
-		frames[i] = Frame{
-			Function: from.Function, LinkageName: from.Linkage,
-			File: from.File, Line: int(from.Line), Column: int(from.Column),
+		dst = append(dst, Frame{
+			Function: from.Name, LinkageName: from.Linkage,
+			File: from.File, Line: int(from.Line), Column: int(from.Column), Discriminator: int(from.Discriminator),
 			Inlined: from.Entry.Tag() == dwarf.TagInlinedSubroutine, Entry: f.entry(from.Entry),
+		})
+		if from.HasStart {
+			dst[len(dst)-1].Start = f.unplace(from.Start)
 		}
 	}
-	return frames
+	return dst
 }
 
 // CheckDWARF returns nil if the file or its debug file has entries, and any supplementary file

@@ -7,9 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Addresses returns where the statements of a source line start, in order, inlined copies
@@ -17,35 +18,47 @@ import (
 // or "ipv4/tcp.c", and every file that matches counts. In optimised code several statements
 // may start at one address, and [File.Frames] names only the last.
 //
+// A line that has no statement gives its other code, and that of the calls inlined there. So every
+// line that Frames can name has an address.
+//
 // The error is [ErrNotFound] if the line has no code; its message names the nearest lines that do.
 func (f *File) Addresses(file string, line int) ([]Address, error) {
-	source, err := f.addressIndex().Source(file)
-	if err != nil {
-		return nil, public(err)
-	}
-	if len(source.Paths) == 0 {
-		return nil, fmt.Errorf("%s: source file %q: %w%s", f.placed.Name, file, ErrNotFound, f.nearFiles(file))
-	}
-	number := uint32(min(uint64(max(line, 0)), math.MaxUint32))
-	placed := source.At(number)
-	if len(placed) == 0 {
-		return nil, fmt.Errorf("%s: code for %s:%d: %w; %s", f.placed.Name, file, line, ErrNotFound, nearLines(source, number))
-	}
-	found := make([]Address, len(placed))
-	for i, addr := range placed {
-		found[i] = f.unplace(addr)
-	}
-	return found, nil
+	return call(f, func(m *work.Meter) ([]Address, error) {
+		source, err := f.addressIndex().Source(m, file)
+		if err != nil {
+			return nil, err
+		}
+		if len(source.Paths) == 0 {
+			return nil, f.unknownSource(m, file)
+		}
+		number := uint32(min(uint64(max(line, 0)), math.MaxUint32))
+		placed, err := source.At(m, number)
+		if err != nil {
+			return nil, err
+		}
+		if len(placed) == 0 {
+			return nil, fmt.Errorf("%s: code for %s:%d: %w; %s", f.placed.Name, file, line, ErrNotFound, nearLines(source, number))
+		}
+		found := make([]Address, len(placed))
+		for i, addr := range placed {
+			found[i] = f.unplace(addr)
+		}
+		return found, nil
+	})
 }
 
-// nearFiles suggests the files of that name in other directories.
-func (f *File) nearFiles(file string) string {
+// unknownSource suggests the files of that name in other directories.
+func (f *File) unknownSource(m *work.Meter, file string) error {
 	const most = 3
-	source, err := f.addressIndex().Source(path.Base(strings.ReplaceAll(file, `\`, "/")))
-	if err != nil {
-		return ""
+	source, err := f.addressIndex().Source(m, path.Base(strings.ReplaceAll(file, `\`, "/")))
+	if work.IsTransient(err) {
+		return err
 	}
-	return didYouMean(source.Paths[:min(len(source.Paths), most)])
+	hint := ""
+	if err == nil {
+		hint = didYouMean(source.Paths[:min(len(source.Paths), most)])
+	}
+	return fmt.Errorf("%s: source file %q: %w%s", f.placed.Name, file, ErrNotFound, hint)
 }
 
 func nearLines(source *addresses.Source, line uint32) string {
@@ -58,9 +71,6 @@ func nearLines(source *addresses.Source, line uint32) string {
 		return fmt.Sprintf("the nearest lines that have any are %d and %d", before, after)
 	}
 }
-
-// A Range is the code from Start up to End, which is not part of it.
-type Range struct{ Start, End Address }
 
 // An InlineSite is one place where a function was inlined.
 type InlineSite struct {
@@ -79,38 +89,49 @@ type InlineSite struct {
 // address. The name is matched as in [File.Lookup], and also stands for every
 // instance of a template or generic function of that name. The error is [ErrNotFound] if there is none.
 func (f *File) InlineSites(name string) ([]InlineSite, error) {
+	return call(f, func(m *work.Meter) ([]InlineSite, error) {
+		entries, err := f.functionEntries(m, name)
+		if err != nil {
+			return nil, err
+		}
+		found, err := f.addressIndex().Sites(m, entries)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 {
+			return nil, fmt.Errorf("%s: inlined calls of %q: %w; the function is known, but no code is ascribed to a call of it",
+				f.placed.Name, name, ErrNotFound)
+		}
+		sites := make([]InlineSite, len(found))
+		for i, site := range found {
+			frames := f.appendFrames(nil, site.Frames)
+			sites[i] = InlineSite{
+				Function: frames[0].Function, LinkageName: frames[0].LinkageName,
+				Ranges: f.ranges(site.Ranges), Callers: frames[1:], Entry: frames[0].Entry,
+			}
+		}
+		return sites, nil
+	})
+}
+
+// functionEntries returns the subprograms and inlined subroutines that answer to a name.
+func (f *File) functionEntries(m *work.Meter, name string) ([]program.Entry, error) {
 	entries, err := f.nameIndex().Lookup(name)
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
 	instances, err := f.nameIndex().Instances(name)
 	if err != nil {
-		return nil, public(err)
+		return nil, err
 	}
 	seen := map[program.Key]bool{} // a method of a generic Go type is in both
 	entries = slices.DeleteFunc(append(entries, instances...), func(e program.Entry) bool {
 		repeated := seen[e.Key()]
 		seen[e.Key()] = true
-		return repeated || !names.IsFunction(e.Tag())
+		return repeated || !naming.IsFunction(e.Tag())
 	})
 	if len(entries) == 0 {
-		return nil, f.nameNotFound("function", name, names.IsFunction)
+		return nil, f.nameNotFound("function", name, naming.IsFunction)
 	}
-	found, err := f.addressIndex().Sites(entries)
-	if err != nil {
-		return nil, public(err)
-	}
-	if len(found) == 0 {
-		return nil, fmt.Errorf("%s: inlined calls of %q: %w; the function is known, but no code is ascribed to a call of it", f.placed.Name, name, ErrNotFound)
-	}
-	sites := make([]InlineSite, len(found))
-	for i, site := range found {
-		frames := f.frames(site.Frames)
-		sites[i] = InlineSite{Function: frames[0].Function, LinkageName: frames[0].LinkageName, Callers: frames[1:], Entry: frames[0].Entry}
-		for _, r := range site.Ranges {
-			start := f.unplace(r.Low)
-			sites[i].Ranges = append(sites[i].Ranges, Range{start, Address{start.Section, start.Offset + (r.High - r.Low)}})
-		}
-	}
-	return sites, nil
+	return entries, nil
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
 	"github.com/dwarfdump/dwarfdump/internal/text"
@@ -19,19 +21,19 @@ func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (foun
 	if !p.Modules[0].Debug.HasUnits() {
 		return false, nil
 	}
-	index := addresses.New(p.Placed())
+	index := addresses.New(space.New(p.Placed()), &naming.Functions{})
 	addr, ok, err := index.Place(section, offset)
-	if errors.Is(err, addresses.ErrNoSection) && p.Name != d.Input {
+	if errors.Is(err, space.ErrNoSection) && p.Name != d.Input {
 		return false, nil // another member of the archive may have it
 	}
 	if !ok || err != nil {
 		return false, err
 	}
-	line, err := index.LineAt(addr)
+	line, err := index.LineAt(d.Meter, addr)
 	if line.Unit == nil || err != nil {
 		return false, err
 	}
-	scopes, err := index.Scopes(addr)
+	scopes, err := index.Scopes(d.Meter, addr)
 	if err != nil {
 		return false, err
 	}

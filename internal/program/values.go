@@ -18,15 +18,14 @@ var ErrNoSkeleton = errors.New("the addresses of a split unit are in the binary 
 
 // slotAt reads entry index of the array of that width at base.
 func slotAt(section *object.Section, base, index uint64, width uint8) (value, off uint64, err error) {
-	contents, err := section.Load()
-	if err != nil {
-		return 0, 0, err
-	}
-	if base > contents.Size() || index >= (contents.Size()-base)/uint64(width) {
-		return 0, 0, contents.Errorf(base, "index %d lies past the end of the section", index)
+	if base > section.Size || index >= (section.Size-base)/uint64(width) {
+		return 0, 0, section.Bytes().Errorf(base, "index %d lies past the end of the section", index)
 	}
 	off = base + index*uint64(width)
-	c := contents.At(off)
+	if err := section.LoadRange(off, off+uint64(width)); err != nil {
+		return 0, 0, err
+	}
+	c := section.Bytes().At(off)
 	return c.Uint(width), off, nil
 }
 
@@ -161,7 +160,7 @@ func (u *Unit) BaseValue() (Entry, die.Value, error) {
 
 // A ListPlace is where a list lies.
 type ListPlace struct {
-	Section *object.Section // nil for the ranges of a version 4 split unit that has no skeleton
+	Section *object.Section // nil for ranges that lie with a skeleton that is not at hand
 	Offset  uint64
 	Format  lists.Format
 }
@@ -176,7 +175,10 @@ func (u *Unit) ListPlace(v *die.Value) (ListPlace, error) {
 	switch {
 	case u.Version >= 5 && !ranges:
 		return u.codedList(v, img.LocLists, lists.LocLists, unitindex.LocLists, r.locLists)
-	case u.Version >= 5 && skeleton != nil && img.RngLists.Size == 0: // GCC before 11 left them in the binary
+	case u.Version >= 5 && img.IsDWO && img.RngLists.Size == 0: // GCC before 11 left them in the binary
+		if skeleton == nil {
+			return ListPlace{nil, v.Uint, lists.RngLists}, nil
+		}
 		return skeleton.ListPlace(v)
 	case u.Version >= 5:
 		return u.codedList(v, img.RngLists, lists.RngLists, unitindex.RngLists, r.rngLists)
@@ -208,12 +210,16 @@ func (u *Unit) codedList(v *die.Value, section *object.Section, format lists.For
 	if !base.ok {
 		return ListPlace{}, u.Section.Errorf(v.Offset, "a list has an index, but its unit has no base for %s", section.Name)
 	}
+	contents, err := section.Load()
+	if err != nil {
+		return ListPlace{}, err
+	}
 	off, _, err := slotAt(section, base.value, v.Uint, u.OffsetSize)
 	if err != nil {
 		return ListPlace{}, err
 	}
 	// The header's last field, just before the offsets, counts them.
-	if c := section.Bytes().At(base.value - 4); v.Uint >= c.Uint(4) {
+	if c := contents.At(base.value - 4); v.Uint >= c.Uint(4) {
 		return ListPlace{}, u.Section.Errorf(v.Offset, "list index %d lies past the unit's offsets in %s", v.Uint, section.Name)
 	}
 	return ListPlace{section, base.value + off, format}, nil
@@ -242,57 +248,4 @@ func (u *Unit) ListAt(place ListPlace) (r lists.Reader, err error) {
 	// A unit without DW_AT_low_pc counts from 0, but a lone split unit's base is unknown.
 	r.HasBase = r.HasBase || !u.Image.IsDWO || u.Skeleton() != nil
 	return r, err
-}
-
-// Follow resolves a value of any reference class.
-func (u *Unit) Follow(v *die.Value) (Entry, error) {
-	to, off, err := u.Target(v)
-	if err != nil {
-		return Entry{}, err
-	}
-	return to.EntryAt(off)
-}
-
-// Target returns the unit and the offset that a reference points at, without reading there.
-func (u *Unit) Target(v *die.Value) (to *Unit, off uint64, err error) {
-	to, off = u, v.Uint
-	switch v.Class {
-	case die.ClassUnitRef:
-		off += u.Offset
-	case die.ClassInfoRef:
-		if u.row != nil && u.Source == u.Image.Info { // packing does not rebase these
-			off += u.Offset - uint64(uint32(u.Offset)-uint32(u.Part(unitindex.Info).Offset))
-		} else if u.Image.IsDWO && u.Source == u.Image.Info && u.Source.PieceAt(u.Offset).Relocations == nil {
-			off += u.PieceBase // GCC puts type units in sections of their own, ahead of this one
-		}
-		if u.Source != u.Image.Info || !u.Contains(off) {
-			to, err = u.Image.UnitAt(u.Image.Info, off)
-		}
-		if err == nil && to.Image.IsDWO && to.Skeleton() == nil && u.Skeleton() != nil {
-			_, _ = u.Program().Units() // pairs the other unit too, if anything can
-		}
-	case die.ClassSupRef:
-		var sup *Image
-		if sup, err = u.Image.Supplement(v); err != nil {
-			return nil, 0, err
-		}
-		to, err = sup.UnitAt(sup.Info, off)
-	case die.ClassSignature:
-		if to = u.Image.typeUnit(v.Uint); to == nil {
-			to, err = u.Program().TypeUnit(v.Uint)
-		}
-		if to == nil && err == nil {
-			err = u.Section.Errorf(v.Offset, "no type unit has the signature %#016x", v.Uint)
-		}
-		if err != nil {
-			return nil, 0, err
-		}
-		off = to.Offset + to.TypeOffset
-	default:
-		return nil, 0, u.Section.Errorf(v.Offset, "form %#x does not hold a reference", uint16(v.Form))
-	}
-	if err != nil || !to.Contains(off) {
-		return nil, 0, u.Section.Errorf(v.Offset, "the reference to %#x lies outside the entries that it may refer to", off)
-	}
-	return to, off, nil
 }

@@ -58,7 +58,7 @@ func (c *Code) findShadow(m *work.Meter) error {
 		return nil
 	}
 	var ranges []program.Range
-	root, err := c.main.RootAlone()
+	root, err := c.main.Root()
 	if err == nil {
 		ranges, err = c.recorded(m, nil, root)
 	}

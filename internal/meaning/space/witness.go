@@ -46,6 +46,28 @@ func (m *Module) fits(r program.Range) (bool, error) {
 	return !code.cuts(r.Low) && !code.cuts(r.High), nil
 }
 
+// KeepsBare reports whether the linker kept a function of which only the range is known, as in
+// call frame information.
+func (m *Module) KeepsBare(r program.Range) (bool, error) {
+	r = m.CodeRange(r)
+	if r.Low >= r.High || !m.MayBeCode(r.Low) {
+		return false, nil
+	}
+	if m.overlaid || r.Low > lastMoved && !m.gold {
+		return true, nil
+	}
+	symbols, err := m.evidence()
+	if err != nil {
+		return false, err
+	}
+	s := symbols.CodeAt(r.Low)
+	if s.Size == 0 {
+		return m.fits(r)
+	}
+	end := s.Start + s.Size
+	return !s.Data && (r.High == end || r.Low > lastMoved && r.Low == s.Start), nil
+}
+
 // witness judges one range of a function.
 func (m *Module) witness(e program.Entry, r program.Range) (verdict, error) {
 	symbols, err := m.evidence()

@@ -124,14 +124,17 @@ func TestDamageIsAnError(t *testing.T) {
 		list.U64(0x1001 + i).U64(0x1002 + i)
 	}
 	for want, e := range map[string]dt.ELF{
-		"cycle":           built(dt.Unit{Root: dt.E(dwarf.TagCompileUnit).With(cycle)}),
-		".debug_line":     built(dt.Unit{Root: code(dwarf.TagCompileUnit, "a.c", 0x1000, 16), Lines: cut}),
-		"many times over": built(dt.Unit{Version: 4, Root: sharing}).With(".debug_ranges", list.U64(0).U64(0).Bytes),
+		"cycle":       built(dt.Unit{Root: dt.E(dwarf.TagCompileUnit).With(cycle)}),
+		".debug_line": built(dt.Unit{Root: code(dwarf.TagCompileUnit, "a.c", 0x1000, 16), Lines: cut}),
 	} {
 		_, err := open(t, loader.Config{}, e.File(t)).Frames(0x1000)
 		if _, ok := errors.AsType[*loader.FormatError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a FormatError with %q", err, want)
 		}
+	}
+	shared := built(dt.Unit{Version: 4, Root: sharing}).With(".debug_ranges", list.U64(0).U64(0).Bytes)
+	if _, err := open(t, loader.Config{}, shared.File(t)).Frames(0x1000); !errors.Is(err, loader.ErrTooLarge) {
+		t.Errorf("got %v, want ErrTooLarge for entries that share one long list", err)
 	}
 }
 

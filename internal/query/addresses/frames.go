@@ -5,7 +5,10 @@ import (
 	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Position is a place in the source. What is unknown is zero.
@@ -16,108 +19,185 @@ type Position struct {
 
 // A Frame is a function and the position in it.
 type Frame struct {
-	Name
+	*naming.Function
 	Position
-	Entry program.Entry // not Valid if only a symbol or a line table knew
+	Entry    program.Entry // not Valid if only a symbol or a line table knew
+	Start    uint64        // where the function or the inlined call is entered
+	HasStart bool
 }
 
 // AppendFrames appends the frames at addr, innermost first. There are none if nothing is known.
-func (x *Index) AppendFrames(dst []Frame, addr uint64) ([]Frame, error) {
-	h, err := x.find(addr)
+func (x *Index) AppendFrames(m *work.Meter, dst []Frame, addr uint64) ([]Frame, error) {
+	var h hit
+	if err := x.find(m, addr, &h); err != nil {
+		return dst, err
+	}
+	at, err := h.position(m)
 	if err != nil {
 		return dst, err
 	}
-	at, err := h.position()
+	if h.function == nil {
+		return x.appendUndescribed(m, dst, addr, at, h.hasRow)
+	}
+	calls, err := h.calls(m)
 	if err != nil {
 		return dst, err
 	}
-	if h.function != nil {
-		calls, err := h.calls()
-		if err != nil {
+	innermost := calls.innermost(addr)
+	if !h.hasRow && innermost == 0 {
+		symbol, err := symbolAt(h.unit.module.Module, addr)
+		if work.IsTransient(err) { // the function is known without sound symbols
 			return dst, err
 		}
-		innermost := calls.innermost(addr)
-		if !h.hasRow && innermost == 0 {
-			symbol, _ := h.unit.module.symbolAt(addr) // the function is known without it
-			at.File = string(symbol.File)
-		}
-		return h.appendStack(dst, calls, innermost, at, addr)
-	}
-	m := x.moduleAt(addr)
-	if m == nil {
-		return dst, nil
-	}
-	if err := x.checkText(); err != nil {
-		return dst, err
-	}
-	symbol, err := m.symbolAt(addr)
-	if err != nil || symbol.Name == nil && !h.hasRow {
-		return dst, err
-	}
-	if !h.hasRow {
 		at.File = string(symbol.File)
 	}
-	return append(dst, Frame{Name: *x.linkageName(symbol.Name), Position: at}), nil
+	return h.appendStack(m, dst, calls, innermost, at)
 }
 
-func (h *hit) position() (Position, error) {
+func symbolAt(mod *space.Module, addr uint64) (space.Symbol, error) {
+	symbols, err := mod.Symbols()
+	if err != nil {
+		return space.Symbol{}, err
+	}
+	return symbols.CodeAt(addr), nil
+}
+
+// appendUndescribed appends the frame of code that no entry describes.
+func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Position, hasRow bool) ([]Frame, error) {
+	mod := x.ModuleAt(addr)
+	if mod == nil || !hasRow && !mod.MayBeCode(addr) {
+		return dst, nil
+	}
+	symbol, err := symbolAt(mod, addr)
+	if err != nil || symbol.Name == nil && !hasRow {
+		return dst, err
+	}
+	if !hasRow {
+		at.File = string(symbol.File)
+	}
+	name, err := x.names.OfSymbol(m, symbol.Name)
+	if err != nil {
+		return dst, err
+	}
+	return append(dst, Frame{Function: name, Position: at, Start: symbol.Start, HasStart: symbol.Name != nil}), nil
+}
+
+func (h *hit) position(m *work.Meter) (Position, error) {
 	if !h.hasRow {
 		return Position{}, nil
 	}
-	path, err := h.unit.path(h.row.File)
+	path, err := h.unit.path(m, h.row.File)
 	return Position{path, h.row.Line, h.row.Column, h.row.Discriminator}, err
 }
 
-// appendStack appends a frame for scope i, which is at that position, and one for each of its
-// callers. addr is any address of the function.
-func (h *hit) appendStack(dst []Frame, calls *scopeTree, i int, at Position, addr uint64) ([]Frame, error) {
+// appendStack appends a frame for scope i, which is at that position, and one for each of its callers.
+func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, at Position) ([]Frame, error) {
 	for ; i >= 0; i = int(calls.scopes[i].parent) {
-		e, err := h.entries.EntryAt(calls.scopes[i].offset)
+		e, err := h.functions.unit.EntryAt(calls.scopes[i].offset)
 		if err != nil {
 			return dst, err
 		}
-		name, err := h.unit.name(e, addr)
-		if err != nil {
+		frame := Frame{Position: at, Entry: e}
+		if at, err = h.unit.describe(m, &frame, calls.rangesOf(i)); err != nil {
 			return dst, err
 		}
-		dst = append(dst, Frame{*name, at, e})
-		if at, err = h.unit.callPosition(e); err != nil {
-			return dst, err
-		}
+		dst = append(dst, frame)
 	}
 	return dst, nil
 }
 
-// callPosition returns where an inlined subroutine was called.
-func (u *unit) callPosition(e program.Entry) (at Position, err error) {
+// describe fills in the name and start of frame.Entry, whose live ranges are given, and returns
+// where it was called if it is an inlined subroutine.
+func (u *unit) describe(m *work.Meter, frame *Frame, ranges []program.Range) (call Position, err error) {
+	e := frame.Entry
+	if len(ranges) > 0 { // the first is the entry, though a cold part may lie below it
+		frame.Start, frame.HasStart = ranges[0].Low, true
+	}
+	identity := e.Key()
 	for v := range e.All() {
 		switch n := uint32(min(v.Uint, math.MaxUint32)); v.Attr {
 		case dwarf.AttrCallFile:
-			at.File, err = u.path(n)
+			call.File, err = u.path(m, n)
 		case dwarf.AttrCallLine:
-			at.Line = n
+			call.Line = n
 		case dwarf.AttrCallColumn:
-			at.Column = n
+			call.Column = n
 		case die.AttrGNUDiscriminator:
-			at.Discriminator = n
+			call.Discriminator = n
+		case dwarf.AttrEntrypc:
+			err = u.setStart(frame, v)
+		case dwarf.AttrAbstractOrigin:
+			identity, err = calledFunction(e, v)
+		}
+		if err != nil {
+			return call, err
 		}
 	}
-	return at, err
+	frame.Function, err = u.name(m, frame, identity)
+	return call, err
 }
 
-// A Line is what the line table says of an address.
-type Line struct {
-	Unit *program.Unit // a skeleton, if the unit is split; nil if there is none
-	Position
-	HasRow bool
-}
-
-// LineAt returns the unit that has a function or a line at addr, and the row there.
-func (x *Index) LineAt(addr uint64) (Line, error) {
-	h, err := x.find(addr)
-	if err != nil || h.unit == nil {
-		return Line{}, err
+// Start returns where a subprogram or an inlined subroutine is entered, and false if it has no live code.
+func (x *Index) Start(m *work.Meter, e program.Entry) (addr uint64, ok bool, err error) {
+	var room [4]program.Range
+	ranges, err := x.AppendRanges(m, room[:0], e)
+	if len(ranges) == 0 || err != nil {
+		return 0, false, err
 	}
-	at, err := h.position()
-	return Line{h.unit.main, at, h.hasRow}, err
+	frame := Frame{Entry: e, Start: ranges[0].Low, HasStart: true}
+	if v, ok := e.Value(dwarf.AttrEntrypc); ok {
+		err = x.unitOf(e.Unit).setStart(&frame, &v)
+	}
+	return frame.Start, err == nil, err
+}
+
+// setStart applies DW_AT_entry_pc, which is an address or counts from the start.
+func (u *unit) setStart(frame *Frame, v *die.Value) (err error) {
+	start := frame.Start + v.Uint
+	if !v.IsConstant() {
+		start, err = frame.Entry.Unit.Address(v)
+	}
+	start = u.module.CodeAddress(start)
+	if err == nil && frame.HasStart && u.module.MayBeCode(start) {
+		frame.Start = start
+	}
+	return err
+}
+
+// calledFunction returns the entry under which e's name is remembered: all calls of a function
+// share it. Naming reports an origin that cannot be followed, or does without.
+func calledFunction(e program.Entry, origin *die.Value) (program.Key, error) {
+	if e.Tag() != dwarf.TagInlinedSubroutine {
+		return e.Key(), nil
+	}
+	to, off, err := e.Unit.Target(origin)
+	if err != nil && !work.IsTransient(err) {
+		return e.Key(), nil
+	}
+	// A function that is both inlined and has code may get its name from its symbol, so the keys differ.
+	return program.Key{Unit: to, Offset: ^off}, err
+}
+
+func (u *unit) name(m *work.Meter, frame *Frame, identity program.Key) (*naming.Function, error) {
+	u.mu.Lock()
+	name := u.names[identity]
+	u.mu.Unlock()
+	if name != nil {
+		return name, nil
+	}
+	start := frame.Start
+	name, err := u.module.index.names.Of(m, frame.Entry, func() ([]byte, error) {
+		symbol, err := symbolAt(u.module.Module, start)
+		return symbol.Name, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.names == nil {
+		u.names = map[program.Key]*naming.Function{}
+	}
+	u.names[identity] = name
+	return name, u.module.index.keep(m, len(name.Name), "names")
 }

@@ -3,154 +3,96 @@
 // It reads a unit only when an address lands in it, and a function's entries only when one
 // lands there. Addresses are those of a placed program (see program.Program.Placed).
 // Everything here is safe for concurrent use.
-//
-// It imports program, object, locate, language, parallel, the decoders, spans, symbols and names.
 package addresses
 
 import (
-	"debug/elf"
+	"cmp"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/symbols"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // An Index answers questions about the addresses of one program.
 type Index struct {
-	program  *program.Program
-	modules  []*module
-	byModule map[*program.Module]*module
-	usable   work.Lazy[struct{}]
-	sections work.Lazy[*sectionMap]
-	recent   recentUnits
-	plain    sync.Map // linkage name to *Name
+	*space.Space
+	names  *naming.Functions
+	usable work.Lazy[struct{}]
+	recent recentUnits
+	cache  atomic.Pointer[cache]
+}
 
-	// textBudget is how many more bytes of names and paths may be kept. Strings can overlap, and
-	// demangling expands them.
-	textBudget atomic.Int64
-
-	sources    sync.Map // file name to *Source
-	remembered atomic.Int64
+// A cache is all that an Index remembers. Entries can share lists, names and line tables, so it
+// could outgrow the input many times over. It is then dropped, and calls under way finish with it.
+type cache struct {
+	modules map[*program.Module]*module
+	tables  work.Lazy[[]listedTable]
+	sources work.Keyed[string, *Source]
+	named   atomic.Int64 // calls for sources since they were cleared
+	room    atomic.Int64
 }
 
 // A module is the index of one ELF file.
 type module struct {
-	*program.Module
-	index     *Index
-	firstCode uint64 // the lowest address that holds code
-	// listBudget is how many more bytes of range lists may be read. Each entry's are read only a few times.
-	listBudget atomic.Int64
-	linesRun   atomic.Uint64 // bytes of line number programs
+	*space.Module
+	index *Index
 
 	listed    work.Lazy[*listedUnits]
 	described work.Lazy[*describedUnits]
 	bare      work.Lazy[[]*unit]
-	symbols   work.Lazy[*symbols.Table]
 	inflated  work.Lazy[struct{}]
 	opened    atomic.Int64 // units reached through .debug_aranges
-	units     sync.Map     // *program.Unit to *unit
-	sequences sync.Map     // offset of a line table to *work.Lazy[*sequences]
+	units     work.Keyed[*program.Unit, *unit]
+	sequences work.Keyed[uint64, *sequences] // by the offset of the line table
 }
 
-// New returns the index of a placed program. It reads nothing yet.
-func New(p *program.Program) *Index {
-	x := &Index{program: p, byModule: map[*program.Module]*module{}}
-	x.textBudget.Store(leastText)
-	for _, m := range p.Modules {
-		x.allowText(m.Plain.Info.Size + m.Plain.Str.Size + m.Plain.Line.Size + uint64(m.File.Size()))
-		indexed := &module{Module: m, index: x, firstCode: firstCode(m)}
-		indexed.allowLists(m.Plain.Info.Size + m.Plain.Ranges.Size + m.Plain.RngLists.Size + m.Plain.Line.Size)
-		x.modules, x.byModule[m] = append(x.modules, indexed), indexed
-	}
+// New returns the index of a placed program's space. It reads nothing yet.
+func New(s *space.Space, names *naming.Functions) *Index {
+	x := &Index{Space: s, names: names}
+	x.cache.Store(x.newCache())
 	return x
 }
 
-// allowLists raises the budget for that many bytes of entries and lists. Compilers share a list
-// among a few nested scopes at most.
-func (m *module) allowLists(size uint64) {
-	const sharing, largest = 16, 1 << 40
-	m.listBudget.Add(sharing * int64(min(size, largest)))
-}
-
-// leastText is the budget for names and paths that even the smallest file has.
-const leastText = 128 << 20
-
-func (x *Index) allowText(size uint64) {
-	const expansion, largest = 16, 1 << 40
-	x.textBudget.Add(expansion * int64(min(size, largest)))
-}
-
-func (x *Index) checkText() error {
-	if x.textBudget.Load() < 0 {
-		return fmt.Errorf("%s: %w: its names and paths are out of all proportion to its size", x.program.Name, work.ErrTooLarge)
+func (x *Index) newCache() *cache {
+	c := &cache{modules: map[*program.Module]*module{}}
+	for _, m := range x.Modules() {
+		c.modules[m.Module] = &module{Module: m, index: x}
 	}
-	return nil
+	_, limit := x.Program().WorkLimit()
+	c.room.Store(limit)
+	return c
 }
 
-func isCode(s *elf.Section) bool {
-	const flags = elf.SHF_ALLOC | elf.SHF_EXECINSTR
-	return s.Flags&flags == flags && s.Size > 0
-}
-
-func firstCode(m *program.Module) uint64 {
-	first, found := uint64(1), false // a file may have lost the headers of its code
-	for i, s := range m.Debug.ELF.Sections {
-		if addr := m.Debug.SectionAddress(i); isCode(s) && (!found || addr < first) {
-			first, found = addr, true
-		}
+// keep accounts for bytes that the call has made and the cache will hold.
+func (x *Index) keep(m *work.Meter, bytes int, what string) error {
+	if c := x.cache.Load(); c.room.Add(-int64(bytes)) < 0 {
+		x.cache.CompareAndSwap(c, x.newCache())
 	}
-	return first
+	return m.Spend(int64(bytes), what)
 }
 
-// live reports whether [low, high) is code that the linker kept. It moves what it discards to
-// 0, or to 0 plus an addend, and leaves the length, so such a range can reach over live code.
-func (m *module) live(low, high uint64) bool {
-	return low < high && low >= m.firstCode && (low > 0 || m.liveAtZero(high))
-}
+func (x *Index) module(m *program.Module) *module { return x.cache.Load().modules[m] }
 
-// liveAtZero is for firmware, which does have code at 0. Only its symbols tell that from discarded code.
-func (m *module) liveAtZero(high uint64) bool {
-	first, _ := m.symbolAt(0) // without sound symbols, the range stands
-	if first.End == 0 || first.Data {
-		return !first.Data
-	}
-	last, _ := m.symbolAt(high - 1)
-	return last.End == high
-}
-
-func (m *module) symbolAt(addr uint64) (symbols.Symbol, error) {
-	table, err := m.symbols.Get(func() (*symbols.Table, error) { return symbols.Read(m.Module) })
-	if err != nil {
-		return symbols.Symbol{}, err
-	}
-	return table.Find(addr)
+// unitOf returns the index of the unit whose code and line table the entries of u describe.
+func (x *Index) unitOf(u *program.Unit) *unit {
+	main := cmp.Or(u.Skeleton(), u)
+	return x.module(main.Image.Module).unit(main)
 }
 
 // check returns why no answer can be trusted, if so. A file without entries may still have lines or symbols.
 func (x *Index) check() error {
 	_, err := x.usable.Get(func() (none struct{}, err error) {
-		if err = x.program.Err(); errors.Is(err, locate.ErrNoDWARF) {
+		if err = x.Program().Err(); errors.Is(err, locate.ErrNoDWARF) && !work.IsTransient(err) {
 			err = nil
 		}
 		return none, err
 	})
 	return err
-}
-
-// moduleAt returns the module in which addr may lie, or nil.
-func (x *Index) moduleAt(addr uint64) *module {
-	if len(x.modules) == 1 {
-		return x.modules[0]
-	}
-	if s := x.sectionMap().at(addr); s != nil {
-		return s.module
-	}
-	return nil
 }
 
 // warmUnits is how many units keep their decoded tables after a query. Those of a whole
@@ -172,7 +114,7 @@ func (r *recentUnits) add(u *unit) {
 	oldest := r.ring[r.next]
 	r.ring[r.next], r.next = u, (r.next+1)%warmUnits
 	r.mu.Unlock()
-	if oldest != nil {
+	if oldest != nil && !oldest.pinned.Load() {
 		oldest.warm.Store(false)
 		oldest.release()
 	}

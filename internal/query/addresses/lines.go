@@ -1,30 +1,39 @@
 package addresses
 
 import (
+	"iter"
 	"slices"
 	"sort"
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // rowsPerMark trades memory against the rows that a query decodes again.
 const rowsPerMark = 16
 
-// sequences index a line number program. They keep no rows, only marks from which to run it on.
+// sequences index the live part of a line number program. They keep no rows, only marks from which to run it on.
 type sequences struct {
-	spans spans.Table
-	first []int // for each sequence its first mark, and then the number of marks
-	marks []mark
-	err   error // why the program ends early
+	spans  spans.Table
+	first  []int // for each sequence its first mark, and then the number of marks
+	marks  []mark
+	damage error // why the program ends early
 }
 
 // A mark is the state machine just after a row.
 type mark struct {
 	row line.Row
 	pos uint64
+}
+
+const markCost = 48
+
+func (s *sequences) marksOf(span spans.Span) []mark {
+	return s.marks[s.first[span.Item]:s.first[span.Item+1]]
 }
 
 func (u *unit) lines() (*line.Table, error) {
@@ -37,74 +46,97 @@ func (u *unit) lines() (*line.Table, error) {
 	return u.main.Lines()
 }
 
-func (u *unit) linesOffset() (off uint64, ok bool) {
-	if u.main == nil {
-		return u.table.Offset, true
-	}
-	return u.main.LinesOffset()
+// liveSequences runs a line table once, however many units name it, unless they may judge it differently.
+func (u *unit) liveSequences(m *work.Meter) (*sequences, error) {
+	return u.sequences.Get(func() (*sequences, error) {
+		table, err := u.lines()
+		if table == nil || err != nil {
+			return &sequences{}, err
+		}
+		if u.main == nil {
+			return u.readSequences(m, table, u.module.JudgeBare)
+		}
+		code, err := u.module.index.Code(m, u.main)
+		if err != nil {
+			return nil, err
+		}
+		read := func() (*sequences, error) { return u.readSequences(m, table, code.Judge) }
+		if code.Plain() {
+			return u.module.sequences.Get(table.Offset, read)
+		}
+		return read()
+	})
 }
 
-// sharedSequences runs a line table once, however many units name it.
-func (u *unit) sharedSequences() (*sequences, error) {
-	off, ok := u.linesOffset()
-	if !ok {
-		return u.readSequences()
-	}
-	shared, _ := u.module.sequences.LoadOrStore(off, new(work.Lazy[*sequences]))
-	return shared.(*work.Lazy[*sequences]).Get(u.readSequences)
+// A sequenceDraft is reused, so that a unit's marks cost one allocation of exact size.
+type sequenceDraft struct {
+	marks []mark
+	found []space.Sequence
+	first []int
 }
 
-// markDrafts are reused, so that a unit's marks cost one allocation of exact size.
-var markDrafts = sync.Pool{New: func() any { return new([]mark) }}
+var sequenceDrafts = sync.Pool{New: func() any { return new(sequenceDraft) }}
 
-func (u *unit) readSequences() (*sequences, error) {
-	s := &sequences{}
-	table, err := u.lines()
-	if table == nil || err != nil {
-		return s, err
-	}
-	const overlap = 8
-	if u.module.linesRun.Add(table.End-table.Program) > overlap*table.Section.Size() {
-		return nil, table.Section.Errorf(table.Offset, "the line tables overlap many times over")
-	}
-	draft := markDrafts.Get().(*[]mark)
-	defer markDrafts.Put(draft)
-	s.marks = (*draft)[:0]
+// run lists the sequences that may be live.
+func (d *sequenceDraft) run(mod *space.Module, table *line.Table) error {
+	d.marks, d.found, d.first = d.marks[:0], d.found[:0], d.first[:0]
 	var (
-		covered []spans.Span
-		start   int    // the first mark of the open sequence
-		count   int    // its rows
-		last    uint64 // its highest address
-		dead    bool
+		start int    // the first mark of the open sequence
+		count int    // its rows
+		last  uint64 // its highest address
+		dead  bool
 	)
 	finish := func() {
 		if count == 0 {
 			return
 		}
-		if first := &s.marks[start].row; !first.Dead && u.module.live(first.Address, last) {
-			covered = append(covered, spans.Span{Low: first.Address, High: last, Item: len(s.first)})
-			s.first, start = append(s.first, start), len(s.marks)
+		first := &d.marks[start].row
+		if r := (program.Range{Low: mod.CodeAddress(first.Address), High: last}); !dead && mod.MayBeCode(r.Low) {
+			d.found = append(d.found, space.Sequence{Range: r, File: first.File, Line: first.Line})
+			d.first, start = append(d.first, start), len(d.marks)
 		}
-		s.marks, count = s.marks[:start], 0
+		d.marks, count = d.marks[:start], 0
 	}
 	rows := table.Rows()
 	for rows.Next() {
 		// Addresses may only rise within a sequence. Where they fall, what follows stands alone.
-		if rows.Address < last || rows.Dead != dead {
+		address := mod.CodeAddress(rows.Address)
+		if address < last || rows.Dead != dead {
 			finish()
 		}
-		dead = rows.Dead
 		if count%rowsPerMark == 0 {
-			s.marks = append(s.marks, mark{rows.Row, rows.Pos()})
+			d.marks = append(d.marks, mark{rows.Row, rows.Pos()})
 		}
-		if count, last = count+1, rows.Address; rows.EndSequence {
+		count, last, dead = count+1, address, rows.Dead
+		if rows.EndSequence {
 			finish()
 		}
 	}
 	finish()
-	*draft, s.marks = s.marks, slices.Clone(s.marks)
-	s.first, s.spans, s.err = append(s.first, len(s.marks)), spans.NewTable(covered), rows.Err()
-	return s, nil
+	d.first = append(d.first, len(d.marks))
+	return rows.Err()
+}
+
+type judge func(*work.Meter, []space.Sequence) error
+
+func (u *unit) readSequences(m *work.Meter, table *line.Table, judge judge) (*sequences, error) {
+	if err := m.Spend(int64(table.End-table.Program), "line tables"); err != nil {
+		return nil, err
+	}
+	d := sequenceDrafts.Get().(*sequenceDraft)
+	defer sequenceDrafts.Put(d)
+	damage := d.run(u.module.Module, table)
+	if err := judge(m, d.found); err != nil {
+		return nil, err
+	}
+	covered := make([]spans.Span, 0, len(d.found))
+	for i, s := range d.found {
+		if s.Live {
+			covered = append(covered, spans.Span{Low: s.Low, High: s.High, Item: i})
+		}
+	}
+	s := &sequences{spans.NewTable(covered), slices.Clone(d.first), slices.Clone(d.marks), damage}
+	return s, u.module.index.keep(m, markCost*len(s.marks), "line tables")
 }
 
 // resume returns the state machine as it was at the mark.
@@ -116,30 +148,46 @@ func (m *mark) resume(table *line.Table) line.Rows {
 }
 
 // rowAt returns the last row at or below addr in the sequence that covers it.
-func (u *unit) rowAt(addr uint64) (row line.Row, ok bool, err error) {
-	s, err := u.sequences.Get(u.sharedSequences)
+func (u *unit) rowAt(m *work.Meter, addr uint64) (row line.Row, ok bool, err error) {
+	s, err := u.liveSequences(m)
 	if err != nil {
 		return row, false, err
 	}
 	span, ok := s.spans.Find(addr)
 	if !ok {
-		return row, false, s.err
+		return row, false, s.damage
 	}
 	table, err := u.lines()
 	if err != nil {
 		return row, false, err
 	}
-	marks := s.marks[s.first[span.Item]:s.first[span.Item+1]]
-	from := &marks[sort.Search(len(marks), func(i int) bool { return marks[i].row.Address > addr })-1]
+	mod, marks := u.module.Module, s.marksOf(span)
+	from := &marks[sort.Search(len(marks), func(i int) bool { return mod.CodeAddress(marks[i].row.Address) > addr })-1]
 	row = from.row
-	for rows := from.resume(table); rows.Next() && rows.Address <= addr; {
+	for rows := from.resume(table); rows.Next() && mod.CodeAddress(rows.Address) <= addr; {
 		row = rows.Row
 	}
 	return row, true, nil
 }
 
+// rowsIn visits the rows of a sequence that lie in r, without the instruction-set bit.
+func (u *unit) rowsIn(table *line.Table, marks []mark, r program.Range) iter.Seq[line.Row] {
+	mod := u.module.Module
+	return func(yield func(line.Row) bool) {
+		i := sort.Search(len(marks), func(i int) bool { return mod.CodeAddress(marks[i].row.Address) >= r.Low })
+		from := &marks[max(i-1, 0)]
+		rows := from.resume(table)
+		for row := from.row; ; row = rows.Row {
+			row.Address = mod.CodeAddress(row.Address)
+			if row.Address >= r.High || row.Address >= r.Low && !yield(row) || !rows.Next() {
+				return
+			}
+		}
+	}
+}
+
 // path returns the path of a file of the unit's table, or "" if it has no such file.
-func (u *unit) path(file uint32) (string, error) {
+func (u *unit) path(m *work.Meter, file uint32) (string, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if path, ok := u.paths[file]; ok {
@@ -153,16 +201,12 @@ func (u *unit) path(file uint32) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := u.module.index.checkText(); err != nil {
-		return "", err
-	}
 	path, _ := table.Path(uint64(file), dir)
-	u.module.index.textBudget.Add(-int64(len(path)))
 	if u.paths == nil {
 		u.paths = map[uint32]string{}
 	}
 	u.paths[file] = path
-	return path, nil
+	return path, u.module.index.keep(m, len(path), "paths")
 }
 
 func (u *unit) compDir() ([]byte, error) {

@@ -1,118 +1,191 @@
 package addresses
 
 import (
+	"bytes"
 	"cmp"
 	"debug/dwarf"
-	"fmt"
+	"hash/maphash"
+	"math"
 	"path"
 	"slices"
 	"sort"
 	"strings"
-	"sync/atomic"
+	"sync"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// A Source is the statements of the files that answer to one name.
+// A Source is the code of the files that answer to one name.
 type Source struct {
-	Paths      []string    // sorted; empty if no line table lists such a file
-	statements []statement // by line, then by address
+	Paths []string // sorted; empty if no line table lists such a file
+
+	units      []*unit
+	matches    [][]bool // for each unit, whether each of its file numbers answers
+	statements starts
+	others     work.Lazy[starts] // rows that are no statement, and inlined calls
 }
 
-type statement struct {
+// starts are where lines have code, by line and then by address.
+type starts []start
+
+type start struct {
 	line    uint32
 	address uint64
 }
 
-// At returns the addresses of a line's statements, in order.
-func (s *Source) At(line uint32) (addresses []uint64) {
-	for i := s.from(line); i < len(s.statements) && s.statements[i].line == line; i++ {
-		addresses = append(addresses, s.statements[i].address)
-	}
-	return addresses
+func joinStarts(parts []starts) starts {
+	all := slices.Concat(parts...)
+	slices.SortFunc(all, func(a, b start) int {
+		return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.address, b.address))
+	})
+	return slices.Compact(all)
 }
 
-// Around returns the nearest lines below and above line that have statements, or 0.
-func (s *Source) Around(line uint32) (before, after uint32) {
-	i := s.from(line)
-	if i > 0 {
-		before = s.statements[i-1].line
-	}
-	if i += len(s.At(line)); i < len(s.statements) {
-		after = s.statements[i].line
-	}
-	return before, after
+// split returns the starts before line, of line, and after it.
+func (s starts) split(line uint32) (before, of, after starts) {
+	from := sort.Search(len(s), func(i int) bool { return s[i].line >= line })
+	to := sort.Search(len(s), func(i int) bool { return s[i].line > line })
+	return s[:from], s[from:to], s[to:]
 }
 
-func (s *Source) from(line uint32) int {
-	return sort.Search(len(s.statements), func(i int) bool { return s.statements[i].line >= line })
-}
-
-// maxRemembered bounds the names and statements that an Index remembers, counted together.
-const maxRemembered = 1 << 21
-
-// Source returns the statements of the files whose paths end in the components of name.
-// It reads only line tables, and runs only those that list such a file.
-func (x *Index) Source(name string) (*Source, error) {
-	name = cleanPath(name)
-	if s, ok := x.sources.Load(name); ok {
-		return s.(*Source), nil
-	}
-	s, err := x.readSource(name)
-	if err != nil {
-		return nil, err
-	}
-	if x.remembered.Add(int64(1+len(s.statements))) > maxRemembered {
-		x.remembered.Store(0)
-		x.sources.Clear()
-	}
-	x.sources.Store(name, s)
-	return s, nil
-}
-
-func (x *Index) readSource(name string) (*Source, error) {
-	if err := x.check(); err != nil {
-		return nil, err
-	}
-	var units []*unit
-	for _, m := range x.modules {
-		more, err := m.codeUnits()
+// At returns where the statements of a line start, in order. For a line that has none it returns
+// its other rows and the calls that were inlined there, which costs a pass over entries.
+func (s *Source) At(m *work.Meter, line uint32) ([]uint64, error) {
+	_, found, _ := s.statements.split(line)
+	if len(found) == 0 {
+		others, err := s.others.Get(func() (starts, error) { return s.readOthers(m) })
 		if err != nil {
 			return nil, err
 		}
-		read := map[uint64]bool{}
-		for _, u := range more {
-			if borrows, err := u.borrowsLines(); err != nil {
-				return nil, err
-			} else if off, ok := u.linesOffset(); ok && !borrows && !read[off] {
-				read[off], units = true, append(units, u)
-			}
+		_, found, _ = others.split(line)
+	}
+	addresses := make([]uint64, len(found))
+	for i, start := range found {
+		addresses[i] = start.address
+	}
+	return addresses, nil
+}
+
+// Around returns the nearest lines that have code below and above one for which At found none, or 0.
+func (s *Source) Around(line uint32) (below, above uint32) {
+	others, _ := s.others.Peek()
+	for _, list := range []starts{s.statements, others} {
+		before, _, after := list.split(line)
+		if len(before) > 0 {
+			below = max(below, before[len(before)-1].line)
+		}
+		if len(after) > 0 && (above == 0 || after[0].line < above) {
+			above = after[0].line
 		}
 	}
-	if len(units) == 0 {
-		return &Source{}, x.program.Err()
+	return below, above
+}
+
+// A listedTable is a unit with a hash of the last component of each file in its line table.
+// Searching those is a hundred times as fast as reading the headers again.
+type listedTable struct {
+	unit  *unit
+	files []uint32
+}
+
+var fileSeed = maphash.MakeSeed()
+
+func hashOfBase(name []byte) uint32 {
+	slash := max(bytes.LastIndexByte(name, '/'), bytes.LastIndexByte(name, '\\'))
+	return uint32(maphash.Bytes(fileSeed, name[slash+1:]))
+}
+
+func (x *Index) listTables(m *work.Meter) ([]listedTable, error) {
+	units, err := x.codeUnits()
+	if err != nil {
+		return nil, err
 	}
-	parts := make([]Source, len(units))
-	err := parallel.Each(len(units), func(i int) error {
-		defer units[i].releaseIfCold()
-		return units[i].readStatements(name, &parts[i])
+	tables := make([]listedTable, len(units))
+	err = scan(m, units, func(i int) (err error) {
+		tables[i] = listedTable{unit: units[i]}
+		tables[i].files, err = units[i].hashFiles(m)
+		return err
+	})
+	if err == nil && !slices.ContainsFunc(tables, func(t listedTable) bool { return len(t.files) > 0 }) {
+		err = x.Program().Err()
+	}
+	return tables, err
+}
+
+func (u *unit) hashFiles(m *work.Meter) ([]uint32, error) {
+	if borrows, err := u.borrowsLines(); borrows || err != nil {
+		return nil, err
+	}
+	table, err := u.lines()
+	if table == nil || err != nil {
+		return nil, err
+	}
+	hashes, size := make([]uint32, 0, len(table.Files)), 0
+	for i := table.FirstIndex(); table.File(i) != nil; i++ {
+		name := table.File(i).Name
+		name = name[max(len(name)-longestBase, 0):]
+		hashes, size = append(hashes, hashOfBase(name)), size+len(name)+1
+	}
+	return hashes, m.Spend(int64(size), "line tables")
+}
+
+// longestBase bounds the end of a name that is hashed, since any number of files can share one long name.
+const longestBase = 64
+
+// Source returns the code of the files whose paths end in the components of name.
+// It reads only line tables, and runs only those that list such a file.
+func (x *Index) Source(m *work.Meter, name string) (*Source, error) {
+	name = cleanPath(name)
+	c := x.cache.Load()
+	tables, err := c.tables.Get(func() ([]listedTable, error) { return x.listTables(m) })
+	if err != nil {
+		return nil, err
+	}
+	if c.named.Add(1) > maxSources {
+		c.named.Store(0)
+		c.sources.Clear()
+	}
+	return c.sources.Get(name, func() (*Source, error) { return x.readSource(m, tables, name) })
+}
+
+// maxSources bounds the names that are remembered, which may be any that a caller makes up.
+const maxSources = 1 << 16
+
+func (x *Index) readSource(m *work.Meter, tables []listedTable, name string) (*Source, error) {
+	s := &Source{}
+	hash := hashOfBase([]byte(name[max(len(name)-longestBase, 0):]))
+	for _, t := range tables {
+		if slices.Contains(t.files, hash) {
+			s.units = append(s.units, t.unit)
+		}
+	}
+	s.matches = make([][]bool, len(s.units))
+	paths, statements := make([][]string, len(s.units)), make([]starts, len(s.units))
+	err := scan(m, s.units, func(i int) (err error) {
+		s.matches[i], paths[i], err = s.units[i].matchFiles(m, name)
+		if s.matches[i] == nil {
+			return err
+		}
+		return s.units[i].eachRow(m, func(row *line.Row) {
+			if row.IsStmt && answers(s.matches[i], row) {
+				statements[i] = append(statements[i], start{row.Line, row.Address})
+			}
+		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{}
-	for _, part := range parts {
-		s.Paths, s.statements = append(s.Paths, part.Paths...), append(s.statements, part.statements...)
-	}
+	s.Paths = slices.Concat(paths...)
 	slices.Sort(s.Paths)
-	slices.SortFunc(s.statements, func(a, b statement) int {
-		return cmp.Or(cmp.Compare(a.line, b.line), cmp.Compare(a.address, b.address))
-	})
-	s.Paths, s.statements = slices.Clone(slices.Compact(s.Paths)), slices.Compact(s.statements)
-	return s, nil
+	s.Paths, s.statements = slices.Clone(slices.Compact(s.Paths)), joinStarts(statements)
+	return s, x.keep(m, len(name)+scopeCost*len(s.statements)+spanCost*len(s.units), "line tables")
+}
+
+func answers(matches []bool, row *line.Row) bool {
+	return row.Line != 0 && uint64(row.File) < uint64(len(matches)) && matches[row.File]
 }
 
 // cleanPath puts a path of any system into one form.
@@ -128,130 +201,110 @@ func endsIn(full, name string) bool {
 }
 
 // matchFiles says of each file number whether the file answers to name. It is nil if none does.
-func (u *unit) matchFiles(table *line.Table, name string, found *Source) (matches []bool, err error) {
-	base := path.Base(name)
-	for i := table.FirstIndex(); ; i++ {
-		file := table.File(i)
-		if file == nil {
-			return matches, nil
-		}
-		if n := len(file.Name) - len(base); n < 0 || string(file.Name[n:]) != base {
+func (u *unit) matchFiles(m *work.Meter, name string) (matches []bool, paths []string, err error) {
+	table, err := u.lines()
+	if err != nil {
+		return nil, nil, err
+	}
+	base := []byte(path.Base(name))
+	for i := table.FirstIndex(); table.File(i) != nil; i++ {
+		if !bytes.HasSuffix(table.File(i).Name, base) {
 			continue
 		}
-		full, err := u.path(uint32(i))
+		full, err := u.path(m, uint32(i))
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if full = cleanPath(full); endsIn(full, name) {
 			matches = append(append(matches, make([]bool, int(i)-len(matches))...), true)
-			found.Paths = append(found.Paths, full)
+			paths = append(paths, full)
 		}
 	}
+	return matches, paths, m.Spend(int64(len(table.Files)), "line tables")
 }
 
-func (u *unit) readStatements(name string, found *Source) error {
-	table, err := u.lines()
-	if table == nil || err != nil {
-		return err
-	}
-	matches, err := u.matchFiles(table, name, found)
-	if matches == nil {
-		return err
-	}
-	live, err := u.sequences.Get(u.sharedSequences)
+// eachRow visits the rows of the live sequences, but not their ends.
+func (u *unit) eachRow(m *work.Meter, visit func(*line.Row)) error {
+	live, err := u.liveSequences(m)
 	if err != nil {
 		return err
 	}
+	table, err := u.lines()
+	if err != nil {
+		return err
+	}
+	if err := m.Spend(int64(table.End-table.Program), "line tables"); err != nil {
+		return err
+	}
+	var row line.Row
 	for _, span := range live.spans.All() {
-		rows := live.marks[live.first[span.Item]].resume(table)
-		for more := true; more && rows.Address < span.High; more = rows.Next() {
-			if rows.IsStmt && rows.Line != 0 && uint64(rows.File) < uint64(len(matches)) && matches[rows.File] {
-				found.statements = append(found.statements, statement{rows.Line, rows.Address})
-			}
+		for row = range u.rowsIn(table, live.marksOf(span), program.Range{Low: span.Low, High: span.High}) {
+			visit(&row)
 		}
 	}
-	return live.err
+	return live.damage
 }
 
-// A Site is one inlined call.
-type Site struct {
-	Ranges []program.Range // sorted, and never empty
-	Frames []Frame         // the inlined function, without a position, and then its callers
-}
-
-// Sites describes the inlined subroutines among entries that have live code, in order of address.
-func (x *Index) Sites(entries []program.Entry) ([]Site, error) {
-	sites := make([]Site, len(entries))
-	// Many calls at the end of one long chain would each repeat it.
-	const leastBudget, budgetPerEntry = 1 << 19, 64
-	var spent atomic.Int64
-	err := parallel.Each(len(entries), func(i int) (err error) {
-		depth := 0
-		if entries[i].Tag() == dwarf.TagInlinedSubroutine {
-			sites[i], depth, err = x.site(entries[i])
+func (s *Source) readOthers(m *work.Meter) (starts, error) {
+	if len(s.units) == 0 {
+		return nil, nil
+	}
+	parts := make([]starts, len(s.units))
+	err := scan(m, s.units, func(i int) (err error) {
+		u, matches := s.units[i], s.matches[i]
+		if matches == nil {
+			return nil
 		}
-		const scopesPerFrame = 4 // a block costs less than a frame, and Rust has many
-		if spent.Add(int64(max(len(sites[i].Frames), depth/scopesPerFrame))) > leastBudget+budgetPerEntry*int64(len(entries)) {
-			return fmt.Errorf("%s: %w: the inlined calls lie more than %d deep on average", x.program.Name, work.ErrTooLarge, budgetPerEntry)
+		var last line.Row
+		err = u.eachRow(m, func(row *line.Row) {
+			if !row.IsStmt && answers(matches, row) && (row.Line != last.Line || row.File != last.File) {
+				parts[i] = append(parts[i], start{row.Line, row.Address})
+			}
+			last = *row
+		})
+		if err == nil && u.main != nil {
+			parts[i], err = u.appendCalls(m, parts[i], matches)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	sites = slices.DeleteFunc(sites, func(s Site) bool { return len(s.Ranges) == 0 })
-	slices.SortStableFunc(sites, func(a, b Site) int { return cmp.Compare(a.Ranges[0].Low, b.Ranges[0].Low) })
-	// Each unit that compiled a function may describe the one copy that the linker kept.
-	type place struct {
-		first program.Range
-		depth int
-	}
-	describer := map[place]*program.Unit{}
-	return slices.DeleteFunc(sites, func(s Site) bool {
-		at, u := place{s.Ranges[0], len(s.Frames)}, s.Frames[0].Entry.Unit
-		describer[at] = cmp.Or(describer[at], u)
-		return describer[at] != u
-	}), nil
+	all := joinStarts(parts)
+	return all, s.units[0].module.index.keep(m, scopeCost*len(all), "line tables")
 }
 
-// site returns the zero Site if the call lies in an abstract or discarded function. depth is
-// how many entries lie between the two.
-func (x *Index) site(call program.Entry) (site Site, depth int, err error) {
-	main := cmp.Or(call.Unit.Skeleton(), call.Unit)
-	m := x.byModule[main.Image.Module]
-	if main.Image.IsDWO {
-		return Site{}, depth, m.noSkeleton()
-	}
-	if !hasCode(call.Abbrev) || main.Image != m.Image {
-		return Site{}, depth, nil
-	}
-	u := m.unit(main)
-	x.recent.add(u)
-	all, err := u.functions.Get(u.readFunctions)
+var callSkimmers = sync.Pool{New: func() any {
+	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
+		return a.Tag == dwarf.TagInlinedSubroutine && attr == dwarf.AttrCallFile
+	}}
+}}
+
+// appendCalls appends where the code of each call starts that was inlined at a line of the files that match.
+func (u *unit) appendCalls(m *work.Meter, dst starts, matches []bool) (starts, error) {
+	entries, err := u.entries()
 	if err != nil {
-		return Site{}, depth, err
+		return nil, err
 	}
-	holder := call
-	for ; holder.Tag() != dwarf.TagSubprogram; depth++ {
-		if holder, err = holder.SeekParent(); !holder.Valid() {
-			return Site{}, depth, err
+	defer u.release()
+	var ranges []program.Range
+	for pick, err := range skim(&callSkimmers, entries) {
+		if err != nil {
+			return nil, err
+		}
+		if pick.Uint >= uint64(len(matches)) || !matches[pick.Uint] {
+			continue
+		}
+		call, err := entries.EntryAt(pick.Entry)
+		if err == nil {
+			ranges, err = u.module.index.AppendRanges(m, ranges[:0], call)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if line, _ := call.Constant(dwarf.AttrCallLine); line != 0 && len(ranges) > 0 {
+			dst = append(dst, start{uint32(min(line, math.MaxUint32)), sorted(ranges)[0].Low})
 		}
 	}
-	n := sort.Search(len(all.list), func(i int) bool { return all.list[i].offset >= holder.Offset })
-	if n == len(all.list) || all.list[n].offset != holder.Offset {
-		return Site{}, depth, all.err
-	}
-	h := hit{unit: u, entries: all.unit, function: &all.list[n]}
-	calls, err := h.calls()
-	if err != nil {
-		return Site{}, depth, err
-	}
-	i := calls.indexOf(call.Offset)
-	if i == len(calls.scopes) || calls.scopes[i].offset != call.Offset || len(calls.rangesOf(i)) == 0 {
-		return Site{}, depth, nil
-	}
-	site.Ranges = slices.Clone(calls.rangesOf(i))
-	slices.SortFunc(site.Ranges, func(a, b program.Range) int { return cmp.Compare(a.Low, b.Low) })
-	site.Frames, err = h.appendStack(nil, calls, i, Position{}, site.Ranges[0].Low)
-	return site, depth, err
+	return dst, nil
 }

@@ -1,6 +1,7 @@
 package locations
 
 import (
+	"context"
 	"debug/dwarf"
 	"math"
 	"strings"
@@ -23,7 +24,7 @@ type Variable struct {
 // Variables returns the variables in scope at a placed address, innermost first. It returns
 // false if no entry describes a function there.
 func (x *Index) Variables(m *work.Meter, addr uint64) (all []Variable, ok bool, err error) {
-	scopes, err := x.addresses.Scopes(addr)
+	scopes, err := x.addresses.Scopes(x.addresses.Program().Meter(context.Background()), addr)
 	if len(scopes) == 0 {
 		return nil, false, err
 	}

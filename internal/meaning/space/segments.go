@@ -1,0 +1,100 @@
+package space
+
+import (
+	"debug/elf"
+	"fmt"
+	"slices"
+)
+
+// segments returns the loaded segments of the only module, with the offsets that they have in the
+// file that is run. objcopy leaves a debug file without those, and then exact is false: they are
+// where a linker would put them, each after the one before and congruent with its address.
+func (x *Space) segments() (loads []elf.ProgHeader, exact bool, err error) {
+	if x.sectionMap().objects || len(x.modules) != 1 {
+		return nil, false, fmt.Errorf("%s is not linked, so it has no segments", x.program.Name)
+	}
+	for _, p := range x.modules[0].File.ELF.Progs {
+		if p.Type == elf.PT_LOAD {
+			loads = append(loads, p.ProgHeader)
+		}
+	}
+	if len(loads) == 0 {
+		return nil, false, fmt.Errorf("%s has no loaded segments", x.program.Name)
+	}
+	if !slices.ContainsFunc(loads, func(p elf.ProgHeader) bool {
+		return p.Flags&elf.PF_X != 0 && p.Filesz < p.Memsz && p.Flags&elf.PF_W == 0
+	}) {
+		return loads, true, nil
+	}
+	var end uint64
+	for i := range loads {
+		p := &loads[i]
+		p.Off, p.Filesz = end+(p.Vaddr-end)%max(p.Align, 1), p.Memsz
+		end = p.Off + p.Filesz
+	}
+	return loads, false, nil
+}
+
+// A Mapping is bytes of a file that a process has in its memory.
+type Mapping struct{ Offset, Size uint64 }
+
+// smallestPage is that of every machine that maps ELF files.
+const smallestPage = 4096
+
+// AddressOf returns the link-time address of the byte that lies that far into a mapping, and
+// false if no segment holds it.
+func (x *Space) AddressOf(m Mapping, within uint64) (addr uint64, ok bool, err error) {
+	loads, exact, err := x.segments()
+	if err != nil {
+		return 0, false, err
+	}
+	offset := m.Offset + within
+	i := slices.IndexFunc(loads, func(p elf.ProgHeader) bool { return offset-p.Off < p.Filesz })
+	if i < 0 { // zeros that the file does not hold may share its last page
+		i = slices.IndexFunc(loads, func(p elf.ProgHeader) bool { return offset-p.Off < p.Memsz })
+	}
+	if !exact && (i < 0 || !m.spans(&loads[i])) {
+		return 0, false, fmt.Errorf("%s is a debug file, which has lost the offsets of its segments, "+
+			"and the mapping fits none of them: open the file that was mapped", x.program.Name)
+	}
+	if i < 0 {
+		return 0, false, nil
+	}
+	return loads[i].Vaddr + (offset - loads[i].Off), true, nil
+}
+
+// spans reports whether m is the whole of a segment, with pages of some size.
+func (m Mapping) spans(p *elf.ProgHeader) bool {
+	for page := uint64(smallestPage); page != 0 && page <= max(p.Align, smallestPage); page *= 2 {
+		start, end := p.Off&^(page-1), (p.Off+p.Memsz+page-1)&^(page-1)
+		if m.Offset == start && m.Size == end-start {
+			return true
+		}
+	}
+	return false
+}
+
+// FileOffset returns where the byte at addr lies in the input, and false if that does not hold it.
+func (x *Space) FileOffset(addr uint64) (offset uint64, ok bool, err error) {
+	if sm := x.sectionMap(); sm.objects && !x.program.Archive {
+		s := sm.at(addr)
+		if s == nil || s.header.Type == elf.SHT_NOBITS || s.module.Debug != s.module.File {
+			return 0, false, nil
+		}
+		return s.header.Offset + (addr - s.start), true, nil
+	}
+	loads, exact, err := x.segments()
+	if err != nil {
+		return 0, false, err
+	}
+	if !exact {
+		return 0, false, fmt.Errorf("%s is a debug file, which has lost the offsets of its segments: open the file that is run",
+			x.program.Name)
+	}
+	for _, p := range loads {
+		if addr-p.Vaddr < p.Filesz {
+			return p.Off + (addr - p.Vaddr), true, nil
+		}
+	}
+	return 0, false, nil
+}

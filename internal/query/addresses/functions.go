@@ -1,0 +1,338 @@
+package addresses
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"iter"
+	"math"
+	"slices"
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// functions are the subprograms of a unit that have live code.
+type functions struct {
+	unit   *program.Unit // the split unit, if there is one
+	code   *space.Code
+	list   []function // in order of offset
+	spans  spans.Table
+	damage error // why the list ends early
+}
+
+type function struct {
+	offset uint64
+	// Most functions are never hit, so these are bare pointers. Goroutines that race read the same tree.
+	calls, blocks atomic.Pointer[scopeTree]
+}
+
+// entries returns the unit that holds u's entries, and opens its file if it is split.
+func (u *unit) entries() (*program.Unit, error) {
+	split, err := u.main.Split()
+	return cmp.Or(split, u.main), err
+}
+
+// skim visits the values of a unit that a skimmer of the pool picks. Damage comes last.
+func skim(pool *sync.Pool, u *program.Unit) iter.Seq2[*die.Pick, error] {
+	return func(yield func(*die.Pick, error) bool) {
+		table, err := u.Abbrevs()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		skimmer := pool.Get().(*die.Skimmer)
+		defer pool.Put(skimmer)
+		for picks := range skimmer.Skim(&u.Unit, table) {
+			for i := range picks {
+				if !yield(&picks[i], nil) {
+					return
+				}
+			}
+		}
+		if err := skimmer.Err(); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// functionSkimmers find the subprograms that have code. One may lie at any depth: in a namespace, a
+// class or another function.
+var functionSkimmers = sync.Pool{New: func() any {
+	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
+		return a.Tag == dwarf.TagSubprogram && (attr == dwarf.AttrRanges || attr == dwarf.AttrHighpc && !a.Has(dwarf.AttrRanges))
+	}}
+}}
+
+func (u *unit) liveFunctions(m *work.Meter) (*functions, error) {
+	return u.functions.Get(func() (*functions, error) { return u.readFunctions(m) })
+}
+
+func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
+	all = &functions{}
+	if u.main == nil {
+		return all, nil
+	}
+	if all.unit, err = u.entries(); err != nil {
+		return nil, err
+	}
+	if _, err := all.unit.Abbrevs(); err != nil {
+		return nil, err
+	}
+	if all.code, err = u.module.index.Code(m, u.main); err != nil {
+		return nil, err
+	}
+	var (
+		offsets []uint64
+		covered []spans.Span
+		ranges  []program.Range
+	)
+	for pick, err := range skim(&functionSkimmers, all.unit) {
+		var e program.Entry
+		if err == nil {
+			e, err = all.unit.EntryAt(pick.Entry)
+		}
+		if err == nil {
+			ranges, err = all.code.AppendRanges(m, ranges[:0], e)
+		}
+		if err == nil && len(ranges) > 0 {
+			covered, offsets = appendSpans(covered, ranges, len(offsets)), append(offsets, e.Offset)
+			err = m.Spend(spanCost*int64(len(ranges)), "range lists")
+		}
+		if all.damage = err; err != nil {
+			break
+		}
+	}
+	if work.IsTransient(all.damage) {
+		return nil, all.damage
+	}
+	all.list, all.spans = make([]function, len(offsets)), spans.NewTable(covered)
+	for i, off := range offsets {
+		all.list[i].offset = off
+	}
+	return all, u.module.index.keep(m, scopeCost*len(covered), "range lists")
+}
+
+// at returns the live function whose entry is at off, or else the last one before it, or nil.
+func (all *functions) at(off uint64) *function {
+	i := sort.Search(len(all.list), func(i int) bool { return all.list[i].offset > off })
+	if i == 0 {
+		return nil
+	}
+	return &all.list[i-1]
+}
+
+// A Function is one copy of a function's code: its own, or an inlined one.
+type Function struct {
+	Frame                       // its position is the declaration
+	Ranges      []program.Range // sorted, and never empty
+	PrologueEnd uint64
+}
+
+// functionCost is what a Function or a Frame counts for, with the copies that callers make.
+const functionCost = 256
+
+func sorted(ranges []program.Range) []program.Range {
+	ranges = slices.Clone(ranges)
+	slices.SortFunc(ranges, func(a, b program.Range) int { return cmp.Compare(a.Low, b.Low) })
+	return ranges
+}
+
+// function describes e, whose live ranges are given in the order of their list.
+func (u *unit) function(m *work.Meter, e program.Entry, ranges []program.Range) (f Function, err error) {
+	if err := m.Spend(functionCost, "functions"); err != nil {
+		return f, err
+	}
+	f = Function{Frame: Frame{Entry: e}, Ranges: sorted(ranges)}
+	if _, err := u.describe(m, &f.Frame, ranges); err != nil {
+		return f, err
+	}
+	f.Position, err = u.module.index.declaration(m, e)
+	if err != nil && !e.Unit.Program().Tolerates(err) {
+		return f, err
+	}
+	f.PrologueEnd, err = u.prologueEnd(m, &f)
+	return f, err
+}
+
+func (x *Index) declaration(m *work.Meter, e program.Entry) (at Position, err error) {
+	holder, err := e.Holder(dwarf.AttrDeclLine)
+	if err != nil {
+		return at, err
+	}
+	line, _ := holder.Constant(dwarf.AttrDeclLine)
+	at.Line = uint32(min(line, math.MaxUint32))
+	holder, err = e.Holder(dwarf.AttrDeclFile)
+	if file, ok := holder.Constant(dwarf.AttrDeclFile); ok {
+		u := x.unitOf(holder.Unit)
+		x.recent.add(u)
+		at.File, err = u.path(m, uint32(min(file, math.MaxUint32)))
+	}
+	return at, err
+}
+
+// prologueEnd returns the row that the compiler marked so, or else the function's second
+// statement, which is how GCC says it. Without either it is the start.
+func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
+	i := slices.IndexFunc(f.Ranges, func(r program.Range) bool { return r.Contains(f.Start) })
+	if i < 0 || f.Entry.Tag() != dwarf.TagSubprogram {
+		return f.Start, nil
+	}
+	lines, err := u.liveSequences(m)
+	if err != nil {
+		return 0, err
+	}
+	span, ok := lines.spans.Find(f.Start)
+	if !ok {
+		return f.Start, lines.damage
+	}
+	table, err := u.lines()
+	if err != nil {
+		return 0, err
+	}
+	end, statements, rows := f.Start, 0, int64(0)
+	for row := range u.rowsIn(table, lines.marksOf(span), program.Range{Low: f.Start, High: min(f.Ranges[i].High, span.High)}) {
+		rows++
+		if row.PrologueEnd {
+			end = row.Address
+			break
+		}
+		if row.IsStmt && row.Line != 0 {
+			statements++
+			if statements == 2 {
+				end = row.Address
+			}
+		}
+	}
+	return end, m.Spend(rows, "line tables")
+}
+
+// A Cursor goes through the live functions of a program, in the order of their entries.
+type Cursor struct {
+	units  []*unit
+	next   int // in the first unit's list
+	damage error
+	seen   Copies
+}
+
+// Copies tells the copies of functions apart. Each unit that compiled an inline function may
+// describe the one copy that the linker kept, while functions that it folded have other names.
+type Copies map[copyKey]*program.Unit
+
+type copyKey struct {
+	first program.Range
+	name  string
+}
+
+// IsNew reports whether no other unit has described the code that f does.
+func (c Copies) IsNew(f *Frame, first program.Range) bool {
+	key := copyKey{first, f.Linkage}
+	c[key] = cmp.Or(c[key], f.Entry.Unit)
+	return c[key] == f.Entry.Unit
+}
+
+// Functions returns a cursor before the first function.
+func (x *Index) Functions() (*Cursor, error) {
+	if err := x.Program().Err(); err != nil {
+		return nil, err
+	}
+	units, damage := x.codeUnits()
+	if work.IsTransient(damage) {
+		return nil, damage
+	}
+	return &Cursor{units: slices.DeleteFunc(units, func(u *unit) bool { return u.main == nil }), damage: damage, seen: Copies{}}, nil
+}
+
+// functionsPerBatch keeps the cost of stopping early small, even in a giant unit.
+const functionsPerBatch = 64
+
+// Next returns some more functions, or none at the end. A damaged unit does not hide the
+// others: the first damage comes at the end.
+func (c *Cursor) Next(m *work.Meter) (batch []Function, err error) {
+	for len(batch) == 0 && len(c.units) > 0 {
+		var done bool
+		batch, done, err = c.read(m, c.units[0])
+		if work.IsTransient(err) {
+			return nil, err
+		}
+		if done || err != nil {
+			c.units, c.next, c.damage = c.units[1:], 0, cmp.Or(c.damage, err)
+		}
+	}
+	if len(batch) == 0 {
+		return nil, c.damage
+	}
+	return batch, nil
+}
+
+func (c *Cursor) read(m *work.Meter, u *unit) (batch []Function, done bool, err error) {
+	u.module.index.recent.add(u)
+	all, err := u.liveFunctions(m)
+	if err != nil {
+		return nil, true, err
+	}
+	for ; c.next < len(all.list) && len(batch) < functionsPerBatch; c.next++ {
+		e, err := all.unit.EntryAt(all.list[c.next].offset)
+		if err != nil {
+			return batch, true, err
+		}
+		f, err := u.module.index.Function(m, e)
+		if err != nil {
+			return batch, true, err
+		}
+		if len(f.Ranges) > 0 && c.seen.IsNew(&f.Frame, f.Ranges[0]) {
+			batch = append(batch, f)
+		}
+	}
+	if c.next < len(all.list) {
+		return batch, false, nil
+	}
+	return batch, true, all.damage
+}
+
+// Function describes a subprogram or an inlined subroutine. It has no ranges if it has no live code.
+func (x *Index) Function(m *work.Meter, e program.Entry) (Function, error) {
+	var room [4]program.Range
+	ranges, err := x.AppendRanges(m, room[:0], e)
+	if len(ranges) == 0 || err != nil {
+		return Function{}, err
+	}
+	u := x.unitOf(e.Unit)
+	x.recent.add(u)
+	return u.function(m, e, ranges)
+}
+
+// Calls describes the calls that were inlined into e at any depth and have code, in the order of
+// their entries. e is a subprogram or an inlined subroutine, and is live.
+func (x *Index) Calls(m *work.Meter, e program.Entry) (calls []Function, err error) {
+	u := x.unitOf(e.Unit)
+	x.recent.add(u)
+	all := functions{unit: e.Unit}
+	if all.code, err = x.Code(m, e.Unit); err != nil {
+		return nil, err
+	}
+	t, err := all.readScopes(m, e.Offset, false)
+	if err != nil {
+		return nil, err
+	}
+	for i := 1; i < len(t.scopes); i++ {
+		if len(t.rangesOf(i)) == 0 {
+			continue
+		}
+		call, err := e.Unit.EntryAt(t.scopes[i].offset)
+		if err != nil {
+			return nil, err
+		}
+		f, err := u.function(m, call, t.rangesOf(i))
+		if err != nil {
+			return nil, err
+		}
+		calls = append(calls, f)
+	}
+	return calls, nil
+}

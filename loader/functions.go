@@ -1,0 +1,107 @@
+package loader
+
+import (
+	"debug/dwarf"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// A Function is one copy of a function's code that the linker kept: its own, or an inlined one.
+type Function struct {
+	// Name and LinkageName are as in a [Frame].
+	Name, LinkageName string
+	// File and Line are where it was declared, or zero.
+	File string
+	Line int
+
+	// Ranges is its code, in order, with that of the calls inlined into it. There is at least one.
+	Ranges []Range
+	// Start is where it is entered, which need not be the lowest address. For an inlined copy
+	// the compiler may name an instruction just outside Ranges.
+	Start Address
+	// PrologueEnd is where a debugger would stop: the frame is set up, and the parameters lie where
+	// their locations say. It is Start for an inlined copy, and where there is no prologue.
+	PrologueEnd Address
+
+	// Inlined says that Entry is an inlined subroutine, and not a subprogram.
+	Inlined bool
+	Entry   Entry
+}
+
+// Functions visits the functions that have code of their own, in the order of their entries. It
+// reads no further than the loop goes. A copy that several units describe comes once.
+//
+// An error comes last. If a unit is damaged, the functions of the others come before it.
+func (f *File) Functions() iter.Seq2[Function, error] {
+	return func(yield func(Function, error) bool) {
+		cursor, err := call(f, func(*work.Meter) (*addresses.Cursor, error) { return f.addressIndex().Functions() })
+		for err == nil {
+			var batch []addresses.Function
+			if batch, err = call(f, cursor.Next); len(batch) == 0 {
+				break
+			}
+			for i := 0; i < len(batch) && f.ctx.Err() == nil; i++ {
+				if !yield(f.function(&batch[i]), nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(Function{}, err)
+		}
+	}
+}
+
+// FunctionsNamed returns every copy of a function, inlined ones too, in order of address. The name
+// is matched as in [File.InlineSites]. The error is [ErrNotFound] if there is none.
+func (f *File) FunctionsNamed(name string) ([]Function, error) {
+	return call(f, func(m *work.Meter) ([]Function, error) {
+		entries, err := f.functionEntries(m, name)
+		if err != nil {
+			return nil, err
+		}
+		found, err := f.addressIndex().Copies(m, entries)
+		if len(found) == 0 && err == nil {
+			err = fmt.Errorf("%s: code of %q: %w; the function is known, but was only declared, or was left out",
+				f.placed.Name, name, ErrNotFound)
+		}
+		return f.functions(found), err
+	})
+}
+
+// InlinedCalls returns the copies of functions that were inlined into fn, at any depth. Each
+// comes before those inlined into it. It ends with the context of fn.Entry.
+func (fn Function) InlinedCalls() ([]Function, error) {
+	f := fn.Entry.file
+	if f == nil {
+		return nil, errZeroEntry
+	}
+	return call(f, func(m *work.Meter) ([]Function, error) {
+		e, err := fn.Entry.read()
+		if err != nil {
+			return nil, err
+		}
+		found, err := f.addressIndex().Calls(m, e)
+		return f.functions(found), err
+	})
+}
+
+func (f *File) functions(found []addresses.Function) []Function {
+	functions := slices.Grow([]Function(nil), len(found))
+	for i := range found {
+		functions = append(functions, f.function(&found[i]))
+	}
+	return functions
+}
+
+func (f *File) function(from *addresses.Function) Function {
+	return Function{
+		Name: from.Name, LinkageName: from.Linkage, File: from.File, Line: int(from.Line),
+		Ranges: f.ranges(from.Ranges), Start: f.unplace(from.Start), PrologueEnd: f.unplace(from.PrologueEnd),
+		Inlined: from.Entry.Tag() == dwarf.TagInlinedSubroutine, Entry: f.entry(from.Entry),
+	}
+}

@@ -1,0 +1,68 @@
+package loader
+
+import (
+	"debug/elf"
+	"fmt"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// Header returns the file's ELF header, which has its machine, byte order, class and type.
+// For an archive it is that of the first member, or zero if there is none.
+func (f *File) Header() elf.FileHeader {
+	if len(f.stored.Modules) == 0 {
+		return elf.FileHeader{}
+	}
+	return f.stored.Modules[0].File.ELF.FileHeader
+}
+
+// BuildID returns the file's GNU build ID. It is nil if the file has none, and for an archive.
+func (f *File) BuildID() ([]byte, error) {
+	return call(f, func(*work.Meter) ([]byte, error) {
+		if f.stored.Archive {
+			return nil, nil
+		}
+		id, err := f.stored.Modules[0].File.ReadBuildID()
+		return slices.Clone(id), err
+	})
+}
+
+// A Mapping is a part of a file in the memory of a process, as /proc/PID/maps, perf and pprof give it.
+type Mapping struct {
+	Start, End uint64 // End is not part of it
+	Offset     uint64 // of Start, in the file
+}
+
+// AddressOf returns the link-time address of pc, which is an address of a process that has the
+// file mapped so. The error is [ErrNotFound] if pc lies outside the mapping, or in no segment.
+//
+// A debug file that objcopy made has lost the offsets of its segments. With one it is an error
+// unless the mapping is the whole of a segment, as that of code is.
+func (f *File) AddressOf(m Mapping, pc uint64) (Address, error) {
+	if pc < m.Start || pc >= m.End {
+		return Address{}, fmt.Errorf("%s: address %#x: %w; the mapping is %#x-%#x", f.placed.Name, pc, ErrNotFound, m.Start, m.End)
+	}
+	addr, ok, err := f.space().AddressOf(space.Mapping{Offset: m.Offset, Size: m.End - m.Start}, pc-m.Start)
+	if !ok && err == nil {
+		err = fmt.Errorf("%s: address %#x: %w; no segment holds the file's offset %#x",
+			f.placed.Name, pc, ErrNotFound, pc-m.Start+m.Offset)
+	}
+	return Address{Offset: addr}, err
+}
+
+// FileOffset returns where the byte at an address lies in the file, which is how a uprobe is
+// placed. The error is [ErrNotFound] if the file does not hold it, as for .bss. An archive and a
+// debug file that objcopy made give another error.
+func (f *File) FileOffset(at Address) (uint64, error) {
+	addr, err := f.place(at)
+	if err != nil {
+		return 0, err
+	}
+	offset, ok, err := f.space().FileOffset(addr)
+	if !ok && err == nil {
+		err = f.unknownAddress(at)
+	}
+	return offset, err
+}
