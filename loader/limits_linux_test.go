@@ -155,8 +155,8 @@ func TestHostileFilesCostLittle(t *testing.T) {
 		"searches":           {repeated(skeleton, 50_000).Bytes(), limit},
 		"overlapping tables": {sound.With(".debug_abbrev", append(overlapping, 0)).With(".debug_info", overlappingUnits).Bytes(), "overlap"},
 		"sparse table":       {sound.With(".debug_abbrev", append(sparse, 0)).With(".debug_info", bytes.Repeat(unitAt(0), 50_000)).Bytes(), "50000 units"},
-		"one long name":      {repeated(buildUnits(dt.Unit{Root: dt.E(dwarf.TagCompileUnit, dt.Str(dwarf.AttrName, dt.FormStrp, long))}), 50_000).Bytes(), "far longer"},
-		"long first name":    {twoRoots.ELF().With(".debug_info", append(info, bytes.Repeat(info[len(info)/2:], 50_000)...)).Bytes(), "far longer"},
+		"one long name":      {repeated(buildUnits(dt.Unit{Root: dt.E(dwarf.TagCompileUnit, dt.Str(dwarf.AttrName, dt.FormStrp, long))}), 50_000).Bytes(), limit},
+		"long first name":    {twoRoots.ELF().With(".debug_info", append(info, bytes.Repeat(info[len(info)/2:], 50_000)...)).Bytes(), limit},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
