@@ -9,6 +9,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
 	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -26,6 +27,14 @@ type Dumper struct {
 	NoTitle bool   // llvm-dwarfdump leaves it out with --uuid
 	// Notice tells the user of something that is no fault, after the output so far.
 	Notice func(message string)
+
+	models work.Keyed[*program.Program, *types.Model]
+}
+
+// output returns what prints the entries of p.
+func (d *Dumper) output(p *program.Program) entries.Output {
+	model := d.models.Make(p, func() *types.Model { return types.NewModel(p, nil) })
+	return entries.Output{Options: d.Entries, W: d.W, Meter: d.Meter, Types: model}
 }
 
 // Title prints the line that starts the text of a file.
@@ -41,30 +50,31 @@ func (d *Dumper) Sections(p *program.Program, r sections.Request) {
 	d.Title(m.File)
 	r.Verbose, r.JSON, r.Units = d.Entries.Verbose, d.Entries.JSON, d.printUnits
 	if m.DWO.HasUnits() && (r.All || r.Kinds[sections.RngLists]) {
-		pairOwnSplitUnits(m)
+		d.pairOwnSplitUnits(m)
 	}
-	sections.Dump(d.W, p, r)
+	sections.Dump(d.Meter, d.W, p, r)
 	if (r.All || r.Kinds[sections.Info]) && r.Offsets[sections.Info] == nil && d.W.Err() == nil {
 		d.hint(m, r.All || r.Kinds[sections.Types])
 	}
 }
 
 // Sources prints the paths of p's source files.
-func (d *Dumper) Sources(p *program.Program) { sections.Sources(d.W, p, d.Entries.JSON) }
+func (d *Dumper) Sources(p *program.Program) { sections.Sources(d.Meter, d.W, p, d.Entries.JSON) }
 
 // printSelected prints entries that a search singled out.
-func (d *Dumper) printSelected(list []program.Entry) { entries.Selected(d.W, list, d.Entries) }
+func (d *Dumper) printSelected(list []program.Entry) { d.output(list[0].Unit.Program()).Selected(list) }
 
 func (d *Dumper) printUnits(img *program.Image, section *object.Section, offset *uint64) {
+	output := d.output(img.Module.Program)
 	switch {
 	case section.Size == 0:
 	case offset != nil:
-		if !entries.AtOffset(d.W, img, section, *offset, d.Entries) {
+		if !output.AtOffset(img, section, *offset) {
 			d.Notice(img.File.Name + ": no entry starts at offset " + string(text.AppendHex(nil, *offset, 1)) + " of " + section.Name)
 		}
 	default:
 		if img.IsDWO && !d.Entries.SplitUnits {
-			pairOwnSplitUnits(img.Module)
+			d.pairOwnSplitUnits(img.Module)
 		}
 		// Compressed sections inflate side by side while the first units are printed.
 		// Whoever needs one that fails reports that.
@@ -74,17 +84,24 @@ func (d *Dumper) printUnits(img *program.Image, section *object.Section, offset 
 				ahead.Go(func() { _, _ = s.Load() })
 			}
 		}
-		entries.Section(d.W, img, section, d.Entries)
+		output.Section(img, section)
 		ahead.Wait()
 	}
 }
 
 // pairOwnSplitUnits gives the split units of -gsplit-dwarf=single their addresses.
-func pairOwnSplitUnits(m *program.Module) {
-	units, _ := m.Plain.Units() // their own dump reports damage
-	for _, u := range units {
-		_, _ = u.Split()
+func (d *Dumper) pairOwnSplitUnits(m *program.Module) {
+	for _, u := range d.units(m.Plain) {
+		_, err := u.Split()
+		d.W.WarnTransient(err)
 	}
+}
+
+// units returns the sound units of an image. Their own dump reports the others.
+func (d *Dumper) units(img *program.Image) []*program.Unit {
+	units, err := img.Units()
+	d.W.WarnTransient(err)
+	return units
 }
 
 // hint names the flag that shows the units that the dump has left out.
@@ -95,27 +112,24 @@ func (d *Dumper) hint(m *program.Module, showsTypes bool) {
 	if m.DWO.HasUnits() {
 		return
 	}
-	units, _ := m.Plain.Units()
 	seen := map[*program.Image]bool{}
-	for _, u := range units {
+	for _, u := range d.units(m.Plain) {
 		// Before version 5 only a root tells, and without .debug_addr it is not worth reading them all.
 		if u.Version < 5 && m.Plain.Addr.Size == 0 {
 			continue
 		}
-		if is, _ := u.IsSkeleton(); is && !d.Entries.SplitUnits {
+		if is, _ := u.IsSkeleton(); is && !d.Entries.SplitUnits { // the dump has reported any error
 			d.Notice(d.Input + ": most entries are in split units; --dwo shows them")
 			return
 		}
-		if split, _ := u.Split(); split != nil && !seen[split.Image] {
-			if seen[split.Image] = true; hasTypeUnits(split.Image) {
-				d.Notice(d.Input + ": there are type units in the split files; --units lists them, and --signature shows one")
-				return
-			}
+		split, _ := u.Split()
+		if split == nil || seen[split.Image] {
+			continue
+		}
+		seen[split.Image] = true
+		if slices.ContainsFunc(d.units(split.Image), (*program.Unit).IsTypeUnit) {
+			d.Notice(d.Input + ": there are type units in the split files; --units lists them, and --signature shows one")
+			return
 		}
 	}
-}
-
-func hasTypeUnits(img *program.Image) bool {
-	units, _ := img.Units()
-	return slices.ContainsFunc(units, func(u *program.Unit) bool { return u.IsTypeUnit() })
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/dump/sections"
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
-	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
@@ -97,7 +96,7 @@ func TestManyCostlyNamesAreRefused(t *testing.T) {
 	}
 	p := dt.Program{Units: []dt.Unit{unitOf(append(children, dt.E(dwarf.TagVariable, named("last")))...)}}
 	out, warnings := capture(open(t, p.Build().ELF().File(t)), entries.Options{}, allUnits)
-	if !strings.Contains(out, `"last"`) || len(warnings) == 0 || !strings.Contains(warnings[0], "far longer to name") {
+	if !strings.Contains(out, `"last"`) || len(warnings) == 0 || !strings.Contains(warnings[0], "too large: its types") {
 		t.Errorf("want the whole dump and a warning, got %d bytes and %q", len(out), warnings[:min(len(warnings), 1)])
 	}
 }
@@ -152,7 +151,7 @@ func TestPast4GiB(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	p, err := program.Open(program.WithHooks(t.Context(), program.Hooks{Access: object.Map}), file.Name(), program.Options{})
+	p, err := program.Open(t.Context(), file.Name(), program.Options{Map: true})
 	if err != nil {
 		t.Fatal(err)
 	}

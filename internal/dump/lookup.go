@@ -1,11 +1,12 @@
 package dump
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"errors"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -52,8 +53,10 @@ func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (foun
 		return false, err
 	}
 	top := unit
-	if split, _ := unit.Split(); split != nil && d.Entries.SplitUnits {
-		top = split
+	if d.Entries.SplitUnits {
+		split, err := unit.Split()
+		d.W.Warn(err)
+		top = cmp.Or(split, unit)
 	}
 	for i, e := range path {
 		u, err := p.UnitLike(e.Unit)
@@ -64,9 +67,9 @@ func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (foun
 			return false, err
 		}
 	}
-	options := d.Entries
-	options.Children = false
-	entries.Path(d.W, top, path, options)
+	output := d.output(p)
+	output.Children = false
+	output.Path(top, path)
 	if !line.HasRow {
 		return true, nil
 	}
@@ -80,9 +83,11 @@ func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (foun
 func (d *Dumper) printLineInfo(u *program.Unit, at addresses.Position, function program.Entry) error {
 	w := d.W
 	if d.Entries.JSON {
-		w.String(`{"file":`)
-		w.JSON([]byte(at.File))
-		w.Printf(`,"line":%d,"column":%d}`+"\n", at.Line, at.Column)
+		r := w.Record()
+		r.String("file", at.File)
+		r.Uint("line", uint64(at.Line))
+		r.Uint("column", uint64(at.Column))
+		r.End()
 		return nil
 	}
 	file, err := recordedName(u, at.File)
@@ -93,7 +98,9 @@ func (d *Dumper) printLineInfo(u *program.Unit, at addresses.Position, function 
 	holder, err := function.Holder(dwarf.AttrDeclFile)
 	// llvm-dwarfdump leaves out a file whose number is in the abbreviation.
 	if v, ok := holder.Value(dwarf.AttrDeclFile); ok && v.IsConstant() && v.Form != die.FormImplicitConst {
-		if table, _ := holder.Unit.Lines(); table != nil && table.File(v.Uint) != nil {
+		var table *line.Table
+		table, err = holder.Unit.Lines()
+		if table != nil && table.File(v.Uint) != nil {
 			w.Printf("start file '%s', ", text.AppendSafe(nil, table.File(v.Uint).Name))
 		}
 	}

@@ -5,18 +5,19 @@
 package exprtext
 
 import (
-	"errors"
+	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // maxNesting bounds entry values inside entry values. Compilers do not nest them at all.
 const maxNesting = 16
 
-var errTooDeep = errors.New("the entry values of an expression are nested too deeply")
+var errTooDeep = fmt.Errorf("%w: the entry values of an expression are nested too deeply", work.ErrTooLarge)
 
 // BaseTypes finds the DW_TAG_base_type that a typed operation names.
 type BaseTypes interface {

@@ -1,6 +1,6 @@
 // Package text formats output without allocating, and writes the output of parallel jobs in order.
 //
-// It imports only parallel.
+// It imports only parallel and work.
 package text
 
 import (

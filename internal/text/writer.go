@@ -5,6 +5,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // spillSize is how much a Writer holds before Spill writes it.
@@ -95,6 +97,13 @@ func (w *Writer) Style(s Style) {
 func (w *Writer) Warn(err error) {
 	if err != nil && w.Flush() == nil {
 		w.warn(err)
+	}
+}
+
+// WarnTransient is Warn for a caller that leaves damage to the dump of the section that holds it.
+func (w *Writer) WarnTransient(err error) {
+	if work.IsTransient(err) {
+		w.Warn(err)
 	}
 }
 

@@ -1,12 +1,12 @@
 package verify
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // maxEntryValueDepth bounds entry values inside entry values. Compilers do not nest them at all.
@@ -15,7 +15,7 @@ const maxEntryValueDepth = 16
 // expressionError returns the first fault of an expression, or of what its operands point at.
 func (c *checker) expressionError(code []byte, depth int) error {
 	if depth > maxEntryValueDepth {
-		return errors.New("entry values are nested too deeply")
+		return fmt.Errorf("%w: entry values are nested too deeply", work.ErrTooLarge)
 	}
 	u := c.unit.Unit
 	branches := false

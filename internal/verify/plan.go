@@ -53,6 +53,14 @@ func newPlan(m *work.Meter, p *program.Program, r *reporter) *plan {
 }
 
 func (pl *plan) addModule(m *program.Module, r *reporter) {
+	// Where no candidate exists, the file is merely stripped.
+	if search := m.DebugSearch; search != nil && (search.Refused || search.Abort != nil) {
+		link := m.File.Section(".gnu_debuglink")
+		if link.Size == 0 {
+			link = m.File.Section(".note.gnu.build-id")
+		}
+		r.sayOnce(ruleDebugFile, link.Bytes(), search.Err())
+	}
 	if m.SupSearch != nil {
 		link := m.Debug.Section(".gnu_debugaltlink")
 		if link.Size == 0 {

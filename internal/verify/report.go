@@ -15,6 +15,7 @@ type rule string
 
 const (
 	ruleSection       rule = "section"
+	ruleDebugFile     rule = "debug-file"
 	ruleSplitFile     rule = "split-file"
 	ruleSupplement    rule = "supplementary-file"
 	ruleUnitHeader    rule = "unit-header"

@@ -5,7 +5,6 @@
 package verify
 
 import (
-	"context"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -17,13 +16,6 @@ import (
 type Options struct {
 	Quiet bool // print nothing
 	JSON  bool // print one object for each finding, and no summary
-}
-
-// Run is Check without a context.
-func Run(w *text.Writer, p *program.Program, o Options) (findings int) {
-	findings, err := Check(p.Meter(context.Background()), w, p, o)
-	w.Warn(err)
-	return findings
 }
 
 // Check checks the units of p, its split files and its supplementary file, and then their other

@@ -5,11 +5,14 @@ import (
 	"context"
 	"debug/dwarf"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
@@ -208,4 +211,69 @@ func FuzzRun(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestDebugFiles(t *testing.T) {
+	for name, c := range map[string]struct {
+		spoil func(path string) error
+		want  []rule
+	}{
+		"sound":  {func(string) error { return nil }, nil},
+		"absent": {os.Remove, nil},
+		"cut":    {func(path string) error { return os.Truncate(path, 900) }, []rule{ruleDebugFile}},
+	} {
+		dir := t.TempDir()
+		check(t, os.CopyFS(dir, os.DirFS(filepath.Dir(testenv.Fixture(t, "gcc-c-v5-debuglink")))))
+		check(t, c.spoil(filepath.Join(dir, "input.debug")))
+		var got []rule
+		for _, f := range findingsOf(t, open(t, filepath.Join(dir, "input"))) {
+			got = append(got, f.Rule)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestZerosInPlaceOfUnits(t *testing.T) {
+	b := unitOf()
+	for zeros, want := range map[int]int{4: 0, 4096: 1} {
+		file := b.ELF().With(".debug_info", append(bytes.Clone(b.Section(".debug_info")), make([]byte, zeros)...))
+		if got := findingsOf(t, open(t, file.File(t))); len(got) != want {
+			t.Errorf("%d zeros: got %v, want %d findings", zeros, got, want)
+		}
+	}
+}
+
+func TestAFailedReadIsNoFinding(t *testing.T) {
+	data, err := os.ReadFile(testenv.Fixture(t, "gcc-c-v5-O2"))
+	check(t, err)
+	for n := int64(1); ; n++ {
+		input := &failingReader{data: data}
+		p, err := program.New(t.Context(), "input", input, int64(len(data)), program.Options{})
+		check(t, err)
+		input.untilFailure.Store(n)
+		var out strings.Builder
+		w := text.NewWriter(&out, false, func(err error) { t.Error(err) })
+		findings, err := Check(p.Meter(t.Context()), w, p, Options{})
+		check(t, w.Flush())
+		if input.untilFailure.Load() > 0 {
+			return
+		}
+		if findings != 0 || out.Len() != 0 || !errors.Is(err, syscall.EIO) {
+			t.Errorf("read %d: got %v and %q", n, err, &out)
+		}
+	}
+}
+
+type failingReader struct {
+	data         []byte
+	untilFailure atomic.Int64
+}
+
+func (r *failingReader) ReadAt(b []byte, off int64) (int, error) {
+	if r.untilFailure.Add(-1) == 0 {
+		return 0, syscall.EIO
+	}
+	return bytes.NewReader(r.data).ReadAt(b, off)
 }

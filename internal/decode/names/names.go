@@ -109,8 +109,11 @@ func (x *Index) readAbbrev(c *wire.Cursor) bool {
 		if index|form == 0 {
 			break
 		}
-		if index|form|tag > math.MaxUint16 || len(a.Specs) == maxSpecs {
-			c.Failf(start, "abbreviation %d has an invalid value or more than %d attributes", code, maxSpecs)
+		if index|form|tag > math.MaxUint16 {
+			c.Failf(start, "abbreviation %d has an invalid value", code)
+		}
+		if len(a.Specs) == maxSpecs {
+			c.Fail(c.Section().TooLargef(start, "abbreviation %d has more than %d attributes", code, maxSpecs))
 		}
 		spec := x.Spec(dwarf.Attr(index), die.Form(form))
 		if spec.Form == die.FormImplicitConst {

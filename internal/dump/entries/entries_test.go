@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 	"github.com/dwarfdump/dwarfdump/internal/text"
@@ -29,7 +30,7 @@ func dump(t *testing.T, path string, o Options) string {
 	w := text.NewWriter(&out, false, func(err error) { t.Errorf("warning: %v", err) })
 	o.ChildDepth = Unlimited
 	img := p.Modules[0].Image
-	Section(w, img, img.Info, o)
+	Output{o, w, p.Meter(t.Context()), types.NewModel(p, nil)}.Section(img, img.Info)
 	w.Flush()
 	return out.String()
 }

@@ -1,21 +1,23 @@
 package entries
 
 import (
+	"cmp"
 	"debug/dwarf"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
-	"github.com/dwarfdump/dwarfdump/internal/typename"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 const (
 	nameSlots = 1 << 13
 	nameBytes = 2 << 20
 
-	// One name is bounded, but a file can hold any number of costly ones. Heavy C++ takes under 100 for each byte.
-	firstWork   = 256 << 20
+	// workPerByte is what a unit earns back on the meter, since a dump names every type in it,
+	// however well the file is compressed. Heavy C++ takes under 100 for each byte.
 	workPerByte = 1024
 )
 
@@ -24,8 +26,9 @@ const (
 type nameCache struct {
 	slots   *[nameSlots]nameSlot
 	text    []byte
-	speller typename.Printer
-	work    int64 // spent on names, less what the units so far have earned
+	types   *types.Reader
+	spell   func([]byte, program.Entry) []byte
+	stopped error // the meter's; no more types of the unit are named
 }
 
 type nameSlot struct {
@@ -46,7 +49,8 @@ func (p *printer) quote(b, s []byte) []byte {
 // none. The result is valid until the next call.
 func (p *printer) nameBehind(v *die.Value, r role) []byte {
 	u, off, err := p.unit.Target(v)
-	if p.warn(err); err != nil {
+	if err != nil {
+		p.warn(err)
 		return nil
 	}
 	return p.nameOf(u, off, r)
@@ -62,7 +66,11 @@ func (p *printer) nameOf(u *program.Unit, off uint64, r role) []byte {
 	if slot.key != key || slot.role != r {
 		start := len(c.text)
 		name, err := p.spell(key, r)
-		if p.warn(err); err == nil && name != nil {
+		p.warn(err)
+		if work.IsTransient(err) {
+			return nil
+		}
+		if err == nil && name != nil {
 			c.text = p.quote(append(c.text, p.beforeName()...), name)
 		}
 		*slot = nameSlot{key, r, uint32(start), uint32(len(c.text))}
@@ -86,17 +94,26 @@ func (p *printer) spell(key program.Key, r role) (name []byte, err error) {
 		return nil, err
 	}
 	if r == roleType {
-		if p.names.work > firstWork {
-			return nil, p.unit.Section.Errorf(p.unit.Offset, "the unit's types take far longer to name than any compiler's; names are left out")
-		}
-		p.scratch, err = p.names.speller.Append(p.scratch[:0], e)
-		p.names.work += p.names.speller.Work()
-		return p.scratch, err
+		return p.spellType(e)
 	}
 	if name, err = e.LinkageName(); name != nil || err != nil {
 		return name, err
 	}
 	return e.Name()
+}
+
+func (p *printer) spellType(t program.Entry) ([]byte, error) {
+	c := &p.names
+	if c.stopped != nil {
+		return nil, c.stopped
+	}
+	p.scratch = c.spell(p.scratch[:0], t)
+	err := c.types.Err()
+	if err != nil {
+		c.types.Reset()
+		c.stopped = p.meter.Spend(0, "types")
+	}
+	return p.scratch, err
 }
 
 // A fileCache holds the quoted paths of the current unit's files.
@@ -120,10 +137,13 @@ func (p *printer) fileName(number uint64) []byte {
 		return nil
 	}
 	if !c.loaded {
-		var err error
+		var err, dirErr error
 		c.table, err = p.unit.Lines()
-		p.warn(err)
-		c.compDir, _ = p.unit.CompDir() // reported where the root is printed
+		c.compDir, dirErr = p.unit.CompDir()
+		p.warn(cmp.Or(err, dirErr))
+		if work.IsTransient(err) || work.IsTransient(dirErr) {
+			return nil
+		}
 		c.loaded = true
 	}
 	if c.table == nil {

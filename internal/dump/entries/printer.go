@@ -1,23 +1,26 @@
 package entries
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
+	"github.com/dwarfdump/dwarfdump/internal/dump/llvmtype"
 	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
-	"github.com/dwarfdump/dwarfdump/internal/typename"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A printer is the state of one goroutine.
 type printer struct {
 	Options
-	w *text.Writer
+	w     *text.Writer
+	meter *work.Meter
 
 	unit    *program.Unit
 	parents []uint64 // the offsets of the entries above the current one, outermost first
@@ -40,13 +43,17 @@ type printer struct {
 	numberedRegisters bool
 }
 
-func newPrinter(w *text.Writer, o Options) *printer {
-	p := &printer{Options: o, w: w, scratch: make([]byte, 0, 256), closing: [2]byte{')', '\n'}}
+func (o Output) newPrinter(w *text.Writer) *printer {
+	p := &printer{Options: o.Options, w: w, meter: o.Meter, scratch: make([]byte, 0, 256), closing: [2]byte{')', '\n'}}
 	if o.JSON {
 		p.closing = [2]byte{'}', ','}
 	}
-	p.names.speller.Memo = new(typename.Memo)
-	p.names.speller.Source = o.JSON // which need not repeat llvm-dwarfdump's shortcuts
+	p.targets.W = w
+	p.names.types = o.Types.BulkReader(o.Meter)
+	p.names.spell = p.names.types.AppendSpelling
+	if !o.JSON { // which need not repeat llvm-dwarfdump's faults
+		p.names.spell = llvmtype.New(p.names.types).Append
+	}
 	return p
 }
 
@@ -57,15 +64,16 @@ func (p *printer) enter(u *program.Unit) {
 	file := u.Image.File
 	p.unit, p.targets.Unit = u, u
 	p.lists.Expr = exprtext.Printer{Encoding: u.Encoding, BigEndian: file.BigEndian(),
-		Registers: spell.RegistersOf(&file.ELF.FileHeader), Verbose: p.Verbose && !p.JSON, Types: p}
+		Registers: file.Registers(), Verbose: p.Verbose && !p.JSON, Types: p}
 	if p.numberedRegisters {
 		p.lists.Expr.Registers = spell.Registers{}
 	}
-	if p.lists.Targets = nil; p.Verbose && u.Image.Module.Debug.Relocatable() {
+	p.lists.Targets = nil
+	if p.Verbose && u.Image.Module.Debug.Relocatable() {
 		p.lists.Targets = &p.targets
 	}
 	p.files.reset()
-	p.names.work -= workPerByte * int64(u.End-u.Offset)
+	p.names.stopped = p.meter.Spend(-workPerByte*int64(u.End-u.Offset), "types")
 }
 
 // BaseType implements exprtext.BaseTypes.
@@ -74,7 +82,8 @@ func (p *printer) BaseType(unitOffset uint64) (sectionOffset uint64, name []byte
 	if err != nil || e.Tag() != dwarf.TagBaseType {
 		return 0, nil, false
 	}
-	name, _ = e.String(dwarf.AttrName) // reported where the type itself is printed
+	name, err = e.String(dwarf.AttrName)
+	p.warn(err)
 	return e.Offset - p.unit.PieceBase, name, true
 }
 
@@ -131,9 +140,13 @@ func (p *printer) printEntry(e *die.Entry, depth, level int) {
 		p.printJSON(e, depth)
 	}
 	if p.fault != nil {
-		p.w.Warn(p.fault)
-		p.fault = nil
+		p.reportFault()
 	}
+}
+
+func (p *printer) reportFault() {
+	p.w.Warn(p.fault)
+	p.fault = nil
 }
 
 // warn notes a value that does not resolve, to be reported after its entry. A missing
@@ -145,6 +158,7 @@ func (p *printer) warn(err error) {
 }
 
 func (p *printer) printHeader() {
+	defer p.reportFault()
 	w, u := p.w, p.unit
 	width := 2 * int(u.OffsetSize)
 	if p.SummarizeTypes {
@@ -171,7 +185,7 @@ func (p *printer) printHeader() {
 	}
 	w.String(", abbr_offset = ")
 	w.Hex(u.Part(unitindex.Abbrev).Offset+u.AbbrevOffset, 4)
-	if _, err := u.Abbrevs(); err != nil {
+	if _, err := u.Abbrevs(); err != nil && !work.IsTransient(err) { // its entries report either
 		w.String(" (invalid)")
 	}
 	w.String(", addr_size = ")
@@ -192,8 +206,9 @@ func (p *printer) printHeader() {
 }
 
 func (p *printer) printTypeIdentity() {
-	e, _ := p.unit.TypeEntry() // a fault is reported where the entry is printed
-	name, _ := e.Name()
+	e, err := p.unit.TypeEntry()
+	name, nameErr := e.Name()
+	p.warn(cmp.Or(err, nameErr))
 	p.w.String("name = '")
 	p.w.Safe(name)
 	p.w.String("', type_signature = ")

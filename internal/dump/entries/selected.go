@@ -9,30 +9,37 @@ import (
 )
 
 // Selected prints entries that a search singled out, with the relatives that o asks for.
-func Selected(w *text.Writer, list []program.Entry, o Options) {
+func (o Output) Selected(list []program.Entry) {
+	counts, done := map[*program.Unit]int{}, map[*program.Unit]func(){}
+	for _, e := range list {
+		counts[e.Unit]++
+	}
+	for u, n := range counts {
+		done[u] = u.Share(n)
+	}
 	const batch = 16
-	text.InOrder(w, slices.Chunk(list, batch), func(w *text.Writer) func([]program.Entry) {
-		p := newPrinter(w, o)
+	text.InOrder(o.W, slices.Chunk(list, batch), func(w *text.Writer) func([]program.Entry) {
+		p := o.newPrinter(w)
 		return func(list []program.Entry) {
 			for _, e := range list {
-				if p.unit != nil && p.unit != e.Unit {
-					p.unit.Release()
-				}
 				w.Warn(p.printSelected(e))
+				done[e.Unit]()
 			}
 		}
 	})
 }
 
 // Path prints a unit's header and root, and under them each of the entries, one level deeper.
-func Path(w *text.Writer, u *program.Unit, list []program.Entry, o Options) {
-	p := newPrinter(w, o)
+func (o Output) Path(u *program.Unit, list []program.Entry) {
+	w, p := o.W, o.newPrinter(o.W)
 	p.numberedRegisters, p.numberedFiles = !o.JSON, !o.JSON && u.Skeleton() != nil
-	if p.enter(u); !o.JSON {
+	p.enter(u)
+	if !o.JSON {
 		p.printHeader()
 	}
 	root, err := u.Root()
-	if w.Warn(err); root.Valid() && !o.SummarizeTypes {
+	w.Warn(err)
+	if root.Valid() && !o.SummarizeTypes {
 		w.Warn(p.printSelected(root))
 	}
 	for _, e := range list {
@@ -43,23 +50,26 @@ func Path(w *text.Writer, u *program.Unit, list []program.Entry, o Options) {
 
 // AtOffset prints the entry at an offset of each ELF section that makes up img.Info or
 // img.Types, and reports whether there is any.
-func AtOffset(w *text.Writer, img *program.Image, section *object.Section, off uint64, o Options) (found bool) {
-	p := newPrinter(w, o)
+func (o Output) AtOffset(img *program.Image, section *object.Section, off uint64) (found bool) {
+	w, p := o.W, o.newPrinter(o.W)
 	visit := func(u *program.Unit) {
 		if u == nil || off > u.End || !u.Contains(u.PieceBase+off) {
 			return
 		}
 		e, err := u.FindEntry(u.PieceBase + off)
-		if w.Warn(err); e.Valid() {
+		w.Warn(err)
+		if e.Valid() {
 			found, p.numberedFiles = true, !o.JSON && u.Skeleton() != nil
 			w.Warn(p.printSelected(e))
 		}
 	}
 	for u, err := range img.UnitsOf(section) {
-		if w.Warn(err); err != nil {
+		if err != nil {
+			w.Warn(err)
 			continue
 		}
-		if visit(u); o.SplitUnits {
+		visit(u)
+		if o.SplitUnits {
 			split, err := u.Split()
 			w.Warn(err)
 			visit(split)

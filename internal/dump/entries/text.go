@@ -288,7 +288,8 @@ func (p *printer) printStringPlace(v *die.Value) {
 // listOffset locates a list, prints its index if it has one, and returns the offset to show.
 func (p *printer) listOffset(v *die.Value, noun string) (program.ListPlace, uint64, bool) {
 	place, err := p.unit.ListPlace(v)
-	if p.warn(err); v.Class != die.ClassListIndex {
+	p.warn(err)
+	if v.Class != die.ClassListIndex {
 		return place, v.Uint, err == nil
 	}
 	p.w.String("indexed (")
@@ -326,7 +327,8 @@ func (p *printer) printRangeList(v *die.Value, indent int) {
 
 func (p *printer) printList(place program.ListPlace, indent int) {
 	list, err := p.unit.ListAt(place)
-	if p.warn(err); err == nil {
+	p.warn(err)
+	if err == nil {
 		p.lists.Print(p.w, &list, indent)
 	}
 }

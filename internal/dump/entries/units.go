@@ -1,18 +1,19 @@
 // Package entries prints units and their entries, as llvm-dwarfdump's text or as JSON Lines.
 // Units are cut into runs of entries, which are formatted on every core and written in order.
 //
-// It imports the decoders, object, program, spell, text, typename, exprtext and listtext.
+// It imports the decoders, object, program, types, spell, text, llvmtype, exprtext and listtext.
 package entries
 
 import (
 	"debug/dwarf"
 	"iter"
 	"math"
-	"sync/atomic"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Unlimited is the depth that stops nothing.
@@ -35,6 +36,14 @@ type Options struct {
 	ChildTags []dwarf.Tag
 }
 
+// An Output prints the entries of one program.
+type Output struct {
+	Options
+	W     *text.Writer
+	Meter *work.Meter
+	Types *types.Model
+}
+
 const (
 	// A unit up to wholeSize is one job, so that one worker's caches serve all of it.
 	wholeSize = 160 << 10
@@ -46,30 +55,34 @@ const (
 type run struct {
 	unit     *program.Unit
 	from, to uint64
-	heading  bool          // print the unit's header first
-	left     *atomic.Int32 // counts the unit's runs down; nil if this is its only one
-	err      error         // in place of a unit
+	heading  bool   // print the unit's header first
+	done     func() // to call at its end
+	err      error  // in place of a unit
 }
 
 // Section prints the units of img.Info or img.Types.
-func Section(w *text.Writer, img *program.Image, section *object.Section, o Options) {
-	printUnits(w, img.UnitsOf(section), o)
+func (o Output) Section(img *program.Image, section *object.Section) {
+	o.printUnits(img.UnitsOf(section))
 }
 
 // Unit prints one unit.
-func Unit(w *text.Writer, u *program.Unit, o Options) {
-	printUnits(w, func(yield func(*program.Unit, error) bool) { yield(u, nil) }, o)
+func (o Output) Unit(u *program.Unit) {
+	o.printUnits(func(yield func(*program.Unit, error) bool) { yield(u, nil) })
 }
 
-func printUnits(w *text.Writer, units iter.Seq2[*program.Unit, error], o Options) {
+func (o Output) printUnits(units iter.Seq2[*program.Unit, error]) {
 	runs := func(yield func(run) bool) {
 		for u, err := range units {
+			if o.Meter.Err() != nil {
+				yield(run{err: o.Meter.Err()})
+				return
+			}
 			if err != nil && !yield(run{err: err}) || err == nil && !o.runsOfPair(u, yield) {
 				return
 			}
 		}
 	}
-	text.InOrder(w, runs, func(w *text.Writer) func(run) { return newPrinter(w, o).printRun })
+	text.InOrder(o.W, runs, func(w *text.Writer) func(run) { return o.newPrinter(w).printRun })
 }
 
 func (o *Options) runsOfPair(u *program.Unit, yield func(run) bool) bool {
@@ -86,31 +99,36 @@ func (o *Options) runsOfPair(u *program.Unit, yield func(run) bool) bool {
 	return err == nil || yield(run{err: err})
 }
 
-// runsOf cuts a unit at entries that have children, since the depth is known there.
 func (o *Options) runsOf(u *program.Unit, heading bool, yield func(run) bool) bool {
-	next := run{unit: u, from: u.First, to: u.End, heading: heading}
+	cuts := append(o.starts(u), u.End)
+	done := u.Share(len(cuts) - 1)
+	for i, to := range cuts[1:] {
+		if !yield(run{unit: u, from: cuts[i], to: to, heading: heading && i == 0, done: done}) {
+			return false
+		}
+	}
+	return true
+}
+
+// starts cuts a unit at entries that have children, since the depth is known there.
+func (o *Options) starts(u *program.Unit) []uint64 {
+	starts := []uint64{u.First}
 	if u.End-u.First < wholeSize || o.SummarizeTypes || o.ChildTags != nil {
-		return yield(next)
+		return starts
 	}
 	scopes, err := u.Scopes()
 	if err != nil {
-		return yield(next) // which meets the same error
+		return starts // the one run meets the same error
 	}
-	next.left = new(atomic.Int32)
-	next.left.Add(1)
 	for _, scope := range scopes.List {
 		if scope.Offset > u.First && scope.Parent < 0 {
 			break // past the root's end
 		}
-		if scope.Offset-next.from >= runSize {
-			next.to = scope.Offset
-			if next.left.Add(1); !yield(next) {
-				return false
-			}
-			next.from, next.to, next.heading = scope.Offset, u.End, false
+		if scope.Offset-starts[len(starts)-1] >= runSize {
+			starts = append(starts, scope.Offset)
 		}
 	}
-	return yield(next)
+	return starts
 }
 
 func (p *printer) printRun(r run) {
@@ -118,6 +136,7 @@ func (p *printer) printRun(r run) {
 		p.w.Warn(r.err)
 		return
 	}
+	defer r.done()
 	p.enter(r.unit)
 	p.numberedFiles = !p.JSON && r.unit.Skeleton() != nil
 	if r.heading && !p.JSON {
@@ -125,9 +144,6 @@ func (p *printer) printRun(r run) {
 	}
 	if !p.SummarizeTypes {
 		p.w.Warn(p.printRunEntries(r))
-	}
-	if r.left == nil || r.left.Add(-1) == 0 {
-		r.unit.Release()
 	}
 }
 

@@ -5,6 +5,7 @@
 package frames
 
 import (
+	"cmp"
 	"debug/elf"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
@@ -12,6 +13,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Source is a section of call frame information.
@@ -24,21 +26,22 @@ type Source struct {
 
 type dumper struct {
 	Source
-	w         *text.Writer
-	table     *cfi.Table
-	printer   exprtext.Printer
-	rowBudget int64 // bytes
+	w       *text.Writer
+	table   *cfi.Table
+	printer exprtext.Printer
+	meter   *work.Meter
+	rowsErr error // the meter's; no more rows are printed
 }
 
 // Dump prints what follows the section's heading line, starting with an empty line: every
 // entry, or with an offset the one that starts there. Faults go to w.Warn.
-func Dump(w *text.Writer, src Source, offset *uint64, verbose bool) {
+func Dump(m *work.Meter, w *text.Writer, src Source, offset *uint64, verbose bool) {
 	d := dumper{
-		Source:    src,
-		w:         w,
-		table:     cfi.NewTable(src.Section, src.Address, src.EH, src.Header),
-		printer:   exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOf(src.Header), Verbose: verbose},
-		rowBudget: baseRowBudget + rowBudgetPerByte*int64(src.Section.Size()),
+		Source:  src,
+		w:       w,
+		table:   cfi.NewTable(src.Section, src.Address, src.EH, src.Header),
+		printer: exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOf(src.Header), Verbose: verbose},
+		meter:   m,
 	}
 	if offset == nil {
 		w.Byte('\n')
@@ -163,11 +166,9 @@ func (d *dumper) program(cie *cfi.CIE, fde *cfi.FDE) error {
 	d.w.Byte('\n')
 	// Rows that end early would seem to cover the rest of the function, so a fault leaves them all out.
 	err := rows(func(*cfi.Row) bool { return true })
-	if err == nil && d.rowBudget > 0 {
+	if err == nil && d.rowsErr == nil {
 		err = rows(func(row *cfi.Row) bool { return d.row(row, fde != nil) })
-		if d.rowBudget <= 0 {
-			err = d.Section.Errorf(r.Offset, "the unwind rows are too large for the section; the rest are left out")
-		}
+		err = cmp.Or(d.rowsErr, err)
 	}
 	d.w.Byte('\n')
 	return err

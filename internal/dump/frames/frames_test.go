@@ -1,6 +1,7 @@
 package frames
 
 import (
+	"context"
 	"debug/elf"
 	"encoding/hex"
 	"io"
@@ -16,12 +17,17 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
+
+type allowance int64
+
+func (a allowance) WorkLimit() (string, int64) { return "input", int64(a) }
 
 func dump(src Source, offset *uint64) (out, warnings string) {
 	var b strings.Builder
 	w := text.NewWriter(&b, false, func(err error) { warnings += err.Error() + "\n" })
-	Dump(w, src, offset, false)
+	Dump(work.NewMeter(context.Background(), allowance(1<<20+512*src.Section.Size())), w, src, offset, false)
 	w.Flush()
 	return b.String(), warnings
 }
@@ -173,6 +179,6 @@ func BenchmarkDump(b *testing.B) {
 	src := source(debugFrame(false, "0c0708 9001", programs...), false, elf.EM_X86_64)
 	w := text.NewWriter(io.Discard, false, func(err error) { b.Fatal(err) })
 	for b.Loop() {
-		Dump(w, src, nil, false)
+		Dump(work.NewMeter(b.Context(), allowance(1<<30)), w, src, nil, false)
 	}
 }

@@ -5,17 +5,11 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 )
 
-// Every row repeats every rule, so their text can grow with the square of the input.
-// Compilers cause a few tens of bytes of it for each byte of a section.
-const (
-	baseRowBudget    = 1 << 20
-	rowBudgetPerByte = 512
-)
-
 // row prints one row, and reports whether more may follow.
 func (d *dumper) row(row *cfi.Row, located bool) bool {
 	w, start := d.w, len(d.w.Buf)
-	if w.String("  "); located {
+	w.String("  ")
+	if located {
 		w.Hex(row.Location, 0)
 		w.String(": ")
 	}
@@ -30,8 +24,9 @@ func (d *dumper) row(row *cfi.Row, located bool) bool {
 		separator = ", "
 	}
 	w.Byte('\n')
-	d.rowBudget -= int64(len(w.Buf) - start)
-	return w.Spill() && d.rowBudget > 0
+	// Every row repeats every rule, so their text can grow with the square of the input.
+	d.rowsErr = d.meter.Spend(int64(len(w.Buf)-start), "unwind rows")
+	return w.Spill() && d.rowsErr == nil
 }
 
 func (d *dumper) rule(r *cfi.Rule) {

@@ -13,6 +13,7 @@ import (
 // Targets says which section of an object file an address lies in, from the relocation that
 // made it. Sections are ELF indexes, and 0 means unknown.
 type Targets struct {
+	W    *text.Writer
 	Unit *program.Unit // nil in the dump of a section
 	File *object.File  // stands in for a nil Unit
 
@@ -24,7 +25,7 @@ type Targets struct {
 // OfValue returns the section of an address-valued attribute of u.
 func (t *Targets) OfValue(u *program.Unit, v *die.Value) int {
 	if v.Class == die.ClassAddress {
-		return u.Source.Target(v.Offset)
+		return t.at(u.Source, v.Offset)
 	}
 	if v.Form == die.FormLLVMAddrxOffset {
 		return t.ofIndex(v.Uint >> 32)
@@ -36,17 +37,26 @@ func (t *Targets) ofIndex(index uint64) int {
 	if t.Unit == nil {
 		return 0
 	}
-	if section, base, _ := t.Unit.AddrTable(); section != nil {
-		return section.Target(base + index*uint64(t.Unit.AddrSize))
+	section, base, err := t.Unit.AddrTable()
+	if section == nil {
+		t.W.WarnTransient(err)
+		return 0
 	}
-	return 0
+	return t.at(section, base+index*uint64(t.Unit.AddrSize))
+}
+
+func (t *Targets) at(section *object.Section, off uint64) int {
+	target, err := section.SectionOfAddress(off)
+	t.W.WarnTransient(err)
+	return target
 }
 
 func (t *Targets) start() {
 	if t.base = 0; t.Unit == nil {
 		return
 	}
-	root, _ := t.Unit.RootWith(dwarf.AttrLowpc)
+	root, err := t.Unit.RootWith(dwarf.AttrLowpc)
+	t.W.WarnTransient(err)
 	if v, ok := root.Value(dwarf.AttrLowpc); ok {
 		t.base = t.OfValue(root.Unit, &v)
 	}
@@ -66,7 +76,7 @@ func (t *Targets) ofListEntry(r *lists.Reader, addrSize uint8) (target int) {
 		}
 		fallthrough
 	default:
-		target = t.owner().Section(r.Section().Name).Target(operand)
+		target = t.at(t.owner().Section(r.Section().Name), operand)
 	}
 	if r.Kind == lists.BaseAddress || r.Kind == lists.BaseAddressx {
 		t.base = target
@@ -82,7 +92,7 @@ func (t *Targets) printOwn(w *text.Writer, r *lists.Reader, addrSize uint8) {
 	} else if r.Kind < lists.BaseAddress || r.Kind > lists.StartLength {
 		return
 	}
-	t.Print(w, t.owner().Section(r.Section().Name).Target(operand))
+	t.Print(w, t.at(t.owner().Section(r.Section().Name), operand))
 }
 
 // owner returns the file whose sections the unit's addresses lie in.

@@ -17,10 +17,11 @@ type contribution struct {
 }
 
 // contributions returns the distinct contributions of the units, in order.
-func (d *dumper) contributions(base func(*program.Unit) (uint64, bool)) (all []contribution) {
-	for _, u := range d.units() {
-		start, ok := base(u)
-		if u.Release(); u.Version >= 5 {
+func (d *dumper) contributions(base func(*program.Unit) (uint64, bool, error)) (all []contribution) {
+	for u := range d.inTurn {
+		start, ok, err := base(u)
+		d.w.WarnTransient(err)
+		if u.Version >= 5 {
 			start -= indexed.HeaderSize(u.OffsetSize)
 		}
 		if ok {
@@ -36,10 +37,10 @@ func (d *dumper) printAddr(s *wire.Section) {
 		return
 	}
 	w := d.w
-	parts := d.contributions(func(u *program.Unit) (uint64, bool) {
-		skeleton, _ := u.IsSkeleton()
+	parts := d.contributions(func(u *program.Unit) (uint64, bool, error) {
+		skeleton, rootErr := u.IsSkeleton()
 		_, base, err := u.AddrTable()
-		return base, err == nil && (u.Version >= 5 || skeleton)
+		return base, err == nil && (u.Version >= 5 || skeleton), cmp.Or(rootErr, err)
 	})
 	for c := s.At(0); c.More() && w.Spill(); {
 		for len(parts) > 0 && parts[0].start < c.Pos() {
@@ -58,7 +59,8 @@ func (d *dumper) printAddr(s *wire.Section) {
 			continue
 		}
 		t, err := indexed.ReadAddresses(&c)
-		if w.Warn(err); err == nil {
+		w.Warn(err)
+		if err == nil {
 			w.String("Address table header: ")
 			printLength(w, t.Length, t.OffsetSize, t.Version)
 			w.Printf(", addr_size = 0x%02x, seg_size = 0x00\n", t.AddrSize)
@@ -97,10 +99,7 @@ func (d *dumper) printStrOffsets(s *wire.Section) {
 			w.Printf("0x%08x: Gap, length = %d\n", pos, end-pos)
 		}
 	}
-	for _, part := range d.contributions(func(u *program.Unit) (uint64, bool) {
-		base, ok, _ := u.StrOffsetsBase()
-		return base, ok
-	}) {
+	for _, part := range d.contributions((*program.Unit).StrOffsetsBase) {
 		t, err := readStrOffsets(s, part)
 		if err == nil && part.start < pos {
 			err = s.Errorf(part.start, "the string offsets of two units overlap")

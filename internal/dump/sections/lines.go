@@ -12,6 +12,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // batchSize is how many bytes of line tables make one job. They grow about 20 times as text.
@@ -30,17 +31,8 @@ func lineTables(s *wire.Section) iter.Seq[uint64] {
 	}
 }
 
-func lineOwners(img *program.Image) owners { return ownersBy(img, unitindex.Line, dwarf.AttrStmtList) }
-
-// compDir returns the compilation directory of the line table at off, or nil.
-func compDir(w *text.Writer, owners owners, off uint64) []byte {
-	u := owners()[off]
-	if u == nil {
-		return nil
-	}
-	dir, err := u.CompDir()
-	w.Warn(err)
-	return dir
+func lineOwners(m *work.Meter, img *program.Image) *owners {
+	return &owners{meter: m, image: img, kind: unitindex.Line, attrs: []dwarf.Attr{dwarf.AttrStmtList}}
 }
 
 func (d *dumper) printLines(s *wire.Section) {
@@ -59,21 +51,21 @@ func (d *dumper) printLines(s *wire.Section) {
 		}
 		yield(batch)
 	}
-	owners := lineOwners(d.image)
+	owners := lineOwners(d.meter, d.image)
 	text.InOrder(d.w, batches, func(w *text.Writer) func([]uint64) {
 		return func(batch []uint64) {
 			for _, off := range batch {
-				d.printLineTable(w, s, &tableStrings{d.image, owners, off})
+				d.printLineTable(w, s, &table{owners, off})
 			}
 		}
 	})
 }
 
-func (d *dumper) printLineTable(w *text.Writer, s *wire.Section, strings *tableStrings) {
+func (d *dumper) printLineTable(w *text.Writer, s *wire.Section, strings *table) {
 	t, err := line.Read(s, strings.offset, 0, strings)
 	if d.request.JSON {
 		if err == nil {
-			err = printLineJSON(w, t, compDir(w, strings.owners, t.Offset))
+			err = printLineJSON(w, t, strings.compDir(w))
 		}
 		w.Warn(err)
 		return
@@ -95,11 +87,11 @@ func (d *dumper) printLineTable(w *text.Writer, s *wire.Section, strings *tableS
 
 // Sources prints the sorted paths of the files in p's line tables, each once. With json
 // each is a record with the key "path".
-func Sources(w *text.Writer, p *program.Program, json bool) {
+func Sources(m *work.Meter, w *text.Writer, p *program.Program, json bool) {
 	paths := map[string]bool{}
-	for _, m := range p.Modules {
-		collectSources(w, m.Image, paths)
-		collectUnitNames(w, m.Image, paths)
+	for _, module := range p.Modules {
+		collectSources(m, w, module.Image, paths)
+		collectUnitNames(m, w, module.Image, paths)
 	}
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		if json {
@@ -115,20 +107,21 @@ func Sources(w *text.Writer, p *program.Program, json bool) {
 	}
 }
 
-func collectSources(w *text.Writer, img *program.Image, paths map[string]bool) {
+func collectSources(m *work.Meter, w *text.Writer, img *program.Image, paths map[string]bool) {
 	s, err := img.Line.Load()
 	if err != nil {
 		w.Warn(err)
 		return
 	}
-	owners := lineOwners(img)
+	owners := lineOwners(m, img)
 	for off := range lineTables(s) {
-		t, err := line.Read(s, off, 0, &tableStrings{img, owners, off})
+		owned := &table{owners, off}
+		t, err := line.Read(s, off, 0, owned)
 		if err != nil {
 			w.Warn(err)
 			continue
 		}
-		dir := compDir(w, owners, off)
+		dir := owned.compDir(w)
 		for file := t.FirstIndex(); t.File(file) != nil; file++ {
 			if path, ok := t.Path(file, dir); ok {
 				paths[path] = true
@@ -140,17 +133,22 @@ func collectSources(w *text.Writer, img *program.Image, paths map[string]bool) {
 }
 
 // collectUnitNames adds the name of each compilation unit that has no line table to name its files.
-func collectUnitNames(w *text.Writer, img *program.Image, paths map[string]bool) {
+func collectUnitNames(m *work.Meter, w *text.Writer, img *program.Image, paths map[string]bool) {
 	units, err := img.Units()
 	w.Warn(err)
-	for _, u := range units {
-		root, err := u.Root()
-		if u.Release(); u.IsTypeUnit() || root.Has(dwarf.AttrStmtList) {
+	for u, err := range program.InTurn(m, units) {
+		var root program.Entry
+		if err == nil {
+			root, err = u.Root()
+		}
+		w.Warn(err)
+		if err != nil || u.IsTypeUnit() || root.Has(dwarf.AttrStmtList) {
 			continue
 		}
 		name, nameErr := root.String(dwarf.AttrName)
 		dir, dirErr := root.String(dwarf.AttrCompDir)
-		if w.Warn(cmp.Or(err, nameErr, dirErr)); len(name) > 0 {
+		w.Warn(cmp.Or(nameErr, dirErr))
+		if len(name) > 0 {
 			paths[line.Join(dir, name)] = true
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
 	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/spell"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // listIndent is the indentation of a location list's entries.
@@ -27,11 +27,11 @@ type listRun struct {
 func (d *dumper) newListRun(s *wire.Section, format lists.Format) *listRun {
 	file, verbose := d.image.File, d.request.Verbose
 	run := &listRun{section: s, end: s.Size(), format: format, printer: listtext.Printer{
-		Expr: exprtext.Printer{BigEndian: s.BigEndian, Registers: spell.RegistersOf(&file.ELF.FileHeader), Verbose: verbose},
+		Expr: exprtext.Printer{BigEndian: s.BigEndian, Registers: file.Registers(), Verbose: verbose},
 		Raw:  verbose,
 	}}
 	if verbose && file.Relocatable() {
-		run.printer.Targets = &listtext.Targets{File: file}
+		run.printer.Targets = &listtext.Targets{W: d.w, File: file}
 	}
 	return run
 }
@@ -54,7 +54,7 @@ type listFinder struct {
 func (d *dumper) newListFinder(run *listRun) listFinder {
 	switch {
 	case d.source.Size == 0:
-	case slices.ContainsFunc(d.units(), hasViews): // which GCC puts between the lists
+	case d.hasViews(): // which GCC puts between the lists
 		return listFinder{hasGaps: true, references: d.references()}
 	case run.format == lists.Loc && run.endsEarly():
 		references := d.references()
@@ -78,10 +78,17 @@ func (run *listRun) endsEarly() bool {
 	return false
 }
 
-func hasViews(u *program.Unit) bool {
-	defer u.Release()
-	t, err := u.Abbrevs()
-	return err == nil && slices.ContainsFunc(t.Abbrevs, func(a die.Abbrev) bool { return a.Has(die.AttrGNULocviews) })
+func (d *dumper) hasViews() bool {
+	for u := range d.inTurn {
+		t, err := u.Abbrevs()
+		if work.IsTransient(err) {
+			return true // following the entries is right either way, and reports the error if it stays
+		}
+		if err == nil && slices.ContainsFunc(t.Abbrevs, func(a die.Abbrev) bool { return a.Has(die.AttrGNULocviews) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // next returns the first list of the run at or after off, or the run's end.
@@ -99,8 +106,8 @@ func (d *dumper) printLoc(s *wire.Section) {
 	run := d.newListRun(s, lists.Loc)
 	enc := &run.printer.Expr.Encoding
 	*enc = die.Encoding{Version: 4, AddrSize: d.addrSize(), OffsetSize: 4}
-	if i := slices.IndexFunc(d.units(), func(u *program.Unit) bool { return u.Version < 5 }); i >= 0 {
-		*enc = d.units()[i].Encoding
+	if i := slices.IndexFunc(d.units, func(u *program.Unit) bool { return u.Version < 5 }); i >= 0 {
+		*enc = d.units[i].Encoding
 	}
 	if d.image.IsDWO { // it holds indexes and four-byte lengths, and no address
 		run.format, enc.AddrSize = lists.LocGNU, 4
@@ -122,7 +129,8 @@ func (d *dumper) printLocLists(s *wire.Section) {
 	}
 	for c := s.At(0); c.More() && d.w.Spill(); {
 		h, err := lists.ReadHeader(&c)
-		if d.w.Warn(err); err != nil {
+		if err != nil {
+			d.w.Warn(err)
 			continue
 		}
 		d.printListHeader(s, "locations", &h)

@@ -1,6 +1,7 @@
 package sections
 
 import (
+	"cmp"
 	"debug/dwarf"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -49,15 +50,17 @@ func (d *dumper) printMacinfo(s *wire.Section) {
 
 func (d *dumper) printMacro(s *wire.Section) {
 	w := d.w
-	strings := &tableStrings{image: d.image, owners: ownersBy(d.image, unitindex.Macro, dwarf.AttrMacros, die.AttrGNUMacros)}
+	attrs := []dwarf.Attr{dwarf.AttrMacros, die.AttrGNUMacros}
+	strings := &table{owners: &owners{meter: d.meter, image: d.image, kind: unitindex.Macro, attrs: attrs}}
 	for off := uint64(0); off < s.Size() && w.Spill(); {
 		// A list that no unit points at is imported, and follows the list of its importer.
-		if strings.owners()[off] != nil {
+		owner, err := strings.of(off)
+		if owner != nil {
 			strings.offset = off
 		}
 		r := macro.NewReader(s, off, d.image.IsDWO)
-		if r.Err() != nil {
-			w.Warn(r.Err())
+		if err := cmp.Or(err, r.Err()); err != nil {
+			w.Warn(err)
 			return
 		}
 		w.Printf("0x%08x:\nmacro header: version = 0x%04x, flags = 0x%02x, format = %s", off, r.Version, r.Flags, formatName(r.OffsetSize))

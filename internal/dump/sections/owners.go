@@ -2,48 +2,80 @@ package sections
 
 import (
 	"debug/dwarf"
-	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // owners finds the unit that points at a table. It reads the roots only when it is first asked.
-type owners func() map[uint64]*program.Unit
-
-// ownersBy returns the owners of the tables that one of attrs points at.
-func ownersBy(img *program.Image, kind unitindex.Kind, attrs ...dwarf.Attr) owners {
-	return sync.OnceValue(func() map[uint64]*program.Unit {
-		byOffset := map[uint64]*program.Unit{}
-		units, _ := img.Units() // a damaged unit does not hide the others
-		for _, u := range units {
-			root, _ := u.Root()
-			for _, attr := range attrs {
-				// A type unit shares its table with a compilation unit, which knows more.
-				v, ok := root.Value(attr)
-				if off := u.Part(kind).Offset + v.Uint; ok && (byOffset[off] == nil || byOffset[off].IsTypeUnit()) {
-					byOffset[off] = u
-				}
-			}
-			u.Release()
-		}
-		return byOffset
-	})
+type owners struct {
+	meter    *work.Meter
+	image    *program.Image
+	kind     unitindex.Kind
+	attrs    []dwarf.Attr // that point at such tables
+	byOffset work.Lazy[map[uint64]*program.Unit]
 }
 
-// tableStrings resolves the strings of the table at an offset. Only an index needs its owner.
-type tableStrings struct {
-	image  *program.Image
-	owners owners
+// of returns the owner of the table at off, or nil. Damaged units own nothing, so any error is transient.
+func (o *owners) of(off uint64) (*program.Unit, error) {
+	byOffset, err := o.byOffset.Get(o.find)
+	return byOffset[off], err
+}
+
+func (o *owners) find() (map[uint64]*program.Unit, error) {
+	units, err := o.image.Units()
+	if work.IsTransient(err) {
+		return nil, err
+	}
+	byOffset := map[uint64]*program.Unit{}
+	for u, err := range program.InTurn(o.meter, units) {
+		if err != nil {
+			return nil, err
+		}
+		root, err := u.Root()
+		if work.IsTransient(err) {
+			return nil, err
+		}
+		for _, attr := range o.attrs {
+			// A type unit shares its table with a compilation unit, which knows more.
+			v, ok := root.Value(attr)
+			if off := u.Part(o.kind).Offset + v.Uint; ok && (byOffset[off] == nil || byOffset[off].IsTypeUnit()) {
+				byOffset[off] = u
+			}
+		}
+	}
+	return byOffset, nil
+}
+
+// A table is the one at an offset, with what only its owner knows of it.
+type table struct {
+	*owners
 	offset uint64
 }
 
-func (s *tableStrings) String(v *die.Value) ([]byte, error) {
-	if v.Class == die.ClassStringIndex {
-		if u := s.owners()[s.offset]; u != nil {
-			return u.String(v)
-		}
+func (t *table) String(v *die.Value) ([]byte, error) {
+	if v.Class != die.ClassStringIndex {
+		return t.image.String(v)
 	}
-	return s.image.String(v)
+	u, err := t.of(t.offset)
+	if err != nil {
+		return nil, err
+	}
+	if u == nil {
+		return t.image.String(v) // which says that it cannot be
+	}
+	return u.String(v)
+}
+
+// compDir returns the compilation directory, or nil.
+func (t *table) compDir(w *text.Writer) (dir []byte) {
+	u, err := t.of(t.offset)
+	if u != nil {
+		dir, err = u.CompDir()
+	}
+	w.Warn(err)
+	return dir
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -18,13 +17,12 @@ type reference struct {
 
 // references returns the distinct lists of the section that entries point at, in order.
 func (d *dumper) references() []reference {
-	units := d.units()
+	units := d.units
 	found, faults := make([][]reference, len(units)), make([]error, len(units))
-	_ = parallel.Each(len(units), func(i int) error {
-		found[i], faults[i] = d.referencesOf(units[i])
-		units[i].Release()
+	d.w.WarnTransient(program.Scan(d.meter, units, func(i int, u *program.Unit) error {
+		found[i], faults[i] = d.referencesOf(u)
 		return nil
-	})
+	}))
 	for _, err := range faults {
 		d.w.Warn(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Request says what to print.
@@ -30,10 +31,12 @@ type Request struct {
 // A dumper prints one section.
 type dumper struct {
 	w       *text.Writer
+	meter   *work.Meter
 	request *Request
 	image   *program.Image // the family of the section
 	source  *object.Section
 	offset  *uint64
+	units   []*program.Unit // the sound ones, for withUnits; their own dump reports the others
 }
 
 // A listing is one section's place in the dump.
@@ -52,6 +55,21 @@ func loaded(print func(*dumper, *wire.Section)) func(*dumper) {
 	}
 }
 
+// withUnits is loaded for a printer that would misread the section without its units.
+func withUnits(print func(*dumper, *wire.Section)) func(*dumper) {
+	return loaded(func(d *dumper, s *wire.Section) {
+		var err error
+		if s.Size() > 0 {
+			d.units, err = d.image.Units()
+		}
+		if work.IsTransient(err) {
+			d.w.Warn(err)
+			return
+		}
+		print(d, s)
+	})
+}
+
 // alone adapts a printer that needs nothing but the section's contents.
 func alone(print func(*text.Writer, *wire.Section)) func(*dumper) {
 	return loaded(func(d *dumper, s *wire.Section) { print(d.w, s) })
@@ -64,10 +82,10 @@ var listings = []listing{
 	{Info, ".debug_info.dwo", (*dumper).printInfo},
 	{Types, ".debug_types", (*dumper).printTypes},
 	{Types, ".debug_types.dwo", (*dumper).printTypes},
-	{Loc, ".debug_loc", loaded((*dumper).printLoc)},
-	{LocLists, ".debug_loclists", loaded((*dumper).printLocLists)},
-	{LocLists, ".debug_loclists.dwo", loaded((*dumper).printLocLists)},
-	{Loc, ".debug_loc.dwo", loaded((*dumper).printLoc)},
+	{Loc, ".debug_loc", withUnits((*dumper).printLoc)},
+	{LocLists, ".debug_loclists", withUnits((*dumper).printLocLists)},
+	{LocLists, ".debug_loclists.dwo", withUnits((*dumper).printLocLists)},
+	{Loc, ".debug_loc.dwo", withUnits((*dumper).printLoc)},
 	{Frame, ".debug_frame", loaded((*dumper).printFrames)},
 	{Frame, ".eh_frame", loaded((*dumper).printFrames)},
 	{Macro, ".debug_macro", loaded((*dumper).printMacro)},
@@ -82,16 +100,16 @@ var listings = []listing{
 	{Str, ".debug_str", alone(printStrings)},
 	{Str, ".debug_str.dwo", alone(printStrings)},
 	{LineStr, ".debug_line_str", alone(printStrings)},
-	{Addr, ".debug_addr", loaded((*dumper).printAddr)},
-	{Ranges, ".debug_ranges", loaded((*dumper).printRanges)},
-	{RngLists, ".debug_rnglists", loaded((*dumper).printRngLists)},
-	{RngLists, ".debug_rnglists.dwo", loaded((*dumper).printRngLists)},
+	{Addr, ".debug_addr", withUnits((*dumper).printAddr)},
+	{Ranges, ".debug_ranges", withUnits((*dumper).printRanges)},
+	{RngLists, ".debug_rnglists", withUnits((*dumper).printRngLists)},
+	{RngLists, ".debug_rnglists.dwo", withUnits((*dumper).printRngLists)},
 	{Pubnames, ".debug_pubnames", loaded((*dumper).printPub)},
 	{Pubtypes, ".debug_pubtypes", loaded((*dumper).printPub)},
 	{GNUPubnames, ".debug_gnu_pubnames", loaded((*dumper).printGNUPub)},
 	{GNUPubtypes, ".debug_gnu_pubtypes", loaded((*dumper).printGNUPub)},
-	{StrOffsets, ".debug_str_offsets", loaded((*dumper).printStrOffsets)},
-	{StrOffsets, ".debug_str_offsets.dwo", loaded((*dumper).printStrOffsets)},
+	{StrOffsets, ".debug_str_offsets", withUnits((*dumper).printStrOffsets)},
+	{StrOffsets, ".debug_str_offsets.dwo", withUnits((*dumper).printStrOffsets)},
 	{GDBIndex, ".gdb_index", alone(printGDBIndex)},
 	{AppleNames, ".apple_names", (*dumper).refuse},
 	{AppleTypes, ".apple_types", (*dumper).refuse},
@@ -102,7 +120,7 @@ var listings = []listing{
 
 // Dump prints the sections of each module of p, from its separate debug file if it has one.
 // Faults go to w.Warn.
-func Dump(w *text.Writer, p *program.Program, r Request) {
+func Dump(meter *work.Meter, w *text.Writer, p *program.Program, r Request) {
 	for _, m := range p.Modules {
 		// A section that is asked for by name gets its heading even if it is absent,
 		// unless the file's name says that it holds split units.
@@ -112,7 +130,8 @@ func Dump(w *text.Writer, p *program.Program, r Request) {
 			if !r.All && !r.Kinds[l.kind] || r.JSON && !l.kind.HasJSON() {
 				continue
 			}
-			d := dumper{w: w, request: &r, image: m.Plain, source: m.Debug.Section(l.name), offset: r.Offsets[l.kind]}
+			d := dumper{w: w, meter: meter, request: &r, image: m.Plain, offset: r.Offsets[l.kind]}
+			d.source = m.Debug.Section(l.name)
 			if filepath.Ext(l.name) == ".dwo" {
 				d.image = m.DWO
 			}
@@ -125,7 +144,9 @@ func Dump(w *text.Writer, p *program.Program, r Request) {
 			if !r.JSON {
 				w.String("\n" + l.name + " contents:\n")
 			}
-			if l.print(&d); !w.Spill() {
+			l.print(&d)
+			w.Warn(meter.Err())
+			if !w.Spill() || meter.Err() != nil {
 				return
 			}
 		}
@@ -142,16 +163,19 @@ func (d *dumper) load(section *object.Section) *wire.Section {
 	return s
 }
 
-// units returns the sound units of the section's family. Reporting the others is left to their own dump.
-func (d *dumper) units() []*program.Unit {
-	units, _ := d.image.Units()
-	return units
+// inTurn visits the sound units, and releases each behind it.
+func (d *dumper) inTurn(yield func(*program.Unit) bool) {
+	for u, err := range program.InTurn(d.meter, d.units) {
+		if err != nil || !yield(u) { // Dump reports the meter's error
+			return
+		}
+	}
 }
 
 // addrSize returns the size of an address in a section that does not record it.
 func (d *dumper) addrSize() uint8 {
-	if units := d.units(); len(units) > 0 {
-		return units[0].AddrSize
+	if len(d.units) > 0 {
+		return d.units[0].AddrSize
 	}
 	return 4 * uint8(d.image.File.ELF.Class) // the classes are 1 and 2
 }
@@ -174,7 +198,7 @@ func (d *dumper) printFrames(s *wire.Section) {
 	if len(d.source.Pieces) > 0 {
 		src.Address = d.source.Pieces[0].Header.Addr
 	}
-	frames.Dump(d.w, src, d.offset, d.request.Verbose)
+	frames.Dump(d.meter, d.w, src, d.offset, d.request.Verbose)
 }
 
 func (d *dumper) refuse() {

@@ -39,7 +39,7 @@ func capture(t *testing.T, path string, print func(*text.Writer, *program.Progra
 func dump(t *testing.T, path string, r Request) string {
 	t.Helper()
 	r.Units = func(*program.Image, *object.Section, *uint64) {}
-	return capture(t, path, func(w *text.Writer, p *program.Program) { Dump(w, p, r) })
+	return capture(t, path, func(w *text.Writer, p *program.Program) { Dump(p.Meter(t.Context()), w, p, r) })
 }
 
 func only(kinds ...Kind) (r Request) {
@@ -188,7 +188,7 @@ func TestAllLeavesOutAbsentSections(t *testing.T) {
 func TestSourcesMatchReference(t *testing.T) {
 	for _, name := range []string{"gcc-c-v4-compdir", "gcc-cxx-v5-types", "clang-cxx-v5-split"} {
 		input := testenv.Fixture(t, name)
-		got := capture(t, input, func(w *text.Writer, p *program.Program) { Sources(w, p, false) })
+		got := capture(t, input, func(w *text.Writer, p *program.Program) { Sources(p.Meter(t.Context()), w, p, false) })
 		sameText(t, got, testenv.Run(t, llvm, "--show-sources", input))
 	}
 }
@@ -250,8 +250,8 @@ func FuzzDump(f *testing.F) {
 		var out countingWriter
 		w, r := text.NewWriter(&out, false, func(error) {}), allBut()
 		r.Verbose = variant
-		Dump(w, p, r)
-		Sources(w, p, variant)
+		Dump(p.Meter(t.Context()), w, p, r)
+		Sources(p.Meter(t.Context()), w, p, variant)
 		if w.Flush(); out.size > 1000*len(data)+1<<20 {
 			t.Errorf("%d bytes of output from %d", out.size, len(data))
 		}
