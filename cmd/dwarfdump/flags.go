@@ -15,8 +15,8 @@ import (
 // options is a parsed command line.
 type options struct {
 	files         []string
-	responseFiles []string
-	task          string // the flag that chose what to do; empty for a dump of sections
+	responseFiles []string // and other inputs that are text
+	task          string   // the flag that chose what to do; empty for a dump of sections
 
 	questions map[string]question // the tasks that go through the public API
 	jobs      map[string]job      // those that open their own files
@@ -31,6 +31,7 @@ type options struct {
 	output        string
 	color         *bool // nil means by the terminal
 	help, version bool
+	shell         string // to print completion for
 	uuid          bool
 }
 
@@ -135,6 +136,7 @@ func (o *options) companionFlags(f *pflag.FlagSet) {
 func (o *options) otherFlags(f *pflag.FlagSet) {
 	f.BoolVarP(&o.help, "help", "h", false, "print this help")
 	f.BoolVar(&o.version, "version", false, "print the version")
+	f.Func("completion", "print completion for `SHELL`: bash, zsh or fish", o.setShell)
 	f.StringArray("arch", nil, "select a Mach-O architecture `NAME`; no ELF file matches")
 	f.BoolVarP(&o.uuid, "uuid", "u", false, "print Mach-O UUIDs; an ELF file has none")
 	o.taskFlag(f, "find-all-apple", "", "list Apple's accelerator tables; an ELF file has none", nil)

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/pflag"
 
+	"github.com/dwarfdump/dwarfdump/internal/symbolizer"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
@@ -16,14 +17,17 @@ Examples:
   dwarfdump -n main -c a.out                 one function, with its children
   dwarfdump --layout sk_buff vmlinux         a struct, with offsets and holes
   dwarfdump --symbolize=0x1139 a.out         function, file and line, with inlining
-  dwarfdump --vars 0x1139 a.out              the variables there
+  dwarfdump --vars main+0x10 a.out           the variables at an address
+  dwarfdump --annotate vmlinux < oops.txt    a crash report, with source lines
   dwarfdump --explain /usr/bin/ls            where the debug information comes from
   dwarfdump --json --units a.out | jq .name  the same answers for programs
 `
 
 const helpTail = `
 A flag takes one dash or two. "-" is standard input, and a.out is the default file.
-@FILE reads arguments from a file. In an object file an ADDR is SECTION+OFFSET.
+@FILE reads arguments from a file. An ADDR is a hexadecimal number, SYMBOL,
+SYMBOL+OFFSET or, as an object file needs, SECTION+OFFSET.
+Through a link named addr2line, llvm-addr2line or llvm-symbolizer, this is that tool.
 DEBUGINFOD_URLS names servers to fetch debug files from. NO_COLOR turns colour off.
 The status is 1 for a bad flag, an unreadable or damaged file, or a question with no answer.
 `
@@ -34,23 +38,8 @@ func printHelp(w *text.Writer) {
 		w.String("\n" + group.title + ":\n")
 		group.flags.VisitAll(func(flag *pflag.Flag) {
 			_, usage := pflag.UnquoteUsage(flag)
-			w.Printf("  %-29s %s\n", synopsis(flag), usage)
+			w.Printf("  %-29s %s\n", symbolizer.Synopsis(flag), usage)
 		})
 	}
 	w.String(helpTail)
-}
-
-// synopsis returns a flag as it is typed, such as "-n, --name NAME".
-func synopsis(flag *pflag.Flag) string {
-	s := "    --" + flag.Name
-	if flag.Shorthand != "" {
-		s = "-" + flag.Shorthand + ", --" + flag.Name
-	}
-	switch value, _ := pflag.UnquoteUsage(flag); {
-	case flag.NoOptDefVal == "":
-		return s + " " + value
-	case flag.NoOptDefVal != "true":
-		return s + "[=" + value + "]"
-	}
-	return s
 }

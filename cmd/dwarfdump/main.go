@@ -5,22 +5,28 @@
 //
 //	dwarfdump [flags] [FILE...]
 //
-// Run dwarfdump --help for the flags.
+// Run dwarfdump --help for the flags. Through a link named addr2line, llvm-addr2line or
+// llvm-symbolizer, it stands in for that tool.
 package main
 
 import (
 	"fmt"
 	"os"
 	"runtime/debug"
+
+	"github.com/dwarfdump/dwarfdump/internal/symbolizer"
 )
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() { os.Exit(run(os.Args[0], os.Args[1:])) }
 
 // run returns the exit status.
-func run(args []string) int {
+func run(program string, args []string) int {
 	paceCollector()
 	console := newConsole(os.Stderr)
 	defer console.close()
+	if tool := symbolizer.Named(program); tool != "" {
+		return runAs(tool, args, console)
+	}
 	o, err := parse(args)
 	if err != nil {
 		console.fail(err)
@@ -36,6 +42,8 @@ func run(args []string) int {
 		printHelp(out.Writer)
 	case o.version:
 		out.Printf("dwarfdump %s\n", version())
+	case o.shell != "":
+		printCompletion(out.Writer, o.shell)
 	default:
 		newSession(o, out, console).run()
 	}

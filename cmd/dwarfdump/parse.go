@@ -47,7 +47,7 @@ func parse(args []string) (*options, error) {
 			return nil, err
 		}
 	}
-	if p.help || p.version {
+	if p.help || p.version || p.shell != "" {
 		return p.options, nil
 	}
 	return p.options, p.settle()
@@ -139,7 +139,10 @@ func (p *parser) unknown(typed, name string) error {
 
 // settle fills in defaults, and refuses flags that contradict each other.
 func (p *parser) settle() error {
-	if len(p.files) == 0 {
+	if err := p.settleAddresses(p.flags); err != nil {
+		return err
+	}
+	if len(p.files) == 0 && !p.findsOwnFiles() {
 		p.files = []string{"a.out"}
 	}
 	if p.entries.ParentDepth == 0 {
@@ -165,7 +168,6 @@ func (p *parser) settle() error {
 			return fmt.Errorf("--%s has no JSON form; entries, line tables, units and sizes do", section.Name)
 		}
 	}
-	readsAddresses := p.task == "symbolize" && p.question == omitted
 	switch {
 	case p.entries.Diff && p.entries.Verbose:
 		return errors.New("--diff cannot be combined with --verbose")
@@ -173,10 +175,6 @@ func (p *parser) settle() error {
 		return errors.New("--json cannot be combined with --diff or --summarize-types")
 	case p.config.MaxBytes < 0 || p.config.MaxDepth < 0 || p.config.MaxFiles < 0:
 		return errors.New("a limit cannot be negative")
-	case readsAddresses && len(p.files) > 1:
-		return errors.New("--symbolize reads the addresses of one file from standard input; to give an address, write --symbolize=ADDR")
-	case readsAddresses && p.files[0] == "-":
-		return errors.New("--symbolize reads addresses from standard input, so the file cannot come from there")
 	}
 	for _, check := range p.checks {
 		if err := check(); err != nil {

@@ -28,6 +28,19 @@ func (p *parser) expand(path string) error {
 	return nil
 }
 
+// expandAll replaces each @FILE among args by its words.
+func expandAll(args []string) (expanded []string, err error) {
+	p := parser{options: &options{}, rest: args}
+	for len(p.rest) > 0 && err == nil {
+		if arg := p.next(); len(arg) > 1 && arg[0] == '@' {
+			err = p.expand(arg[1:])
+		} else {
+			expanded = append(expanded, arg)
+		}
+	}
+	return expanded, err
+}
+
 func readWords(path string) ([]string, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -10,11 +10,18 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/dwarfdump/dwarfdump/internal/symbolizer"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 )
 
 // TestMain puts this test binary on PATH as dwarfdump, for scripts and for exec.Command.
-func TestMain(m *testing.M) { testscript.Main(offline{m}, map[string]func(){"dwarfdump": main}) }
+// The other names of the command stay off PATH, where the real tools are.
+func TestMain(m *testing.M) {
+	if symbolizer.Named(os.Args[0]) != "" {
+		main()
+	}
+	testscript.Main(offline{m}, map[string]func(){"dwarfdump": main})
+}
 
 // offline runs the tests so that the commands they start ask no server, and do not linger under -race.
 type offline struct{ *testing.M }

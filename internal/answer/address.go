@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -19,8 +20,10 @@ type Spec struct {
 	Module string // what an oops has in brackets after the symbol
 }
 
-// errComment is the error for text that holds nothing but a comment.
-var errComment = errors.New("a comment is not an address")
+var (
+	errComment = errors.New("a comment is not an address")
+	errNUL     = errors.New("the text holds NUL bytes; save it as UTF-8")
+)
 
 // ParseAddress returns the place in f that text stands for. Every flag that takes an address uses it.
 func ParseAddress(f *loader.File, text string) (loader.Address, error) {
@@ -39,7 +42,7 @@ func ParseSpec(text string) (Spec, error) {
 		return Spec{Offset: n}, nil
 	}
 	if strings.Contains(text, "\x00") {
-		return Spec{}, errors.New("the text holds NUL bytes; save it as UTF-8")
+		return Spec{}, errNUL
 	}
 	s := strings.TrimFunc(text, isPadding)
 	if strings.HasPrefix(s, "#") {
@@ -65,8 +68,9 @@ func parseBareSpec(s string, decimal bool) (spec Spec, ok bool) {
 	}
 	plus := strings.LastIndexByte(s, '+')
 	if plus < 0 || strings.HasSuffix(strings.TrimRight(s[:plus], "+"), "operator") {
+		first, _ := utf8.DecodeRuneInString(s)
 		spec.Name = s
-		return spec, s != "" && !unicode.IsDigit(rune(s[0])) && !strings.ContainsRune(`(,;"'-=`, rune(s[0]))
+		return spec, unicode.IsLetter(first) || strings.ContainsRune("_.$", first) || strings.Contains(s, "::")
 	}
 	spec.Name = strings.TrimSpace(s[:plus])
 	offset, size, hasSize := strings.Cut(s[plus+1:], "/")
@@ -135,9 +139,4 @@ func unwrap(s string) (inner string, angled bool) {
 		}
 	}
 	return s, angled
-}
-
-// Resolve returns the place in f that s stands for. A section's name wins over a symbol's.
-func (s Spec) Resolve(f *loader.File) (loader.Address, error) {
-	return loader.Address{Section: s.Name, Offset: s.Offset}, nil
 }

@@ -1,169 +1,83 @@
 package answer
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"math"
-	"slices"
 	"strings"
 
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-const (
-	// batchBytes is the most input that is answered at once, and so the longest line.
-	batchBytes = 2 << 20
-	// maxBatch bounds the memory of a batch of very short lines.
-	maxBatch = 1 << 17
-	// requestsPerJob is how many addresses a core takes at a time.
-	requestsPerJob = 128
-	// longBatch is how many addresses suggest that the whole index will be needed.
-	longBatch = 2048
-
-	byteOrderMark = "\ufeff"
-)
-
-// A request is one line of input, and then its answer.
-type request struct {
-	at    loader.Address
-	store *frameStore
-	stack stackRef
-	err   error
+// Addresses are what --symbolize is asked: its values, or if it has none each line of In.
+type Addresses struct {
+	Values []string
+	In     io.Reader
+	// Notice is told of each line that is no address. A value that is none is a failure instead.
+	Notice func(string)
 }
 
-type symbolizer struct {
-	w      *text.Writer
-	f      *loader.File
-	format Format
-	batch  []request
-	ahead  parallel.Group
-}
-
-// Symbolize prints the frames at each address that in lists, one a line. It answers all that
-// it has read before it waits for more. notice is told of each line that is no address.
-func Symbolize(w *text.Writer, f *loader.File, in io.Reader, format Format, notice func(string)) error {
+// Symbolize prints the frames at each address. Each line that is not blank gets one answer.
+func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) error {
 	if errors.Is(f.CheckDWARF(), loader.ErrNoDWARF) {
-		notice("no debug information was found, so only symbols and any line tables are used")
+		asked.Notice("no debug information was found, so only symbols and any line tables are used")
 	}
-	s := symbolizer{w: w, f: f, format: format}
-	lines := bufio.NewReaderSize(in, batchBytes)
-	for number := 1; w.Err() == nil; number++ {
-		line, err := readLine(lines)
-		for part := range strings.SplitSeq(strings.TrimPrefix(line, byteOrderMark), "\r") {
-			if err := s.add(strings.TrimSpace(part)); err != nil {
-				s.answer()
-				notice(fmt.Sprintf("line %d: %v", number, err))
+	module := &Module{File: f}
+	return Protocol[Input]{
+		Parse: func(line Input) (r Request[Input], ok bool) {
+			spec, err := ParseSpec(line.Text)
+			r.Data, r.Err = line, err
+			if err != nil {
+				return r, !isBlank(line)
 			}
-		}
-		if buffered, _ := lines.Peek(lines.Buffered()); err != nil || len(s.batch) >= maxBatch || bytes.IndexByte(buffered, '\n') < 0 {
-			s.answer()
-		}
-		if err == io.EOF {
-			break
-		} else if err != nil {
-			return fmt.Errorf("reading addresses: %w", err)
-		}
-	}
-	return nil
+			r.Ask(module, spec)
+			return r, true
+		},
+		Print: func(w *text.Writer, r *Request[Input], frames []loader.Frame, err error) {
+			asked.complain(w, r.Data, r.Err)
+			w.Warn(err)
+			if !format.JSON {
+				printSymbolized(w, frames, format)
+				return
+			}
+			record := w.Record()
+			recordAsked(&record, r.Data, r.At, r.Err == nil && (err == nil || r.Named == nil))
+			recordFrames(w, &record, "frames", frames, format)
+			recordError(&record, cmp.Or(r.Err, err))
+			record.End()
+		},
+	}.Answer(w, asked.Values, asked.In)
 }
 
-func (s *symbolizer) add(line string) error {
-	if line == "" {
-		return nil
-	}
-	at, err := loader.ParseAddress(line)
+func isBlank(line Input) bool { return line.Number > 0 && strings.TrimFunc(line.Text, isPadding) == "" }
+
+// complain says what is wrong with a line. Text that may be anything, such as a heading, fails nothing.
+func (a Addresses) complain(w *text.Writer, line Input, err error) {
 	if err == nil {
-		if len(s.batch) == cap(s.batch) { // append would grow a long batch by small steps
-			s.batch = slices.Grow(s.batch, len(s.batch))
-		}
-		if s.batch = append(s.batch, request{at: at}); len(s.batch) == longBatch {
-			// An address that nothing covers builds all that others would wait for, while the rest is parsed.
-			s.ahead.Go(func() { _, _ = s.f.Frames(math.MaxUint64) })
-		}
+		return
 	}
-	return err
+	_, isName := errors.AsType[*NameError](err)
+	switch {
+	case line.Number == 0:
+		w.Warn(err)
+	case errors.Is(err, errComment):
+	case isName && strings.Contains(line.Text, "+"):
+		w.Warn(fmt.Errorf("line %d: %w", line.Number, err))
+	case w.Flush() == nil:
+		a.Notice(fmt.Sprintf("line %d: %v", line.Number, err))
+	}
 }
 
-// readLine returns the next line. Of one that outgrows the buffer it keeps enough to name it.
-func readLine(r *bufio.Reader) (string, error) {
-	line, err := r.ReadSlice('\n')
-	if err != bufio.ErrBufferFull {
-		return string(line), err
+// recordAsked writes the address, or null and the text that gave none.
+func recordAsked(r *text.Record, line Input, at loader.Address, known bool) {
+	if known {
+		recordAddress(r, "address", at)
+		return
 	}
-	start := string(line[:32]) + "..."
-	for err == bufio.ErrBufferFull {
-		_, err = r.ReadSlice('\n')
-	}
-	return start, err
-}
-
-// answer resolves the batch, prints it and empties it.
-func (s *symbolizer) answer() {
-	s.resolve()
-	s.ahead.Wait()
-	if len(s.batch) <= requestsPerJob {
-		s.print(s.w, s.batch)
-	} else {
-		text.InOrder(s.w, slices.Chunk(s.batch, requestsPerJob), func(w *text.Writer) func([]request) {
-			return func(job []request) { s.print(w, job) }
-		})
-	}
-	s.w.Flush()
-	s.batch = s.batch[:0]
-}
-
-// resolve goes in order of address, so that each unit is read once, and while it is in the cache.
-func (s *symbolizer) resolve() {
-	type place struct {
-		offset  uint64
-		request int
-	}
-	sorted, inSections := make([]place, len(s.batch)), false
-	for i, r := range s.batch {
-		sorted[i], inSections = place{r.at.Offset, i}, inSections || r.at.Section != ""
-	}
-	slices.SortFunc(sorted, func(a, b place) int {
-		if inSections {
-			if order := strings.Compare(s.batch[a.request].at.Section, s.batch[b.request].at.Section); order != 0 {
-				return order
-			}
-		}
-		return cmp.Compare(a.offset, b.offset)
-	})
-	// Long jobs keep the cores in different units, where they do not wait for each other.
-	jobs := slices.Collect(slices.Chunk(sorted, max(requestsPerJob, len(sorted)/(32*parallel.Workers()))))
-	_ = parallel.EachWith(make([]frameStore, parallel.Workers()), len(jobs), func(store *frameStore, i int) error {
-		for _, p := range jobs[i] {
-			r := &s.batch[p.request]
-			frames, err := s.f.FramesAt(r.at)
-			if r.store, r.stack = store, store.store(frames); !errors.Is(err, loader.ErrNotFound) {
-				r.err = err
-			}
-		}
-		return nil
-	})
-}
-
-func (s *symbolizer) print(w *text.Writer, requests []request) {
-	var frames []loader.Frame
-	for _, r := range requests {
-		frames = r.store.appendFrames(frames[:0], r.stack)
-		w.Warn(r.err)
-		if s.format.JSON {
-			printAddressJSON(w, r.at, frames, r.err, s.format)
-		} else {
-			printSymbolized(w, frames, s.format)
-		}
-		if !w.Spill() {
-			return
-		}
-	}
+	r.Null("address")
+	r.String("input", line.Text)
 }
 
 func printSymbolized(w *text.Writer, frames []loader.Frame, format Format) {

@@ -39,18 +39,22 @@ func symbolized(t *testing.T, fixture, input string, format Format) string {
 	t.Helper()
 	var out strings.Builder
 	return answered(t, fixture, &out, func(w *text.Writer, f *loader.File) error {
-		return Symbolize(w, f, strings.NewReader(input), format, func(s string) {
+		notice := func(s string) {
 			where, _, _ := strings.Cut(s, ":")
 			out.WriteString(where + "\n")
-		})
+		}
+		return Symbolize(w, f, Addresses{In: strings.NewReader(input), Notice: notice}, format)
 	})
 }
 
 func TestSymbolizeInput(t *testing.T) {
 	for name, c := range map[string]struct{ input, want string }{
 		"pasted":     {"\ufeff0x108b\r\n\r\n  108b\t\n0X0000108B", strings.Repeat(leafFrames, 3)},
-		"no address": {"108b\nmain\n0xDEAD0000\n0x\n+1\n", leafFrames + "line 2\n" + unknownFrames + "line 4\nline 5\n"},
-		"long line":  {strings.Repeat("0", batchBytes+9) + "\n108b\n", "line 1\n" + leafFrames},
+		"no address": {"(nil)\n108b\nabsent\n0xDEAD0000\n", "line 1\n" + unknownFrames + leafFrames + "line 3\n" + unknownFrames + unknownFrames},
+		"a list":     {"# hot\n\"0x108b\",\n'108b', # again\n", unknownFrames + leafFrames + leafFrames},
+		"no symbol":  {"absent+4\n108b", "warning\n" + unknownFrames + leafFrames},
+		"in turn":    {strings.Repeat("108b\n", 2*requestsPerJob) + ",", strings.Repeat(leafFrames, 2*requestsPerJob) + "line 257\n" + unknownFrames},
+		"long line":  {strings.Repeat("0", batchBytes+9) + "\n108b\n", "line 1\n" + unknownFrames + leafFrames},
 		"many":       {strings.Repeat("ffff0000\n108b\n", 3*requestsPerJob), strings.Repeat(unknownFrames+leafFrames, 3*requestsPerJob)},
 		"lone CR":    {"108b\r108b\r", leafFrames + leafFrames},
 		"nothing":    {"", ""},
@@ -84,7 +88,7 @@ func (d *dialogue) Read(p []byte) (int, error) {
 
 func TestSymbolizeAnswersBeforeItWaits(t *testing.T) {
 	d := &dialogue{parts: []string{"108b\n10", "8b\n\n"}, out: new(strings.Builder)}
-	got := answered(t, "gcc-c-v5-O2", d.out, func(w *text.Writer, f *loader.File) error { return Symbolize(w, f, d, Format{}, nil) })
+	got := answered(t, "gcc-c-v5-O2", d.out, func(w *text.Writer, f *loader.File) error { return Symbolize(w, f, Addresses{In: d}, Format{}) })
 	if got != leafFrames+leafFrames || d.seen[1] != 1 || d.seen[2] != 2 {
 		t.Errorf("got %q, with %v answers out at each read", got, d.seen)
 	}

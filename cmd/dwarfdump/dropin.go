@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/mapped"
+	"github.com/dwarfdump/dwarfdump/internal/symbolizer"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// runAs stands in for another tool, and returns the exit status.
+func runAs(tool symbolizer.Tool, args []string, console *console) int {
+	console.prefix = string(tool)
+	args, err := expandAll(args)
+	if err != nil {
+		console.fail(err)
+		return 1
+	}
+	out := text.NewWriter(os.Stdout, false, func(err error) { console.say(err.Error()) })
+	host := symbolizer.Host{In: os.Stdin, Out: out, Version: version(), Opener: console.quietOpener}
+	status, err := tool.Run(args, host)
+	if err := out.Flush(); err != nil {
+		console.fail(fmt.Errorf("standard output: cannot write: %w", cause(err)))
+	}
+	console.fail(err)
+	return max(status, console.status())
+}
+
+// quietOpener is for a tool whose messages land in the middle of another's report. That a
+// library of the system has no debug file is no news there.
+func (c *console) quietOpener(debuginfod bool) mapped.Opener {
+	opener := c.opener(loader.Config{})
+	if !debuginfod {
+		opener.Config.Fetch = nil
+	}
+	opener.Searched = func(search *locate.Search) {
+		switch {
+		case search.Abort != nil:
+			c.notice(search.Abort.Error())
+		case search.Found == nil && (search.Kind != locate.DebugFile || search.Refused):
+			c.notice(fmt.Sprintf("%s: a %s is missing; dwarfdump --explain says more", search.Owner, search.Kind))
+		}
+	}
+	return opener
+}

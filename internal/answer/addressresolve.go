@@ -1,0 +1,183 @@
+package answer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// A NameError says that a name leads to no one place, though the file is sound.
+type NameError struct {
+	message string
+	Absent  bool // the file has nothing of that name
+}
+
+func (e *NameError) Error() string { return e.message }
+
+// Resolve returns the place in f that s stands for. A section's name wins over a symbol's.
+// The error is a [*NameError] if no symbol fits, or several do.
+func (s Spec) Resolve(f *loader.File) (loader.Address, error) {
+	at := loader.Address{Section: s.Name, Offset: s.Offset}
+	if s.Name == "" {
+		return at, nil
+	}
+	if s.Size == 0 {
+		_, err := f.Resolve(at)
+		if !errors.Is(err, loader.ErrNotFound) {
+			return at, err
+		}
+	}
+	symbols, err := s.candidates(f)
+	if err != nil {
+		return loader.Address{}, err
+	}
+	if s.Size != 0 {
+		symbols, err = s.ofSize(f, symbols)
+	}
+	if err != nil {
+		return loader.Address{}, err
+	}
+	tooShort := func(symbol loader.Symbol) bool { return symbol.Size != 0 && symbol.Size < s.Offset }
+	if long := slices.DeleteFunc(slices.Clone(symbols), tooShort); len(long) > 0 {
+		symbols = long
+	}
+	if len(symbols) > 1 {
+		return loader.Address{}, s.ambiguous(symbols)
+	}
+	at = after(symbols[0], s.Offset)
+	if at.Offset < s.Offset {
+		return loader.Address{}, &NameError{message: fmt.Sprintf("%s+%#x lies past the last address", s.Name, s.Offset)}
+	}
+	return at, nil
+}
+
+func after(symbol loader.Symbol, offset uint64) loader.Address {
+	return loader.Address{Section: symbol.Address.Section, Offset: symbol.Address.Offset + offset}
+}
+
+// candidates returns the symbols of that name, or else the functions that the source calls so.
+func (s Spec) candidates(f *loader.File) ([]loader.Symbol, error) {
+	symbols, err := f.Symbols(s.Name)
+	if !errors.Is(err, loader.ErrNotFound) {
+		return symbols, err
+	}
+	// That search is costly, so it is not made for each stray word of a list.
+	if strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") {
+		functions, err := f.FunctionsNamed(s.Name)
+		if err != nil && !errors.Is(err, loader.ErrNotFound) && !errors.Is(err, loader.ErrNoDWARF) {
+			return nil, err
+		}
+		for _, function := range functions {
+			if !function.Inlined {
+				symbols = append(symbols, loader.Symbol{Address: function.Start, File: function.File})
+			}
+		}
+	}
+	if len(symbols) == 0 {
+		return nil, &NameError{fmt.Sprintf("%.80q is not an address, and no symbol or section has that name", s.Name), true}
+	}
+	return symbols, nil
+}
+
+// How well a symbol fits the size that the kernel prints.
+const (
+	fitsNot = iota
+	fitsWithPadding
+	fitsExactly
+)
+
+// ofSize returns the symbols that fit s.Size best.
+func (s Spec) ofSize(f *loader.File, symbols []loader.Symbol) (best []loader.Symbol, err error) {
+	bestFit := fitsWithPadding
+	for _, symbol := range symbols {
+		fit, err := fitOf(f, symbol, s.Size)
+		if err != nil {
+			return nil, err
+		}
+		if fit > bestFit {
+			best, bestFit = nil, fit
+		}
+		if fit == bestFit {
+			best = append(best, symbol)
+		}
+	}
+	if len(best) == 0 {
+		const format = "%s has the size %#x here, not %#x; is this the file of another build?"
+		return nil, &NameError{message: fmt.Sprintf(format, s.Name, symbols[0].Size, s.Size)}
+	}
+	return best, nil
+}
+
+// mostPadding is how many bytes usually lie between two functions, at most.
+const mostPadding = 64
+
+// fitOf compares a symbol with the kernel's size, which is the distance to the next symbol.
+func fitOf(f *loader.File, symbol loader.Symbol, size uint64) (int, error) {
+	if symbol.Size == size {
+		return fitsExactly, nil
+	}
+	alone, err := isAlone(f, symbol, size)
+	if !alone {
+		return fitsNot, err
+	}
+	end := after(symbol, size)
+	next, err := startAt(f, end)
+	// The last function of a module's section reaches to wherever the kernel put the next one.
+	isLastOfSection := next == loader.Address{} && end.Section != ""
+	switch {
+	case next == end:
+		return fitsExactly, err
+	case symbol.Size > size:
+		return fitsNot, err
+	case symbol.Size == 0, size-symbol.Size < mostPadding, isLastOfSection:
+		return fitsWithPadding, err
+	}
+	return fitsNot, err
+}
+
+// isAlone reports whether no other symbol follows one closely, or lies at the last of size bytes.
+func isAlone(f *loader.File, symbol loader.Symbol, size uint64) (bool, error) {
+	offsets := []uint64{size - 1}
+	for offset := symbol.Size; offset < size && len(offsets) <= mostPadding; offset++ {
+		offsets = append(offsets, offset)
+	}
+	for _, offset := range offsets {
+		start, err := startAt(f, after(symbol, offset))
+		if err != nil || start != symbol.Address && start != (loader.Address{}) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// startAt returns the start of the symbol that holds an address, or the zero Address.
+func startAt(f *loader.File, at loader.Address) (loader.Address, error) {
+	symbols, err := f.SymbolsAt(at)
+	if errors.Is(err, loader.ErrNotFound) {
+		return loader.Address{}, nil
+	}
+	if err != nil {
+		return loader.Address{}, err
+	}
+	return symbols[0].Address, nil
+}
+
+func (s Spec) ambiguous(symbols []loader.Symbol) error {
+	const mostNamed = 8
+	var choices []string
+	for _, symbol := range symbols[:min(len(symbols), mostNamed)] {
+		choice := after(symbol, s.Offset).String()
+		if symbol.File != "" {
+			choice += " (" + symbol.File + ")"
+		}
+		choices = append(choices, choice)
+	}
+	if len(symbols) > mostNamed {
+		choices = append(choices, fmt.Sprintf("and %d more", len(symbols)-mostNamed))
+	}
+	message := fmt.Sprintf("%d symbols are named %s; give one of %s", len(symbols), s.Name, strings.Join(choices, ", "))
+	return &NameError{message: message}
+}

@@ -1,0 +1,71 @@
+package answer
+
+import (
+	"encoding/hex"
+	"regexp"
+	"strings"
+)
+
+// A mention is an address in a line of a crash report.
+type mention struct {
+	Spec
+	path    string // the file that a process loaded; empty for the kernel and its modules
+	buildID string // as bytes; empty if the line has none
+	isCall  bool   // the address is where a call returns to
+}
+
+const hexNumber = `0x[0-9a-fA-F]+`
+
+var (
+	// #1 0x55d0c0de1158  (/bin/a.out+0x1158) (BuildId: 5f2a...)
+	sanitizerFrame = regexp.MustCompile(`\(([^()]+(?:\([^()]*\)[^()]*)*)\+(` + hexNumber + `)\)(?:\s+\(BuildId: (\w+)\))?`)
+	// What a symbolized frame has before its module.
+	sourcePosition = regexp.MustCompile(`\S:\d+\s+$`)
+	// ./a.out(main+0x1d) [0x55d0c0de1158], ./a.out(+0x1158)[0x55d0c0de1158] or ./a.out() [0x401158]
+	glibcFrame = regexp.MustCompile(`([^\s()\[\]"'=]+)(?:\((?:([^\s()]*)\+(` + hexNumber + `|0))?\) ?)?\[(0x[0-9a-f]{4,})\]`)
+	// xfs_trans_commit+0x10/0x20 [xfs 5f2a...]
+	kernelFrame = regexp.MustCompile(`([A-Za-z_.$][\w.$]*)\+(` + hexNumber + `)(?:/(` + hexNumber + `))?(?:\s+\[([\w-]+)(?: (\w+))?\])?`)
+	// The lines in which an oops gives the instruction itself, on each architecture.
+	kernelFault = regexp.MustCompile(`\b(?:[RE]?IP|NIP|pc|epc|ERA|PSW|TPC)\s*(?::|\[)|\bPC is at |\bWARNING: `)
+)
+
+// findMention returns the first address that a line gives, in any of the three forms.
+func findMention(line string) (m mention, ok bool) {
+	const longestFrame = 8 << 10
+	if len(line) > longestFrame || !strings.Contains(line, "0x") {
+		return m, false
+	}
+	if match := glibcFrame.FindStringSubmatch(line); match != nil {
+		m = mention{Spec: Spec{Name: match[2]}, path: match[1], isCall: true}
+		number := match[3]
+		if number == "" { // a program that is not relocated
+			number = match[4]
+		}
+		m.Offset, ok = ParseHex(number)
+		return m, ok
+	}
+	if match := sanitizerFrame.FindStringSubmatch(line); match != nil {
+		// A sanitizer has stepped back from each return address already.
+		m = mention{path: match[1], buildID: parseBuildID(match[3])}
+		m.Offset, ok = ParseHex(match[2])
+		before, _, _ := strings.Cut(line, match[0])
+		return m, ok && !sourcePosition.MatchString(before)
+	}
+	if match := kernelFrame.FindStringSubmatch(line); match != nil {
+		m = mention{Spec: Spec{Name: match[1], Module: match[4]}, buildID: parseBuildID(match[5])}
+		m.Offset, ok = ParseHex(match[2])
+		m.Size, _ = ParseHex(match[3])
+		// No call returns to a function's start. arm64 marks the instruction of a nested exception.
+		m.isCall = m.Offset > 0 && !kernelFault.MatchString(line) && !strings.Contains(line, " (P)")
+		return m, ok
+	}
+	return m, false
+}
+
+func parseBuildID(digits string) string {
+	id, err := hex.DecodeString(digits)
+	if err != nil {
+		return ""
+	}
+	return string(id)
+}

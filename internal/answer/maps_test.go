@@ -1,0 +1,78 @@
+package answer
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
+	"github.com/dwarfdump/dwarfdump/internal/text"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+const someMaps = "\ufeff# of a crash\r\n" +
+	"7f0000002000-7f0000003000 rw-p 00000000 00:00 0 \r\n" +
+	"Size:                  4 kB\nVmFlags:\n\n" +
+	"7f0000001000-7f0000002000 r-xp 00001000 fd:01 12    /gone/a b/input (deleted)\n" +
+	"7ffc00000000-7ffc00001000 r-xp 00000000 00:00 0\t[vdso]"
+
+func TestParseMaps(t *testing.T) {
+	got, err := parseMaps(strings.NewReader(someMaps))
+	want := []mapping{
+		{loader.Mapping{Start: 0x7f0000001000, End: 0x7f0000002000, Offset: 0x1000}, "/gone/a b/input (deleted)"},
+		{loader.Mapping{Start: 0x7f0000002000, End: 0x7f0000003000}, ""},
+		{loader.Mapping{Start: 0x7ffc00000000, End: 0x7ffc00001000}, "[vdso]"},
+	}
+	if !slices.Equal(got, want) || err != nil {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for input, want := range map[string]string{
+		"":                       "no mapping",
+		"\n0x1000 0x2000 0 /a\n": "line 2",
+		"2-1 r-xp 0 0:0 0 /a":    "line 1",
+		"1\x00-\x002\x00":        "UTF-8",
+		someMaps + "\n7f0000001800-7f0000001900 r-xp 0 0:0 0 /a": "two mappings",
+	} {
+		if _, err := parseMaps(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", input, err, want)
+		}
+	}
+}
+
+func TestADeletedFileNeedsItsCopy(t *testing.T) {
+	maps := filepath.Join(t.TempDir(), "maps")
+	if err := os.WriteFile(maps, []byte(someMaps), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	for want, files := range map[string][]string{
+		"warning\n" + unknownFrames + unknownFrames + unknownFrames: nil,
+		leafFrames + leafFrames + unknownFrames:                     {testenv.Fixture(t, "gcc-c-v5-O2")},
+	} {
+		modules := new(Modules)
+		defer modules.Close()
+		p, err := ReadProcess(maps, files, modules)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var out strings.Builder
+		w := text.NewWriter(&out, false, func(error) { out.WriteString("warning\n") })
+		err = p.Symbolize(w, Addresses{Values: []string{"7f000000108b", "7f000000108b", "7ffc00000010"}}, Format{})
+		if got := sourceDirs.ReplaceAllString(out.String(), ""); got != want || err != nil {
+			t.Errorf("with %v: got %q, %v; want %q", files, got, err, want)
+		}
+	}
+}
+
+func FuzzParseMaps(f *testing.F) {
+	f.Add(someMaps, uint64(0x7f0000002000))
+	f.Fuzz(func(t *testing.T, maps string, pc uint64) {
+		mappings, _ := parseMaps(strings.NewReader(maps))
+		want := slices.IndexFunc(mappings, func(m mapping) bool { return m.Start <= pc && pc < m.End })
+		got := (&Process{mappings: mappings}).mappingAt(pc)
+		if want < 0 && got != nil || want >= 0 && got != &mappings[want] {
+			t.Errorf("%#x: got %+v, want number %d of %+v", pc, got, want, mappings)
+		}
+	})
+}
