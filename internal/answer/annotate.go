@@ -187,6 +187,8 @@ func printAnnotated(w *text.Writer, line string, frames []loader.Frame, format F
 	switch {
 	case strings.HasSuffix(line, "\r\n"):
 		ending = "\r\n"
+	case strings.HasSuffix(line, "\r"):
+		ending = "\r"
 	case !strings.HasSuffix(line, "\n"):
 		w.String(ending)
 	}

@@ -65,7 +65,8 @@ func TestAnnotateAnOops(t *testing.T) {
 	}
 	one, two := afterCall("one"), afterCall("two")
 	lines := []struct{ text, frame, message string }{
-		{text: " " + one + "/0x40\r\n", frame: `one at a\.c:4:\d+\r`},
+		{text: " " + one + "/0x40\r\n", frame: `one at a\.c:4:\d+`},
+		{text: " one+0x0/0x40\r", frame: `one at a\.c:3:\d+`},
 		{text: "RIP: 0010:" + one + "/0x40\n", frame: `one at a\.c:5:\d+`},
 		{text: " " + one + "/0x40\n", frame: `one at a\.c:5:\d+`},
 		{text: " twin+0x5/0x80\n", frame: `twin at b\.c:2:\d+`},
@@ -80,7 +81,7 @@ func TestAnnotateAnOops(t *testing.T) {
 	for _, line := range lines[:len(lines)-1] {
 		input, want = input+line.text, want+regexp.QuoteMeta(line.text)
 		if line.frame != "" {
-			want += annotationPrefix + line.frame + "\n"
+			want += annotationPrefix + line.frame + line.text[strings.IndexAny(line.text, "\r\n"):]
 		} else {
 			wantMessages = append(wantMessages, line.message)
 		}
@@ -108,7 +109,7 @@ func FuzzAnnotate(f *testing.F) {
 	file := testenv.Fixture(f, "gcc-c-v5")
 	modules := &Modules{Opener: mapped.Opener{Config: loader.Config{NoSearch: true}}}
 	defer modules.Close()
-	added := regexp.MustCompile("(?m)^" + annotationPrefix + ".*\n")
+	added := regexp.MustCompile(annotationPrefix + "[^\r\n]*(\r\n|\r|\n)")
 	f.Fuzz(func(t *testing.T, input string) {
 		if strings.Contains(input, annotationPrefix) {
 			return

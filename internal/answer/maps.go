@@ -1,7 +1,6 @@
 package answer
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,6 +14,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
+
+// maxMapsSize is room for the smaps of a process with 200,000 mappings.
+const maxMapsSize = 256 << 20
 
 // A Process is the address space that a copy of /proc/PID/maps describes.
 type Process struct {
@@ -68,9 +70,17 @@ func ReadProcess(path string, files []string, modules *Modules) (*Process, error
 }
 
 func parseMaps(in io.Reader) (mappings []mapping, err error) {
-	lines := bufio.NewScanner(in)
-	for number := 1; lines.Scan(); number++ {
-		line := strings.TrimFunc(lines.Text(), isPadding)
+	data, err := io.ReadAll(io.LimitReader(in, maxMapsSize+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(data) > maxMapsSize:
+		return nil, fmt.Errorf("it is larger than %d bytes", maxMapsSize)
+	}
+	number := 0
+	for line := range linesOf(string(data)) {
+		number++
+		line = strings.TrimFunc(line, isPadding)
 		if line == "" || line[0] == '#' || smapsLine.MatchString(line) {
 			continue
 		}
@@ -83,9 +93,6 @@ func parseMaps(in io.Reader) (mappings []mapping, err error) {
 			return nil, fmt.Errorf("line %d: %.80q is not a mapping: want %s", number, line, want)
 		}
 		mappings = append(mappings, m)
-	}
-	if err := lines.Err(); err != nil {
-		return nil, err
 	}
 	if len(mappings) == 0 {
 		return nil, errors.New("it lists no mapping; a process that has ended has none")
@@ -102,7 +109,7 @@ func parseMaps(in io.Reader) (mappings []mapping, err error) {
 
 func parseMapping(line string) (m mapping, ok bool) {
 	fields := mappingLine.FindStringSubmatch(line)
-	if fields == nil || strings.Contains(line, "\r") {
+	if fields == nil {
 		return m, false
 	}
 	for i, number := range []*uint64{&m.Start, &m.End, &m.Offset} {

@@ -14,7 +14,7 @@ import (
 
 const someMaps = "\ufeff# of a crash\r\n" +
 	"7f0000002000-7f0000003000 rw-p 00000000 00:00 0 \r\n" +
-	"Size:                  4 kB\nVmFlags:\n\n" +
+	"Size:                  4 kB\nVmFlags:\r" +
 	"7f0000001000-7f0000002000 r-xp 00001000 fd:01 12    /gone/a b/input (deleted)\n" +
 	"7ffc00000000-7ffc00001000 r-xp 00000000 00:00 0\t[vdso]"
 

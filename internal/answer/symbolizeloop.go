@@ -3,6 +3,7 @@ package answer
 import (
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -100,15 +101,16 @@ func (l *loop[D]) read(in io.Reader) error {
 		}
 		chunk := string(buffer[:whole])
 		l.batch = slices.Grow(l.batch, min(strings.Count(chunk, "\n"), 1<<batchBits))
-		for line := range strings.Lines(chunk) {
+		for line := range linesOf(chunk) {
 			switch {
 			case l.Verbatim:
 				l.add(Input{line, number, partial})
 			case continued:
 			case partial:
-				l.add(Input{line[:32] + "...", number, true})
+				l.add(Input{line[:min(len(line), 32)] + "...", number, true})
 			default:
-				l.addTyped(line, number)
+				line = strings.TrimPrefix(line, byteOrderMark)
+				l.add(Input{Text: strings.TrimRight(line, "\r\n"), Number: number})
 			}
 			continued = partial
 			if !partial {
@@ -127,24 +129,36 @@ func (l *loop[D]) read(in io.Reader) error {
 	return nil
 }
 
-// lastLineEnd returns the length of b's whole lines. None ends in the first seen bytes.
+// endsLine reports whether the byte c ends a line when next follows it. A carriage return alone does.
+func endsLine(c, next byte) bool { return c == '\n' || c == '\r' && next != '\n' && next != '\r' }
+
+// lastLineEnd returns the length of b's whole lines. None ends before the first seen bytes do.
 func lastLineEnd(b []byte, seen int) int {
-	for i := len(b); i > seen; i-- {
-		if b[i-1] == '\n' {
+	next := byte('\n') // which may yet come
+	for i := len(b); i >= max(seen, 1); i-- {
+		if endsLine(b[i-1], next) {
 			return i
 		}
+		next = b[i-1]
 	}
 	return 0
 }
 
-// addTyped adds a line without its ending. A carriage return alone ends one too.
-func (l *loop[D]) addTyped(line string, number int) {
-	line = strings.TrimPrefix(line, byteOrderMark)
-	line = strings.TrimRight(line, "\r\n")
-	for more := true; more; {
-		var first string
-		first, line, more = strings.Cut(line, "\r")
-		l.add(Input{Text: first, Number: number})
+// linesOf returns the lines of s, with their endings.
+func linesOf(s string) iter.Seq[string] {
+	if !strings.Contains(s, "\r") {
+		return strings.Lines(s)
+	}
+	return func(yield func(string) bool) {
+		for start, end := 0, 1; end <= len(s); end++ {
+			if end < len(s) && !endsLine(s[end-1], s[end]) {
+				continue
+			}
+			if !yield(s[start:end]) {
+				return
+			}
+			start = end
+		}
 	}
 }
 

@@ -102,7 +102,7 @@ func (s *session) lookupAsGNU(r *gnuRequest, dst []loader.Frame) ([]loader.Frame
 		return dst, err
 	}
 	if s.functions != namesNone && (s.inlines || len(frames) == 1) {
-		if err := nameClone(f, &frames[len(frames)-1]); err != nil {
+		if err := nameClone(f, r.At, &frames[len(frames)-1]); err != nil {
 			return dst, err
 		}
 	}
@@ -132,11 +132,11 @@ func appendVariable(f *loader.File, dst []loader.Frame, at loader.Address) ([]lo
 
 // nameClone gives a C++ function that has no linkage name of its own the whole name of its
 // symbol, such as _ZL1fi.isra.0. With one, addr2line does not tell a clone from the original.
-func nameClone(f *loader.File, frame *loader.Frame) error {
+func nameClone(f *loader.File, at loader.Address, frame *loader.Frame) error {
 	if frame.Entry.Tag() != dwarf.TagSubprogram || !strings.HasPrefix(frame.LinkageName, "_Z") {
 		return nil
 	}
-	symbol, err := symbolAt(f, frame.Start)
+	symbol, err := symbolAt(f, at)
 	suffix, isNamesake := strings.CutPrefix(symbol.Name, frame.LinkageName)
 	if err != nil || !isNamesake || !strings.HasPrefix(suffix, ".") {
 		return err

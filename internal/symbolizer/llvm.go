@@ -171,7 +171,6 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 		all = append(dst, loader.Frame{File: symbol.File})
 		frames = all[len(dst):]
 	}
-	outermost := frames[len(frames)-1].LinkageName
 	if !inlines {
 		frames = frames[:1]
 	}
@@ -181,7 +180,7 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 		}
 	}
 	if symbol.Name != "" {
-		s.setName(&frames[len(frames)-1], preferredName(symbol.Name, outermost))
+		s.setName(&frames[len(frames)-1], symbol.Name)
 		if d != nil {
 			last := &d.starts[len(d.starts)-1]
 			last.address, last.hasAddress = symbol.Address.Offset, true
@@ -189,8 +188,6 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 	}
 	return all[:len(dst)+len(frames)], nil
 }
-
-func preferredName(symbol, _ string) string { return symbol }
 
 // describe gives a frame the name and the path to print, and appends its start to d.
 func (s *session) describe(frame *loader.Frame, d *details) (err error) {
