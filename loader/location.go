@@ -64,7 +64,7 @@ type Location struct {
 	// Base says what Offset counts from, for AtFrameOffset and AtCFAOffset: the address at which
 	// Base would lie. A chain of them usually ends in AtRegisterOffset. It depends on the
 	// instruction, so only [File.Variables] sets it, and for the CFA only if it is a register
-	// plus an offset.
+	// plus an offset. For an ImplicitPointer it is where Target is.
 	Base *Location
 
 	// Value holds a constant of at most 64 bits, sign-extended if its type is signed. Bytes
@@ -81,6 +81,9 @@ type Location struct {
 	// as "DW_OP_fbreg -20". Both are empty if there is none.
 	Expression []byte
 	Operations string
+
+	file    *File
+	decoded *locations.Location
 }
 
 // A Piece is a part of a value. Pieces come in the order of the value's memory.
@@ -148,6 +151,7 @@ func (f *File) location(from *locations.Location) Location {
 		Address: Address(from.Address), Register: from.Register, RegisterName: from.RegisterName, Offset: from.Offset,
 		Value: from.Value, Bytes: from.Bytes, Literal: from.Literal, Target: f.entry(from.Target), TargetName: from.TargetName,
 		Expression: from.Expression, Operations: from.Operations,
+		file: f.base, decoded: from,
 	}
 	if from.Base != nil {
 		l.Base = new(f.location(from.Base))

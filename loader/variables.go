@@ -3,13 +3,16 @@ package loader
 import (
 	"fmt"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/query/locations"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// A Variable is a parameter or a local variable at one address.
+// A Variable is a parameter, a local or a global variable.
 type Variable struct {
 	// Name is empty for a parameter without one. Go puts & before that of a variable that it
-	// has moved to the heap, and describes the pointer.
+	// has moved to the heap, and describes the pointer. The name of a global is qualified.
 	Name string
 	// Type is zero if the file gives none. TypeName spells it as the source does.
 	Type     Entry
@@ -21,12 +24,18 @@ type Variable struct {
 	// Frame is its function's index in what [File.Frames] returns for the address.
 	Frame     int
 	Parameter bool
+	// Result says that the parameter is a result of a Go function.
+	Result bool
 	// Shadowed says that the name means another variable of the frame here.
 	Shadowed bool
 
 	// Entry is the variable's own, or if this copy of the function has none, that of another or of the abstract instance.
-	Entry    Entry
+	Entry Entry
+	// Location is where it is at the address that was asked about, or where a global is.
 	Location Location
+	// Locations is set in its place by [Entry.Variables], to what [Entry.Locations] gives. It is
+	// empty if the variable is optimised out everywhere.
+	Locations []Location
 }
 
 // Variables returns the parameters and local variables in scope at a link-time address, static
@@ -34,7 +43,9 @@ type Variable struct {
 // frame the innermost block. For a return address from a stack, pass one less.
 //
 // Variables that the compiler removed are there too, as [OptimizedOut]. Those of a block that has
-// no code left are listed with the block around it, and shadow nothing.
+// no code left are listed with the block around it, and shadow nothing. Scopes follow the
+// language: a Go variable is listed from the line of its declaration on, and in C, C++ and Go one
+// that is yet to be declared does not hide another of its name.
 //
 // The error is [ErrNotFound] if no entry describes a function there. Object files are as for [File.Frames].
 func (f *File) Variables(addr uint64) ([]Variable, error) {
@@ -60,14 +71,52 @@ func (f *File) variablesAt(m *work.Meter, at Address) ([]Variable, error) {
 	if err != nil {
 		return nil, err
 	}
+	return f.variables(found), nil
+}
+
+// Variables returns the parameters and then the locals of a function or an inlined call, those
+// of all its blocks included, but not those of the calls that were inlined into it. Each has
+// Locations in place of Location. For any other entry the error is [ErrNotFound].
+func (e Entry) Variables() ([]Variable, error) {
+	if e.file == nil {
+		return nil, errZeroEntry
+	}
+	return call(e.file, func(m *work.Meter) ([]Variable, error) {
+		function, err := e.read()
+		if err != nil {
+			return nil, err
+		}
+		if !naming.IsFunction(e.tag) {
+			file := function.Unit.Image.File.Name
+			return nil, fmt.Errorf("%s: variables of a %s: %w; it is no function", file, spell.Tag(e.tag), ErrNotFound)
+		}
+		found, err := e.file.locationIndex().FunctionVariables(m, function)
+		if err != nil {
+			return nil, err
+		}
+		return e.file.variables(found), nil
+	})
+}
+
+func (f *File) variables(found []locations.Variable) []Variable {
 	variables := make([]Variable, len(found))
 	for i := range found {
-		from := &found[i]
-		variables[i] = Variable{
-			Name: from.Name, Type: f.entry(from.Type), TypeName: from.TypeName, File: from.File, Line: from.Line,
-			Frame: from.Frame, Parameter: from.Parameter, Shadowed: from.Shadowed,
-			Entry: f.entry(from.Entry), Location: f.location(&from.Location),
-		}
+		variables[i] = f.variable(&found[i])
 	}
-	return variables, nil
+	return variables
+}
+
+func (f *File) variable(from *locations.Variable) Variable {
+	v := Variable{
+		Name: from.Name, Type: f.entry(from.Type), TypeName: from.TypeName, File: from.File, Line: from.Line,
+		Frame: from.Frame, Parameter: from.Parameter, Result: from.Result, Shadowed: from.Shadowed,
+		Entry: f.entry(from.Entry),
+	}
+	if from.Location.Kind != "" {
+		v.Location = f.location(&from.Location)
+	}
+	if from.Locations != nil {
+		v.Locations = f.locationList(from.Locations)
+	}
+	return v
 }

@@ -61,7 +61,11 @@ func variableKind(v *loader.Variable) string {
 }
 
 func printVariable(w *text.Writer, v *loader.Variable) {
-	w.Printf("  %-9s ", variableKind(v))
+	kind := variableKind(v)
+	if v.Result {
+		kind = "result"
+	}
+	w.Printf("  %-9s ", kind)
 	w.Style(text.String)
 	w.Safe([]byte(cmp.Or(v.Name, "<unnamed>")))
 	w.Style(text.Plain)

@@ -37,6 +37,7 @@ func recordVars(w *text.Writer, at loader.Address, frames []loader.Frame, byFram
 func recordVariable(r *text.Record, v *loader.Variable) {
 	r.String("name", v.Name)
 	r.String("kind", variableKind(v))
+	r.Bool("result", v.Result)
 	r.String("type", v.TypeName)
 	r.String("file", v.File)
 	r.Int("line", int64(v.Line))

@@ -63,9 +63,19 @@ const (
 // Those can need each other, so it bounds their nesting too.
 type Steps struct{ taken, depth int }
 
-func (e *Expression) tooLarge(format string, args ...any) error {
-	return fmt.Errorf("%v: %w", e.Errorf(format, args...), work.ErrTooLarge)
+// Enter counts a level of nesting, which Leave ends unless there is an error.
+func (s *Steps) Enter(errorf func(string, ...any) error) error {
+	if s.depth == maxCallDepth {
+		return tooLarge(errorf("expressions need each other more than %d deep, as in a cycle", maxCallDepth))
+	}
+	s.depth++
+	return nil
 }
+
+// Leave undoes Enter.
+func (s *Steps) Leave() { s.depth-- }
+
+func tooLarge(err error) error { return fmt.Errorf("%v: %w", err, work.ErrTooLarge) }
 
 // Number runs an expression that yields an address or a register's value, on a stack that
 // holds the initial values.
@@ -124,17 +134,16 @@ func (s *stack) pop() Value {
 }
 
 func (e *Expression) run(s *stack) error {
-	if e.Steps.depth == maxCallDepth {
-		return e.tooLarge("expressions need each other more than %d deep, as in a cycle", maxCallDepth)
+	if err := e.Steps.Enter(e.Errorf); err != nil {
+		return err
 	}
-	e.Steps.depth++
-	defer func() { e.Steps.depth-- }()
+	defer e.Steps.Leave()
 
 	r := expr.NewReader(e.Code, e.Encoding, e.BigEndian)
 	for r.Next() {
 		e.Steps.taken++
 		if e.Steps.taken > maxSteps {
-			return e.tooLarge("an expression runs more than %d operations, as in a loop", maxSteps)
+			return tooLarge(e.Errorf("an expression runs more than %d operations, as in a loop", maxSteps))
 		}
 		err := e.step(s, &r)
 		switch {
@@ -143,7 +152,7 @@ func (e *Expression) run(s *stack) error {
 		case err != nil:
 			return err
 		case len(s.values) > maxStack:
-			return e.tooLarge("an expression overflows its stack of %d values", maxStack)
+			return tooLarge(e.Errorf("an expression overflows its stack of %d values", maxStack))
 		}
 	}
 	switch {
@@ -295,7 +304,7 @@ func (e *Expression) typed(s *stack, op *expr.Op, unitOffset uint64) (v Value, e
 	if err != nil {
 		return v, err
 	}
-	if t.Size == 0 || t.Size > maxValueSize {
+	if !t.FitsStack() {
 		s.fault = fmt.Sprintf("names a type of %d bytes", t.Size)
 		return v, nil
 	}
@@ -309,7 +318,7 @@ func (e *Expression) typed(s *stack, op *expr.Op, unitOffset uint64) (v Value, e
 	case expr.OpConvert, expr.OpGNUConvert:
 		return convert(s.pop(), t)
 	}
-	return wrap(t, s.pop().bits), nil // DW_OP_reinterpret
+	return s.pop().Reinterpret(t), nil
 }
 
 func (e *Expression) generic() Type { return Type{Size: uint64(e.Encoding.AddrSize)} }

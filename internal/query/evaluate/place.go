@@ -124,7 +124,7 @@ func (e *Expression) source(p *piece, bits uint64, isFloat bool) (data []byte, f
 		// A piece may be wider than the stack. The high bits are certain only if the top one is clear.
 		v := p.value
 		if v.isInteger() && (v.Class != Generic || !v.topBit()) && p.bitSize <= 8*maxValueSize {
-			v = wrap(Type{v.Class, max(v.Size, (p.bitSize+7)/8)}, v.integer())
+			v = Integer(Type{v.Class, max(v.Size, (p.bitSize+7)/8)}, v.integer())
 		}
 		data = v.Bytes(e.BigEndian)
 	case inRegister:

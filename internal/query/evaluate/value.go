@@ -32,6 +32,9 @@ type Type struct {
 // maxValueSize is the most that an operand of one byte can say.
 const maxValueSize = 255
 
+// FitsStack reports whether an operation can have the type.
+func (t Type) FitsStack() bool { return 0 < t.Size && t.Size <= maxValueSize }
+
 func (t Type) width() uint { return 8 * uint(t.Size) }
 
 func (t Type) isInteger() bool { return t.Class <= Unsigned }
@@ -47,15 +50,15 @@ type Value struct {
 
 var one = big.NewInt(1)
 
-// wrap cuts n down to the type, in two's complement.
-func wrap(t Type, n *big.Int) Value {
+// Integer cuts n down to the type, in two's complement.
+func Integer(t Type, n *big.Int) Value {
 	mask := new(big.Int).Lsh(one, t.width())
 	mask.Sub(mask, one)
 	return Value{t, mask.And(n, mask)}
 }
 
 // Number returns the value whose bits are n.
-func Number(t Type, n uint64) Value { return wrap(t, new(big.Int).SetUint64(n)) }
+func Number(t Type, n uint64) Value { return Integer(t, new(big.Int).SetUint64(n)) }
 
 // FromBytes returns the value whose bits are the low ones of data.
 func FromBytes(t Type, data []byte, bigEndian bool) Value {
@@ -63,7 +66,7 @@ func FromBytes(t Type, data []byte, bigEndian bool) Value {
 		data = slices.Clone(data)
 		slices.Reverse(data)
 	}
-	return wrap(t, new(big.Int).SetBytes(data))
+	return Integer(t, new(big.Int).SetBytes(data))
 }
 
 // Bytes returns the value as it would lie in memory.
@@ -80,8 +83,19 @@ func (v Value) Uint64() uint64 {
 	if v.bits == nil {
 		return 0
 	}
-	return wrap(Type{Size: 8}, v.bits).bits.Uint64()
+	return Integer(Type{Size: 8}, v.bits).bits.Uint64()
 }
+
+// Int64 is Uint64 for the number that an integer stands for.
+func (v Value) Int64() int64 {
+	if v.bits == nil {
+		return 0
+	}
+	return int64(Integer(Type{Size: 8}, v.integer()).Uint64())
+}
+
+// Reinterpret returns the value's bits in another type.
+func (v Value) Reinterpret(t Type) Value { return Integer(t, cmp.Or(v.bits, new(big.Int))) }
 
 func (v Value) topBit() bool { return uint(v.bits.BitLen()) == v.width() }
 
@@ -128,11 +142,11 @@ func unary(code expr.Opcode, v Value) (Value, error) {
 	case !v.isInteger():
 		return v, cannot(code)
 	case code == expr.OpAbs:
-		return wrap(v.Type, new(big.Int).Abs(v.integer())), nil
+		return Integer(v.Type, new(big.Int).Abs(v.integer())), nil
 	case code == expr.OpNeg:
-		return wrap(v.Type, new(big.Int).Neg(v.bits)), nil
+		return Integer(v.Type, new(big.Int).Neg(v.bits)), nil
 	}
-	return wrap(v.Type, new(big.Int).Not(v.bits)), nil
+	return Integer(v.Type, new(big.Int).Not(v.bits)), nil
 }
 
 // unify gives two integers one type. The standard asks that they have it, but Clang mixes
@@ -148,7 +162,7 @@ func unify(code expr.Opcode, a, b Value) (Value, Value, bool) {
 	if t.Class == Generic {
 		t = b.Type
 	}
-	x, y := wrap(t, a.integer()), wrap(t, b.integer())
+	x, y := Integer(t, a.integer()), Integer(t, b.integer())
 	switch code {
 	case expr.OpPlus, expr.OpMinus, expr.OpMul, expr.OpAnd, expr.OpOr, expr.OpXor:
 		return x, y, a.Class == Generic || b.Class == Generic || a.Size == b.Size
@@ -190,7 +204,7 @@ func binary(code expr.Opcode, a, b Value) (Value, error) {
 	case expr.OpXor:
 		n.Xor(x, y)
 	}
-	return wrap(a.Type, n), nil
+	return Integer(a.Type, n), nil
 }
 
 func floatBinary(code expr.Opcode, a, b Value) (Value, error) {
@@ -217,11 +231,11 @@ func shift(code expr.Opcode, v, count Value) (Value, error) {
 	}
 	switch code {
 	case expr.OpShl:
-		return wrap(v.Type, new(big.Int).Lsh(v.bits, by)), nil
+		return Integer(v.Type, new(big.Int).Lsh(v.bits, by)), nil
 	case expr.OpShr:
-		return wrap(v.Type, new(big.Int).Rsh(v.bits, by)), nil
+		return Integer(v.Type, new(big.Int).Rsh(v.bits, by)), nil
 	}
-	return wrap(v.Type, new(big.Int).Rsh(v.signed(), by)), nil
+	return Integer(v.Type, new(big.Int).Rsh(v.signed(), by)), nil
 }
 
 func compare(code expr.Opcode, a, b Value) (bool, error) {
@@ -261,7 +275,7 @@ func convert(v Value, t Type) (Value, error) {
 		return fromFloat(t, v.float()), nil
 	case v.isFloat() && t.isInteger() && !math.IsNaN(v.float()) && !math.IsInf(v.float(), 0):
 		n, _ := big.NewFloat(v.float()).Int(nil)
-		return wrap(t, n), nil
+		return Integer(t, n), nil
 	case !v.isInteger():
 		return v, cannot(expr.OpConvert)
 	}
@@ -271,7 +285,7 @@ func convert(v Value, t Type) (Value, error) {
 	}
 	switch {
 	case t.isInteger():
-		return wrap(t, n), nil
+		return Integer(t, n), nil
 	case t.isFloat():
 		return roundTo(t, new(big.Float).SetInt(n)), nil
 	}

@@ -60,7 +60,9 @@ func (a *attribute) single() (Location, error) {
 	case v.Attr != dwarf.AttrConstValue && v.IsExpression():
 		return a.decode(code{v.Bytes, blockOffset(a.holder.Unit, v)})
 	case v.Attr == dwarf.AttrConstValue, v.Class == die.ClassConstant && v.Attr != dwarf.AttrLocation:
-		return a.constant()
+		l, err := a.constant()
+		l.source = a.source(code{})
+		return l, err
 	}
 	return Location{}, a.holder.Errorf("%s has %s, which holds no location", spell.Attr(v.Attr), spell.Form(v.Form))
 }
@@ -76,6 +78,7 @@ func blockOffset(u *program.Unit, v *die.Value) uint64 {
 func (a *attribute) listed(entry *lists.Entry) (Location, error) {
 	l, err := a.decode(code{entry.Expr, entry.ExprOffset})
 	if entry.Kind.IsRange() {
+		l.covers = program.Range{Low: entry.Low, High: entry.High}
 		l.Start.Section, l.Start.Offset = a.space.Unplace(entry.Low)
 		l.End = Address{l.Start.Section, l.Start.Offset + entry.High - entry.Low}
 	}

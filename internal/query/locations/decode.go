@@ -53,6 +53,7 @@ func (a *attribute) decode(c code) (l Location, err error) {
 
 // attach puts the raw expression beside what was made of it.
 func (a *attribute) attach(l *Location, c code) error {
+	l.source = a.source(c)
 	if len(c.bytes) == 0 {
 		return nil
 	}
@@ -67,9 +68,7 @@ func (a *attribute) attach(l *Location, c code) error {
 	return a.baseTypes.err
 }
 
-func registersOf(u *program.Unit) spell.Registers {
-	return spell.RegistersOf(&u.Image.Module.Debug.ELF.FileHeader)
-}
+func registersOf(u *program.Unit) spell.Registers { return u.Image.Module.Debug.Registers() }
 
 // baseTypes names the types of typed operations. The text shows one that is damaged.
 type baseTypes struct {
@@ -133,6 +132,8 @@ func (a *attribute) piece(ops []expr.Op, c code) (p Piece, err error) {
 		a.fitConstant(&p)
 	}
 	err = a.attach(&p.Location, c.slice(ops[0].Offset, last.Offset))
+	from := &p.Location.source
+	from.isPiece, from.bitSize, from.bitOffset = true, p.BitSize, p.BitOffset
 	return p, err
 }
 
@@ -174,6 +175,9 @@ func (a *attribute) simple(ops []expr.Op, c code) (l Location, err error) {
 		return computed, nil
 	}
 	l, rest, err := a.term(ops, c)
+	if l.Kind == Static && isValue && len(rest) > 0 && rest[0].Code == expr.OpDerefSize && rest[0].Args[0] == 1 {
+		computed.placed, computed.isPacked = l.placed, true
+	}
 	addend, ok := a.addend(rest)
 	if err != nil || l.Kind == Computed || !ok || l.Bytes != nil && (len(rest) > 0 || !isValue) {
 		return computed, err
@@ -183,6 +187,7 @@ func (a *attribute) simple(ops []expr.Op, c code) (l Location, err error) {
 		l.IsValue = false
 	case Static:
 		l.Address.Offset += uint64(addend)
+		l.placed += uint64(addend)
 	case Constant:
 		if l.Value += uint64(addend); !isValue {
 			l = Location{Kind: Static, Address: Address{Offset: l.Value & a.holder.Unit.MaxAddress()}}
@@ -197,7 +202,7 @@ func (a *attribute) implicitPointer(op *expr.Op) (Location, error) {
 	if op.Args[0] == 0 { // GCC leaves it to a relocation, which no split file has
 		return Location{Kind: ImplicitPointer, Offset: int64(op.Args[1])}, nil
 	}
-	target, err := a.holder.Unit.Follow(&die.Value{Class: die.ClassInfoRef, Offset: a.holder.Offset, Uint: op.Args[0]})
+	target, err := a.follow(die.ClassInfoRef, op.Args[0])
 	if err != nil {
 		return Location{}, err
 	}
@@ -206,6 +211,10 @@ func (a *attribute) implicitPointer(op *expr.Op) (Location, error) {
 		return Location{}, err
 	}
 	return Location{Kind: ImplicitPointer, Target: target, TargetName: string(name), Offset: int64(op.Args[1])}, a.spend(len(name))
+}
+
+func isThreadLocal(code expr.Opcode) bool {
+	return code == expr.OpFormTLSAddress || code == expr.OpGNUPushTLSAddress
 }
 
 func cutLast(ops []expr.Op, code expr.Opcode) ([]expr.Op, bool) {
@@ -245,7 +254,7 @@ func (a *attribute) term(ops []expr.Op, c code) (l Location, rest []expr.Op, err
 	switch {
 	case !known:
 		return Location{Kind: Computed}, nil, err
-	case len(rest) > 0 && (rest[0].Code == expr.OpFormTLSAddress || rest[0].Code == expr.OpGNUPushTLSAddress):
+	case len(rest) > 0 && isThreadLocal(rest[0].Code):
 		return a.threadLocal(number), rest[1:], nil
 	case isAddress:
 		l, err = a.static(from)

@@ -1,13 +1,13 @@
 package locations
 
 import (
-	"cmp"
 	"debug/dwarf"
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
 	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
 )
 
@@ -34,22 +34,41 @@ var cursors = sync.Pool{New: func() any { return new(unwind.Cursor) }}
 type stackFrame struct {
 	*query
 	function program.Entry
+	start    uint64 // of the function, if it has live code
 	point
+	frames    []addresses.Frame // once a position is needed
 	base, cfa *Location
 	hasCFA    bool // cfa has been looked for
 }
 
 func (q *query) newStackFrame(function program.Entry, addr uint64) (*stackFrame, error) {
-	ranges, err := q.space.AppendRanges(q.meter, nil, function)
-	return &stackFrame{query: q, function: function, point: point{addr, len(ranges) > 0 && ranges[0].Low == addr}}, err
+	start, ok, err := q.addresses.Start(q.meter, function)
+	return &stackFrame{query: q, function: function, start: start, point: point{addr, ok && start == addr}}, err
+}
+
+// maxPointerDepth bounds implicit pointers to implicit pointers, which can form a cycle.
+const maxPointerDepth = 4
+
+// locate returns where a variable is, with its bases. depth counts the implicit pointers that led to it.
+func (f *stackFrame) locate(e program.Entry, depth int) (Location, error) {
+	l, err := f.at(e, dwarf.AttrLocation, f.point)
+	if err == nil {
+		err = f.resolve(&l, depth)
+	}
+	return l, err
 }
 
 // resolve sets the Base of l and of its pieces.
-func (f *stackFrame) resolve(l *Location) (err error) {
-	for i := range l.Pieces {
-		err = cmp.Or(err, f.resolve(&l.Pieces[i].Location))
+func (f *stackFrame) resolve(l *Location, depth int) (err error) {
+	for i := 0; i < len(l.Pieces) && err == nil; i++ {
+		err = f.resolve(&l.Pieces[i].Location, depth)
 	}
 	switch l.Kind {
+	case ImplicitPointer:
+		if l.Target.Valid() && depth < maxPointerDepth {
+			l.Base = new(Location)
+			*l.Base, err = f.locate(l.Target, depth+1)
+		}
 	case FrameOffset:
 		if f.base == nil {
 			err = f.findBase()
@@ -74,7 +93,7 @@ func (f *stackFrame) findBase() error {
 	case Register: // the frame base is what the register holds
 		base.Kind = RegisterOffset
 	case CFAOffset:
-		return f.resolve(&base)
+		return f.resolve(&base, 0)
 	}
 	return err
 }

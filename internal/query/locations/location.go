@@ -57,6 +57,13 @@ type Location struct {
 
 	Expression []byte
 	Operations string
+
+	source source
+	covers program.Range // Start and End, placed
+	placed uint64        // Address
+	// isPacked says that the value is computed from the byte at placed: Clang shrinks a static
+	// variable that takes only two values.
+	isPacked bool
 }
 
 // A Piece is a part of an object.
@@ -72,6 +79,8 @@ type Index struct {
 	unwinding *unwind.Index
 	model     *types.Model
 	statics   work.Keyed[*program.Module, map[program.Key]program.Key] // by identity
+	recent    recentLocals
+	data      work.Lazy[*dataIndex]
 }
 
 // New returns the index of a program. It reads nothing yet.

@@ -51,6 +51,11 @@ func isVariable(tag dwarf.Tag) bool {
 	return tag == dwarf.TagVariable || tag == dwarf.TagFormalParameter || tag == dwarf.TagConstant
 }
 
+// isGroup reports whether entries of a tag hold variables of the scope around them.
+func isGroup(tag dwarf.Tag) bool {
+	return tag == die.TagGNUFormalParameterPack || tag == dwarf.TagCommonDwarfBlock || tag == dwarf.TagCommonInclusion
+}
+
 func hasCode(e program.Entry) bool { return e.Has(dwarf.AttrLowpc) || e.Has(dwarf.AttrRanges) }
 
 // identityOf returns what all instances of a variable or block share: the last of its abstract origins, or else itself.
@@ -60,7 +65,7 @@ func identityOf(e program.Entry) (identity program.Key, err error) {
 	return e.Key(), err
 }
 
-// walk visits the variables, blocks and packs under scope. It enters those for which visit returns true.
+// walk visits the variables, blocks and groups under scope. It enters those for which visit returns true.
 func (q *query) walk(scope program.Entry, visit func(e, parent program.Entry) (enter bool, err error)) error {
 	if !scope.Abbrev.Children {
 		return nil
@@ -75,7 +80,7 @@ func (q *query) walk(scope program.Entry, visit func(e, parent program.Entry) (e
 			continue
 		}
 		e, enter := program.Entry{Entry: w.Entry, Unit: scope.Unit}, false
-		if tag := e.Tag(); isVariable(tag) || naming.IsBlock(tag) || tag == die.TagGNUFormalParameterPack {
+		if tag := e.Tag(); isVariable(tag) || naming.IsBlock(tag) || isGroup(tag) {
 			if enter, err = visit(e, open[len(open)-1]); err != nil {
 				return err
 			}
@@ -149,7 +154,7 @@ func (c *call) abstractScopes(scope program.Entry, own []declared) ([]program.En
 	return []program.Entry{parent}, nil
 }
 
-// variablesIn lists the variables of scope, with those of its packs and of its blocks without code.
+// variablesIn lists the variables of scope, with those of its groups and of its blocks without code.
 // It passes over the blocks for which skip returns true.
 func (c *call) variablesIn(scope program.Entry, skip func(block program.Entry) (bool, error)) (found []declared, err error) {
 	err = c.walk(scope, func(e, parent program.Entry) (bool, error) {
@@ -171,6 +176,17 @@ func (c *call) variablesIn(scope program.Entry, skip func(block program.Entry) (
 			}
 			skipped, err := skip(e)
 			return !skipped, err
+		case e.Tag() == dwarf.TagCommonInclusion:
+			block, err := e.Ref(dwarf.AttrCommonRef)
+			if err != nil || block.Tag() != dwarf.TagCommonDwarfBlock {
+				return false, err
+			}
+			return false, c.walk(block, func(member, _ program.Entry) (bool, error) {
+				if isVariable(member.Tag()) {
+					found = append(found, declared{entry: member, identity: member.Key()})
+				}
+				return false, c.spend(locationCost)
+			})
 		}
 		return true, nil
 	})

@@ -50,14 +50,15 @@ func (a *attribute) static(s slot) (Location, error) {
 		if !kept {
 			return Location{Kind: OptimizedOut}, err
 		}
-		return Location{Kind: Static, Address: Address{Offset: s.value}}, nil
+		return Location{Kind: Static, Address: Address{Offset: s.value}, placed: s.value}, nil
 	}
 	base, ok := s.base()
 	section, _ := a.space.Unplace(base)
 	if !ok || section == "" { // another file defines the symbol, or it is a common one
 		return Location{Kind: Computed}, nil
 	}
-	return Location{Kind: Static, Address: Address{section, (s.value - base) & a.holder.Unit.MaxAddress()}}, nil
+	offset := (s.value - base) & a.holder.Unit.MaxAddress()
+	return Location{Kind: Static, Address: Address{section, offset}, placed: s.value}, nil
 }
 
 // asStored returns a copy of c in which addresses count from their sections, as in the file.

@@ -1,162 +1,221 @@
 package locations
 
 import (
-	"context"
 	"debug/dwarf"
-	"math"
-	"strings"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// A Variable is a parameter or a local at one address.
-type Variable struct {
+// A Declaration is what holds for a variable at any address.
+type Declaration struct {
 	Name, TypeName, File string
 	Line                 int
-	Frame                int
-	Parameter, Shadowed  bool
+	Parameter, Result    bool
 	Entry, Type          program.Entry
-	Location             Location
+}
+
+// A Variable is a Declaration with where it lives.
+type Variable struct {
+	*Declaration
+	Frame     int
+	Shadowed  bool
+	Location  Location
+	Locations []Location // only from FunctionVariables
 }
 
 // Variables returns the variables in scope at a placed address, innermost first. It returns
 // false if no entry describes a function there.
 func (x *Index) Variables(m *work.Meter, addr uint64) (all []Variable, ok bool, err error) {
-	scopes, err := x.addresses.Scopes(x.addresses.Program().Meter(context.Background()), addr)
+	scopes, err := x.addresses.Scopes(m, addr)
 	if len(scopes) == 0 {
 		return nil, false, err
 	}
 	q := x.query(m)
+	calls, count, err := q.callsOf(scopes)
+	if err != nil {
+		return nil, true, err
+	}
 	stack, err := q.newStackFrame(scopes[0], addr)
-	for frame, end := 0, len(scopes); end > 0 && err == nil; frame++ {
+	all = make([]Variable, 0, count)
+	for frame := 0; frame < len(calls) && err == nil; frame++ {
+		all, err = stack.appendVisible(all, calls[frame], frame)
+	}
+	return all, true, err
+}
+
+// callsOf cuts scopes into calls, and returns the locals of each, innermost first, and their number.
+func (q *query) callsOf(scopes []program.Entry) (calls []*locals, count int, err error) {
+	for end := len(scopes); end > 0; {
 		start := end - 1
 		for start > 0 && naming.IsBlock(scopes[start].Tag()) {
 			start--
 		}
-		first := len(all)
-		all, err = stack.appendCall(all, &call{query: q, scopes: scopes[start:end]})
-		for i := first; i < len(all); i++ {
-			all[i].Frame = frame
+		found, err := q.localsOf(scopes[start:end])
+		if err != nil {
+			return nil, 0, err
 		}
-		end = start
+		calls, count, end = append(calls, found), count+len(found.list), start
 	}
-	if err != nil {
-		return nil, true, err
-	}
-	return all, true, nil
+	return calls, count, nil
 }
 
-func (f *stackFrame) appendCall(all []Variable, c *call) ([]Variable, error) {
-	innermost := map[string]int{} // the scope in which each name is visible
-	listed := map[signature]bool{}
-	var strays []int
-	for i := len(c.scopes) - 1; i >= 0; i-- {
-		found, err := c.variablesOf(i)
+// localsOf returns the variables of a call and of its blocks down to the last of scopes.
+func (q *query) localsOf(scopes []program.Entry) (*locals, error) {
+	innermost := scopes[len(scopes)-1].Key()
+	if known := q.recent.get(innermost); known != nil {
+		return known, nil
+	}
+	c, found := &call{query: q, scopes: scopes}, &locals{language: q.types.Language(scopes[0])}
+	for i := len(scopes) - 1; i >= 0; i-- {
+		var err error
+		found.list, err = c.appendLocals(found.list, i)
 		if err != nil {
 			return nil, err
 		}
-		for _, d := range found {
-			v, ok, err := f.describe(d)
-			if err != nil {
-				return nil, err
-			}
-			id := signature{v.Name, uint64(v.Line)}
-			switch scope, seen := innermost[sourceName(&v)]; {
-			case !ok:
-				continue
-			case d.stray && listed[id] && v.Location.Kind == OptimizedOut:
-				continue // a macro can leave dozens of these
-			case d.stray:
-				strays = append(strays, len(all))
-			case seen:
-				v.Shadowed = scope != i // the parameters of a pack share one name
-			case v.Name != "":
-				innermost[sourceName(&v)] = i
-			}
-			all, listed[id] = append(all, v), true
+	}
+	if err := q.types.Err(); err != nil {
+		return nil, err
+	}
+	found.markRivals()
+	q.recent.put(innermost, found)
+	return found, nil
+}
+
+// appendLocals describes the variables of scopes[i].
+func (c *call) appendLocals(list []local, i int) ([]local, error) {
+	found, err := c.variablesOf(i)
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range found {
+		v, ok, err := c.describeLocal(d)
+		if err != nil {
+			return nil, err
+		}
+		if ok {
+			list = append(list, local{Declaration: v, scope: c.scopes[i], depth: i, stray: d.stray})
 		}
 	}
-	// A variable that may not be in scope must not hide one that is.
-	for _, i := range strays {
-		_, all[i].Shadowed = innermost[sourceName(&all[i])]
+	return list, nil
+}
+
+// describeLocal returns false for what is no variable of the source: a local without a name, or
+// the declaration of a variable that lives elsewhere.
+func (c *call) describeLocal(d declared) (v Declaration, ok bool, err error) {
+	e := d.entry
+	v = Declaration{Entry: e, Parameter: e.Tag() == dwarf.TagFormalParameter}
+	name, err := e.Name()
+	if name == nil && err == nil {
+		name, err = d.pack.Name()
+	}
+	if err != nil || len(name) == 0 && !v.Parameter {
+		return v, false, err
+	}
+	holder, err := e.Holder(dwarf.AttrLocation, dwarf.AttrConstValue, dwarf.AttrDeclaration)
+	if err != nil || isDeclaration(holder) {
+		return v, false, err
+	}
+	v.Name, v.Result = string(name), v.Parameter && c.types.IsResult(e)
+	if err := c.describe(&v, d.pack); err != nil {
+		return v, false, err
+	}
+	if holder.Valid() || v.Parameter {
+		return v, true, nil
+	}
+	located, err := c.staticInstance(c.scopes[0].Unit, d.identity)
+	if located.Valid() {
+		v.Entry = located
+	}
+	return v, true, err
+}
+
+func isDeclaration(e program.Entry) bool {
+	return e.Flag(dwarf.AttrDeclaration) && !e.Has(dwarf.AttrLocation) && !e.Has(dwarf.AttrConstValue)
+}
+
+// describe fills in the type and position of v.Entry. A parameter may have the position of its pack.
+func (q *query) describe(v *Declaration, pack program.Entry) error {
+	v.Type = q.types.TypeOf(v.Entry)
+	v.TypeName = q.types.Spell(v.Type)
+	if err := q.types.Err(); err != nil {
+		return err
+	}
+	at, err := v.Entry.Position()
+	if err == nil && at.Line == 0 && pack.Valid() {
+		at, err = pack.Position()
+	}
+	if err != nil {
+		return err
+	}
+	v.File, v.Line = at.File, at.Line
+	return q.spend(v.size())
+}
+
+// size is about the memory that the declaration takes.
+func (v *Declaration) size() int {
+	const fields = 256
+	return fields + len(v.Name) + len(v.TypeName) + len(v.File)
+}
+
+// FunctionVariables returns the variables of a subprogram or an inlined subroutine, those of all its
+// blocks included, each with all of its locations.
+func (x *Index) FunctionVariables(m *work.Meter, function program.Entry) ([]Variable, error) {
+	q := x.query(m)
+	c := &call{query: q, scopes: []program.Entry{function}}
+	list, err := c.appendLocals(nil, 0)
+	if err != nil {
+		return nil, err
+	}
+	err = q.walk(function, func(e, _ program.Entry) (enter bool, err error) {
+		if naming.IsBlock(e.Tag()) && hasCode(e) {
+			c.scopes = append(c.scopes[:1], e)
+			list, err = c.appendLocals(list, 1)
+		}
+		return true, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	all := make([]Variable, len(list))
+	for i := range list {
+		all[i].Declaration = &list[i].Declaration
+		all[i].Locations, _, err = q.all(list[i].Entry, dwarf.AttrLocation)
+		if err != nil {
+			return nil, err
+		}
 	}
 	return all, nil
 }
 
-// sourceName undoes Go's way of naming a variable that has moved to the heap.
-func sourceName(v *Variable) string { return strings.TrimPrefix(v.Name, "&") }
-
-// describe returns false for what is no variable of the source: a local without a name, or
-// the declaration of a variable that lives elsewhere.
-func (f *stackFrame) describe(d declared) (v Variable, ok bool, err error) {
-	e := d.entry
-	v = Variable{Entry: e, Parameter: e.Tag() == dwarf.TagFormalParameter}
-	if v.Name, err = nameOf(d); err != nil || v.Name == "" && !v.Parameter {
-		return v, false, err
-	}
-	holder, err := e.Holder(dwarf.AttrLocation, dwarf.AttrConstValue, dwarf.AttrDeclaration)
-	if err != nil || holder.Flag(dwarf.AttrDeclaration) && !holder.Has(dwarf.AttrLocation) && !holder.Has(dwarf.AttrConstValue) {
-		return v, false, err
-	}
-	if !holder.Valid() && !v.Parameter {
-		located, err := f.staticInstance(f.function.Unit, d.identity)
-		if err != nil {
-			return v, false, err
-		}
-		if located.Valid() {
-			v.Entry = located
-		}
-	}
-	v.Type = f.types.TypeOf(e)
-	v.TypeName = f.types.Spell(v.Type)
-	if err := f.types.Err(); err != nil {
-		return v, false, err
-	}
-	if v.File, v.Line, err = declaredAt(e); err == nil && v.Line == 0 && d.pack.Valid() {
-		v.File, v.Line, err = declaredAt(d.pack)
-	}
-	if err != nil {
-		return v, false, err
-	}
-	if v.Location, err = f.at(v.Entry, dwarf.AttrLocation, f.point); err != nil {
-		return v, false, err
-	}
-	if err = f.resolve(&v.Location); err != nil {
-		return v, false, err
-	}
-	return v, true, f.spend(len(v.Name) + len(v.TypeName) + len(v.File))
+// recentLocals remembers the locals of calls by their innermost block. Names, types and positions
+// cost many times what locations do, and a profiler asks about the same few functions.
+type recentLocals struct {
+	mu      sync.RWMutex
+	byScope map[program.Key]*locals
+	size    int
 }
 
-func nameOf(d declared) (string, error) {
-	name, err := d.entry.Name()
-	if name == nil && err == nil {
-		name, err = d.pack.Name()
-	}
-	return string(name), err
+// maxRecentLocals is the size in bytes at which they are all forgotten.
+const maxRecentLocals = 64 << 20
+
+func (r *recentLocals) get(scope program.Key) *locals {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.byScope[scope]
 }
 
-// declaredAt returns where e is declared. An origin's file number counts in that origin's unit.
-func declaredAt(e program.Entry) (file string, line int, err error) {
-	holder, err := e.Holder(dwarf.AttrDeclLine)
-	if err != nil {
-		return "", 0, err
+func (r *recentLocals) put(scope program.Key, found *locals) {
+	size := work.EntryCost
+	for i := range found.list {
+		size += found.list[i].size()
 	}
-	number, _ := holder.Constant(dwarf.AttrDeclLine)
-	line = int(min(number, math.MaxInt32))
-	if holder, err = e.Holder(dwarf.AttrDeclFile); !holder.Valid() {
-		return "", line, err
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byScope == nil || r.size+size > maxRecentLocals {
+		r.byScope, r.size = map[program.Key]*locals{}, 0
 	}
-	table, err := holder.Unit.Lines()
-	if table == nil {
-		return "", line, err
-	}
-	dir, err := holder.Unit.CompDir()
-	if number, ok := holder.Constant(dwarf.AttrDeclFile); ok {
-		if path, ok := table.Path(number, dir); ok {
-			file = path
-		}
-	}
-	return file, line, err
+	r.byScope[scope], r.size = found, r.size+size
 }

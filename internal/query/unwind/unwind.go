@@ -62,7 +62,7 @@ func (x *Index) Warm(module *space.Module) *Table {
 }
 
 func readTable(m *work.Meter, module *space.Module) (*Table, error) {
-	t := &Table{Module: module, Registers: spell.RegistersOf(&module.Debug.ELF.FileHeader)}
+	t := &Table{Module: module, Registers: module.Debug.Registers()}
 	for _, section := range []*object.Section{module.File.Section(".eh_frame"), module.Debug.Section(".debug_frame")} {
 		err := t.add(m, section)
 		if work.IsTransient(err) {
@@ -118,11 +118,11 @@ func (t *Table) addEntry(m *work.Meter, section *cfi.Table, record cfi.Record) e
 		return err
 	}
 	covered := program.Range{Low: fde.Start, High: fde.End}
-	live := t.MayBeCode(covered.Low)
+	live, err := t.KeepsBare(covered)
 	if live {
 		t.entries = append(t.entries, entry{t.CodeRange(covered), section, record.Offset})
 	}
-	return cmp.Or(err, m.Err())
+	return work.Graver(err, m.Err())
 }
 
 // Empty reports whether the module describes no frame at all.
