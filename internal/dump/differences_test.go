@@ -139,5 +139,8 @@ func TestRareMachinesAreRelocated(t *testing.T) {
 		if want := fmt.Sprintf("0x%0*x", 8*int(f.Class), g.Value); got != want || g.Value == 0 {
 			t.Errorf("%s: g is at %q, but the symbol table says %s", target, got, want)
 		}
+		if target != "ve" { // which the reference cannot relocate
+			compare(t, path, entries.Options{})
+		}
 	}
 }

@@ -86,6 +86,9 @@ var (
 	lanai = registerSet(
 		"R{0-31}",
 		"r{0-31}")
+	amdgcn = registerSet(
+		"1:EXEC_LO_LO16 16:PC_REG EXEC 32:SGPR{0-63}_LO16 1088:SGPR{64-105}_LO16 2560:VGPR{0-255}_LO16 3072:AGPR{0-255}_LO16",
+		"1:exec_lo 16:pc exec 32:s{0-63} 1088:s{64-105} 1536:v{0-255} 2048:a{0-255} 2560:v{0-255} 3072:a{0-255}")
 	ve = registerSet(
 		"SX{0-63} V{0-63} VM{0-15}",
 		"s{0-63} v{0-63} vm{0-15}")

@@ -56,6 +56,8 @@ func AppendUint(b []byte, v uint64) []byte {
 		return append(b, '0'+byte(v/10), '0'+byte(v%10))
 	case v < 1000:
 		return append(b, '0'+byte(v/100), '0'+byte(v/10%10), '0'+byte(v%10))
+	case v < 10000: // as most line numbers are
+		return append(b, '0'+byte(v/1000), '0'+byte(v/100%10), '0'+byte(v/10%10), '0'+byte(v%10))
 	}
 	return strconv.AppendUint(b, v, 10)
 }

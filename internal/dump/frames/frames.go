@@ -22,6 +22,7 @@ type Source struct {
 	Address uint64        // the section's, for PC-relative pointers
 	EH      bool          // it has the format of .eh_frame
 	Header  *elf.FileHeader
+	Flags   uint32 // e_flags
 }
 
 type dumper struct {
@@ -40,7 +41,7 @@ func Dump(m *work.Meter, w *text.Writer, src Source, offset *uint64, verbose boo
 		Source:  src,
 		w:       w,
 		table:   cfi.NewTable(src.Section, src.Address, src.EH, src.Header),
-		printer: exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOf(src.Header), Verbose: verbose},
+		printer: exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOfABI(src.Header, src.Flags), Verbose: verbose},
 		meter:   m,
 	}
 	if offset == nil {

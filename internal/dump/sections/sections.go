@@ -194,7 +194,7 @@ func (d *dumper) printTypes() { d.request.Units(d.image, d.image.Types, d.offset
 
 func (d *dumper) printFrames(s *wire.Section) {
 	file := d.source.File
-	src := frames.Source{Section: s, EH: d.source.Name == ".eh_frame", Header: &file.ELF.FileHeader}
+	src := frames.Source{Section: s, EH: d.source.Name == ".eh_frame", Header: &file.ELF.FileHeader, Flags: file.Flags}
 	if len(d.source.Pieces) > 0 {
 		src.Address = d.source.Pieces[0].Header.Addr
 	}
