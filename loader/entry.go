@@ -1,11 +1,15 @@
 package loader
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"errors"
 	"fmt"
+	"iter"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // An Entry is a handle on one debugging information entry. The zero Entry stands for none.
@@ -33,19 +37,135 @@ func (e Entry) read() (program.Entry, error) {
 	return e.key.Unit.EntryAt(e.key.Offset)
 }
 
+// callOn is call for a method of an Entry.
+func callOn[T any](e Entry, body func(*work.Meter, program.Entry) (T, error)) (none T, _ error) {
+	if e.file == nil {
+		return none, errZeroEntry
+	}
+	return call(e.file, func(m *work.Meter) (T, error) {
+		entry, err := e.read()
+		if err != nil {
+			return none, err
+		}
+		return body(m, entry)
+	})
+}
+
 // Tag returns the entry's tag, or 0 for the zero Entry.
 func (e Entry) Tag() dwarf.Tag { return e.tag }
+
+// Parent returns the entry that holds e, or the zero Entry for the root of a unit.
+func (e Entry) Parent() (Entry, error) {
+	return callOn(e, func(_ *work.Meter, entry program.Entry) (Entry, error) {
+		parent, err := entry.Parent()
+		return e.file.entry(parent), err
+	})
+}
+
+// Children visits the entry's own children. An error comes last.
+func (e Entry) Children() iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for next, more := uint64(0), true; more; {
+			batch, err := callOn(e, func(_ *work.Meter, entry program.Entry) (childBatch, error) {
+				return e.file.children(entry, next)
+			})
+			for _, child := range batch.entries {
+				if !yield(child, nil) {
+					return
+				}
+			}
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			next, more = batch.next, batch.next != 0
+		}
+	}
+}
+
+type childBatch struct {
+	entries []Entry
+	next    uint64 // the offset of the next child, or 0
+}
+
+// children reads a few, from the first or from an offset, so that a caller who stops early pays for few.
+func (f *File) children(parent program.Entry, from uint64) (batch childBatch, err error) {
+	const batchSize = 64
+	if !parent.Abbrev.Children {
+		return batch, nil
+	}
+	w, err := parent.Unit.WalkFrom(cmp.Or(from, parent.End))
+	if err != nil {
+		return batch, err
+	}
+	for w.Next() && w.Abbrev != nil {
+		if len(batch.entries) == batchSize {
+			batch.next = w.Offset
+			break
+		}
+		batch.entries = append(batch.entries, f.entry(program.Entry{Entry: w.Entry, Unit: parent.Unit}))
+		w.SkipChildren()
+	}
+	return batch, w.Err()
+}
+
+// Unit returns the unit that holds the entry.
+func (e Entry) Unit() (Unit, error) {
+	return callOn(e, func(_ *work.Meter, entry program.Entry) (Unit, error) { return e.file.describe(entry.Unit) })
+}
+
+// Ranges returns the code of a unit's root, a function, an inlined call or a block. It leaves out
+// empty ranges, and code that the linker dropped.
+func (e Entry) Ranges() ([]Range, error) {
+	return callOn(e, func(m *work.Meter, entry program.Entry) ([]Range, error) {
+		ranges, err := e.file.space().AppendRanges(m, nil, entry)
+		if err != nil {
+			return nil, err
+		}
+		return e.file.ranges(ranges), nil
+	})
+}
+
+// A Position is a place in the source. What is not recorded is zero.
+type Position struct {
+	File         string
+	Line, Column int
+}
+
+// Position returns where the entry is declared, looking through origins and specifications.
+func (e Entry) Position() (Position, error) {
+	return callOn(e, func(_ *work.Meter, entry program.Entry) (Position, error) {
+		position, err := entry.Position()
+		if err != nil {
+			return Position{}, err
+		}
+		return Position(position), nil
+	})
+}
+
+// Declaration returns the declaration of a function, variable, constant, parameter, member, typedef
+// or enumerator in the language of its unit, without a body or a semicolon:
+//
+//	int scale(const struct config *c, int by)
+//	func main.read(name string) (n int, err error)
+//
+// For another type it is the type's name, and for any other entry "".
+func (e Entry) Declaration() (string, error) {
+	return askTypes(e, func(r *types.Reader, entry program.Entry) string { return r.Declare(entry) })
+}
 
 // TypeBySignature returns the type that the type unit with that signature defines.
 // The error is [ErrNotFound] if there is no such unit.
 func (f *File) TypeBySignature(signature uint64) (Entry, error) {
-	u, err := f.placed.TypeUnit(signature)
-	if err != nil {
-		return Entry{}, public(err)
-	}
-	if u == nil {
-		return Entry{}, fmt.Errorf("%s: type unit with signature %#016x: %w", f.placed.Name, signature, ErrNotFound)
-	}
-	e, err := u.TypeEntry()
-	return f.entry(e), public(err)
+	return call(f, func(*work.Meter) (Entry, error) {
+		u, err := f.placed.TypeUnit(signature)
+		if u == nil && err == nil {
+			err = fmt.Errorf("%s: type unit with signature %#016x: %w", f.placed.Name, signature, ErrNotFound)
+		}
+		if u == nil {
+			return Entry{}, err
+		}
+		e, err := u.TypeEntry()
+		return f.entry(e), err
+	})
 }

@@ -3,6 +3,7 @@ package loader
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"math/big"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
@@ -17,13 +18,16 @@ const Unknown = -1
 
 // A Layout describes one definition of a struct, class, union or enum.
 type Layout struct {
-	Entry       Entry
-	Name        string // qualified; for a type with no name, that of the typedef that led to it
-	Kind        string // "struct", "class", "union" or "enum"
-	Size        int64  // in bytes, or Unknown
-	Members     []Member
-	Variants    []Variant
-	Enumerators []Enumerator
+	Entry Entry
+	Name  string // qualified; for a type with no name, that of the typedef that led to it
+	Kind  string // "struct", "class", "union" or "enum"
+	Size  int64  // in bytes, or Unknown
+	// Holes and Padding are the bytes that no member touches, between members and after the last.
+	// Those inside a member are its own. They are Unknown if the place of a member is.
+	Holes, Padding int64
+	Members        []Member
+	Variants       []Variant
+	Enumerators    []Enumerator
 }
 
 // A MemberKind says what a [Member] is.
@@ -40,9 +44,13 @@ const (
 //
 // Offsets count from the start of the outermost type, as DW_AT_data_bit_offset does, in every
 // version and byte order. Any number may be [Unknown], as the offsets in a virtual base are.
+//
+// An element of an array has the Entry and Name of the array, and its own type and place. A row of
+// an array of several dimensions has no type of its own, so there Type is the whole array's.
 type Member struct {
 	Entry       Entry
 	Name        string // empty for a base and an anonymous member
+	Path        string // "ch[2].gain", in the answer to a path or an offset; otherwise empty
 	Kind        MemberKind
 	Type        Entry
 	TypeName    string // "char[4]"
@@ -53,6 +61,7 @@ type Member struct {
 	BitOffset int64
 	BitSize   int64 // a bit-field's width, and otherwise 8 times Size
 	BitField  bool
+	Gap       int64 // the bits just before it that no member touches
 
 	Dimensions []Dimension // of an array, outermost first
 
@@ -88,13 +97,40 @@ type Enumerator struct {
 	Value *big.Int
 }
 
+// A HoleError says that no member of a type holds a byte. It matches [ErrNotFound].
+type HoleError struct {
+	Type   string
+	Offset int64
+	// Before and After are the paths of the members on either side. After is empty in the
+	// padding at the end, and Before ahead of the first member.
+	Before, After string
+}
+
+func (e *HoleError) Error() string {
+	where := fmt.Sprintf("a hole between %q and %q", e.Before, e.After)
+	switch {
+	case e.Before == "" && e.After == "":
+		where = "no member"
+	case e.After == "":
+		where = fmt.Sprintf("the padding after %q", e.Before)
+	case e.Before == "":
+		where = fmt.Sprintf("a hole before %q", e.After)
+	}
+	return fmt.Sprintf("offset %d of %q lies in %s", e.Offset, e.Type, where)
+}
+
+// Is reports whether target is [ErrNotFound].
+func (e *HoleError) Is(target error) bool { return target == ErrNotFound }
+
 type typeState struct {
 	model   work.Lazy[*types.Model]
 	layouts work.Lazy[*layout.Reader]
 }
 
 func (f *File) typeModel() *types.Model {
-	model, _ := f.model.Get(func() (*types.Model, error) { return types.NewModel(f.placed, f.typesNamed), nil })
+	model, _ := f.model.Get(func() (*types.Model, error) { // it cannot fail
+		return types.NewModel(f.placed, f.base.typesNamed), nil
+	})
 	return model
 }
 
@@ -103,7 +139,9 @@ func (f *File) typesNamed(_ *work.Meter, name string) ([]program.Entry, error) {
 }
 
 func (f *File) layoutReader() *layout.Reader {
-	r, _ := f.layouts.Get(func() (*layout.Reader, error) { return layout.NewReader(f.placed, f.nameIndex()), nil })
+	r, _ := f.layouts.Get(func() (*layout.Reader, error) { // it cannot fail
+		return layout.NewReader(f.placed, f.typeModel(), f.nameIndex()), nil
+	})
 	return r
 }
 
@@ -112,15 +150,13 @@ func (f *File) layoutReader() *layout.Reader {
 // definition in any unit; it is an error if there are several that differ. The error is
 // [ErrNotFound] if there is none, or if the type is of another kind.
 func (e Entry) Layout() (*Layout, error) {
-	entry, err := e.read()
-	if err != nil {
-		return nil, public(err)
-	}
-	l, err := e.file.layoutReader().Of(entry)
-	if err != nil {
-		return nil, e.file.layoutError(err)
-	}
-	return e.file.layout(l), nil
+	return callOn(e, func(m *work.Meter, entry program.Entry) (*Layout, error) {
+		l, err := e.file.layoutReader().Of(m, entry)
+		if err != nil {
+			return nil, e.file.layoutError(err)
+		}
+		return e.file.layout(l), nil
+	})
 }
 
 // Layouts returns each distinct definition of the types with a name; the copies that many units
@@ -128,38 +164,93 @@ func (e Entry) Layout() (*Layout, error) {
 // The error is [ErrNotFound] if there is none. If a unit is damaged, the layouts in the others
 // are returned with the error.
 func (f *File) Layouts(name string) ([]*Layout, error) {
-	found, err := f.layoutReader().Named(name)
-	var layouts []*Layout
-	for _, l := range found {
-		layouts = append(layouts, f.layout(l))
-	}
-	return layouts, f.layoutError(err)
+	return call(f, func(m *work.Meter) ([]*Layout, error) {
+		found, err := f.layoutReader().Named(m, name)
+		return f.layoutList(found), f.layoutError(err)
+	})
 }
 
-// MembersAt returns the member at a path such as "Packet.at.y", which starts with a name for
-// [File.Layouts]. The path leads through anonymous members and base classes unasked, and may name
-// a base or a variant; it follows no pointer. There is one result, unless definitions of the
+// LayoutsMatching visits each distinct definition whose qualified name match accepts, or all if
+// match is nil, in the order of the units. A definition without a name goes by that of its
+// typedef. The others are not laid out. Errors are as for [File.Types].
+//
+// match is called from other goroutines, but by one at a time.
+func (f *File) LayoutsMatching(match func(name string) bool) iter.Seq2[*Layout, error] {
+	return survey(f, func(s *layout.Survey) ([]*Layout, error) {
+		found, err := s.Layouts(match)
+		return f.layoutList(found), err
+	})
+}
+
+// MembersAt returns the member at a path such as "Packet.at[2].y", which starts with a name for
+// [File.Layouts] and goes on as for [Type.Member]. There is one result, unless definitions of the
 // type disagree on the member. The error is [ErrNotFound] if none has it.
 func (f *File) MembersAt(path string) ([]Member, error) {
-	found, err := f.layoutReader().Members(path)
+	return call(f, func(m *work.Meter) ([]Member, error) {
+		found, err := f.layoutReader().Members(m, path)
+		return f.members(found), f.layoutError(err)
+	})
+}
+
+// Member returns the member at a path such as "at[2].y", or "[2].y" in an array. The path leads
+// through anonymous members, base classes and Go's embedded fields unasked, and may name a base or
+// a variant; it follows no pointer. Fortran's ignores case, and may read "grid%m(2,3)".
+// The error is [ErrNotFound] if there is no such member, or an index lies outside its array.
+func (t Type) Member(path string) (Member, error) {
+	return callOn(t.Entry, func(m *work.Meter, entry program.Entry) (Member, error) {
+		found, err := t.file.layoutReader().MemberIn(m, entry, path)
+		if err != nil {
+			return Member{}, t.file.layoutError(err)
+		}
+		return t.file.member(&found), nil
+	})
+}
+
+// MembersAtOffset returns each innermost member or element that holds a byte of the type: several
+// in a union, among variants or for bit-fields. [Type.Member] accepts their paths. A type that has no
+// parts gives itself, with an empty path. An offset may run on into a flexible array.
+//
+// The error is [ErrNotFound] if the offset lies outside the type, or where only a running program
+// knows what is there. In a hole or in padding it is a [*HoleError].
+func (t Type) MembersAtOffset(offset int64) ([]Member, error) {
+	return callOn(t.Entry, func(m *work.Meter, entry program.Entry) ([]Member, error) {
+		return t.file.membersAtOffset(m, entry, offset)
+	})
+}
+
+func (f *File) membersAtOffset(m *work.Meter, t program.Entry, offset int64) ([]Member, error) {
+	found, err := f.layoutReader().AtOffset(m, t, offset)
 	return f.members(found), f.layoutError(err)
 }
 
 func (f *File) layoutError(err error) error {
+	if hole, ok := errors.AsType[*layout.Hole](err); ok {
+		return fmt.Errorf("%s: %w", f.placed.Name, (*HoleError)(hole))
+	}
 	miss, ok := errors.AsType[*layout.Miss](err)
 	if !ok {
-		return public(err)
+		return err
 	}
-	hint := didYouMean(miss.Near)
+	hint := ""
 	if miss.Reason != "" {
 		hint = ": " + miss.Reason
+	} else if miss.Near != nil {
+		hint = didYouMean(miss.Near())
 	}
 	return fmt.Errorf("%s: %s %q: %w%s", f.placed.Name, miss.What, miss.Name, ErrNotFound, hint)
 }
 
+func (f *File) layoutList(found []*layout.Layout) (layouts []*Layout) {
+	for _, l := range found {
+		layouts = append(layouts, f.layout(l))
+	}
+	return layouts
+}
+
 func (f *File) layout(l *layout.Layout) *Layout {
 	out := &Layout{
-		Entry: f.entry(l.Entry), Name: l.Name, Kind: layout.Keyword(l.Entry.Tag()), Size: l.Size,
+		Entry: f.entry(l.Entry), Name: l.Name, Kind: string(types.KindOf(l.Entry.Tag())),
+		Size: l.Size, Holes: l.Holes, Padding: l.Padding,
 		Members: f.members(l.Members), Variants: f.variants(l.Variants),
 	}
 	for _, e := range l.Enumerators {
@@ -183,16 +274,21 @@ func (f *File) members(members []layout.Member) []Member {
 
 func (f *File) member(m *layout.Member) Member {
 	out := Member{
-		Entry: f.entry(m.Entry), Name: m.Name, Kind: memberKinds[m.Kind],
+		Entry: f.entry(m.Entry), Name: m.Name, Path: m.Path, Kind: memberKinds[m.Kind],
 		Type: f.entry(m.Type), TypeName: m.TypeName, Declaration: m.Declaration,
-		Offset: Unknown, Size: m.Size, BitOffset: m.BitOffset, BitSize: m.BitSize, BitField: m.BitField,
+		Offset: Unknown, Size: m.Size, BitOffset: m.BitOffset, BitSize: m.BitSize, BitField: m.BitField, Gap: m.Gap,
+		Dimensions: dimensions(m.Dimensions),
 		Definition: f.entry(m.Inner), Members: f.members(m.Members), Variants: f.variants(m.Variants),
 	}
-	if m.BitOffset != layout.Unknown {
+	if m.BitOffset != Unknown {
 		out.Offset = m.BitOffset / 8
 	}
-	for _, d := range m.Dimensions {
-		out.Dimensions = append(out.Dimensions, Dimension(d))
+	return out
+}
+
+func dimensions(list []types.Dimension) (out []Dimension) {
+	for _, d := range list {
+		out = append(out, Dimension{d.Lower, d.Count})
 	}
 	return out
 }

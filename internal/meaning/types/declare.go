@@ -29,8 +29,10 @@ func (r *Reader) Declare(e program.Entry) string {
 	case tag == dwarf.TagEnumerator:
 		p.Out = append(p.Out, name...)
 		p.value(e, r.Check(e.Parent()))
+	case IsEmbedded(e):
+		p.declare(r.TypeOf(e), nil, 0)
 	case tag == dwarf.TagFormalParameter, IsField(e):
-		p.field(e, name)
+		p.declare(r.TypeOf(e), name, 0)
 	case naming.IsFunction(tag):
 		p.storageClass(e, name)
 		p.declare(e, name, 0)
@@ -48,13 +50,6 @@ func (r *Reader) Declare(e program.Entry) string {
 		p.declare(e, nil, 0)
 	}
 	return string(p.end())
-}
-
-func (p *Printer) field(e program.Entry, name []byte) {
-	if IsEmbedded(e) {
-		name = nil
-	}
-	p.declare(p.TypeOf(e), name, 0)
 }
 
 func (p *Printer) variable(e program.Entry, name []byte) {
@@ -100,14 +95,7 @@ func (p *Printer) storageClass(e program.Entry, name []byte) {
 	if !p.is(e, language.C) && !p.is(e, language.CPlusPlus) || p.flag(e, dwarf.AttrExternal) || !p.hasTypes(e) {
 		return
 	}
-	declaration := e
-	for n := 0; p.within(n, declaration); n++ {
-		origin := p.Check(declaration.Origin())
-		if !origin.Valid() {
-			break
-		}
-		declaration = origin
-	}
+	declaration := p.Check(e.Original())
 	if p.err != nil || bytes.Contains(name, []byte(naming.AnonymousNamespace)) || p.IsArtificial(e) {
 		return
 	}

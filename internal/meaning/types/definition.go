@@ -129,7 +129,7 @@ func (r *Reader) outline(definition program.Entry) (outline []byte) {
 			continue
 		}
 		name := r.Text(child, dwarf.AttrName)
-		if IsVirtualTablePointer(string(name)) {
+		if IsVirtualTablePointer(name) {
 			name = nil
 		}
 		place, ok := r.extent(child, dwarf.AttrBitSize)
@@ -143,7 +143,7 @@ func (r *Reader) outline(definition program.Entry) (outline []byte) {
 }
 
 // IsVirtualTablePointer reports whether a member's name is that which GCC or Clang gives the pointer.
-func IsVirtualTablePointer(name string) bool { return strings.HasPrefix(name, "_vptr") }
+func IsVirtualTablePointer(name []byte) bool { return bytes.HasPrefix(name, []byte("_vptr")) }
 
 // Definition returns t, or its definition if it is a declaration. That is the zero Entry if the
 // program has none, or several that differ.

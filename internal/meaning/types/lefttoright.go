@@ -78,13 +78,10 @@ func (p leftToRight) whole(t program.Entry) {
 	switch tag := t.Tag(); {
 	case !t.Valid():
 		p.Write(p.void)
+	case t.Has(dwarf.AttrName) && naming.IsType(tag):
+		p.qualified(t)
 	case t.Has(dwarf.AttrName):
-		// Zig puts the types that nothing declares, such as ?u32, in some module.
-		if naming.IsType(tag) && (p.code != language.Zig || t.Has(dwarf.AttrDeclLine)) {
-			p.qualified(t)
-		} else {
-			p.Out = append(p.Out, p.ownName(t)...)
-		}
+		p.Out = append(p.Out, p.ownName(t)...)
 	case isPointer(t):
 		p.Write(p.pointer)
 		p.whole(p.Elem(t))

@@ -129,8 +129,8 @@ func (r *Reader) location(field program.Entry) int64 {
 // last any DW_TAG_unspecified_parameters. A copy of an inline function may lack some, so
 // they are those of its abstract instance.
 func (r *Reader) Parameters(f program.Entry) (list []program.Entry) {
-	for n := 0; f.Has(dwarf.AttrAbstractOrigin) && r.within(n, f); n++ {
-		f = r.Follow(f, dwarf.AttrAbstractOrigin)
+	for origin, err := range f.AbstractOrigins() {
+		f = r.Check(origin, err)
 	}
 	var rest program.Entry // GCC may write it twice
 	for child := range r.Children(f) {

@@ -4,7 +4,6 @@ package types
 
 import (
 	"debug/dwarf"
-	"fmt"
 	"iter"
 
 	"github.com/dwarfdump/dwarfdump/internal/language"
@@ -73,7 +72,7 @@ func (r *Reader) Fail(err error) {
 // TooLarge fails at e for a fixed limit.
 func (r *Reader) TooLarge(e program.Entry, format string, args ...any) {
 	if r.err == nil {
-		r.err = fmt.Errorf("%w: %w", e.Errorf(format, args...), work.ErrTooLarge)
+		r.err = e.Unit.Section.TooLargef(e.Offset, format, args...)
 	}
 }
 

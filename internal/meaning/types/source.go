@@ -68,11 +68,14 @@ func (p *Printer) declare(t program.Entry, name []byte, indexed int) {
 }
 
 // Name returns the qualified name of any entry, or "" if it has none.
-func (r *Reader) Name(e program.Entry) string {
+func (r *Reader) Name(e program.Entry) string { return string(r.BorrowName(e)) }
+
+// BorrowName is Name without a copy. The result is valid until r spells another.
+func (r *Reader) BorrowName(e program.Entry) []byte {
 	p := r.printer()
 	p.begin(p.Out[:0])
 	p.qualified(e)
-	return string(p.end())
+	return p.end()
 }
 
 func (r *Reader) ownName(e program.Entry) []byte {
@@ -87,8 +90,10 @@ func (p *Printer) qualified(e program.Entry) {
 	if p.err != nil || !e.Valid() {
 		return
 	}
-	// A base type lies in no scope, and finding a parent costs a scan.
-	if !p.Language(e).HasScopes() || e.Tag() == dwarf.TagBaseType {
+	// Finding a parent costs a scan. Zig puts the types that nothing declares, such as ?u32, in some module.
+	code := p.Language(e)
+	undeclared := code == language.Zig && naming.IsType(e.Tag()) && !e.Has(dwarf.AttrDeclLine)
+	if !code.HasScopes() || e.Tag() == dwarf.TagBaseType || undeclared {
 		p.Out = append(p.Out, p.ownName(e)...)
 		return
 	}

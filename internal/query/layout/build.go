@@ -2,331 +2,176 @@ package layout
 
 import (
 	"debug/dwarf"
-	"iter"
 	"slices"
-	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
-	"github.com/dwarfdump/dwarfdump/internal/typename"
 )
 
-// Types may hold themselves, and a few dozen that each hold the next twice have more members
-// than any memory. Work is counted in steps of about the cost of reading one entry.
-const (
-	maxDepth       = 1024
-	baseSteps      = 4 << 20 // for a question, besides one for each byte of the units that it starts from
-	stepsPerMember = 16
-	bytesPerStep   = 16
-	maxMembers     = 1 << 18 // in one layout
-)
+// maxMembers bounds one layout. A few dozen types that each hold the next twice have more
+// members than any memory.
+const maxMembers = 1 << 18
 
-// A builder lays out types for one goroutine. Its first error sticks: after that every
-// entry that it is given is the zero Entry, which ends each loop and recursion.
+// memberCost is about the memory of a Member, without its text.
+const memberCost = 512
+
+// A builder lays out types for one goroutine. Its first error sticks, as that of its Reader.
 type builder struct {
-	*question
-	top   program.Entry
-	brief bool // leave out what plays no part in comparing layouts
-	err   error
-
-	steps, depth, members int
-	printer               typename.Printer
-	scratch               []byte
-	types                 map[program.Key]typeFacts
+	*types.Reader
+	members int
 }
 
-// typeFacts is what a member takes from its type.
-type typeFacts struct {
-	name       string
-	size       int64
-	dimensions []Dimension
-	unnamed    bool // a struct, class or union with no name, nor a typedef's
+// begin readies the builder for another type.
+func (b *builder) begin() {
+	b.Reset()
+	b.members = 0
 }
 
-// begin readies the builder for a type. Errors about its size are reported there.
-func (b *builder) begin(top program.Entry, brief bool) {
-	b.top, b.brief, b.err, b.depth, b.members = top, brief, nil, 0, 0
-	if b.budget.Load() < 0 {
-		b.tooLarge()
-	}
-	if b.types == nil || len(b.types) > 1024 {
-		b.types = map[program.Key]typeFacts{}
-	}
-	clear(b.types)
-}
-
-func (b *builder) fail(err error) {
-	if b.err == nil {
-		b.err = err
+func (b *builder) count(e program.Entry) {
+	b.members++
+	if b.members > maxMembers && e.Valid() {
+		b.TooLarge(e, "the type has more than %d members, with those that are laid out in it", maxMembers)
 	}
 }
 
-func (b *builder) tooLarge() {
-	if b.err == nil {
-		b.err = b.top.Errorf("the type contains itself, or has too many parts to lay out")
-	}
-}
-
-func (b *builder) spend(steps int) {
-	const batch = 1024 // the budget is shared between goroutines
-	if b.steps += steps; b.steps >= batch {
-		if b.budget.Add(-int64(b.steps)) < 0 {
-			b.tooLarge()
-		}
-		b.steps = 0
-	}
-}
-
-func (b *builder) check(e program.Entry, err error) program.Entry {
-	b.fail(err)
-	if b.spend(1); b.err != nil {
-		return program.Entry{}
-	}
-	return e
-}
-
-// descend counts a level of recursion, and reports whether to go on. The caller defers ascend.
-func (b *builder) descend() bool {
-	if b.depth++; b.depth > maxDepth {
-		b.tooLarge()
-	}
-	return b.err == nil
-}
-
-func (b *builder) ascend() { b.depth-- }
-
-func (b *builder) children(e program.Entry) iter.Seq[program.Entry] {
-	return func(yield func(program.Entry) bool) {
-		at := e.Offset
-		for child, err := range e.Children() {
-			if child = b.check(child, err); !child.Valid() || !yield(child) {
-				return
-			}
-			b.spend(int(min((child.Offset-at)/bytesPerStep, baseSteps)))
-			at = child.Offset
-		}
-	}
-}
-
-func (b *builder) text(s []byte, err error) string {
-	b.fail(err)
-	b.spend(len(s) / bytesPerStep)
-	return string(s)
-}
-
-func (b *builder) typeOf(e program.Entry) program.Entry {
-	return b.check(b.check(e.Ref(dwarf.AttrType)).PastStub())
-}
-
-// qualifiedName adds the template arguments that clang's -gsimple-template-names leaves out.
-func (b *builder) qualifiedName(t program.Entry) string {
-	if b.err != nil {
-		return ""
-	}
-	name, steps, err := names.MeasureQualified(t)
-	b.fail(err)
-	if b.spend(steps + len(name)/bytesPerStep); name != "" && language.Of(t.Unit) != language.Rust {
-		if spelled := b.spell(t, ""); strings.Count(spelled, "<") > strings.Count(name, "<") {
-			return spelled
-		}
-	}
-	return name
-}
-
-// displayName spares the scan for scopes in C, where only a function can be one.
-func (b *builder) displayName(t program.Entry) string {
-	if t.Valid() && language.Of(t.Unit).IsC() {
-		return b.text(t.Name())
-	}
-	return b.qualifiedName(t)
-}
-
-func (b *builder) layout(definition program.Entry) *Layout {
-	l := &Layout{Entry: definition, Size: b.factsOf(definition).size}
-	if definition.Tag() == dwarf.TagEnumerationType {
-		l.Enumerators = b.enumerators(definition)
-	} else {
+func (b *builder) layout(definition program.Entry, name string) *Layout {
+	l := &Layout{Entry: definition, Name: name, Size: b.Size(definition)}
+	if types.HasMembers(definition) {
 		l.Body = b.body(definition, 0)
+		l.Holes, l.Padding = l.markGaps(0, l.Size)
+	} else {
+		l.Enumerators = b.enumerators(definition)
 	}
 	return l
 }
 
 // body returns the parts of a type or variant that starts at that bit of the outermost type.
 func (b *builder) body(parent program.Entry, start int64) (body Body) {
-	defer b.ascend()
-	if !b.descend() {
+	defer b.Ascend()
+	if !b.Descend(parent) {
 		return body
 	}
-	for child := range b.children(parent) {
-		switch child.Tag() {
-		case dwarf.TagMember, dwarf.TagInheritance:
-			// Before version 5 a static member has this tag too.
-			if !child.Flag(dwarf.AttrDeclaration) && !child.Flag(dwarf.AttrExternal) {
-				body.Members = append(body.Members, b.member(child, start))
-			}
-		case dwarf.TagVariantPart:
+	for child := range b.Children(parent) {
+		if types.IsField(child) {
+			body.Members = append(body.Members, b.member(child, start))
+		} else if child.Tag() == dwarf.TagVariantPart {
 			body.Variants = append(body.Variants, b.variants(child, start)...)
 		}
 	}
 	return body
 }
 
-func (b *builder) countMember() {
-	b.spend(stepsPerMember)
-	if b.members++; b.members > maxMembers {
-		b.tooLarge()
+func kindOf(field program.Entry) Kind {
+	switch {
+	case types.IsVirtualBase(field):
+		return VirtualBase
+	case field.Tag() == dwarf.TagInheritance:
+		return Base
 	}
+	return Data
 }
 
 func (b *builder) member(e program.Entry, start int64) Member {
-	b.countMember()
-	m := Member{Entry: e, Name: b.text(e.String(dwarf.AttrName)), Type: b.typeOf(e)}
-	if e.Tag() == dwarf.TagInheritance {
-		if m.Kind = Base; e.Flag(dwarf.AttrVirtuality) {
-			m.Kind = VirtualBase
-		}
-	}
-	facts := b.factsOf(m.Type)
-	m.TypeName, m.Size, m.Dimensions = facts.name, facts.size, facts.dimensions
-	b.spend(len(m.TypeName)/bytesPerStep + len(m.Dimensions))
-	if !b.brief {
-		m.Declaration = b.spell(m.Type, m.Name)
-	}
-
-	if bits, ok := b.extent(e, dwarf.AttrBitSize); ok {
-		m.BitSize, m.BitField = bits, true
-	} else {
-		if size, ok := b.extent(e, dwarf.AttrByteSize); ok {
-			m.Size = size
-		}
-		m.BitSize = b.product(m.Size, 8)
-	}
-	if m.BitOffset = Unknown; m.Kind != VirtualBase {
-		m.BitOffset = b.sum(start, b.bitOffset(&m))
-	}
-
-	if m.Kind != Data || m.Name == "" || facts.unnamed {
-		if inner := b.underlying(m.Type); hasMembers(inner.Tag()) {
-			m.Inner = b.soleDefinition(inner)
-			m.Body = b.body(m.Inner, m.BitOffset)
-		}
-	}
+	m := Member{Entry: e, Name: string(b.Text(e, dwarf.AttrName)), Kind: kindOf(e), Type: b.Elem(e)}
+	m.Place = b.Place(e, b.Size(m.Type))
+	m.BitOffset = b.Sum(e, start, m.BitOffset)
+	b.describe(&m)
 	return m
 }
 
-// bitOffset returns where a member starts in the type that holds it.
-func (b *builder) bitOffset(m *Member) int64 {
-	e := m.Entry
-	if bits, ok := b.extent(e, dwarf.AttrDataBitOffset); ok {
-		return bits
+// describe adds what a placed member takes from its type.
+func (b *builder) describe(m *Member) {
+	b.count(m.Type)
+	m.TypeName = b.SpellMember(m.Type, nil, m.indexed)
+	m.Declaration = m.TypeName
+	if m.Name != "" && !types.IsEmbedded(m.Entry) {
+		m.Declaration = b.SpellMember(m.Type, []byte(m.Name), m.indexed)
 	}
-	start := b.product(b.location(e), 8)
-	v, ok := e.Value(dwarf.AttrBitOffset)
-	if !ok {
-		return start
+	m.Dimensions = b.AllDimensions(m.Type)
+	m.Dimensions = m.Dimensions[min(m.indexed, len(m.Dimensions)):]
+	b.Spend(memberCost)
+	if m.Kind != Data || m.Name == "" || b.isUnnamed(m.Type) {
+		b.open(m)
 	}
-	// The older convention counts from the most significant bit of a storage unit. The count is
-	// negative where a packed field runs past the unit.
-	unit, ok := b.extent(e, dwarf.AttrByteSize)
-	if !ok {
-		unit = m.Size
-	}
-	unit = b.product(unit, 8)
-	offset := int64(v.Uint)
-	if !v.IsConstant() || start == Unknown {
-		return Unknown
-	}
-	if !e.Unit.Section.BigEndian {
-		if unit == Unknown || m.BitSize == Unknown {
-			return Unknown
-		}
-		offset = unit - offset - m.BitSize
-	}
-	if offset < -start || offset > maxBits {
-		b.fail(e.Errorf("the bit-field lies outside its type"))
-		return Unknown
-	}
-	return start + offset
 }
 
-func (b *builder) factsOf(t program.Entry) typeFacts {
-	facts, ok := b.types[t.Key()]
-	if ok || b.err != nil {
-		return facts
-	}
-	facts = typeFacts{name: b.spell(t, ""), size: b.sizeOf(t)}
-	if array := b.underlying(t); array.Tag() == dwarf.TagArrayType {
-		facts.dimensions = b.allDimensions(array)
-	}
-	bare := t
-	for isQualifier(bare.Tag()) {
-		bare = b.typeOf(bare)
-	}
-	facts.unnamed = hasMembers(bare.Tag()) && b.text(bare.Name()) == ""
-	b.types[t.Key()] = facts
-	return facts
+// isUnnamed reports whether t is a struct, class or union with no name, nor a typedef's.
+func (b *builder) isUnnamed(t program.Entry) bool {
+	bare := b.Unqualified(t)
+	return types.HasMembers(bare) && !b.hasName(bare)
 }
 
-func (b *builder) spell(t program.Entry, name string) string {
-	if b.err != nil {
-		return ""
+func (b *builder) hasName(e program.Entry) bool { return b.Check(e.Holder(dwarf.AttrName)).Valid() }
+
+// open lays out a member's type in place, if that has members and a definition.
+func (b *builder) open(m *Member) {
+	if inner := b.Underlying(m.Type); types.HasMembers(inner) && !m.Inner.Valid() {
+		m.Inner = b.Definition(inner)
+		m.Body = b.body(m.Inner, m.BitOffset)
+		m.markGaps(m.BitOffset, m.Size)
 	}
-	var err error
-	b.printer.Source = true
-	b.scratch, err = b.printer.AppendDeclaration(b.scratch[:0], t, []byte(name))
-	b.spend(b.printer.Visits())
-	return b.text(b.scratch, err)
 }
 
 func (b *builder) enumerators(enum program.Entry) (list []Enumerator) {
-	format := b.integerFormat(enum)
-	for child := range b.children(enum) {
-		if child.Tag() != dwarf.TagEnumerator {
-			continue
+	for child := range b.Children(enum) {
+		if child.Tag() == dwarf.TagEnumerator {
+			v := b.valueOf(child)
+			list = append(list, Enumerator{child, string(b.Text(child, dwarf.AttrName)), b.Integer(child, &v, enum)})
+			b.Spend(memberCost / 4)
 		}
-		b.spend(stepsPerMember / 4)
-		v, ok := child.Value(dwarf.AttrConstValue)
-		if !ok {
-			b.fail(child.Errorf("the enumerator has no value"))
-		}
-		list = append(list, Enumerator{child, b.text(child.String(dwarf.AttrName)), b.integer(child, &v, format)})
 	}
 	return list
+}
+
+func (b *builder) valueOf(enumerator program.Entry) die.Value {
+	v, ok := enumerator.Value(dwarf.AttrConstValue)
+	if !ok {
+		b.Fail(enumerator.Errorf("the enumerator has no value"))
+	}
+	return v
 }
 
 // variants reads a DW_TAG_variant_part (DWARF 5, section 5.7.10).
 func (b *builder) variants(part program.Entry, start int64) (list []Variant) {
 	var discriminant *Member
-	tagType := b.typeOf(part)
-	if e := b.check(part.Ref(dwarf.AttrDiscr)); e.Valid() {
-		m := b.member(e, start)
-		discriminant, tagType = &m, m.Type
-		if m.Inner.Valid() {
-			b.fail(e.Errorf("the discriminant is not a number"))
+	tagType := b.Elem(part)
+	if e := b.Follow(part, dwarf.AttrDiscr); e.Valid() {
+		discriminant = new(b.member(e, start))
+		tagType = discriminant.Type
+		if discriminant.Inner.Valid() {
+			b.Fail(e.Errorf("the discriminant is not a number"))
 		}
 	}
-	format := b.integerFormat(tagType)
-	for child := range b.children(part) {
+	for child := range b.Children(part) {
 		if child.Tag() != dwarf.TagVariant {
 			continue
 		}
-		b.countMember()
+		b.count(child)
+		b.Spend(memberCost)
 		if discriminant != nil { // each variant repeats it
-			b.spend((len(discriminant.Name)+len(discriminant.TypeName))/bytesPerStep + len(discriminant.Dimensions))
+			b.Spend(int64(len(discriminant.Declaration) + memberCost*len(discriminant.Dimensions)))
 		}
-		v := Variant{Entry: child, Name: b.text(child.String(dwarf.AttrName)), Discriminant: discriminant}
-		v.Values, v.Body = b.discriminantValues(child, format), b.body(child, start)
-		// Rust wraps the fields of a variant in one member, which has the name of its type.
-		if len(v.Members) == 1 && v.Name == "" && v.Variants == nil {
-			if m := v.Members[0]; hasMembers(m.Type.Tag()) && m.Name != "" && m.Name == b.text(m.Type.Name()) && !m.Type.Flag(dwarf.AttrDeclaration) {
-				v.Name, v.Body, v.wrapper = m.Name, b.body(m.Type, m.BitOffset), &m
-			}
+		v := Variant{Entry: child, Name: string(b.Text(child, dwarf.AttrName)), Discriminant: discriminant}
+		v.Values, v.Body = b.discriminantValues(child, tagType), b.body(child, start)
+		if b.isWrapped(&v) {
+			v.wrapper = &v.Members[0]
+			v.Name, v.Body = v.wrapper.Name, b.body(v.wrapper.Type, v.wrapper.BitOffset)
 		}
 		list = append(list, v)
 	}
 	return slices.Clip(list)
+}
+
+// isWrapped reports whether the fields of a variant lie in one member that has the name of its
+// type, as in Rust.
+func (b *builder) isWrapped(v *Variant) bool {
+	if len(v.Members) != 1 || v.Name != "" || v.Variants != nil {
+		return false
+	}
+	m := &v.Members[0]
+	return types.HasMembers(m.Type) && types.IsDefinition(m.Type) && m.Name != "" &&
+		m.Name == string(b.Text(m.Type, dwarf.AttrName))
 }
 
 // The DW_DSC constants.
@@ -335,29 +180,30 @@ const (
 	discriminantRange = 1
 )
 
-func (b *builder) discriminantValues(variant program.Entry, format integerFormat) (values []Range) {
+func (b *builder) discriminantValues(variant, tagType program.Entry) (values []Range) {
 	if v, ok := variant.Value(dwarf.AttrDiscrValue); ok {
-		value := b.integer(variant, &v, format)
+		value := b.Integer(variant, &v, tagType)
 		return []Range{{value, value}}
 	}
 	list, _ := variant.Value(dwarf.AttrDiscrList)
 	form := die.FormUdata
-	if format.sign == signed {
+	if b.Encoding(tagType).IsSigned() {
 		form = die.FormSdata
 	}
 	section := *variant.Unit.Section
 	section.Data = list.Bytes
-	for c := section.At(0); c.More() && b.err == nil; {
-		b.spend(stepsPerMember)
-		descriptor, low := c.U8(), variant.Unit.ReadForm(&c, form)
+	for c := section.At(0); c.More() && b.Err() == nil; {
+		b.Spend(memberCost)
+		descriptor := c.U8()
+		low := variant.Unit.ReadForm(&c, form)
 		high := low
 		if descriptor == discriminantRange {
 			high = variant.Unit.ReadForm(&c, form)
 		}
 		if c.Err() != nil || descriptor != discriminantLabel && descriptor != discriminantRange {
-			b.fail(variant.Errorf("the list of discriminant values is damaged"))
+			b.Fail(variant.Errorf("the list of discriminant values is damaged"))
 		}
-		values = append(values, Range{b.integer(variant, &low, format), b.integer(variant, &high, format)})
+		values = append(values, Range{b.Integer(variant, &low, tagType), b.Integer(variant, &high, tagType)})
 	}
 	return values
 }

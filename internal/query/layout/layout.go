@@ -1,23 +1,20 @@
-// Package layout works out where the members of a type lie, and what its enumerators are.
-//
-// It imports program, language, integer, names, typename, parallel and the decoders.
+// Package layout works out where the members of a type lie, and what its enumerators are. It
+// finds members by path and by offset, and tells the distinct types of a program from their copies.
 package layout
 
 import (
-	"debug/dwarf"
+	"fmt"
 	"math/big"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// Unknown is an offset, size or count that varies, or that the entries do not give.
-const Unknown = -1
-
 // A Layout describes one definition of a struct, class, union or enum. It is shared: do not change it.
 type Layout struct {
-	Entry program.Entry
-	Name  string
-	Size  int64 // in bytes
+	Entry                program.Entry
+	Name                 string
+	Size, Holes, Padding int64 // in bytes
 	Body
 	Enumerators []Enumerator
 }
@@ -38,27 +35,25 @@ const (
 	VirtualBase
 )
 
-// A Member is a part of a type that takes room in it.
+// A Member is a part of a type that takes room in it, or an element of one.
 type Member struct {
 	Entry       program.Entry
 	Name        string
+	Path        string // only in the answer to a path or an offset
 	Kind        Kind
 	Type        program.Entry
 	TypeName    string
 	Declaration string
-	Size        int64 // of the type, in bytes
-	BitOffset   int64
-	BitSize     int64
-	BitField    bool
-	Dimensions  []Dimension
+	types.Place
+	Gap        int64 // the unused bits just before it
+	Dimensions []types.Dimension
 	// Inner is the type's definition, and Body its parts, for a base, an anonymous member, and a
 	// member whose type has no name.
 	Inner program.Entry
 	Body
-}
 
-// A Dimension is the extent of an array in one direction.
-type Dimension struct{ Lower, Count int64 }
+	indexed int // how many of the dimensions of Type, an array, have been picked from
+}
 
 // A Variant is one of several sets of members, of which the discriminant picks one.
 type Variant struct {
@@ -81,25 +76,22 @@ type Enumerator struct {
 	Value *big.Int
 }
 
-// Keyword returns the word that declares a type with that tag, or "" if it has no layout.
-func Keyword(tag dwarf.Tag) string {
-	switch tag {
-	case dwarf.TagStructType:
-		return "struct"
-	case dwarf.TagClassType, dwarf.TagInterfaceType:
-		return "class"
-	case dwarf.TagUnionType:
-		return "union"
-	case dwarf.TagEnumerationType:
-		return "enum"
-	}
-	return ""
+// A Miss is the error for a question that has no answer in a sound program.
+type Miss struct {
+	What, Name string
+	Reason     string          // may be empty
+	Near       func() []string // may be nil; it can cost a scan
 }
 
-func hasLayout(tag dwarf.Tag) bool  { return Keyword(tag) != "" }
-func hasMembers(tag dwarf.Tag) bool { return hasLayout(tag) && tag != dwarf.TagEnumerationType }
+func (m *Miss) Error() string { return fmt.Sprintf("%s %q was not found", m.What, m.Name) }
 
-// sameKeyword allows for C++, where a struct may be declared as a class.
-func sameKeyword(a, b string) bool {
-	return a == b || a == "struct" && b == "class" || a == "class" && b == "struct"
+// A Hole is the error for an offset that no member holds.
+type Hole struct {
+	Type          string
+	Offset        int64
+	Before, After string // the paths of the members on either side, or empty
+}
+
+func (h *Hole) Error() string {
+	return fmt.Sprintf("no member of %q holds offset %d", h.Type, h.Offset)
 }

@@ -7,8 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
+
+// separators lie between the steps of a path. Fortran writes the second.
+const separators = ".%"
 
 // maxDots bounds the ways in which a path is split, each of which is a lookup.
 const maxDots = 64
@@ -17,7 +23,7 @@ const maxDots = 64
 // dots themselves, so each dot counts.
 func beforeDots(path string) (prefixes []string) {
 	for i := 1; i < len(path) && len(prefixes) < maxDots; i++ {
-		if path[i] == '.' {
+		if strings.IndexByte(separators, path[i]) >= 0 {
 			prefixes = append(prefixes, path[:i])
 		}
 	}
@@ -26,29 +32,33 @@ func beforeDots(path string) (prefixes []string) {
 }
 
 // typeInPath returns the longest part of path before a dot that names a type, or "".
-func (r *Reader) typeInPath(path string) (typeName string, err error) {
+func (r *Reader) typeInPath(m *work.Meter, path string) (typeName string, err error) {
 	for _, prefix := range beforeDots(path) {
-		types, lookupErr := r.types(prefix)
-		if err = cmp.Or(err, lookupErr); len(types) > 0 {
+		entries, lookupErr := r.types(m, prefix)
+		if work.IsTransient(lookupErr) {
+			return "", lookupErr
+		}
+		err = cmp.Or(err, lookupErr)
+		if len(entries) > 0 {
 			return prefix, err
 		}
 	}
 	return "", err
 }
 
-// Members returns the member at a path such as "Packet.at.y", once for each definition of the
+// Members returns the member at a path such as "Packet.at[2].y", once for each definition of the
 // type that gives another answer.
-func (r *Reader) Members(path string) ([]Member, error) {
+func (r *Reader) Members(m *work.Meter, path string) ([]Member, error) {
 	var firstMiss error
 	for prefix := path; ; {
-		typeName, err := r.typeInPath(prefix)
+		typeName, err := r.typeInPath(m, prefix)
 		if typeName == "" {
-			if err = cmp.Or(err, firstMiss); err == nil {
+			if err == nil && firstMiss == nil {
 				err = r.noType(path)
 			}
-			return nil, err
+			return nil, cmp.Or(err, firstMiss)
 		}
-		members, err := r.membersOf(typeName, path[len(typeName)+1:])
+		members, err := r.membersOf(m, typeName, path[len(typeName):])
 		if _, missed := errors.AsType[*Miss](err); !missed {
 			return members, err
 		}
@@ -57,42 +67,48 @@ func (r *Reader) Members(path string) ([]Member, error) {
 }
 
 func (r *Reader) noType(path string) *Miss {
-	first, _, ok := strings.Cut(path, ".")
-	if !ok {
+	prefixes := beforeDots(path)
+	if len(prefixes) == 0 {
 		return &Miss{What: "member", Name: path, Reason: "a path has the form TYPE.MEMBER"}
 	}
-	miss := &Miss{What: "type of the member", Name: path}
 	// The type's name ends at the first dot, or in Go at a later one.
-	if miss.Near = r.suggest(path); miss.Near == nil {
-		if last := path[:strings.LastIndexByte(path, '.')]; last != first {
-			miss.Near = r.suggest(last)
+	var guesses []func() []string
+	for _, name := range slices.Compact([]string{path, prefixes[0], prefixes[len(prefixes)-1]}) {
+		guesses = append(guesses, r.suggest(name))
+	}
+	return &Miss{What: "type of the member", Name: path, Near: func() []string {
+		for _, guess := range guesses {
+			if near := guess(); len(near) > 0 {
+				return near
+			}
 		}
-	}
-	if miss.Near == nil {
-		miss.Near = r.suggest(first)
-	}
-	return miss
+		return nil
+	}}
 }
 
-func (r *Reader) membersOf(typeName, path string) ([]Member, error) {
-	layouts, err := r.Named(typeName)
+func (r *Reader) membersOf(m *work.Meter, typeName, path string) ([]Member, error) {
+	type answer struct {
+		typeName string
+		place    types.Place
+	}
+	layouts, err := r.Named(m, typeName)
 	var members []Member
 	var firstMiss error
-	seen := map[string]bool{}
-	b := builder{question: r.newQuestion()}
+	seen := map[answer]bool{}
+	b := r.builder(m)
 	for _, l := range layouts {
-		b.begin(l.Entry, false)
-		m, miss := b.walk(l.Body, typeName, path)
-		if err = cmp.Or(err, b.err); b.err != nil {
-			continue
-		}
-		if miss != nil {
+		b.begin()
+		member, miss := b.walk(Member{Type: l.Entry, Inner: l.Entry, Body: l.Body}, typeName, path)
+		id := answer{normalType(member.TypeName), member.Place}
+		switch {
+		case work.IsTransient(b.Err()):
+			return nil, b.Err()
+		case b.Err() != nil:
+			err = cmp.Or(err, b.Err())
+		case miss != nil:
 			firstMiss = cmp.Or[error](firstMiss, miss)
-			continue
-		}
-		f := fingerprint{typeName: plainTypeName}
-		if f.member(&m); !seen[string(f.bytes)] {
-			seen[string(f.bytes)], members = true, append(members, m)
+		case !seen[id]:
+			seen[id], members = true, append(members, member)
 		}
 	}
 	if members == nil && err == nil {
@@ -101,110 +117,85 @@ func (r *Reader) membersOf(typeName, path string) ([]Member, error) {
 	return members, err
 }
 
-// walk follows a path from body, which is called name.
-func (b *builder) walk(body Body, name, path string) (Member, *Miss) {
-	for b.err == nil {
-		steps := stepsInto(body, path, nil)
-		if len(steps) == 0 {
-			first, _, _ := strings.Cut(path, ".")
-			near := names.NewNearest(first)
-			offerNames(near, body)
-			return Member{}, &Miss{What: "member", Name: name + "." + first, Near: near.Names()}
-		}
-		s := steps[0]
-		if slices.ContainsFunc(steps[1:], s.differs) {
-			b.fail(fmt.Errorf("%s: member %q is ambiguous: name the base class or variant before it", b.program.Name, name+"."+path[:s.length]))
-			break
-		}
-		if s.length == len(path) {
-			return s.member, nil
-		}
-		name, path, body = name+"."+path[:s.length], path[s.length+1:], s.member.Body
-		if s.member.Inner.Valid() {
-			continue
-		}
-		t := b.underlying(s.member.Type)
-		if !hasMembers(t.Tag()) {
-			return Member{}, &Miss{What: "member", Name: name + "." + path, Reason: fmt.Sprintf("%q has the type %q, which has no members", name, s.member.TypeName)}
-		}
-		if t = b.soleDefinition(t); !t.Valid() {
-			return Member{}, &Miss{What: "member", Name: name + "." + path, Reason: fmt.Sprintf("the type %q has no single definition", s.member.TypeName)}
-		}
-		body = b.body(t, s.member.BitOffset)
+// MemberIn returns the member of t at a path such as "at[2].y", or "[2].y" if t is an array.
+func (r *Reader) MemberIn(m *work.Meter, t program.Entry, path string) (Member, error) {
+	b := r.builder(m)
+	whole := b.whole(t)
+	member, miss := b.walk(whole, whole.TypeName, inside(path))
+	if b.Err() != nil || miss != nil {
+		return Member{}, cmp.Or[error](b.Err(), miss)
 	}
-	return Member{}, nil
+	return member, nil
 }
 
-// A step is a member that the start of a path names.
-type step struct {
-	member Member
-	length int // of its name in the path
+// inside returns a path as it would follow the name of its type.
+func inside(path string) string {
+	if path = strings.TrimSpace(path); path == "" || strings.IndexByte(separators+indexOpeners, path[0]) >= 0 {
+		return path
+	}
+	return "." + path
 }
 
-// differs allows for a virtual base, which is one object however often it is inherited.
-func (s step) differs(other step) bool {
-	return s.length != other.length || s.member.BitOffset != other.member.BitOffset || s.member.TypeName != other.member.TypeName ||
-		s.member.BitOffset == Unknown && s.member.Entry.Key() != other.member.Entry.Key()
-}
-
-func startsWith(path, name string) bool {
-	return name != "" && strings.HasPrefix(path, name) && (len(path) == len(name) || path[len(name)] == '.')
-}
-
-// stepsInto appends what the start of path may name in body. As in C++, a type's own members
-// hide those of its bases. Bases and variants can be named too.
-func stepsInto(body Body, path string, steps []step) []step {
-	before := len(steps)
-	for _, m := range body.Members {
-		if startsWith(path, m.Name) {
-			steps = append(steps, step{m, len(m.Name)})
-		} else if m.Kind == Data && m.Name == "" {
-			steps = stepsInto(m.Body, path, steps)
-		}
-	}
-	for _, v := range body.Variants {
-		if startsWith(path, v.Name) {
-			steps = append(steps, step{v.asMember(), len(v.Name)})
-		}
-	}
-	if len(steps) > before {
-		return steps
-	}
-	for _, m := range body.Members {
-		if m.Kind == Data {
-			continue
-		}
-		if own := names.OwnName(m.TypeName); startsWith(path, own) {
-			steps = append(steps, step{m, len(own)})
-		} else if startsWith(path, m.TypeName) {
-			steps = append(steps, step{m, len(m.TypeName)})
-		} else {
-			steps = stepsInto(m.Body, path, steps)
-		}
-	}
-	for _, v := range body.Variants {
-		steps = stepsInto(v.Body, path, steps)
-	}
-	return steps
-}
-
-func (v *Variant) asMember() Member {
-	if v.wrapper == nil {
-		return Member{Entry: v.Entry, Name: v.Name, Size: Unknown, BitOffset: Unknown, BitSize: Unknown, Inner: v.Entry, Body: v.Body}
-	}
-	m := *v.wrapper
-	m.Inner, m.Body = m.Type, v.Body
+// whole returns an object of the type t, as a member without a name.
+func (b *builder) whole(t program.Entry) Member {
+	m := Member{Type: t, TypeName: b.Spell(t), Dimensions: b.AllDimensions(t)}
+	m.Declaration, m.Size = m.TypeName, b.Size(t)
+	m.BitSize = b.Product(t, m.Size, 8)
 	return m
 }
 
-func offerNames(near *names.Nearest, body Body) {
-	for _, m := range body.Members {
-		if near.Offer([]byte(m.Name)); m.Name == "" {
-			offerNames(near, m.Body)
+var errAmbiguous = errors.New("is ambiguous: name the base class, variant or embedded field before it")
+
+// walk follows a path from the member at, which is called name. The path starts with a dot or an index.
+func (b *builder) walk(at Member, name, path string) (Member, *Miss) {
+	walked := "" // as the entries spell it
+	miss := func(step, format string, args ...any) (Member, *Miss) {
+		return Member{}, &Miss{What: "member", Name: name + walked + step, Reason: fmt.Sprintf(format, args...)}
+	}
+	for b.Err() == nil {
+		path = strings.TrimSpace(path)
+		switch {
+		case path == "":
+			at.Path = strings.TrimPrefix(walked, ".")
+			return at, nil
+		case strings.HasPrefix(path, "->"):
+			return miss(path, "a path follows no pointer; start another at the type that it points at")
+		case strings.IndexByte(indexOpeners, path[0]) >= 0:
+			element, subscript, rest, err := b.subscript(at, path)
+			if err != nil {
+				return miss(path, "%v", err)
+			}
+			at, walked, path = element, walked+subscript, rest
+			continue
+		case strings.IndexByte(separators, path[0]) < 0:
+			return miss(path, "a dot or an index must follow %q", name+walked)
 		}
+
+		b.open(&at)
+		switch {
+		case !at.Inner.Valid() && types.HasMembers(b.Underlying(at.Type)):
+			return miss(path, "the type %q has no single definition", at.TypeName)
+		case !at.Inner.Valid() && len(at.Dimensions) > 0:
+			return miss(path, "%q is an array, of the type %q, so an index must follow it", name+walked, at.TypeName)
+		case !at.Inner.Valid():
+			return miss(path, "%q has the type %q, which has no members", name+walked, at.TypeName)
+		}
+		path = strings.TrimSpace(path[1:])
+		steps := b.stepsInto(at, path)
+		if len(steps) == 0 {
+			first := path[:stepLength(path)]
+			near := names.NewNearest(first)
+			offerNames(near, at.Body)
+			return Member{}, &Miss{What: "member", Name: name + walked + "." + first, Near: near.Names}
+		}
+		s := steps[0]
+		switch {
+		case slices.ContainsFunc(steps[1:], s.differs):
+			b.Fail(fmt.Errorf("%s: member %q %w", at.Inner.Unit.Program().Name, name+walked+"."+path[:s.length], errAmbiguous))
+		case s.behind != "":
+			return miss("."+path, "it lies behind the embedded pointer %q, and a path follows no pointer", s.behind)
+		}
+		at, walked, path = s.member, walked+"."+cmp.Or(s.member.Name, path[:s.length]), path[s.length:]
 	}
-	for _, v := range body.Variants {
-		near.Offer([]byte(v.Name))
-		offerNames(near, v.Body)
-	}
+	return Member{}, nil
 }

@@ -1,0 +1,89 @@
+package layout
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+)
+
+// parts appends the members of a body, with those of its variants and each discriminant once.
+func (body *Body) parts(list []*Member) []*Member {
+	for i := range body.Members {
+		list = append(list, &body.Members[i])
+	}
+	for i := range body.Variants {
+		v := &body.Variants[i]
+		if v.Discriminant != nil && (i == 0 || body.Variants[i-1].Discriminant != v.Discriminant) {
+			list = append(list, v.Discriminant)
+		}
+		list = v.parts(list)
+	}
+	return list
+}
+
+// inOrder returns the parts by offset, which in Rust is not the order of the source. Unknown sorts last.
+func (body *Body) inOrder() []*Member {
+	list := body.parts(make([]*Member, 0, len(body.Members)))
+	slices.SortStableFunc(list, func(a, b *Member) int { return cmp.Compare(uint64(a.BitOffset), uint64(b.BitOffset)) })
+	return list
+}
+
+func (body *Body) hasVirtualBase() bool {
+	for i := range body.Members {
+		if m := &body.Members[i]; m.Kind == VirtualBase || m.Kind == Base && m.hasVirtualBase() {
+			return true
+		}
+	}
+	return false
+}
+
+// usedEnd returns the bit after the last one that a base's own members hold.
+func (m *Member) usedEnd() int64 {
+	if m.Kind == Data || !m.Inner.Valid() {
+		return m.BitOffset + m.BitSize
+	}
+	end := m.BitOffset
+	for _, part := range m.parts(nil) {
+		if part.BitOffset != types.Unknown {
+			end = max(end, part.usedEnd())
+		}
+	}
+	return end
+}
+
+// markGaps sets the Gap of each member of a type that starts at that bit and has that many bytes.
+// It returns the bytes that no member touches, between members and after the last.
+func (body *Body) markGaps(start, size int64) (holes, padding int64) {
+	if start == types.Unknown {
+		return types.Unknown, types.Unknown
+	}
+	parts, virtual, end := body.inOrder(), body.hasVirtualBase(), start
+	for i, m := range parts {
+		if m.Kind == VirtualBase {
+			continue
+		}
+		// A virtual base that holds only the pointer to the virtual table may lie first.
+		if m.BitOffset > end && (i > 0 || !virtual) {
+			m.Gap = m.BitOffset - end
+			holes += max(m.BitOffset/8-types.WholeBytes(end), 0)
+		}
+		if m.BitOffset == types.Unknown || m.BitSize == types.Unknown {
+			return types.Unknown, types.Unknown
+		}
+		// The most derived class puts virtual bases elsewhere, and may put its own members in a base's padding.
+		whole := m.BitOffset + m.BitSize
+		overlapped := i+1 < len(parts) && uint64(parts[i+1].BitOffset) < uint64(whole)
+		if m.Kind == Base && (overlapped || m.hasVirtualBase()) {
+			whole = m.usedEnd()
+		}
+		end = max(end, whole)
+	}
+	switch {
+	case virtual || size == types.Unknown:
+		return holes, types.Unknown
+	case len(parts) == 0: // GCC gives a transparent union no members, and an empty class must have a byte
+		return 0, 0
+	}
+	return holes, max(size-types.WholeBytes(end-start), 0)
+}

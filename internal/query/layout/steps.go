@@ -1,0 +1,161 @@
+package layout
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
+)
+
+// A step is a member that the start of a path names.
+type step struct {
+	member Member
+	length int    // of its name in the path
+	behind string // the embedded pointer through which Go promotes it, if any
+}
+
+// differs allows for a virtual base, which is one object however often it is inherited.
+func (s step) differs(other step) bool {
+	ours, theirs := &s.member, &other.member
+	return s.length != other.length || ours.BitOffset != theirs.BitOffset || ours.TypeName != theirs.TypeName ||
+		ours.BitOffset == types.Unknown && ours.Entry.Key() != theirs.Entry.Key()
+}
+
+// stepEnders may follow the name of a member.
+const stepEnders = separators + indexOpeners + "- \t\r\n"
+
+func stepLength(path string) int {
+	if end := strings.IndexAny(path, stepEnders); end >= 0 {
+		return end
+	}
+	return len(path)
+}
+
+// A pattern is the rest of a path.
+type pattern struct {
+	path       string
+	ignoreCase bool
+}
+
+// startsWith compares whole names, which may hold dots themselves, as "_vptr.Shape" does.
+func (p pattern) startsWith(name string) bool {
+	if name == "" || len(name) > len(p.path) || stepLength(p.path[len(name):]) > 0 {
+		return false
+	}
+	start := p.path[:len(name)]
+	return start == name || p.ignoreCase && strings.EqualFold(start, name)
+}
+
+// stepsInto returns what the start of path may name in an opened member, by the rules of its language.
+func (b *builder) stepsInto(at Member, path string) []step {
+	code := b.Language(at.Inner)
+	p := pattern{path, code.IgnoresCase()}
+	steps := p.stepsInto(at.Body, nil)
+	if len(steps) > 0 || code != language.Go && code != language.Fortran {
+		return steps
+	}
+	// The fields of embedded types are promoted, and the shallowest wins.
+	level := []step{{member: at}}
+	visited := map[program.Key]bool{at.Inner.Key(): true}
+	for len(level) > 0 && len(steps) == 0 && b.Err() == nil {
+		level = b.embeddedIn(level, visited)
+		for _, embedded := range level {
+			visited[embedded.member.Inner.Key()] = true
+			for _, s := range p.stepsInto(embedded.member.Body, nil) {
+				s.behind = embedded.behind
+				steps = append(steps, s)
+			}
+		}
+	}
+	return steps
+}
+
+// embeddedIn opens the embedded fields of Go, and the member in which Fortran keeps the parent of
+// an extended type: the first, with the name of its type.
+func (b *builder) embeddedIn(level []step, visited map[program.Key]bool) (next []step) {
+	for _, outer := range level {
+		for i, m := range outer.member.Members {
+			isParent := i == 0 && b.Language(m.Entry) == language.Fortran && types.HasMembers(m.Type) &&
+				m.Name == string(b.Text(m.Type, dwarf.AttrName))
+			if !isParent && !types.IsEmbedded(m.Entry) {
+				continue
+			}
+			behind := outer.behind
+			if t := b.Underlying(m.Type); t.Tag() == dwarf.TagPointerType {
+				m.Type, behind = b.Elem(t), cmp.Or(behind, m.Name)
+			}
+			b.open(&m)
+			if m.Inner.Valid() && !visited[m.Inner.Key()] {
+				next = append(next, step{member: m, behind: behind})
+			}
+		}
+	}
+	return next
+}
+
+// stepsInto appends what the pattern may name in body. As in C++, a type's own members hide
+// those of its bases. Bases and variants can be named too.
+func (p pattern) stepsInto(body Body, steps []step) []step {
+	before := len(steps)
+	for _, m := range body.Members {
+		if p.startsWith(m.Name) {
+			steps = append(steps, step{member: m, length: len(m.Name)})
+		} else if m.Kind == Data && m.Name == "" {
+			steps = p.stepsInto(m.Body, steps)
+		}
+	}
+	for _, v := range body.Variants {
+		if p.startsWith(v.Name) {
+			steps = append(steps, step{member: v.asMember(), length: len(v.Name)})
+		}
+	}
+	if len(steps) > before {
+		return steps
+	}
+	for _, m := range body.Members {
+		if m.Kind == Data {
+			continue
+		}
+		if own := names.OwnName(m.TypeName); p.startsWith(own) {
+			steps = append(steps, step{member: m, length: len(own)})
+		} else if p.startsWith(m.TypeName) {
+			steps = append(steps, step{member: m, length: len(m.TypeName)})
+		} else {
+			steps = p.stepsInto(m.Body, steps)
+		}
+	}
+	for i, v := range body.Variants {
+		if i == 0 && v.Discriminant != nil && p.startsWith(v.Discriminant.Name) && len(steps) == before {
+			steps = append(steps, step{member: *v.Discriminant, length: len(v.Discriminant.Name)})
+		}
+		steps = p.stepsInto(v.Body, steps)
+	}
+	return steps
+}
+
+func (v *Variant) asMember() Member {
+	if v.wrapper == nil {
+		nowhere := types.Place{Size: types.Unknown, BitOffset: types.Unknown, BitSize: types.Unknown}
+		return Member{Entry: v.Entry, Name: v.Name, Place: nowhere, Inner: v.Entry, Body: v.Body}
+	}
+	m := *v.wrapper
+	m.Inner, m.Body = m.Type, v.Body
+	return m
+}
+
+func offerNames(near *names.Nearest, body Body) {
+	for _, m := range body.Members {
+		near.Offer([]byte(m.Name))
+		if m.Name == "" {
+			offerNames(near, m.Body)
+		}
+	}
+	for _, v := range body.Variants {
+		near.Offer([]byte(v.Name))
+		offerNames(near, v.Body)
+	}
+}

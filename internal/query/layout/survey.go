@@ -1,0 +1,127 @@
+package layout
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"hash/maphash"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// A Survey reads its units in batches that grow between these sizes in bytes, so that the first
+// answer comes at once and the rest keep every core busy.
+const (
+	firstBatch   = 64 << 10
+	largestBatch = 16 << 20
+)
+
+// A Survey passes over a program for its distinct types, a batch of units at a time. It is for one goroutine.
+type Survey struct {
+	*sieve
+	units     []*program.Unit
+	batchSize uint64
+
+	matching sync.Mutex
+	match    func(name string) bool
+}
+
+// Survey returns a pass over the units.
+func (r *Reader) Survey(m *work.Meter, units []*program.Unit) *Survey {
+	return &Survey{sieve: r.newSieve(m), units: units, batchSize: firstBatch}
+}
+
+// More reports whether any unit is left.
+func (s *Survey) More() bool { return len(s.units) > 0 }
+
+// nextBatch calls visit for each definition, typedef and base type of the next units.
+func (s *Survey) nextBatch(visit func(w *worker, e program.Entry)) ([]Type, error) {
+	count := 0
+	for size := uint64(0); count < len(s.units) && size < s.batchSize; count++ {
+		size += s.units[count].End - s.units[count].Offset
+	}
+	batch := s.units[:count]
+	s.units, s.batchSize = s.units[count:], min(2*s.batchSize, largestBatch)
+	return s.scan(batch, func(w *worker, i int) {
+		walker, err := batch[i].Walk()
+		if err != nil {
+			w.Fail(err)
+			return
+		}
+		for walker.Next() {
+			if walker.Abbrev == nil || !naming.IsType(walker.Abbrev.Tag) {
+				continue
+			}
+			e := program.Entry{Entry: walker.Entry, Unit: batch[i]}
+			if e.Flag(dwarf.AttrDeclaration) || e.Has(dwarf.AttrSignature) {
+				continue
+			}
+			visit(w, e)
+			if !w.next() {
+				return
+			}
+		}
+		w.Fail(walker.Err())
+	})
+}
+
+// Types returns the new types of the next batch: those with a name, and enums. With damage it
+// returns those that are sound.
+func (s *Survey) Types() ([]Type, error) {
+	return s.nextBatch(func(w *worker, e program.Entry) {
+		if (w.hasName(e) || e.Tag() == dwarf.TagEnumerationType) && !w.repeatsItsTarget(e) {
+			w.offer(e, e, nil)
+		}
+	})
+}
+
+// repeatsItsTarget reports whether e is one of the typedefs that Go puts over a type of the same name.
+func (w *worker) repeatsItsTarget(e program.Entry) bool {
+	if e.Tag() != dwarf.TagTypedef || w.Language(e) != language.Go {
+		return false
+	}
+	target := w.Elem(e)
+	return naming.IsType(target.Tag()) && bytes.Equal(w.Text(e, dwarf.AttrName), w.Text(target, dwarf.AttrName))
+}
+
+// Layouts is Types for the layouts whose names match. A definition without a name has that of
+// each typedef of it. match must be the same in each call; one goroutine calls it at a time.
+func (s *Survey) Layouts(match func(name string) bool) ([]*Layout, error) {
+	s.match = match
+	wanted := s.wanted
+	if match == nil {
+		wanted = nil
+	}
+	distinct, err := s.nextBatch(func(w *worker, e program.Entry) {
+		switch {
+		case types.HasLayout(e) && w.hasName(e):
+			w.offer(e, e, wanted)
+		case types.IsAlias(e):
+			if t := w.Unqualified(w.Elem(e)); types.IsDefinition(t) && !w.hasName(t) {
+				w.offer(t, e, wanted)
+			}
+		}
+	})
+	layouts, buildErr := s.layouts(distinct)
+	return layouts, work.Graver(err, buildErr)
+}
+
+func (s *Survey) wanted(w *worker, name []byte) bool {
+	hash := maphash.Bytes(seed, name)
+	verdict, ok := w.verdicts[hash]
+	if ok || w.Err() != nil {
+		return verdict
+	}
+	s.matching.Lock()
+	defer s.matching.Unlock()
+	w.Fail(s.meter.Err()) // the caller of a cancelled pass has moved on
+	if w.Err() == nil {
+		verdict = s.match(string(name))
+		w.verdicts[hash] = verdict
+	}
+	return verdict
+}
