@@ -1,10 +1,16 @@
 package loader
 
 import (
+	"context"
 	"debug/dwarf"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -15,7 +21,7 @@ type nameState struct {
 }
 
 func (f *File) nameIndex() *names.Index {
-	index, _ := f.names.Get(func() (*names.Index, error) { return names.New(f.placed), nil })
+	index, _ := f.names.Get(func() (*names.Index, error) { return names.NewIndex(f.placed, f.space()), nil })
 	return index
 }
 
@@ -23,19 +29,75 @@ func (f *File) nameIndex() *names.Index {
 // that have a name. Definitions come first, then inlined calls, local variables and declarations.
 //
 // The name may be a linkage name, a plain one ("area"), or have some or all of its qualifiers
-// ("Circle::area", "geo::Circle::area"). A leading "::" asks for the outermost scope. Inline and
-// anonymous namespaces may be left out, as may the package of a Go name, the path to it,
-// or both the package and the receiver of a method.
+// ("Circle::area", "geo::Circle::area"). A leading "::" asks for the outermost scope. It may be
+// spelled as in the source, or as any answer of this package prints it; parameters pick an overload.
+// A template without arguments stands for all its instances. A name that only the symbol table has,
+// such as an alias, gives the function or variable at its address. docs/names.md has the rules.
 //
 // The first few calls each scan the program; later ones use an index. The error is [ErrNotFound]
-// if nothing matches; for a File's first few misses its message suggests near names. If a unit
-// is damaged, the matches in the others are returned with the error.
+// if nothing matches. Its message suggests near names, which are sought only when it is asked for.
+// If a unit is damaged, the matches in the others are returned with the error.
 func (f *File) Lookup(name string) ([]Entry, error) {
-	found, err := f.nameIndex().Lookup(name)
-	if len(found) == 0 && err == nil {
-		return nil, f.nameNotFound("name", name, nil)
+	return call(f, func(m *work.Meter) ([]Entry, error) {
+		found, err := f.findNamed(m, names.Everything, name)
+		return f.entries(found), err
+	})
+}
+
+// findNamed returns an error if it finds nothing.
+func (f *File) findNamed(m *work.Meter, subject names.Subject, name string) ([]program.Entry, error) {
+	found, err := f.nameIndex().Find(m, subject, name)
+	if work.IsTransient(err) || slices.ContainsFunc(found, hasPlace) {
+		return found, err
 	}
-	return f.entries(found), public(err)
+	symbols, symbolErr := f.nameIndex().Symbols(name)
+	if len(found)+len(symbols) == 0 && symbolErr == nil {
+		symbols, symbolErr = f.nameIndex().DemangledSymbols(m, name)
+	}
+	aliased, aliasErr := f.entriesAt(m, subject, symbols)
+	if err = work.Graver(err, work.Graver(symbolErr, aliasErr)); work.IsTransient(err) {
+		return nil, err
+	}
+	found = append(aliased, slices.DeleteFunc(found, func(e program.Entry) bool { return holds(aliased, e) })...)
+	switch {
+	case len(found) > 0 || err != nil:
+		return found, err
+	case subject == names.Functions && len(symbols) > 0 && symbols[0].Data:
+		return nil, fmt.Errorf("%s: function %q: %w; it is a variable", f.placed.Name, name, ErrNotFound)
+	case len(symbols) > 0:
+		return nil, fmt.Errorf("%s: entry for %q: %w; the symbol table has it at %v, but no unit describes that",
+			f.placed.Name, name, ErrNotFound, f.unplace(symbols[0].Start))
+	case subject == names.Functions:
+		return nil, f.nameNotFound("function", name, naming.IsFunction)
+	}
+	return nil, f.nameNotFound("name", name, nil)
+}
+
+// hasPlace reports whether e is a function or a global that a symbol could stand for.
+func hasPlace(e program.Entry) bool {
+	return naming.IsFunction(e.Tag()) && e.HasRanges() || e.Has(dwarf.AttrLocation) && e.Flag(dwarf.AttrExternal)
+}
+
+func holds(list []program.Entry, e program.Entry) bool {
+	return slices.ContainsFunc(list, func(other program.Entry) bool { return other.Key() == e.Key() })
+}
+
+// entriesAt returns the functions and variables that symbols stand for.
+func (f *File) entriesAt(m *work.Meter, subject names.Subject, symbols []space.Symbol) (found []program.Entry, _ error) {
+	seen := map[program.Key]bool{}
+	for _, symbol := range symbols {
+		if symbol.Data {
+			continue
+		}
+		e, err := f.addressIndex().FunctionAt(m, symbol.Start)
+		if err != nil {
+			return found, err
+		}
+		if e.Valid() && !seen[e.Key()] {
+			seen[e.Key()], found = true, append(found, e)
+		}
+	}
+	return found, nil
 }
 
 func (f *File) entries(found []program.Entry) (entries []Entry) {
@@ -45,9 +107,24 @@ func (f *File) entries(found []program.Entry) (entries []Entry) {
 	return entries
 }
 
-// nameNotFound returns the error for a miss. It suggests the names of entries whose tags keep accepts.
+// A notFound is an ErrNotFound whose message is costly, and so is put together only when it is asked for.
+type notFound struct{ message func() string }
+
+func (e *notFound) Error() string { return e.message() }
+func (e *notFound) Unwrap() error { return ErrNotFound }
+
+// notFound returns the error for a miss of a name. hint returns the end of its message. It runs at
+// most once, perhaps after the call's context has ended or the file is closed.
+func (f *File) notFound(what, name string, hint func(*work.Meter) string) error {
+	return &notFound{sync.OnceValue(func() string {
+		tail := hint(f.placed.Meter(context.Background()))
+		return fmt.Sprintf("%s: %s %q: %v%s", f.placed.Name, what, name, ErrNotFound, tail)
+	})}
+}
+
+// nameNotFound suggests the names of entries whose tags keep accepts.
 func (f *File) nameNotFound(what, name string, keep func(dwarf.Tag) bool) error {
-	return fmt.Errorf("%s: %s %q: %w%s", f.placed.Name, what, name, ErrNotFound, didYouMean(f.nameIndex().Suggest(name, keep)))
+	return f.notFound(what, name, func(m *work.Meter) string { return didYouMean(f.nameIndex().Near(m, name, keep)) })
 }
 
 func didYouMean(near []string) string {
@@ -64,10 +141,14 @@ func didYouMean(near []string) string {
 // Name returns the entry's name with its qualifiers, such as "geo::Circle::area", or "" if it
 // has none. It looks through specifications, abstract origins and type signatures.
 func (e Entry) Name() (string, error) {
-	entry, err := e.read()
-	if err != nil {
-		return "", public(err)
+	if e.file == nil {
+		return "", errZeroEntry
 	}
-	name, err := names.Qualified(entry)
-	return name, public(err)
+	return call(e.file, func(m *work.Meter) (string, error) {
+		entry, err := e.read()
+		if err != nil {
+			return "", err
+		}
+		return naming.Qualified(m, entry, types.AppendArguments)
+	})
 }

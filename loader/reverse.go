@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -116,22 +115,5 @@ func (f *File) InlineSites(name string) ([]InlineSite, error) {
 
 // functionEntries returns the subprograms and inlined subroutines that answer to a name.
 func (f *File) functionEntries(m *work.Meter, name string) ([]program.Entry, error) {
-	entries, err := f.nameIndex().Lookup(name)
-	if err != nil {
-		return nil, err
-	}
-	instances, err := f.nameIndex().Instances(name)
-	if err != nil {
-		return nil, err
-	}
-	seen := map[program.Key]bool{} // a method of a generic Go type is in both
-	entries = slices.DeleteFunc(append(entries, instances...), func(e program.Entry) bool {
-		repeated := seen[e.Key()]
-		seen[e.Key()] = true
-		return repeated || !naming.IsFunction(e.Tag())
-	})
-	if len(entries) == 0 {
-		return nil, f.nameNotFound("function", name, naming.IsFunction)
-	}
-	return entries, nil
+	return f.findNamed(m, names.Functions, name)
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
-	"github.com/dwarfdump/dwarfdump/internal/dump/entries"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
@@ -20,13 +20,9 @@ func (d *Dumper) Names(p *program.Program, pattern names.Pattern) {
 	if !m.Debug.HasUnits() {
 		return
 	}
-	units, err := p.LiveUnits()
-	if err != nil { // the sound units of the file itself can still be searched
-		d.W.Warn(err)
-		units, _ = m.Image.Units()
-	}
 	file := m.Debug
-	d.W.Warn(names.SearchInBatches(units, pattern, func(found []program.Entry) bool {
+	index := names.NewIndex(p, space.New(p))
+	d.W.Warn(index.Search(d.Meter, pattern, func(found []program.Entry) bool {
 		file = d.printFound(file, found)
 		return d.W.Err() == nil
 	}))
@@ -39,15 +35,20 @@ func (d *Dumper) Find(p *program.Program, wanted []string) {
 	if !m.Debug.HasUnits() {
 		return
 	}
-	index := names.New(p)
+	index := names.NewIndex(p, space.New(p))
 	var found []program.Entry
-	for _, name := range wanted {
-		named, err := index.Lookup(name)
+	for i, name := range wanted {
+		named, err := index.Find(d.Meter, names.Everything, name, wanted[i+1:]...)
 		found = append(found, named...)
 		d.W.Warn(err)
 	}
-	found = slices.DeleteFunc(found, func(e program.Entry) bool { return !isIndexed(e) })
-	units, _ := p.LiveUnits() // Lookup has met any error
+	found = slices.DeleteFunc(found, func(e program.Entry) bool {
+		listed, err := isIndexed(e)
+		d.W.Warn(err)
+		return !listed
+	})
+	units, err := p.LiveUnits()
+	d.W.WarnTransient(err) // Find has met any damage
 	rank := make(map[*program.Unit]int, len(units))
 	for i, u := range units {
 		rank[u] = i
@@ -59,27 +60,25 @@ func (d *Dumper) Find(p *program.Program, wanted []string) {
 }
 
 // isIndexed reports whether a named entry belongs in a name index (DWARF 5, section 6.1.1.1).
-func isIndexed(e program.Entry) bool {
+func isIndexed(e program.Entry) (bool, error) {
 	switch e.Tag() {
 	case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagLabel:
-		return e.Has(dwarf.AttrLowpc) || e.Has(dwarf.AttrRanges) || e.Has(dwarf.AttrEntrypc)
+		return e.Has(dwarf.AttrLowpc) || e.Has(dwarf.AttrRanges) || e.Has(dwarf.AttrEntrypc), nil
 	case dwarf.TagVariable:
-		return isStatic(e)
+		if !e.Has(dwarf.AttrConstValue) {
+			return isStatic(e), nil
+		}
+		if local, err := names.IsLocal(e); local || err != nil {
+			return false, err
+		}
 	case dwarf.TagEnumerator:
-		return false
+		return false, nil
 	}
-	return !e.Flag(dwarf.AttrDeclaration)
+	return !e.Flag(dwarf.AttrDeclaration), nil
 }
 
-// isStatic reports whether a variable has a fixed or thread-local address, or is a constant outside any function.
+// isStatic reports whether a variable has a fixed or thread-local address.
 func isStatic(variable program.Entry) bool {
-	if variable.Has(dwarf.AttrConstValue) {
-		switch scope, _ := variable.Parent(); scope.Tag() {
-		case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagLexDwarfBlock:
-			return false
-		}
-		return !variable.Flag(dwarf.AttrDeclaration)
-	}
 	v, ok := variable.Value(dwarf.AttrLocation)
 	if !ok || !v.IsExpression() {
 		return false
@@ -108,7 +107,7 @@ func (d *Dumper) printFound(file *object.File, found []program.Entry) *object.Fi
 		if n < 0 {
 			n = len(found)
 		}
-		entries.Selected(d.W, found[:n], d.Entries)
+		d.printSelected(found[:n])
 		found = found[n:]
 	}
 	return file
@@ -126,6 +125,6 @@ func (d *Dumper) Signature(p *program.Program, signature uint64) error {
 	if d.Title(u.Image.File); !d.Entries.JSON {
 		d.W.String("\n" + u.Source.Name + " contents:\n")
 	}
-	entries.Unit(d.W, u, d.Entries)
+	d.output(p).Unit(u)
 	return nil
 }

@@ -116,7 +116,7 @@ func (f *Functions) recorded(m *work.Meter, e program.Entry, symbol func() ([]by
 // isSymbolOf reports whether a symbol is that of a function with that name. Where the linker has
 // folded equal functions into one, it may be another's.
 func isSymbolOf(symbol, own []byte) bool {
-	if !bytes.HasPrefix(symbol, []byte("_Z")) && !bytes.HasPrefix(symbol, []byte("_R")) {
+	if !IsMangled(symbol) {
 		return bytes.Equal(symbol, own)
 	}
 	stem := bytes.TrimPrefix(stemOf(own), []byte("~"))

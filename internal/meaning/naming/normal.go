@@ -14,9 +14,16 @@ func Normal(name string) string {
 	if isWord(name) && !isNumber(name) && !slices.Contains(integerWords, name) {
 		return name
 	}
+	return joined(normalTokens(name))
+}
+
+func joined(tokens []string) string {
+	if len(tokens) == 1 {
+		return tokens[0]
+	}
 	var b strings.Builder
 	afterWord := false
-	for _, token := range normalTokens(name) {
+	for _, token := range tokens {
 		if afterWord && isWordByte(token[0]) {
 			b.WriteByte(' ')
 		}
@@ -105,6 +112,9 @@ func quoted(s string) (token string, length int) {
 var operatorSigns = strings.Fields(`<=> <<= >>= ->* new[] delete[] new delete () [] "" << >> <= >= == != && || ++ -- ->
 	+= -= *= /= %= &= |= ^= + - * / % ^ & | ~ ! = < > ,`)
 
+// longestOperator is as much of a name as operatorSign looks at, unless it has spaces to spare.
+const longestOperator = len("operator<<" + AnonymousNamespace)
+
 // operatorSign returns the sign that follows the word "operator" at the start of s, and where it ends.
 // A conversion has none.
 func operatorSign(s string) (sign string, end int) {
@@ -121,7 +131,8 @@ func operatorSign(s string) (sign string, end int) {
 		rest := s[end:]
 		switch {
 		case matched < len(sign), isWord(sign) && wordLength(rest) > 0:
-		case sign == "<<" && wordLength(rest) > 0: // operator< with template arguments
+		case sign == "<<" && (wordLength(rest) > 0 || strings.HasPrefix(rest, AnonymousNamespace)):
+			// It is operator< with template arguments.
 		case isWordByte(sign[0]):
 			return " " + sign, end
 		default:
@@ -135,8 +146,7 @@ func operatorSign(s string) (sign string, end int) {
 func stemOf(name []byte) []byte {
 	start := 0
 	if string(name[:wordLength(name)]) == "operator" {
-		const longest = len("operator delete [ ] ")
-		_, start = operatorSign(string(name[:min(len(name), longest)]))
+		_, start = operatorSign(string(name[:min(len(name), longestOperator)]))
 	}
 	if open := bytes.IndexByte(name[start:], '<'); open >= 0 {
 		return bytes.TrimRight(name[:start+open], " ")
@@ -197,7 +207,8 @@ func normalTokens(name string) []string {
 			flush(top)
 			out = closed(out, top.start, token, next)
 			levels = levels[:len(levels)-1]
-		case token == "*" || token == "&" || token == "," || token == "...":
+		case token == "*" || token == "&" || token == "," || token == "...",
+			token == Separator && len(out) > 0 && out[len(out)-1] == ")": // f() const::local
 			flush(top)
 			fallthrough
 		default:

@@ -5,7 +5,6 @@ package naming
 import (
 	"bytes"
 	"debug/dwarf"
-	"fmt"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/language"
@@ -166,23 +165,16 @@ func AppendScopes(m *work.Meter, scopes []Scope, e program.Entry) ([]Scope, erro
 			scopes = append(scopes, s)
 		}
 	}
-	return nil, fmt.Errorf("%w: %w", e.Errorf("the entry's scopes form a cycle, or lie too deep"), work.ErrTooLarge)
+	return nil, e.Unit.Section.TooLargef(e.Offset, "the entry's scopes form a cycle, or lie too deep")
 }
 
 // declaringParent returns the parent of the entry that first declared e.
 func declaringParent(e program.Entry) (program.Entry, error) {
-	at := e
-	for range program.MaxLinks {
-		origin, err := at.Origin()
-		if err != nil {
-			return program.Entry{}, err
-		}
-		if !origin.Valid() {
-			return at.SeekParent()
-		}
-		at = origin
+	declaration, err := e.Original()
+	if err != nil {
+		return program.Entry{}, err
 	}
-	return program.Entry{}, e.Errorf("the entry's origins and specifications form a cycle")
+	return declaration.Parent()
 }
 
 func isRecord(tag dwarf.Tag) bool {

@@ -2,8 +2,6 @@
 //
 // A question costs one parallel scan, which compares string offsets and decodes few strings.
 // An Index that is asked repeatedly builds a flat hash table instead.
-//
-// It imports program, language, parallel, object and the decoders.
 package names
 
 import (
@@ -11,10 +9,12 @@ import (
 	"debug/dwarf"
 	"errors"
 	"slices"
-	"sync"
+	"strings"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -29,146 +29,36 @@ const maxRemembered = 1 << 18
 // An Index answers questions about the names in a program. It is safe for concurrent use.
 type Index struct {
 	program *program.Program
-	space   work.Lazy[*space]
+	space   *space.Space
+	units   work.Lazy[*numbering]
 	table   work.Lazy[*table]
+	inline  work.Lazy[map[string]bool] // the inline namespaces, by qualified name
+	mangled work.Lazy[[]space.Symbol]
 	asked   atomic.Int64
 	missed  atomic.Int64
 
-	mu         sync.RWMutex
-	answers    map[answerKey]answer
-	remembered int
+	answers    work.Keyed[answerKey, []program.Entry]
+	remembered atomic.Int64
 }
 
-type answerKey struct {
-	name    string
-	subject subject
-}
+// A Subject is what a question is about.
+type Subject uint8
 
-// A subject is what a question is about.
-type subject uint8
-
+// The subjects.
 const (
-	everything subject = iota
-	types
-	instances
+	Everything Subject = iota // functions, inlined calls, variables, types, enumerators and namespaces
+	Types
+	Functions // and inlined calls
 )
 
-type answer struct {
-	entries []program.Entry
-	err     error
-}
-
-// New returns an Index of the program's live units. It reads nothing yet.
-func New(p *program.Program) *Index { return &Index{program: p} }
-
-// Lookup returns the functions, inlined subroutines, variables, types, enumerators and
-// namespaces with that name; see Pattern. A Go name may leave out its package, the path to it, or both its package and its receiver.
-// Definitions come first and declarations last. A miss is no error. If a unit is damaged, the
-// other matches come with the error.
-func (x *Index) Lookup(name string) ([]program.Entry, error) {
-	return x.answer(answerKey{name, everything}, nil)
-}
-
-// Types is Lookup for types alone. The names in next are likely to be asked about too, and
-// are found in the same scan.
-func (x *Index) Types(name string, next ...string) ([]program.Entry, error) {
-	return x.answer(answerKey{name, types}, next)
-}
-
-func (x *Index) answer(key answerKey, next []string) ([]program.Entry, error) {
-	x.mu.RLock()
-	a, ok := x.answers[key]
-	x.mu.RUnlock()
-	if !ok {
-		names := append([]string{key.name}, next...)
-		var answers []answer
-		switch key.subject {
-		case everything:
-			answers = x.find(names, isIndexed, false)
-		case types:
-			answers = x.find(names, func(a *die.Abbrev) bool { return isType(a.Tag) }, false)
-		case instances:
-			answers = x.find(names, isFunctionAbbrev, true)
-		}
-		for i, name := range names {
-			x.remember(answerKey{name, key.subject}, answers[i])
-		}
-		a = answers[0]
+func (s Subject) covers(a *die.Abbrev) bool {
+	switch s {
+	case Types:
+		return naming.IsType(a.Tag)
+	case Functions:
+		return naming.IsFunction(a.Tag)
 	}
-	return slices.Clone(a.entries), a.err
-}
-
-func (x *Index) remember(key answerKey, a answer) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.answers == nil || x.remembered > maxRemembered {
-		x.answers, x.remembered = map[answerKey]answer{}, 0
-	}
-	x.answers[key] = a
-	x.remembered += 1 + len(a.entries)
-}
-
-func (x *Index) liveSpace() (*space, error) {
-	return x.space.Get(func() (*space, error) {
-		units, err := x.program.LiveUnits()
-		return newSpace(units), err
-	})
-}
-
-// find answers for each of the names, which are those of templates if generic is set.
-func (x *Index) find(names []string, covers filter, generic bool) []answer {
-	answers := make([]answer, len(names))
-	s, err := x.liveSpace()
-	var candidates []position
-	if err == nil {
-		if m := literalMatcher(generic, names...); x.asked.Add(1) <= scansBeforeTable {
-			candidates, err = s.candidates(m.question(covers))
-		} else {
-			t, _ := x.table.Get(func() (*table, error) { return newTable(s, isIndexed), nil })
-			candidates, err = t.candidates(m), t.err
-		}
-	}
-	for i, name := range names {
-		entries, readErr := ranked(s, candidates, literalMatcher(generic, name), covers)
-		answers[i] = answer{entries, cmp.Or(err, readErr)}
-	}
-	return answers
-}
-
-func literalMatcher(generic bool, names ...string) *matcher {
-	m := &matcher{goNames: true, generic: generic, literals: map[string][]string{}}
-	for _, name := range names {
-		m.addLiteral(name)
-	}
-	return m
-}
-
-// ranked returns the candidates that match, best first.
-func ranked(s *space, candidates []position, m *matcher, covers filter) ([]program.Entry, error) {
-	type match struct {
-		entry program.Entry
-		rank  rank
-	}
-	found, err := read(s, candidates, func(e program.Entry) (match, bool, error) {
-		if !covers(e.Abbrev) {
-			return match{}, false, nil
-		}
-		if ok, err := m.matches(s, e); !ok {
-			return match{}, false, err
-		}
-		return match{e, rankOf(e)}, true, nil
-	})
-	slices.SortStableFunc(found, func(a, b match) int { return cmp.Compare(a.rank, b.rank) })
-	entries := slices.Grow([]program.Entry(nil), len(found))
-	for _, f := range found {
-		entries = append(entries, f.entry)
-	}
-	return entries, err
-}
-
-// isIndexed leaves out what has a name only as a part of something else.
-func isIndexed(a *die.Abbrev) bool {
-	switch a.Tag {
+	switch a.Tag { // leave out what has a name only as a part of something else
 	case dwarf.TagMember: // before version 5, a static one declares a variable
 		return a.Has(dwarf.AttrDeclaration)
 	case dwarf.TagFormalParameter, dwarf.TagTemplateTypeParameter, dwarf.TagTemplateValueParameter,
@@ -178,6 +68,145 @@ func isIndexed(a *die.Abbrev) bool {
 		return false
 	}
 	return true
+}
+
+type answerKey struct {
+	name     string
+	subject  Subject
+	recorded bool // the name is an entry's own, byte for byte
+}
+
+// NewIndex returns an Index of the program's live units, whose addresses are in s. It reads nothing yet.
+func NewIndex(p *program.Program, s *space.Space) *Index { return &Index{program: p, space: s} }
+
+// Find returns the entries that a [naming.Query] for the name matches. Definitions come first and
+// declarations last. A miss is no error. If a unit is damaged, the other matches come with the error.
+// The names in next are likely to be asked about too, and are found in the same scan.
+func (x *Index) Find(m *work.Meter, subject Subject, name string, next ...string) ([]program.Entry, error) {
+	found, err := x.answer(m, answerKey{name: name, subject: subject}, next)
+	if len(found) > 0 || work.IsTransient(err) {
+		return found, err
+	}
+	resolved, resolveErr := x.resolveArguments(m, name)
+	if resolved == name || resolveErr != nil {
+		return nil, work.Graver(err, resolveErr)
+	}
+	return x.answer(m, answerKey{name: resolved, subject: subject}, nil)
+}
+
+// Recorded returns the types whose own name is recorded just so, as Find would order them.
+func (x *Index) Recorded(m *work.Meter, name string) ([]program.Entry, error) {
+	return x.answer(m, answerKey{name, Types, true}, nil)
+}
+
+func (x *Index) answer(m *work.Meter, key answerKey, next []string) ([]program.Entry, error) {
+	var candidates []position
+	var scanErr error
+	scanned := false
+	find := func(key answerKey) ([]program.Entry, error) {
+		return x.answers.Get(key, func() ([]program.Entry, error) {
+			if !scanned {
+				candidates, scanErr = x.candidates(m, key, next)
+				scanned = true
+			}
+			if work.IsTransient(scanErr) {
+				return nil, scanErr
+			}
+			found, err := x.ranked(m, candidates, key)
+			x.remembered.Add(1 + int64(len(found)))
+			return found, work.Graver(scanErr, err)
+		})
+	}
+	if x.remembered.Load() > maxRemembered {
+		x.remembered.Store(0)
+		x.answers.Clear()
+	}
+	found, err := find(key)
+	for i := 0; scanned && i < len(next) && !work.IsTransient(err); i++ {
+		_, nextErr := find(answerKey{name: next[i], subject: key.subject})
+		if work.IsTransient(nextErr) {
+			err = nextErr
+		}
+	}
+	if work.IsTransient(err) {
+		return nil, err
+	}
+	return slices.Clone(found), err
+}
+
+// numbered returns the units that can be reached, with the damage that hides any others.
+func (x *Index) numbered() (*numbering, error) {
+	return x.units.Get(func() (*numbering, error) {
+		units, err := x.program.LiveUnits()
+		return newNumbering(units), err
+	})
+}
+
+// candidates returns the entries that may answer for key or for the names in next.
+func (x *Index) candidates(m *work.Meter, key answerKey, next []string) ([]position, error) {
+	units, damage := x.numbered()
+	if work.IsTransient(damage) {
+		return nil, damage
+	}
+	wanted := newLiterals(append([]string{key.name}, next...), false)
+	if x.asked.Add(1) <= scansBeforeTable {
+		q := wanted.question(key.subject.covers)
+		found, err := units.candidates(m, q)
+		return found, work.Graver(damage, err)
+	}
+	t, err := x.table.Get(func() (*table, error) { return newTable(m, units) })
+	if work.IsTransient(err) {
+		return nil, err
+	}
+	if key.recorded && !strings.HasPrefix(key.name, "_") && strings.Contains(key.name, "<") {
+		return t.holders([][]byte{[]byte(key.name)}), cmp.Or(damage, err) // spares a look at every other instance
+	}
+	return t.holders(t.spellings(wanted)), cmp.Or(damage, err)
+}
+
+// ranked returns the candidates that match, best first.
+func (x *Index) ranked(m *work.Meter, candidates []position, key answerKey) ([]program.Entry, error) {
+	type match struct {
+		entry program.Entry
+		rank  rank
+		grade naming.Grade
+	}
+	query := naming.NewQuery(key.name, false)
+	found, err := read(m, x, candidates, func(j *judge, e program.Entry, found []match) (_ []match, err error) {
+		grade := naming.None
+		switch {
+		case !key.subject.covers(e.Abbrev):
+		case key.recorded:
+			grade, err = gradeRecorded(m, e, key.name)
+		default:
+			grade, err = j.grade(query, e)
+		}
+		if grade == naming.None {
+			return found, err
+		}
+		rank, err := x.rankOf(m, e)
+		return append(found, match{e, rank, grade}), err
+	})
+	isLoose := func(f match) bool { return f.grade == naming.Loose }
+	if slices.ContainsFunc(found, func(f match) bool { return !isLoose(f) }) {
+		found = slices.DeleteFunc(found, isLoose)
+	}
+	slices.SortStableFunc(found, func(a, b match) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.grade, a.grade))
+	})
+	entries := slices.Grow([]program.Entry(nil), len(found))
+	for _, f := range found {
+		entries = append(entries, f.entry)
+	}
+	return entries, err
+}
+
+func gradeRecorded(m *work.Meter, e program.Entry, name string) (naming.Grade, error) {
+	own, err := naming.Own(e)
+	if err = work.Graver(err, m.Spend(int64(len(own)), "names")); err != nil || string(own) != name {
+		return naming.None, err
+	}
+	return naming.Exact, nil
 }
 
 // A rank orders the entries of one name by how likely each is the one meant.
@@ -191,34 +220,37 @@ const (
 	rankDeclaration
 )
 
-func rankOf(e program.Entry) rank {
+func (x *Index) rankOf(m *work.Meter, e program.Entry) (rank, error) {
 	if e.Flag(dwarf.AttrDeclaration) || e.Has(dwarf.AttrSignature) {
-		return rankDeclaration
+		return rankDeclaration, nil
 	}
 	switch e.Tag() {
 	case dwarf.TagInlinedSubroutine:
-		return rankInlined
+		return rankInlined, nil
 	case dwarf.TagSubprogram:
-		ranges, err := e.AppendRanges(nil)
-		live := slices.ContainsFunc(ranges, func(r program.Range) bool { return r.Low != 0 && r.Low < r.High })
-		if !live && !errors.Is(err, program.ErrNoSkeleton) {
-			return rankNoPlace
+		live, err := x.space.AppendRanges(m, nil, e)
+		if errors.Is(err, program.ErrNoSkeleton) { // it has code, though nothing says where
+			return rankDefinition, nil
+		}
+		if len(live) == 0 {
+			return rankNoPlace, err
 		}
 	case dwarf.TagVariable:
-		if isLocal(e) {
-			return rankLocal
+		if local, err := IsLocal(e); local || err != nil {
+			return rankLocal, err
 		}
 		if !e.Has(dwarf.AttrLocation) && !e.Has(dwarf.AttrConstValue) {
-			return rankNoPlace
+			return rankNoPlace, nil
 		}
 	}
-	return rankDefinition
+	return rankDefinition, nil
 }
 
-func isLocal(variable program.Entry) bool {
+// IsLocal reports whether a variable belongs to a function.
+func IsLocal(variable program.Entry) (bool, error) {
 	if variable.Flag(dwarf.AttrExternal) {
-		return false
+		return false, nil
 	}
-	parent, _ := variable.Parent() // the scan of the unit reports any damage
-	return IsFunction(parent.Tag()) || IsBlock(parent.Tag())
+	parent, err := variable.Parent()
+	return naming.IsFunction(parent.Tag()) || naming.IsBlock(parent.Tag()), err
 }

@@ -2,6 +2,7 @@ package names
 
 import (
 	"debug/dwarf"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,8 +13,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 func open(t *testing.T, path string, debugDirs ...string) *program.Program {
@@ -28,14 +33,12 @@ func open(t *testing.T, path string, debugDirs ...string) *program.Program {
 	return p.Placed()
 }
 
+func index(p *program.Program) *Index { return NewIndex(p, space.New(p)) }
+
 func search(t *testing.T, p *program.Program, pattern Pattern) ([]program.Entry, error) {
 	t.Helper()
-	units, err := p.LiveUnits()
-	if err != nil {
-		t.Fatal(err)
-	}
 	var found []program.Entry
-	err = SearchInBatches(units, pattern, func(batch []program.Entry) bool {
+	err := index(p).Search(p.Meter(t.Context()), pattern, func(batch []program.Entry) bool {
 		found = append(found, batch...)
 		return true
 	})
@@ -45,13 +48,13 @@ func search(t *testing.T, p *program.Program, pattern Pattern) ([]program.Entry,
 // lookup asks by scanning and through the table, which must agree.
 func lookup(t *testing.T, p *program.Program, name string) []program.Entry {
 	t.Helper()
-	indexed := New(p)
+	indexed := index(p)
 	indexed.asked.Store(scansBeforeTable)
-	scanned, err := New(p).Lookup(name)
+	scanned, err := index(p).Find(p.Meter(t.Context()), Everything, name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	fromTable, err := indexed.Lookup(name)
+	fromTable, err := indexed.Find(p.Meter(t.Context()), Everything, name)
 	if err != nil || !slices.EqualFunc(scanned, fromTable, func(a, b program.Entry) bool { return a.Key() == b.Key() }) {
 		t.Fatalf("%s: the scan finds %x, but the table %x, %v", name, offsets(scanned), offsets(fromTable), err)
 	}
@@ -69,7 +72,7 @@ func distinctNames(t *testing.T, entries []program.Entry) string {
 	t.Helper()
 	var list []string
 	for _, e := range entries {
-		name, err := Qualified(e)
+		name, err := naming.Qualified(e.Unit.Program().Meter(t.Context()), e, types.AppendArguments)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -272,7 +275,7 @@ func TestOverlappingNames(t *testing.T) {
 		children = append(children, function(dt.Num(dwarf.AttrName, dt.FormStrp, off)))
 	}
 	p := open(t, dt.Program{Units: []dt.Unit{unit(children...)}}.Build().ELF().File(t))
-	if _, err := search(t, p, Pattern{Names: []string{"b"}, IgnoreCase: true}); err == nil || !strings.Contains(err.Error(), "overlap") {
+	if _, err := search(t, p, Pattern{Names: []string{"b"}, IgnoreCase: true}); !errors.Is(err, work.ErrTooLarge) || !strings.Contains(err.Error(), "overlap") {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }
@@ -290,21 +293,22 @@ func TestSuggest(t *testing.T) {
 	for asked, want := range map[string]string{
 		"packet": "Packet", "Pakcet": "Packet", "Box": "Box<int>", "gio::Circle": "geo::Circle", "list_len": "list_length",
 	} {
-		if got := New(p).Suggest(asked, nil); len(got) == 0 || got[0] != want {
+		if got := index(p).Near(p.Meter(t.Context()), asked, nil); len(got) == 0 || got[0] != want {
 			t.Errorf("%s: got %q, want %q first", asked, got, want)
 		}
 	}
-	if got := New(p).Suggest("computer", isType); got != nil {
+	if got := index(p).Near(p.Meter(t.Context()), "computer", naming.IsType); got != nil {
 		t.Errorf("got %q, but no type is near", got)
 	}
 }
 
 func TestConcurrentLookups(t *testing.T) {
-	x := New(open(t, testenv.Fixture(t, "gcc-cxx-v5-split-types")))
+	p := open(t, testenv.Fixture(t, "gcc-cxx-v5-split-types"))
+	x := index(p)
 	var wg sync.WaitGroup
 	for _, name := range slices.Repeat([]string{"Packet", "geo::Circle", "compute", "leaf", "g_node", "Node"}, 4) {
 		wg.Go(func() {
-			if found, err := x.Lookup(name); len(found) == 0 || err != nil {
+			if found, err := x.Find(p.Meter(t.Context()), Everything, name); len(found) == 0 || err != nil {
 				t.Errorf("%s: %d entries, %v", name, len(found), err)
 			}
 		})

@@ -10,20 +10,19 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// A position is the offset that an entry would have if the units of a space lay end to end.
+// A position is the offset that an entry would have if the units of a numbering lay end to end.
 type position uint64
 
-// A space numbers the entries of some units, so that sets of them are flat arrays.
-type space struct {
+// A numbering numbers the entries of some units, so that sets of them are flat arrays.
+type numbering struct {
 	units   []*program.Unit
 	starts  []position // one more than the units
 	startOf map[*program.Unit]position
-
-	inlineNamespaces work.Lazy[map[string]bool] // by qualified name
 }
 
-func newSpace(units []*program.Unit) *space {
-	s := &space{units: units, starts: make([]position, len(units)+1), startOf: make(map[*program.Unit]position, len(units))}
+func newNumbering(units []*program.Unit) *numbering {
+	s := &numbering{units: units, starts: make([]position, len(units)+1)}
+	s.startOf = make(map[*program.Unit]position, len(units))
 	for i, u := range units {
 		s.startOf[u], s.starts[i+1] = s.starts[i], s.starts[i]+position(u.End-u.Offset)
 	}
@@ -31,7 +30,7 @@ func newSpace(units []*program.Unit) *space {
 }
 
 // unitAt returns the index of the unit that holds p.
-func (s *space) unitAt(p position) int {
+func (s *numbering) unitAt(p position) int {
 	return sort.Search(len(s.units), func(i int) bool { return p < s.starts[i+1] })
 }
 
@@ -58,7 +57,7 @@ type scanner struct {
 
 	links   []link
 	crosses bool       // whether any link leaves the unit
-	strays  []position // entries whose links leave the space
+	strays  []position // entries whose links leave the units
 	err     error      // the first damage; the scan goes on where it can
 }
 
@@ -66,28 +65,30 @@ type scanner struct {
 func newScanners(covers filter) []scanner {
 	scanners := make([]scanner, parallel.Workers())
 	for i := range scanners {
-		scanners[i].skimmer.Wants = func(a *die.Abbrev, attr dwarf.Attr) bool { return (isName(attr) || isLink(attr)) && covers(a) }
+		scanners[i].skimmer.Wants = func(a *die.Abbrev, attr dwarf.Attr) bool {
+			return (isName(attr) || isLink(attr)) && covers(a)
+		}
 	}
 	return scanners
 }
 
 // scan calls visit for each name and linkage name that the entries of unit i hold themselves.
-func (s *scanner) scan(space *space, i int, visit func(at position, name die.Value) error) {
-	u := space.units[i]
-	defer u.Release()
+func (s *scanner) scan(all *numbering, i int, visit func(at position, name die.Value) error) {
+	u := all.units[i]
 	s.strings, s.links, s.crosses, s.strays, s.err = window{}, s.links[:0], false, s.strays[:0], nil
 	err := u.Preview(func(table *die.Table) error {
-		s.skim(space, i, table, visit)
+		s.skim(all, i, table, visit)
 		return nil
 	})
-	if err != nil {
-		s.err = err
-	}
+	s.err = work.Graver(err, s.err)
 }
 
-func (s *scanner) skim(space *space, i int, table *die.Table, visit func(at position, name die.Value) error) {
-	u, start := space.units[i], space.starts[i]
+func (s *scanner) skim(all *numbering, i int, table *die.Table, visit func(at position, name die.Value) error) {
+	u, start := all.units[i], all.starts[i]
 	for picks := range s.skimmer.Skim(&u.Unit, table) {
+		if work.IsTransient(s.err) {
+			return
+		}
 		for j := range picks {
 			p := &picks[j]
 			if p.Class == die.ClassStrp && s.strings.excludes(p.Uint) {
@@ -101,18 +102,18 @@ func (s *scanner) skim(space *space, i int, table *die.Table, visit func(at posi
 			case p.Class == die.ClassUnitRef && u.Contains(u.Offset+p.Uint):
 				s.links = append(s.links, link{at, start + position(p.Uint)})
 			default:
-				s.farLink(space, u, at, u.Value(p))
+				s.farLink(all, u, at, u.Value(p))
 			}
 		}
 	}
 	s.fail(u, s.skimmer.Err())
 }
 
-func (s *scanner) farLink(space *space, u *program.Unit, from position, v die.Value) {
+func (s *scanner) farLink(all *numbering, u *program.Unit, from position, v die.Value) {
 	to, off, err := u.Target(&v)
 	if err != nil {
 		s.fail(u, err)
-	} else if start, ok := space.startOf[to]; ok {
+	} else if start, ok := all.startOf[to]; ok {
 		s.links, s.crosses = append(s.links, link{from, start + position(off-to.Offset)}), s.crosses || to != u
 	} else {
 		s.strays = append(s.strays, from)
@@ -120,7 +121,7 @@ func (s *scanner) farLink(space *space, u *program.Unit, from position, v die.Va
 }
 
 func (s *scanner) fail(u *program.Unit, err error) {
-	if s.err == nil && !u.Program().Tolerates(err) {
-		s.err = err
+	if err != nil && !u.Program().Tolerates(err) {
+		s.err = work.Graver(s.err, err)
 	}
 }

@@ -3,11 +3,11 @@ package names
 import (
 	"bytes"
 	"math"
-	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -16,11 +16,10 @@ import (
 // A sieve decides which strings a question wants. It looks at each string of a string
 // section once at most, however many entries use it.
 type sieve struct {
-	wants func(name []byte) bool
-	exact []string // if not nil, wants accepts no other string
-
-	mu       sync.Mutex
-	sections map[*object.Section]*work.Lazy[*verdicts]
+	*question
+	meter    *work.Meter
+	units    uint64 // their size
+	sections work.Keyed[*object.Section, *verdicts]
 }
 
 // A window is the offsets [first, first+span) of a section of that size, outside which no wanted
@@ -31,10 +30,8 @@ func (w window) excludes(off uint64) bool { return off-w.first >= w.span && off 
 
 // verdicts remembers what a sieve decided for the offsets of one section.
 type verdicts struct {
-	strings *wire.Section
 	window
-	bits     []atomic.Uint32 // decided and wanted, for each offset in the window
-	examined atomic.Uint64
+	bits []atomic.Uint32 // decided and wanted, for each offset in the window; nil if nothing is remembered
 }
 
 const (
@@ -44,81 +41,104 @@ const (
 	verdictsPerWord = 32 / verdictBits
 )
 
+// A pass over a whole string section pays only if the section is small, and the units use much of it.
+const (
+	maxSearched      = 256 << 20
+	alwaysSearched   = 16 << 20
+	maxStringsToUnit = 4
+	maxPrefixes      = 16 // each costs a pass
+)
+
 func (s *sieve) verdicts(section *object.Section) (*verdicts, error) {
-	s.mu.Lock()
-	if s.sections == nil {
-		s.sections = map[*object.Section]*work.Lazy[*verdicts]{}
-	}
-	lazy := s.sections[section]
-	if lazy == nil {
-		lazy = new(work.Lazy[*verdicts])
-		s.sections[section] = lazy
-	}
-	s.mu.Unlock()
-	return lazy.Get(func() (*verdicts, error) {
-		strings, err := section.Load()
-		if err != nil {
-			return nil, err
+	return s.sections.Get(section, func() (*verdicts, error) {
+		v := &verdicts{window: window{0, section.Size, section.Size}}
+		if section.Size > alwaysSearched+maxStringsToUnit*s.units {
+			return v, nil
 		}
-		v := &verdicts{strings: strings, window: window{0, strings.Size(), strings.Size()}}
-		const worthSearching = 16 // each name costs a pass over the section
-		if s.exact != nil && len(s.exact) <= worthSearching {
-			v.first, v.span = occurrences(strings.Data, s.exact)
+		if section.Size <= maxSearched {
+			strings, err := section.Load()
+			if err != nil {
+				return nil, err
+			}
+			if s.prefixes != nil && len(s.prefixes) <= maxPrefixes {
+				v.first, v.span = occurrences(strings.Data, s.prefixes)
+			}
 		}
 		v.bits = make([]atomic.Uint32, v.span/verdictsPerWord+1)
 		return v, nil
 	})
 }
 
-// occurrences returns the range of offsets at which names start. Linkers merge a string
-// into the tail of a longer one, so only the terminator is certain to be there.
-func occurrences(data []byte, names []string) (first, span uint64) {
+// occurrences returns the range of offsets at which names with those prefixes start. Linkers merge a
+// string into the tail of a longer one, so only what follows a prefix says anything.
+func occurrences(data []byte, prefixes []string) (first, span uint64) {
 	low, high := math.MaxInt, -1
-	for _, name := range names {
-		terminated := append([]byte(name), 0)
-		for at := 0; ; at += len(terminated) {
-			n := bytes.Index(data[at:], terminated)
+	for _, prefix := range prefixes {
+		text := []byte(prefix)
+		for at := 0; ; {
+			n := bytes.Index(data[at:], text)
 			if n < 0 {
 				break
 			}
-			at += n
-			low, high = min(low, at), max(high, at)
+			start := at + n
+			if end := start + len(text); end == len(data) || naming.MayEndPrefix(data[end]) {
+				low, high = min(low, start), max(high, start)
+			}
+			at = start + 1
 		}
 	}
 	if high < 0 {
 		return 0, 0
 	}
+	low = max(low-naming.MaxKeyOffset, 0)
 	return uint64(low), uint64(high - low + 1)
 }
 
-func (v *verdicts) test(off uint64, wants func([]byte) bool) (bool, error) {
+func (s *sieve) test(v *verdicts, section *object.Section, off uint64) (bool, error) {
 	if v.excludes(off) {
 		return false, nil
 	}
-	if off >= v.size {
-		_, err := v.strings.StringAt(off)
-		return false, err
+	if off >= v.size || v.bits == nil {
+		return s.examine(section, off)
 	}
 	word, shift := &v.bits[(off-v.first)/verdictsPerWord], (off-v.first)%verdictsPerWord*verdictBits
 	if verdict := word.Load() >> shift; verdict&decided != 0 {
 		return verdict&wanted != 0, nil
 	}
-	// Names that start at every byte of one long string would cost quadratic time.
-	if v.examined.Load() > 64*v.strings.Size()+1<<20 {
-		return false, v.strings.Errorf(off, "the names of the entries overlap many times over")
-	}
-	name, err := v.strings.StringAt(off)
-	if err != nil {
-		v.examined.Add(v.strings.Size() - off)
-		return false, err
-	}
-	v.examined.Add(uint64(len(name)))
-	if wants(name) {
+	hit, err := s.examine(section, off)
+	if hit {
 		word.Or((decided | wanted) << shift)
-		return true, nil
+	} else if err == nil {
+		word.Or(decided << shift)
 	}
-	word.Or(decided << shift)
-	return false, nil
+	return hit, err
+}
+
+func (s *sieve) examine(section *object.Section, off uint64) (bool, error) {
+	name, err := stringAt(s.meter, section, off)
+	return err == nil && s.wants(name, 0), err
+}
+
+// longName is the length from which a name counts as work. A shorter one costs about as much as its entry.
+const longName = 1024
+
+// stringAt bounds the work on names that start at every byte of one long string, which is quadratic.
+func stringAt(m *work.Meter, section *object.Section, off uint64) ([]byte, error) {
+	name, err := section.StringAt(off)
+	if err != nil && off < section.Size { // it has no end
+		return nil, work.Graver(err, m.Spend(int64(section.Size-off), "overlapping names"))
+	}
+	if len(name) >= longName {
+		err = m.Spend(int64(len(name)), "long or overlapping names")
+	}
+	return name, err
+}
+
+func nameOf(m *work.Meter, u *program.Unit, v *die.Value) ([]byte, error) {
+	if section, off := place(u, v); section != nil {
+		return stringAt(m, section, off)
+	}
+	return u.String(v)
 }
 
 // place returns the section and offset of a string. The section is nil if the string is
@@ -146,14 +166,15 @@ func place(u *program.Unit, v *die.Value) (*object.Section, uint64) {
 type unitSieve struct {
 	*sieve
 	unit    *program.Unit
+	code    language.Code // from keyLanguage
 	byClass [die.ClassStringIndex + 1]*verdicts
 }
 
-func (s *unitSieve) test(v *die.Value) (bool, error) {
+func (s *unitSieve) accepts(v *die.Value) (bool, error) {
 	section, off := place(s.unit, v)
-	if section == nil {
-		name, err := s.unit.String(v)
-		return err == nil && s.wants(name), err
+	if section == nil || s.code != 0 { // verdicts are for plain keys
+		name, err := nameOf(s.meter, s.unit, v)
+		return err == nil && s.wants(name, s.code), err
 	}
 	if s.byClass[v.Class] == nil {
 		verdicts, err := s.verdicts(section)
@@ -162,5 +183,14 @@ func (s *unitSieve) test(v *die.Value) (bool, error) {
 		}
 		s.byClass[v.Class] = verdicts
 	}
-	return s.byClass[v.Class].test(off, s.wants)
+	return s.test(s.byClass[v.Class], section, off)
+}
+
+// keyLanguage returns the language of a unit if its names have keys of their own, and otherwise 0.
+func keyLanguage(u *program.Unit) (language.Code, error) {
+	root, err := u.Root()
+	if code := language.OfRoot(root); !naming.HasPlainKeys(code) {
+		return code, nil
+	}
+	return 0, err
 }

@@ -9,6 +9,11 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 const (
@@ -18,61 +23,58 @@ const (
 	maxSuggestedLength = 256
 )
 
-// Suggest returns a few names that are near one that Lookup missed, best first. It considers
-// the entries whose tags keep accepts, or all if keep is nil. That costs a scan, so only the
-// first few calls suggest anything: whoever misses more often is a program, probing for names.
-func (x *Index) Suggest(name string, keep func(dwarf.Tag) bool) []string {
-	s, err := x.liveSpace()
-	if err != nil || x.missed.Add(1) > maxMisses {
+// Near returns a few names that are near one that Find missed, best first. It considers the
+// entries whose tags keep accepts, or all if keep is nil. That costs a scan, so only the first few
+// calls suggest anything: whoever misses more often is a program, probing for names.
+// It is for the text of a message, so damage or a closed file only makes the suggestions fewer.
+func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) []string {
+	if x.missed.Add(1) > maxMisses {
 		return nil
 	}
-	if plain := withoutParameters(name); plain != name {
-		if found, _ := x.Lookup(plain); len(found) > 0 {
+	if plain := naming.WithoutParameters(name); plain != name {
+		if found := x.distinctNames(m, []string{plain}, name, keep); found != nil {
 			return []string{plain}
 		}
 	}
-	own := OwnName(name)
+	units, err := x.numbered()
+	if work.IsTransient(err) {
+		return nil
+	}
+	own := naming.WithoutScopes(name)
 	near := NewNearest(own)
-	q := &question{goNames: true, covers: func(a *die.Abbrev) bool { return isIndexed(a) && (keep == nil || keep(a.Tag)) }}
-	q.sieve.wants = func(candidate []byte) bool {
+	q := &question{covers: func(a *die.Abbrev) bool { return Everything.covers(a) && (keep == nil || keep(a.Tag)) }}
+	q.wants = func(candidate []byte, code language.Code) bool {
 		near.Offer(candidate)
+		if code != 0 {
+			near.Offer(candidate[bytes.LastIndexByte(candidate, '/')+1:])
+			near.Offer(naming.Key(candidate, code))
+		}
 		return false
 	}
-	_, _ = s.candidates(q) // damage only makes the suggestions fewer
+	if _, err := units.candidates(m, q); work.IsTransient(err) {
+		return nil
+	}
 	best := near.Names()
-	if own == name || len(best) == 0 {
+	if own == name {
 		return slices.DeleteFunc(best, func(s string) bool { return s == name })
 	}
+	return x.distinctNames(m, best, name, keep) // the mistake may lie in the qualifiers, so show the right ones
+}
 
-	// The mistake may lie in the qualifiers, so show the right ones.
-	var qualified []string
-	for _, a := range x.find(best, q.covers, false) {
-		const enough = 64 // most of the rest are copies
-		for _, e := range a.entries[:min(len(a.entries), enough)] {
-			if full, _ := Qualified(e); full != "" && full != name && !slices.Contains(qualified, full) {
-				qualified = append(qualified, full)
+// distinctNames returns the first few qualified names that some plain ones stand for, other than missed.
+func (x *Index) distinctNames(m *work.Meter, plain []string, missed string, keep func(dwarf.Tag) bool) (names []string) {
+	const enough = 64 // most of the rest are copies
+	for i, name := range plain {
+		found, _ := x.Find(m, Everything, name, plain[i+1:]...)
+		found = slices.DeleteFunc(found, func(e program.Entry) bool { return keep != nil && !keep(e.Tag()) })
+		for _, e := range found[:min(len(found), enough)] {
+			full, err := naming.Qualified(m, e, types.AppendArguments)
+			if err == nil && full != "" && full != missed && !slices.Contains(names, full) {
+				names = append(names, full)
 			}
 		}
 	}
-	return qualified[:min(len(qualified), maxSuggestions)]
-}
-
-// withoutParameters is for a name copied from a stack, such as "Circle::area() const".
-func withoutParameters(name string) string {
-	if open := strings.LastIndexByte(name, '('); open > 0 && !strings.HasSuffix(name[:open], "operator") &&
-		strings.HasSuffix(strings.TrimSuffix(name, " const"), ")") {
-		return name[:open]
-	}
-	return name
-}
-
-// OwnName cuts the qualifiers off a name.
-func OwnName(name string) string {
-	head, _, _ := strings.Cut(name, "<")
-	if i := strings.LastIndex(head, separator); i >= 0 {
-		return name[i+len(separator):]
-	}
-	return name
+	return names[:min(len(names), maxSuggestions)]
 }
 
 // A Nearest keeps the few names that are most like one. It is safe for concurrent use.

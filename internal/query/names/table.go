@@ -4,19 +4,19 @@ import (
 	"bytes"
 	"cmp"
 	"hash/maphash"
+	"maps"
 	"math/bits"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// hashedLength is how much of a name is hashed. It bounds what one entry can cost.
-const hashedLength = 1024
-
 // A table maps the hash of a name to the entries that hold it, and the hash of an entry's
-// position to those that link to it. It stores no strings: a collision only adds a candidate.
+// position to those that link to it. A collision only adds a candidate.
 type table struct {
 	seed maphash.Seed
 	// An item is a hash whose low bits are replaced by a position. Its top bits pick its bucket.
@@ -25,83 +25,64 @@ type table struct {
 	positionMask uint64
 	bucketShift  int
 
-	strays []position
-	err    error // the first damage
+	variants []variant // by key
+	strays   []position
 }
 
-func newTable(s *space, covers filter) *table {
-	positionBits := bits.Len64(uint64(s.starts[len(s.units)]))
+// A variant is a distinct name that is not its own key, such as that of an instance of a template.
+type variant struct {
+	key  uint64 // its hash
+	name []byte
+	code language.Code
+}
+
+// newTable returns a table of all that can be read, with the first damage.
+func newTable(m *work.Meter, all *numbering) (*table, error) {
+	positionBits := bits.Len64(uint64(all.starts[len(all.units)]))
 	t := &table{seed: maphash.MakeSeed(), positionMask: 1<<positionBits - 1}
 	type worker struct {
 		scanner
-		items []uint64
+		items    []uint64
+		variants map[uint64]variant
 	}
 	var workers []worker
-	for _, scanner := range newScanners(covers) {
-		workers = append(workers, worker{scanner: scanner})
+	for _, scanner := range newScanners(Everything.covers) {
+		workers = append(workers, worker{scanner: scanner, variants: map[uint64]variant{}})
 	}
-	type finding struct {
-		items  []uint64
-		strays []position
-		err    error
-	}
-	findings := make([]finding, len(s.units))
-	_ = parallel.EachWith(workers, len(s.units), func(w *worker, i int) error {
-		u := s.units[i]
-		goNames := isGo(u)
+	items, strays := make([][]uint64, len(all.units)), make([][]position, len(all.units))
+	err := program.ScanWith(m, workers, all.units, func(w *worker, i int, u *program.Unit) error {
+		code, err := keyLanguage(u)
+		if err != nil {
+			return err
+		}
 		w.items = w.items[:0]
-		w.scan(s, i, func(at position, v die.Value) error {
-			if goNames {
-				name, err := u.String(&v)
-				for _, form := range goForms(name) {
-					if form != nil {
-						w.items = append(w.items, t.item(t.hashName(form), at))
-					}
+		w.scan(all, i, func(at position, v die.Value) error {
+			name, err := nameOf(m, u, &v)
+			hash := t.hashName(name)
+			w.items = append(w.items, t.item(hash, at))
+			if key := naming.Key(name, code); code != 0 || !bytes.Equal(key, name) {
+				if _, known := w.variants[hash+uint64(code)]; !known {
+					w.variants[hash+uint64(code)] = variant{t.hashName(key), name, code}
 				}
-				for _, form := range goForms(withoutArguments(name)) {
-					if form != nil {
-						w.items = append(w.items, t.item(t.hashTemplate(form), at))
-					}
-				}
-				return err
 			}
-			name, err := nameStart(u, &v)
-			if stem, more := stemOf(name); more {
-				w.items = append(w.items, t.item(t.hashTemplate(stem), at))
-			}
-			w.items = append(w.items, t.item(t.hashName(name), at))
 			return err
 		})
 		for _, l := range w.links {
 			w.items = append(w.items, t.item(t.hashPosition(l.to), l.from))
 		}
-		findings[i] = finding{slices.Clone(w.items), slices.Clone(w.strays), w.err}
-		return nil
+		items[i], strays[i] = slices.Clone(w.items), slices.Clone(w.strays)
+		return w.err
 	})
-
-	lists := make([][]uint64, len(findings))
-	for i, found := range findings {
-		lists[i], t.strays, t.err = found.items, append(t.strays, found.strays...), cmp.Or(t.err, found.err)
+	if work.IsTransient(err) {
+		return nil, err
 	}
-	t.fill(lists, 64-positionBits)
-	return t
-}
-
-// nameStart returns as much of a string as is hashed, without seeking the end of a longer one.
-func nameStart(u *program.Unit, v *die.Value) ([]byte, error) {
-	if section, off := place(u, v); section != nil && off < section.Size {
-		strings, err := section.Load()
-		if err != nil {
-			return nil, err
-		}
-		name := strings.Data[off:min(off+hashedLength, section.Size)]
-		if n := bytes.IndexByte(name, 0); n >= 0 {
-			return name[:n], nil
-		} else if len(name) == hashedLength {
-			return name, nil
-		}
+	for _, w := range workers {
+		t.variants = slices.AppendSeq(t.variants, maps.Values(w.variants))
 	}
-	return u.String(v)
+	slices.SortFunc(t.variants, func(a, b variant) int { return cmp.Compare(a.key, b.key) })
+	t.strays = slices.Concat(strays...)
+	t.fill(items, 64-positionBits)
+	return t, err
 }
 
 // fill sorts the items into buckets by counting. Long buckets are cheap to search, and few
@@ -132,19 +113,29 @@ func (t *table) fill(lists [][]uint64, hashBits int) {
 	}
 }
 
-func (t *table) hashName(name []byte) uint64 {
-	return maphash.Bytes(t.seed, name[:min(len(name), hashedLength)])
-}
-
-// hashTemplate keeps the many instances of a template apart from what has its very name.
-func (t *table) hashTemplate(stem []byte) uint64 { return ^t.hashName(stem) }
+func (t *table) hashName(name []byte) uint64 { return maphash.Bytes(t.seed, name) }
 
 func (t *table) hashPosition(p position) uint64 { return maphash.Comparable(t.seed, p) }
 
 func (t *table) item(hash uint64, p position) uint64 { return hash&^t.positionMask | uint64(p) }
 
-// candidates is space.candidates for the literals of a matcher.
-func (t *table) candidates(m *matcher) []position {
+// spellings returns the names that may be among the wanted ones.
+func (t *table) spellings(wanted *literals) (names [][]byte) {
+	for key := range wanted.byKey {
+		names = append(names, []byte(key))
+		hash := t.hashName([]byte(key))
+		i, _ := slices.BinarySearchFunc(t.variants, hash, func(v variant, hash uint64) int { return cmp.Compare(v.key, hash) })
+		for ; i < len(t.variants) && t.variants[i].key == hash; i++ {
+			if v := t.variants[i]; wanted.admits(v.name, v.code) {
+				names = append(names, v.name)
+			}
+		}
+	}
+	return names
+}
+
+// holders returns the entries that have one of the names or inherit it, in order.
+func (t *table) holders(names [][]byte) []position {
 	var found []position
 	seen := map[position]bool{}
 	add := func(p position) {
@@ -163,12 +154,8 @@ func (t *table) candidates(m *matcher) []position {
 	for _, p := range t.strays {
 		add(p)
 	}
-	for name := range m.literals {
-		if stem, _ := stemOf([]byte(name)); m.generic {
-			addAll(t.hashTemplate(stem))
-		} else {
-			addAll(t.hashName([]byte(name)))
-		}
+	for _, name := range names {
+		addAll(t.hashName(name))
 	}
 	for i := 0; i < len(found); i++ {
 		addAll(t.hashPosition(found[i]))

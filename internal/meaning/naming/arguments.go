@@ -1,0 +1,127 @@
+package naming
+
+import (
+	"debug/dwarf"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// usualDefaults are the default arguments of the standard libraries of C++ and Rust. Only the
+// outermost template has an entry at hand that says which of its arguments are defaults.
+var usualDefaults = []string{
+	"std::allocator<", "std::char_traits<", "std::less<", "std::hash<", "std::equal_to<", "std::default_delete<",
+	"std::deque<", "alloc::alloc::Global", "std::hash::random::RandomState",
+}
+
+// matchTokens grades template arguments or parameters against typed ones. Those may leave out
+// leading and inline namespaces, the arguments of a template, and default arguments at the end of a list.
+// defaultsFrom says whether the outermost list may end after so many.
+func matchTokens(typed, actual []string, defaultsFrom func(count int) bool) Grade {
+	grade, depth, count := Exact, 0, 1
+	i, j := 0, 0
+	for ; j < len(actual); grade = min(grade, Loose) {
+		for ; i < len(typed) && j < len(actual) && typed[i] == actual[j]; i, j = i+1, j+1 {
+			switch token := typed[i]; {
+			case token == "<" || token == "(":
+				depth++
+			case token == ">" || token == ")":
+				depth--
+			case token == "," && depth == 1:
+				count++
+			}
+		}
+		if j == len(actual) {
+			break
+		}
+		next := groupEnd(actual, j)
+		switch leading := j == 0 || actual[j-1] != Separator || i == 0 || typed[i-1] != Separator; {
+		case actual[j] == "<" && j > 0 && isWord(actual[j-1]):
+			j = next
+		case next < len(actual) && actual[next] == Separator && (leading || isInlineLike(actual[j])):
+			j = next + 1
+		case actual[j] == "," && i < len(typed) && typed[i] == ">":
+			if !isUsualDefault(actual[j+1:]) && (depth != 1 || !defaultsFrom(count)) {
+				return None
+			}
+			j += 1 + min(firstOutside(actual[j+1:], ","), firstOutside(actual[j+1:], ">"))
+		default:
+			return None
+		}
+	}
+	if i < len(typed) {
+		return None
+	}
+	return grade
+}
+
+// isInlineLike reports whether a namespace is one such as __cxx11, which the source leaves out.
+func isInlineLike(name string) bool {
+	return strings.HasPrefix(name, "_") || name == AnonymousNamespace
+}
+
+func isUsualDefault(tokens []string) bool {
+	const longest = 7
+	start := slices.Clone(tokens[:min(len(tokens), longest)])
+	if len(start) > 3 && isInlineLike(start[2]) {
+		start = slices.Delete(start, 2, 4)
+	}
+	text := joined(start)
+	return slices.ContainsFunc(usualDefaults, func(usual string) bool { return strings.HasPrefix(text, usual) })
+}
+
+// requiredArguments counts the template parameters of e up to the last without a default
+// argument. It is -1 if none has one.
+func requiredArguments(e program.Entry) (int, error) {
+	holder, err := templateHolder(e)
+	if err != nil {
+		return 0, err
+	}
+	count, required := 0, 0
+	for child, err := range holder.Children() {
+		if err != nil {
+			return 0, err
+		}
+		switch child.Tag() {
+		case dwarf.TagTemplateTypeParameter, dwarf.TagTemplateValueParameter, die.TagGNUTemplateTemplateParam:
+			if count++; !child.Flag(dwarf.AttrDefaultValue) {
+				required = count
+			}
+		case die.TagGNUTemplateParameterPack:
+			return -1, nil
+		}
+	}
+	if required == count {
+		return -1, nil
+	}
+	return required, nil
+}
+
+// takes reports whether the function e has as many parameters as are in a typed list.
+func takes(e program.Entry, list []string) (bool, error) {
+	declaration, err := e.Original()
+	if err != nil || declaration.Tag() != dwarf.TagSubprogram {
+		return false, err
+	}
+	count := 0
+	for child, err := range declaration.Children() {
+		if err != nil {
+			return false, err
+		}
+		switch child.Tag() {
+		case dwarf.TagFormalParameter:
+			if !child.Flag(dwarf.AttrArtificial) {
+				count++
+			}
+		case dwarf.TagUnspecifiedParameters, die.TagGNUFormalParameterPack:
+			return true, nil
+		}
+	}
+	end := groupEnd(list, 0) - 1
+	for i := 1; i < end; i += 1 + firstOutside(list[i:end], ",") {
+		count--
+	}
+	return count == 0, nil
+}

@@ -1,0 +1,233 @@
+package naming
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// A Matcher holds entries against queries, for one goroutine.
+type Matcher struct {
+	Meter     *work.Meter
+	Arguments Arguments
+	Scopes    func(e program.Entry) ([]Scope, error) // as AppendScopes; the next call may overwrite them
+
+	query *Query
+	err   error
+}
+
+// Match grades an entry by its name behind some or all of its scopes, by its linkage name, and by that demangled.
+func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
+	own, nameErr := Own(e)
+	linkage, err := e.LinkageName()
+	if err := t.Meter.Spend(int64(len(own)+len(linkage)), "names"); err != nil {
+		return None, err
+	}
+	code := language.Of(e.Unit)
+	if code.IgnoresCase() {
+		q = q.lower
+	}
+	t.query, t.err = q, nil
+	grade := None
+	switch {
+	case q.text == "":
+	case string(t.fold(own)) == q.text, string(t.fold(linkage)) == q.text:
+		return Exact, nil
+	case cmp.Or(nameErr, err) != nil:
+		t.fail(nameErr)
+		t.fail(err)
+	case isDotted(code):
+		if grade = matchGo(q.goText, string(t.fold(own))); grade == None && code == language.Zig {
+			t.query = q.nesting
+			grade = t.named(e, own, nil, code)
+		}
+	default:
+		grade = t.named(e, own, linkage, code)
+	}
+	if t.err != nil {
+		return None, t.err
+	}
+	return grade, nil
+}
+
+func (t *Matcher) fail(err error) {
+	if t.err == nil || work.IsTransient(err) {
+		t.err = err
+	}
+}
+
+func (t *Matcher) fold(name []byte) []byte {
+	if t.query.folded {
+		return bytes.ToLower(name)
+	}
+	return name
+}
+
+func (t *Matcher) named(e program.Entry, own, linkage []byte, code language.Code) (grade Grade) {
+	q, mangled := t.query, IsMangled(linkage)
+	// Only the linkage name tells overloads and lambdas apart.
+	if len(own) > 0 && (!mangled || !q.path.demangled) {
+		grade = t.scoped(Scope{Entry: e, Name: own})
+	}
+	// It also has Rust's types and traits, and the demangler's spelling of arguments.
+	hasLists := slices.ContainsFunc(q.path.parts, func(p part) bool { return p.arguments != nil || isAnonymous(p.stem) })
+	if mangled && grade == None && (q.path.demangled || len(q.path.parts) > 1 && (code == language.Rust || hasLists)) {
+		plain, cost := demangled(string(linkage), LLVM)
+		t.fail(t.Meter.Spend(int64(cost), "demangled names"))
+		if grade = t.demangled(plain); grade == None && strings.Contains(q.text, "{") && code != language.Rust {
+			grade = t.demangled(Demangle(string(linkage), GNU))
+		}
+	}
+	return grade
+}
+
+// IsMangled reports whether a linkage name is one of C++ or Rust.
+func IsMangled(name []byte) bool {
+	return bytes.HasPrefix(name, []byte("_Z")) || bytes.HasPrefix(name, []byte("_R"))
+}
+
+// MatchSymbol grades a mangled name from a symbol table.
+func (t *Matcher) MatchSymbol(q *Query, symbol []byte) (Grade, error) {
+	stem := strings.TrimPrefix(q.path.last().stem, "~")
+	if !IsMangled(symbol) || isWord(stem) && stem != "operator" && !bytes.Contains(symbol, []byte(stem)) {
+		return None, nil
+	}
+	plain, cost := demangled(string(symbol), LLVM)
+	t.query, t.err = q, t.Meter.Spend(int64(cost), "demangled names")
+	if plain == q.text {
+		return Exact, t.err
+	}
+	if !strings.Contains(plain, stem) {
+		return None, t.err
+	}
+	return t.demangled(plain), t.err
+}
+
+// demangled grades the name that a demangler has printed.
+func (t *Matcher) demangled(plain string) Grade {
+	typed, actual := t.query.path, parsePath(string(t.fold([]byte(plain))))
+	if typed.hash != "" && typed.hash != actual.hash {
+		return None
+	}
+	grade := t.parts(typed.parts, typed.absolute, actual.parts)
+	// A method of <T as Trait> is also that of the trait.
+	if self := slices.IndexFunc(actual.parts, func(p part) bool { return p.trait != nil }); grade == None && self >= 0 {
+		grade = t.parts(typed.parts, typed.absolute, slices.Concat(actual.parts[self].trait, actual.parts[self+1:]))
+	}
+	return grade
+}
+
+func (t *Matcher) parts(typed []part, absolute bool, actual []part) Grade {
+	return matchTail(typed, absolute, len(actual), func(p *part, depth int) Grade {
+		return t.part(p, &actual[len(actual)-1-depth], program.Entry{})
+	}, func(depth int) bool { return isInlineLike(actual[len(actual)-1-depth].stem) })
+}
+
+// scoped grades an entry by its own name and those of its scopes.
+func (t *Matcher) scoped(own Scope) Grade {
+	typed := t.query.path
+	if len(typed.parts) == 1 && !typed.absolute {
+		return max(t.scope(typed.last(), own), t.scope(&t.query.whole, own))
+	}
+	if grade := t.scope(&t.query.whole, own); grade != None {
+		return grade
+	}
+	last := t.scope(typed.last(), own)
+	if last == None {
+		return None
+	}
+	scopes, err := t.Scopes(own.Entry)
+	t.fail(err)
+	return matchTail(typed.parts, typed.absolute, 1+len(scopes), func(p *part, depth int) Grade {
+		if depth == 0 {
+			return last
+		}
+		return t.scope(p, scopes[depth-1])
+	}, func(depth int) bool { return scopes[depth-1].Optional })
+}
+
+// matchTail grades typed parts against the innermost of count actual ones, which are known by
+// their depth. The typed ones may leave out any that is optional, but the innermost.
+func matchTail(typed []part, absolute bool, count int, grade func(*part, int) Grade, optional func(int) bool) Grade {
+	// best[n] is the grade with which n typed parts remain.
+	best := make([]Grade, len(typed)+1)
+	best[len(typed)] = Exact
+	for depth := range count {
+		if best[0] != None && !absolute || slices.Max(best) == None {
+			break
+		}
+		for n := range best {
+			if depth == 0 || !optional(depth) {
+				best[n] = None
+			}
+			if n < len(typed) && best[n+1] != None {
+				best[n] = max(best[n], min(best[n+1], grade(&typed[n], depth)))
+			}
+		}
+	}
+	return best[0]
+}
+
+// scope grades a typed part against an entry.
+func (t *Matcher) scope(typed *part, s Scope) Grade {
+	if len(s.Name) == 0 {
+		if isAnonymous(typed.stem) {
+			return Exact
+		}
+		return None
+	}
+	actual := recordedPart(t.fold(s.Name), false)
+	if actual.stem == typed.stem && typed.arguments != nil {
+		name, err := s.Append(t.Meter, nil, t.Arguments)
+		t.fail(err)
+		actual = recordedPart(t.fold(name), true)
+	}
+	if actual.parameters != nil && typed.parameters == nil { // Fortran's real(kind=8)
+		return None
+	}
+	return t.part(typed, &actual, s.Entry)
+}
+
+// part grades a typed part against the name of e, or against a demangled part if e is the zero Entry.
+func (t *Matcher) part(typed, actual *part, e program.Entry) Grade {
+	if typed.stem != actual.stem || typed.trait != nil && t.parts(typed.trait, false, actual.trait) == None {
+		return None
+	}
+	grade := Exact
+	if typed.arguments != nil {
+		grade = matchTokens(typed.arguments, actual.arguments, func(count int) bool {
+			required, err := requiredArguments(e)
+			t.fail(err)
+			return required >= 0 && count >= required
+		})
+	} else if actual.arguments != nil {
+		grade = Instance
+	}
+	switch {
+	case typed.parameters == nil || grade == None:
+		return grade
+	case actual.parameters != nil:
+		return min(grade, matchParameters(typed.parameters, actual.parameters))
+	case typed.parameters[0] != "(":
+		return None
+	}
+	fits, err := takes(e, typed.parameters)
+	if t.fail(err); !fits {
+		return None
+	}
+	return grade
+}
+
+// matchParameters lets the typed ones leave out the qualifiers after the list.
+func matchParameters(typed, actual []string) Grade {
+	grade := Exact
+	if end := groupEnd(actual, 0); end < len(actual) && typed[len(typed)-1] == ")" && groupEnd(typed, 0) == len(typed) {
+		grade, actual = Loose, actual[:end]
+	}
+	return min(grade, matchTokens(typed, actual, func(int) bool { return false }))
+}

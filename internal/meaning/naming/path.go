@@ -1,0 +1,180 @@
+package naming
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A path is a C++, Rust or Fortran name, taken apart.
+type path struct {
+	parts    []part // outermost first
+	absolute bool
+	hash     string // that ends a name in Rust's older mangling
+	// demangled says that it holds what only a demangled name has, such as parameters.
+	demangled bool
+}
+
+// A part is what lies between two separators. Its lists are tokens in normal form.
+type part struct {
+	stem       string
+	arguments  []string // with their brackets, or the type of a conversion
+	parameters []string // with their parentheses, and any qualifiers after them
+	trait      []part   // of <T as Trait>
+}
+
+func (p *path) last() *part { return &p.parts[len(p.parts)-1] }
+
+var (
+	cloneSuffix = regexp.MustCompile(`( \(\.[\w.]+\)|( \[clone \.[\w.]+\])+)$`)
+	rustHash    = regexp.MustCompile(`^h[0-9a-f]{16}$`)
+)
+
+// parsePath takes apart a name as people type it or a demangler prints it. It has at least one part.
+func parsePath(text string) path {
+	if strings.Contains(text, " (.") || strings.Contains(text, " [clone") {
+		text = cloneSuffix.ReplaceAllString(strings.TrimSpace(text), "")
+	}
+	p := pathOf(withoutResult(normalTokens(text)), 0)
+	if len(p.parts) > 1 && len(p.last().stem) > 16 && rustHash.MatchString(p.last().stem) {
+		p.hash, p.parts, p.demangled = p.last().stem, p.parts[:len(p.parts)-1], true
+	}
+	return p
+}
+
+// maxSelfDepth bounds the nesting of <T as Trait> that is taken apart.
+const maxSelfDepth = 4
+
+func pathOf(tokens []string, depth int) (p path) {
+	if p.absolute = len(tokens) > 0 && tokens[0] == Separator; p.absolute {
+		tokens = tokens[1:]
+	}
+	for {
+		next, rest := cutPart(tokens)
+		p.demangled = p.demangled || next.parameters != nil
+		switch {
+		case next.stem != "" || len(next.arguments) < 3 || depth == maxSelfDepth:
+			p.parts = append(p.parts, next)
+		case len(p.parts) > 0 && next.arguments[1] != "impl": // Rust's f::<T>
+			p.last().arguments, p.demangled = next.arguments, true
+		default:
+			p.parts, p.demangled = selfType(next.arguments[1:len(next.arguments)-1], depth), true
+		}
+		if len(rest) == 0 {
+			return p
+		}
+		tokens = rest[1:]
+	}
+}
+
+// selfType takes apart Rust's "T", "T as Trait" and "impl Trait for T".
+func selfType(tokens []string, depth int) []part {
+	var trait []string
+	if tokens[0] == "impl" {
+		tokens = tokens[1:]
+		if end := firstOutside(tokens, "for"); end < len(tokens) {
+			trait, tokens = tokens[:end], tokens[end+1:]
+		}
+	} else if end := firstOutside(tokens, "as"); end < len(tokens) {
+		tokens, trait = tokens[:end], tokens[end+1:]
+	}
+	self := pathOf(tokens, depth+1)
+	if trait != nil {
+		self.last().trait = pathOf(trait, depth+1).parts
+	}
+	return self.parts
+}
+
+// cutPart reads up to the next separator outside brackets.
+func cutPart(tokens []string) (p part, rest []string) {
+	end := 0
+	for end < len(tokens) && !slices.Contains([]string{Separator, "<", "("}, tokens[end]) {
+		if tokens[end] == "operator" { // the type of a conversion may hold separators
+			end++
+			break
+		}
+		end = groupEnd(tokens, end)
+	}
+	p.stem, tokens = joined(tokens[:end]), tokens[end:]
+	if end = 0; p.stem == "operator" {
+		end = firstOutside(tokens, "(")
+	} else if len(tokens) > 0 && tokens[0] == "<" {
+		end = groupEnd(tokens, 0)
+	}
+	if end > 0 {
+		p.arguments, tokens = tokens[:end], tokens[end:]
+	}
+	if end = firstOutside(tokens, Separator); end > 0 {
+		p.parameters = tokens[:end]
+	}
+	return p, tokens[end:]
+}
+
+// withoutResult drops the return type that a demangler puts before an instance of a template.
+func withoutResult(tokens []string) []string {
+	if !slices.Contains(tokens, "(") {
+		return tokens
+	}
+	start, complete := 0, false // whether a name or a type may end before i
+	for i := 0; i < len(tokens); {
+		token, next := tokens[i], groupEnd(tokens, i)
+		switch {
+		case token == "(" && next-i > 3 && (tokens[i+1] == "*" || tokens[i+1] == "&"): // void (*f<int>())()
+			tokens, next = tokens[:next-1], i+1
+		case token == "requires":
+			return tokens[start:]
+		case complete && startsName(token) && slices.Contains(tokens[i:], "("):
+			start = i
+		}
+		if token == "operator" {
+			next += firstOutside(tokens[next:], "(")
+		}
+		i, complete = next, token != Separator && token != "~" && token != `operator""`
+	}
+	return tokens[start:]
+}
+
+func startsName(token string) bool {
+	return isWordByte(token[0]) && !slices.Contains(qualifierWords, token) || token == AnonymousNamespace
+}
+
+// groupEnd returns the index after tokens[i], or after the bracket that closes it. Within
+// parentheses, < and > may be operators.
+func groupEnd(tokens []string, i int) int {
+	round, angle := 0, 0
+	for ; i < len(tokens); i++ {
+		switch token := tokens[i]; {
+		case token == "(" || token == "[" || token == "{":
+			round++
+		case token == ")" || token == "]" || token == "}":
+			round--
+		case token == "<" && round == 0:
+			angle++
+		case token == ">" && round == 0:
+			angle--
+		}
+		if round <= 0 && angle <= 0 {
+			return i + 1
+		}
+	}
+	return i
+}
+
+// firstOutside returns the index of a token outside brackets, or the number of tokens.
+func firstOutside(tokens []string, wanted string) int {
+	i := 0
+	for i < len(tokens) && tokens[i] != wanted {
+		i = groupEnd(tokens, i)
+	}
+	return i
+}
+
+// isAnonymous reports whether a name is one that a compiler or a demangler makes up, each in its own way:
+// {lambda()#1}, 'lambda', <lambda()>, $_0, {{closure}}, or the destructor of one.
+func isAnonymous[T string | []byte](name T) bool {
+	if len(name) > 0 && name[0] == '~' {
+		name = name[1:]
+	}
+	return len(name) == 0 || name[0] == '{' || name[0] == '\'' || name[0] == '<' ||
+		len(name) > 1 && name[0] == '$' && name[1] == '_'
+}
