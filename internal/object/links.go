@@ -16,12 +16,6 @@ const (
 	maxNoteSection = 1 << 20 // notes are tiny, and a file may list one range many times
 )
 
-// BuildID is ReadBuildID without the error.
-func (f *File) BuildID() []byte {
-	id, _ := f.ReadBuildID()
-	return id
-}
-
 // ReadBuildID returns the GNU build ID, or nil. A damaged note has none, so any error is transient.
 func (f *File) ReadBuildID() ([]byte, error) { return f.buildID.Get(f.findBuildID) }
 

@@ -73,7 +73,8 @@ func FuzzObject(f *testing.F) {
 			}
 			for _, s := range file.Placed(&next).Sections() {
 				if loaded, err := s.Load(); err == nil {
-					if s.Target(0); loaded.Size() != s.Size {
+					s.SectionOfAddress(0)
+					if loaded.Size() != s.Size {
 						t.Errorf("%s has %d bytes of %d", s.Name, loaded.Size(), s.Size)
 					}
 				}

@@ -1,7 +1,9 @@
 package object
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -91,8 +93,10 @@ type inflater struct {
 	dst    []byte
 	filled int
 	zlib   io.Reader
-	stored *bytes.Reader
-	used   int64 // of stored, as far as it has been evicted
+
+	memory  *bytes.Reader // what zlib reads, if the piece is in memory
+	evicted int64         // of memory
+	file    *sequence     // or else, behind a buffer
 }
 
 // inflateStep is small enough that the first units are out at once, and large enough to cost nothing.
@@ -109,13 +113,34 @@ func (z *inflater) step() (err error) {
 	if z.piece.Compression == elf.COMPRESS_ZSTD {
 		return z.allZstd()
 	}
+	err = z.stepZlib()
+	if z.file != nil && z.file.failed != nil {
+		err = z.file.failed
+	}
+	if err != nil || z.filled == len(z.dst) {
+		z.zlib, z.memory, z.file = nil, nil, nil
+	}
+	return err
+}
+
+// openZlib starts a decoder, and brings it to where the last one failed to read.
+func (z *inflater) openZlib() (err error) {
+	if payload := z.piece.payload; payload.memory != nil {
+		z.memory = bytes.NewReader(payload.memory)
+		z.zlib, err = zlib.NewReader(z.memory)
+	} else {
+		z.file = payload.sequence(context.Background())
+		z.zlib, err = zlib.NewReader(bufio.NewReaderSize(z.file, int(min(payload.size, chunkSize))))
+	}
+	if err == nil {
+		_, err = io.CopyN(io.Discard, z.zlib, int64(z.filled))
+	}
+	return err
+}
+
+func (z *inflater) stepZlib() error {
 	if z.zlib == nil {
-		stored, err := z.piece.payload.bytes() // the decoder is fastest on a bytes.Reader
-		if err != nil {
-			return err
-		}
-		z.stored = bytes.NewReader(stored)
-		if z.zlib, err = zlib.NewReader(z.stored); err != nil {
+		if err := z.openZlib(); err != nil {
 			return err
 		}
 	}
@@ -123,21 +148,30 @@ func (z *inflater) step() (err error) {
 	if _, err := io.ReadFull(z.zlib, z.dst[z.filled:end]); err != nil {
 		return err
 	}
-	const evictStep = 4 << 20
-	if used := z.stored.Size() - int64(z.stored.Len()); used-z.used >= evictStep {
-		z.piece.payload.evict(z.used, used)
-		z.used = used
-	}
+	z.evict()
 	if end == len(z.dst) {
-		if n, err := io.CopyN(io.Discard, z.zlib, 1); n > 0 {
+		n, err := io.CopyN(io.Discard, z.zlib, 1)
+		if n > 0 {
 			return errWrongSize
-		} else if err != io.EOF {
+		}
+		if err != io.EOF {
 			return err
 		}
-		z.zlib, z.stored = nil, nil
 	}
 	z.filled = end
 	return nil
+}
+
+// evict lets go of the mapped pages that the decoder has passed.
+func (z *inflater) evict() {
+	const evictStep = 4 << 20
+	if z.memory == nil {
+		return
+	}
+	if used := z.memory.Size() - int64(z.memory.Len()); used-z.evicted >= evictStep {
+		z.piece.payload.evict(z.evicted, used)
+		z.evicted = used
+	}
 }
 
 // allZstd takes one step: decoding straight into the buffer needs no window, whatever size the frame asks for.

@@ -79,19 +79,6 @@ type target struct {
 	section uint32
 }
 
-// Target returns the index of the ELF section that the address stored at off points into,
-// or 0 if no relocation says so. The section must have loaded.
-func (s *Section) Target(off uint64) int {
-	if !s.relocated {
-		return 0
-	}
-	targets, _ := s.targets.Get(s.listTargets) // an error here has failed the load already
-	if i, ok := slices.BinarySearchFunc(targets, off, func(t target, off uint64) int { return cmp.Compare(t.offset, off) }); ok {
-		return int(targets[i].section)
-	}
-	return 0
-}
-
 func (s *Section) listTargets() (targets []target, err error) {
 	symbols, err := s.File.symbolValues()
 	if err != nil {
@@ -158,4 +145,10 @@ func (f *File) Placed(next *uint64) *File {
 		view.sections, view.byName[s.Name] = append(view.sections, s), s
 	}
 	return view
+}
+
+// Target is going: use SectionOfAddress.
+func (s *Section) Target(off uint64) int {
+	index, _ := s.SectionOfAddress(off)
+	return index
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -45,6 +46,11 @@ type stream struct {
 // PieceAt returns the piece that holds off, which must be less than Size.
 func (s *Section) PieceAt(off uint64) *Piece {
 	return &s.Pieces[sort.Search(len(s.Pieces)-1, func(i int) bool { return s.Pieces[i].End() > off })]
+}
+
+// Compressed reports whether any piece is.
+func (s *Section) Compressed() bool {
+	return slices.ContainsFunc(s.Pieces, func(p Piece) bool { return p.Compression != 0 })
 }
 
 // Bytes returns the contents without loading them. Only ranges that were loaded may be read.

@@ -10,6 +10,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -89,6 +90,7 @@ func (img *Image) HasUnits() bool { return img.Info.Size+img.Types.Size > 0 }
 // headers. With damage, the first, it still returns the sound ones; with a transient error, none.
 func (img *Image) Units() ([]*Unit, error) {
 	return img.all.Get(func() (units []*Unit, first error) {
+		defer img.inflateBeside().Wait()
 		for u, err := range img.allUnits() {
 			if work.IsTransient(err) {
 				return nil, err
@@ -100,6 +102,21 @@ func (img *Image) Units() ([]*Unit, error) {
 		}
 		return slices.Clip(units), first
 	})
+}
+
+// inflateBeside starts to inflate what any reader of entries needs next. Listing the units of a
+// large compressed section keeps only one core busy. An error comes again to whoever reads them.
+func (img *Image) inflateBeside() *parallel.Group {
+	const worthAGoroutine = 1 << 20
+	var g parallel.Group
+	if img.Info.Size >= worthAGoroutine && img.Info.Compressed() {
+		for _, section := range []*object.Section{img.Abbrev, img.Str} {
+			if section.Compressed() {
+				g.Go(func() { _, _ = section.Load() })
+			}
+		}
+	}
+	return &g
 }
 
 // String resolves a string that needs no unit: one that is inline, or an offset in a string section.
@@ -137,9 +154,6 @@ func (img *Image) Supplement(v *die.Value) (*Image, error) {
 		return m.Sup, nil
 	}
 }
-
-// typeUnit is going.
-func (img *Image) typeUnit(uint64) *Unit { return nil }
 
 // ownTypeUnit returns the image's first type unit with that signature. If there is none, it
 // returns any damage that may hide one.

@@ -84,12 +84,6 @@ func (s *session) record(search *locate.Search) *locate.Search {
 	return search
 }
 
-// Hooks is going: use Options.
-type Hooks struct{ Access object.Access }
-
-// WithHooks is going: use Options.
-func WithHooks(ctx context.Context, _ Hooks) context.Context { return ctx }
-
 // Open opens the file at path, and finds its debug file and supplementary file. A companion
 // that is missing is no error yet, but a transient error in looking for one is.
 func Open(ctx context.Context, path string, options Options) (*Program, error) {

@@ -166,9 +166,6 @@ func (u *Unit) Root() (Entry, error) {
 	return Entry{r.entry, u}, nil
 }
 
-// RootAlone is going: use Root.
-func (u *Unit) RootAlone() (Entry, error) { return u.Root() }
-
 // readRoot decodes the root's abbreviation alone, since many passes want no more of a unit.
 // A table that is shared, damaged or decoded already takes the usual way.
 func (u *Unit) readRoot() (*root, error) {

@@ -84,7 +84,7 @@ func (img *Image) UnitAt(section *object.Section, off uint64) (*Unit, error) {
 	}
 	i := sort.Search(len(items), func(i int) bool { return off < items[i].end })
 	if i == len(items) || items[i].unit != nil && off < items[i].unit.Offset {
-		return nil, section.Bytes().Errorf(off, "no unit lies here")
+		return nil, noUnitError{section.Bytes().Errorf(off, "no unit lies here")}
 	}
 	return items[i].unit, items[i].err
 }

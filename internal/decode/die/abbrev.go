@@ -52,6 +52,8 @@ func (a *Abbrev) Has(attr dwarf.Attr) bool {
 	return a.index(attr) >= 0
 }
 
+func (a *Abbrev) isFixed() bool { return int(a.fixedSpecs) == len(a.Specs) }
+
 // Clone returns a copy that does not keep the whole table alive.
 func (a *Abbrev) Clone() *Abbrev {
 	own := *a
@@ -113,7 +115,22 @@ type draft struct {
 	counts  []uint8
 	specs   []Spec
 	forms   uint64 // a bit for each standard form that is used, and bit 0 for all others
-	classes uint32
+	classes uint32 // of those others
+
+	encoding Encoding
+	standard [len(standardForms)]Spec // in that encoding
+}
+
+func newDraft(enc Encoding) *draft {
+	d := drafts.Get().(*draft)
+	d.abbrevs, d.counts, d.specs, d.forms, d.classes = d.abbrevs[:0], d.counts[:0], d.specs[:0], 0, 0
+	if d.encoding != enc || d.standard[0].width == 0 {
+		d.encoding = enc
+		for form := range d.standard {
+			d.standard[form] = enc.Spec(0, Form(form))
+		}
+	}
+	return d
 }
 
 const nonlocalForms = 1 | 1<<FormRefSig8 | 1<<FormRefSup4 | 1<<FormRefSup8 | 1<<FormStrpSup | 1<<FormIndirect
@@ -139,26 +156,23 @@ func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) 
 
 // BorrowTable is ReadTable into reused memory. The table is valid until giveBack is called.
 func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giveBack func(), _ error) {
-	d := drafts.Get().(*draft)
-	*d = draft{abbrevs: d.abbrevs[:0], counts: d.counts[:0], specs: d.specs[:0]}
-
-	var forms [len(standardForms)]Spec
-	for form := range forms {
-		forms[form] = enc.Spec(0, Form(form))
-	}
+	d := newDraft(enc)
 	c, dense := section.At(off), true
 	for c.More() {
 		code := c.ULEB()
 		if code == 0 {
 			break
 		}
-		d.read(&c, code, enc, forms[:])
+		d.read(&c, code)
 		dense = dense && code == uint64(len(d.abbrevs))
 	}
 	if c.Err() != nil {
 		return nil, nil, c.Err()
 	}
 
+	for form, spec := range d.standard[1:] {
+		d.classes |= uint32(d.forms>>(form+1)&1) << spec.Class
+	}
 	t := &Table{Abbrevs: d.abbrevs, specCount: len(d.specs), End: c.Pos(), Nonlocal: d.forms&nonlocalForms != 0, classes: d.classes}
 	specs := d.specs
 	for i, n := range d.counts {
@@ -185,22 +199,20 @@ func FindAbbrev(section *wire.Section, off uint64, enc Encoding, code uint64) (a
 		case 0:
 			return nil, max(off, c.Pos())
 		case code:
-			d := draft{specs: make([]Spec, 0, typicalSpecs)}
-			d.read(&c, code, enc, nil)
+			d := newDraft(enc)
+			defer drafts.Put(d)
+			d.read(&c, code)
 			if c.Err() != nil {
 				return nil, c.Pos()
 			}
 			d.abbrevs[0].Specs = d.specs
-			return &d.abbrevs[0], c.Pos()
+			return d.abbrevs[0].Clone(), c.Pos()
 		}
 		c.ULEB() // the tag
 		c.U8()   // whether it has children
 		skipSpecs(&c)
 	}
 }
-
-// typicalSpecs is enough for the root of a unit.
-const typicalSpecs = 10
 
 func skipSpecs(c *wire.Cursor) {
 	for {
@@ -214,16 +226,22 @@ func skipSpecs(c *wire.Cursor) {
 	}
 }
 
-// read decodes one abbreviation. forms has the Spec of each standard form, or is empty.
-func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms []Spec) {
+// read decodes one abbreviation.
+func (d *draft) read(c *wire.Cursor, code uint64) {
 	start := c.Pos()
 	tag := c.ULEB()
-	a := Abbrev{Code: code, Tag: dwarf.Tag(tag), Index: uint32(len(d.abbrevs)), Children: c.U8() != 0}
+	d.abbrevs = append(d.abbrevs, Abbrev{})
+	a := &d.abbrevs[len(d.abbrevs)-1]
+	a.Code, a.Tag, a.Index, a.Children = code, dwarf.Tag(tag), uint32(len(d.abbrevs)-1), c.U8() != 0
 	if tag == 0 || tag > math.MaxUint16 {
 		c.Failf(start, "abbreviation %d has the invalid tag %#x", code, tag)
 	}
-	count := uint8(0)
+	if cap(d.specs)-len(d.specs) < maxSpecs {
+		d.specs = slices.Grow(d.specs, maxSpecs)
+	}
+	specs, count := (*[maxSpecs]Spec)(d.specs[len(d.specs):][:maxSpecs]), 0
 	for {
+		count = d.readCommonSpecs(c, a, specs, count)
 		attr, form := c.ULEBPair()
 		if attr|form == 0 {
 			break
@@ -236,26 +254,60 @@ func (d *draft) read(c *wire.Cursor, code uint64, enc Encoding, forms []Spec) {
 			c.Fail(c.Section().TooLargef(start, "abbreviation %d has more than %d attributes", code, maxSpecs))
 			break
 		}
-		if form < uint64(len(forms)) {
-			d.specs, d.forms = append(d.specs, forms[form]), d.forms|1<<form
-		} else {
-			d.specs, d.forms = append(d.specs, enc.Spec(0, Form(form))), d.forms|1
-		}
-		spec := &d.specs[len(d.specs)-1]
-		spec.Attr, d.classes = dwarf.Attr(attr), d.classes|1<<spec.Class
-		if spec.Form == FormImplicitConst {
-			spec.Const = c.SLEB()
-		}
-		if spec.width >= 0 && a.fixedSpecs == count {
-			a.fixedSpecs++
-			a.fixedSize += uint16(spec.width)
-		}
-		if attr < 128 {
-			a.present[attr>>6] |= 1 << (attr & 63)
-		}
+		specs[count] = d.readOtherSpec(c, a, dwarf.Attr(attr), Form(form))
 		count++
 	}
-	d.abbrevs, d.counts = append(d.abbrevs, a), append(d.counts, count)
+	for i := range specs[:count] {
+		if specs[i].width < 0 {
+			break
+		}
+		a.fixedSpecs, a.fixedSize = a.fixedSpecs+1, a.fixedSize+uint16(specs[i].width)
+	}
+	d.specs, d.counts = d.specs[:len(d.specs)+count], append(d.counts, uint8(count))
+}
+
+// readCommonSpecs decodes specs for as long as each of their numbers takes one byte, as nearly all
+// do, and returns the new count. A kernel has two million of them, and a search reads them all.
+func (d *draft) readCommonSpecs(c *wire.Cursor, a *Abbrev, specs *[maxSpecs]Spec, count int) int {
+	data, pos := c.Section().Data[:c.End()], int(c.Pos())
+	var forms uint64
+	for ; pos+2 < len(data) && uint(count) < maxSpecs; count++ {
+		attr, form, next := data[pos], data[pos+1], data[pos+2]
+		if attr-1 >= 0x7f || form == 0 || int(form) >= len(d.standard) {
+			break
+		}
+		spec := &specs[count]
+		*spec = d.standard[form]
+		spec.Attr = dwarf.Attr(attr)
+		if Form(form) == FormImplicitConst {
+			if next >= 0x40 { // negative, or longer
+				break
+			}
+			spec.Const = int64(next)
+			pos++
+		}
+		a.present[attr>>6&1] |= 1 << (attr & 63)
+		forms, pos = forms|1<<(form&63), pos+2
+	}
+	d.forms |= forms
+	c.Skip(uint64(pos) - c.Pos())
+	return count
+}
+
+func (d *draft) readOtherSpec(c *wire.Cursor, a *Abbrev, attr dwarf.Attr, form Form) Spec {
+	spec := d.encoding.Spec(attr, form)
+	if form == FormImplicitConst {
+		spec.Const = c.SLEB()
+	}
+	if int(form) < len(standardForms) {
+		d.forms |= 1 << form
+	} else {
+		d.forms, d.classes = d.forms|1, d.classes|1<<spec.Class
+	}
+	if attr < 128 {
+		a.present[attr>>6] |= 1 << (attr & 63)
+	}
+	return spec
 }
 
 // TableOf returns a table that holds only a.

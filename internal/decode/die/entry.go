@@ -2,6 +2,7 @@ package die
 
 import (
 	"debug/dwarf"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -33,6 +34,12 @@ func (u *Unit) ReadEntry(t *Table, off uint64) (Entry, error) {
 	if !u.Contains(off) {
 		return Entry{}, u.Section.Errorf(off, "no entry of the unit at %#x lies here", u.Offset)
 	}
+	// Most entries have a code of one byte and a fixed size.
+	if code := u.Section.Data[off]; code < 0x80 {
+		if a := t.Lookup(uint64(code)); a != nil && a.isFixed() && off+uint64(a.fixedSize) < u.End {
+			return Entry{a, off, off + 1, off + 1 + uint64(a.fixedSize)}, nil
+		}
+	}
 	w := u.NewWalker(t, off)
 	w.Next()
 	return w.Entry, w.Err()
@@ -43,9 +50,23 @@ func (u *Unit) ValueOf(e *Entry, attr dwarf.Attr, v *Value) bool {
 	if e.Abbrev == nil || attr < 128 && !e.Abbrev.Has(attr) {
 		return false
 	}
-	c := u.Section.Range(e.Values, u.End)
-	for i := range e.Abbrev.Specs {
-		switch spec := &e.Abbrev.Specs[i]; {
+	specs, pos := e.Abbrev.Specs, e.Values
+	for len(specs) > 0 && specs[0].Attr != attr && specs[0].width >= 0 {
+		specs, pos = specs[1:], pos+uint64(specs[0].width)
+	}
+	if len(specs) == 0 {
+		return false
+	}
+	// Most values are integers behind others of fixed width, and need no cursor.
+	if spec := &specs[0]; uint8(spec.width-1) < 8 && pos+8 <= u.End && !u.Section.BigEndian {
+		unused := (64 - 8*uint8(spec.width)) & 63
+		v.Attr, v.Form, v.Class, v.Offset, v.Bytes = attr, spec.Form, spec.Class, pos, nil
+		v.Uint = binary.LittleEndian.Uint64(u.Section.Data[pos:]) << unused >> unused
+		return true
+	}
+	c := u.Section.Range(pos, u.End)
+	for i := range specs {
+		switch spec := &specs[i]; {
 		case spec.Attr == attr:
 			u.Read(&c, spec, v)
 			return true

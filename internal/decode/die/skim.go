@@ -16,6 +16,7 @@ type Pick struct {
 	Attr   dwarf.Attr
 	Form   Form
 	Class  Class
+	Depth  uint8 // of the entry, modulo 256
 }
 
 // Value returns a pick of the unit as a Value. That of a block has no Bytes.
@@ -37,8 +38,11 @@ type Skimmer struct {
 	table *Table
 	plans []plan // by Abbrev.Index; made on first use, as many small units may share a large table
 	steps []step
-	// shortcuts is indexed by the first byte of an entry.
+	// These are indexed by the first byte of an entry.
+	strides   [256]stride
 	shortcuts [256]shortcut
+
+	starts [batchSize]int // of the entries that a sprint picks
 
 	picks             [batchSize + maxSpecs + 1]Pick
 	count, pos, depth int
@@ -59,10 +63,15 @@ type shortcut struct {
 	attr  dwarf.Attr
 	form  Form
 	class Class
-	size  uint8 // 0 if there is no shortcut
 	at    uint8
+}
+
+// A stride is the part of a shortcut that is needed for every entry.
+type stride struct {
+	size  uint8 // 0 if there is no shortcut
 	picks uint8
 	depth int8
+	_     uint8 // makes the index a shift
 }
 
 const maxShortcut = 255
@@ -97,7 +106,7 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 	return func(yield func([]Pick) bool) {
 		if s.table != t {
 			s.table, s.plans, s.steps = t, append(s.plans[:0], make([]plan, len(t.Abbrevs))...), s.steps[:0]
-			s.shortcuts = [256]shortcut{0: {size: 1, depth: -1}}
+			s.strides = [256]stride{0: {size: 1, depth: -1}}
 		}
 		c := u.Section.Range(u.First, u.End)
 		s.pos, s.depth, s.err = int(u.First), 0, c.Err()
@@ -130,19 +139,24 @@ func (s *Skimmer) fill(u *Unit) []Pick {
 }
 
 // sprint passes over entries while they have shortcuts. Which kind comes next is hard to predict,
-// so it takes no branch on that: it always writes a pick, and counts it only if it is wanted.
+// so it takes no branch on that: it always notes where the entry is, and counts it only if it is wanted.
 func (s *Skimmer) sprint(data []byte, maxDepth int) {
 	pos, depth, count := s.pos, s.depth, s.count
-	for pos < len(data)-maxShortcut-8 && depth < maxDepth && uint(count) < batchSize {
-		entry := data[pos : pos+maxShortcut+8]
-		cut := &s.shortcuts[entry[0]]
-		if cut.size == 0 {
+	safe := data[:max(len(data)-maxShortcut-8, 0)]
+	for uint(pos) < uint(len(safe)) && depth < maxDepth && uint(count) < batchSize {
+		stride := &s.strides[safe[pos]]
+		if stride.size == 0 {
 			break
 		}
-		pick := &s.picks[count] // field by field, since a literal would be built aside and copied
-		pick.Entry, pick.Offset, pick.Uint = uint64(pos), uint64(pos)+uint64(cut.at), binary.LittleEndian.Uint64(entry[cut.at:])&cut.mask
+		s.starts[count], s.picks[count].Depth = pos, uint8(depth)
+		pos, depth, count = pos+int(stride.size), depth+int(stride.depth), count+int(stride.picks)
+	}
+	for i := s.count; i < count; i++ {
+		entry := s.starts[i]
+		cut, pick := &s.shortcuts[data[entry]], &s.picks[i] // field by field, since a literal would be built aside and copied
+		at := entry + int(cut.at)
+		pick.Entry, pick.Offset, pick.Uint = uint64(entry), uint64(at), binary.LittleEndian.Uint64(data[at:])&cut.mask
 		pick.Attr, pick.Form, pick.Class = cut.attr, cut.form, cut.class
-		pos, depth, count = pos+int(cut.size), depth+int(cut.depth), count+int(cut.picks)
 	}
 	s.pos, s.depth, s.count = pos, depth, count
 }
@@ -176,6 +190,7 @@ func (s *Skimmer) entry(u *Unit, data []byte) {
 		}
 		rest, pick := data[pos:], &s.picks[s.count]
 		pick.Entry, pick.Offset, pick.Attr, pick.Form, pick.Class = offset, uint64(pos), st.attr, st.form, st.class
+		pick.Depth = uint8(s.depth)
 		switch {
 		case st.action == actFixed && len(rest) >= 8:
 			unused := (64 - 8*st.width) & 63
@@ -208,7 +223,8 @@ func read(u *Unit, spec *Spec, pos int, p *Pick) int {
 	if u.Read(&c, spec, &v); c.Err() != nil {
 		return int(u.End) + 1
 	}
-	if *p = (Pick{p.Entry, v.Offset, v.Uint, v.Attr, v.Form, v.Class}); v.Class == ClassString {
+	*p = Pick{p.Entry, v.Offset, v.Uint, v.Attr, v.Form, v.Class, p.Depth}
+	if v.Class == ClassString {
 		p.Uint = uint64(len(v.Bytes))
 	}
 	return int(c.Pos())
@@ -255,6 +271,7 @@ func (s *Skimmer) plan(a *Abbrev) {
 
 	size := 1 + st.before + uint16(st.width) + p.tail
 	if a.Code < 0x80 && p.count <= 1 && st.action == actFixed && size <= maxShortcut {
-		s.shortcuts[a.Code] = shortcut{1<<(8*st.width) - 1, st.attr, st.form, st.class, uint8(size), uint8(1 + st.before), p.count, p.depth}
+		s.shortcuts[a.Code] = shortcut{1<<(8*st.width) - 1, st.attr, st.form, st.class, uint8(1 + st.before)}
+		s.strides[a.Code] = stride{size: uint8(size), picks: p.count, depth: p.depth}
 	}
 }
