@@ -54,6 +54,10 @@ func (f *File) findNamed(m *work.Meter, subject names.Subject, name string) ([]p
 	if len(found)+len(symbols) == 0 && symbolErr == nil {
 		symbols, symbolErr = f.nameIndex().DemangledSymbols(m, name)
 	}
+	if slices.ContainsFunc(found, func(e program.Entry) bool { return e.Has(dwarf.AttrLocation) }) {
+		// A local symbol is the static variable that was found. Seeking it by address would read every unit.
+		symbols = slices.DeleteFunc(symbols, func(s space.Symbol) bool { return s.Data && s.Local })
+	}
 	aliased, aliasErr := f.entriesAt(m, subject, symbols)
 	if err = work.Graver(err, work.Graver(symbolErr, aliasErr)); work.IsTransient(err) {
 		return nil, err
@@ -75,7 +79,7 @@ func (f *File) findNamed(m *work.Meter, subject names.Subject, name string) ([]p
 
 // hasPlace reports whether e is a function or a global that a symbol could stand for.
 func hasPlace(e program.Entry) bool {
-	return naming.IsFunction(e.Tag()) && e.HasRanges() || e.Has(dwarf.AttrLocation) && e.Flag(dwarf.AttrExternal)
+	return naming.IsFunction(e.Tag()) && e.HasRanges() || e.Has(dwarf.AttrLocation) && (e.Flag(dwarf.AttrExternal) || e.Has(dwarf.AttrSpecification))
 }
 
 func holds(list []program.Entry, e program.Entry) bool {
@@ -86,10 +90,7 @@ func holds(list []program.Entry, e program.Entry) bool {
 func (f *File) entriesAt(m *work.Meter, subject names.Subject, symbols []space.Symbol) (found []program.Entry, _ error) {
 	seen := map[program.Key]bool{}
 	for _, symbol := range symbols {
-		if symbol.Data {
-			continue
-		}
-		e, err := f.addressIndex().FunctionAt(m, symbol.Start)
+		e, err := f.entryOfSymbol(m, subject, symbol)
 		if err != nil {
 			return found, err
 		}
@@ -98,6 +99,20 @@ func (f *File) entriesAt(m *work.Meter, subject names.Subject, symbols []space.S
 		}
 	}
 	return found, nil
+}
+
+func (f *File) entryOfSymbol(m *work.Meter, subject names.Subject, symbol space.Symbol) (program.Entry, error) {
+	if !symbol.Data {
+		return f.addressIndex().FunctionAt(m, symbol.Start)
+	}
+	if subject == names.Functions || symbol.ThreadLocal {
+		return program.Entry{}, nil
+	}
+	global, offset, ok, err := f.locationIndex().GlobalAt(m, symbol.Start)
+	if !ok || offset != 0 {
+		return program.Entry{}, err
+	}
+	return global.Entry, err
 }
 
 func (f *File) entries(found []program.Entry) (entries []Entry) {

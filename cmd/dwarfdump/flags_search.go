@@ -5,15 +5,17 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dwarfdump/dwarfdump/internal/answer"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 type searchOptions struct {
-	pattern   names.Pattern
-	find      []string
-	lookup    loader.Address
-	signature uint64
+	pattern    names.Pattern
+	find       []string
+	lookupSpec answer.Spec
+	lookup     loader.Address
+	signature  uint64
 }
 
 func (o *options) searchFlags(f *pflag.FlagSet) {
@@ -28,11 +30,13 @@ func (o *options) searchFlags(f *pflag.FlagSet) {
 		return nil
 	})
 	o.taskFlag(f, "lookup", "", "the unit, function, block and line at `ADDR`", func(value string) (err error) {
-		if strings.Contains(value, "+") {
-			o.lookup, err = loader.ParseAddress(value)
+		o.lookupSpec = answer.Spec{}
+		if value == "" || '0' <= value[0] && value[0] <= '9' { // as in llvm-dwarfdump, a bare number is decimal
+			o.lookupSpec.Offset, err = parseNumber(value)
 		} else {
-			o.lookup.Offset, err = parseNumber(value)
+			o.lookupSpec, err = answer.ParseSpec(value)
 		}
+		o.lookup = loader.Address{Section: o.lookupSpec.Name, Offset: o.lookupSpec.Offset}
 		return err
 	})
 	o.taskFlag(f, "signature", "", "the type unit with the signature `SIG`", func(value string) (err error) {
@@ -42,4 +46,13 @@ func (o *options) searchFlags(f *pflag.FlagSet) {
 		o.signature, err = parseNumber(value)
 		return err
 	})
+}
+
+// resolveLookup finds the symbol that --lookup names in one input. A section stays as it was
+// given, since every member of an archive may have one of that name.
+func (o *searchOptions) resolveLookup(f *loader.File) (err error) {
+	if name := o.lookupSpec.Name; name != "" && !strings.HasPrefix(name, ".") {
+		o.lookup, err = o.lookupSpec.Resolve(f)
+	}
+	return err
 }
