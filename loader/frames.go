@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"debug/dwarf"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
@@ -34,7 +33,8 @@ type Frame struct {
 }
 
 // Frames returns the function at a link-time address with the calls inlined there, innermost
-// first. Where entries are lacking it uses line tables and symbols, those of MiniDebugInfo too.
+// first. Where entries are lacking it uses line tables, a Go program's own table, and what
+// [File.Symbols] knows.
 // For a return address from a stack, pass one less. Of functions that the linker folded into one,
 // it names one.
 //
@@ -79,7 +79,7 @@ func (f *File) appendFrames(dst []Frame, found []addresses.Frame) []Frame {
 		dst = append(dst, Frame{
 			Function: from.Name, LinkageName: from.Linkage,
 			File: from.File, Line: int(from.Line), Column: int(from.Column), Discriminator: int(from.Discriminator),
-			Inlined: from.Entry.Tag() == dwarf.TagInlinedSubroutine, Entry: f.entry(from.Entry),
+			Inlined: from.Inlined, Entry: f.entry(from.Entry),
 		})
 		if from.HasStart {
 			dst[len(dst)-1].Start = f.unplace(from.Start)

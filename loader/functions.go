@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"debug/dwarf"
 	"fmt"
 	"iter"
 	"slices"
@@ -100,8 +99,8 @@ func (f *File) functions(found []addresses.Function) []Function {
 
 func (f *File) function(from *addresses.Function) Function {
 	return Function{
-		Name: from.Name, LinkageName: from.Linkage, File: from.File, Line: int(from.Line),
+		Name: from.Name, LinkageName: from.Linkage, File: from.Declared.File, Line: from.Declared.Line,
 		Ranges: f.ranges(from.Ranges), Start: f.unplace(from.Start), PrologueEnd: f.unplace(from.PrologueEnd),
-		Inlined: from.Entry.Tag() == dwarf.TagInlinedSubroutine, Entry: f.entry(from.Entry),
+		Inlined: from.Inlined, Entry: f.entry(from.Entry),
 	}
 }

@@ -39,7 +39,7 @@ type Mapping struct {
 // file mapped so. The error is [ErrNotFound] if pc lies outside the mapping, or in no segment.
 //
 // A debug file that objcopy made has lost the offsets of its segments. With one it is an error
-// unless the mapping is the whole of a segment, as that of code is.
+// unless the mapping is the whole of a segment of code.
 func (f *File) AddressOf(m Mapping, pc uint64) (Address, error) {
 	if pc < m.Start || pc >= m.End {
 		return Address{}, fmt.Errorf("%s: address %#x: %w; the mapping is %#x-%#x", f.placed.Name, pc, ErrNotFound, m.Start, m.End)

@@ -11,7 +11,8 @@ import (
 // follows SHN_XINDEX.
 type SymbolTable struct {
 	file     *File
-	header   *elf.Section
+	header   *elf.Section  // nil if the file has no section headers
+	names    *wire.Section // only then
 	symbols  *wire.Section
 	extended *wire.Section // SHT_SYMTAB_SHNDX, or nil
 }
@@ -28,6 +29,9 @@ type Symbol struct {
 // SymbolTable returns the first table of that type, SHT_SYMTAB or SHT_DYNSYM, or nil if there is none.
 func (f *File) SymbolTable(kind elf.SectionType) (*SymbolTable, error) {
 	index := slices.IndexFunc(f.ELF.Sections, func(s *elf.Section) bool { return s.Type == kind })
+	if index < 0 && kind == elf.SHT_DYNSYM && !slices.ContainsFunc(f.ELF.Sections, isPlaceable) {
+		return f.dynamicSymbols()
+	}
 	if index < 0 {
 		return nil, nil
 	}
@@ -56,7 +60,30 @@ func (t *SymbolTable) entrySize() int {
 func (t *SymbolTable) Len() int { return len(t.symbols.Data) / t.entrySize() }
 
 // Names reads the string table that holds the symbols' names.
-func (t *SymbolTable) Names() (*wire.Section, error) { return t.file.Contents(int(t.header.Link)) }
+func (t *SymbolTable) Names() (*wire.Section, error) {
+	if t.header == nil {
+		return t.names, nil
+	}
+	return t.file.Contents(int(t.header.Link))
+}
+
+// Home returns the header and the address of the section that holds s, which is defined. Without
+// section headers it makes one up from the segment, or returns nil.
+func (t *SymbolTable) Home(s Symbol) (header *elf.SectionHeader, addr uint64) {
+	if t.header != nil {
+		return &t.file.ELF.Sections[s.Section].SectionHeader, t.file.SectionAddress(int(s.Section))
+	}
+	for _, p := range t.file.ELF.Progs {
+		if p.Type == elf.PT_LOAD && s.Value-p.Vaddr < p.Memsz {
+			header = &elf.SectionHeader{Flags: elf.SHF_ALLOC, Size: s.Value - p.Vaddr} // a label's end is unknown
+			if p.Flags&elf.PF_X != 0 && elf.ST_TYPE(s.Info) != elf.STT_OBJECT {
+				header.Flags |= elf.SHF_EXECINSTR
+			}
+			return header, p.Vaddr
+		}
+	}
+	return nil, 0
+}
 
 // At returns symbol i.
 func (t *SymbolTable) At(i int) (s Symbol) {
@@ -76,7 +103,7 @@ func (t *SymbolTable) At(i int) (s Symbol) {
 	default:
 		s.Absolute = index == elf.SHN_ABS
 	}
-	if uint64(s.Section) >= uint64(len(t.file.ELF.Sections)) {
+	if t.header != nil && uint64(s.Section) >= uint64(len(t.file.ELF.Sections)) {
 		s.Section = 0
 	}
 	return s

@@ -21,9 +21,8 @@ func (x *Space) segments() (loads []elf.ProgHeader, exact bool, err error) {
 	if len(loads) == 0 {
 		return nil, false, fmt.Errorf("%s has no loaded segments", x.program.Name)
 	}
-	if !slices.ContainsFunc(loads, func(p elf.ProgHeader) bool {
-		return p.Flags&elf.PF_X != 0 && p.Filesz < p.Memsz && p.Flags&elf.PF_W == 0
-	}) {
+	emptied := func(p elf.ProgHeader) bool { return p.Flags&(elf.PF_X|elf.PF_W) == elf.PF_X && p.Filesz < p.Memsz }
+	if !slices.ContainsFunc(loads, emptied) {
 		return loads, true, nil
 	}
 	var end uint64
@@ -50,12 +49,15 @@ func (x *Space) AddressOf(m Mapping, within uint64) (addr uint64, ok bool, err e
 	}
 	offset := m.Offset + within
 	i := slices.IndexFunc(loads, func(p elf.ProgHeader) bool { return offset-p.Off < p.Filesz })
-	if i < 0 { // zeros that the file does not hold may share its last page
-		i = slices.IndexFunc(loads, func(p elf.ProgHeader) bool { return offset-p.Off < p.Memsz })
+	for j := len(loads) - 1; i < 0 && j >= 0; j-- { // zeros that the file does not hold may share its last page
+		if offset-loads[j].Off < loads[j].Memsz {
+			i = j
+		}
 	}
-	if !exact && (i < 0 || !m.spans(&loads[i])) {
+	// How much of a data segment the file held is lost too, so only the offset of code can be told.
+	if !exact && (i < 0 || loads[i].Flags&elf.PF_X == 0 || !m.spans(&loads[i])) {
 		return 0, false, fmt.Errorf("%s is a debug file, which has lost the offsets of its segments, "+
-			"and the mapping fits none of them: open the file that was mapped", x.program.Name)
+			"and the mapping is not that of its code: open the file that was mapped", x.program.Name)
 	}
 	if i < 0 {
 		return 0, false, nil

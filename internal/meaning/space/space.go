@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -36,6 +37,7 @@ type Module struct {
 	overlaid  bool // an object file as it is stored, whose sections all start at 0
 	gold      bool // its linker adds the addend to the address of a dropped section
 	symbols   work.Lazy[*Symbols]
+	goTable   work.Lazy[*pclntab.Table]
 }
 
 // New returns the space of a program. It reads only section headers.

@@ -22,8 +22,9 @@ type Symbol struct {
 
 // Symbols are those of a module.
 type Symbols struct {
-	all     []symbol // global ones last
-	strings [][]byte // the string tables; each ends with a NUL
+	all      []symbol          // global ones last
+	strings  [][]byte          // the string tables; each ends with a NUL
+	indirect map[uint64]symbol // the indirect functions, by address
 
 	codeOnce, dataOnce, nameOnce sync.Once
 	inCode, inData               symbolIndex
@@ -45,6 +46,7 @@ const (
 	isData
 	isLocal
 	isThreadLocal
+	isStub // its name is that of its target
 	amongCode
 )
 
@@ -102,8 +104,11 @@ func cString(b []byte) []byte {
 func (t *Symbols) name(i int) []byte {
 	s := &t.all[i]
 	name := cString(t.strings[s.table][s.name:])
-	if version := bytes.IndexByte(name, '@'); version > 0 && string(name[version:]) != stubSuffix {
-		return name[:version]
+	if version := bytes.IndexByte(name, '@'); version > 0 {
+		name = name[:version:version]
+	}
+	if s.flags&isStub != 0 {
+		return append(name, stubSuffix...)
 	}
 	return name
 }

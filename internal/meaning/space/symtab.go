@@ -8,21 +8,22 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/object"
 )
 
-// stubSuffix ends the name of a stub in the procedure linkage table.
-const stubSuffix = "@plt"
-
 // Symbols reads the fullest table that the module has: .symtab, of its debug file or its own, or
-// else .dynsym together with MiniDebugInfo, which holds just what that lacks.
+// else .dynsym together with MiniDebugInfo, which holds just what that lacks, and with Go's own
+// table. To any of those it adds the stubs of the procedure linkage table.
 func (m *Module) Symbols() (*Symbols, error) { return m.symbols.Get(m.readSymbols) }
 
 func (m *Module) readSymbols() (*Symbols, error) {
-	t := &Symbols{}
+	t := &Symbols{indirect: map[uint64]symbol{}}
 	found, err := m.addSymbols(t, m.Debug, elf.SHT_SYMTAB)
 	if !found && err == nil && m.File != m.Debug {
 		found, err = m.addSymbols(t, m.File, elf.SHT_SYMTAB)
 	}
 	if !found && err == nil {
 		err = m.addStripped(t)
+	}
+	if err == nil {
+		err = m.addStubs(t)
 	}
 	if err != nil {
 		return nil, err
@@ -38,23 +39,34 @@ func (m *Module) addStripped(t *Symbols) error {
 	if err == nil {
 		_, err = m.addSymbols(t, m.File, elf.SHT_DYNSYM)
 	}
+	if err == nil {
+		err = m.addGoFunctions(t)
+	}
 	return err
 }
 
-func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType) (found bool, err error) {
+// readTable returns a symbol table, or nil, and its names up to the last NUL.
+func readTable(file *object.File, kind elf.SectionType) (*object.SymbolTable, []byte, error) {
 	table, err := file.SymbolTable(kind)
 	if table == nil || err != nil {
-		return false, err
+		return nil, nil, err
 	}
 	names, err := table.Names()
 	if err != nil {
+		return nil, nil, err
+	}
+	return table, names.Data[:bytes.LastIndexByte(names.Data, 0)+1], nil
+}
+
+func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType) (found bool, err error) {
+	table, strings, err := readTable(file, kind)
+	if table == nil {
 		return false, err
 	}
 	descriptors, err := m.File.Descriptors()
 	if err != nil {
 		return false, err
 	}
-	strings := names.Data[:bytes.LastIndexByte(names.Data, 0)+1]
 	t.all = slices.Grow(t.all, table.Len())
 	var source uint32
 	for i := range table.Len() {
@@ -69,7 +81,10 @@ func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType)
 		if s.Section == 0 || !namesPlace(kind, strings[s.Name:]) {
 			continue
 		}
-		header, base := file.ELF.Sections[s.Section], file.SectionAddress(int(s.Section))
+		header, base := table.Home(s)
+		if header == nil {
+			continue
+		}
 		added := symbol{start: s.Value, name: s.Name, table: uint8(len(t.strings))}
 		if file.Relocatable() {
 			added.start += base
@@ -105,6 +120,9 @@ func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType)
 		if elf.ST_BIND(s.Info) == elf.STB_LOCAL {
 			added.file = source
 			added.flags |= isLocal
+		}
+		if kind == elf.STT_GNU_IFUNC {
+			t.indirect[s.Value] = added
 		}
 		t.all = append(t.all, added)
 	}

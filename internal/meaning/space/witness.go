@@ -147,7 +147,8 @@ func (m *Module) KeepsVariable(e program.Entry, addr uint64) (bool, error) {
 		return false, err
 	}
 	// Fortran puts variables of other names in one symbol, and compilers merge small ones.
-	denied := false
+	code := symbols.CodeAt(addr)
+	denied := code.Name != nil && code.Size == 0 && who.matches(code) == dropped
 	for s := range symbols.covering(addr) {
 		if who.matches(s) != dropped || !who.ownSymbol || bytes.Contains(s.Name, []byte("MergedGlobals")) {
 			return true, nil

@@ -24,6 +24,7 @@ type Frame struct {
 	Entry    program.Entry // not Valid if only a symbol or a line table knew
 	Start    uint64        // where the function or the inlined call is entered
 	HasStart bool
+	Inlined  bool
 }
 
 // AppendFrames appends the frames at addr, innermost first. There are none if nothing is known.
@@ -68,6 +69,11 @@ func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Po
 	if mod == nil || !hasRow && !mod.MayBeCode(addr) {
 		return dst, nil
 	}
+	if !hasRow {
+		if more, err := x.appendGoFrames(m, dst, mod, addr); len(more) > len(dst) || err != nil {
+			return more, err
+		}
+	}
 	symbol, err := symbolAt(mod, addr)
 	if err != nil || symbol.Name == nil && !hasRow {
 		return dst, err
@@ -80,6 +86,29 @@ func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Po
 		return dst, err
 	}
 	return append(dst, Frame{Function: name, Position: at, Start: symbol.Start, HasStart: symbol.Name != nil}), nil
+}
+
+// appendGoFrames appends what the Go runtime's own table says, if there is one.
+func (x *Index) appendGoFrames(m *work.Meter, dst []Frame, mod *space.Module, addr uint64) ([]Frame, error) {
+	table, err := mod.GoTable()
+	if table == nil || err != nil {
+		return dst, err
+	}
+	for f, err := range table.Frames(addr) {
+		if err == nil {
+			err = m.Spend(int64(f.Work)+functionCost, "tables of Go functions")
+		}
+		if err != nil {
+			return dst, err
+		}
+		name, err := x.names.OfSymbol(m, f.Function)
+		if err != nil {
+			return dst, err
+		}
+		at := Position{File: string(f.File), Line: f.Line}
+		dst = append(dst, Frame{Function: name, Position: at, Start: f.Start, HasStart: !f.Inlined, Inlined: f.Inlined})
+	}
+	return dst, nil
 }
 
 func (h *hit) position(m *work.Meter) (Position, error) {
@@ -110,6 +139,7 @@ func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, a
 // where it was called if it is an inlined subroutine.
 func (u *unit) describe(m *work.Meter, frame *Frame, ranges []program.Range) (call Position, err error) {
 	e := frame.Entry
+	frame.Inlined = e.Tag() == dwarf.TagInlinedSubroutine
 	if len(ranges) > 0 { // the first is the entry, though a cold part may lie below it
 		frame.Start, frame.HasStart = ranges[0].Low, true
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"iter"
-	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -129,7 +128,8 @@ func (all *functions) at(off uint64) *function {
 
 // A Function is one copy of a function's code: its own, or an inlined one.
 type Function struct {
-	Frame                       // its position is the declaration
+	Frame       // without a position
+	Declared    program.Position
 	Ranges      []program.Range // sorted, and never empty
 	PrologueEnd uint64
 }
@@ -145,35 +145,21 @@ func sorted(ranges []program.Range) []program.Range {
 
 // function describes e, whose live ranges are given in the order of their list.
 func (u *unit) function(m *work.Meter, e program.Entry, ranges []program.Range) (f Function, err error) {
-	if err := m.Spend(functionCost, "functions"); err != nil {
-		return f, err
-	}
 	f = Function{Frame: Frame{Entry: e}, Ranges: sorted(ranges)}
 	if _, err := u.describe(m, &f.Frame, ranges); err != nil {
 		return f, err
 	}
-	f.Position, err = u.module.index.declaration(m, e)
+	if e.Unit.Image.Module.Plain.Line.Size > 0 { // or else it was removed
+		f.Declared, err = e.Position()
+	}
 	if err != nil && !e.Unit.Program().Tolerates(err) {
+		return f, err
+	}
+	if err := m.Spend(functionCost+int64(len(f.Declared.File)), "functions"); err != nil {
 		return f, err
 	}
 	f.PrologueEnd, err = u.prologueEnd(m, &f)
 	return f, err
-}
-
-func (x *Index) declaration(m *work.Meter, e program.Entry) (at Position, err error) {
-	holder, err := e.Holder(dwarf.AttrDeclLine)
-	if err != nil {
-		return at, err
-	}
-	line, _ := holder.Constant(dwarf.AttrDeclLine)
-	at.Line = uint32(min(line, math.MaxUint32))
-	holder, err = e.Holder(dwarf.AttrDeclFile)
-	if file, ok := holder.Constant(dwarf.AttrDeclFile); ok {
-		u := x.unitOf(holder.Unit)
-		x.recent.add(u)
-		at.File, err = u.path(m, uint32(min(file, math.MaxUint32)))
-	}
-	return at, err
 }
 
 // prologueEnd returns the row that the compiler marked so, or else the function's second

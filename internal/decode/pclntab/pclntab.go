@@ -1,0 +1,287 @@
+// Package pclntab decodes the table in which the Go runtime finds its functions and lines. It
+// survives stripping. Package debug/gosym reads it too, but does not know inlined calls, and so
+// gives the line of one function under the name of another.
+//
+// It imports only wire.
+package pclntab
+
+import (
+	"iter"
+	"sort"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// A version is the minor number of the first Go release that wrote a format.
+type version int
+
+const (
+	go12  version = 2
+	go116 version = 16
+	go118 version = 18
+	go120 version = 20
+)
+
+var versions = map[uint32]version{0xfffffffb: go12, 0xfffffffa: go116, 0xfffffff0: go118, 0xfffffff1: go120}
+
+// HeaderSize is how many bytes Starts needs.
+const HeaderSize = 8
+
+// A Table is the runtime's table of one module.
+type Table struct {
+	Section  *wire.Section
+	WordSize uint8
+	Len      int // the number of functions
+	// Text is the address from which functions count. The caller sets it if Relative says so.
+	Text uint64
+	// Trees are the bytes from the symbol go:func.* on, which hold the inlined calls. They may be nil.
+	Trees *wire.Section
+
+	version version
+	quantum uint64 // of instruction sizes
+	// Where the parts lie in Section.
+	Names, units, files, values, functions, index uint64
+}
+
+// Starts reports whether a table's header lies at off.
+func Starts(section *wire.Section, off uint64) bool {
+	c := section.At(off)
+	magic, padding, quantum, word := c.U32(), c.U16(), c.U8(), c.U8()
+	return padding == 0 && (quantum == 1 || quantum == 2 || quantum == 4) && (word == 4 || word == 8) && versions[magic] != 0
+}
+
+// Read decodes the header of a table that starts its section.
+func Read(section *wire.Section) (*Table, error) {
+	if !Starts(section, 0) {
+		return nil, section.Errorf(0, "Go's table of functions has an unknown header")
+	}
+	c := section.At(0)
+	t := &Table{Section: section, version: versions[c.U32()]}
+	c.Skip(2)
+	t.quantum, t.WordSize = uint64(c.U8()), c.U8()
+	count := c.Uint(t.WordSize)
+	t.index = c.Pos()
+	if t.version >= go116 {
+		c.Skip(uint64(t.WordSize)) // the number of files
+		if t.Relative() {
+			c.Skip(uint64(t.WordSize)) // once Text, but only after relocation
+		}
+		for _, part := range []*uint64{&t.Names, &t.units, &t.files, &t.values, &t.functions} {
+			*part = c.Uint(t.WordSize)
+		}
+		t.index = t.functions
+	}
+	if count > section.Size() {
+		c.Failf(0, "%d functions do not fit the table", count)
+	}
+	t.Len = int(min(count, section.Size()))
+	c.Seek(t.index)
+	c.Skip((2*count + 1) * uint64(t.indexWidth()))
+	if t.version == go12 {
+		t.units = uint64(c.U32())
+	}
+	return t, c.Err()
+}
+
+// Relative reports whether the table needs Text.
+func (t *Table) Relative() bool { return t.version >= go118 }
+
+func (t *Table) indexWidth() uint8 {
+	if t.Relative() {
+		return 4
+	}
+	return t.WordSize
+}
+
+func (t *Table) indexed(slot int) uint64 {
+	c := t.Section.At(t.index + uint64(slot)*uint64(t.indexWidth()))
+	return c.Uint(t.indexWidth())
+}
+
+// Start returns the address of function i. For Len it is the end of the last.
+func (t *Table) Start(i int) uint64 { return t.Text + t.indexed(2*i) }
+
+// A Function is the record of one function.
+type Function struct {
+	Start, End uint64 // End is the start of the next, so it includes padding
+	Name       uint32 // counts from Table.Names
+
+	files, lines, calls uint32 // in the values; 0 if there are none
+	unit                uint32
+	tree                uint32 // in Table.Trees
+	hasTree             bool
+}
+
+// The slots of a function's optional tables that describe its inlined calls.
+const (
+	callsSlot = 2
+	treeSlot  = 3
+	noTree    = 1<<32 - 1
+)
+
+// Function returns function i.
+func (t *Table) Function(i int) (Function, error) {
+	f := Function{Start: t.Start(i), End: t.Start(i + 1)}
+	c := t.Section.At(t.functions + t.indexed(2*i+1))
+	c.Skip(uint64(t.indexWidth())) // the start again
+	f.Name = c.U32()
+	c.Skip(3 * 4) // the size of the arguments, the deferred return, and the stack pointer's values
+	f.files, f.lines = c.U32(), c.U32()
+	if t.version == go12 {
+		return f, c.Err()
+	}
+	valueSlots := uint64(c.U32())
+	f.unit = c.U32()
+	if t.version >= go120 {
+		c.Skip(4) // the first line
+	}
+	c.Skip(3) // the kind and flags
+	if dataSlots := c.U8(); t.Relative() && valueSlots > callsSlot && dataSlots > treeSlot {
+		c.Skip(4 * callsSlot)
+		f.calls = c.U32()
+		c.Skip(4*(valueSlots-callsSlot-1) + 4*treeSlot)
+		f.tree = c.U32()
+		f.hasTree = f.tree != noTree && f.calls != 0
+	}
+	return f, c.Err()
+}
+
+// value returns the number that the function's table at off gives addr, or -1, and the bytes that
+// it read. The table is pairs of steps: one of the number, with its sign in the lowest bit, and one of the address.
+func (t *Table) value(f *Function, off uint32, addr uint64) (n int32, size uint64, err error) {
+	if off == 0 {
+		return -1, 0, nil
+	}
+	start := t.values + uint64(off)
+	c := t.Section.At(start)
+	n = -1
+	for end, first := f.Start, true; c.Err() == nil; first = false {
+		step := uint32(c.ULEB())
+		if step == 0 && !first {
+			break
+		}
+		n += int32(step>>1) ^ -int32(step&1)
+		if end += c.ULEB() * t.quantum; addr < end {
+			return n, c.Pos() - start, c.Err()
+		}
+	}
+	return -1, 0, c.Err()
+}
+
+func (t *Table) file(f *Function, number int32) ([]byte, error) {
+	const dropped = 1<<32 - 1
+	c := t.Section.At(t.units + 4*(uint64(f.unit)+uint64(number)))
+	off := c.U32()
+	if off == dropped || c.Err() != nil {
+		return nil, c.Err()
+	}
+	return t.Section.StringAt(t.files + uint64(off))
+}
+
+// An inlined is the record of one inlined call.
+type inlined struct {
+	name   uint32
+	parent uint32 // an instruction whose position is the call's, from the function's start
+}
+
+func (t *Table) inlined(trees *wire.Section, f *Function, i int32) (call inlined, err error) {
+	size, nameAt := uint64(16), uint64(4)
+	if t.version == go118 {
+		size, nameAt = 20, 12
+	}
+	c := trees.At(uint64(f.tree) + size*uint64(i) + nameAt)
+	call.name, call.parent = c.U32(), c.U32()
+	return call, c.Err()
+}
+
+// AreTrees reports whether trees start at go:func.*, as far as the first functions can tell.
+// The runtime has its address in a field that moves from one release to the next.
+func (t *Table) AreTrees(trees *wire.Section) bool {
+	const mostTried = 64
+	tried := 0
+	for i := 0; i < t.Len && tried < mostTried; i++ {
+		f, err := t.Function(i)
+		if err != nil || !f.hasTree {
+			continue
+		}
+		tried++
+		call, err := t.inlined(trees, &f, 0)
+		name := t.Names + uint64(call.name)
+		before := t.Section.At(name - 1)
+		if err != nil || name >= t.units || call.name > 0 && before.U8() != 0 || uint64(call.parent) >= f.End-f.Start {
+			return false
+		}
+		if call.name == 0 && call.parent == 0 { // zeros fit anything
+			return false
+		}
+	}
+	return tried > 0
+}
+
+// A Frame is a function and a line of it. Its names alias the table.
+type Frame struct {
+	Function, File []byte
+	Line           uint32
+	Start          uint64 // of a function that is not inlined
+	Inlined        bool
+	Work           uint64 // the bytes that were read for it
+}
+
+// Frames visits the frames at addr, innermost first. There are none in the padding between functions.
+func (t *Table) Frames(addr uint64) iter.Seq2[Frame, error] {
+	return func(yield func(Frame, error) bool) {
+		i := sort.Search(t.Len+1, func(i int) bool { return t.Start(i) > addr }) - 1
+		if i < 0 || i == t.Len {
+			return
+		}
+		f, err := t.Function(i)
+		frame, inner := Frame{Inlined: true}, int32(1<<31-1)
+		for first := true; frame.Inlined && err == nil; first = false {
+			var call int32
+			if frame, call, addr, err = t.frame(&f, addr); err != nil || first && frame.File == nil {
+				break
+			}
+			if call >= inner { // a caller comes before what it calls, so this ends
+				err = t.Section.Errorf(t.functions+t.indexed(2*i+1), "the function's inlined calls form a cycle")
+			} else if inner = call; !yield(frame, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(Frame{}, err)
+		}
+	}
+}
+
+// frame returns the innermost frame at addr. If that is inlined, it also returns the index of the
+// call, and an address whose innermost frame is the caller's.
+func (t *Table) frame(f *Function, addr uint64) (frame Frame, call int32, caller uint64, err error) {
+	offsets := [...]uint32{f.files, f.lines, 0}
+	if f.hasTree && t.Trees != nil {
+		offsets[2] = f.calls
+	}
+	var values [len(offsets)]int32
+	for i, off := range offsets {
+		n, size, err := t.value(f, off, addr)
+		if err != nil {
+			return frame, 0, 0, err
+		}
+		values[i], frame.Work = n, frame.Work+size
+	}
+	file, line, call := values[0], values[1], values[2]
+	if file >= 0 && line >= 0 {
+		frame.Line = uint32(line)
+		if frame.File, err = t.file(f, file); err != nil {
+			return frame, 0, 0, err
+		}
+	}
+	record := inlined{name: f.Name}
+	if frame.Inlined = call >= 0; !frame.Inlined {
+		frame.Start = f.Start
+	} else if record, err = t.inlined(t.Trees, f, call); err != nil {
+		return frame, 0, 0, err
+	}
+	frame.Function, err = t.Section.StringAt(t.Names + uint64(record.name))
+	frame.Work += uint64(len(frame.Function) + len(frame.File))
+	return frame, call, f.Start + uint64(record.parent), err
+}

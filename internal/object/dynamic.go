@@ -1,0 +1,162 @@
+package object
+
+import (
+	"debug/elf"
+	"iter"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/reloc"
+)
+
+func (f *File) wordSize() uint8 {
+	if f.ELF.Class == elf.ELFCLASS64 {
+		return 8
+	}
+	return 4
+}
+
+// DynamicRelocations visits the relocations that the dynamic linker applies. An error comes last.
+func (f *File) DynamicRelocations() iter.Seq2[reloc.Relocation, error] {
+	return func(yield func(reloc.Relocation, error) bool) {
+		left := uint64(f.Size()) // sections can overlap
+		for _, header := range f.ELF.Sections {
+			if !IsRelocations(header) || header.Flags&elf.SHF_ALLOC == 0 || header.FileSize > left {
+				continue
+			}
+			left -= header.FileSize
+			table, err := f.relocations(header)
+			if err != nil {
+				yield(reloc.Relocation{}, err)
+				return
+			}
+			for r, err := range table.All() {
+				if err != nil {
+					err = f.errorf("damaged ELF file: %s: %v", header.Name, err)
+				}
+				if !yield(r, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// LinkedContents is Contents with the link-time value of each pointer into the file itself.
+// Some linkers leave those only in the dynamic relocations.
+func (f *File) LinkedContents(index int) (*wire.Section, error) {
+	stored, err := f.Contents(index)
+	if err != nil || f.ELF.Type != elf.ET_DYN {
+		return stored, err
+	}
+	filled := *stored
+	filled.Data = slices.Clone(stored.Data)
+	size := uint64(f.wordSize())
+	for r, err := range f.DynamicRelocations() {
+		if err != nil {
+			return nil, err
+		}
+		switch off := r.Offset - f.ELF.Sections[index].Addr; {
+		case r.Symbol != 0 || r.Addend == 0 || off >= filled.Size() || filled.Size()-off < size:
+		case size == 8:
+			f.ELF.ByteOrder.PutUint64(filled.Data[off:], uint64(r.Addend))
+		default:
+			f.ELF.ByteOrder.PutUint32(filled.Data[off:], uint32(r.Addend))
+		}
+	}
+	return &filled, nil
+}
+
+// region returns a header for the bytes of the file from a loaded address to the end of its segment.
+func (f *File) region(name string, addr uint64) (*elf.Section, error) {
+	for _, p := range f.ELF.Progs {
+		if within := addr - p.Vaddr; p.Type == elf.PT_LOAD && within < p.Filesz {
+			header := elf.SectionHeader{Name: name, Offset: p.Off + within, FileSize: p.Filesz - within, Size: p.Filesz - within}
+			return &elf.Section{SectionHeader: header}, nil
+		}
+	}
+	return nil, f.errorf("damaged ELF file: its %s is at %#x, which is in no segment", name, addr)
+}
+
+// loaded returns at most size bytes from a loaded address.
+func (f *File) loaded(name string, addr, size uint64) (*wire.Section, error) {
+	header, err := f.region(name, addr)
+	if err != nil {
+		return nil, err
+	}
+	header.FileSize = min(header.FileSize, size)
+	header.Size = header.FileSize
+	return f.contents(header)
+}
+
+// dynamicSymbols finds the dynamic symbols as the dynamic linker does, without section headers. It may return nil.
+func (f *File) dynamicSymbols() (*SymbolTable, error) {
+	i := slices.IndexFunc(f.ELF.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_DYNAMIC && p.Filesz > 0 })
+	if i < 0 {
+		return nil, nil
+	}
+	dynamic, err := f.loaded("dynamic segment", f.ELF.Progs[i].Vaddr, f.ELF.Progs[i].Filesz)
+	if err != nil {
+		return nil, err
+	}
+	tags := map[elf.DynTag]uint64{}
+	for c := dynamic.At(0); c.More(); {
+		tag, value := elf.DynTag(c.Uint(f.wordSize())), c.Uint(f.wordSize())
+		if tag == elf.DT_NULL {
+			break
+		}
+		tags[tag] = value
+	}
+	if tags[elf.DT_SYMTAB] == 0 || tags[elf.DT_STRTAB] == 0 {
+		return nil, nil
+	}
+	count, err := f.countDynamicSymbols(tags)
+	if err != nil {
+		return nil, err
+	}
+	t := &SymbolTable{file: f}
+	if t.symbols, err = f.loaded("dynamic symbol table", tags[elf.DT_SYMTAB], count*uint64(t.entrySize())); err != nil {
+		return nil, err
+	}
+	t.names, err = f.loaded("dynamic string table", tags[elf.DT_STRTAB], tags[elf.DT_STRSZ])
+	return t, err
+}
+
+// countDynamicSymbols reads a hash table, since nothing else says where the symbols end.
+func (f *File) countDynamicSymbols(tags map[elf.DynTag]uint64) (uint64, error) {
+	const whole = 1<<64 - 1
+	if tags[elf.DT_GNU_HASH] == 0 {
+		if tags[elf.DT_HASH] == 0 {
+			return 0, nil
+		}
+		size := uint8(4)
+		if f.ELF.Machine == elf.EM_S390 || f.ELF.Machine == elf.EM_ALPHA {
+			size = f.wordSize()
+		}
+		hash, err := f.loaded("hash table", tags[elf.DT_HASH], 2*uint64(size))
+		if err != nil {
+			return 0, err
+		}
+		c := hash.At(uint64(size)) // the number of chains
+		return c.Uint(size), c.Err()
+	}
+	hash, err := f.loaded("hash table", tags[elf.DT_GNU_HASH], whole)
+	if err != nil {
+		return 0, err
+	}
+	c := hash.At(0)
+	buckets, first, filterWords := c.U32(), c.Uint(4), c.Uint(4)
+	c.Skip(4 + filterWords*uint64(f.wordSize()))
+	var last uint64
+	for ; buckets > 0 && c.Err() == nil; buckets-- {
+		last = max(last, c.Uint(4))
+	}
+	if last < first {
+		return first, c.Err()
+	}
+	// The lowest bit ends a chain, and the last chain ends the table.
+	for c.Skip(4 * (last - first)); c.U32()&1 == 0 && c.Err() == nil; {
+		last++
+	}
+	return last + 1, c.Err()
+}
