@@ -44,12 +44,6 @@ func recordFrame(r *text.Record, frame *loader.Frame, format Format) {
 	r.Bool("inlined", frame.Inlined)
 }
 
-func printFrameKeys(w *text.Writer, frame *loader.Frame, format Format) {
-	w.Buf = w.Buf[:len(w.Buf)-1]
-	r := w.Record()
-	recordFrame(&r, frame, format)
-}
-
 // recordFrames writes a list of frames, which may be very long.
 func recordFrames(w *text.Writer, r *text.Record, key string, frames []loader.Frame, format Format) {
 	r.List(key)

@@ -1,14 +1,17 @@
 package answer
 
-import "github.com/dwarfdump/dwarfdump/loader"
+import (
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/loader"
+)
 
 // A frameStore holds frames until their turn to be printed. It numbers their strings, because
 // the collector would otherwise follow a million pointers in each of its cycles.
 type frameStore struct {
 	chunks  [][]storedFrame
-	last    []storedFrame
 	strings []string
-	numbers map[string]uint32
+	recent  [256]uint32 // by the low byte of the length
 }
 
 type storedFrame struct {
@@ -20,20 +23,18 @@ type storedFrame struct {
 // A stackRef says where a frameStore has the frames of one address.
 type stackRef struct{ chunk, start, end uint32 }
 
-// number returns the number of text, which is often likely.
-func (s *frameStore) number(text string, likely uint32) uint32 {
-	if int(likely) < len(s.strings) && s.strings[likely] == text {
-		return likely
-	}
-	n, ok := s.numbers[text]
-	if !ok {
-		if s.numbers == nil {
-			s.numbers = map[string]uint32{}
+// number returns a number for text. Neighbouring addresses share their strings, so it looks only
+// at the last one of that length. A map would find more, but hashing each name costs more than that saves.
+func (s *frameStore) number(text string) uint32 {
+	recent := &s.recent[uint8(len(text))]
+	if int(*recent) >= len(s.strings) || s.strings[*recent] != text {
+		*recent = uint32(len(s.strings))
+		if len(s.strings) == cap(s.strings) { // append would grow a long slice by small steps
+			s.strings = slices.Grow(s.strings, len(s.strings))
 		}
-		n = uint32(len(s.strings))
-		s.numbers[text], s.strings = n, append(s.strings, text)
+		s.strings = append(s.strings, text)
 	}
-	return n
+	return *recent
 }
 
 // store keeps all of frames but their Entry and Start.
@@ -47,23 +48,13 @@ func (s *frameStore) store(frames []loader.Frame) stackRef {
 	chunk := s.chunks[last]
 	start := len(chunk)
 	for i := range frames {
-		// Neighbouring addresses share their outer frames.
-		var neighbour storedFrame
-		if j := len(s.last) - len(frames) + i; j >= 0 {
-			neighbour = s.last[j]
-		}
 		f := &frames[i]
-		function := s.number(f.Function, neighbour.function)
-		linkageName := function
-		if f.LinkageName != f.Function {
-			linkageName = s.number(f.LinkageName, neighbour.linkageName)
-		}
 		chunk = append(chunk, storedFrame{
-			function: function, linkageName: linkageName, file: s.number(f.File, neighbour.file),
+			function: s.number(f.Function), linkageName: s.number(f.LinkageName), file: s.number(f.File),
 			line: uint32(f.Line), column: uint32(f.Column), discriminator: uint32(f.Discriminator), inlined: f.Inlined,
 		})
 	}
-	s.chunks[last], s.last = chunk, chunk[start:]
+	s.chunks[last] = chunk
 	return stackRef{uint32(last), uint32(start), uint32(len(chunk))}
 }
 

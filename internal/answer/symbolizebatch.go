@@ -82,10 +82,24 @@ func (l *loop[D]) lookupAll(f *loader.File, keys []sortKey, results []result) {
 	jobs := slices.Collect(slices.Chunk(keys, max(requestsPerJob, len(keys)/(32*workers))))
 	stores := make([]frameStore, min(workers, len(jobs)))
 	_ = parallel.EachWith(stores, len(jobs), func(store *frameStore, job int) error { // no job fails
-		var frames []loader.Frame
-		for _, key := range jobs[job] {
+		l.lookupRun(jobs[job], store, results)
+		return nil
+	})
+}
+
+// lookupRun gathers some requests before it looks them up. They lie all over the batch, and in a
+// tight loop the processor waits for many of them at once.
+func (l *loop[D]) lookupRun(keys []sortKey, store *frameStore, results []result) {
+	var frames []loader.Frame
+	gathered := make([]Request[D], min(len(keys), requestsPerJob))
+	for some := range slices.Chunk(keys, requestsPerJob) {
+		for i, key := range some {
+			gathered[i] = l.batch[key.index()]
+		}
+		for i, key := range some {
 			var err error
-			frames, err = l.lookup(&l.batch[key.index()], frames[:0])
+			frames, err = l.lookup(&gathered[i], frames[:0])
+			l.batch[key.index()] = gathered[i]
 			switch {
 			case err == nil:
 				results[key.index()] = result{store: store, stack: store.store(frames)}
@@ -93,8 +107,7 @@ func (l *loop[D]) lookupAll(f *loader.File, keys []sortKey, results []result) {
 				results[key.index()].err = err
 			}
 		}
-		return nil
-	})
+	}
 }
 
 func (l *loop[D]) lookup(r *Request[D], dst []loader.Frame) ([]loader.Frame, error) {
@@ -116,13 +129,18 @@ func (l *loop[D]) lookup(r *Request[D], dst []loader.Frame) ([]loader.Frame, err
 func (l *loop[D]) printAll(results []result) {
 	printer := func(w *text.Writer) func(start int) {
 		var frames []loader.Frame
+		var bounds [requestsPerJob + 1]int
 		return func(start int) {
-			for i := start; i < min(start+requestsPerJob, len(results)) && w.Spill(); i++ {
-				frames = frames[:0]
-				if r := &results[i]; r.store != nil {
+			job := results[start:min(start+requestsPerJob, len(results))]
+			frames = frames[:0]
+			for i, r := range job { // gathered first, as in lookupRun
+				if r.store != nil {
 					frames = r.store.appendFrames(frames, r.stack)
 				}
-				l.Print(w, &l.batch[i], frames, results[i].err)
+				bounds[i+1] = len(frames)
+			}
+			for i := 0; i < len(job) && w.Spill(); i++ {
+				l.Print(w, &l.batch[start+i], frames[bounds[i]:bounds[i+1]], job[i].err)
 			}
 		}
 	}
