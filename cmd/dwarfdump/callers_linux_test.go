@@ -49,7 +49,9 @@ func recorded(t *testing.T, name string) (dir string, wasRun func() bool) {
 
 func TestUnderPerf(t *testing.T) {
 	t.Parallel()
-	perf, program := testenv.Tool(t, "perf"), buildSpinning(t, "")
+	const perf = "perf" // called by a path, it would put that directory first in PATH
+	testenv.Tool(t, perf)
+	program := buildSpinning(t, "")
 	data, home := filepath.Join(t.TempDir(), "perf.data"), "HOME="+t.TempDir()
 	done := converse(t, "", home, perf, "record", "-N", "-e", "cpu-clock:u", "-F", "500", "-o", data, program, "30000000")
 	if done.status != 0 {
@@ -62,7 +64,7 @@ func TestUnderPerf(t *testing.T) {
 		want := lines.FindAllString(converse(t, "", command...).stdout, -1)
 		got := lines.FindAllString(converse(t, "", append([]string{"PATH=" + dir + ":" + os.Getenv("PATH")}, command...)...).stdout, -1)
 		if !wasRun() {
-			t.Skip("this perf has a symbolizer of its own")
+			t.Fatal("perf did not run addr2line; was it linked with a symbolizer of its own?")
 		}
 		if len(want) == 0 || fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("perf %s: got %v, want %v", args, got, want)

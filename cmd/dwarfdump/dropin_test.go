@@ -147,17 +147,20 @@ func TestAsLLVMSymbolizer(t *testing.T) {
 	sameAs(t, "llvm-symbolizer-19", symbolizer, "", "-pe", program, "--output-style=JSON", main, "0")
 
 	t.Run("several files", func(t *testing.T) {
-		var asked string
+		var code, data string
 		for _, name := range []string{"clang-cxx-v5", "clang-c-v5-linked-ppc", "clang-cxx-v5-dwp-llvm-types"} {
 			path := testenv.Fixture(t, name)
-			asked += eachAddress(t, path, `CODE "`+path+`" %#x`)
+			code += eachAddress(t, path, `CODE "`+path+`" %#x`)
 			for _, s := range symbolsOf(t, path, elf.STT_OBJECT) {
-				if !strings.Contains(name, "dwp") { // LLVM finds no variable in a split unit
-					asked += fmt.Sprintf("DATA FILE:%s %d\n", path, s.Value+s.Size-1)
+				// LLVM finds no declaration of a static member, nor any in a split unit.
+				if strings.HasPrefix(s.Name, "g_") && !strings.Contains(name, "dwp") {
+					data += fmt.Sprintf("DATA FILE:%s %d\n", path, s.Value+s.Size-1)
 				}
 			}
 		}
+		asked := code + data
 		sameAs(t, "llvm-symbolizer-19", symbolizer, asked, "--demangle", "--inlines", "--default-arch=x86_64")
+		sameAs(t, "llvm-symbolizer-19", symbolizer, code, "--relativenames", "-f=short")
 		sameAs(t, "llvm-symbolizer-19", symbolizer, asked, "--inlining", "-demangle=false", "--output-style=JSON")
 	})
 	t.Run("as addr2line", func(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/answer"
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -141,12 +142,14 @@ func nameClone(f *loader.File, at loader.Address, frame *loader.Frame) error {
 	if err != nil || !isNamesake || !strings.HasPrefix(suffix, ".") {
 		return err
 	}
-	err = loader.ErrNotFound
-	if errors.Is(err, loader.ErrNotFound) {
-		frame.LinkageName = symbol.Name
-		return nil
+	for _, attr := range []dwarf.Attr{dwarf.AttrLinkageName, die.AttrMIPSLinkageName} {
+		recorded, err := attribute(frame.Entry, attr)
+		if err != nil || recorded.Text != "" {
+			return err
+		}
 	}
-	return err
+	frame.LinkageName = symbol.Name
+	return nil
 }
 
 func (s *session) printAsGNU(w *text.Writer, frames []loader.Frame) {

@@ -2,6 +2,7 @@ package symbolizer
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"errors"
 	"strings"
 
@@ -136,7 +137,7 @@ func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) err
 		return err
 	}
 	*v = variable{name: s.shown(symbol.Name), start: symbol.Address.Offset, size: symbol.Size, file: symbol.File}
-	if symbol.Code {
+	if symbol.Code || s.style == styleJSON { // which has no key for the declaration
 		return nil
 	}
 	file, line, err := declarationAt(f, at)
@@ -213,7 +214,9 @@ func (s *session) describe(frame *loader.Frame, d *details) (err error) {
 	case s.functions == namesLinkage:
 		name = frame.LinkageName
 	case s.functions == namesShort && hasEntry:
-		name, err = shortName(frame.Entry)
+		var own loader.Attribute
+		own, err = attribute(frame.Entry, dwarf.AttrName)
+		name = own.Text
 	}
 	s.setName(frame, name)
 	return err
@@ -227,13 +230,19 @@ func relativeTo(dir, file string) string {
 }
 
 func startOf(e loader.Entry) (start, error) {
-	return start{}, nil
+	declared, err := e.Position()
+	if err != nil {
+		return start{}, err
+	}
+	low, err := attribute(e, dwarf.AttrLowpc)
+	return start{declared.File, declared.Line, low.Address.Offset, low.Class == dwarf.ClassAddress}, err
 }
 
 func compilationDir(e loader.Entry) (string, error) {
-	return "", nil
-}
-
-func shortName(e loader.Entry) (string, error) {
-	return "", nil
+	unit, err := e.Unit()
+	if err != nil {
+		return "", err
+	}
+	dir, err := attribute(unit.Root, dwarf.AttrCompDir)
+	return dir.Text, err
 }

@@ -2,6 +2,7 @@ package symbolizer
 
 import (
 	"context"
+	"debug/dwarf"
 	"debug/elf"
 	"encoding/hex"
 	"errors"
@@ -127,9 +128,18 @@ func symbolAt(f *loader.File, at loader.Address) (loader.Symbol, error) {
 	return symbols[0], err
 }
 
+// attribute returns the zero Attribute if e has none.
+func attribute(e loader.Entry, attr dwarf.Attr) (loader.Attribute, error) {
+	a, err := e.Attr(attr)
+	if errors.Is(err, loader.ErrNotFound) {
+		return loader.Attribute{}, nil
+	}
+	return a, err
+}
+
 // declarationAt returns where the global variable at an address is declared, or nothing.
 func declarationAt(f *loader.File, at loader.Address) (file string, line int, err error) {
-	var v loader.Variable
+	v, err := f.GlobalAt(at)
 	if errors.Is(err, loader.ErrNotFound) || errors.Is(err, loader.ErrNoDWARF) {
 		return "", 0, nil
 	}
