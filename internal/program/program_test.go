@@ -1,0 +1,201 @@
+package program
+
+import (
+	"bytes"
+	"context"
+	"debug/dwarf"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func openPath(t *testing.T, path string, options Options) *Program {
+	p := must(Open(t.Context(), path, options))
+	t.Cleanup(func() { p.Close() })
+	return p
+}
+
+func programOf(t *testing.T, file dt.ELF) *Program {
+	contents := file.Bytes()
+	return must(New(t.Context(), "input", bytes.NewReader(contents), int64(len(contents)), Options{}))
+}
+
+func named(tag dwarf.Tag, name string) *dt.Entry {
+	return dt.E(tag, dt.Str(dwarf.AttrName, dt.FormString, name)).As(name)
+}
+
+// That makes two handles of one entry equal, however each was reached.
+func TestEveryReferenceLeadsIntoUnits(t *testing.T) {
+	for _, name := range testenv.Fixtures(t, ".") {
+		options := Options{Options: locate.Options{DebugDirs: []string{testenv.DebugDir(t, name)}}}
+		units := must(openPath(t, testenv.Fixture(t, name), options).Placed().Units())
+		for _, u := range units {
+			for w := must(u.Walk()); w.Next(); {
+				for v := range (Entry{w.Entry, u}).All() {
+					if v.Class.IsReference() && !slices.Contains(units, must(u.Follow(v)).Unit) {
+						t.Errorf("%s: the reference at %#x of %s leads out", name, v.Offset, u.Image.File.Name)
+					}
+				}
+			}
+		}
+	}
+}
+
+// The outline answers first, and the list of scopes later or deep down.
+func TestParentAndFindEntry(t *testing.T) {
+	parents := map[string]string{}
+	var grow func(name string, depth int) *dt.Entry
+	grow = func(name string, depth int) *dt.Entry {
+		e := named(dwarf.TagNamespace, name)
+		children := map[bool]int{true: 4, false: 1}[depth < 3]
+		for i := 0; i < children && depth < maxOutlineDepth+3; i++ {
+			child := fmt.Sprint(name, "/", i)
+			parents[child] = name
+			e.With(grow(child, depth+1))
+		}
+		return e
+	}
+	built := dt.Program{Units: []dt.Unit{{Root: grow("root", 0)}}}.Build()
+	u := must(programOf(t, built.ELF()).Units())[0]
+	starts, asked := map[uint64]bool{u.First: true}, 0
+	for child, parent := range parents {
+		if asked++; asked%(2*maxOutlineUses) == 0 {
+			u.Release()
+		}
+		starts[built.Offset(child)] = true
+		if got := must(must(u.EntryAt(built.Offset(child))).Parent()); got.Offset != built.Offset(parent) {
+			t.Fatalf("the parent of %s is %s", child, must(got.Name()))
+		}
+	}
+	if must(must(u.Root()).Parent()).Valid() {
+		t.Error("the root has a parent")
+	}
+	for off := range u.End {
+		if must(u.FindEntry(off)).Valid() != starts[off] {
+			t.Fatalf("FindEntry is wrong at %#x", off)
+		}
+	}
+}
+
+func TestPointQueriesKeepLittle(t *testing.T) {
+	root := named(dwarf.TagCompileUnit, "a.c")
+	for i := range 3000 {
+		root.With(named(dwarf.TagVariable, fmt.Sprint("v", i)))
+	}
+	built := dt.Program{Units: []dt.Unit{{Root: root}}}.Build()
+	u := must(programOf(t, built.ELF()).Units())[0]
+	if name := must(must(u.Root()).Name()); string(name) != "a.c" || u.abbrevs.decodes.Load() != 0 {
+		t.Errorf("the root, %s, took %d tables", name, u.abbrevs.decodes.Load())
+	}
+	must(must(u.EntryAt(built.Offset("v2999"))).Parent())
+	if _, scanned := u.scopes.Peek(); scanned {
+		t.Error("one Parent listed all scopes")
+	}
+	if marks := must(u.Scopes()).marks; u.End-marks[len(marks)-1] > 2*markSpacing {
+		t.Error("FindEntry would walk over a long run of entries without children")
+	}
+}
+
+func TestZerosBetweenUnits(t *testing.T) {
+	for _, order := range []bool{false, true} {
+		built := dt.Program{BigEndian: order, Units: []dt.Unit{{Root: named(dwarf.TagCompileUnit, "a.c")}}}.Build()
+		unit := built.Section(".debug_info")
+		for _, size := range []int{4, 8, 13, 15, 16, 17, 18, 19, 3 * peekSize} {
+			zeros := make([]byte, size)
+			p := programOf(t, built.ELF().With(".debug_info", slices.Concat(unit, zeros, unit, zeros)))
+			units, err := p.Units()
+			wantFaults := 0
+			if size >= leastAlignment {
+				wantFaults = 2
+			}
+			if len(units) != 2 || len(p.Faults()) != wantFaults || err != nil && !strings.Contains(err.Error(), fmt.Sprint(size, " bytes of zeros")) {
+				t.Errorf("big-endian %t, %d zeros: %d units, and %v", order, size, len(units), p.Faults())
+			}
+		}
+	}
+}
+
+// With LTO one split file has several units, which refer to each other.
+func TestReferenceFindsTheOtherSkeleton(t *testing.T) {
+	skeleton := func(id uint64) dt.Unit {
+		return dt.Unit{Type: dt.UnitSkeleton, ID: id, Root: dt.E(dwarf.TagSkeletonUnit, dt.Str(dwarf.AttrDwoName, dt.FormString, "x.dwo"))}
+	}
+	call := dt.E(dwarf.TagInlinedSubroutine, dt.Ref(dwarf.AttrAbstractOrigin, dt.FormRefAddr, "callee")).As("call")
+	built := dt.Program{Units: []dt.Unit{skeleton(1), skeleton(2), skeleton(3),
+		{Type: dt.UnitSplitCompile, ID: 1, Root: dt.E(dwarf.TagCompileUnit).With(call)},
+		{Type: dt.UnitSplitCompile, ID: 2, Root: dt.E(dwarf.TagCompileUnit).With(named(dwarf.TagSubprogram, "callee"))},
+	}}.Build()
+	dir := t.TempDir()
+	built.DWO().Write(t, dir+"/x.dwo")
+	main := must(openPath(t, built.ELF().Write(t, dir+"/x"), Options{}).MainUnits())
+	callee := must(must(must(main[0].Split()).EntryAt(built.Offset("call"))).Origin())
+	if callee.Unit.Skeleton() != main[1] || main[2].paired.Done() {
+		t.Error("the reference must pair its own skeleton, and no other")
+	}
+}
+
+func TestOneStringReadsOneChunk(t *testing.T) {
+	const size = 4 << 20
+	long := bytes.Repeat([]byte{'x'}, 300<<10) // longer than a chunk
+	strs := slices.Concat(make([]byte, size), long, []byte("\x00short\x00"), make([]byte, size), []byte("no end"))
+	var reads atomic.Int32
+	count := func() error { reads.Add(1); return nil }
+	img := openPath(t, dt.ELF{}.With(".debug_str", strs).File(t), Options{Intercept: count}).Modules[0].Plain
+	reads.Store(0)
+	stringAt := func(off int) ([]byte, error) { return img.String(&die.Value{Class: die.ClassStrp, Uint: uint64(off)}) }
+	if got := must(stringAt(size + len(long) + 1)); string(got) != "short" || reads.Load() != 1 {
+		t.Errorf("%q took %d reads", got, reads.Load())
+	}
+	if got := must(stringAt(size)); !bytes.Equal(got, long) || reads.Load() != 2 {
+		t.Errorf("%d bytes took %d reads", len(got), reads.Load())
+	}
+	for _, off := range []int{len(strs) - 2, len(strs)} {
+		if got, err := stringAt(off); err == nil {
+			t.Errorf("at %#x: %q", off, got)
+		}
+	}
+}
+
+func TestScanGoesOnAfterDamageAlone(t *testing.T) {
+	unit := dt.Unit{Root: dt.E(dwarf.TagCompileUnit)}
+	p := programOf(t, dt.Program{Units: slices.Repeat([]dt.Unit{unit}, 10)}.Build().ELF())
+	units := must(p.Units())
+	damage, accident := errors.New("damage"), work.Transient(errors.New("accident"))
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, c := range []struct {
+		ctx    context.Context
+		errs   map[int]error
+		visits int
+		want   error
+	}{
+		{t.Context(), map[int]error{2: damage, 5: errors.New("later")}, 10, damage},
+		{t.Context(), map[int]error{2: damage, 5: accident}, 6, accident},
+		{ended, nil, 0, context.Canceled},
+	} {
+		visits := []int{0}
+		err := ScanWith(p.Meter(c.ctx), visits, units, func(count *int, i int, _ *Unit) error {
+			*count++
+			return c.errs[i]
+		})
+		if err != c.want || visits[0] != c.visits {
+			t.Errorf("got %v after %d visits, want %v after %d", err, visits[0], c.want, c.visits)
+		}
+	}
+}
