@@ -3,6 +3,7 @@ package types
 import (
 	"bytes"
 	"debug/dwarf"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -97,7 +98,39 @@ func (p *Printer) qualified(e program.Entry) {
 		p.Out = append(p.Out, p.ownName(e)...)
 		return
 	}
-	out, err := naming.AppendQualified(p.meter, p.Out, e, p.appendArguments)
+	if p.memo == nil || !naming.IsType(e.Tag()) {
+		p.take(naming.AppendQualified(p.meter, p.Out, e, p.appendArguments))
+		return
+	}
+	own := naming.Scope{Entry: e, Name: p.ownName(e)}
+	if len(own.Name) > 0 {
+		p.scopesOf(e)
+		p.take(own.Append(p.meter, p.Out, p.appendArguments))
+	}
+}
+
+// scopesOf writes what comes before the own name of a type, which its siblings share.
+func (p *Printer) scopesOf(t program.Entry) {
+	declared := p.Check(t.Original())
+	if !declared.Valid() {
+		return
+	}
+	key, start := MemoKey{p.Check(declared.Parent()).Key(), true}, len(p.Out)
+	if key.Unit == nil || p.Recall(key) {
+		return
+	}
+	scopes, err := naming.AppendScopes(p.meter, nil, t)
+	p.Fail(err)
+	for _, scope := range slices.Backward(scopes) {
+		if scope.Shown() && p.err == nil {
+			p.take(scope.Append(p.meter, p.Out, p.appendArguments))
+			p.Write(naming.Separator)
+		}
+	}
+	p.Remember(key, start)
+}
+
+func (p *Printer) take(out []byte, err error) {
 	p.Out = out
 	p.Fail(err)
 }

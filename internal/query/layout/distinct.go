@@ -33,6 +33,7 @@ type worker struct {
 	seen      map[digest]bool
 	visited   map[program.Key]bool // of the definitions that were reached from other entries
 	verdicts  map[uint64]bool      // of a Survey's filter, by the hash of a name
+	repeats   repeatFilter
 	found     []Type
 	err       error
 }

@@ -47,25 +47,15 @@ func (s *Survey) nextBatch(visit func(w *worker, e program.Entry)) ([]Type, erro
 	batch := s.units[:count]
 	s.units, s.batchSize = s.units[count:], min(2*s.batchSize, largestBatch)
 	return s.scan(batch, func(w *worker, i int) {
-		walker, err := batch[i].Walk()
-		if err != nil {
-			w.Fail(err)
-			return
-		}
-		for walker.Next() {
-			if walker.Abbrev == nil || !naming.IsType(walker.Abbrev.Tag) {
-				continue
-			}
-			e := program.Entry{Entry: walker.Entry, Unit: batch[i]}
-			if e.Flag(dwarf.AttrDeclaration) || e.Has(dwarf.AttrSignature) {
-				continue
-			}
-			visit(w, e)
+		u := batch[i]
+		offsets, err := w.repeats.firstCopies(u, w.Language(w.Check(u.Root())))
+		w.Fail(err)
+		for _, offset := range offsets {
 			if !w.next() {
 				return
 			}
+			visit(w, w.Check(u.EntryAt(offset)))
 		}
-		w.Fail(walker.Err())
 	})
 }
 
