@@ -29,14 +29,19 @@ type Attribute struct {
 }
 
 // Attr returns an attribute of the entry, or else of its abstract origin, its specification or
-// the type behind its signature. DW_AT_declaration and DW_AT_sibling are never inherited.
+// the type behind its signature; the root of a split unit inherits from its skeleton's.
+// DW_AT_declaration and DW_AT_sibling are never inherited.
 // The error is [ErrNotFound] if there is none.
 func (e Entry) Attr(attr dwarf.Attr) (Attribute, error) {
 	return callOn(e, func(_ *work.Meter, holder program.Entry) (_ Attribute, err error) {
-		if attr != dwarf.AttrDeclaration && attr != dwarf.AttrSibling {
-			if holder, err = holder.Holder(attr); err != nil {
-				return Attribute{}, err
-			}
+		switch {
+		case holder.Offset == holder.Unit.First:
+			holder, err = holder.Unit.RootWith(attr)
+		case attr != dwarf.AttrDeclaration && attr != dwarf.AttrSibling:
+			holder, err = holder.Holder(attr)
+		}
+		if err != nil {
+			return Attribute{}, err
 		}
 		v, ok := holder.Value(attr)
 		if !ok {

@@ -134,8 +134,8 @@ func (f *File) typeModel() *types.Model {
 	return model
 }
 
-func (f *File) typesNamed(_ *work.Meter, name string) ([]program.Entry, error) {
-	return f.nameIndex().Types(name)
+func (f *File) typesNamed(m *work.Meter, name string) ([]program.Entry, error) {
+	return f.nameIndex().Recorded(m, name)
 }
 
 func (f *File) layoutReader() *layout.Reader {
@@ -231,13 +231,12 @@ func (f *File) layoutError(err error) error {
 	if !ok {
 		return err
 	}
-	hint := ""
-	if miss.Reason != "" {
-		hint = ": " + miss.Reason
-	} else if miss.Near != nil {
-		hint = didYouMean(miss.Near())
-	}
-	return fmt.Errorf("%s: %s %q: %w%s", f.placed.Name, miss.What, miss.Name, ErrNotFound, hint)
+	return f.notFound(miss.What, miss.Name, func(m *work.Meter) string {
+		if miss.Near != nil {
+			return didYouMean(miss.Near(m))
+		}
+		return ": " + miss.Reason
+	})
 }
 
 func (f *File) layoutList(found []*layout.Layout) (layouts []*Layout) {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -65,7 +65,7 @@ func (t trail) add(text string) trail { return trail{t.long + text, t.short + te
 func (t trail) to(m *Member) trail {
 	switch {
 	case m.Kind != Data:
-		t.long += "." + names.OwnName(m.TypeName)
+		t.long += "." + naming.WithoutScopes(m.TypeName)
 	case m.Name != "":
 		t = t.add("." + m.Name)
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -72,13 +71,13 @@ func (r *Reader) noType(path string) *Miss {
 		return &Miss{What: "member", Name: path, Reason: "a path has the form TYPE.MEMBER"}
 	}
 	// The type's name ends at the first dot, or in Go at a later one.
-	var guesses []func() []string
+	var guesses []func(*work.Meter) []string
 	for _, name := range slices.Compact([]string{path, prefixes[0], prefixes[len(prefixes)-1]}) {
 		guesses = append(guesses, r.suggest(name))
 	}
-	return &Miss{What: "type of the member", Name: path, Near: func() []string {
+	return &Miss{What: "type of the member", Name: path, Near: func(m *work.Meter) []string {
 		for _, guess := range guesses {
-			if near := guess(); len(near) > 0 {
+			if near := guess(m); len(near) > 0 {
 				return near
 			}
 		}
@@ -184,9 +183,7 @@ func (b *builder) walk(at Member, name, path string) (Member, *Miss) {
 		steps := b.stepsInto(at, path)
 		if len(steps) == 0 {
 			first := path[:stepLength(path)]
-			near := names.NewNearest(first)
-			offerNames(near, at.Body)
-			return Member{}, &Miss{What: "member", Name: name + walked + "." + first, Near: near.Names}
+			return Member{}, &Miss{What: "member", Name: name + walked + "." + first, Near: nearMembers(first, at.Body)}
 		}
 		s := steps[0]
 		switch {

@@ -137,16 +137,16 @@ func (r *Reader) noLayout(m *work.Meter, name string, entries []program.Entry) e
 	return cmp.Or[error](err, miss)
 }
 
-func (r *Reader) suggest(name string) func() []string {
+func (r *Reader) suggest(name string) func(*work.Meter) []string {
 	_, name = cutKeyword(name)
-	return func() []string {
-		return r.names.Suggest(name, func(tag dwarf.Tag) bool { return naming.IsType(tag) && tag != dwarf.TagBaseType })
+	return func(m *work.Meter) []string {
+		return r.names.Near(m, name, func(tag dwarf.Tag) bool { return naming.IsType(tag) && tag != dwarf.TagBaseType })
 	}
 }
 
 func (r *Reader) types(m *work.Meter, name string) ([]program.Entry, error) {
 	keyword, name := cutKeyword(name)
-	entries, err := r.names.Types(name, beforeDots(name)...)
+	entries, err := r.names.Find(m, names.Types, name, beforeDots(name)...)
 	return slices.DeleteFunc(entries, func(e program.Entry) bool {
 		return keyword != "" && keyword != types.Keyword(e)
 	}), err

@@ -6,9 +6,11 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A step is a member that the start of a path names.
@@ -120,7 +122,7 @@ func (p pattern) stepsInto(body Body, steps []step) []step {
 		if m.Kind == Data {
 			continue
 		}
-		if own := names.OwnName(m.TypeName); p.startsWith(own) {
+		if own := naming.WithoutScopes(m.TypeName); p.startsWith(own) {
 			steps = append(steps, step{member: m, length: len(own)})
 		} else if p.startsWith(m.TypeName) {
 			steps = append(steps, step{member: m, length: len(m.TypeName)})
@@ -145,6 +147,14 @@ func (v *Variant) asMember() Member {
 	m := *v.wrapper
 	m.Inner, m.Body = m.Type, v.Body
 	return m
+}
+
+func nearMembers(name string, body Body) func(*work.Meter) []string {
+	return func(*work.Meter) []string {
+		near := names.NewNearest(name)
+		offerNames(near, body)
+		return near.Names()
+	}
 }
 
 func offerNames(near *names.Nearest, body Body) {
