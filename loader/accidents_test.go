@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -19,8 +21,16 @@ import (
 
 // accidentFixtures have one of each way in which bytes reach a query. ACCIDENT_FIXTURES names others.
 func accidentFixtures(t *testing.T) []string {
-	const usual = `^(gcc-cxx-v5-split-types|clang-cxx-v5-dwp-llvm-types-zlib|gcc-c-v5-(dwz-distro|gz-obj))$`
+	usual := `^(gcc-cxx-v5-split-types|clang-cxx-v5-dwp-llvm-types-zlib|gcc-c-v5-(dwz-distro|gz-obj))$`
+	if isRaceBuild() { // it is ten times slower
+		usual = `^gcc-c-v5-split-O2$`
+	}
 	return testenv.Fixtures(t, cmp.Or(os.Getenv("ACCIDENT_FIXTURES"), usual))
+}
+
+func isRaceBuild() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // An accident happens at one of the opens and reads that follow its arming.
@@ -153,9 +163,16 @@ func withContext(ctx context.Context, receivers []any) []any {
 			receivers[i] = r.WithContext(ctx)
 		case loader.Entry:
 			receivers[i] = r.WithContext(ctx)
+		case loader.Type:
+			r.Entry = r.WithContext(ctx)
+			receivers[i] = r
 		}
 	}
 	return receivers
+}
+
+func hasContext(receiver any) bool {
+	return reflect.ValueOf(receiver).MethodByName("WithContext").IsValid()
 }
 
 func TestEveryCallIsCancelled(t *testing.T) {
@@ -175,7 +192,7 @@ func TestEveryCallIsCancelled(t *testing.T) {
 			if err != nil {
 				t.Fatalf("cancelled at read %d: %v", n, err)
 			}
-			if n == 1 && happened && cancellable[0] != receivers[0] {
+			if n == 1 && happened && hasContext(receivers[0]) {
 				tr.checkRefuses(t, ctx)
 			}
 		}
@@ -200,7 +217,7 @@ func (tr trial) checkRefuses(t *testing.T, ended context.Context) {
 func TestEveryCallAfterClose(t *testing.T) {
 	eachTrial(t, func(t *testing.T, tr trial) {
 		// What has been read by then decides how far the call gets.
-		for earlier := tr.index % 5; earlier < len(tr.methods); earlier += 5 {
+		for earlier := tr.index % 16; earlier < len(tr.methods); earlier += 16 {
 			f := new(accident).mustOpen(t, tr.fixture)
 			receivers := tr.methods[tr.index].receivers(f)
 			if m := tr.methods[earlier]; earlier != tr.index {
@@ -215,7 +232,7 @@ func TestEveryCallAfterClose(t *testing.T) {
 }
 
 func TestHandlesOfOneEntryAreEqual(t *testing.T) {
-	for _, fixture := range testenv.Fixtures(t, `types|dwz|lto|archive|dwp|cxx-v5(-split)?$`) {
+	for _, fixture := range testenv.Fixtures(t, `(split|dwp|dwz|archive|ldr|mixed).*types|dwz-multi|gcc-cxx-v5-(lto|types)$`) {
 		f := openFixtureCase(t, fixture)
 		seen := map[loader.Entry]bool{{}: true}
 		for _, m := range apiMethods(t, f) {

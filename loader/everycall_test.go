@@ -27,6 +27,7 @@ type apiAnswer struct {
 	text    strings.Builder // all that was returned, but for what an error's message says
 	errs    []error
 	entries []loader.Entry
+	handles []any // the other values that have methods
 }
 
 // apiSamples are values that mean something in one fixture.
@@ -72,12 +73,16 @@ func (s apiSamples) valuesFor(method string, parameter reflect.Type) (values []a
 		switch method {
 		case "Addresses":
 			return []any{"a.c"}
+		case "Member":
+			return []any{"at.y"}
 		case "MembersAt":
 			return []any{"Packet.at.y"}
 		}
 		return anys(sampleNames)
 	case int:
 		return []any{sampleLines[0]}
+	case func(string) bool:
+		return []any{func(name string) bool { return strings.Contains(name, "P") }}
 	case uint64:
 		if method == "TypeBySignature" {
 			return []any{s.signature}
@@ -106,13 +111,6 @@ func anys[T any](values []T) (all []any) {
 	return all
 }
 
-// uncalledMethods are left out, with the reason.
-var uncalledMethods = map[string]string{
-	"Close":       "it ends the test",
-	"WithContext": "it reads nothing",
-	"Sections":    "it has no error to return, and says to call Searches first",
-}
-
 // apiMethods lists the methods of File, and of the handles that it gives out.
 func apiMethods(t *testing.T, f *loader.File) (methods []apiMethod) {
 	samples := samplesOf(t, f)
@@ -123,18 +121,44 @@ func apiMethods(t *testing.T, f *loader.File) (methods []apiMethod) {
 		}
 		return entries
 	}
-	kinds := []func(*loader.File) []any{
-		func(f *loader.File) []any { return []any{f} },
-		func(f *loader.File) []any { return anys(f.Sections()) },
-		entries,
-	}
-	for _, receivers := range kinds {
-		kind := reflect.TypeOf(receivers(f)[0])
-		for method := range kind.Methods() {
-			if uncalledMethods[method.Name] == "" {
-				name := strings.TrimPrefix(kind.String(), "*") + "." + method.Name
-				methods = append(methods, apiMethod{name, receivers, method, samples.argumentsOf(t, method)})
+	methods = slices.Concat(
+		samples.methodsOf(t, f, entries),
+		samples.methodsOf(t, f, func(f *loader.File) []any { return []any{f} }),
+		samples.methodsOf(t, f, func(f *loader.File) []any { return anys(f.Sections()) }))
+	seen := map[reflect.Type]bool{}
+	for _, m := range methods {
+		for _, handle := range m.handles(f, nil) {
+			if kind := reflect.TypeOf(handle); !seen[kind] {
+				seen[kind] = true
+				methods = append(methods, samples.methodsOf(t, f, func(f *loader.File) []any { return m.handles(f, kind) })...)
 			}
+		}
+	}
+	return methods
+}
+
+// handles returns the values with methods that m gives out: all, or a few of one kind.
+func (m apiMethod) handles(f *loader.File, kind reflect.Type) (handles []any) {
+	const few = 4
+	for _, a := range m.ask(m.receivers(f)) {
+		for _, handle := range a.handles {
+			if kind == nil || reflect.TypeOf(handle) == kind && len(handles) < few {
+				handles = append(handles, handle)
+			}
+		}
+	}
+	return handles
+}
+
+// methodsOf lists the methods that can fail, less those that an embedded Entry brings.
+func (s apiSamples) methodsOf(t *testing.T, f *loader.File, receivers func(*loader.File) []any) (methods []apiMethod) {
+	kind := reflect.TypeOf(receivers(f)[0])
+	for method := range kind.Methods() {
+		_, ofEntry := reflect.TypeFor[loader.Entry]().MethodByName(method.Name)
+		promoted := ofEntry && kind == reflect.TypeFor[loader.Type]()
+		if method.Name != "Close" && !promoted && strings.Contains(method.Type.String(), "error") {
+			name := strings.TrimPrefix(kind.String(), "*") + "." + method.Name
+			methods = append(methods, apiMethod{name, receivers, method, s.argumentsOf(t, method)})
 		}
 	}
 	return methods
@@ -216,6 +240,9 @@ func (a *apiAnswer) addValue(v reflect.Value) {
 			a.add(element)
 		}
 	case reflect.Struct:
+		if v.NumMethod() > 0 && !v.IsZero() {
+			a.handles = append(a.handles, v.Interface())
+		}
 		for field, value := range v.Fields() {
 			if field.IsExported() {
 				a.add(value)

@@ -66,6 +66,9 @@ func (s *session) process(opener mapped.Opener, path string) error {
 			if ask := s.questions[s.task]; ask != nil {
 				return ask(s, f.File, path)
 			}
+			if err := s.resolveLookup(f.File); err != nil {
+				return err
+			}
 			return s.dump(f.Program)
 		})
 	})

@@ -66,7 +66,13 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 // Guard runs use, and then Check. What use worked out may be shown only if that succeeds.
 // It returns the error of use unless there is a graver one.
 func (f *File) Guard(use func() error) error {
-	err := survive(f.Program.Name, f.Program.Ledger, use)
+	err := survive(f.Program.Name, f.Program.Ledger, func() error {
+		err := use()
+		if err != nil {
+			_ = err.Error() // a message may read the file for suggestions, once, and it is guarded only now
+		}
+		return err
+	})
 	return cmp.Or(f.Check(), err)
 }
 
