@@ -3,6 +3,7 @@ package loader
 import (
 	"fmt"
 	"iter"
+	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/locations"
@@ -93,4 +94,10 @@ func (f *File) GlobalAt(at Address) (Global, error) {
 		}
 		return Global{f.variable(&found), offset}, nil
 	})
+}
+
+// Members returns the innermost members or elements of the variable that hold the address, as
+// [Type.MembersAtOffset] does.
+func (g Global) Members() ([]Member, error) {
+	return Type{g.Type}.MembersAtOffset(int64(min(g.Offset, math.MaxInt64)))
 }

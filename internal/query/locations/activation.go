@@ -158,6 +158,16 @@ func (r *running) expression() evaluate.Expression {
 	}
 }
 
+// Register trusts GCC to know what outlasts a call: it ends a location one byte early if the
+// callee may change it. Other compilers let it run to the end of the call instruction.
+func (r *running) Register(number uint64) ([]byte, error) {
+	caller, ok := r.Machine.(*unwind.Caller)
+	if ok && r.activation.types.IsGCC(r.holder.Unit) {
+		return caller.Untouched(number)
+	}
+	return r.Machine.Register(number)
+}
+
 func (r *running) Errorf(format string, args ...any) error {
 	return r.section.Bytes().Errorf(r.code.offset, format, args...)
 }

@@ -62,35 +62,48 @@ func (f *Frame) CFA() (uint64, error) {
 // A Caller is the Machine of the frame that called another. It holds its registers itself, so
 // that reading one costs the same at any depth.
 type Caller struct {
-	Return    uint64 // where it goes on, with any signature or instruction-set bit
-	CFA       uint64 // of the frame that it called
-	thread    evaluate.Machine
-	table     *Table
-	registers []register
-	// inherits says which of the other registers are still those of the thread.
-	inherits func(number uint64) bool
+	Return uint64 // where it goes on, with any signature or instruction-set bit
+	CFA    uint64 // of the frame that it called
+	// Interrupted says that it made no call, but met a signal.
+	Interrupted bool
+	thread      evaluate.Machine
+	table       *Table
+	registers   []register
+	// These say that a frame below has left no trace of the thread's other registers.
+	lostScratch, lostPreserved bool
 }
 
 type register struct {
 	number uint64
 	data   []byte
 	err    error
+	// assumed says that a callee had no rule for it, and by convention was free to change it.
+	assumed bool
 }
 
 // ReadMemory implements evaluate.Machine.
 func (c *Caller) ReadMemory(buf []byte, addr uint64) error { return c.thread.ReadMemory(buf, addr) }
 
 // Register implements evaluate.Machine.
-func (c *Caller) Register(number uint64) ([]byte, error) {
-	if i := c.index(number); i >= 0 {
+func (c *Caller) Register(number uint64) ([]byte, error) { return c.register(number, false) }
+
+// Untouched is Register for one that the compiler of this frame says is intact. It may know
+// that the callee leaves alone more than the convention asks.
+func (c *Caller) Untouched(number uint64) ([]byte, error) { return c.register(number, true) }
+
+func (c *Caller) register(number uint64, untouched bool) ([]byte, error) {
+	file := c.table.Debug
+	convention := abis[file.ELF.Machine]
+	i := c.index(number)
+	switch {
+	case i >= 0 && (untouched || !c.registers[i].assumed):
 		return bytes.Clone(c.registers[i].data), c.registers[i].err
-	}
-	if !c.inherits(number) {
+	case i >= 0, c.lostPreserved, !convention.preserves(number) && (c.lostScratch || !untouched):
 		return nil, c.notSaved(number)
 	}
 	data, err := c.thread.Register(number)
-	if abis[c.table.Debug.ELF.Machine].halved.has(number) && len(data) > wordSize {
-		data = evaluate.FromBytes(evaluate.Type{Size: wordSize}, data, c.table.Debug.BigEndian()).Bytes(c.table.Debug.BigEndian())
+	if convention.halved.has(number) && len(data) > wordSize {
+		data = evaluate.FromBytes(evaluate.Type{Size: wordSize}, data, file.BigEndian()).Bytes(file.BigEndian())
 	}
 	return data, err
 }
@@ -119,19 +132,25 @@ func (f *Frame) Caller() (*Caller, error) {
 	if returnRule.Kind == cfi.RuleUndefined {
 		return nil, nil
 	}
+	// Only a leaf can leave the return address where it got it. Any other frame has made a call since.
+	callee, _ := f.Machine.(*Caller)
+	unsaved := returnRule.Kind == cfi.RuleUnspecified || returnRule.Kind == cfi.RuleSameValue
+	if unsaved && callee != nil && !callee.Interrupted {
+		return nil, evaluate.Unavailable("a function of %s did not save its return address", file.Name)
+	}
 	cfa, err := f.CFA()
 	if err != nil {
 		return nil, err
 	}
 	c := f.inherit(convention)
-	c.CFA = cfa
+	c.CFA, c.Interrupted = cfa, f.FDE.CIE.IsSignal()
 	c.set(register{number: convention.stackPointer, data: f.word(cfa - convention.cfaAboveStack)})
 	for i := range f.Registers {
 		rule := &f.Registers[i]
 		data, err := f.restore(rule, cfa, convention)
 		// Some compilers say that the stack pointer stays, and mean the convention.
 		if rule.Register != convention.stackPointer || rule.Kind != cfi.RuleSameValue {
-			c.set(register{rule.Register, data, err})
+			c.set(register{number: rule.Register, data: data, err: err})
 		}
 	}
 	if len(c.registers) > maxRegisters {
@@ -147,20 +166,20 @@ func (f *Frame) Caller() (*Caller, error) {
 
 // inherit returns a caller with the registers that need no rule.
 func (f *Frame) inherit(convention *abi) *Caller {
-	c := &Caller{thread: f.Machine, table: f.Table, inherits: convention.preserves}
-	callee, _ := f.Machine.(*Caller)
-	if callee != nil {
-		c.thread, c.inherits = callee.thread, callee.inherits
+	c := &Caller{thread: f.Machine, table: f.Table}
+	if callee, ok := f.Machine.(*Caller); ok {
+		c.thread, c.lostScratch, c.lostPreserved = callee.thread, callee.lostScratch, callee.lostPreserved
+		c.registers = slices.Clone(callee.registers)
+	}
+	for i := range c.registers {
+		r := &c.registers[i]
+		r.assumed = r.assumed || !convention.preserves(r.number)
 	}
 	switch {
 	case f.isGo: // its functions preserve nothing
-		c.inherits = func(uint64) bool { return false }
-	case callee != nil:
-		for _, r := range callee.registers {
-			if convention.preserves(r.number) {
-				c.registers = append(c.registers, r)
-			}
-		}
+		c.lostScratch, c.lostPreserved, c.registers = true, true, nil
+	case f.FDE.CIE.IsSignal(): // no compiler knew of the handler
+		c.lostScratch, c.registers = true, slices.DeleteFunc(c.registers, func(r register) bool { return r.assumed })
 	}
 	return c
 }
@@ -181,7 +200,7 @@ func (f *Frame) restore(rule *cfi.Rule, cfa uint64, convention *abi) (data []byt
 	switch rule.Kind {
 	case cfi.RuleUndefined:
 		return nil, (&Caller{table: f.Table}).notSaved(rule.Register)
-	case cfi.RuleUnspecified, cfi.RuleSameValue: // a leaf leaves the return address where it got it
+	case cfi.RuleUnspecified, cfi.RuleSameValue:
 		data, err = f.Register(rule.Register)
 		return bytes.Clone(data), err
 	case cfi.RuleRegister:

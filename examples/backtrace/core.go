@@ -1,0 +1,144 @@
+package main
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// A core is the thread that crashed. With Register and ReadMemory it is a loader.Machine.
+type core struct {
+	*elf.File
+	registers map[uint64][]byte // by DWARF number
+	mappings  []mapping
+	files     map[string]*loader.File
+}
+
+type mapping struct {
+	loader.Mapping
+	path string
+}
+
+// The DWARF numbers of x86-64: rax is 0, and so on up to rip. The vector registers follow.
+const rip, xmm0 = 16, 17
+
+// slots gives the place of each register from rax to rip in the kernel's user_regs_struct.
+var slots = [rip + 1]int{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16}
+
+func (c *core) Register(number uint64) ([]byte, error) {
+	if data, ok := c.registers[number]; ok {
+		return data, nil
+	}
+	return nil, fmt.Errorf("register %d is %w", number, loader.ErrUnavailable)
+}
+
+func (c *core) ReadMemory(buf []byte, addr uint64) error {
+	for _, p := range c.Progs {
+		if p.Type == elf.PT_LOAD && addr-p.Vaddr < p.Filesz {
+			n, err := p.ReadAt(buf, int64(addr-p.Vaddr))
+			if n > 0 && err == io.EOF { // the value goes on in the next segment
+				return c.ReadMemory(buf[n:], addr+uint64(n))
+			}
+			return err
+		}
+	}
+	return fmt.Errorf("memory at %#x is %w", addr, loader.ErrUnavailable)
+}
+
+func (c *core) pc() uint64 { return binary.LittleEndian.Uint64(c.registers[rip]) }
+
+// locate opens the file that is mapped at an address, and turns that into a link-time address.
+func (c *core) locate(addr uint64) (*loader.File, loader.Address, error) {
+	for _, m := range c.mappings {
+		if addr < m.Start || addr >= m.End {
+			continue
+		}
+		if c.files[m.path] == nil {
+			f, err := loader.Open(m.path)
+			if err != nil {
+				return nil, loader.Address{}, err
+			}
+			c.files[m.path] = f
+		}
+		at, err := c.files[m.path].AddressOf(m.Mapping, addr)
+		return c.files[m.path], at, err
+	}
+	return nil, loader.Address{}, fmt.Errorf("no file is mapped at %#x", addr)
+}
+
+func (c *core) Close() {
+	for _, f := range c.files {
+		f.Close()
+	}
+	c.File.Close()
+}
+
+// The rest reads the notes of a core file, and has nothing to do with DWARF.
+
+func openCore(path string) (*core, error) {
+	f, err := elf.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	c := &core{File: f, registers: map[uint64][]byte{}, files: map[string]*loader.File{}}
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_NOTE && err == nil {
+			var notes []byte
+			notes, err = io.ReadAll(p.Open())
+			c.readNotes(notes)
+		}
+	}
+	if err == nil && (f.Type != elf.ET_CORE || f.Machine != elf.EM_X86_64 || c.registers[rip] == nil) {
+		err = fmt.Errorf("%s is not a whole core file of x86-64", path)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// readNotes keeps the registers of the first thread, which is the one that crashed.
+func (c *core) readNotes(notes []byte) {
+	const ntFile, firstGeneral, firstVector = 0x46494c45, 112, 160
+	r := bytes.NewBuffer(notes)
+	var header struct{ NameSize, Size, Type uint32 }
+	for binary.Read(r, binary.LittleEndian, &header) == nil {
+		name := r.Next(int(min(header.NameSize, 256)+3) &^ 3)
+		data := r.Next(int(min(header.Size, 1<<30)+3) &^ 3)
+		switch kind := elf.NType(header.Type); {
+		case !bytes.HasPrefix(name, []byte("CORE")):
+		case kind == elf.NT_PRSTATUS && c.registers[rip] == nil && len(data) >= firstGeneral+8*20:
+			for number, slot := range slots {
+				c.registers[uint64(number)] = data[firstGeneral+8*slot:][:8]
+			}
+		case kind == elf.NT_FPREGSET && c.registers[xmm0] == nil && len(data) >= firstVector+16*16:
+			for i := range uint64(16) {
+				c.registers[xmm0+i] = data[firstVector+16*i:][:16]
+			}
+		case kind == ntFile:
+			c.readMappings(bytes.NewBuffer(data))
+		}
+	}
+}
+
+// readMappings reads a count, a page size, a start, end and page number for each, and then their paths.
+func (c *core) readMappings(r *bytes.Buffer) {
+	var header struct{ Count, PageSize uint64 }
+	err := binary.Read(r, binary.LittleEndian, &header)
+	for i := uint64(0); i < header.Count && err == nil; i++ {
+		var m mapping
+		err = binary.Read(r, binary.LittleEndian, &m.Mapping)
+		m.Offset *= header.PageSize
+		c.mappings = append(c.mappings, m)
+	}
+	for i := range c.mappings {
+		path, _ := r.ReadString(0) // a path that is cut off will not open
+		c.mappings[i].path = strings.TrimSuffix(path, "\x00")
+	}
+}
