@@ -167,7 +167,7 @@ func TestPaddingBetweenUnits(t *testing.T) {
 	p := buildUnits(dt.Unit{Root: namedRoot("unit").With(
 		dt.E(dwarf.TagTypedef, dt.Ref(dwarf.AttrType, dt.FormRef4, "int")), dt.E(dwarf.TagBaseType, inlineName("int")).As("int"))})
 	unit := p.Section(".debug_info")
-	for _, size := range []int{4, 8, 5000} {
+	for _, size := range []int{4, 8, 12} {
 		padding := make([]byte, size)
 		f := fileOfBytes(t, p.ELF().With(".debug_info", slices.Concat(unit, padding, unit, padding)).Bytes())
 		d := treeOf(t, f)

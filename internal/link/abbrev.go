@@ -124,11 +124,11 @@ func tableKeyOf(u *program.Unit) tableKey {
 }
 
 // encode writes the table, unless another of its units has.
-func (t *linkedTable) encode(table *die.Table, d dialect) {
-	t.encoded.Do(func() { t.write(table, d) })
+func (t *linkedTable) encode(table *die.Table, ul *unitLinker) {
+	t.encoded.Do(func() { t.write(table, ul) })
 }
 
-func (t *linkedTable) write(table *die.Table, d dialect) {
+func (t *linkedTable) write(table *die.Table, ul *unitLinker) {
 	// A reference narrower than four bytes, as dwz makes them, cannot be aimed past a stub.
 	// The stub then becomes a typedef of its type, which debug/dwarf does follow.
 	aliasStubs := false
@@ -142,8 +142,12 @@ func (t *linkedTable) write(table *die.Table, d dialect) {
 	t.bytes = make([]byte, 0, 16*len(table.Abbrevs)+64)
 	for i := range table.Abbrevs {
 		a := &table.Abbrevs[i]
-		alias := aliasStubs && a.Has(dwarf.AttrSignature) && !a.Children && !a.Has(dwarf.AttrType)
-		tag := a.Tag
+		tag, gained := a.Tag, number{}
+		if ul.RepairTypes {
+			tag, gained = ul.retyped(a)
+		}
+		// A typedef with children serves Data.Type, but is no scope to whoever reads them.
+		alias := aliasStubs && a.Has(dwarf.AttrSignature) && !a.Has(dwarf.AttrType) && (!a.Children || ul.RepairTypes)
 		if alias {
 			tag = dwarf.TagTypedef
 		}
@@ -153,7 +157,12 @@ func (t *linkedTable) write(table *die.Table, d dialect) {
 			if alias && attr == dwarf.AttrSignature {
 				attr = dwarf.AttrType
 			}
-			t.bytes = appendSpec(t.bytes, attr, d.form(s.Attr, s.Form), s.Const)
+			if attr != gained.attr { // only an implicit one is replaced
+				t.bytes = appendSpec(t.bytes, attr, ul.form(s.Attr, s.Form), s.Const)
+			}
+		}
+		if gained.attr != 0 {
+			t.bytes = appendSpec(t.bytes, gained.attr, die.FormImplicitConst, gained.value)
 		}
 		t.bytes = append(t.bytes, 0, 0)
 		if t.used == nil && a.Code == t.count+1 {
@@ -237,6 +246,7 @@ func (l *linker) writeAbbrevs() (out []byte, err error) {
 			t.offset, placed[t] = off, true
 		}
 		ul.writeHeader()
+		l.changed = true
 	}
 	if size := uint64(len(out)); size > math.MaxUint32 {
 		return nil, errTooLarge(l.program, ".debug_abbrev", size)

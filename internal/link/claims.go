@@ -83,15 +83,10 @@ func (ul *unitLinker) claimOwn(index int, listed []span) error {
 	if err != nil {
 		return err
 	}
-	for v := range ul.root.All() {
-		if wantsRanges(ul.root.Abbrev, v.Attr) && err == nil {
-			err = d.visit(ul.root.Offset, v)
-		}
-	}
-	if err != nil {
+	if err := d.visitRoot(ul.root); err != nil {
 		return err
 	}
-	ul.hasDropped = d.found || !d.code.Plain()
+	ul.hasDropped = d.found
 	live, err := d.code.AppendRanges(ul.meter, nil, ul.root)
 	if err != nil {
 		return err

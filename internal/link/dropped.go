@@ -2,6 +2,8 @@ package link
 
 import (
 	"debug/dwarf"
+	"math"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
@@ -13,8 +15,25 @@ import (
 // A drop empties a range of code that the linker dropped. It does so in place, since lists may
 // share their tails.
 type drop struct {
-	section *object.Section // of the list; nil for DW_AT_high_pc
-	patch                   // at an offset in the original section
+	value  uint64
+	offset uint32 // in the original section
+	size   uint16
+	kind   dropKind
+}
+
+type dropKind uint8
+
+const (
+	dropNumber   dropKind = iota // DW_AT_high_pc gets the value
+	dropLEB                      // the same, as a LEB128
+	dropOldEntry                 // of .debug_ranges
+	dropEntry                    // of .debug_rnglists
+)
+
+// drops are those of one unit.
+type drops struct {
+	all   []drop
+	lists *object.Section // which holds the unit's range lists
 }
 
 // hasAddresses reports whether the unit's code has its final addresses. In an object file every
@@ -27,8 +46,9 @@ func hasAddresses(u *program.Unit) bool {
 type dropper struct {
 	*linker
 	unit  *program.Unit
+	table *die.Table
 	code  *space.Code
-	drops []drop
+	drops
 	found bool // also if the range was empty already
 }
 
@@ -41,30 +61,44 @@ func wantsRanges(a *die.Abbrev, attr dwarf.Attr) bool {
 	return attr == dwarf.AttrRanges || attr == dwarf.AttrLowpc && a.Has(dwarf.AttrHighpc)
 }
 
-// dropsOf passes over a unit, once. A damaged one is covered as far as it is sound.
-func (l *linker) dropsOf(u *program.Unit, skimmer *die.Skimmer) ([]drop, error) {
-	return l.drops.Get(u, func() (drops []drop, err error) {
+// dropsOf passes over a unit, once. A damaged one is covered as far as it is sound. table is nil
+// unless the caller has the unit's at hand.
+func (l *linker) dropsOf(u *program.Unit, table *die.Table, own *scratch) (drops, error) {
+	return l.drops.Get(u, func() (drops, error) {
 		d, err := l.newDropper(u)
 		if err != nil {
-			return nil, err
+			return drops{}, err
 		}
-		for u, err := range program.InTurn(l.meter, []*program.Unit{u}) {
-			if err == nil {
-				err = d.skim(u, skimmer)
-			}
-			if transient(err) != nil {
-				return nil, err
-			}
+		d.all = own.drops[:0]
+		if table != nil {
+			err = d.skim(table, &own.skimmer)
+		} else {
+			err = program.Scan(l.meter, []*program.Unit{u}, func(int, *program.Unit) error {
+				return u.Preview(func(table *die.Table) error { return d.skim(table, &own.skimmer) })
+			})
 		}
-		return d.drops, nil
+		own.drops = d.all
+		return drops{slices.Clone(d.all), d.lists}, transient(err)
 	})
 }
 
-func (d *dropper) skim(u *program.Unit, skimmer *die.Skimmer) error {
-	table, err := u.Abbrevs()
-	if err != nil {
-		return err
+// visitRoot finds whether the unit has dropped code. A root's ranges hold all of that.
+func (d *dropper) visitRoot(root program.Entry) error {
+	d.found = !d.code.Plain()
+	for v := range root.All() {
+		if !wantsRanges(root.Abbrev, v.Attr) {
+			continue
+		}
+		if err := d.visit(root.Offset, v); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (d *dropper) skim(table *die.Table, skimmer *die.Skimmer) error {
+	u := d.unit
+	d.table = table
 	skimmer.Wants = wantsRanges
 	for picks := range skimmer.Skim(&u.Unit, table) {
 		for i := range picks {
@@ -118,7 +152,8 @@ func (d *dropper) entryAt(off uint64) (program.Entry, error) {
 	if off == d.unit.First {
 		return d.unit.Root()
 	}
-	return d.unit.EntryAt(off)
+	e, err := d.unit.ReadEntry(d.table, off)
+	return program.Entry{Entry: e, Unit: d.unit}, err
 }
 
 // emptyPair makes DW_AT_high_pc say what DW_AT_low_pc does, if its form can.
@@ -134,17 +169,21 @@ func (d *dropper) emptyPair(e program.Entry, low, high *die.Value, address uint6
 	}
 	c := d.unit.Section.Range(high.Offset, e.End)
 	d.unit.ReadForm(&c, high.Form)
-	bytes := make([]byte, c.Pos()-high.Offset)
-	var fits bool
+	kind, width := dropNumber, 8*(c.Pos()-high.Offset)
 	switch high.Form {
 	case die.FormUdata, die.FormSdata, die.FormAddrx, die.FormGNUAddrIndex:
-		fits = putULEB(bytes, value)
+		kind, width = dropLEB, width/8*7
 	case die.FormLLVMAddrxOffset: // the linker gives it an index of its own
-	default:
-		fits = d.put(bytes, value)
+		return
 	}
-	if fits {
-		d.drops = append(d.drops, drop{patch: patch{high.Offset, bytes}})
+	if value>>width == 0 {
+		d.add(kind, high.Offset, c.Pos(), value)
+	}
+}
+
+func (d *dropper) add(kind dropKind, start, end, value uint64) {
+	if start < end && end-start <= math.MaxUint16 && end <= math.MaxUint32 {
+		d.all = append(d.all, drop{value, uint32(start), uint16(end - start), kind})
 	}
 }
 
@@ -160,6 +199,11 @@ func (d *dropper) visitList(entry uint64, v *die.Value) error {
 	if err != nil {
 		return err
 	}
+	kind := dropEntry
+	if at.Format == lists.Ranges {
+		kind = dropOldEntry
+	}
+	d.lists = at.Section
 	var e program.Entry
 	for list.Next() {
 		if !list.Kind.IsRange() || !list.Dead && d.isPlainlyKept(entry, list.Low) {
@@ -179,34 +223,33 @@ func (d *dropper) visitList(entry uint64, v *die.Value) error {
 		}
 		d.found = true
 		if list.Low != list.High {
-			d.drops = append(d.drops, drop{at.Section, patch{list.Offset, d.emptyEntry(at.Format, list.Pos()-list.Offset)}})
+			d.add(kind, list.Offset, list.Pos(), 0)
 		}
 	}
 	return d.meter.Spend(int64(list.Pos()-min(at.Offset, list.Pos())), "range lists")
 }
 
-// emptyEntry returns a list entry of that size that covers nothing.
-func (d *dropper) emptyEntry(format lists.Format, size uint64) []byte {
-	entry := make([]byte, size)
-	if format == lists.Ranges { // two zeros would end the list
-		d.put(entry[:size/2], 1)
-		d.put(entry[size/2:], 1)
-		return entry
-	}
-	entry[0] = rleOffsetPair
-	putULEB(entry[2:], 0)
-	return entry
-}
-
-// applyDrops writes the unit's drops into the linked sections.
-func (ul *unitLinker) applyDrops(s *sections, drops []drop) {
-	for _, d := range drops {
-		if base, ok := ul.ranges.bases[d.section]; ok {
-			copy(s.ranges[base+d.offset:], d.bytes)
-		} else if base, ok := ul.rngLists.bases[d.section]; ok {
-			copy(s.rngLists[base+d.offset:], d.bytes)
-		} else { // a root that is encoded anew is written over this
-			copy(s.info[ul.start+d.offset-ul.unit.Offset:], d.bytes)
+// applyDrops writes the unit's drops into the linked sections. A root that is encoded anew is
+// then written over its own.
+func (ul *unitLinker) applyDrops(s *sections, drops drops) {
+	inOld, inNew := ul.ranges.bases[drops.lists], ul.rngLists.bases[drops.lists]
+	for _, d := range drops.all {
+		offset := uint64(d.offset)
+		switch d.kind {
+		case dropNumber:
+			ul.put(s.info[ul.start+offset-ul.unit.Offset:][:d.size], d.value)
+			ul.changed = true
+		case dropLEB:
+			putULEB(s.info[ul.start+offset-ul.unit.Offset:][:d.size], d.value)
+			ul.changed = true
+		case dropOldEntry: // two zeros would end the list
+			entry := s.ranges[inOld+offset:][:d.size]
+			ul.put(entry[:d.size/2], 1)
+			ul.put(entry[d.size/2:], 1)
+		case dropEntry: // no range takes fewer than three bytes
+			entry := s.rngLists[inNew+offset:][:d.size]
+			entry[0], entry[1] = rleOffsetPair, 0
+			putULEB(entry[2:], 0)
 		}
 	}
 }

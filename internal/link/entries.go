@@ -22,6 +22,8 @@ type unitLinker struct {
 	pending pending
 
 	isFalseSkeleton bool
+	edits           []edit
+	pointerSize     int64 // of a pointer that does not state it
 }
 
 // bytesAt returns the copy of [off, end) of the unit's section.
@@ -35,7 +37,7 @@ func (ul *unitLinker) patchEntries() error {
 	if err != nil {
 		return err
 	}
-	ul.table.encode(table, ul.dialect)
+	ul.table.encode(table, ul)
 	ul.table.masked.Do(func() { ul.table.patched = ul.patchedSpecs(table) })
 	copy(ul.out, u.Section.Data[u.Offset:u.End])
 

@@ -108,14 +108,14 @@ func (ul *unitLinker) liveRuns(p *lineProgram) ([]line.Run, error) {
 	return live, nil
 }
 
-// repair mends the table's copy in the linked section. header is scratch memory.
-func (t *lineTable) repair(linked []byte, header *line.Table) error {
-	out, p := linked[t.base:], t.parameters
+// repair mends the table's copy in the linked section.
+func (t *lineTable) repair(linked []byte, own *scratch) error {
+	out, p, header := linked[t.base:], t.parameters, &own.header
 	sound, err := t.rebaseStrings(out, header)
 	if !sound || err != nil {
 		return err
 	}
-	opcodes, changed, err := t.orderedProgram()
+	opcodes, changed, err := t.orderedProgram(own)
 	if err != nil {
 		return transient(err)
 	}
@@ -138,7 +138,7 @@ func (t *lineTable) repair(linked []byte, header *line.Table) error {
 	switch {
 	case !changed && start == p.Program:
 	case start+uint64(len(opcodes)) > p.End:
-		t.moved = opcodes
+		t.moved = slices.Clone(opcodes)
 	default:
 		copy(out[start:], opcodes)
 		t.aim(linked, t.base+start, len(opcodes))
@@ -196,7 +196,7 @@ func (s *meteredStrings) String(v *die.Value) ([]byte, error) {
 }
 
 // orderedProgram returns the opcodes that the table should have, and whether they are new.
-func (t *lineTable) orderedProgram() (opcodes []byte, changed bool, err error) {
+func (t *lineTable) orderedProgram(own *scratch) (opcodes []byte, changed bool, err error) {
 	parameters := t.parameters
 	original := parameters.Section.Data[parameters.Program:parameters.End]
 	if !hasAddresses(t.unit) || borrowsLines(t.root) {
@@ -214,10 +214,12 @@ func (t *lineTable) orderedProgram() (opcodes []byte, changed bool, err error) {
 	if parameters.Version >= 5 {
 		addrSize = parameters.AddrSize
 	}
-	if opcodes, changed, err = p.ordered(t.meter, live, addrSize); !changed {
-		opcodes = original
+	opcodes, changed, err = p.appendOrdered(t.meter, own.opcodes[:0], live, addrSize)
+	if !changed {
+		return original, false, err
 	}
-	return opcodes, changed, err
+	own.opcodes = opcodes
+	return opcodes, true, nil
 }
 
 // aim sets the lengths in the header, for a program that lies at start in the linked section.

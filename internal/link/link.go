@@ -8,6 +8,7 @@
 package link
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"errors"
 	"sync/atomic"
@@ -25,12 +26,13 @@ type Options struct {
 // A Linked makes the Datas of one program. Its zero value is ready, and it is safe for concurrent use.
 type Linked struct {
 	sections work.Lazy[*sections]
+	own      *program.Program // kept from a link that was cut short, so that the next goes on from there
 }
 
 // Data returns a new Data of p, which must not be mapped. The first call links it, so each must
 // give the same program and options.
 func (l *Linked) Data(m *work.Meter, p *program.Program, options Options) (*dwarf.Data, error) {
-	s, err := l.sections.Get(func() (*sections, error) { return link(m, p, options) })
+	s, err := l.sections.Get(func() (*sections, error) { return l.link(m, p, options) })
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +46,27 @@ func (l *Linked) Data(m *work.Meter, p *program.Program, options Options) (*dwar
 		return nil, err
 	}
 	return d, nil
+}
+
+// largeInfo is the size from which a copy of .debug_info would be felt.
+const largeInfo = 8 << 20
+
+// link reads a large .debug_info into a buffer of its own, where a few patches need no copy.
+// If none is needed, the queries get that buffer.
+func (l *Linked) link(m *work.Meter, p *program.Program, options Options) (*sections, error) {
+	if l.own == nil && len(p.Modules) == 1 && p.Modules[0].Image.Info.Size >= largeInfo {
+		l.own = p.WithOwnInfo()
+	}
+	lk := &linker{Options: options, meter: m, program: cmp.Or(l.own, p), ownsInfo: l.own != nil}
+	s, err := lk.link()
+	if work.IsTransient(err) {
+		return nil, err
+	}
+	if err == nil && lk.ownsInfo && (lk.rebases || !lk.changed) {
+		p.Modules[0].Image.Info.Adopt(l.own.Modules[0].Image.Info)
+	}
+	l.own = nil
+	return s, err
 }
 
 // sections are the linked bytes of a program. They never change, so many Datas can share them.

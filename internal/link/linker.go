@@ -27,9 +27,11 @@ type linker struct {
 
 	// rebases says that values must be rewritten, since they point at something that moves or
 	// have a form that debug/dwarf cannot follow. Otherwise the program is one image.
-	rebases bool
-	info    []byte
-	patches []patch // for info. They come last, so that everything is read from the original
+	rebases  bool
+	info     []byte
+	ownsInfo bool    // the original may be changed
+	changed  bool    // info has been
+	patches  []patch // for info. They come last, so that everything is read from the original
 
 	str, lineStr, line, addr, ranges, rngLists joined
 	// The Data has none of these, but offsets into them count as the manual says.
@@ -39,8 +41,10 @@ type linker struct {
 	stringTablesSize uint64
 	hasTypeUnits     bool
 
+	// These are worked out ahead where there is time, and otherwise when they are needed.
+	inspected    work.Keyed[*program.Unit, findings]
 	linePrograms work.Keyed[place, *lineProgram]
-	drops        work.Keyed[*program.Unit, []drop]
+	drops        work.Keyed[*program.Unit, drops]
 }
 
 // A place is an offset in an original section.
@@ -60,7 +64,8 @@ func shared(img *program.Image) []*object.Section {
 	return []*object.Section{img.Str, img.Line, img.RngLists, img.Ranges, img.StrOffsets, img.Addr, img.LineStr}
 }
 
-func link(m *work.Meter, p *program.Program, options Options) (*sections, error) {
+func (l *linker) link() (*sections, error) {
+	p := l.program
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
@@ -71,13 +76,24 @@ func link(m *work.Meter, p *program.Program, options Options) (*sections, error)
 			}
 		}
 	}
-	l := &linker{Options: options, meter: m, program: p, space: space.New(p)}
+	l.space = space.New(p)
+	first := slices.IndexFunc(p.Modules, func(m *program.Module) bool { return m.Debug.HasUnits() }) // Err has found one
+	l.bigEndian = p.Modules[first].Debug.BigEndian()
 	var ahead parallel.Group
 	ahead.Go(l.workAhead)
 	defer ahead.Wait()
 
+	for _, module := range p.Modules { // a checksum names damage better than the units would
+		if _, err := module.Image.Info.Load(); err != nil {
+			return nil, err
+		}
+	}
 	s := &sections{name: p.Name}
-	for _, step := range []func() error{l.listUnits, l.survey, l.claimCode, l.rebaseEntries, l.reencodeEntries} {
+	catchUp := func() error { // nothing may be read ahead while entries are written
+		ahead.Wait()
+		return nil
+	}
+	for _, step := range []func() error{l.listUnits, l.survey, l.claimCode, l.rebaseEntries, catchUp, l.reencodeEntries} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -96,35 +112,6 @@ func link(m *work.Meter, p *program.Program, options Options) (*sections, error)
 	return s, nil
 }
 
-// workAhead uses the time that .debug_info takes to load. Its results and its errors are left
-// for the step that needs them, which tries again after a transient one.
-func (l *linker) workAhead() {
-	var known []*object.Section
-	for _, m := range l.program.Modules {
-		known = append(known, shared(m.Image)...)
-	}
-	img := l.program.Modules[0].Image
-	if !isCompressed(img.Info) || img.File.Relocatable() {
-		_ = object.LoadAll(known...)
-		return
-	}
-	// Inflating keeps one core busy for longest, so take no time from it.
-	for _, s := range known {
-		if _, err := s.Load(); err != nil {
-			return
-		}
-	}
-	for off := uint64(0); off < img.Line.Size; {
-		p, err := l.lineProgramAt(img, off)
-		if err != nil {
-			return
-		}
-		off = p.table.End
-	}
-}
-
-func isCompressed(s *object.Section) bool { return s.Size > 0 && s.Pieces[0].Compression != 0 }
-
 func (l *linker) listUnits() (err error) {
 	if l.offsets, err = NewOffsets(l.program); err != nil {
 		return err
@@ -136,7 +123,7 @@ func (l *linker) listUnits() (err error) {
 	if err := checkImages(l.program, l.offsets.units, images); err != nil {
 		return err
 	}
-	l.bigEndian, l.rebases = images[0].File.BigEndian(), len(images) > 1 || images[0].IsDWO
+	l.rebases = len(images) > 1 || images[0].IsDWO
 	for _, img := range images {
 		l.str.add(img.Str)
 		l.lineStr.add(img.LineStr)
@@ -212,9 +199,12 @@ func (l *linker) reencodeEntries() error {
 		if err := w.rewriteRoot(); err != nil {
 			return err
 		}
+		if err := w.rewriteTypes(); err != nil {
+			return err
+		}
 		changes = changes || ul.hasDropped || ul.table.bytes != nil
 	}
-	if changes && !l.rebases {
+	if changes && !l.rebases && !l.ownsInfo {
 		l.info = append(object.NewBuffer(l.offsets.size)[:0], l.info...)
 	}
 	return l.checkSizes()
@@ -246,16 +236,20 @@ func (l *linker) listBytes(j *joined) ([]byte, error) {
 	return j.bytes()
 }
 
+// scratch is the memory that one goroutine uses again for each unit and line table.
+type scratch struct {
+	header  line.Table
+	opcodes []byte
+	skimmer die.Skimmer
+	drops   []drop
+}
+
 // repair mends line tables and takes out dropped code. dwarf.New takes as long on one core, and
 // reads neither, so it runs beside them.
 func (l *linker) repair(s *sections) error {
 	tables := l.listLineTables()
-	type scratch struct {
-		header  line.Table
-		skimmer die.Skimmer
-	}
 	var first *dwarf.Data
-	drops := make([][]drop, len(l.units))
+	dropped := make([]drops, len(l.units))
 	jobs := 1 + len(l.units) + len(tables)
 	err := parallel.EachWith(make([]scratch, parallel.Workers()), jobs, func(own *scratch, i int) (err error) {
 		switch unit := i - 1; {
@@ -264,9 +258,9 @@ func (l *linker) repair(s *sections) error {
 		case i == 0:
 			first, err = s.begin()
 		case unit >= len(l.units):
-			err = tables[unit-len(l.units)].repair(s.line, &own.header)
+			err = tables[unit-len(l.units)].repair(s.line, own)
 		case l.units[unit].hasDropped:
-			drops[unit], err = l.dropsOf(l.units[unit].unit, &own.skimmer)
+			dropped[unit], err = l.dropsOf(l.units[unit].unit, nil, own)
 		}
 		return err
 	})
@@ -284,7 +278,7 @@ func (l *linker) repair(s *sections) error {
 		s.first.Store(first)
 	}
 	for i := range l.units {
-		l.units[i].applyDrops(s, drops[i])
+		l.units[i].applyDrops(s, dropped[i])
 	}
 	for _, p := range l.patches {
 		copy(s.info[p.offset:], p.bytes)

@@ -37,7 +37,7 @@ func (w *entryWriter) begin() error {
 		return nil
 	}
 	return w.unit.Preview(func(table *die.Table) error {
-		w.table.encode(table, w.dialect)
+		w.table.encode(table, w.unitLinker)
 		return nil
 	})
 }

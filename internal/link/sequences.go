@@ -20,9 +20,9 @@ type lineProgram struct {
 	mode  uint64 // the bits of an address that name an instruction set
 }
 
-// ordered returns the opcodes of the live runs in the order that SeekPC needs, or false if the
-// program is right as it is. addrSize is what debug/dwarf takes the size of an address to be.
-func (p *lineProgram) ordered(m *work.Meter, live []line.Run, addrSize uint8) (opcodes []byte, changed bool, err error) {
+// appendOrdered appends the opcodes of the live runs in the order that SeekPC needs. It returns false
+// if the program is right as it is. addrSize is what debug/dwarf takes the size of an address to be.
+func (p *lineProgram) appendOrdered(m *work.Meter, opcodes []byte, live []line.Run, addrSize uint8) (_ []byte, changed bool, err error) {
 	movable := !p.Irregular && p.AddressSizes&^(1<<addrSize) == 0
 	if len(p.Runs) == 0 || movable && len(live) == len(p.Runs) && rise(live) {
 		return nil, false, nil
@@ -33,7 +33,6 @@ func (p *lineProgram) ordered(m *work.Meter, live []line.Run, addrSize uint8) (o
 		return run.End == 0 || s.low != run.First.Address || s.high != run.High
 	})
 	if movable { // a sequence starts from a reset state, so its bytes can move
-		opcodes = make([]byte, 0, p.table.End-p.table.Program)
 		for _, s := range parts {
 			opcodes = append(opcodes, p.table.Section.Data[live[s.item].Start:live[s.item].End]...)
 		}
@@ -42,7 +41,7 @@ func (p *lineProgram) ordered(m *work.Meter, live []line.Run, addrSize uint8) (o
 	if p.table.OpcodeBase <= line.OpNegateStmt || addrSize > 8 {
 		return nil, false, nil // no version of DWARF has so few opcodes
 	}
-	opcodes, err = p.encode(m, live, parts, addrSize)
+	opcodes, err = p.encode(m, opcodes, live, parts, addrSize)
 	return opcodes, err == nil, err
 }
 
@@ -79,13 +78,13 @@ func arrange(runs []line.Run) []span {
 }
 
 // encode writes each part of a run as a sequence of its own.
-func (p *lineProgram) encode(m *work.Meter, runs []line.Run, parts []span, addrSize uint8) ([]byte, error) {
+func (p *lineProgram) encode(m *work.Meter, opcodes []byte, runs []line.Run, parts []span, addrSize uint8) ([]byte, error) {
 	const rowCost = 64
 	last := p.Runs[len(p.Runs)-1]
 	if err := m.Spend(int64(last.Index+last.Rows)*rowCost, "line tables"); err != nil {
 		return nil, err
 	}
-	w := rowWriter{order: order{p.table.Section.BigEndian}, table: p.table, addrSize: addrSize}
+	w := rowWriter{order: order{p.table.Section.BigEndian}, table: p.table, addrSize: addrSize, out: opcodes}
 	var rows []line.Row
 	var in line.Instruction
 	for machine := p.table.Rows(); machine.Step(&in); {

@@ -8,6 +8,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -30,21 +32,27 @@ func checkImages(p *program.Program, units []*program.Unit, images []*program.Im
 func (l *linker) survey() error {
 	var rebases atomic.Bool
 	units := l.offsets.units
-	err := program.Scan(l.meter, units, func(i int, u *program.Unit) error {
+	finders := make([]typeFinder, parallel.Workers())
+	model := types.NewModel(l.program, nil)
+	for i := range finders {
+		finders[i].types = model.Reader(l.meter)
+	}
+	err := program.ScanWith(l.meter, finders, units, func(finder *typeFinder, i int, u *program.Unit) error {
 		ul := &l.units[i]
-		return u.Preview(func(table *die.Table) (err error) {
-			if ul.root, err = u.Root(); err != nil {
-				return err
-			}
-			if ul.isFalseSkeleton, err = isFalseSkeleton(u); err != nil {
-				return err
-			}
-			if u.IsTypeUnit() || u.Offset != endBefore(units, i) || table.Nonlocal || ul.isFalseSkeleton ||
-				u.OffsetSize != units[0].OffsetSize && u.Image.StrOffsets.Size > 0 {
-				rebases.Store(true)
-			}
-			return checkUnit(u, table)
-		})
+		var findTypes func(*die.Table) error
+		if l.RepairTypes {
+			findTypes = func(table *die.Table) error { return finder.find(ul, table) }
+		}
+		found, err := l.inspect(u, findTypes)
+		if err != nil {
+			return err
+		}
+		ul.root, ul.isFalseSkeleton = found.root, found.isFalseSkeleton
+		if u.IsTypeUnit() || u.Offset != endBefore(units, i) || found.nonlocal || found.isFalseSkeleton ||
+			u.OffsetSize != units[0].OffsetSize && u.Image.StrOffsets.Size > 0 {
+			rebases.Store(true)
+		}
+		return nil
 	})
 	if err != nil {
 		return err
@@ -53,13 +61,44 @@ func (l *linker) survey() error {
 	return l.checkRootStrings()
 }
 
-// isFalseSkeleton reports whether the unit is labelled as a skeleton, but is whole.
-func isFalseSkeleton(u *program.Unit) (bool, error) {
-	if u.Type != die.UnitSkeleton {
-		return false, nil
+// findings are what the survey needs to know of a unit by itself.
+type findings struct {
+	root            program.Entry
+	nonlocal        bool // as in die.Table
+	isFalseSkeleton bool // it is labelled as a skeleton, but is whole
+}
+
+// inspect checks a unit, once. Each time it calls also, if that is not nil, with the unit's table.
+func (l *linker) inspect(u *program.Unit, also func(*die.Table) error) (findings, error) {
+	found, err := l.inspected.Get(u, func() (found findings, err error) {
+		err = u.Preview(func(table *die.Table) (err error) {
+			if found, err = check(u, table); err != nil || also == nil {
+				return err
+			}
+			err, also = also(table), nil // while the table is at hand
+			return err
+		})
+		return found, err
+	})
+	if err == nil && also != nil {
+		err = u.Preview(also)
 	}
-	is, err := u.IsSkeleton()
-	return !is, err
+	return found, err
+}
+
+func check(u *program.Unit, table *die.Table) (found findings, err error) {
+	found.nonlocal = table.Nonlocal
+	if found.root, err = u.Root(); err != nil {
+		return found, err
+	}
+	if u.Type == die.UnitSkeleton {
+		isSkeleton, err := u.IsSkeleton()
+		if err != nil {
+			return found, err
+		}
+		found.isFalseSkeleton = !isSkeleton
+	}
+	return found, checkUnit(u, table)
 }
 
 // endBefore returns where the unit before unit i ends. debug/dwarf takes any padding from there
