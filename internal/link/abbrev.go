@@ -1,8 +1,10 @@
 package link
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"encoding/binary"
+	"hash/maphash"
 	"math"
 	"slices"
 	"sync"
@@ -111,6 +113,7 @@ type linkedTable struct {
 
 	added  map[string]uint64 // the codes of new abbreviations
 	offset uint64
+	placed bool
 }
 
 type tableKey struct {
@@ -131,15 +134,11 @@ func (t *linkedTable) encode(table *die.Table, ul *unitLinker) {
 func (t *linkedTable) write(table *die.Table, ul *unitLinker) {
 	// A reference narrower than four bytes, as dwz makes them, cannot be aimed past a stub.
 	// The stub then becomes a typedef of its type, which debug/dwarf does follow.
-	aliasStubs := false
-	for i := range table.Abbrevs {
-		a := &table.Abbrevs[i]
-		t.hasStubs = t.hasStubs || a.Has(dwarf.AttrSignature)
-		aliasStubs = aliasStubs || slices.ContainsFunc(a.Specs, func(s die.Spec) bool {
-			return s.Attr == dwarf.AttrType && s.Class == die.ClassUnitRef && !reachesAnywhere(s.Form)
-		})
-	}
-	t.bytes = make([]byte, 0, 16*len(table.Abbrevs)+64)
+	t.hasStubs = slices.ContainsFunc(table.Abbrevs, func(a die.Abbrev) bool { return a.Has(dwarf.AttrSignature) })
+	aliasStubs := t.hasStubs && slices.ContainsFunc(table.Abbrevs, hasNarrowType)
+	keepsForms := !table.Nonlocal && !ul.split
+	const spare = 128 // for abbreviations that are added
+	t.bytes = make([]byte, 0, table.End-tableKeyOf(ul.unit).offset+spare)
 	for i := range table.Abbrevs {
 		a := &table.Abbrevs[i]
 		tag, gained := a.Tag, number{}
@@ -152,13 +151,16 @@ func (t *linkedTable) write(table *die.Table, ul *unitLinker) {
 			tag = dwarf.TagTypedef
 		}
 		t.bytes = appendAbbrevHead(binary.AppendUvarint(t.bytes, a.Code), tag, a.Children)
-		for _, s := range a.Specs {
-			attr := s.Attr
+		for j := range a.Specs {
+			attr, form := a.Specs[j].Attr, a.Specs[j].Form
+			if !keepsForms {
+				form = ul.form(attr, form)
+			}
 			if alias && attr == dwarf.AttrSignature {
 				attr = dwarf.AttrType
 			}
 			if attr != gained.attr { // only an implicit one is replaced
-				t.bytes = appendSpec(t.bytes, attr, ul.form(s.Attr, s.Form), s.Const)
+				t.bytes = appendSpec(t.bytes, attr, form, a.Specs[j].Const)
 			}
 		}
 		if gained.attr != 0 {
@@ -173,6 +175,12 @@ func (t *linkedTable) write(table *die.Table, ul *unitLinker) {
 			t.used[a.Code] = true
 		}
 	}
+}
+
+func hasNarrowType(a die.Abbrev) bool {
+	return slices.ContainsFunc(a.Specs, func(s die.Spec) bool {
+		return s.Attr == dwarf.AttrType && s.Class == die.ClassUnitRef && !reachesAnywhere(s.Form)
+	})
 }
 
 func reachesAnywhere(form die.Form) bool { return form == die.FormRef4 || form == die.FormRef8 }
@@ -216,40 +224,46 @@ func (t *linkedTable) add(abbrev []byte) uint64 {
 
 // writeAbbrevs joins the tables, and writes the headers that name them. Equal tables are written
 // once, since debug/dwarf decodes each that it is given.
-func (l *linker) writeAbbrevs() (out []byte, err error) {
-	if !l.rebases {
+func (l *linker) writeAbbrevs() ([]byte, error) {
+	var parts [][]byte // each is followed by a terminator
+	var size uint64
+	add := func(part []byte) (offset uint64) {
+		offset, parts = size, append(parts, part)
+		size += uint64(len(part)) + 1
+		return offset
+	}
+	// The last table of the original may lack its terminator too, and Go 1.27 requires that.
+	if slices.ContainsFunc(l.units, func(ul unitLinker) bool { return ul.table.bytes == nil }) {
 		original, err := l.units[0].unit.Image.Abbrev.Load()
 		if err != nil {
 			return nil, err
 		}
-		// The last table may lack its terminator, which Go 1.27 requires.
-		out = slices.Concat(original.Data, []byte{0})
+		add(original.Data)
 	}
 	type key struct {
-		bytes   string
+		hash    uint64
 		version uint16 // debug/dwarf keeps one set of classes for each offset, and they depend on this
 	}
-	offsets, placed := map[key]uint64{}, map[*linkedTable]bool{}
+	seed, firsts := maphash.MakeSeed(), map[key]*linkedTable{}
 	for i := range l.units {
 		ul := &l.units[i]
 		t := ul.table
 		if t.bytes == nil {
 			continue
 		}
-		if !placed[t] {
-			k := key{string(t.bytes), ul.encoding.Version}
-			off, ok := offsets[k]
-			if !ok {
-				off, out = uint64(len(out)), append(append(out, t.bytes...), 0)
-				offsets[k] = off
+		if !t.placed {
+			k := key{maphash.Bytes(seed, t.bytes), ul.encoding.Version}
+			if first := firsts[k]; first != nil && bytes.Equal(first.bytes, t.bytes) {
+				t.offset = first.offset
+			} else {
+				t.offset, firsts[k] = add(t.bytes), t
 			}
-			t.offset, placed[t] = off, true
 		}
+		t.placed, l.changed = true, true
 		ul.writeHeader()
-		l.changed = true
 	}
-	if size := uint64(len(out)); size > math.MaxUint32 {
+	if size > math.MaxUint32 {
 		return nil, errTooLarge(l.program, ".debug_abbrev", size)
 	}
-	return out, nil
+	return bytes.Join(append(parts, nil), []byte{0}), nil
 }

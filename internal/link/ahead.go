@@ -14,7 +14,7 @@ func (l *linker) workAhead() {
 		known = append(known, shared(m.Image)...)
 	}
 	img := l.program.Modules[0].Image
-	if !l.ownsInfo || img.Info.Pieces[0].Compression == 0 {
+	if !l.ownsInfo || !isCompressed(img.Info) {
 		_ = object.LoadAll(known...)
 		return
 	}
@@ -59,3 +59,5 @@ func (l *linker) inspectAhead(u *program.Unit, own *scratch) error {
 	})
 	return err
 }
+
+func isCompressed(s *object.Section) bool { return s.Pieces[0].Compression != 0 }

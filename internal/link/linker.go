@@ -83,8 +83,8 @@ func (l *linker) link() (*sections, error) {
 	ahead.Go(l.workAhead)
 	defer ahead.Wait()
 
-	for _, module := range p.Modules { // a checksum names damage better than the units would
-		if _, err := module.Image.Info.Load(); err != nil {
+	if info := p.Modules[0].Image.Info; l.ownsInfo && isCompressed(info) { // nothing counts before its checksum
+		if _, err := info.Load(); err != nil {
 			return nil, err
 		}
 	}

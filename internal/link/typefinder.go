@@ -207,37 +207,38 @@ func (f *typeFinder) locate(field program.Entry) int64 {
 // keepArray prevents Data.Type from emptying an array because the next field has its byte offset.
 // It does that for compilers of the past, which gave an empty array one element.
 func (f *typeFinder) keepArray(array, next program.Entry, offset int64) {
-	v, _ := array.Value(dwarf.AttrType)
-	if v.Class == die.ClassUnitRef && f.entryAt(f.unit.Offset+v.Uint).Tag() != dwarf.TagArrayType {
-		return // without decoding the table for good, as the next step does
-	}
-	t := f.types.Elem(array)
+	t := f.typeOf(array)
 	if t.Tag() != dwarf.TagArrayType || !f.areSiblings(array, next) {
 		return
 	}
-	size := f.types.Size(t)
-	if size <= 0 {
-		return
+	typeSize := int64(types.Unknown) // only a storage unit of no stated size needs it
+	if next.Has(dwarf.AttrBitOffset) && !next.Has(dwarf.AttrByteSize) {
+		typeSize = f.types.Size(f.types.Elem(next))
 	}
-	p := f.types.Place(next, f.types.Size(f.types.Elem(next)))
+	p := f.types.Place(next, typeSize)
 	if !p.BitField || p.BitSize == types.Unknown || p.BitOffset/8 <= offset {
 		// An empty field does share the offset. Only a field with a size in bits is then spared.
-		f.edit(array, number{dwarf.AttrBitSize, f.types.Product(array, size, 8)})
+		if size := f.types.Size(t); size > 0 {
+			f.edit(array, number{dwarf.AttrBitSize, f.types.Product(array, size, 8)})
+		}
 		return
 	}
-	// Version 2 places a bit-field within a storage unit, which can start past the array's offset.
+	// Version 2 places a bit-field within a storage unit, which can be the bytes that it touches.
 	start, unit := p.BitOffset/8, types.WholeBytes(p.BitOffset%8+p.BitSize)
-	if p.Size > 0 {
-		if aligned := start - start%p.Size; aligned > offset && start+unit <= aligned+p.Size {
-			start, unit = aligned, p.Size
-		}
-	}
 	bit := p.BitOffset - 8*start
 	if !f.bigEndian {
 		bit = 8*unit - bit - p.BitSize
 	}
 	e := f.edit(next, number{dwarf.AttrDataMemberLoc, start}, number{dwarf.AttrByteSize, unit}, number{dwarf.AttrBitOffset, bit})
 	e.dropped = []dwarf.Attr{dwarf.AttrDataBitOffset}
+}
+
+// typeOf is types.Reader.Elem, but mostly makes do with the borrowed table.
+func (f *typeFinder) typeOf(field program.Entry) program.Entry {
+	if v, _ := field.Value(dwarf.AttrType); v.Class == die.ClassUnitRef {
+		return f.entryAt(f.unit.Offset + v.Uint)
+	}
+	return f.types.Elem(field)
 }
 
 // areSiblings reports whether two entries have one parent.
