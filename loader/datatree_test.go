@@ -63,6 +63,11 @@ func treeOf(t fataler, f *loader.File) *dataTree {
 	if err != nil {
 		t.Fatalf("DWARF: %v", err)
 	}
+	return treeOfData(t, data)
+}
+
+func treeOfData(t fataler, data *dwarf.Data) *dataTree {
+	t.Helper()
 	d := &dataTree{Data: data, t: t, at: map[dwarf.Offset]*dataNode{}}
 	var open *dataNode
 	for r := data.Reader(); ; {

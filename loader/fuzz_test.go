@@ -4,22 +4,35 @@ import (
 	"bytes"
 	"debug/dwarf"
 	"debug/elf"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// exerciseData reads a file's Data to its end. It leaves out LineReader and Type, which trust their input.
+// exerciseData reads a file's Data to its end, with and without the repair of types. It leaves
+// out Type, which trusts its input.
 func exerciseData(t *testing.T, contents []byte) {
-	c := loader.Config{DebugDirs: []string{}, NoSearch: true, AllowMissing: true, MaxBytes: 1 << 20}
+	plain, repaired := exerciseDataWith(t, contents, false), exerciseDataWith(t, contents, true)
+	if plain != nil && repaired != nil && !slices.Equal(plain, repaired) {
+		t.Fatalf("the repair of types moved entries from %#x to %#x", plain, repaired)
+	}
+}
+
+// exerciseDataWith returns the offsets of the entries, if all can be read.
+func exerciseDataWith(t *testing.T, contents []byte, repairTypes bool) (offsets []dwarf.Offset) {
+	c := loader.Config{DebugDirs: []string{}, NoSearch: true, AllowMissing: true, MaxBytes: 1 << 20, RepairTypes: repairTypes}
 	f, err := c.NewFile(t.Context(), "input", bytes.NewReader(contents), int64(len(contents)))
 	if err != nil {
-		return
+		return nil
 	}
 	defer f.Close()
 	for _, s := range f.Sections() {
@@ -35,14 +48,18 @@ func exerciseData(t *testing.T, contents []byte) {
 	}
 	data, err := f.DWARF()
 	if err != nil {
-		return
+		return nil
 	}
 	r := data.Reader()
 	for left := 4*len(contents) + int(c.MaxBytes); ; left-- {
 		e, err := r.Next()
+		if err != nil {
+			offsets = nil
+		}
 		if e == nil || err != nil {
 			break
 		}
+		offsets = append(offsets, e.Offset)
 		if data.Ranges(e); left == 0 {
 			t.Fatal("the entries have no end")
 		}
@@ -54,6 +71,50 @@ func exerciseData(t *testing.T, contents []byte) {
 			t.Fatalf("no root lies at %#x", root)
 		}
 	}
+	return offsets
+}
+
+// FuzzLines mutates a line program, under a sound header and a root without ranges. Unless that
+// damages it, SeekPC must agree with Frames.
+func FuzzLines(f *testing.F) {
+	for _, rows := range [][]dt.Row{
+		slices.Concat(sequenceOf(1, 1, 0x1010, 0x1014, 0x1020), sequenceOf(1, 5, 0, 8), sequenceOf(1, 7, 0x1000, 0x1018)),
+		slices.Concat(sequenceOf(1, 1, 0x1010, 0x1014)[:1], sequenceOf(1, 5, 0x1000, 0x1008, 0x1030)),
+	} {
+		whole, empty := new(dt.Buf).Lines(dt.LineTable{Rows: rows}).Bytes, new(dt.Buf).Lines(dt.LineTable{}).Bytes
+		f.Add(whole[len(empty):], false)
+		f.Add(bytes.Repeat(whole[len(empty):], 8), true)
+	}
+	f.Fuzz(func(t *testing.T, opcodes []byte, version5 bool) {
+		lines := &dt.LineTable{Version: 4, Dirs: []string{"/src"}, Files: []dt.File{{Name: "a.c"}, {Name: "b.c"}}, Opcodes: opcodes}
+		if version5 {
+			lines.Version = 5
+		}
+		p := buildUnits(dt.Unit{Version: lines.Version, Lines: lines, Root: namedRoot("a.c")})
+		file := fileOfBytes(t, withCode(p.ELF()).Bytes())
+		data, err := file.DWARF()
+		if err != nil {
+			t.Fatal(err)
+		}
+		table, _ := line.ReadParameters(&wire.Section{Data: p.Section(".debug_line")}, 0)
+		var in line.Instruction
+		rows := table.Rows()
+		for rows.Step(&in) {
+			// Past 32 bits the two decoders differ by design, and a file's name could be anything.
+			if in.Extended == line.ExtDefineFile || in.Opcode != line.OpExtended && in.End-in.Operands > 3 || int32(rows.Line) < 0 {
+				return
+			}
+		}
+		for pc := uint64(0x1000); pc < 0x1040 && rows.Err() == nil; pc++ {
+			frames, _ := file.Frames(pc)
+			if len(frames) == 0 || frames[0].File == "" {
+				continue
+			}
+			if got, want := seekLine(t, data, pc), fmt.Sprint(frames[0].File, ":", frames[0].Line); got != want {
+				t.Fatalf("at %#x SeekPC gives %q, and Frames %q", pc, got, want)
+			}
+		}
+	})
 }
 
 func FuzzOpenAndLink(f *testing.F) {
@@ -73,7 +134,7 @@ const fuzzSeparator = "\n.debug_"
 // FuzzLink mutates only debug sections, whose sizes can change too. A binary's split units lie
 // inside it, and each input is linked both alone and behind a copy of itself.
 func FuzzLink(f *testing.F) {
-	for _, name := range testenv.Fixtures(f, `split-(O2|dwarf64|inlining)|split-types|dwp-(gnu|llvm)-types$|cxx-v.-types$|clang-c-v[25]$|lto|v5-dwz$`) {
+	for _, name := range testenv.Fixtures(f, `split-(O2|dwarf64|inlining)|split-types|dwp-(gnu|llvm)-types$|cxx-v.-types$|clang-c-v[25]$|lto|v5-dwz$|gc-`) {
 		input := testenv.Fixture(f, name)
 		var seed []byte
 		var bigEndian bool
@@ -84,7 +145,7 @@ func FuzzLink(f *testing.F) {
 			}
 			bigEndian = e.Data == elf.ELFDATA2MSB
 			for _, s := range e.Sections {
-				if name, ok := strings.CutPrefix(s.Name, ".debug_"); ok && !strings.HasPrefix(name, "gnu_") && name != "aranges" && !strings.HasPrefix(name, "loc") {
+				if name, ok := strings.CutPrefix(s.Name, ".debug_"); ok && !strings.HasPrefix(name, "gnu_") && !strings.HasPrefix(name, "loc") {
 					data, _ := s.Data()
 					seed = append(append(seed, fuzzSeparator+name+"\x00"...), data...)
 				}
@@ -115,7 +176,7 @@ func FuzzLink(f *testing.F) {
 			name, data, _ := bytes.Cut(section, []byte{0})
 			file.Sections = append(file.Sections, dt.Section{Name: ".debug_" + string(name), Data: data})
 		}
-		contents := file.Bytes()
+		contents := withCode(file).Bytes()
 		exerciseData(t, contents)
 		exerciseData(t, arOf(contents, contents))
 	})

@@ -2,7 +2,6 @@ package loader_test
 
 import (
 	"debug/dwarf"
-	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -161,11 +160,7 @@ func (g *generator) file() []byte {
 }
 
 func TestGeneratedUnitsSurviveLinking(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" { // the same programs each time, unless the flag says otherwise
-		seed.Set("1")
-		defer seed.Set("0")
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	checkProperty(t, func(t *rapid.T) {
 		g := &generator{T: t, want: map[string]string{}}
 		g.bigEndian = drawOne(g, false, true)
 		contents := g.file()

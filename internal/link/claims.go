@@ -16,7 +16,8 @@ import (
 // A claim is the code that a unit says is its own. The items of its spans are the unit's index.
 type claim struct {
 	ofRoot     []span // live, and without the instruction-set bit
-	others     []span // that the root leaves out
+	listed     []span // by .debug_aranges
+	others     []span // that have rows, and that the root leaves out
 	hasDropped bool
 	contested  bool
 
@@ -104,6 +105,9 @@ func (ul *unitLinker) claimOwn(index int, listed []span) error {
 			ul.newRanges, ul.hasNewRanges = covered, true
 		}
 	}
+	for _, s := range listed {
+		ul.listed = append(ul.listed, span{s.low, s.high, index})
+	}
 	if !ul.root.HasRanges() {
 		listed = []span{{high: math.MaxUint64}}
 	}
@@ -111,14 +115,19 @@ func (ul *unitLinker) claimOwn(index int, listed []span) error {
 	for _, s := range union(listed) {
 		left = appendOutside(left, span{s.low, s.high, index}, covered)
 	}
-	if len(left) > 0 {
-		ul.others, err = ul.withRows(left)
+	if len(left) == 0 {
+		return nil
+	}
+	runs, err := ul.rows(index)
+	described := union(runs)
+	for _, s := range left {
+		ul.others = appendWithin(ul.others, s, described)
 	}
 	return err
 }
 
-// withRows returns the parts of the spans that the unit's line table describes.
-func (ul *unitLinker) withRows(spans []span) (parts []span, err error) {
+// rows returns the live runs of the unit's line table, each with that item.
+func (ul *unitLinker) rows(item int) ([]span, error) {
 	off, ok := ul.unit.LinesOffset()
 	if !ok {
 		return nil, nil
@@ -127,24 +136,16 @@ func (ul *unitLinker) withRows(spans []span) (parts []span, err error) {
 	if err != nil {
 		return nil, err
 	}
-	const runCost = 128 // any number of units can share a table
-	if err := ul.meter.Spend(runCost*int64(len(p.Runs)), "line tables"); err != nil {
+	if err := ul.meter.Spend(spanCost*int64(len(p.Runs)), "line tables"); err != nil { // any number of units can share one
 		return nil, err
 	}
 	live, err := ul.liveRuns(p)
-	if err != nil {
-		return nil, err
-	}
 	ul.hasDropped = ul.hasDropped || len(live) < len(p.Runs)
-	described := union(spansOf(live))
-	for _, s := range spans {
-		before := len(parts)
-		parts = appendWithin(parts, s, described)
-		if err := ul.meter.Spend(spanCost*int64(len(parts)-before), "ranges"); err != nil {
-			return nil, err
-		}
+	spans := spansOf(live)
+	for i := range spans {
+		spans[i].item = item
 	}
-	return parts, nil
+	return spans, err
 }
 
 func spansOf(runs []line.Run) []span {
@@ -167,21 +168,31 @@ func (l *linker) settleClaims() error {
 	if !l.markContested(all) {
 		return nil
 	}
-	all = all[:0]
+	var listed, described []span
 	withRows := make([][]span, len(l.units))
 	for i := range l.units {
 		ul := &l.units[i]
 		if !ul.contested {
 			continue
 		}
-		own, err := ul.withRows(ul.ofRoot)
+		runs, err := ul.rows(i)
 		if transient(err) != nil {
 			return err
 		}
-		all = append(append(all, own...), ul.others...)
-		withRows[i] = union(own)
+		listed, described = append(listed, ul.listed...), append(described, ul.ofRoot...)
+		if !ul.root.HasRanges() {
+			described = append(described, runs...)
+		}
+		withRows[i] = union(runs)
 	}
-	sortSpans(all)
+	all = all[:0]
+	for _, s := range slices.Concat(rank(listed), rank(described)) {
+		before := len(all)
+		all = appendWithin(all, s, withRows[s.item])
+		if err := l.meter.Spend(spanCost*int64(len(all)-before), "ranges"); err != nil {
+			return err
+		}
+	}
 	owned := visible(all)
 	for i := range l.units {
 		if l.units[i].contested {
@@ -194,14 +205,16 @@ func (l *linker) settleClaims() error {
 }
 
 // markContested marks the units whose roots may need to change, and reports whether there are any.
-// Equal ranges are no contest: each unit has compiled that function, and both rules take the first.
 func (l *linker) markContested(all []span) (found bool) {
+	// Equal ranges in two lists are no contest: each unit has compiled that function, and so has
+	// its rows, and both rules take the first. That spares most of C++ a look at its lines.
+	listsFunctions := func(s span) bool { return len(l.units[s.item].ofRoot) > 1 && len(l.units[s.item].others) == 0 }
 	sortSpans(all)
 	var reach span
 	for _, s := range all {
 		ul := &l.units[s.item]
-		if s.low < reach.high && s.item != reach.item && (s.low != reach.low || s.high != reach.high || len(ul.others) > 0 ||
-			len(l.units[reach.item].others) > 0) {
+		shared := s.low == reach.low && s.high == reach.high && listsFunctions(s) && listsFunctions(reach)
+		if s.low < reach.high && s.item != reach.item && !shared {
 			ul.contested, l.units[reach.item].contested = true, true
 		}
 		ul.contested = ul.contested || len(ul.others) > 0

@@ -56,9 +56,7 @@ func rise(runs []line.Run) bool {
 
 // arrange cuts the runs into the parts that a query finds, followed by all the others.
 func arrange(runs []line.Run) []span {
-	whole := spansOf(runs)
-	sortSpans(whole)
-	parts := visible(whole)
+	parts := visible(rank(spansOf(runs)))
 	shown := make([][]span, len(runs))
 	for i, s := range parts {
 		if shown[s.item] == nil {

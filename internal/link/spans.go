@@ -22,29 +22,44 @@ func sortSpans(spans []span) {
 	})
 }
 
-// visible cuts sorted spans down to the parts that a query finds, in order. Where spans overlap,
-// that is the one that starts nearest, and of those that start together the lowest item.
-func visible(sorted []span) (parts []span) {
-	var open []span // each hides those before it
-	var at uint64
-	closeUpTo := func(limit uint64) {
-		for len(open) > 0 && at < limit {
-			top := open[len(open)-1]
-			if end := min(top.high, limit); at < end {
-				parts, at = append(parts, span{at, end, top.item}), end
+// rank orders spans as a query prefers them where they overlap: the one that starts nearest first,
+// and of those that start together the lowest item.
+func rank(spans []span) []span {
+	sortSpans(spans)
+	slices.Reverse(spans)
+	return spans
+}
+
+// visible returns, by rising address, the parts of the spans that no earlier one hides.
+func visible(ranked []span) (parts []span) {
+	bounds := make([]uint64, 0, 2*len(ranked))
+	for _, s := range ranked {
+		bounds = append(bounds, s.low, s.high)
+	}
+	slices.Sort(bounds)
+	bounds = slices.Compact(bounds)
+	// Each stretch between two bounds is taken once. skip leads from a taken one towards a free one.
+	skip := make([]int, len(bounds))
+	free := func(i int) int {
+		for skip[i] != 0 {
+			if further := skip[skip[i]]; further != 0 {
+				skip[i] = further
 			}
-			if top.high <= at {
-				open = open[:len(open)-1]
+			i = skip[i]
+		}
+		return i
+	}
+	for _, s := range ranked {
+		start, _ := slices.BinarySearch(bounds, s.low)
+		for i := free(start); bounds[i] < s.high; i = free(i) {
+			low := bounds[i]
+			for ; bounds[i] < s.high && skip[i] == 0; i++ {
+				skip[i] = i + 1
 			}
+			parts = append(parts, span{low, bounds[i], s.item})
 		}
 	}
-	for _, s := range sorted {
-		if s.low < s.high {
-			closeUpTo(s.low)
-			open, at = append(open, s), s.low
-		}
-	}
-	closeUpTo(^uint64(0))
+	sortSpans(parts)
 	return parts
 }
 

@@ -1,8 +1,11 @@
 package link_test
 
 import (
+	"bytes"
 	"debug/dwarf"
+	"encoding/binary"
 	"reflect"
+	"slices"
 	"testing"
 
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
@@ -140,4 +143,118 @@ func TestEmptyRangeListsHideOldRanges(t *testing.T) {
 		map[string][]byte{".debug_rnglists": {}, ".debug_ranges": new(dt.Buf).U64(1).U64(2).Bytes})
 	ranges, _ := d.Ranges(entries[0])
 	reliesOn(t, "ignore a constant in DW_AT_ranges of version 5, once it has .debug_rnglists", ranges, nil)
+}
+
+func rowsOf(t *testing.T, d *dwarf.Data, root *dwarf.Entry) (*dwarf.LineReader, []uint64) {
+	t.Helper()
+	r, err := d.LineReader(root)
+	reliesOn(t, "accept this line table", err, nil)
+	var addresses []uint64
+	for row := new(dwarf.LineEntry); r.Next(row) == nil; {
+		addresses = append(addresses, row.Address)
+	}
+	r.Reset()
+	return r, addresses
+}
+
+func sequence(low, high uint64) []dt.Row {
+	return []dt.Row{{Address: low, File: 1, Line: int(high)}, {Address: high, End: true}}
+}
+
+func TestSeekStopsAtTheFirstRowPastItsAddress(t *testing.T) {
+	lines := &dt.LineTable{Files: []dt.File{{Name: "a.c"}}, Rows: slices.Concat(sequence(1, 3), sequence(5, 7), sequence(1, 2))}
+	d, entries := read(t, units(dt.Unit{Version: 4, Root: unit(), Lines: lines}), nil)
+	var row dwarf.LineEntry
+	r, addresses := rowsOf(t, d, entries[0])
+	reliesOn(t, "give sequences in the order of the table", addresses, []uint64{1, 3, 5, 7, 1, 2})
+	reliesOn(t, "find a row before the sequences that it hides", r.SeekPC(1, &row) == nil && row.Line == 3, true)
+	reliesOn(t, "find nothing past the last address", r.SeekPC(7, &row), dwarf.ErrUnknownPC)
+}
+
+func TestAProgramMayLieAnywhereBehindItsHeader(t *testing.T) {
+	p := units(dt.Unit{Version: 4, Root: unit(), Lines: &dt.LineTable{Rows: sequence(1, 2)}})
+	table := p.Section(".debug_line")
+	const lengths = 4 + 2 + 4
+	program := lengths + int(binary.LittleEndian.Uint32(table[lengths-4:]))
+	moved := slices.Concat(table[:program], bytes.Repeat([]byte{0xff}, 100), table[program:], []byte{1, 1})
+	binary.LittleEndian.PutUint32(moved, uint32(len(table)-4+100))
+	binary.LittleEndian.PutUint32(moved[lengths-4:], uint32(program-lengths+100))
+	d, entries := read(t, p, map[string][]byte{".debug_line": moved})
+	_, addresses := rowsOf(t, d, entries[0])
+	reliesOn(t, "find a line program by the header's two lengths alone", addresses, []uint64{1, 2})
+}
+
+func TestAHeaderMayHaveNoDirectories(t *testing.T) {
+	const path = 1
+	table := new(dt.Buf).Unit(func(b *dt.Buf) {
+		b.U16(5).U8(8, 0).Sized(func(b *dt.Buf) { b.U8(1, 1, 1, 0, 1, 1).U8(0, 0, 1, path, byte(dt.FormStrp), 1).U32(0) })
+	})
+	p := units(dt.Unit{Root: unit(dt.Str(dwarf.AttrCompDir, dt.FormString, "/dir"), dt.Num(dwarf.AttrStmtList, dt.FormSecOffset, 0))})
+	d, entries := read(t, p, map[string][]byte{".debug_line": table.Bytes, ".debug_str": []byte("a/b.c\x00")})
+	r, _ := rowsOf(t, d, entries[0])
+	reliesOn(t, "join nothing to a version 5 file that has no directory", r.Files()[0].Name, "a/b.c")
+}
+
+func TestRelativeDirectoriesOfVersion5(t *testing.T) {
+	lines := &dt.LineTable{Dirs: []string{"/dir", "rel"}, Files: []dt.File{{Name: "a.c", Dir: 1}}}
+	d, entries := read(t, units(dt.Unit{Lines: lines, Root: unit(dt.Str(dwarf.AttrCompDir, dt.FormString, "/dir"))}), nil)
+	r, _ := rowsOf(t, d, entries[0])
+	reliesOn(t, "add no compilation directory in version 5, which a relative one would then have twice", r.Files()[0].Name, "rel/a.c")
+}
+
+func TestNewReadsOnlyHeadersAndAbbreviations(t *testing.T) {
+	p := units(dt.Unit{Version: 4, Lines: &dt.LineTable{Rows: sequence(1, 2)},
+		Root: unit(dt.Str(dwarf.AttrName, dt.FormString, "a.c"), dt.Num(dwarf.AttrRanges, dt.FormSecOffset, 0))})
+	const header = 11
+	info, lines, ranges := make([]byte, len(p.Section(".debug_info"))), make([]byte, len(p.Section(".debug_line"))), make([]byte, 32)
+	copy(info[:header], p.Section(".debug_info"))
+	d, err := dwarf.New(p.Section(".debug_abbrev"), nil, nil, info, lines, nil, ranges, nil)
+	const what = "keep the slices that New is given, and read no entry, row or range there"
+	reliesOn(t, what, err, nil)
+	copy(info, p.Section(".debug_info"))
+	copy(lines, p.Section(".debug_line"))
+	copy(ranges, new(dt.Buf).U64(1).U64(2).Bytes)
+	root, err := d.Reader().SeekPC(1)
+	reliesOn(t, what, err, nil)
+	_, addresses := rowsOf(t, d, root)
+	reliesOn(t, what, addresses, []uint64{1, 2})
+}
+
+func TestEmptyRangesAndImplicitLists(t *testing.T) {
+	const offsetPair = 4
+	p := units(dt.Unit{Version: 4, Root: unit(dt.Num(dwarf.AttrRanges, dt.FormImplicitConst, 0))}, dt.Unit{Root: unit(dt.Num(dwarf.AttrRanges, dt.FormSecOffset, 0))})
+	d, entries := read(t, p, map[string][]byte{
+		".debug_ranges":   new(dt.Buf).U64(1).U64(1).U64(2).U64(3).U64(0).U64(0).Bytes,
+		".debug_rnglists": {offsetPair, 0, 0x80, 0x80, 0, offsetPair, 2, 3, 0},
+	})
+	ranges, _ := d.Ranges(entries[0])
+	reliesOn(t, "take a constant for an old list, and go on past an empty range", ranges, [][2]uint64{{1, 1}, {2, 3}})
+	ranges, _ = d.Ranges(entries[1])
+	reliesOn(t, "go on past an empty range that is padded", ranges, [][2]uint64{{0, 0}, {2, 3}})
+}
+
+func TestTypesThatStandForOthers(t *testing.T) {
+	implicit := func(attr dwarf.Attr, v uint64) dt.Attr { return dt.Num(attr, dt.FormImplicitConst, v) }
+	to := func(label string) dt.Attr { return dt.Ref(dwarf.AttrType, dt.FormRefUdata, label) }
+	d, entries := read(t, units(dt.Unit{Version: 2, Root: unit().With(
+		dt.E(dwarf.TagUnspecifiedType, implicit(dwarf.AttrByteSize, 16)).As("opaque"),
+		dt.E(dwarf.TagArrayType, to("opaque")).As("array").With(dt.E(dwarf.TagSubrangeType, implicit(dwarf.AttrUpperBound, 9), implicit(dwarf.AttrCount, 2))),
+		dt.E(dwarf.TagTypedef, to("array")).With(dt.E(dwarf.TagSubprogram)),
+		dt.E(dwarf.TagStructType, implicit(dwarf.AttrByteSize, 72)).With(
+			dt.E(dwarf.TagMember, to("array"), implicit(dwarf.AttrBitSize, 256)),
+			dt.E(dwarf.TagVariable, to("array")),
+			dt.E(dwarf.TagMember, to("array")),
+			dt.E(dwarf.TagMember, to("opaque"), implicit(dwarf.AttrDataMemberLoc, 32), implicit(dwarf.AttrBitSize, 1))))}), nil)
+	typeAt := func(i int) dwarf.Type {
+		typ, err := d.Type(entries[i].Offset)
+		reliesOn(t, "read these types", err, nil)
+		return typ
+	}
+	reliesOn(t, "give an unspecified type its size", typeAt(1).Size(), 16)
+	reliesOn(t, "prefer a count to an upper bound", typeAt(2).Size(), 32)
+	reliesOn(t, "follow a typedef that has children", typeAt(4).Size(), 32)
+	fields := typeAt(6).(*dwarf.StructType).Field
+	reliesOn(t, "make no field of a variable", len(fields), 3)
+	reliesOn(t, "keep an array that has a size in bits, though the next field has its offset", fields[0].Type.Size(), 32)
+	reliesOn(t, "keep an array before a bit-field that has an offset in bytes", fields[1].Type.Size(), 32)
 }

@@ -121,9 +121,9 @@ func TestFaultyHeaders(t *testing.T) {
 		"runs past the end of the section": version4(1, 1, 12)[:20],
 		"version 6":                        {2, 0, 0, 0, 6, 0},
 		"header length":                    {6, 0, 0, 0, 4, 0, 1, 0, 0, 0},
-		"do not fit":                       version5(1, contentPath, byte(die.FormString), 0xff, 0xff, 0xff, 0x7f),
+		"do not fit":                       version5(1, ContentPath, byte(die.FormString), 0xff, 0xff, 0xff, 0x7f),
 		"have no path":                     version5(0, 1, 0, 0),
-		"cannot have form":                 version5(1, contentPath, byte(die.FormData1), 0, 0, 0),
+		"cannot have form":                 version5(1, ContentPath, byte(die.FormData1), 0, 0, 0),
 	} {
 		if _, err := Read(section(data), 0, 8, nil); err == nil || !strings.Contains(err.Error(), fault) {
 			t.Errorf("error %v, want %q", err, fault)
@@ -133,8 +133,8 @@ func TestFaultyHeaders(t *testing.T) {
 
 func TestStringValues(t *testing.T) {
 	const strp, lineStrp = byte(die.FormStrp), byte(die.FormLineStrp)
-	data := version5(1, contentPath, lineStrp, 1, 7, 0, 0, 0,
-		3, contentPath, strp, 0x81, 0x40, lineStrp, 0x77, strp, 1, 8, 0, 0, 0, 9, 0, 0, 0, 10, 0, 0, 0)
+	data := version5(1, ContentPath, lineStrp, 1, 7, 0, 0, 0,
+		3, ContentPath, strp, 0x81, 0x40, lineStrp, 0x77, strp, 1, 8, 0, 0, 0, 9, 0, 0, 0, 10, 0, 0, 0)
 	var got []byte
 	for v := range mustRead(t, data).StringValues() {
 		got = append(got, data[v.Offset])

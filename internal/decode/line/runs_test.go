@@ -1,0 +1,72 @@
+package line
+
+import (
+	"math/rand/v2"
+	"reflect"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+)
+
+func outlineOf(t *testing.T, table dt.LineTable, mode uint64) (*Table, Outline) {
+	t.Helper()
+	parameters, err := ReadParameters(&wire.Section{Data: new(dt.Buf).Lines(table).Bytes}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	o, err := parameters.Outline(mode)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parameters, o
+}
+
+func TestRunsEndWhereAddressesFall(t *testing.T) {
+	table, o := outlineOf(t, dt.LineTable{Rows: []dt.Row{
+		{Address: 0x21, File: 1, Line: 1}, {Address: 0x29, End: true},
+		{Address: 0x40, File: 1, Line: 2}, {Address: 0x44, File: 1, Line: 3}, {Address: 0x10, File: 2, Line: 4}, {Address: 0x18, End: true},
+	}}, 1)
+	type summary struct {
+		low, high   uint64
+		line        uint32
+		index, rows int
+		whole       bool
+	}
+	var got []summary
+	for _, r := range o.Runs {
+		got = append(got, summary{r.First.Address, r.High, r.First.Line, r.Index, r.Rows, r.End != 0})
+	}
+	want := []summary{{0x20, 0x28, 1, 0, 2, true}, {0x40, 0x44, 2, 2, 2, false}, {0x10, 0x18, 4, 4, 2, false}}
+	if !reflect.DeepEqual(got, want) || !o.Irregular || o.AddressSizes != 1<<8 || o.Runs[0].Start != table.Program {
+		t.Errorf("got %+v, want %+v", o, want)
+	}
+}
+
+func TestASprintChangesNoRun(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		b := new(dt.Buf)
+		for range 400 {
+			operand := random.Uint64N(1 << random.IntN(24))
+			switch op := uint8(random.IntN(20)); op {
+			case OpExtended:
+				b.U8(0, 2, ExtSetDiscriminator, byte(operand&0x7f))
+			case OpAdvancePC, OpAdvanceLine, OpSetFile, OpSetColumn, OpSetISA:
+				b.U8(op).ULEB(operand)
+			case OpFixedAdvancePC:
+				b.U8(op).U16(uint16(operand))
+			case 19:
+				b.U8(0, 1, ExtEndSequence, 0, 9, ExtSetAddress).U64(operand)
+			case 18, 17:
+				b.U8(byte(13 + operand%243))
+			default:
+				b.U8(op)
+			}
+		}
+		table, got := outlineOf(t, dt.LineTable{Opcodes: b.U8(0, 1, ExtEndSequence).Bytes}, 0)
+		if want, _ := table.outline(0, nil); !reflect.DeepEqual(got, want) {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+	}
+}
