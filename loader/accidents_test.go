@@ -21,7 +21,7 @@ import (
 
 // accidentFixtures have one of each way in which bytes reach a query. ACCIDENT_FIXTURES names others.
 func accidentFixtures(t *testing.T) []string {
-	usual := `^(gcc-cxx-v5-split-types|clang-cxx-v5-dwp-llvm-types-zlib|gcc-c-v5-(dwz-distro|gz-obj))$`
+	usual := `^(gcc-cxx-v5-split-types|clang-cxx-v5-dwp-llvm-types-zlib|gcc-c-v5-dwz-distro|clang-c-v5-zstd-obj)$`
 	if isRaceBuild() { // it is ten times slower
 		usual = `^gcc-c-v5-split-O2$`
 	}
