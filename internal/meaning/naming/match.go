@@ -71,17 +71,13 @@ func (t *Matcher) fold(name []byte) []byte {
 func (t *Matcher) named(e program.Entry, own, linkage []byte, code language.Code) (grade Grade) {
 	q, mangled := t.query, IsMangled(linkage)
 	// Only the linkage name tells overloads and lambdas apart.
-	if len(own) > 0 && (!mangled || !q.path.demangled) {
+	if len(own) > 0 && q.path.mark == "" && (!mangled || !q.path.demangled || code == language.Rust) {
 		grade = t.scoped(Scope{Entry: e, Name: own})
 	}
 	// It also has Rust's types and traits, and the demangler's spelling of arguments.
 	hasLists := slices.ContainsFunc(q.path.parts, func(p part) bool { return p.arguments != nil || isAnonymous(p.stem) })
 	if mangled && grade == None && (q.path.demangled || len(q.path.parts) > 1 && (code == language.Rust || hasLists)) {
-		plain, cost := demangled(string(linkage), LLVM)
-		t.fail(t.Meter.Spend(int64(cost), "demangled names"))
-		if grade = t.demangled(plain); grade == None && strings.Contains(q.text, "{") && code != language.Rust {
-			grade = t.demangled(Demangle(string(linkage), GNU))
-		}
+		grade = t.mangled(string(linkage))
 	}
 	return grade
 }
@@ -93,25 +89,43 @@ func IsMangled(name []byte) bool {
 
 // MatchSymbol grades a mangled name from a symbol table.
 func (t *Matcher) MatchSymbol(q *Query, symbol []byte) (Grade, error) {
-	stem := strings.TrimPrefix(q.path.last().stem, "~")
-	if !IsMangled(symbol) || isWord(stem) && stem != "operator" && !bytes.Contains(symbol, []byte(stem)) {
+	if !q.mayBeMangledAs(symbol) {
 		return None, nil
 	}
-	plain, cost := demangled(string(symbol), LLVM)
-	t.query, t.err = q, t.Meter.Spend(int64(cost), "demangled names")
-	if plain == q.text {
-		return Exact, t.err
+	if IsMangled([]byte(q.text)) {
+		if string(withoutClone(symbol)) == q.text {
+			return Exact, nil
+		}
+		return None, nil
 	}
-	if !strings.Contains(plain, stem) {
-		return None, t.err
+	t.query, t.err = q, nil
+	grade := t.mangled(string(symbol))
+	return grade, t.err
+}
+
+// mangled grades a linkage name. The styles differ only in a name that has lambdas or expressions.
+func (t *Matcher) mangled(linkage string) (grade Grade) {
+	for _, style := range [...]Style{LLVM, GNU} {
+		plain, cost := demangled(linkage, style)
+		t.fail(t.Meter.Spend(int64(cost), "demangled names"))
+		if plain == t.query.text {
+			return Exact
+		}
+		if grade = t.demangled(plain); grade != None || !t.query.path.derived && !strings.ContainsAny(t.query.text, "{!") {
+			break
+		}
 	}
-	return t.demangled(plain), t.err
+	return grade
 }
 
 // demangled grades the name that a demangler has printed.
 func (t *Matcher) demangled(plain string) Grade {
-	typed, actual := t.query.path, parsePath(string(t.fold([]byte(plain))))
-	if typed.hash != "" && typed.hash != actual.hash {
+	plain = string(t.fold([]byte(plain)))
+	if slices.ContainsFunc(t.query.stems, func(stem string) bool { return !strings.Contains(plain, stem) }) {
+		return None
+	}
+	typed, actual := t.query.path, parsePath(plain)
+	if typed.mark != "" && typed.mark != actual.mark {
 		return None
 	}
 	grade := t.parts(typed.parts, typed.absolute, actual.parts)

@@ -10,7 +10,9 @@ import (
 type path struct {
 	parts    []part // outermost first
 	absolute bool
-	hash     string // that ends a name in Rust's older mangling
+	derived  bool // it names a clone or a thunk, whose entry may have only a linkage name
+	// mark says which it is, or is the hash that ends a name in Rust's older mangling.
+	mark string
 	// demangled says that it holds what only a demangled name has, such as parameters.
 	demangled bool
 }
@@ -26,21 +28,35 @@ type part struct {
 func (p *path) last() *part { return &p.parts[len(p.parts)-1] }
 
 var (
-	cloneSuffix = regexp.MustCompile(`( \(\.[\w.]+\)|( \[clone \.[\w.]+\])+)$`)
-	rustHash    = regexp.MustCompile(`^h[0-9a-f]{16}$`)
+	cloneSuffix   = regexp.MustCompile(`( \(\.[\w.]+\)|( \[clone \.[\w.]+\])+)$`)
+	cloneNoise    = strings.NewReplacer(" (", "", ")", "", " [clone ", "", "]", "")
+	specialPrefix = regexp.MustCompile(`^[a-zA-Z -]+ (to|for) `)
+	rustHash      = regexp.MustCompile(`^h[0-9a-f]{16}$`)
 )
 
 // parsePath takes apart a name as people type it or a demangler prints it. It has at least one part.
 func parsePath(text string) path {
+	var suffix string
 	if strings.Contains(text, " (.") || strings.Contains(text, " [clone") {
-		text = cloneSuffix.ReplaceAllString(strings.TrimSpace(text), "")
+		suffix = cloneSuffix.FindString(text)
 	}
-	p := pathOf(withoutResult(normalTokens(text)), 0)
+	text = strings.TrimSuffix(text, suffix)
+	var prefix string
+	if strings.Contains(text, " to ") || strings.Contains(text, " for ") {
+		prefix = specialPrefix.FindString(text)
+	}
+	p := pathOf(withoutResult(normalTokens(text[len(prefix):])), 0)
+	if p.mark = prefix + cloneNoise.Replace(suffix); p.mark != "" {
+		p.demangled, p.derived = true, true
+	}
 	if len(p.parts) > 1 && len(p.last().stem) > 16 && rustHash.MatchString(p.last().stem) {
-		p.hash, p.parts, p.demangled = p.last().stem, p.parts[:len(p.parts)-1], true
+		p.mark, p.parts, p.demangled = p.last().stem, p.parts[:len(p.parts)-1], true
 	}
 	return p
 }
+
+// madeUpWords start the names that GCC gives to what has none, such as <lambda(int)>.
+var madeUpWords = []string{"lambda", "constructor", "destructor", "unnamed", "anonymous"}
 
 // maxSelfDepth bounds the nesting of <T as Trait> that is taken apart.
 const maxSelfDepth = 4
@@ -53,6 +69,8 @@ func pathOf(tokens []string, depth int) (p path) {
 		next, rest := cutPart(tokens)
 		p.demangled = p.demangled || next.parameters != nil
 		switch {
+		case next.stem == "" && len(next.arguments) > 1 && slices.Contains(madeUpWords, next.arguments[1]):
+			p.parts = append(p.parts, part{stem: joined(next.arguments), parameters: next.parameters})
 		case next.stem != "" || len(next.arguments) < 3 || depth == maxSelfDepth:
 			p.parts = append(p.parts, next)
 		case len(p.parts) > 0 && next.arguments[1] != "impl": // Rust's f::<T>
@@ -97,7 +115,7 @@ func cutPart(tokens []string) (p part, rest []string) {
 	}
 	p.stem, tokens = joined(tokens[:end]), tokens[end:]
 	if end = 0; p.stem == "operator" {
-		end = firstOutside(tokens, "(")
+		end = conversionEnd(tokens)
 	} else if len(tokens) > 0 && tokens[0] == "<" {
 		end = groupEnd(tokens, 0)
 	}
@@ -119,7 +137,7 @@ func withoutResult(tokens []string) []string {
 	for i := 0; i < len(tokens); {
 		token, next := tokens[i], groupEnd(tokens, i)
 		switch {
-		case token == "(" && next-i > 3 && (tokens[i+1] == "*" || tokens[i+1] == "&"): // void (*f<int>())()
+		case token == "(" && startsSuffix(tokens[next:]) && slices.Contains(tokens[i+1:next], "("): // void (*f<int>())()
 			tokens, next = tokens[:next-1], i+1
 		case token == "requires":
 			return tokens[start:]
@@ -127,11 +145,25 @@ func withoutResult(tokens []string) []string {
 			start = i
 		}
 		if token == "operator" {
-			next += firstOutside(tokens[next:], "(")
+			next += conversionEnd(tokens[next:])
 		}
 		i, complete = next, token != Separator && token != "~" && token != `operator""`
 	}
 	return tokens[start:]
+}
+
+// startsSuffix reports whether tokens start with the parameters or the bounds of a type.
+func startsSuffix(tokens []string) bool {
+	return len(tokens) > 0 && (tokens[0] == "(" || tokens[0] == "[")
+}
+
+// conversionEnd returns where the type after "operator" ends.
+func conversionEnd(tokens []string) int {
+	end := firstOutside(tokens, "(")
+	if end < len(tokens) && startsSuffix(tokens[groupEnd(tokens, end):]) { // operator void (*)()
+		return groupEnd(tokens, groupEnd(tokens, end))
+	}
+	return end
 }
 
 func startsName(token string) bool {
@@ -173,7 +205,9 @@ func firstOutside(tokens []string, wanted string) int {
 // {lambda()#1}, 'lambda', <lambda()>, $_0, {{closure}}, or the destructor of one.
 func isAnonymous[T string | []byte](name T) bool {
 	if len(name) > 0 && name[0] == '~' {
-		name = name[1:]
+		if name = name[1:]; len(name) > 0 && name[0] == '(' {
+			return true
+		}
 	}
 	return len(name) == 0 || name[0] == '{' || name[0] == '\'' || name[0] == '<' ||
 		len(name) > 1 && name[0] == '$' && name[1] == '_'

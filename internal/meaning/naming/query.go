@@ -25,6 +25,7 @@ type Query struct {
 	path   path
 	whole  part     // the text as one recorded name, such as Rust's *const a::B
 	folded bool     // it is in lower case, and so are the names that it is compared with
+	stems  []string // that a demangled name which matches holds
 	words  []string // that a name with the right arguments holds
 
 	keys           []string
@@ -54,6 +55,11 @@ func newQuery(text string, folded bool) *Query {
 		q.keys = append(q.keys, before)
 	}
 	q.keys = slices.Compact(q.keys)
+	for _, p := range q.path.parts {
+		if stem := p.stem[:wordLength(p.stem)]; isIdentifier(stem) {
+			q.stems = append(q.stems, stem)
+		}
+	}
 	for _, token := range last.arguments {
 		if isIdentifier(token) {
 			q.words = append(q.words, token)
@@ -111,6 +117,9 @@ func (q *Query) Admits(name []byte, code language.Code) bool {
 	if q.folded {
 		name = bytes.ToLower(name)
 	}
+	if q.path.derived {
+		return q.mayBeMangledAs(name)
+	}
 	key := Key(name, code)
 	if !slices.ContainsFunc(q.Keys(code), func(wanted string) bool { return wanted == string(key) }) {
 		return false
@@ -123,6 +132,14 @@ func (q *Query) Admits(name []byte, code language.Code) bool {
 		return false
 	}
 	return matchTokens(last.arguments, recordedPart(name, true).arguments, func(int) bool { return true }) != None
+}
+
+// IsDerived reports whether the name is that of a clone or a thunk. No key leads to those.
+func (q *Query) IsDerived() bool { return q.path.derived }
+
+func (q *Query) mayBeMangledAs(name []byte) bool {
+	stem := strings.TrimPrefix(q.path.last().stem, "~")
+	return (IsMangled(name) || q.folded) && (!isWord(stem) || stem == "operator" || bytes.Contains(name, []byte(stem)))
 }
 
 // recordedPart takes apart the name of one entry. Without lists it may only note that there are arguments.

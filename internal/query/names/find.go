@@ -2,6 +2,7 @@ package names
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"math/bits"
 	"slices"
 
@@ -18,6 +19,7 @@ type question struct {
 	covers   filter
 	wants    func(name []byte, code language.Code) bool // code is from keyLanguage
 	prefixes []string                                   // if not nil, each wanted name with a plain key starts with one
+	unnamed  bool                                       // anonymous namespaces are wanted too
 	descends bool                                       // what a wanted entry holds is wanted too
 }
 
@@ -43,6 +45,9 @@ func (all *numbering) candidates(m *work.Meter, q *question) ([]position, error)
 			return err
 		})
 		hits[i] = append(hits[i], scanner.strays...)
+		if q.unnamed && scanner.err == nil {
+			hits[i], scanner.err = all.appendNamespaces(hits[i], u)
+		}
 		if scanner.crosses {
 			links[i] = slices.Clone(scanner.links)
 		}
@@ -58,6 +63,20 @@ func (all *numbering) candidates(m *work.Meter, q *question) ([]position, error)
 	found := slices.Concat(hits...)
 	found, spreadErr := all.spread(m, q, found, heirs(found, found, links), links...)
 	return found, work.Graver(err, spreadErr)
+}
+
+// appendNamespaces appends those that have no name, and so nothing that a scanner could pick.
+func (all *numbering) appendNamespaces(found []position, u *program.Unit) ([]position, error) {
+	w, err := u.Walk()
+	if err != nil {
+		return found, err
+	}
+	for w.Next() {
+		if w.Abbrev != nil && w.Abbrev.Tag == dwarf.TagNamespace && !w.Abbrev.Has(dwarf.AttrName) {
+			found = append(found, all.startOf[u]+position(w.Offset-u.Offset))
+		}
+	}
+	return found, w.Err()
 }
 
 // spread adds to the sorted set known the new entries, all from which links lead to them, and for a

@@ -130,8 +130,8 @@ func (x *Index) resolveArguments(m *work.Meter, name string) (string, error) {
 	return name, nil
 }
 
-// meaning returns the type of a typedef or the value of an enumerator, if a name stands for just
-// one, and otherwise the name. One in the outermost scope hides the others.
+// meaning returns the type of a typedef, the value of an enumerator or the full name of a type, if a
+// name stands for just one, and otherwise the name. One in the outermost scope hides the others.
 func (x *Index) meaning(m *work.Meter, name string) (string, error) {
 	found, err := x.answer(m, answerKey{name: naming.Separator + name}, []string{name})
 	if len(found) == 0 && !work.IsTransient(err) {
@@ -150,7 +150,9 @@ func (x *Index) meaning(m *work.Meter, name string) (string, error) {
 			if spelled := r.Spell(r.Elem(e)); !strings.Contains(spelled, "{...}") {
 				next = spelled
 			}
-		} else if !naming.IsType(e.Tag()) {
+		} else if naming.IsType(e.Tag()) {
+			next = r.Name(e)
+		} else {
 			continue
 		}
 		if r.Err() != nil || meaning != "" && naming.Normal(next) != naming.Normal(meaning) {

@@ -109,6 +109,7 @@ func (x *Index) search(m *work.Meter, p Pattern, visit func([]program.Entry) boo
 type literals struct {
 	byKey      map[string][]*naming.Query // in any language
 	lengths    uint64                     // a bit for the length of each key, modulo 64
+	derived    []*naming.Query
 	prefixes   []string
 	ignoreCase bool
 }
@@ -120,6 +121,10 @@ func newLiterals(names []string, ignoreCase bool) *literals {
 	l := &literals{byKey: map[string][]*naming.Query{}, ignoreCase: ignoreCase}
 	for _, name := range names {
 		q := naming.NewQuery(name, ignoreCase)
+		if q.IsDerived() {
+			l.derived = append(l.derived, q)
+			continue
+		}
 		for _, code := range keyLanguages {
 			for _, key := range q.Keys(code) {
 				if !slices.Contains(l.byKey[key], q) {
@@ -133,24 +138,28 @@ func newLiterals(names []string, ignoreCase bool) *literals {
 		}
 	}
 	slices.Sort(l.prefixes)
-	if l.prefixes = slices.Compact(l.prefixes); ignoreCase || slices.Contains(l.prefixes, "") {
+	if l.prefixes = slices.Compact(l.prefixes); ignoreCase || l.derived != nil || slices.Contains(l.prefixes, "") {
 		l.prefixes = nil
 	}
 	return l
 }
 
 func (l *literals) question(covers filter) *question {
-	return &question{covers: covers, wants: l.admits, prefixes: l.prefixes}
+	unnamed := l.byKey[naming.AnonymousNamespace] != nil
+	return &question{covers: covers, wants: l.admits, prefixes: l.prefixes, unnamed: unnamed}
 }
 
-// queries returns those that have the key of a name.
+// queries returns those that a name may answer.
 func (l *literals) queries(name []byte, code language.Code) []*naming.Query {
 	key := naming.Key(name, code)
 	if l.ignoreCase {
 		key = bytes.ToLower(key)
 	}
 	if l.lengths>>(len(key)%64)&1 == 0 {
-		return nil
+		return l.derived
+	}
+	if l.derived != nil {
+		return slices.Concat(l.derived, l.byKey[string(key)])
 	}
 	return l.byKey[string(key)]
 }
@@ -161,7 +170,7 @@ func (l *literals) admits(name []byte, code language.Code) bool {
 
 func (l *literals) match(j *judge, e program.Entry) (bool, error) {
 	code, codeErr := keyLanguage(e.Unit)
-	name, nameErr := e.Name()
+	name, nameErr := naming.Own(e)
 	linkage, err := e.LinkageName()
 	err = work.Graver(codeErr, work.Graver(nameErr, err))
 	for _, name := range [...][]byte{name, linkage} {
