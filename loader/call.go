@@ -2,6 +2,7 @@ package loader
 
 import (
 	"context"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -26,6 +27,30 @@ func (e Entry) WithContext(ctx context.Context) Entry {
 	return e
 }
 
+// A background is the goroutines that call has started.
+type background struct {
+	mu      sync.Mutex
+	closed  bool
+	running sync.WaitGroup
+}
+
+func (b *background) start(job func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closed { // nobody waits any more, and the job cannot read
+		go job()
+		return
+	}
+	b.running.Go(job)
+}
+
+func (b *background) close() {
+	b.mu.Lock()
+	b.closed = true
+	b.mu.Unlock()
+	b.running.Wait()
+}
+
 // call runs the body of an exported function, and makes its error fit to return.
 //
 // Some steps cannot be interrupted, such as dwarf.New or a slow disk's read. So if the context
@@ -45,12 +70,10 @@ func call[T any](f *File, body func(*work.Meter) (T, error)) (value T, err error
 		err   error
 	}
 	done := make(chan result, 1)
-	f.background.RLock()
-	go func() {
-		defer f.background.RUnlock()
+	f.background.start(func() {
 		value, err := body(m)
 		done <- result{value, err}
-	}()
+	})
 	select {
 	case r := <-done:
 		return r.value, public(r.err)

@@ -19,7 +19,6 @@ package loader
 import (
 	"context"
 	"io"
-	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/bridge"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
@@ -78,7 +77,7 @@ type opened struct {
 	stored *program.Program // has the addresses that the file holds
 	placed *program.Program // has a distinct address for each section of an object file; queries read it
 
-	background sync.RWMutex // is held for reading by each goroutine that call starts
+	background background
 
 	dataState
 	nameState
@@ -137,7 +136,6 @@ func (c Config) newFile(p *program.Program) *File {
 // for it have been read, and otherwise an error that matches [os.ErrClosed].
 func (f *File) Close() error {
 	err := f.stored.Close()
-	f.background.Lock()
-	defer f.background.Unlock()
+	f.background.close()
 	return err
 }

@@ -87,6 +87,19 @@ func TestChdirChangesNothing(t *testing.T) {
 	}
 }
 
+// A deployment points the link "current" at each new release.
+func TestMovedLinkChangesNothing(t *testing.T) {
+	current := filepath.Join(t.TempDir(), "current")
+	if err := os.Symlink(filepath.Dir(testenv.Fixture(t, "clang-c-v5-dwp-llvm")), current); err != nil {
+		t.Skip(err)
+	}
+	f := openWithConfig(t, loader.Config{}, filepath.Join(current, "input"))
+	mustSucceed(t, os.Remove(current), os.Symlink(t.TempDir(), current))
+	if found, err := f.Lookup("list_length"); len(found) == 0 || err != nil {
+		t.Errorf("%d entries: %v", len(found), err)
+	}
+}
+
 // A stalledDisk holds each read until it is let go.
 type stalledDisk struct {
 	io.ReaderAt

@@ -134,8 +134,11 @@ func (f *Finder) supplementPaths(file *object.File, link *object.SupLink) (paths
 	return paths
 }
 
-// localFaults end a search when Fetch meets them. A server that is down or lacks the file does not.
-var localFaults = []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO}
+// isLocalFault reports whether this machine has failed, which ends a search. A server that is down does not.
+func isLocalFault(err error) bool {
+	faults := []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO}
+	return slices.ContainsFunc(faults, func(fault error) bool { return errors.Is(err, fault) })
+}
 
 func (f *Finder) fetch(ctx context.Context, s *Search, id []byte, verify func(*object.Input) error) {
 	if f.options.Fetch == nil || len(id) == 0 {
@@ -145,7 +148,7 @@ func (f *Finder) fetch(ctx context.Context, s *Search, id []byte, verify func(*o
 	switch {
 	case ctx.Err() != nil:
 		s.Abort = fmt.Errorf("%s: %w", s.Owner, ctx.Err())
-	case slices.ContainsFunc(localFaults, func(fault error) bool { return errors.Is(err, fault) }):
+	case isLocalFault(err):
 		s.Abort = fmt.Errorf("%s: %w", s.Owner, work.Transient(err))
 	case err != nil:
 		s.Tried = append(s.Tried, Attempt{fetchSource, err.Error()})

@@ -202,20 +202,33 @@ func (f *Finder) keep(in *object.Input, kind Kind) error {
 	return nil
 }
 
+// Anchor resolves the symbolic links to a file now, so that a later search still looks beside it
+// when they lead elsewhere. Any error is transient.
+func (f *Finder) Anchor(file *object.File) error {
+	_, err := f.paths.Get(file.Path, func() ([]string, error) { return f.resolve(file.Path) })
+	return err
+}
+
 // pathsOf returns the path of a file as it was named and, if symbolic links make that another
 // one, as it really is. A file from memory has none.
 func (f *Finder) pathsOf(file *object.File) []string {
-	if file.Path == "" {
-		return nil
+	paths, _ := f.paths.Get(file.Path, func() ([]string, error) { return f.resolve(file.Path) }) // Anchor has had any error
+	return paths
+}
+
+func (f *Finder) resolve(path string) ([]string, error) {
+	if path == "" {
+		return nil, nil
 	}
-	return f.paths.Make(file.Path, func() []string {
-		named := f.opening.Dir.Resolve(file.Path)
-		real, err := filepath.EvalSymlinks(named)
-		if err != nil || real == filepath.Clean(named) {
-			return []string{file.Path}
-		}
-		return []string{file.Path, real}
-	})
+	named := f.opening.Dir.Resolve(path)
+	real, err := filepath.EvalSymlinks(named)
+	if err == nil && real != filepath.Clean(named) {
+		return []string{path, real}, nil
+	}
+	if isLocalFault(err) {
+		return []string{path}, fmt.Errorf("%s: %w", path, object.PathError(err))
+	}
+	return []string{path}, nil
 }
 
 // dirsOf returns the directories of pathsOf.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/bridge"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
@@ -34,6 +35,8 @@ type Opener struct {
 type File struct {
 	*loader.File
 	Program *program.Program // for the dump
+
+	panicked atomic.Bool
 }
 
 // Open opens the file at path.
@@ -56,7 +59,7 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 	err = survive(name, nil, func() error {
 		p, err := open(options)
 		if err == nil {
-			f = &File{private.NewFile(o.Config, p), p}
+			f = &File{File: private.NewFile(o.Config, p), Program: p}
 		}
 		return err
 	})
@@ -66,14 +69,27 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 // Guard runs use, and then Check. What use worked out may be shown only if that succeeds.
 // It returns the error of use unless there is a graver one.
 func (f *File) Guard(use func() error) error {
+	returned := false
 	err := survive(f.Program.Name, f.Program.Ledger, func() error {
 		err := use()
 		if err != nil {
 			_ = err.Error() // a message may read the file for suggestions, once, and it is guarded only now
 		}
+		returned = true
 		return err
 	})
+	if !returned {
+		f.panicked.Store(true)
+	}
 	return cmp.Or(f.Check(), err)
+}
+
+// Close closes the file, unless a panic has left goroutines behind that may still read the mapping.
+func (f *File) Close() error {
+	if f.panicked.Load() {
+		return nil
+	}
+	return f.File.Close()
 }
 
 // Check vouches for all that has been read: each compressed section has its checksum, and no file

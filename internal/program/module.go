@@ -36,6 +36,9 @@ type files struct {
 // findCompanions fails only with a transient error.
 func (s *session) findCompanions(ctx context.Context, file *object.File) (files, error) {
 	f := files{File: file, Debug: file}
+	if err := s.finder.Anchor(file); err != nil {
+		return f, err
+	}
 	// An archive's member without entries is usually assembler code, and nothing is missing.
 	if !file.HasUnits() && (!s.input.Archive || file.Has(".gnu_debuglink")) {
 		f.DebugSearch = s.record(s.finder.DebugFile(ctx, file))
@@ -46,6 +49,9 @@ func (s *session) findCompanions(ctx context.Context, file *object.File) (files,
 		f.Debug = search.Found
 	case search.Symbols != nil && file.ELF.SectionByType(elf.SHT_SYMTAB) == nil:
 		f.Debug = search.Symbols
+	}
+	if err := s.finder.Anchor(f.Debug); err != nil {
+		return f, err
 	}
 	if f.Debug.HasUnits() {
 		f.SupSearch = s.record(s.finder.Supplement(ctx, f.Debug))

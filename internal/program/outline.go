@@ -24,9 +24,6 @@ const (
 	maxOutlineDepth = 12
 )
 
-// SeekParent is going: use Parent.
-func (e Entry) SeekParent() (Entry, error) { return e.Parent() }
-
 // outlinedParent returns the offset of the parent of the entry at off, which is not the root.
 // It returns false if Scopes must say, as in a damaged unit.
 func (u *Unit) outlinedParent(off uint64) (parent uint64, ok bool, err error) {
