@@ -59,7 +59,7 @@ func (d *Dumper) Sections(p *program.Program, r sections.Request) {
 }
 
 // Sources prints the paths of p's source files.
-func (d *Dumper) Sources(p *program.Program) { sections.Sources(d.Meter, d.W, p, d.Entries.JSON) }
+func (d *Dumper) Sources(p *program.Program) { sections.Sources(d.W, p, d.Entries.JSON) }
 
 // printSelected prints entries that a search singled out.
 func (d *Dumper) printSelected(list []program.Entry) { d.output(list[0].Unit.Program()).Selected(list) }

@@ -26,7 +26,7 @@ func (oneType) BaseType(off uint64) (uint64, []byte, bool) { return off, intName
 func newPrinter() *Printer {
 	return &Printer{
 		Encoding:  die.Encoding{Version: 5, AddrSize: 8, OffsetSize: 4},
-		Registers: spell.RegistersOf(&elf.FileHeader{Machine: elf.EM_X86_64}),
+		Registers: spell.RegistersOf(&elf.FileHeader{Machine: elf.EM_X86_64}, 0),
 		Types:     oneType{},
 	}
 }

@@ -13,12 +13,9 @@ type Registers struct{ names *registerNames }
 
 type registerNames struct{ dump, abi []string }
 
-// RegistersOf returns the registers of the file's machine.
-func RegistersOf(h *elf.FileHeader) Registers { return RegistersOfABI(h, 0) }
-
-// RegistersOfABI is RegistersOf for a file with that e_flags, which tells MIPS's n32 from o32,
-// and AMD's GCN from its older processors.
-func RegistersOfABI(h *elf.FileHeader, flags uint32) Registers {
+// RegistersOf returns the registers of the file's machine. flags is its e_flags, which tells
+// MIPS's n32 from o32, and AMD's GCN from its older processors.
+func RegistersOf(h *elf.FileHeader, flags uint32) Registers {
 	const mipsN32 = 0x20                      // EF_MIPS_ABI2
 	const amdProcessor, firstGCN = 0xff, 0x20 // EF_AMDGPU_MACH
 	load := machines[h.Machine].registers

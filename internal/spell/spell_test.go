@@ -52,7 +52,7 @@ func TestMIPSArgumentRegisters(t *testing.T) {
 	h := &elf.FileHeader{Machine: elf.EM_MIPS, Class: elf.ELFCLASS32}
 	const o32, n32 = 0x70001007, 0x80000027
 	for flags, want := range map[uint32]string{o32: "t0", n32: "a4"} {
-		if got := RegistersOfABI(h, flags).ABIName(8); got != want {
+		if got := RegistersOf(h, flags).ABIName(8); got != want {
 			t.Errorf("with the flags %#x, register 8 is %q, want %q", flags, got, want)
 		}
 	}
@@ -125,7 +125,7 @@ func TestMachines(t *testing.T) {
 				t.Errorf("%v: got %s, want %s", machine, got, found[0][1])
 			}
 			for n, m := range found[1:] {
-				if got := cmp.Or(RegistersOf(&h).Name(uint64(n)), fmt.Sprint("reg", n)); got != m[1] {
+				if got := cmp.Or(RegistersOf(&h, 0).Name(uint64(n)), fmt.Sprint("reg", n)); got != m[1] {
 					t.Errorf("%v: register %d is %s, want %s", machine, n, got, m[1])
 				}
 			}
@@ -147,7 +147,7 @@ func TestABINames(t *testing.T) {
 		elf.EM_NONE:    {0: ""},
 	} {
 		for n, want := range names {
-			if got := RegistersOf(&elf.FileHeader{Machine: machine}).ABIName(n); got != want {
+			if got := RegistersOf(&elf.FileHeader{Machine: machine}, 0).ABIName(n); got != want {
 				t.Errorf("%v: register %d is %q, want %q", machine, n, got, want)
 			}
 		}

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"bytes"
-	"debug/dwarf"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -162,9 +161,8 @@ func (pl *plan) addUnit(u *program.Unit) {
 		pl.signatures[u.ID] = true
 	}
 	ownsAbbrevs := pl.claim(u.Image.Abbrev, u.Part(unitindex.Abbrev).Offset+u.AbbrevOffset)
-	root, _ := u.Root()
-	lines, hasLines := root.Value(dwarf.AttrStmtList)
-	ownsLines := hasLines && u.Skeleton() == nil && pl.claim(u.Image.Line, u.Part(unitindex.Line).Offset+lines.Uint)
+	lines, hasLines := u.LinesOffset()
+	ownsLines := hasLines && u.Skeleton() == nil && pl.claim(u.Image.Line, lines)
 	pl.jobs = append(pl.jobs, func(c *checker) {
 		for _, err := range program.InTurn(c.meter, []*program.Unit{u}) {
 			if !c.stopOn(err) {

@@ -41,7 +41,7 @@ func Dump(m *work.Meter, w *text.Writer, src Source, offset *uint64, verbose boo
 		Source:  src,
 		w:       w,
 		table:   cfi.NewTable(src.Section, src.Address, src.EH, src.Header),
-		printer: exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOfABI(src.Header, src.Flags), Verbose: verbose},
+		printer: exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOf(src.Header, src.Flags), Verbose: verbose},
 		meter:   m,
 	}
 	if offset == nil {

@@ -22,6 +22,9 @@ type Printer struct {
 var kindNames = [...]string{"end_of_list", "base_addressx", "startx_endx", "startx_length", "offset_pair",
 	"default_location", "base_address", "start_end", "start_length", "GNU_view_pair"}
 
+// KindName returns what follows "DW_LLE_" or "DW_RLE_" in the name of a kind.
+func KindName(k lists.Kind) string { return kindNames[k] }
+
 // AppendRange appends "[low, high)" with addresses of that size.
 func AppendRange(b []byte, low, high uint64, size uint8) []byte {
 	b = text.AppendDigits(append(b, "[0x"...), low, 2*int(size))

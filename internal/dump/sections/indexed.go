@@ -18,7 +18,7 @@ type contribution struct {
 
 // contributions returns the distinct contributions of the units, in order.
 func (d *dumper) contributions(base func(*program.Unit) (uint64, bool, error)) (all []contribution) {
-	for u := range d.inTurn {
+	for _, u := range d.units {
 		start, ok, err := base(u)
 		d.w.WarnTransient(err)
 		if u.Version >= 5 {

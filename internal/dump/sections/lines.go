@@ -8,11 +8,9 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
-	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // batchSize is how many bytes of line tables make one job. They grow about 20 times as text.
@@ -31,8 +29,8 @@ func lineTables(s *wire.Section) iter.Seq[uint64] {
 	}
 }
 
-func lineOwners(m *work.Meter, img *program.Image) *owners {
-	return &owners{meter: m, image: img, kind: unitindex.Line, attrs: []dwarf.Attr{dwarf.AttrStmtList}}
+func lineOwners(img *program.Image) *owners {
+	return &owners{image: img, tableOf: (*program.Unit).LinesOffset}
 }
 
 func (d *dumper) printLines(s *wire.Section) {
@@ -51,7 +49,7 @@ func (d *dumper) printLines(s *wire.Section) {
 		}
 		yield(batch)
 	}
-	owners := lineOwners(d.meter, d.image)
+	owners := lineOwners(d.image)
 	text.InOrder(d.w, batches, func(w *text.Writer) func([]uint64) {
 		return func(batch []uint64) {
 			for _, off := range batch {
@@ -87,11 +85,11 @@ func (d *dumper) printLineTable(w *text.Writer, s *wire.Section, strings *table)
 
 // Sources prints the sorted paths of the files in p's line tables, each once. With json
 // each is a record with the key "path".
-func Sources(m *work.Meter, w *text.Writer, p *program.Program, json bool) {
+func Sources(w *text.Writer, p *program.Program, json bool) {
 	paths := map[string]bool{}
-	for _, module := range p.Modules {
-		collectSources(m, w, module.Image, paths)
-		collectUnitNames(m, w, module.Image, paths)
+	for _, m := range p.Modules {
+		collectSources(w, m.Image, paths)
+		collectUnitNames(w, m.Image, paths)
 	}
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		if json {
@@ -107,13 +105,13 @@ func Sources(m *work.Meter, w *text.Writer, p *program.Program, json bool) {
 	}
 }
 
-func collectSources(m *work.Meter, w *text.Writer, img *program.Image, paths map[string]bool) {
+func collectSources(w *text.Writer, img *program.Image, paths map[string]bool) {
 	s, err := img.Line.Load()
 	if err != nil {
 		w.Warn(err)
 		return
 	}
-	owners := lineOwners(m, img)
+	owners := lineOwners(img)
 	for off := range lineTables(s) {
 		owned := &table{owners, off}
 		t, err := line.Read(s, off, 0, owned)
@@ -133,14 +131,11 @@ func collectSources(m *work.Meter, w *text.Writer, img *program.Image, paths map
 }
 
 // collectUnitNames adds the name of each compilation unit that has no line table to name its files.
-func collectUnitNames(m *work.Meter, w *text.Writer, img *program.Image, paths map[string]bool) {
+func collectUnitNames(w *text.Writer, img *program.Image, paths map[string]bool) {
 	units, err := img.Units()
 	w.Warn(err)
-	for u, err := range program.InTurn(m, units) {
-		var root program.Entry
-		if err == nil {
-			root, err = u.Root()
-		}
+	for _, u := range units {
+		root, err := u.Root()
 		w.Warn(err)
 		if err != nil || u.IsTypeUnit() || root.Has(dwarf.AttrStmtList) {
 			continue

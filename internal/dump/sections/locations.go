@@ -79,8 +79,11 @@ func (run *listRun) endsEarly() bool {
 }
 
 func (d *dumper) hasViews() bool {
-	for u := range d.inTurn {
-		t, err := u.Abbrevs()
+	for u, err := range program.InTurn(d.meter, d.units) {
+		var t *die.Table
+		if err == nil {
+			t, err = u.Abbrevs()
+		}
 		if work.IsTransient(err) {
 			return true // following the entries is right either way, and reports the error if it stays
 		}

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"debug/dwarf"
 
-	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/decode/macro"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
@@ -50,8 +49,10 @@ func (d *dumper) printMacinfo(s *wire.Section) {
 
 func (d *dumper) printMacro(s *wire.Section) {
 	w := d.w
-	attrs := []dwarf.Attr{dwarf.AttrMacros, die.AttrGNUMacros}
-	strings := &table{owners: &owners{meter: d.meter, image: d.image, kind: unitindex.Macro, attrs: attrs}}
+	strings := &table{owners: &owners{image: d.image, tableOf: func(u *program.Unit) (uint64, bool) {
+		list, _ := u.Macros()
+		return list.Offset, list.Image != nil && list.Attr != dwarf.AttrMacroInfo
+	}}}
 	for off := uint64(0); off < s.Size() && w.Spill(); {
 		// A list that no unit points at is imported, and follows the list of its importer.
 		owner, err := strings.of(off)

@@ -1,10 +1,7 @@
 package sections
 
 import (
-	"debug/dwarf"
-
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -12,10 +9,8 @@ import (
 
 // owners finds the unit that points at a table. It reads the roots only when it is first asked.
 type owners struct {
-	meter    *work.Meter
 	image    *program.Image
-	kind     unitindex.Kind
-	attrs    []dwarf.Attr // that point at such tables
+	tableOf  func(*program.Unit) (off uint64, ok bool) // for a unit whose root is sound
 	byOffset work.Lazy[map[uint64]*program.Unit]
 }
 
@@ -31,20 +26,13 @@ func (o *owners) find() (map[uint64]*program.Unit, error) {
 		return nil, err
 	}
 	byOffset := map[uint64]*program.Unit{}
-	for u, err := range program.InTurn(o.meter, units) {
-		if err != nil {
+	for _, u := range units {
+		if _, err := u.Root(); work.IsTransient(err) {
 			return nil, err
 		}
-		root, err := u.Root()
-		if work.IsTransient(err) {
-			return nil, err
-		}
-		for _, attr := range o.attrs {
-			// A type unit shares its table with a compilation unit, which knows more.
-			v, ok := root.Value(attr)
-			if off := u.Part(o.kind).Offset + v.Uint; ok && (byOffset[off] == nil || byOffset[off].IsTypeUnit()) {
-				byOffset[off] = u
-			}
+		// A type unit shares its table with a compilation unit, which knows more.
+		if off, ok := o.tableOf(u); ok && (byOffset[off] == nil || byOffset[off].IsTypeUnit()) {
+			byOffset[off] = u
 		}
 	}
 	return byOffset, nil

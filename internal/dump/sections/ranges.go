@@ -4,14 +4,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
 )
-
-var rangeKindNames = [...]string{
-	lists.EndOfList: "DW_RLE_end_of_list", lists.BaseAddressx: "DW_RLE_base_addressx",
-	lists.StartxEndx: "DW_RLE_startx_endx", lists.StartxLength: "DW_RLE_startx_length",
-	lists.OffsetPair: "DW_RLE_offset_pair", lists.BaseAddress: "DW_RLE_base_address",
-	lists.StartEnd: "DW_RLE_start_end", lists.StartLength: "DW_RLE_start_length",
-}
 
 func (d *dumper) printRanges(s *wire.Section) {
 	w, enc := d.w, die.Encoding{AddrSize: d.addrSize()}
@@ -107,7 +101,7 @@ func longestRangeKind(s *wire.Section, h *lists.Header) (width int) {
 	for off := h.First; off < h.End; {
 		r := lists.NewReader(s.Range(off, h.End), lists.RngLists, h.Encoding, nil)
 		for r.Next() {
-			width = max(width, len(rangeKindNames[r.Kind]))
+			width = max(width, len(listtext.KindName(r.Kind)))
 		}
 		off = r.Pos()
 	}
@@ -118,7 +112,7 @@ func (d *dumper) printRangeEntry(e *lists.Entry, size uint8, nameWidth int) {
 	w := d.w
 	switch {
 	case d.request.Verbose:
-		w.Printf("0x%08x: [%-*s]", e.Offset, nameWidth, rangeKindNames[e.Kind])
+		w.Printf("0x%08x: [DW_RLE_%-*s]", e.Offset, nameWidth, listtext.KindName(e.Kind))
 		switch {
 		case e.Kind == lists.StartEnd:
 			w.String(": ")

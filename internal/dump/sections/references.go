@@ -17,15 +17,11 @@ type reference struct {
 
 // references returns the distinct lists of the section that entries point at, in order.
 func (d *dumper) references() []reference {
-	units := d.units
-	found, faults := make([][]reference, len(units)), make([]error, len(units))
-	d.w.WarnTransient(program.Scan(d.meter, units, func(i int, u *program.Unit) error {
-		found[i], faults[i] = d.referencesOf(u)
-		return nil
+	found := make([][]reference, len(d.units))
+	d.w.Warn(program.Scan(d.meter, d.units, func(i int, u *program.Unit) (err error) {
+		found[i], err = d.referencesOf(u)
+		return err
 	}))
-	for _, err := range faults {
-		d.w.Warn(err)
-	}
 	all := slices.Concat(found...)
 	slices.SortStableFunc(all, func(a, b reference) int { return cmp.Compare(a.offset, b.offset) })
 	return slices.CompactFunc(all, func(a, b reference) bool { return a.offset == b.offset })

@@ -163,15 +163,6 @@ func (d *dumper) load(section *object.Section) *wire.Section {
 	return s
 }
 
-// inTurn visits the sound units, and releases each behind it.
-func (d *dumper) inTurn(yield func(*program.Unit) bool) {
-	for u, err := range program.InTurn(d.meter, d.units) {
-		if err != nil || !yield(u) { // Dump reports the meter's error
-			return
-		}
-	}
-}
-
 // addrSize returns the size of an address in a section that does not record it.
 func (d *dumper) addrSize() uint8 {
 	if len(d.units) > 0 {

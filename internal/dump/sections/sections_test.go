@@ -188,7 +188,7 @@ func TestAllLeavesOutAbsentSections(t *testing.T) {
 func TestSourcesMatchReference(t *testing.T) {
 	for _, name := range []string{"gcc-c-v4-compdir", "gcc-cxx-v5-types", "clang-cxx-v5-split"} {
 		input := testenv.Fixture(t, name)
-		got := capture(t, input, func(w *text.Writer, p *program.Program) { Sources(p.Meter(t.Context()), w, p, false) })
+		got := capture(t, input, func(w *text.Writer, p *program.Program) { Sources(w, p, false) })
 		sameText(t, got, testenv.Run(t, llvm, "--show-sources", input))
 	}
 }
@@ -251,7 +251,7 @@ func FuzzDump(f *testing.F) {
 		w, r := text.NewWriter(&out, false, func(error) {}), allBut()
 		r.Verbose = variant
 		Dump(p.Meter(t.Context()), w, p, r)
-		Sources(p.Meter(t.Context()), w, p, variant)
+		Sources(w, p, variant)
 		if w.Flush(); out.size > 1000*len(data)+1<<20 {
 			t.Errorf("%d bytes of output from %d", out.size, len(data))
 		}
