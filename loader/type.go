@@ -151,7 +151,7 @@ func (t Type) Definition() (Type, error) {
 		definition := r.Definition(declared)
 		if declared.Valid() && !definition.Valid() {
 			reason := "no unit defines it"
-			if len(r.Definitions(declared).All) > 0 {
+			if r.IsDefinedElsewhere(declared) {
 				reason = "its definitions differ"
 			}
 			r.Fail(fmt.Errorf("%s: definition of %q: %w: %s", t.file.placed.Name, r.Spell(declared), ErrNotFound, reason))

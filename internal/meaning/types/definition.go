@@ -12,11 +12,11 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// Definitions is what the program knows of a type that one unit only declares. It is shared.
-type Definitions struct {
-	All   []program.Key // a large program has a copy in each of a thousand units
-	size  int64         // Unknown unless they agree on it
-	alike bool          // whether they agree on their members too
+// definitions is what the program knows of a type that one unit only declares. It is shared.
+type definitions struct {
+	first program.Key // zero if there is none
+	size  int64       // Unknown unless they agree on it
+	alike bool        // whether they agree on their members too
 }
 
 type declarationKey struct {
@@ -25,10 +25,10 @@ type declarationKey struct {
 	unit    *program.Unit // for a type that other units cannot define
 }
 
-var noDefinitions = &Definitions{size: Unknown}
+var noDefinitions = &definitions{size: Unknown}
 
-// Definitions returns the definitions of a declared type, in any unit. It is never nil.
-func (r *Reader) Definitions(declaration program.Entry) *Definitions {
+// definitionsOf looks in every unit. It never returns nil.
+func (r *Reader) definitionsOf(declaration program.Entry) *definitions {
 	if r.model == nil || r.model.find == nil {
 		return noDefinitions
 	}
@@ -40,10 +40,11 @@ func (r *Reader) Definitions(declaration program.Entry) *Definitions {
 	if strings.Contains(name, naming.AnonymousNamespace) {
 		key.unit = declaration.Unit
 	}
-	found, err := r.model.definitions.Get(key, func() (*Definitions, error) {
+	found, err := r.model.definitions.Get(key, func() (*definitions, error) {
 		// What is kept must not depend on how deep this question is, nor on where it came from.
 		fresh := r.model.Reader(r.meter)
-		return fresh.findDefinitions(declaration, key), fresh.err
+		found := fresh.findDefinitions(declaration, key)
+		return found, fresh.err
 	})
 	if err != nil {
 		r.Fail(err)
@@ -53,13 +54,13 @@ func (r *Reader) Definitions(declaration program.Entry) *Definitions {
 }
 
 // findDefinitions follows no member's type, so it never waits for another declaration.
-func (r *Reader) findDefinitions(declaration program.Entry, key declarationKey) *Definitions {
+func (r *Reader) findDefinitions(declaration program.Entry, key declarationKey) *definitions {
 	own, err := naming.Own(declaration)
 	r.Fail(err)
 	candidates, err := r.model.find(r.meter, string(own))
 	r.Fail(err)
 
-	found := &Definitions{size: Unknown, alike: true}
+	found := &definitions{size: Unknown, alike: true}
 	var first []byte
 	var matched string // spares putting each copy's name in normal form
 	for e := range r.inUnits(candidates) {
@@ -73,14 +74,13 @@ func (r *Reader) findDefinitions(declaration program.Entry, key declarationKey) 
 		matched = name
 		size, _ := r.ownSize(e)
 		outline := r.outline(e)
-		if found.All == nil {
-			found.size, first = size, outline
+		if found.first.Unit == nil {
+			found.first, found.size, first = e.Key(), size, outline
 		}
 		if size != found.size {
 			found.size, found.alike = Unknown, false
 		}
 		found.alike = found.alike && bytes.Equal(outline, first)
-		found.All = append(found.All, e.Key())
 	}
 	return found
 }
@@ -151,9 +151,14 @@ func (r *Reader) Definition(t program.Entry) program.Entry {
 	if !HasLayout(t) || !t.Flag(dwarf.AttrDeclaration) {
 		return t
 	}
-	found := r.Definitions(t)
-	if !found.alike || found.All == nil {
+	found := r.definitionsOf(t)
+	if !found.alike || found.first.Unit == nil {
 		return program.Entry{}
 	}
-	return r.Check(found.All[0].Unit.EntryAt(found.All[0].Offset))
+	return r.Check(found.first.Unit.EntryAt(found.first.Offset))
+}
+
+// IsDefinedElsewhere reports whether any unit defines a type that is declared.
+func (r *Reader) IsDefinedElsewhere(declaration program.Entry) bool {
+	return r.definitionsOf(declaration).first.Unit != nil
 }

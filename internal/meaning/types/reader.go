@@ -24,7 +24,7 @@ type Finder func(m *work.Meter, name string) ([]program.Entry, error)
 type Model struct {
 	program     *program.Program
 	find        Finder
-	definitions work.Keyed[declarationKey, *Definitions]
+	definitions work.Keyed[declarationKey, *definitions]
 	imported    work.Lazy[importedLanguages]
 }
 

@@ -104,7 +104,7 @@ func (r *Reader) Size(t program.Entry) int64 {
 	case t.Has(dwarf.AttrSignature):
 		return r.Size(r.Follow(t, dwarf.AttrSignature))
 	case HasLayout(t) && t.Flag(dwarf.AttrDeclaration):
-		return r.Definitions(t).size
+		return r.definitionsOf(t).size
 	}
 	return Unknown
 }

@@ -1,7 +1,6 @@
 package layout
 
 import (
-	"cmp"
 	"debug/dwarf"
 	"slices"
 
@@ -31,11 +30,17 @@ type sieve struct {
 type worker struct {
 	*digester // made on first use
 	seen      map[digest]bool
-	visited   map[program.Key]bool // of the definitions that were reached from other entries
-	verdicts  map[uint64]bool      // of a Survey's filter, by the hash of a name
-	repeats   repeatFilter
-	found     []Type
+	found     []Type // in the current unit
 	err       error
+
+	// For a Survey:
+	verdicts map[uint64]bool // of its filter, by the hash of a name
+	repeats  repeatFilter
+
+	// For the types of one name:
+	visited  map[program.Key]bool
+	defined  map[tagName]bool
+	declared map[tagName][]string // with the own names of the declarations
 }
 
 func (r *Reader) newSieve(m *work.Meter) *sieve {
@@ -49,6 +54,7 @@ func (s *sieve) scan(units []*program.Unit, visit func(w *worker, i int)) ([]Typ
 		if w.digester == nil {
 			w.digester = &digester{builder: builder{Reader: s.model.BulkReader(s.meter)}, normal: map[uint64]digest{}}
 			w.seen, w.visited, w.verdicts = map[digest]bool{}, map[program.Key]bool{}, map[uint64]bool{}
+			w.defined, w.declared = map[tagName]bool{}, map[tagName][]string{}
 		}
 		w.found, w.err = nil, nil
 		w.begin()
@@ -123,51 +129,4 @@ func (s *sieve) layouts(distinct []Type) ([]*Layout, error) {
 		return nil, err
 	}
 	return slices.DeleteFunc(layouts, func(l *Layout) bool { return l == nil }), err
-}
-
-// layoutsOf returns the distinct layouts that some types lead to, in order.
-func (r *Reader) layoutsOf(m *work.Meter, entries []program.Entry) ([]*Layout, error) {
-	s := r.newSieve(m)
-	units, groups := types.ByUnit(entries)
-	declared := make([][]*types.Definitions, len(units))
-	distinct, err := s.scan(units, func(w *worker, i int) {
-		for _, e := range groups[i] {
-			switch t := w.Underlying(e); {
-			case types.IsDefinition(t) && !w.hasName(t):
-				w.offer(t, w.Unqualified(e), nil)
-			case types.IsDefinition(t) && !w.visited[t.Key()]:
-				w.visited[t.Key()] = true
-				w.offer(t, t, nil)
-			case types.HasLayout(t) && !types.IsDefinition(t):
-				declared[i] = append(declared[i], w.Definitions(t))
-			}
-			if !w.next() {
-				return
-			}
-		}
-	})
-	if work.IsTransient(err) {
-		return nil, err
-	}
-
-	var elsewhere []program.Key
-	listed := map[*types.Definitions]bool{}
-	for _, definitions := range slices.Concat(declared...) {
-		if !listed[definitions] {
-			listed[definitions], elsewhere = true, append(elsewhere, definitions.All...)
-		}
-	}
-	units = make([]*program.Unit, len(elsewhere))
-	for i, key := range elsewhere {
-		units[i] = key.Unit
-	}
-	more, moreErr := s.scan(units, func(w *worker, i int) {
-		t := w.Check(units[i].EntryAt(elsewhere[i].Offset))
-		w.offer(t, t, nil)
-	})
-	if work.IsTransient(moreErr) {
-		return nil, moreErr
-	}
-	layouts, buildErr := s.layouts(append(distinct, more...))
-	return layouts, work.Graver(cmp.Or(err, moreErr), buildErr)
 }

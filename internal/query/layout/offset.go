@@ -72,6 +72,16 @@ func (t trail) to(m *Member) trail {
 	return t
 }
 
+// toVariantOf adds the names of the variants of body in which one of its parts lies.
+func (t trail) toVariantOf(body *Body, part *Member) trail {
+	for i := range body.Variants {
+		if v := &body.Variants[i]; slices.Contains(v.parts(nil), part) {
+			return t.to(&Member{Name: v.Name}).toVariantOf(&v.Body, part)
+		}
+	}
+	return t
+}
+
 // label names a member in a message. One without a name is known by its first or last part.
 func (t trail) label(m *Member, last bool) string {
 	if parts := m.inOrder(); m.Kind == Data && m.Name == "" && len(parts) > 0 {
@@ -176,13 +186,13 @@ func (s *search) neighbours(body *Body, at trail, around Hole) Hole {
 		}
 	}
 	if before != nil {
-		around.Before = at.label(before, true)
+		around.Before = at.toVariantOf(body, before).label(before, true)
 		if before.BitSize == types.Unknown {
 			s.doubt = fmt.Sprintf("it may lie in %q, whose size is not recorded", around.Before)
 		}
 	}
 	if after != nil {
-		around.After = at.label(after, false)
+		around.After = at.toVariantOf(body, after).label(after, false)
 	}
 	return around
 }

@@ -1,0 +1,37 @@
+package names
+
+import (
+	"cmp"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// RecordedAmong is Recorded for any number of names at the cost of one scan. The types come in
+// the order of the units.
+func (x *Index) RecordedAmong(m *work.Meter, names map[string]bool) ([]program.Entry, error) {
+	if len(names) == 1 { // it may be remembered
+		for name := range names {
+			return x.Recorded(m, name)
+		}
+	}
+	units, damage := x.numbered()
+	if len(names) == 0 || work.IsTransient(damage) {
+		return nil, damage
+	}
+	wants := func(name []byte, _ language.Code) bool { return names[string(name)] }
+	candidates, scanErr := units.candidates(m, &question{covers: Types.covers, wants: wants})
+	if work.IsTransient(scanErr) {
+		return nil, scanErr
+	}
+	found, err := read(m, x, candidates, func(_ *judge, e program.Entry, found []program.Entry) ([]program.Entry, error) {
+		own, err := naming.Own(e)
+		if names[string(own)] {
+			found = append(found, e)
+		}
+		return found, err
+	})
+	return found, work.Graver(cmp.Or(damage, scanErr), err)
+}
