@@ -128,7 +128,8 @@ func (d *Dumper) hint(m *program.Module, showsTypes bool) {
 		}
 		seen[split.Image] = true
 		if slices.ContainsFunc(d.units(split.Image), (*program.Unit).IsTypeUnit) {
-			d.Notice(d.Input + ": there are type units in the split files; --units lists them, and --signature shows one")
+			d.Notice(d.Input + ": there are type units in the split files; " +
+				"--units lists them, and --signature shows one")
 			return
 		}
 	}

@@ -167,6 +167,10 @@ func AppendJSON(b, s []byte) []byte {
 		switch {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))
+		case r == '\n' || r == '\t':
+			b = appendEscape(b, byte(r))
+		case r == '\r':
+			b = append(b, '\\', 'r')
 		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
 			b = AppendDigits(append(b, '\\', 'u'), uint64(r), 4)
 		default:

@@ -38,7 +38,8 @@ func (c *checker) checkLines(t *line.Table) {
 		if last.EndSequence {
 			start = at
 			if !rows.Dead {
-				sequences = append(sequences, space.Sequence{Range: program.Range{Low: rows.Address}, File: rows.File, Line: rows.Line})
+				first := program.Range{Low: rows.Address}
+				sequences = append(sequences, space.Sequence{Range: first, File: rows.File, Line: rows.Line})
 			}
 		}
 		if n := len(sequences) - 1; n >= 0 && !rows.Dead {

@@ -45,7 +45,8 @@ func (c *checker) checkList(broken rule, e program.Entry, v *die.Value) (complet
 			break
 		}
 		if known && c.reversed(e, r) {
-			c.report(ruleRangeOrder, list.Section(), list.Offset, "the list of the entry at %#x: %s ends before it starts", e.Offset, c.describe(r))
+			c.report(ruleRangeOrder, list.Section(), list.Offset,
+				"the list of the entry at %#x: %s ends before it starts", e.Offset, c.describe(r))
 			complete = false
 			break
 		}

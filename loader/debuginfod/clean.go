@@ -17,7 +17,7 @@ type control struct {
 
 var (
 	missTime      = control{"cache_miss_s", 10 * time.Minute}
-	cleanInterval = control{"cache_clean_interval_s", 24 * time.Hour} // its time of modification is that of the last cleaning
+	cleanInterval = control{"cache_clean_interval_s", 24 * time.Hour} // each cleaning touches it
 	maxUnusedAge  = control{"max_unused_age_s", 7 * 24 * time.Hour}
 )
 

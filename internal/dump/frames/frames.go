@@ -37,11 +37,12 @@ type dumper struct {
 // Dump prints what follows the section's heading line, starting with an empty line: every
 // entry, or with an offset the one that starts there. Faults go to w.Warn.
 func Dump(m *work.Meter, w *text.Writer, src Source, offset *uint64, verbose bool) {
+	registers := spell.RegistersOf(src.Header, src.Flags)
 	d := dumper{
 		Source:  src,
 		w:       w,
 		table:   cfi.NewTable(src.Section, src.Address, src.EH, src.Header),
-		printer: exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: spell.RegistersOf(src.Header, src.Flags), Verbose: verbose},
+		printer: exprtext.Printer{BigEndian: src.Section.BigEndian, Registers: registers, Verbose: verbose},
 		meter:   m,
 	}
 	if offset == nil {

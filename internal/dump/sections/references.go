@@ -83,7 +83,8 @@ func within(references []reference, start, end uint64) []reference {
 // soleUnit returns the unit that makes all the references, or nil. A table's other lists are that
 // unit's too: GCC before 11 puts those of a split unit beside its skeleton's.
 func soleUnit(references []reference) *program.Unit {
-	if len(references) == 0 || slices.ContainsFunc(references, func(r reference) bool { return r.unit != references[0].unit }) {
+	isOthers := func(r reference) bool { return r.unit != references[0].unit }
+	if len(references) == 0 || slices.ContainsFunc(references, isOthers) {
 		return nil
 	}
 	return references[0].unit
