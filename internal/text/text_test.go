@@ -40,7 +40,7 @@ func TestNumbers(t *testing.T) {
 func TestEscapes(t *testing.T) {
 	for _, c := range []struct{ in, escaped, safe, json string }{
 		{`a"\`, `a\"\\`, `a"\`, `"a\"\\"`},
-		{"\t\n\x1b\x7f", `\t\n\033\177`, `\t\n\033\177`, `"\u0009\u000a\u001b\u007f"`},
+		{"\t\n\x1b\x7f", `\t\n\033\177`, `\t\n\033\177`, `"\t\n\u001b\u007f"`},
 		{"é", `\303\251`, "é", `"é"`},
 		{"\xff", `\377`, `\377`, "\"\ufffd\""},
 		{"\u009b\u202e", `\302\233\342\200\256`, `\302\233\342\200\256`, `"\u009b\u202e"`},

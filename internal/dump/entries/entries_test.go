@@ -119,7 +119,7 @@ func TestJSONValues(t *testing.T) {
 		attr dt.Attr
 		want string
 	}{
-		{dt.Str(dwarf.AttrName, dt.FormStrx1, "é\"\n\xff"), "\"é\\\"\\u000a\ufffd\""},
+		{dt.Str(dwarf.AttrName, dt.FormStrx1, "é\"\n\xff"), "\"é\\\"\\n\ufffd\""},
 		{dt.Num(dwarf.AttrByteSize, dt.FormData8, 1<<53-1), `9007199254740991`},
 		{dt.Num(dwarf.AttrCount, dt.FormData8, 1<<53), `"9007199254740992"`},
 		{dt.Int(dwarf.AttrLowerBound, dt.FormSdata, -2), `-2`},
