@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dwarfdump/dwarfdump/internal/answer"
+	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -115,6 +116,13 @@ func (s *session) symbolize(f *loader.File, _ string) error {
 func (s *session) runAcrossFiles(context.Context) error {
 	modules := &answer.Modules{Opener: s.console.opener(s.config)}
 	defer modules.Close()
+	modules.Opener.Searched = func(search *locate.Search) {
+		if search.Abort == nil && search.Found == nil {
+			s.console.notice(search.Summary()) // one line, since a process has many libraries
+		} else {
+			s.console.searched(search)
+		}
+	}
 	if s.task == taskAnnotate {
 		return answer.Annotate(s.out.Writer, modules, s.files, os.Stdin, s.format(), s.console.notice)
 	}

@@ -67,8 +67,9 @@ func FuzzParseSpec(f *testing.F) {
 
 // twins builds two static functions of one name, each with padding after it, as a kernel has them.
 func twins(t *testing.T) (dir string, symbols []elf.Symbol) {
-	dir = testenv.Build(t, `gcc -g -O0 -falign-functions=64 -fno-toplevel-reorder -c a.c b.c
-		gcc -nostdlib -static -e one a.o b.o -o vmlinux -Wl,--build-id=0xabcd; ld -r b.o -o my-mod.ko`, map[string]string{
+	dir = testenv.Build(t, `gcc -g -O0 -falign-functions=64 -fno-toplevel-reorder -c a.c b.c e.s
+		gcc -nostdlib -static -e one a.o b.o e.o -o vmlinux -Wl,--build-id=0xabcd; ld -r b.o -o my-mod.ko`, map[string]string{
+		"e.s": ".type entry, @function\nentry: nop\ninner: nop\nnop\nlast: ret\n.size entry, .-entry\n.section .note.GNU-stack\n",
 		"a.c": "#define A __attribute__((aligned(64)))\nA static int twin(void) { return 1; }\nA int one(void) {\n\ttwin();\n\treturn 0;\n}\n",
 		"b.c": "#define A __attribute__((aligned(64)))\nA static int twin(volatile int n) { " + strings.Repeat("n *= n; ", 8) +
 			"return n; }\nA int two(void) {\n\ttwin(2);\n\treturn 0;\n}\n",
@@ -97,7 +98,13 @@ func TestResolve(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
+	entry, err := ParseAddress(f, "entry")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for text, want := range map[string]uint64{
+		"entry+0/0x1":                          entry.Offset,
+		"inner+1/0x2":                          entry.Offset + 2,
 		"one":                                  twin[0].Value + 64,
 		"twin+4/0x40":                          twin[0].Value + 4,
 		"twin+4/0x80":                          twin[1].Value + 4,

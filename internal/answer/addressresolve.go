@@ -85,13 +85,13 @@ func (s Spec) candidates(f *loader.File) ([]loader.Symbol, error) {
 // How well a symbol fits the size that the kernel prints.
 const (
 	fitsNot = iota
-	fitsWithPadding
+	fitsPerhaps
 	fitsExactly
 )
 
 // ofSize returns the symbols that fit s.Size best.
 func (s Spec) ofSize(f *loader.File, symbols []loader.Symbol) (best []loader.Symbol, err error) {
-	bestFit := fitsWithPadding
+	bestFit := fitsPerhaps
 	for _, symbol := range symbols {
 		fit, err := fitOf(f, symbol, s.Size)
 		if err != nil {
@@ -120,7 +120,7 @@ func fitOf(f *loader.File, symbol loader.Symbol, size uint64) (int, error) {
 		return fitsExactly, nil
 	}
 	alone, err := isAlone(f, symbol, size)
-	if !alone {
+	if err != nil {
 		return fitsNot, err
 	}
 	end := after(symbol, size)
@@ -128,14 +128,36 @@ func fitOf(f *loader.File, symbol loader.Symbol, size uint64) (int, error) {
 	// The last function of a module's section reaches to wherever the kernel put the next one.
 	isLastOfSection := next == loader.Address{} && end.Section != ""
 	switch {
-	case next == end:
-		return fitsExactly, err
-	case symbol.Size > size:
+	case err != nil:
 		return fitsNot, err
-	case symbol.Size == 0, size-symbol.Size < mostPadding, isLastOfSection:
-		return fitsWithPadding, err
+	case alone && next == end:
+		return fitsExactly, nil
+	case alone && symbol.Size < size && (size-symbol.Size < mostPadding || isLastOfSection):
+		return fitsPerhaps, nil
+	}
+	// The next symbol may be a label inside a function, which no address leads to.
+	mayHaveLabels, err := isAssembly(f, symbol)
+	if mayHaveLabels {
+		return fitsPerhaps, err
 	}
 	return fitsNot, err
+}
+
+// isAssembly reports whether nothing says that a compiler made a symbol.
+func isAssembly(f *loader.File, symbol loader.Symbol) (bool, error) {
+	if symbol.Size == 0 {
+		return true, nil
+	}
+	frames, err := f.FramesAt(symbol.Address)
+	if errors.Is(err, loader.ErrNotFound) || err == nil && frames[0].Entry == (loader.Entry{}) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	unit, err := frames[0].Entry.Unit()
+	const mipsAssembler = 0x8001 // the language that assemblers record, on every machine
+	return unit.Language == mipsAssembler, err
 }
 
 // isAlone reports whether no other symbol follows one closely, or lies at the last of size bytes.

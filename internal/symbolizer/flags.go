@@ -148,6 +148,7 @@ func (o *options) defineLLVMFlags() {
 	f.String("dsym-hint", "", "no effect on ELF; `DIR` is of Mach-O")
 	f.Uint64("cache-size", 0, "no effect: files are mapped, and `BYTES` is ignored")
 	f.Bool("no-untag-addresses", false, "no effect: addresses are taken as they are")
+	f.Bool("disable-gsym", false, "no effect: no GSYM file is read")
 	f.String("color", "", "no effect: `WHEN` is for markup")
 	f.Lookup("color").NoOptDefVal = "always"
 	f.Func("use-symbol-table", "no effect; `BOOL` must be true", choice(new(string), "true"))

@@ -165,8 +165,12 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 			return dst, err
 		}
 	}
+	// A label reaches to the next symbol, over any function whose own was stripped.
+	if symbol.Size == 0 && (len(frames) == 0 || frames[0].Entry != loader.Entry{} && symbol.Address != frames[len(frames)-1].Start) {
+		symbol = loader.Symbol{}
+	}
 	if len(frames) == 0 {
-		if symbol.Size == 0 {
+		if symbol.Name == "" {
 			return dst, nil
 		}
 		all = append(dst, loader.Frame{File: symbol.File})
