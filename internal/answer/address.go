@@ -67,26 +67,35 @@ func parseBareSpec(s string, decimal bool) (spec Spec, ok bool) {
 		return spec, true
 	}
 	plus := strings.LastIndexByte(s, '+')
-	if plus < 0 || strings.HasSuffix(strings.TrimRight(s[:plus], "+"), "operator") {
-		first, _ := utf8.DecodeRuneInString(s)
-		spec.Name = s
-		return spec, unicode.IsLetter(first) || strings.ContainsRune("_.$", first) || strings.Contains(s, "::")
+	if plus >= 0 {
+		spec.Name = strings.TrimSpace(s[:plus])
+		spec.Offset, spec.Size, ok = parseOffset(s[plus+1:], decimal)
+		isOperator := !ok && strings.Contains(s, "operator+")
+		if !isOperator {
+			return spec, ok && spec.Name != ""
+		}
 	}
-	spec.Name = strings.TrimSpace(s[:plus])
-	offset, size, hasSize := strings.Cut(s[plus+1:], "/")
-	offset = strings.TrimSpace(offset)
-	spec.Offset, ok = ParseHex(offset)
-	if n, err := strconv.ParseUint(offset, 10, 64); decimal && err == nil {
-		spec.Offset = n
-	}
-	if ok && hasSize {
-		spec.Size, ok = ParseHex(strings.TrimSpace(size))
-	}
-	return spec, ok && spec.Name != ""
+	first, _ := utf8.DecodeRuneInString(s)
+	isName := unicode.IsLetter(first) || strings.ContainsRune("_.$", first) || strings.Contains(s, "::")
+	return Spec{Name: s, Module: spec.Module}, isName
 }
 
-// ParseHex reads a hexadecimal number, with or without 0x. A list of addresses is mostly those,
-// and strconv takes five times as long.
+// parseOffset reads OFFSET or OFFSET/SIZE.
+func parseOffset(s string, decimal bool) (offset, size uint64, ok bool) {
+	digits, sizeDigits, hasSize := strings.Cut(s, "/")
+	digits = strings.TrimSpace(digits)
+	offset, ok = ParseHex(digits)
+	if n, err := strconv.ParseUint(digits, 10, 64); decimal && err == nil {
+		offset = n
+	}
+	if ok && hasSize {
+		size, ok = ParseHex(strings.TrimSpace(sizeDigits))
+	}
+	return offset, size, ok
+}
+
+// ParseHex reads a hexadecimal number, with or without 0x. It is for long lists, and
+// unlike strconv makes no error for a line that is something else.
 func ParseHex(s string) (n uint64, ok bool) {
 	if len(s) > 2 && s[0] == '0' && s[1]|0x20 == 'x' {
 		s = s[2:]
@@ -130,9 +139,12 @@ func cutComment(s string) string {
 	return s
 }
 
+// wrappers are what may stand around an address, outermost first.
+var wrappers = [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"[", "]"}, {"<", ">"}}
+
 // unwrap drops the quotes and brackets around s, and reports whether it had angle brackets.
 func unwrap(s string) (inner string, angled bool) {
-	for _, pair := range [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"[", "]"}, {"<", ">"}} {
+	for _, pair := range wrappers {
 		if len(s) >= len(pair[0])+len(pair[1]) && strings.HasPrefix(s, pair[0]) && strings.HasSuffix(s, pair[1]) {
 			s = strings.TrimFunc(s[len(pair[0]):len(s)-len(pair[1])], isPadding)
 			angled = pair[0] == "<"

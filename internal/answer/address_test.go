@@ -19,6 +19,7 @@ var specs = map[string]Spec{
 	"\u00a0“0X10”,\u200b":         {Offset: 0x10},
 	"0x10#hot":                    {Offset: 0x10},
 	"[<ffffffff81000000>]":        {Offset: 0xffffffff81000000},
+	"an_operator+0x0/0x10":        {Name: "an_operator", Size: 0x10},
 	"add+0":                       {Name: "add"},
 	"'main', # the start":         {Name: "main"},
 	"main + 10":                   {Name: "main", Offset: 0x10},

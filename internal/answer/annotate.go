@@ -48,7 +48,8 @@ type reportLine struct {
 // Annotate copies in to w. After each line that has an address of a kernel oops, of glibc's
 // backtrace_symbols or of a sanitizer, it adds a line for each frame there. With no files, it
 // opens those that the lines name. notice is told of each file that is needed and not given.
-func Annotate(w *text.Writer, modules *Modules, files []string, in io.Reader, format Format, notice func(string)) error {
+func Annotate(w *text.Writer, modules *Modules, files []string, in io.Reader, format Format,
+	notice func(string)) error {
 	a := &annotator{modules: modules, paths: files, choices: map[fileName]choice{}}
 	for _, path := range files {
 		m := modules.Get(path)
@@ -96,7 +97,7 @@ func Annotate(w *text.Writer, modules *Modules, files []string, in io.Reader, fo
 // kernelModuleName returns what an oops calls the module at path, or "" if it is none.
 func kernelModuleName(path string) string {
 	name, rest, found := strings.Cut(filepath.Base(path), ".ko")
-	if !found || !variantSuffix.MatchString(rest) {
+	if !found || !variantSuffix().MatchString(rest) {
 		return ""
 	}
 	return strings.ReplaceAll(name, "-", "_")

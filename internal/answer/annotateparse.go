@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // A mention is an address in a line of a crash report.
@@ -14,20 +15,31 @@ type mention struct {
 	isCall  bool   // the address is where a call returns to
 }
 
-const hexNumber = `0x[0-9a-fA-F]+`
+// The parts of the patterns below. Each is one group.
+const (
+	hexNumber  = `(0x[0-9a-fA-F]+)`
+	glibcPath  = `([^\s()\[\]"'=]+)`
+	modulePath = `([^()]+(?:\([^()]*\)[^()]*)*)` // may have spaces, and pairs of parentheses
+	symbolName = `([A-Za-z_.$][\w.$]*)`
+)
 
 var (
 	// #1 0x55d0c0de1158  (/bin/a.out+0x1158) (BuildId: 5f2a...)
-	sanitizerFrame = regexp.MustCompile(`\(([^()]+(?:\([^()]*\)[^()]*)*)\+(` + hexNumber + `)\)(?:\s+\(BuildId: (\w+)\))?`)
+	sanitizerFrame = lazily(`\(` + modulePath + `\+` + hexNumber + `\)(?:\s+\(BuildId: (\w+)\))?`)
 	// What a symbolized frame has before its module.
-	sourcePosition = regexp.MustCompile(`\S:\d+\s+$`)
+	sourcePosition = lazily(`\S:\d+\s+$`)
 	// ./a.out(main+0x1d) [0x55d0c0de1158], ./a.out(+0x1158)[0x55d0c0de1158] or ./a.out() [0x401158]
-	glibcFrame = regexp.MustCompile(`([^\s()\[\]"'=]+)(?:\((?:([^\s()]*)\+(` + hexNumber + `|0))?\) ?)?\[(0x[0-9a-f]{4,})\]`)
+	glibcFrame = lazily(glibcPath + `(?:\((?:([^\s()]*)\+(0x[0-9a-f]+|0))?\) ?)?\[(0x[0-9a-f]{4,})\]`)
 	// xfs_trans_commit+0x10/0x20 [xfs 5f2a...]
-	kernelFrame = regexp.MustCompile(`([A-Za-z_.$][\w.$]*)\+(` + hexNumber + `)(?:/(` + hexNumber + `))?(?:\s+\[([\w-]+)(?: (\w+))?\])?`)
+	kernelFrame = lazily(symbolName + `\+` + hexNumber + `(?:/` + hexNumber + `)?(?:\s+\[([\w-]+)(?: (\w+))?\])?`)
 	// The lines in which an oops gives the instruction itself, on each architecture.
-	kernelFault = regexp.MustCompile(`\b(?:[RE]?IP|NIP|pc|epc|ERA|PSW|TPC)\s*(?::|\[)|\bPC is at |\bWARNING: `)
+	kernelFault = lazily(`\b(?:[RE]?IP|NIP|pc|epc|ERA|PSW|TPC)\s*(?::|\[)|\bPC is at |\bWARNING: `)
 )
+
+// lazily compiles a pattern on its first use, so that no other question waits for it.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // findMention returns the first address that a line gives, in any of the three forms.
 func findMention(line string) (m mention, ok bool) {
@@ -35,7 +47,7 @@ func findMention(line string) (m mention, ok bool) {
 	if len(line) > longestFrame || !strings.Contains(line, "0x") {
 		return m, false
 	}
-	if match := glibcFrame.FindStringSubmatch(line); match != nil {
+	if match := glibcFrame().FindStringSubmatch(line); match != nil {
 		m = mention{Spec: Spec{Name: match[2]}, path: match[1], isCall: true}
 		number := match[3]
 		if number == "" { // a program that is not relocated
@@ -44,19 +56,19 @@ func findMention(line string) (m mention, ok bool) {
 		m.Offset, ok = ParseHex(number)
 		return m, ok
 	}
-	if match := sanitizerFrame.FindStringSubmatch(line); match != nil {
+	if match := sanitizerFrame().FindStringSubmatch(line); match != nil {
 		// A sanitizer has stepped back from each return address already.
 		m = mention{path: match[1], buildID: parseBuildID(match[3])}
 		m.Offset, ok = ParseHex(match[2])
 		before, _, _ := strings.Cut(line, match[0])
-		return m, ok && !sourcePosition.MatchString(before)
+		return m, ok && !sourcePosition().MatchString(before)
 	}
-	if match := kernelFrame.FindStringSubmatch(line); match != nil {
+	if match := kernelFrame().FindStringSubmatch(line); match != nil {
 		m = mention{Spec: Spec{Name: match[1], Module: match[4]}, buildID: parseBuildID(match[5])}
 		m.Offset, ok = ParseHex(match[2])
 		m.Size, _ = ParseHex(match[3])
 		// No call returns to a function's start. arm64 marks the instruction of a nested exception.
-		m.isCall = m.Offset > 0 && !kernelFault.MatchString(line) && !strings.Contains(line, " (P)")
+		m.isCall = m.Offset > 0 && !kernelFault().MatchString(line) && !strings.Contains(line, " (P)")
 		return m, ok
 	}
 	return m, false

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -39,10 +38,10 @@ type source struct {
 }
 
 var (
-	mappingLine = regexp.MustCompile(`^(\w+)-(\w+)\s+[-rwxps]{4}\s+(\w+)\s+\w+:\w+\s+\d+(?:\s+(.*))?$`)
+	mappingLine = lazily(`^(\w+)-(\w+)\s+[-rwxps]{4}\s+(\w+)\s+\w+:\w+\s+\d+(?:\s+(.*))?$`)
 	// smapsLine is one of the lines that /proc/PID/smaps has after each mapping.
-	smapsLine = regexp.MustCompile(`^\w+:(\s|$)`)
-	livePath  = regexp.MustCompile(`^/proc/\d+/`)
+	smapsLine = lazily(`^\w+:(\s|$)`)
+	livePath  = lazily(`^/proc/\d+/`)
 )
 
 // ReadProcess reads the maps file at path. Each of files is read in place of a mapped file of its name.
@@ -57,7 +56,7 @@ func ReadProcess(path string, files []string, modules *Modules) (*Process, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if dir := livePath.FindString(path); dir != "" {
+	if dir := livePath().FindString(path); dir != "" {
 		p.root = dir + "root"
 	}
 	for _, file := range files {
@@ -81,7 +80,7 @@ func parseMaps(in io.Reader) (mappings []mapping, err error) {
 	for line := range linesOf(string(data)) {
 		number++
 		line = strings.TrimFunc(line, isPadding)
-		if line == "" || line[0] == '#' || smapsLine.MatchString(line) {
+		if line == "" || line[0] == '#' || smapsLine().MatchString(line) {
 			continue
 		}
 		if strings.Contains(line, "\x00") {
@@ -108,7 +107,7 @@ func parseMaps(in io.Reader) (mappings []mapping, err error) {
 }
 
 func parseMapping(line string) (m mapping, ok bool) {
-	fields := mappingLine.FindStringSubmatch(line)
+	fields := mappingLine().FindStringSubmatch(line)
 	if fields == nil {
 		return m, false
 	}

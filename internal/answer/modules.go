@@ -3,7 +3,6 @@ package answer
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync/atomic"
 
@@ -102,7 +101,7 @@ func (ms *Modules) Close() {
 }
 
 // variantSuffix is what a file's name may have beyond the name under which it is loaded.
-var variantSuffix = regexp.MustCompile(`^(\.[0-9]+)*(\.(debug|dbg|sym|unstripped))?(\.(xz|zst|gz))?$`)
+var variantSuffix = lazily(`^(\.[0-9]+)*(\.(debug|dbg|sym|unstripped))?(\.(xz|zst|gz))?$`)
 
 // standIn returns which of files stands for the one that a process loaded from path, or "".
 // The same path is best, then the same name, then that name with a version or ".debug".
@@ -117,7 +116,7 @@ func standIn(files []string, path string) string {
 			rank = 3
 		case hasName && rest == "":
 			rank = 2
-		case hasName && variantSuffix.MatchString(rest):
+		case hasName && variantSuffix().MatchString(rest):
 			rank = 1
 		}
 		if rank > bestRank {

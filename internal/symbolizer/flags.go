@@ -60,7 +60,8 @@ var refusedFlags = map[string]string{
 }
 
 func parseFlags(tool Tool, args []string) (*options, error) {
-	o := &options{tool: tool, flags: pflag.NewFlagSet(string(tool), pflag.ContinueOnError), functions: namesNone, style: styleGNU}
+	o := &options{tool: tool, functions: namesNone, style: styleGNU}
+	o.flags = pflag.NewFlagSet(string(tool), pflag.ContinueOnError)
 	o.flags.SortFlags = false
 	o.flags.SetOutput(io.Discard)
 	o.flags.BoolVarP(&o.addresses, "addresses", "a", false, "print each address before its answer")

@@ -148,7 +148,8 @@ func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) err
 }
 
 // appendCode appends the frames that the flags ask for, and to d, unless it is nil, their starts.
-func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Address, d *details, inlines bool) ([]loader.Frame, error) {
+func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Address, d *details,
+	inlines bool) ([]loader.Frame, error) {
 	all, err := appendFrames(f, dst, &at)
 	if errors.Is(err, loader.ErrNotFound) {
 		all, err = dst, nil
@@ -156,42 +157,44 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 	if err != nil {
 		return dst, err
 	}
-	frames := all[len(dst):]
-	// The outermost function goes by its symbol, which tells its parts and clones apart. Without
-	// inlined calls, that name goes with the innermost position, except in GNU's style.
+	// Without inlined calls, the symbol's name goes with the innermost position, except in GNU's style.
 	var symbol loader.Symbol
-	if s.functions == namesLinkage && (inlines || s.style != styleGNU || len(frames) <= 1) {
-		if symbol, err = symbolAt(f, at); err != nil {
-			return dst, err
-		}
+	if s.functions == namesLinkage && (inlines || s.style != styleGNU || len(all) <= len(dst)+1) {
+		symbol, err = outermostSymbol(f, at, all[len(dst):])
 	}
-	// A label reaches to the next symbol, over any function whose own was stripped.
-	if symbol.Size == 0 && (len(frames) == 0 || frames[0].Entry != loader.Entry{} && symbol.Address != frames[len(frames)-1].Start) {
-		symbol = loader.Symbol{}
-	}
-	if len(frames) == 0 {
-		if symbol.Name == "" {
-			return dst, nil
-		}
+	switch {
+	case err != nil, len(all) == len(dst) && symbol.Name == "":
+		return dst, err
+	case len(all) == len(dst): // data
 		all = append(dst, loader.Frame{File: symbol.File})
-		frames = all[len(dst):]
+	case !inlines:
+		all = all[:len(dst)+1]
 	}
-	if !inlines {
-		frames = frames[:1]
-	}
-	for i := range frames {
-		if err := s.describe(&frames[i], d); err != nil {
+	for i := len(dst); i < len(all); i++ {
+		if err := s.describe(&all[i], d); err != nil {
 			return dst, err
 		}
 	}
-	if symbol.Name != "" {
-		s.setName(&frames[len(frames)-1], symbol.Name)
-		if d != nil {
-			last := &d.starts[len(d.starts)-1]
-			last.address, last.hasAddress = symbol.Address.Offset, true
-		}
+	if symbol.Name == "" {
+		return all, nil
 	}
-	return all[:len(dst)+len(frames)], nil
+	s.setName(&all[len(all)-1], symbol.Name)
+	if d != nil {
+		last := &d.starts[len(d.starts)-1]
+		last.address, last.hasAddress = symbol.Address.Offset, true
+	}
+	return all, nil
+}
+
+// outermostSymbol returns the symbol by which the last of frames goes, or the zero Symbol.
+// Unlike a linkage name, it tells the parts and clones of a function apart.
+func outermostSymbol(f *loader.File, at loader.Address, frames []loader.Frame) (loader.Symbol, error) {
+	symbol, err := symbolAt(f, at)
+	// A label reaches to the next symbol, over any function whose own was stripped.
+	if symbol.Size == 0 && (len(frames) == 0 || symbol.Address != frames[len(frames)-1].Start) {
+		return loader.Symbol{}, err
+	}
+	return symbol, err
 }
 
 // describe gives a frame the name and the path to print, and appends its start to d.
