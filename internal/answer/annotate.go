@@ -116,6 +116,7 @@ func (a *annotator) parse(line Input) (r Request[reportLine]) {
 	name := fileName{m.path, m.Module, m.buildID}
 	c, ok := a.choices[name]
 	if !ok {
+		name = fileName{strings.Clone(m.path), strings.Clone(m.Module), m.buildID} // not the whole batch
 		c = a.choose(name)
 		a.choices[name] = c
 	}
