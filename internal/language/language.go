@@ -61,13 +61,18 @@ func Of(u *program.Unit) Code {
 
 // OfRoot returns the language that a unit's root names.
 func OfRoot(root program.Entry) Code {
-	const mipsAssembler = 0x8001
-	table := byCode[:]
-	number, ok := root.Constant(dwarf.AttrLanguage)
-	if !ok {
-		table = byName[:]
-		number, _ = root.Constant(attrLanguageName)
+	if number, ok := root.Constant(dwarf.AttrLanguage); ok {
+		return OfCode(number)
 	}
+	number, _ := root.Constant(attrLanguageName)
+	return find(byName[:], number)
+}
+
+// OfCode returns the language of a DW_LANG constant.
+func OfCode(number uint64) Code { return find(byCode[:], number) }
+
+func find(table []Code, number uint64) Code {
+	const mipsAssembler = 0x8001
 	switch {
 	case number == 0:
 		return 0
