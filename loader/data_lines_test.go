@@ -70,7 +70,7 @@ func checkSeekInCode(t *testing.T, f *loader.File, file string, samples uint64) 
 	t.Helper()
 	e, err := elf.Open(file)
 	if err != nil {
-		t.Skip("it is compressed whole")
+		return // an archive, or compressed whole
 	}
 	defer e.Close()
 	found := 0
@@ -231,6 +231,16 @@ func TestARangeWithoutRowsHidesNoUnit(t *testing.T) {
 	p := buildUnits(unit(0x1000, 0x1030, "a.c", sequenceOf(1, 1, 0x1000, 0x1010), sequenceOf(1, 2, 0x1020, 0x1030)),
 		unit(0x1010, 0x1020, "b.c", sequenceOf(1, 3, 0x1010, 0x1020)))
 	checkSeeks(t, p.ELF(), map[uint64]string{0x100f: "/src/a.c:1", 0x1010: "/src/b.c:3", 0x1020: "/src/a.c:2"})
+}
+
+func TestAnEmptyUnitHidesNoOther(t *testing.T) {
+	lines := &dt.LineTable{Files: []dt.File{{Name: "a.c"}}, Rows: sequenceOf(1, 7, 0x1000, 0x1008)}
+	p := buildUnits(dt.Unit{Version: 4, Root: coveringRoot(0x1000, 0x1008), Lines: lines})
+	for nulls := range 3 {
+		empty := new(dt.Buf).Unit(func(b *dt.Buf) { b.U16(4).U32(0).U8(8).U8(make([]byte, nulls)...) })
+		info := slices.Concat(empty.Bytes, p.Section(".debug_info"))
+		checkSeeks(t, p.ELF().With(".debug_info", info), map[uint64]string{0x1000: "/src/a.c:7"})
+	}
 }
 
 func TestADamagedTableIsPassedOn(t *testing.T) {

@@ -166,12 +166,6 @@ func (ul *unitLinker) patchReference(v *die.Value, dst []byte) error {
 	if err != nil {
 		return err
 	}
-	if v.Class == die.ClassSignature { // each copy of a type unit leads to the one that is kept
-		if to, err = ul.program.TypeUnit(v.Uint); err != nil {
-			return err
-		}
-		off = to.Offset + to.TypeOffset
-	}
 	// debug/dwarf ignores DW_AT_signature, and takes a stub for an empty struct.
 	if v.Attr == dwarf.AttrType && v.Class != die.ClassSignature && ul.hasTypeUnits {
 		target, err := to.EntryAt(off)

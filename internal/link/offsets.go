@@ -58,17 +58,7 @@ func (o *Offsets) end(i int) uint64 {
 func (o *Offsets) at(u *program.Unit, off uint64) (uint64, error) {
 	i, ok := o.index[u]
 	if !ok {
-		e, err := u.EntryAt(off)
-		if err != nil {
-			return 0, err
-		}
-		if e, err = e.Canonical(); err != nil {
-			return 0, err
-		}
-		if i, ok = o.index[e.Unit]; !ok {
-			return 0, e.Errorf("the entry is in a split unit that no skeleton names")
-		}
-		u, off = e.Unit, e.Offset
+		return 0, u.Section.Errorf(off, "the entry is in a repeated type unit, or in a split unit that no skeleton names")
 	}
 	if off == u.First {
 		return o.starts[i] + headerSize(u), nil

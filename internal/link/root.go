@@ -1,6 +1,7 @@
 package link
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"encoding/binary"
 	"slices"
@@ -20,14 +21,10 @@ func (w *entryWriter) rewriteRoot() error {
 		return err
 	}
 	required := isCompacted(u) || split != nil || w.isFalseSkeleton
-	if !required && !w.hasNewRanges {
-		return nil
-	}
 	if !root.Valid() {
-		if u.First-u.Offset < headerSize(u) && u.First == u.End {
-			return u.Section.Errorf(u.Offset, "the split unit is empty")
-		}
-		clear(w.out[headerSize(u):])
+		return w.fillEmptyUnit()
+	}
+	if !required && !w.hasNewRanges {
 		return nil
 	}
 	if err := w.begin(); err != nil {
@@ -59,6 +56,24 @@ func (w *entryWriter) rewriteRoot() error {
 	if !w.write(root, tag, start) && required {
 		return root.Errorf("the root has no room for the attributes that it needs in one Data")
 	}
+	return nil
+}
+
+// fillEmptyUnit gives a root to a unit that has only null entries. Reader.SeekPC gives up there.
+func (w *entryWriter) fillEmptyUnit() error {
+	u, start := w.unit, headerSize(w.unit)
+	if uint64(len(w.out)) < start {
+		return u.Section.Errorf(u.Offset, "the split unit is empty")
+	}
+	if isCompacted(u) {
+		clear(w.out[start:])
+	}
+	if entries := w.out[start:]; len(entries) == 0 || len(bytes.TrimLeft(entries, "\x00")) > 0 {
+		return nil
+	}
+	w.table = new(linkedTable)
+	code := w.table.add(append(appendAbbrevHead(nil, dwarf.TagPartialUnit, false), 0, 0))
+	w.patches = append(w.patches, patch{w.start + start, []byte{byte(code)}})
 	return nil
 }
 
