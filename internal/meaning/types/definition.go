@@ -10,13 +10,16 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // definitions is what the program knows of a type that one unit only declares. It is shared.
 type definitions struct {
 	first program.Key // zero if there is none
 	size  int64       // Unknown unless they agree on it
-	alike bool        // whether they agree on their members too
+	// damage is why some unit could not be searched. It costs only a definition that lies there.
+	damage error
+	alike  bool // whether they agree on their members too
 }
 
 type declarationKey struct {
@@ -58,9 +61,11 @@ func (r *Reader) findDefinitions(declaration program.Entry, key declarationKey) 
 	own, err := naming.Own(declaration)
 	r.Fail(err)
 	candidates, err := r.model.find(r.meter, string(own))
-	r.Fail(err)
+	if work.IsTransient(err) {
+		r.Fail(err)
+	}
 
-	found := &definitions{size: Unknown, alike: true}
+	found := &definitions{size: Unknown, alike: true, damage: err}
 	var first []byte
 	var matched string // spares putting each copy's name in normal form
 	for e := range r.inUnits(candidates) {
@@ -158,7 +163,12 @@ func (r *Reader) Definition(t program.Entry) program.Entry {
 	return r.Check(found.first.Unit.EntryAt(found.first.Offset))
 }
 
-// IsDefinedElsewhere reports whether any unit defines a type that is declared.
+// IsDefinedElsewhere reports whether any unit defines a type that is declared. If damage
+// hides the answer, that is an error.
 func (r *Reader) IsDefinedElsewhere(declaration program.Entry) bool {
-	return r.definitionsOf(declaration).first.Unit != nil
+	found := r.definitionsOf(declaration)
+	if found.first.Unit == nil {
+		r.Fail(found.damage)
+	}
+	return found.first.Unit != nil
 }

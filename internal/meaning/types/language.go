@@ -151,3 +151,6 @@ func (r *Reader) compilerOf(u *program.Unit) compiler {
 	}
 	return otherCompiler
 }
+
+// IsGCC reports whether a unit says that GCC wrote it.
+func (r *Reader) IsGCC(u *program.Unit) bool { return r.compilerOf(u) == gcc }

@@ -147,6 +147,16 @@ func TestPathsAndOffsetsInCAndCxx(t *testing.T) {
 	}
 }
 
+// The kernel puts flexible arrays in unions, even ahead of other members.
+func TestFlexibleArrayInAUnion(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -c a.c", map[string]string{"a.c": `
+		#define EITHER union { int word; struct { struct {} none; char bytes[]; }; }
+		struct middle { EITHER; int after; } middle; struct end { int before; EITHER; } end;`}, "gcc")
+	open(t, dir+"/a.o").expect(map[string]string{
+		"middle+1": "word@0 bytes[1]@1", "middle+4": "after@4", "middle+8": "error: past the type", "end+9": "bytes[5]@9",
+	})
+}
+
 func TestPathsInFortran(t *testing.T) {
 	dir := testenv.Build(t, "gfortran -g -c a.f90", map[string]string{"a.f90": `module shapes
 		type grid

@@ -20,7 +20,8 @@ func (r *Reader) AtOffset(m *work.Meter, t program.Entry, offset int64) ([]Membe
 	s := search{builder: r.builder(m), offset: offset}
 	whole := s.whole(t)
 	s.open(&whole)
-	if 0 <= offset && offset < math.MaxInt64/16 {
+	opaque := whole.Size == types.Unknown && !whole.Inner.Valid() && len(s.dimensionsLeft(whole)) == 0
+	if 0 <= offset && offset < math.MaxInt64/16 && (!opaque || offset == 0) {
 		s.descend(whole, trail{}, Hole{Type: whole.TypeName, Offset: offset})
 	}
 	s.shortenPaths(whole)
@@ -100,13 +101,18 @@ func byEnd(a, b *Member) int { return cmp.Compare(a.BitOffset+a.BitSize, b.BitOf
 
 func isFlexible(m *Member) bool { return m.Size == 0 && len(m.Dimensions) > 0 && m.Dimensions[0].Open }
 
-// holds reports whether the byte is in m, or in a flexible array at its end.
+// endsOpen reports whether m is a flexible array, or an anonymous member with one in it.
+func endsOpen(m *Member) bool {
+	return isFlexible(m) || m.Name == "" && slices.ContainsFunc(m.parts(nil), endsOpen)
+}
+
+// reaches reports whether m starts in the byte or before it.
+func (s *search) reaches(m *Member) bool {
+	return m.BitOffset != types.Unknown && m.BitOffset < 8*s.offset+8
+}
+
 func (s *search) holds(m *Member) bool {
-	if m.BitOffset == types.Unknown || m.BitOffset >= 8*s.offset+8 {
-		return false
-	}
-	return m.BitSize > 0 && 8*s.offset < m.BitOffset+m.BitSize || isFlexible(m) ||
-		m.Name == "" && slices.ContainsFunc(m.parts(nil), s.holds)
+	return s.reaches(m) && m.BitSize > 0 && 8*s.offset < m.BitOffset+m.BitSize
 }
 
 // descend finds the innermost parts of m that hold the byte. around has the nearest members outside m.
@@ -198,10 +204,14 @@ func (s *search) neighbours(body *Body, at trail, around Hole) Hole {
 }
 
 func (s *search) intoBody(body *Body, at trail, around Hole) {
+	last := int64(0)
+	for i := range body.Members {
+		last = max(last, body.Members[i].BitOffset)
+	}
 	for i := range body.Members {
 		m := &body.Members[i]
-		// A member holds its first byte, whatever its size.
-		if s.holds(m) || m.BitOffset == 8*s.offset && m.BitSize == types.Unknown {
+		first := m.BitOffset == 8*s.offset && m.BitSize == types.Unknown // it holds that byte, whatever its size
+		if s.holds(m) || first || m.BitOffset == last && s.reaches(m) && endsOpen(m) {
 			s.descend(*m, at.to(m), around)
 		}
 	}
@@ -222,6 +232,7 @@ func (s *search) shortenPaths(whole Member) {
 		if short == m.Path || short == "" || s.Err() != nil {
 			continue
 		}
+		s.Spend(int64(s.members) * memberCost) // a walk may look at each
 		same, miss := s.walk(whole, "", inside(short))
 		if errors.Is(s.Err(), errAmbiguous) {
 			s.Reset()
