@@ -43,11 +43,12 @@ const (
 	// ImplicitPointer is a pointer that was optimised away. It pointed Offset bytes into Target,
 	// which is zero if the file does not say.
 	ImplicitPointer = LocationKind(locations.ImplicitPointer)
-	// Computed is any other Expression, which has to be evaluated.
+	// Computed is any other Expression, which only [Location.Read] makes sense of.
 	Computed = LocationKind(locations.Computed)
 )
 
 // A Location says where a value is. The fields that its Kind does not name are zero.
+// [Location.Read] gets the value, whatever the Kind. Like an [Entry], it keeps its File's memory alive.
 type Location struct {
 	Kind LocationKind
 	// IsValue says that there is nothing to read: what Kind calls an address in memory is the value itself.

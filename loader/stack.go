@@ -53,9 +53,6 @@ type StackFrame struct {
 	Caller *StackFrame
 }
 
-// maxStackFrames is as many as fit in a stack of 8 MiB at 32 bytes each.
-const maxStackFrames = 1 << 18
-
 // Backtrace unwinds the stack of a thread that stopped at pc, innermost frame first. It follows
 // [File.Unwind] and the machine's calling convention, through signal handlers too. In a caller, a
 // register that the callee did not save is [ErrUnavailable].
@@ -71,10 +68,6 @@ func Backtrace(m Machine, pc uint64, locate func(addr uint64) (*File, Address, e
 	frame := &StackFrame{Machine: m, PC: pc}
 	var stack []*StackFrame
 	for frame != nil {
-		if len(stack) == maxStackFrames {
-			stack[len(stack)-1].Caller = nil
-			return stack, fmt.Errorf("the stack is %w: it has more than %d frames", ErrTooLarge, maxStackFrames)
-		}
 		stack = append(stack, frame)
 		if err := w.step(frame); err != nil {
 			return stack, public(err)
@@ -87,6 +80,7 @@ func Backtrace(m Machine, pc uint64, locate func(addr uint64) (*File, Address, e
 // A walker carries what one frame says about the next.
 type walker struct {
 	locate func(addr uint64) (*File, Address, error)
+	meter  *work.Meter // of the first frame's file
 	row    unwind.Cursor
 	seen   map[[2]uint64]bool // each CFA with its PC
 	called bool               // the next frame's PC is a return address
@@ -101,6 +95,12 @@ func (w *walker) step(frame *StackFrame) error {
 	rules := unwind.Frame{Cursor: &w.row, Machine: frame.Machine, Bias: frame.Bias, Steps: new(evaluate.Steps)}
 	caller, err := rules.Caller()
 	if caller == nil || caller.Return == 0 && !frame.Signal { // a signal may have come from a jump to 0
+		return err
+	}
+	if w.meter == nil {
+		w.meter = frame.File.placed.Meter(frame.File.ctx)
+	}
+	if err := w.meter.Spend(rules.Steps.Cost()+caller.Cost(), "stack frames"); err != nil {
 		return err
 	}
 	identity := [2]uint64{caller.CFA, frame.PC}
@@ -119,6 +119,9 @@ func (w *walker) find(frame *StackFrame) error {
 		back = 1
 	}
 	f, at, err := w.locateCode(frame, back)
+	if err == nil && f == nil {
+		err = fmt.Errorf("file at address %#x: %w", frame.PC, ErrNotFound)
+	}
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func printUnwindRow(w *text.Writer, row *loader.UnwindRow) {
 	}
 	returnIsSaved := false
 	for _, rule := range row.Registers {
-		w.Printf("  %s = %v", cmp.Or(rule.RegisterName, fmt.Sprint("register ", rule.Register)), rule)
+		w.Printf("  %s = %v", registerName(rule.Register, rule.RegisterName), rule)
 		if rule.Register == row.ReturnAddress {
 			w.Printf(" (%s)", returnAddress)
 			returnIsSaved = true
@@ -50,8 +50,12 @@ func printUnwindRow(w *text.Writer, row *loader.UnwindRow) {
 		w.Byte('\n')
 	}
 	if !returnIsSaved {
-		w.Printf("  the %s is still in register %d\n", returnAddress, row.ReturnAddress)
+		w.Printf("  the %s is still in %s\n", returnAddress, registerName(row.ReturnAddress, row.ReturnAddressName))
 	}
+}
+
+func registerName(number uint64, name string) string {
+	return cmp.Or(name, fmt.Sprint("register ", number))
 }
 
 func recordUnwindRow(w *text.Writer, at loader.Address, row *loader.UnwindRow) {

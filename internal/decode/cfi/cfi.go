@@ -85,10 +85,8 @@ type Table struct {
 // NewTable returns the table in a relocated section that is loaded at address. With eh it
 // has the format of .eh_frame.
 func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHeader) *Table {
-	t := &Table{section: section, address: address, eh: eh, machine: file.Machine, addrSize: 4, cies: map[uint64]*CIE{}}
-	if file.Class == elf.ELFCLASS64 {
-		t.addrSize = 8
-	}
+	t := &Table{section: section, address: address, eh: eh, machine: file.Machine, addrSize: addressSize(file)}
+	t.cies = map[uint64]*CIE{}
 	// A CIE may follow its FDEs. Taking only those that start a record also keeps them from overlapping.
 	var s State
 	for r, err := range t.Records() {
@@ -242,6 +240,12 @@ func (t *Table) FDE(r Record) (FDE, error) {
 		}
 	}
 	return fde, c.Err()
+}
+
+// SameInstructions reports whether two entries run the same bytes.
+func (fde *FDE) SameInstructions(other *FDE) bool {
+	same := func(a, b wire.Cursor) bool { return bytes.Equal(a.Bytes(a.Len()), b.Bytes(b.Len())) }
+	return same(fde.body, other.body) && same(fde.CIE.body, other.CIE.body)
 }
 
 // The high bits of a DW_EH_PE encoding. The bases left out, of the text and of the data,

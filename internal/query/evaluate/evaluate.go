@@ -72,6 +72,9 @@ func (s *Steps) Enter(errorf func(string, ...any) error) error {
 	return nil
 }
 
+// Cost returns what the operations so far count for on a work.Meter.
+func (s *Steps) Cost() int64 { return work.EntryCost * int64(s.taken) }
+
 // Leave undoes Enter.
 func (s *Steps) Leave() { s.depth-- }
 
@@ -248,7 +251,9 @@ func rearrange(s *stack, op *expr.Op) bool {
 // compute takes op's operands off the stack, and returns its result.
 func (e *Expression) compute(s *stack, op *expr.Op) (Value, error) {
 	if n, ok := op.Literal(); ok {
-		return e.Generic(n), nil
+		v := e.Generic(n)
+		v.literal = v.Uint64() == n && !v.topBit()
+		return v, nil
 	}
 	if number, offset, ok := op.BaseRegister(); ok {
 		base, err := e.register(number, e.generic())
@@ -266,6 +271,9 @@ func (e *Expression) compute(s *stack, op *expr.Op) (Value, error) {
 	case expr.OpDeref:
 		return e.load(s, uint64(e.Encoding.AddrSize), e.generic())
 	case expr.OpDerefSize:
+		if size := op.Args[0]; size > e.generic().Size { // Clang reads a spilled vector register so
+			return e.load(s, size, Type{Unsigned, size})
+		}
 		return e.load(s, op.Args[0], e.generic())
 	case expr.OpPlusUconst:
 		v := s.pop()

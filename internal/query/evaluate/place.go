@@ -121,9 +121,9 @@ func (e *Expression) source(p *piece, bits uint64, isFloat bool) (data []byte, f
 	case inBlock:
 		data = p.block
 	case onStack:
-		// A piece may be wider than the stack. The high bits are certain only if the top one is clear.
+		// A piece may be wider than the stack. Only a type or a literal tells its high bits.
 		v := p.value
-		if v.isInteger() && (v.Class != Generic || !v.topBit()) && p.bitSize <= 8*maxValueSize {
+		if v.isInteger() && (v.Class != Generic || v.literal) && p.bitSize <= 8*maxValueSize {
 			v = Integer(Type{v.Class, max(v.Size, (p.bitSize+7)/8)}, v.integer())
 		}
 		data = v.Bytes(e.BigEndian)

@@ -46,6 +46,8 @@ func (t Type) isFloat() bool { return t.Class == Float && (t.Size == 4 || t.Size
 type Value struct {
 	Type
 	bits *big.Int // not negative, and never changed
+	// literal says that the expression spelled it out, so the width of the stack has cut nothing off.
+	literal bool
 }
 
 var one = big.NewInt(1)
@@ -54,7 +56,7 @@ var one = big.NewInt(1)
 func Integer(t Type, n *big.Int) Value {
 	mask := new(big.Int).Lsh(one, t.width())
 	mask.Sub(mask, one)
-	return Value{t, mask.And(n, mask)}
+	return Value{Type: t, bits: mask.And(n, mask)}
 }
 
 // Number returns the value whose bits are n.

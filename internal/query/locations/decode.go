@@ -52,7 +52,7 @@ func (a *attribute) decode(c code) (l Location, err error) {
 }
 
 // attach puts the raw expression beside what was made of it.
-func (a *attribute) attach(l *Location, c code) error {
+func (a *attribute) attach(l *Location, c code) (err error) {
 	l.source = a.source(c)
 	if len(c.bytes) == 0 {
 		return nil
@@ -62,7 +62,10 @@ func (a *attribute) attach(l *Location, c code) error {
 		Encoding: u.Encoding, BigEndian: u.Section.BigEndian, Registers: registersOf(u), Types: &a.baseTypes,
 	}
 	a.baseTypes = baseTypes{unit: u}
-	l.Expression = a.asStored(c)
+	l.Expression, err = a.asStored(c)
+	if err != nil {
+		return err
+	}
 	a.text, _ = printer.Append(a.text[:0], l.Expression) // the text shows where it could not go on
 	l.Operations = string(a.text)
 	return a.baseTypes.err

@@ -128,6 +128,8 @@ var readings = []struct{ about, typ, code, want string }{
 	{"a product of 128 bits", "wide", "70 00 a8 <wide> 08 40 24 9f", "00000000000000008877665544332211"},
 	{"Clang's mix of types", "int", "73 00 a8 <int> 31 22 9f", "faffffff"},
 	{"a typed dereference", "int", "76 00 a6 04 <int> 9f", "40414243"},
+	{"Clang's wide dereference", "wide", "76 00 94 10 9f", "404142434445464748494a4b4c4d4e4f"},
+	{"a literal in a wide piece", "wide", "37 9f 93 10", "07000000000000000000000000000000"},
 	{"a reinterpretation", "int", "a5 11 <double> a9 00 08 20 25 9f", "0000f83f"},
 
 	{"pieces", "int", "50 93 01 76 00 93 02 35 9f 93 01", "88404105"},
@@ -161,7 +163,7 @@ func TestReadFails(t *testing.T) {
 		{"an entry value without a caller", "int", "a3 01 55 9f", loader.ErrUnavailable},
 		{"the CFA without a rule", "int", "9c", loader.ErrUnavailable},
 		{"an implicit pointer", "int", "a0 <three>000000 00", loader.ErrUnavailable},
-		{"an extension whose sign is not known", "wide", "73 00 9f", loader.ErrUnavailable},
+		{"more bits than the stack has", "wide", "70 00 9f", loader.ErrUnavailable},
 		{"a division whose sign is not known", "int", "73 00 a8 <unsigned> 32 1b 9f", loader.ErrUnavailable},
 		{"division by zero", "int", "31 30 1b 9f", loader.ErrUnavailable},
 		{"an unknown operation", "int", "e5", loader.ErrUnavailable},

@@ -18,9 +18,9 @@ type slot struct {
 }
 
 // base returns where the section that the address counts from was placed, and false if it counts from none.
-func (s slot) base() (uint64, bool) {
-	index := s.section.Target(s.offset)
-	return s.section.File.SectionAddress(index), index != 0
+func (s slot) base() (uint64, bool, error) {
+	index, err := s.section.SectionOfAddress(s.offset)
+	return s.section.File.SectionAddress(index), index != 0, err
 }
 
 // operand returns the address of DW_OP_addr, or what an index stands for. It returns false in a
@@ -52,29 +52,32 @@ func (a *attribute) static(s slot) (Location, error) {
 		}
 		return Location{Kind: Static, Address: Address{Offset: s.value}, placed: s.value}, nil
 	}
-	base, ok := s.base()
+	base, ok, err := s.base()
 	section, _ := a.space.Unplace(base)
 	if !ok || section == "" { // another file defines the symbol, or it is a common one
-		return Location{Kind: Computed}, nil
+		return Location{Kind: Computed}, err
 	}
 	offset := (s.value - base) & a.holder.Unit.MaxAddress()
 	return Location{Kind: Static, Address: Address{section, offset}, placed: s.value}, nil
 }
 
 // asStored returns a copy of c in which addresses count from their sections, as in the file.
-func (a *attribute) asStored(c code) []byte {
+func (a *attribute) asStored(c code) ([]byte, error) {
 	u, stored := a.holder.Unit, bytes.Clone(c.bytes)
 	if !a.section.File.Relocatable() {
-		return stored
+		return stored, nil
 	}
 	for r := readerOf(u, c.bytes); r.Next(); {
 		if r.Code == expr.OpAddr {
-			base, _ := slot{section: a.section, offset: c.offset + r.Offset + 1}.base()
+			base, _, err := slot{section: a.section, offset: c.offset + r.Offset + 1}.base()
+			if err != nil {
+				return nil, err
+			}
 			address := evaluate.Number(evaluate.Type{Size: uint64(u.AddrSize)}, r.Args[0]-base)
 			copy(stored[r.Offset+1:], address.Bytes(u.Section.BigEndian))
 		}
 	}
-	return stored
+	return stored, nil
 }
 
 // threadLocal returns the location of an offset in the module's thread-local storage.

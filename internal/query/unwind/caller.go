@@ -118,8 +118,14 @@ func (c *Caller) notSaved(number uint64) error {
 	return evaluate.Unavailable("the function that was called did not save %s", c.table.RegisterName(number))
 }
 
-// maxRegisters bounds those that a Caller carries along. No machine preserves half as many.
-const maxRegisters = 160
+// Cost returns about how much memory a frame with these registers takes.
+func (c *Caller) Cost() int64 {
+	const frame, register = 256, 64
+	return frame + register*int64(len(c.registers))
+}
+
+// maxRegisters bounds those that a Caller carries along. No machine saves half as many.
+const maxRegisters = 256
 
 // Caller returns the frame above, or nil if the row says that there is none.
 func (f *Frame) Caller() (*Caller, error) {

@@ -7,11 +7,11 @@ package unwind
 
 import (
 	"cmp"
-	"debug/elf"
 	"fmt"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -63,8 +63,8 @@ func (x *Index) Warm(module *space.Module) *Table {
 
 func readTable(m *work.Meter, module *space.Module) (*Table, error) {
 	t := &Table{Module: module, Registers: module.Debug.Registers()}
-	for _, section := range []*object.Section{module.File.Section(".eh_frame"), module.Debug.Section(".debug_frame")} {
-		err := t.add(m, section)
+	for _, add := range []func(*work.Meter) error{t.addLoaded, t.addDebug} {
+		err := add(m)
 		if work.IsTransient(err) {
 			return nil, err
 		}
@@ -85,44 +85,104 @@ func readTable(m *work.Meter, module *space.Module) (*Table, error) {
 	return t, nil
 }
 
-func (t *Table) add(m *work.Meter, section *object.Section) (damage error) {
-	if len(section.Pieces) == 0 {
-		return nil
-	}
-	contents, err := section.Load()
-	if err != nil {
+// addLoaded adds .eh_frame, from which the linker has taken the entries of dropped code.
+func (t *Table) addLoaded(m *work.Meter) error {
+	contents, address, err := loadedFrames(t.File)
+	if contents == nil || err != nil {
 		return err
 	}
-	file := section.File
-	address := file.SectionAddress(section.Pieces[0].Index)
-	table := cfi.NewTable(contents, address, section.Name == ".eh_frame", &file.ELF.FileHeader)
-	isGo := slices.ContainsFunc(file.ELF.Sections, func(s *elf.Section) bool { return s.Name == ".go.buildinfo" })
-	if isGo && section.Name == ".debug_frame" {
-		t.goFrames = table
-	}
-	for record, err := range table.Records() {
-		if err == nil && record.Kind == cfi.KindFDE {
-			err = t.addEntry(m, table, record)
-		}
-		if work.IsTransient(err) {
-			return err
-		}
-		damage = cmp.Or(damage, err)
-	}
-	return damage
+	section := cfi.NewTable(contents, address, true, &t.File.ELF.FileHeader)
+	return t.add(m, section, func(r program.Range) (bool, error) { return t.MayBeCode(r.Low), nil })
 }
 
-func (t *Table) addEntry(m *work.Meter, section *cfi.Table, record cfi.Record) error {
-	fde, err := section.FDE(record)
+// loadedFrames returns .eh_frame, or nil, also from a file that has lost its section headers.
+func loadedFrames(file *object.File) (contents *wire.Section, address uint64, err error) {
+	if len(file.ELF.Sections) > 0 {
+		section := file.Section(".eh_frame")
+		if len(section.Pieces) == 0 {
+			return nil, 0, nil
+		}
+		contents, err = section.Load()
+		return contents, file.SectionAddress(section.Pieces[0].Index), err
+	}
+	header, address, err := file.FrameHeader()
+	if header == nil || err != nil {
+		return nil, 0, err
+	}
+	address, lastFDE, err := cfi.ReadHeader(header, address, &file.ELF.FileHeader)
+	if err != nil {
+		return nil, 0, err
+	}
+	contents, err = file.FramesAt(address)
+	if err != nil || lastFDE == 0 {
+		return contents, address, err
+	}
+	// Not every linker ends the section with a terminator.
+	c := contents.At(lastFDE - address)
+	c.Contribution()
+	cut := *contents
+	cut.Data = cut.Data[:c.Pos()]
+	return &cut, address, c.Err()
+}
+
+func (t *Table) addDebug(m *work.Meter) error {
+	contents, err := t.Debug.Section(".debug_frame").Load()
 	if err != nil {
 		return err
 	}
-	covered := program.Range{Low: fde.Start, High: fde.End}
-	live, err := t.KeepsBare(covered)
-	if live {
-		t.entries = append(t.entries, entry{t.CodeRange(covered), section, record.Offset})
+	section := cfi.NewTable(contents, 0, false, &t.Debug.ELF.FileHeader)
+	if t.Debug.ELF.Section(".go.buildinfo") != nil {
+		t.goFrames = section
 	}
-	return work.Graver(err, m.Err())
+	first := len(t.entries)
+	damage := t.add(m, section, t.KeepsBare)
+	return work.Graver(damage, t.dropRivals(first))
+}
+
+// dropRivals is for firmware, where dropped functions lie on the live one at 0. If one has its
+// size too but other rules, nothing says which are right.
+func (t *Table) dropRivals(first int) error {
+	atZero := func(e entry) bool { return e.Low == 0 }
+	var seen *cfi.FDE
+	for _, e := range t.entries[first:] {
+		if !atZero(e) {
+			continue
+		}
+		fde, err := e.section.FDEAt(e.offset)
+		if err != nil {
+			return err
+		}
+		if seen != nil && !seen.SameInstructions(&fde) {
+			t.entries = t.entries[:first+len(slices.DeleteFunc(t.entries[first:], atZero))]
+			return fde.Errorf("the rules of the code at 0 cannot be told from those of dropped code of the same size")
+		}
+		seen = &fde
+	}
+	return nil
+}
+
+func (t *Table) add(m *work.Meter, section *cfi.Table, keeps func(program.Range) (bool, error)) (damage error) {
+	for record, err := range section.Records() {
+		if err == nil && record.Kind != cfi.KindFDE {
+			continue
+		}
+		var fde cfi.FDE
+		if err == nil {
+			fde, err = section.FDE(record)
+		}
+		covered, live := t.CodeRange(program.Range{Low: fde.Start, High: fde.End}), false
+		if err == nil {
+			live, err = keeps(covered)
+		}
+		if live {
+			t.entries = append(t.entries, entry{covered, section, record.Offset})
+		}
+		damage = work.Graver(damage, cmp.Or(m.Err(), err))
+		if work.IsTransient(damage) {
+			break
+		}
+	}
+	return damage
 }
 
 // Empty reports whether the module describes no frame at all.

@@ -2,6 +2,7 @@ package unwind_test
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -139,6 +140,43 @@ func TestRuleOnEntry(t *testing.T) {
 	}
 }
 
+func allRows(t *testing.T, f *loader.File) (rows []string) {
+	for row, err := range f.UnwindRows() {
+		check(t, err)
+		rows = append(rows, describe(row))
+	}
+	return rows
+}
+
+func TestWithoutSectionHeaders(t *testing.T) {
+	const script = "gcc -fuse-ld=bfd a.c -o bfd; gcc -B/usr/lib/llvm-19/bin -fuse-ld=lld -nostdlib -Wl,-e,main a.c -o lld\n" +
+		"for f in bfd lld; do llvm-objcopy-19 --strip-sections $f $f.bare; done"
+	dir := testenv.Build(t, script, map[string]string{"a.c": "int main(void) { return 0; }"}, "gcc", "ld.lld-19", "llvm-objcopy-19")
+	for _, linker := range []string{"/bfd", "/lld"} {
+		if diff := cmp.Diff(allRows(t, open(t, dir+linker)), allRows(t, open(t, dir+linker+".bare"))); diff != "" {
+			t.Errorf("%s: %s", linker, diff)
+		}
+	}
+}
+
+// Firmware has live code at 0, where the linker also puts the entries of what it drops.
+func TestThumbCodeAtZero(t *testing.T) {
+	const script = "clang-19 --target=thumbv7m-none-eabi -g -c a.s\nld.lld-19 --gc-sections -Ttext=0 -e live a.o"
+	function := func(name string, frame, size int) string {
+		return fmt.Sprintf(".section .text.%s,\"ax\"\n.globl %[1]s\n.thumb_func\n%[1]s: .cfi_startproc\n"+
+			"nop\n.cfi_def_cfa_offset %d\n.space %d\n.cfi_endproc\n.size %[1]s, .-%[1]s\n", name, frame, size)
+	}
+	for size, want := range map[int]string{20: "sp+16", 6: "cannot be told"} {
+		source := ".cfi_sections .debug_frame\n" + function("dropped", 8, size) + function("live", 16, 6)
+		dir := testenv.Build(t, script, map[string]string{"a.s": source}, "clang-19", "ld.lld-19")
+		var row loader.UnwindRow
+		err := open(t, dir+"/a.out").Unwind(loader.Address{Offset: 2}, &row)
+		if got := fmt.Sprint(row.CFA, err); !strings.Contains(got, want) {
+			t.Errorf("under dropped code of %d bytes: got %s, want %s", size+2, got, want)
+		}
+	}
+}
+
 // A function is 0x10 bytes at an address, with its instructions.
 type function struct {
 	start        uint64
@@ -266,6 +304,30 @@ func TestBacktraceEnds(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || len(stack) == 0 {
 			t.Errorf("got %d frames and %v; want %q", len(stack), err, want)
 		}
+	}
+}
+
+// An endless thread has the same return address everywhere.
+type endless struct{ thread }
+
+func (endless) ReadMemory(buf []byte, _ uint64) error {
+	copy(buf, binary.LittleEndian.AppendUint64(nil, bias+0x1004))
+	return nil
+}
+
+func TestCancelStackWithoutEnd(t *testing.T) {
+	f := withFrames(t, elf.EM_X86_64, 16, x8664, function{0x1000, nil})
+	ctx, cancel := context.WithCancel(t.Context())
+	frames := 0
+	m := endless{thread{registers: map[uint64]uint64{7: 0x8000}}}
+	_, err := loader.Backtrace(m, bias+0x1004, func(addr uint64) (*loader.File, loader.Address, error) {
+		if frames++; frames == 1000 {
+			cancel()
+		}
+		return mapped(f.WithContext(ctx))(addr)
+	})
+	if !errors.Is(err, context.Canceled) || frames != 1000 {
+		t.Errorf("after %d frames: %v", frames, err)
 	}
 }
 

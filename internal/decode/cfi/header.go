@@ -1,0 +1,35 @@
+package cfi
+
+import (
+	"debug/elf"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// searchEncoding is the only one that linkers give the table of .eh_frame_hdr: four bytes from its start.
+const searchEncoding = 0x3b
+
+// ReadHeader decodes a .eh_frame_hdr that is loaded at address (Linux Standard Base, "Exception
+// Frames"). It returns the address of .eh_frame, and that of its last FDE, or 0 if it does not say.
+func ReadHeader(section *wire.Section, address uint64, file *elf.FileHeader) (frames, lastFDE uint64, err error) {
+	pointers := CIE{table: &Table{address: address}, AddrSize: addressSize(file)}
+	c := section.At(0)
+	if version := c.U8(); version != 1 {
+		c.Failf(0, "unsupported version %d", version)
+	}
+	framesEncoding, countEncoding, tableEncoding := c.U8(), c.U8(), c.U8()
+	frames = pointers.readPointer(&c, framesEncoding, 0).Address
+	count := pointers.readPointer(&c, countEncoding, 0).Address
+	for ; count > 0 && tableEncoding == searchEncoding && c.More(); count-- {
+		c.Skip(4) // the function
+		lastFDE = max(lastFDE, address+uint64(c.Int(4)))
+	}
+	return frames, lastFDE, c.Err()
+}
+
+func addressSize(file *elf.FileHeader) uint8 {
+	if file.Class == elf.ELFCLASS64 {
+		return 8
+	}
+	return 4
+}
