@@ -207,3 +207,22 @@ func ExampleEntry_Variables() {
 	// count is first constant 0
 	// node is first in rcx
 }
+
+func ExampleEntry_VariablesAt() {
+	f, err := loader.Open("../testdata/fixtures/gcc-c-v5-O2/input")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer f.Close()
+
+	copies, err := f.FunctionsNamed("middle") // which is only ever inlined
+	if err != nil {
+		log.Fatal(err)
+	}
+	variables, err := copies[0].Entry.VariablesAt(copies[0].Start)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(variables[0].Name, "arrives", variables[0].Location)
+	// Output: n arrives in rdi
+}

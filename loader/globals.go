@@ -33,7 +33,9 @@ func (f *File) Globals() iter.Seq2[Variable, error] {
 		for u, err := range program.InTurn(f.placed.Meter(f.ctx), units) {
 			var found []locations.Variable
 			if err == nil {
-				found, err = call(f, func(m *work.Meter) ([]locations.Variable, error) { return f.locationIndex().Globals(m, u) })
+				found, err = call(f, func(m *work.Meter) ([]locations.Variable, error) {
+					return f.locationIndex().Globals(m, u)
+				})
 			}
 			damage = work.Graver(damage, err)
 			if work.IsTransient(err) {
@@ -78,7 +80,7 @@ func (f *File) GlobalAt(at Address) (Global, error) {
 			return Global{}, err
 		}
 		if at.Section == "" && (f.placed.Archive || f.placed.Modules[0].File.Relocatable()) {
-			return Global{}, fmt.Errorf("%s: variable at address %v: %w; in an object file give its section too, as in .data+%[2]v",
+			return Global{}, fmt.Errorf("%s: variable at address %v: %w; give its section too, as in .data+%[2]v",
 				f.placed.Name, at, ErrNotFound)
 		}
 		addr, err := f.place(at)

@@ -148,9 +148,10 @@ func (f *File) unwindIndex() *unwind.Index {
 
 func (f *File) location(from *locations.Location) Location {
 	l := Location{
+		Target: f.entry(from.Target), TargetName: from.TargetName,
 		Kind: LocationKind(from.Kind), IsValue: from.IsValue, Start: Address(from.Start), End: Address(from.End),
 		Address: Address(from.Address), Register: from.Register, RegisterName: from.RegisterName, Offset: from.Offset,
-		Value: from.Value, Bytes: from.Bytes, Literal: from.Literal, Target: f.entry(from.Target), TargetName: from.TargetName,
+		Value: from.Value, Bytes: from.Bytes, Literal: from.Literal,
 		Expression: from.Expression, Operations: from.Operations,
 		file: f.base, decoded: from,
 	}

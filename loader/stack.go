@@ -105,7 +105,7 @@ func (w *walker) step(frame *StackFrame) error {
 	}
 	identity := [2]uint64{caller.CFA, frame.PC}
 	if w.seen[identity] {
-		return fmt.Errorf("%s: the stack is damaged: the frame at %#x is its own caller", frame.File.placed.Name, frame.PC)
+		return fmt.Errorf("%s: damaged stack: the frame at %#x is its own caller", frame.File.placed.Name, frame.PC)
 	}
 	w.seen[identity], w.called, w.signed = true, !frame.Signal, w.row.Signed()
 	frame.Caller = &StackFrame{Machine: caller, PC: w.row.Table.CodeAddress(caller.Return)}

@@ -243,7 +243,8 @@ func (s *unwindScratch) convert(to *UnwindRule, from *cfi.Rule) {
 	case cfi.RuleExpression:
 		start := len(s.code)
 		s.code = append(s.code, from.Expression...)
-		s.text = exprtext.Printer{Encoding: c.FDE.CIE.Encoding(), BigEndian: c.FDE.BigEndian(), Registers: c.Table.Registers}
+		s.text = exprtext.Printer{Encoding: c.FDE.CIE.Encoding(), BigEndian: c.FDE.BigEndian()}
+		s.text.Registers = c.Table.Registers
 		to.Kind, to.IsValue, to.Expression, to.text = Computed, !from.InMemory, slices.Clip(s.code[start:]), &s.text
 	default:
 		to.Kind = OptimizedOut

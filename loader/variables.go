@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/locations"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -29,7 +30,8 @@ type Variable struct {
 	// Shadowed says that the name means another variable of the frame here.
 	Shadowed bool
 
-	// Entry is the variable's own, or if this copy of the function has none, that of another or of the abstract instance.
+	// Entry is the variable's own, or if this copy of the function has none, that of another or of
+	// the abstract instance.
 	Entry Entry
 	// Location is where it is at the address that was asked about, or where a global is.
 	Location Location
@@ -78,6 +80,31 @@ func (f *File) variablesAt(m *work.Meter, at Address) ([]Variable, error) {
 // of all its blocks included, but not those of the calls that were inlined into it. Each has
 // Locations in place of Location. For any other entry the error is [ErrNotFound].
 func (e Entry) Variables() ([]Variable, error) {
+	return e.variables(func(m *work.Meter, function program.Entry) ([]locations.Variable, error) {
+		return e.file.locationIndex().FunctionVariables(m, function)
+	})
+}
+
+// VariablesAt is [Entry.Variables] with the Location of each at one address, as [File.VariablesAt]
+// gives it. A variable whose block lies elsewhere is [OptimizedOut]. At [Function.Start] the
+// parameters are as they were passed, also where that address belongs to another inlined call.
+//
+// The error is [ErrNotFound] if the address lies outside the function, or the one it was inlined into.
+func (e Entry) VariablesAt(at Address) ([]Variable, error) {
+	return e.variables(func(m *work.Meter, function program.Entry) ([]locations.Variable, error) {
+		addr, err := e.file.place(at)
+		if err != nil {
+			return nil, err
+		}
+		found, ok, err := e.file.locationIndex().FunctionVariablesAt(m, function, addr)
+		if !ok && err == nil {
+			err = fmt.Errorf("%s: address %v in the code of the function: %w", e.file.placed.Name, at, ErrNotFound)
+		}
+		return found, err
+	})
+}
+
+func (e Entry) variables(find func(*work.Meter, program.Entry) ([]locations.Variable, error)) ([]Variable, error) {
 	if e.file == nil {
 		return nil, errZeroEntry
 	}
@@ -90,7 +117,7 @@ func (e Entry) Variables() ([]Variable, error) {
 			file := function.Unit.Image.File.Name
 			return nil, fmt.Errorf("%s: variables of a %s: %w; it is no function", file, spell.Tag(e.tag), ErrNotFound)
 		}
-		found, err := e.file.locationIndex().FunctionVariables(m, function)
+		found, err := find(m, function)
 		if err != nil {
 			return nil, err
 		}

@@ -146,9 +146,3 @@ func (f *File) Placed(next *uint64) *File {
 	}
 	return view
 }
-
-// Target is going: use SectionOfAddress.
-func (s *Section) Target(off uint64) int {
-	index, _ := s.SectionOfAddress(off)
-	return index
-}

@@ -140,6 +140,11 @@ func (r *Reader) Err() error { return r.cursor.Err() }
 
 func (r *Reader) fail(reason string) { r.cursor.Failf(r.Offset, "%s %s", r.Name, reason) }
 
+// exceed is fail for a limit.
+func (r *Reader) exceed(reason string) {
+	r.cursor.Fail(r.cursor.Section().TooLargef(r.Offset, "%s %s", r.Name, reason))
+}
+
 // Next decodes the next instruction. It returns false at the end, and at a fault.
 func (r *Reader) Next() bool {
 	c := &r.cursor

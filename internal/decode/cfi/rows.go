@@ -142,7 +142,7 @@ func (s *State) run(r Reader, initial *Row, end uint64, yield func(*Row) bool) e
 			row.Location = r.Location
 		}
 		if len(row.Registers) > maxRules {
-			r.fail("makes rules for too many registers")
+			r.exceed("makes rules for too many registers")
 		}
 	}
 	row.End = end
@@ -197,7 +197,7 @@ func (s *State) execute(r *Reader, initial *Row) {
 	case opRememberState:
 		n := len(s.remembered)
 		if n == maxRemembered {
-			r.fail("is nested too deeply")
+			r.exceed("is nested too deeply")
 			return
 		}
 		s.remembered = slices.Grow(s.remembered, 1)[:n+1]

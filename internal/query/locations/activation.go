@@ -138,7 +138,7 @@ func (f *activation) cfa() (uint64, error) {
 		return 0, err
 	}
 	if !found {
-		return 0, evaluate.Unavailable("%s has no unwind rule for the frame, which the value counts from", module.File.Name)
+		return 0, evaluate.Unavailable("%s has no unwind rule for the value's frame", module.File.Name)
 	}
 	return (&unwind.Frame{Cursor: row, Machine: f.Machine, Bias: f.Bias, Steps: f.steps}).CFA()
 }

@@ -163,6 +163,9 @@ func (q *query) all(e program.Entry, attr dwarf.Attr) (all []Location, ok bool, 
 type point struct {
 	addr    uint64
 	isEntry bool // the function starts there
+	// asPassed wants a parameter's first location there, and not the last: statements that have
+	// no code may change it before the first instruction.
+	asPassed bool
 }
 
 // at returns the location that an attribute of e gives at a point.
@@ -187,7 +190,7 @@ func (q *query) at(e program.Entry, attr dwarf.Attr, p point) (Location, error) 
 			best = *entry
 			best.High = max(best.High, best.Low+1)
 		}
-		return !live || !covers, err
+		return !live || !(covers || arrives && p.asPassed), err
 	})
 	if err != nil || best.Kind == lists.EndOfList {
 		return Location{Kind: OptimizedOut}, err

@@ -213,7 +213,8 @@ func (a *attribute) implicitPointer(op *expr.Op) (Location, error) {
 	if err != nil {
 		return Location{}, err
 	}
-	return Location{Kind: ImplicitPointer, Target: target, TargetName: string(name), Offset: int64(op.Args[1])}, a.spend(len(name))
+	l := Location{Kind: ImplicitPointer, Target: target, TargetName: string(name), Offset: int64(op.Args[1])}
+	return l, a.spend(len(name))
 }
 
 func isThreadLocal(code expr.Opcode) bool {

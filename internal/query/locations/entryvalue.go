@@ -151,7 +151,7 @@ func (f *activation) callSite() (caller *activation, site program.Entry, err err
 		direct, err = f.isEnteredOnce(callee)
 	}
 	if err == nil && !direct {
-		err = evaluate.Unavailable("the value is what the function was passed, and it may have been reached by a tail call")
+		err = evaluate.Unavailable("the value is what the function was passed, and a tail call may have changed that")
 	}
 	return caller, site, err
 }

@@ -24,8 +24,8 @@ func (q *query) findCFA(module *space.Module, addr uint64) (*Location, error) {
 	if !found || row.CFA.Kind != cfi.RuleRegister {
 		return nil, nil
 	}
-	base := row.CFA.Base
-	return &Location{Kind: RegisterOffset, Register: base, RegisterName: table.Registers.ABIName(base), Offset: row.CFA.Offset}, nil
+	base, name := row.CFA.Base, table.Registers.ABIName(row.CFA.Base)
+	return &Location{Kind: RegisterOffset, Register: base, RegisterName: name, Offset: row.CFA.Offset}, nil
 }
 
 var cursors = sync.Pool{New: func() any { return new(unwind.Cursor) }}
@@ -43,7 +43,8 @@ type stackFrame struct {
 
 func (q *query) newStackFrame(function program.Entry, addr uint64) (*stackFrame, error) {
 	start, ok, err := q.addresses.Start(q.meter, function)
-	return &stackFrame{query: q, function: function, start: start, point: point{addr, ok && start == addr}}, err
+	here := point{addr: addr, isEntry: ok && start == addr}
+	return &stackFrame{query: q, function: function, start: start, point: here}, err
 }
 
 // maxPointerDepth bounds implicit pointers to implicit pointers, which can form a cycle.

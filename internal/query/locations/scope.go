@@ -156,15 +156,17 @@ func (c *call) abstractScopes(scope program.Entry, own []declared) ([]program.En
 
 // variablesIn lists the variables of scope, with those of its groups and of its blocks without code.
 // It passes over the blocks for which skip returns true.
-func (c *call) variablesIn(scope program.Entry, skip func(block program.Entry) (bool, error)) (found []declared, err error) {
-	err = c.walk(scope, func(e, parent program.Entry) (bool, error) {
+func (c *call) variablesIn(scope program.Entry, skip func(program.Entry) (bool, error)) ([]declared, error) {
+	var found []declared
+	err := c.walk(scope, func(e, parent program.Entry) (bool, error) {
 		switch {
 		case isVariable(e.Tag()):
 			identity, err := identityOf(e)
 			if err != nil {
 				return false, err
 			}
-			d := declared{entry: e, identity: identity, stray: parent.Offset != scope.Offset && naming.IsBlock(parent.Tag())}
+			stray := parent.Offset != scope.Offset && naming.IsBlock(parent.Tag())
+			d := declared{entry: e, identity: identity, stray: stray}
 			if parent.Tag() == die.TagGNUFormalParameterPack {
 				d.pack = parent
 			}

@@ -2,6 +2,7 @@ package locations_test
 
 import (
 	"debug/dwarf"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -119,6 +120,27 @@ func TestVariablesOfAFunction(t *testing.T) {
 		want := []string{"0 struct List * list: true true", "0 i32 count: false true", "0 struct Node * node: false true"}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: %s", fixture, diff)
+		}
+	}
+}
+
+// The call is entered before its code, where its parameter is in rdi and then at once one more.
+func TestVariablesOfOneCopy(t *testing.T) {
+	list := new(dt.Buf).U64(2).U64(2).U16(1).U8(0x55).U64(2).U64(8).U16(3).U8(0x75, 1, 0x9f).U64(0).U64(0).Bytes
+	built := build(4, code(dwarf.TagSubprogram, 0x1000, 8, dt.Block(dwarf.AttrFrameBase, dt.FormExprloc, 0x56)).With(
+		code(dwarf.TagInlinedSubroutine, 0x1004, 4, dt.Addr(dwarf.AttrEntrypc, dt.FormAddr, 0x1002)).With(
+			parameter(name("n"), typed("int"), dt.Num(dwarf.AttrLocation, dt.FormSecOffset, 0)),
+			code(dwarf.TagLexDwarfBlock, 0x1006, 2).With(variable(name("i"), typed("int"), located(0x91, 0x7c))))))
+	frames, err := openBytes(t, built.ELF().With(".debug_loc", list).Bytes()).Frames(0x1004)
+	check(t, err)
+	for addr, want := range map[uint64][]string{
+		0x1002: {"0 int n: in rdi", "0 int i: optimized out"},
+		0x1006: {"0 int n: equal to rdi+1", "0 int i: at frame base-4 (rbp-4)"},
+		0x1008: nil,
+	} {
+		variables, err := frames[0].Entry.VariablesAt(loader.Address{Offset: addr})
+		if diff := cmp.Diff(want, describe(variables, where)); diff != "" || errors.Is(err, loader.ErrNotFound) != (want == nil) {
+			t.Errorf("at %#x: %v\n%s", addr, err, diff)
 		}
 	}
 }

@@ -160,36 +160,6 @@ func (v *Declaration) size() int {
 	return fields + len(v.Name) + len(v.TypeName) + len(v.File)
 }
 
-// FunctionVariables returns the variables of a subprogram or an inlined subroutine, those of all its
-// blocks included, each with all of its locations.
-func (x *Index) FunctionVariables(m *work.Meter, function program.Entry) ([]Variable, error) {
-	q := x.query(m)
-	c := &call{query: q, scopes: []program.Entry{function}}
-	list, err := c.appendLocals(nil, 0)
-	if err != nil {
-		return nil, err
-	}
-	err = q.walk(function, func(e, _ program.Entry) (enter bool, err error) {
-		if naming.IsBlock(e.Tag()) && hasCode(e) {
-			c.scopes = append(c.scopes[:1], e)
-			list, err = c.appendLocals(list, 1)
-		}
-		return true, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	all := make([]Variable, len(list))
-	for i := range list {
-		all[i].Declaration = &list[i].Declaration
-		all[i].Locations, _, err = q.all(list[i].Entry, dwarf.AttrLocation)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
-}
-
 // recentLocals remembers the locals of calls by their innermost block. Names, types and positions
 // cost many times what locations do, and a profiler asks about the same few functions.
 type recentLocals struct {

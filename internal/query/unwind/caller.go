@@ -10,6 +10,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Frame is a Cursor's row applied to a Machine.
@@ -160,7 +161,7 @@ func (f *Frame) Caller() (*Caller, error) {
 		}
 	}
 	if len(c.registers) > maxRegisters {
-		return nil, f.Errorf("the frames of the stack save more than %d registers", maxRegisters)
+		return nil, fmt.Errorf("%s: %w: its frames save more than %d registers", file.Name, work.ErrTooLarge, maxRegisters)
 	}
 	address, err := f.restore(&returnRule, cfa, convention)
 	if err != nil {
