@@ -109,7 +109,9 @@ func (c Config) NewFile(ctx context.Context, name string, r io.ReaderAt, size in
 
 func (c Config) options() program.Options {
 	return program.Options{
-		Options:      locate.Options{DebugDirs: c.DebugDirs, SplitDirs: c.SplitDirs, NoSearch: c.NoSearch, MaxFiles: c.MaxFiles, Fetch: c.Fetch},
+		Options: locate.Options{
+			DebugDirs: c.DebugDirs, SplitDirs: c.SplitDirs, NoSearch: c.NoSearch, MaxFiles: c.MaxFiles, Fetch: c.Fetch,
+		},
 		AllowMissing: c.AllowMissing, MaxBytes: c.MaxBytes, MaxDepth: c.MaxDepth,
 	}
 }

@@ -41,7 +41,8 @@ const maxPlaces = 4
 func linesOf(err error) []string {
 	search, ok := errors.AsType[*locate.Search](err)
 	if missing, public := errors.AsType[*loader.MissingError](err); public {
-		search, ok = &locate.Search{Kind: locate.Kind(missing.Kind), Owner: missing.For, Name: missing.Name, ID: missing.ID}, true
+		ok = true
+		search = &locate.Search{Kind: locate.Kind(missing.Kind), Owner: missing.For, Name: missing.Name, ID: missing.ID}
 		for _, a := range missing.Tried {
 			search.Tried = append(search.Tried, locate.Attempt(a))
 		}

@@ -11,11 +11,14 @@ import (
 
 // dump does a task that shows the file's own bytes, and so takes an archive member by member.
 func (s *session) dump(p *program.Program) error {
-	d := &dump.Dumper{Meter: p.Meter(context.Background()), W: s.out.Writer, Entries: s.entries, Input: p.Name, NoTitle: s.uuid, Notice: func(message string) {
-		if s.out.Flush() == nil {
-			s.console.notice(message)
-		}
-	}}
+	d := &dump.Dumper{
+		Meter: p.Meter(context.Background()), W: s.out.Writer, Entries: s.entries, Input: p.Name, NoTitle: s.uuid,
+		Notice: func(message string) {
+			if s.out.Flush() == nil {
+				s.console.notice(message)
+			}
+		},
+	}
 	switch {
 	case s.task == "signature":
 		return d.Signature(p, s.signature)

@@ -212,7 +212,8 @@ func (f *Finder) Anchor(file *object.File) error {
 // pathsOf returns the path of a file as it was named and, if symbolic links make that another
 // one, as it really is. A file from memory has none.
 func (f *Finder) pathsOf(file *object.File) []string {
-	paths, _ := f.paths.Get(file.Path, func() ([]string, error) { return f.resolve(file.Path) }) // Anchor has had any error
+	// Anchor has had any error.
+	paths, _ := f.paths.Get(file.Path, func() ([]string, error) { return f.resolve(file.Path) })
 	return paths
 }
 

@@ -115,7 +115,7 @@ func survive(name string, ledger *object.Ledger, use func() error) (err error) {
 			err = ledger.Unchanged()
 		}
 		if _, ok := r.(parallel.Fault); ok && err == nil {
-			err = fmt.Errorf("%s: the file, or a companion, was cut short or could not be read while it was mapped", name)
+			err = fmt.Errorf("%s: the file, or a companion, was cut short or could not be read", name)
 		}
 		if err == nil {
 			panic(r)

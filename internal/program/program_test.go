@@ -124,9 +124,47 @@ func TestZerosBetweenUnits(t *testing.T) {
 			if size >= leastAlignment {
 				wantFaults = 2
 			}
-			if len(units) != 2 || len(p.Faults()) != wantFaults || err != nil && !strings.Contains(err.Error(), fmt.Sprint(size, " bytes of zeros")) {
+			counted := err == nil || strings.Contains(err.Error(), fmt.Sprint(size, " bytes of zeros"))
+			if len(units) != 2 || len(p.Faults()) != wantFaults || !counted {
 				t.Errorf("big-endian %t, %d zeros: %d units, and %v", order, size, len(units), p.Faults())
 			}
+		}
+	}
+}
+
+func TestZerosInPlaceOfEntries(t *testing.T) {
+	rootWith := func(producer string, deep bool) *dt.Entry {
+		root := dt.E(dwarf.TagCompileUnit, dt.Str(dwarf.AttrProducer, dt.FormString, producer))
+		for i, parent := 0, root; i < 200; i++ {
+			child := named(dwarf.TagNamespace, fmt.Sprint("n", i))
+			parent.With(child)
+			if deep {
+				parent = child
+			}
+		}
+		return root
+	}
+	for name, c := range map[string]struct {
+		root           *dt.Entry
+		zeroed, hollow bool
+	}{
+		"unfinished":   {rootWith("GNU C17", false), true, true},
+		"room to grow": {rootWith("zig 0.15.1", false), true, false},
+		"deep":         {rootWith("GNU C17", true), false, false},
+	} {
+		built := dt.Program{Units: []dt.Unit{{Root: c.root}}}.Build()
+		info := slices.Clone(built.Section(".debug_info"))
+		if c.zeroed {
+			clear(info[built.Offset("n100"):])
+		}
+		units, listErr := programOf(t, built.ELF().With(".debug_info", info)).Units()
+		var childErr error
+		children := 0
+		for _, childErr = range must(units[0].Root()).Children() {
+			children++
+		}
+		if (listErr != nil) != c.hollow || (childErr != nil) != c.hollow || c.hollow && children != 101 {
+			t.Errorf("%s: %d children: %v, %v", name, children, listErr, childErr)
 		}
 	}
 }

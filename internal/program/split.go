@@ -143,7 +143,9 @@ func (u *Unit) findSplit() (pair, error) {
 		}
 	}
 	if found.split == nil {
-		finder, _ := m.splits.Get(func() (*locate.SplitFinder, error) { return m.Program.finder.Splits(m.File, m.Debug), nil })
+		finder, _ := m.splits.Get(func() (*locate.SplitFinder, error) { // which cannot fail
+			return m.Program.finder.Splits(m.File, m.Debug), nil
+		})
 		found.search = finder.Find(skeleton, func(file *object.File) (err error) {
 			if file.BigEndian() != m.Debug.BigEndian() {
 				return errors.New("it has the other byte order")

@@ -28,13 +28,12 @@ type unitList struct {
 	image   *Image
 	section *object.Section
 
-	complete   atomic.Bool // once set, items no longer changes
-	mu         sync.Mutex
-	items      []listed
-	next       uint64
-	window     []byte // the bytes at windowAt
-	windowAt   uint64
-	unreadable error // why the last peek failed
+	complete atomic.Bool // once set, items no longer changes
+	mu       sync.Mutex
+	items    []listed
+	next     uint64
+	window   []byte // the bytes at windowAt
+	windowAt uint64
 }
 
 // listed is a unit, or the reason why the bytes up to end are none.
@@ -111,6 +110,9 @@ func (l *unitList) upTo(enough func() bool) ([]listed, error) {
 		if item.unit != nil || item.err != nil {
 			l.items = append(l.items, item)
 		}
+		if item.unit != nil && item.unit.Zeros != 0 { // the unit serves as far as it goes
+			l.items = append(l.items, listed{end: item.end, err: item.unit.ZerosError()})
+		}
 		l.next = item.end
 	}
 	if l.next == l.section.Size {
@@ -128,104 +130,59 @@ func (l *unitList) readNext() listed {
 		return item
 	}
 	if err := l.image.reserve("units", 1, unitCost); err != nil {
-		return listed{end: l.section.Size, err: err}
+		return l.unreadable(err)
 	}
 	if item.err != nil && piece.Compression != 0 {
 		// Damage in a compressed stream shows first as nonsense. Its checksum names the real cause.
 		if _, err := l.section.Load(); err != nil {
-			return listed{end: l.section.Size, err: err}
+			return l.unreadable(err)
 		}
 	}
 	return item
 }
 
 func (l *unitList) readIn(piece *object.Piece) listed {
-	header, err := l.headerAt(l.next, piece)
-	if l.unreadable != nil {
-		return listed{end: l.section.Size, err: l.unreadable}
-	}
-	if header.Length == 0 && (err == nil || piece.End()-l.next < lengthSize) {
-		return l.readZeros(piece, err)
-	}
+	head, err := l.peek(l.next, die.MaxHeaderSize, piece.End())
 	if err != nil {
+		return l.unreadable(err)
+	}
+	if length := head[:min(len(head), lengthSize)]; len(bytes.TrimLeft(length, "\x00")) == 0 {
+		return l.readZeros(piece)
+	}
+	header, err := l.decodeHeader(head, l.next, piece)
+	if err != nil || header.Length == 0 {
 		return listed{end: cmp.Or(header.End, piece.End()), err: err}
 	}
 	u, err := l.image.newUnit(header, l.section, piece.Base)
-	return listed{header.End, u, err}
+	if err != nil {
+		return listed{end: header.End, err: err}
+	}
+	if err := l.checkTail(u, piece); err != nil {
+		return l.unreadable(err)
+	}
+	return listed{end: header.End, unit: u}
 }
 
-// lengthSize is the size of a unit's shortest length field.
-const lengthSize = 4
+// unreadable ends the list.
+func (l *unitList) unreadable(err error) listed { return listed{end: l.section.Size, err: err} }
 
-// A run of zeros is taken for alignment if it is shorter than the section's own alignment, held
-// between these bounds. No unit that describes anything is as short as the lower one.
-const (
-	leastAlignment = 16
-	mostAlignment  = 64
-)
-
-// readZeros passes over zeros, and reports them unless they may be alignment. A copy that was
-// allocated and never finished has them where its units should be.
-func (l *unitList) readZeros(piece *object.Piece, cutShort error) listed {
-	end := l.next
-	for end < piece.End() {
-		window := l.peek(end, piece.End())
-		if l.unreadable != nil {
-			return listed{end: l.section.Size, err: l.unreadable}
-		}
-		rest := bytes.TrimLeft(window, "\x00")
-		end += uint64(len(window) - len(rest))
-		if len(rest) > 0 {
-			break
-		}
-	}
-	if end < piece.End() && cutShort != nil {
-		return listed{end: piece.End(), err: cutShort}
-	}
-	if end < piece.End() {
-		end = l.startBefore(end, piece)
-	}
-	if l.unreadable != nil {
-		return listed{end: l.section.Size, err: l.unreadable}
-	}
-	if end-l.next < min(max(piece.Header.Addralign, leastAlignment), mostAlignment) {
-		return listed{end: end}
-	}
-	return listed{end: end, err: l.section.Bytes().Errorf(l.next, "%d bytes of zeros lie where units should be", end-l.next)}
-}
-
-// startBefore returns where the unit starts whose first byte that is not zero is at off.
-// Its length field may begin with zeros.
-func (l *unitList) startBefore(off uint64, piece *object.Piece) uint64 {
-	whole := max(off-(off-l.next)%lengthSize, l.next+lengthSize)
-	for _, start := range []uint64{whole, off, off - 1, off - 2, off - 3} {
-		_, err := l.headerAt(start, piece)
-		if l.unreadable != nil || err == nil && start > l.next {
-			return start
-		}
-	}
-	return whole
-}
-
-func (l *unitList) headerAt(off uint64, piece *object.Piece) (die.Header, error) {
+func (l *unitList) decodeHeader(head []byte, off uint64, piece *object.Piece) (die.Header, error) {
 	file := l.image.File
-	head := &wire.Section{File: file.Name, Name: l.section.Name, BigEndian: file.BigEndian(), Data: l.peek(off, piece.End())}
-	return die.ReadHeader(head, off, piece.End(), l.section == l.image.Types)
+	section := &wire.Section{File: file.Name, Name: l.section.Name, BigEndian: file.BigEndian(), Data: head}
+	return die.ReadHeader(section, off, piece.End(), l.section == l.image.Types)
 }
 
-// peek returns bytes from off on, up to limit: a header's worth at least. It sets l.unreadable.
-func (l *unitList) peek(off, limit uint64) []byte {
-	l.unreadable = nil
-	if off < l.windowAt || min(off+die.MaxHeaderSize, limit) > l.windowAt+uint64(len(l.window)) {
+// peek returns bytes from off on: at least that many, if they lie before limit.
+func (l *unitList) peek(off, least, limit uint64) ([]byte, error) {
+	if off < l.windowAt || min(off+least, limit) > l.windowAt+uint64(len(l.window)) {
 		size := min(peekSize, l.section.Size-off)
 		l.window, l.windowAt = slices.Grow(l.window[:0], int(size))[:size], off
-		l.unreadable = l.section.Peek(l.window, off)
+		if err := l.section.Peek(l.window, off); err != nil {
+			l.window = l.window[:0]
+			return nil, err
+		}
 	}
-	if l.unreadable != nil {
-		l.window = l.window[:0]
-		return nil
-	}
-	return l.window[off-l.windowAt : min(uint64(len(l.window)), limit-l.windowAt)]
+	return l.window[off-l.windowAt : min(uint64(len(l.window)), limit-l.windowAt)], nil
 }
 
 func (img *Image) newUnit(header die.Header, section *object.Section, pieceBase uint64) (u *Unit, err error) {

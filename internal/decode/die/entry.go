@@ -13,6 +13,12 @@ type Unit struct {
 	Header
 	Section *wire.Section
 	Nesting *Nesting // nil means no limit
+	Zeros   uint64   // where zeros take the place of its last entries, or 0
+}
+
+// ZerosError returns the error for a unit that has Zeros.
+func (u *Unit) ZerosError() error {
+	return u.Section.Errorf(u.Zeros, "%d bytes of zeros lie where entries should be", u.End-u.Zeros)
 }
 
 // Nesting limits how deep a walk may go.
@@ -130,6 +136,9 @@ func (w *Walker) Next() bool {
 	if code == 0 {
 		w.Abbrev, w.End = nil, w.Values
 		w.nextDepth--
+		if zeros := w.unit.Zeros; zeros != 0 && w.Offset >= zeros {
+			c.Fail(w.unit.ZerosError())
+		}
 		return c.Err() == nil
 	}
 	a := w.table.Lookup(code)

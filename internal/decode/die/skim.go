@@ -112,6 +112,9 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 		s.pos, s.depth, s.err = int(u.First), 0, c.Err()
 		for s.err == nil && s.pos < int(u.End) && yield(s.fill(u)) {
 		}
+		if s.err == nil && u.Zeros != 0 {
+			s.err = u.ZerosError()
+		}
 	}
 }
 
@@ -153,8 +156,9 @@ func (s *Skimmer) sprint(data []byte, maxDepth int) {
 	}
 	for i := s.count; i < count; i++ {
 		entry := s.starts[i]
-		cut, pick := &s.shortcuts[data[entry]], &s.picks[i] // field by field, since a literal would be built aside and copied
+		cut, pick := &s.shortcuts[data[entry]], &s.picks[i]
 		at := entry + int(cut.at)
+		// Field by field, since a literal would be built aside and copied.
 		pick.Entry, pick.Offset, pick.Uint = uint64(entry), uint64(at), binary.LittleEndian.Uint64(data[at:])&cut.mask
 		pick.Attr, pick.Form, pick.Class = cut.attr, cut.form, cut.class
 	}
