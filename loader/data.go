@@ -16,6 +16,9 @@ type dataState struct {
 // DWARF returns the whole program's debug information. Each call returns a new Data over
 // shared bytes, because a Data's Type method is not safe for concurrent use.
 //
+// In a linked file, SeekPC finds the line that [File.Frames] finds, and code that the linker
+// dropped has no rows and only empty ranges. See also [Config.RepairTypes].
+//
 // Offsets in a linked file's own .debug_info are unchanged; other units follow them. The error
 // is [ErrNoDWARF], a [*MissingError], a [*FormatError], or [ErrTooLarge], which it also is past
 // the 4 GiB that a Data can address.

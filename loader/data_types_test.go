@@ -119,6 +119,23 @@ func TestRepairedTypesAgainstTheSource(t *testing.T) {
 	}
 }
 
+func TestFieldsOfClassesThatAnotherUnitDefines(t *testing.T) {
+	const class = "namespace n { struct Key { virtual ~Key(); long long id; }; }\n"
+	dir := testenv.Build(t, `g++ -g -fPIC -shared a.cc b.cc -o gcc; cp gcc dwz; dwz dwz
+		clang++-19 -g -gsplit-dwarf -fPIC -shared a.cc b.cc -o split`, map[string]string{
+		"a.cc": class + "struct Key { char other; } key; n::Key::~Key() {}",
+		"b.cc": class + "typedef n::Key Alias; struct Holder : n::Key { Alias one; n::Key two[2]; } holder;",
+	}, "g++", "clang++-19", "dwz")
+	for _, name := range []string{"gcc", "dwz", "split"} {
+		d := treeOf(t, openWithConfig(t, loader.Config{RepairTypes: true}, filepath.Join(dir, name)))
+		d.checkResolved()
+		want := "@0+16 one@16+16 two@32+32"
+		if got := d.repairedFields("Holder"); got != want {
+			t.Errorf("in %s it has %s, want %s", name, got, want)
+		}
+	}
+}
+
 // checkRecordsAreLayouts holds Data.Type of each record against Entry.Layout.
 func checkRecordsAreLayouts(t *testing.T, f *loader.File, d *dataTree) (records int) {
 	for _, n := range d.nodes {

@@ -23,6 +23,8 @@ type unitLinker struct {
 
 	isFalseSkeleton bool
 	edits           []edit
+	definitions     []definition
+	completions     []completion
 	pointerSize     int64 // of a pointer that does not state it
 }
 
@@ -148,7 +150,7 @@ func (ul *unitLinker) patch(e *die.Entry, v *die.Value, dst []byte) error {
 			v.Uint >>= 32
 		}
 		if !putULEB(dst, v.Uint) {
-			return u.Section.Errorf(v.Offset, "address index %d is too large to present as a constant", v.Uint)
+			return u.Section.TooLargef(v.Offset, "address index %d is too large to present as a constant", v.Uint)
 		}
 	case v.Form == die.FormLLVMAddrxOffset:
 		addr, err := u.Address(v)

@@ -93,7 +93,9 @@ func (l *linker) link() (*sections, error) {
 		ahead.Wait()
 		return nil
 	}
-	for _, step := range []func() error{l.listUnits, l.survey, l.claimCode, l.rebaseEntries, catchUp, l.reencodeEntries} {
+	for _, step := range []func() error{
+		l.listUnits, l.survey, l.completeTypes, l.claimCode, l.rebaseEntries, catchUp, l.reencodeEntries,
+	} {
 		if err := step(); err != nil {
 			return nil, err
 		}

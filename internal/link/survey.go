@@ -112,7 +112,11 @@ func endBefore(units []*program.Unit, i int) uint64 {
 
 func checkUnit(u *program.Unit, table *die.Table) error {
 	if code, ok := table.Ambiguous(math.MaxUint32); ok {
-		return u.Image.Abbrev.Bytes().Errorf(u.AbbrevOffset, "abbreviation code %d is repeated, or too large for debug/dwarf", code)
+		section := u.Image.Abbrev.Bytes()
+		if code > math.MaxUint32 {
+			return section.TooLargef(u.AbbrevOffset, "abbreviation code %d is too large for debug/dwarf", code)
+		}
+		return section.Errorf(u.AbbrevOffset, "abbreviation code %d is repeated", code)
 	}
 	// In a unit that ends inside a LEB128, debug/dwarf returns empty entries forever.
 	if u.Section.Data[u.End-1] >= 0x80 {

@@ -65,19 +65,31 @@ func (f *typeFinder) find(ul *unitLinker, table *die.Table) error {
 	clear(f.records[:])
 	ul.pointerSize = f.types.Size(program.Entry{Entry: die.Entry{Abbrev: &die.Abbrev{Tag: dwarf.TagPointerType}}, Unit: u})
 	ul.table.encode(table, ul)
-	lower, known := language.Of(u).LowerBound()
+	code := language.Of(u)
+	lower, known := code.LowerBound()
 	fromZero := known && lower == 0
+	mayDeclare := code == language.CPlusPlus || code == 0 // a partial unit has no language
 
 	for picks := range f.skimmer.Skim(&u.Unit, table) {
 		for i := range picks {
 			p := &picks[i]
-			if f.clears(p, fromZero) {
+			cleared := f.clears(p, fromZero)
+			if cleared && !mayDeclare {
 				continue
 			}
-			f.visit(f.entryAt(p.Entry), &f.records[p.Depth-1])
-			if err := transient(f.types.Err()); err != nil {
-				return err
-			} else if f.types.Err() != nil {
+			e := f.entryAt(p.Entry)
+			if !cleared {
+				f.visit(e, &f.records[p.Depth-1])
+			}
+			if mayDeclare && p.Attr == dwarf.AttrByteSize {
+				f.noteDefinition(e)
+			} else if mayDeclare && types.IsField(e) && !types.IsVirtualBase(e) {
+				f.noteField(e)
+			}
+			if err := f.types.Err(); err != nil {
+				if transient(err) != nil {
+					return err
+				}
 				f.types.Reset()
 			}
 		}
@@ -149,9 +161,7 @@ func (f *typeFinder) edit(e program.Entry, numbers ...number) *edit {
 		if f.edited == nil {
 			f.edited = map[uint64]int{}
 		}
-		tag, _ := f.retyped(e.Abbrev)
-		e.Abbrev = e.Abbrev.Clone() // the table is borrowed
-		i, f.edits = len(f.edits), append(f.edits, edit{entry: e, tag: tag})
+		i, f.edits = len(f.edits), append(f.edits, f.newEdit(e))
 		f.edited[e.Offset] = i
 		const editCost = 256 // with its abbreviation here and in each Data
 		f.types.Spend(editCost * int64(1+len(e.Abbrev.Specs)))
@@ -235,7 +245,7 @@ func (f *typeFinder) keepArray(array, next program.Entry, offset int64) {
 
 // typeOf is types.Reader.Elem, but mostly makes do with the borrowed table.
 func (f *typeFinder) typeOf(field program.Entry) program.Entry {
-	if v, _ := field.Value(dwarf.AttrType); v.Class == die.ClassUnitRef {
+	if v, _ := field.Value(dwarf.AttrType); v.Class == die.ClassUnitRef && field.Unit == f.unit {
 		return f.entryAt(f.unit.Offset + v.Uint)
 	}
 	return f.types.Elem(field)

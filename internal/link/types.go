@@ -70,28 +70,55 @@ type edit struct {
 	tag     dwarf.Tag
 	numbers []number
 	dropped []dwarf.Attr
+	target  program.Key // for DW_AT_type; zero if that stays
+}
+
+func (ul *unitLinker) newEdit(e program.Entry) edit {
+	tag, _ := ul.retyped(e.Abbrev)
+	e.Abbrev = e.Abbrev.Clone() // the table may be borrowed
+	return edit{entry: e, tag: tag}
 }
 
 // rewriteTypes carries out the unit's edits. An entry that has no room for one stays as it is.
 func (w *entryWriter) rewriteTypes() error {
-	for _, e := range w.edits {
-		if err := w.begin(); err != nil {
+	for i := range w.edits {
+		if err := w.rewriteType(&w.edits[i]); err != nil {
 			return err
 		}
-		for _, n := range e.numbers {
-			e.dropped = append(e.dropped, n.attr)
-		}
-		w.keep(e.entry, e.dropped...)
-		for i := range w.attrs {
-			a := &w.attrs[i]
-			a.optional = a.attr == dwarf.AttrContainingType || a.attr == dwarf.AttrSibling ||
-				a.attr == dwarf.AttrType && e.tag == dwarf.TagSubrangeType
-		}
-		for _, n := range e.numbers {
-			w.add(newAttr{attr: n.attr, form: die.FormImplicitConst, number: n.value}, w.values)
-		}
-		w.write(e.entry, e.tag, e.entry.Offset-w.unit.Offset)
 	}
 	w.edits = nil
+	return nil
+}
+
+func (w *entryWriter) rewriteType(e *edit) (err error) {
+	if err := w.begin(); err != nil {
+		return err
+	}
+	var target uint64
+	if e.target.Unit != nil {
+		if target, err = w.offsets.at(e.target.Unit, e.target.Offset); err != nil {
+			return err
+		}
+		if w.aimInPlace(e, target) {
+			return nil
+		}
+		e.dropped = append(e.dropped, dwarf.AttrType)
+	}
+	for _, n := range e.numbers {
+		e.dropped = append(e.dropped, n.attr)
+	}
+	w.keep(e.entry, e.dropped...)
+	for i := range w.attrs {
+		a := &w.attrs[i]
+		a.optional = a.attr == dwarf.AttrContainingType || a.attr == dwarf.AttrSibling ||
+			a.attr == dwarf.AttrType && e.tag == dwarf.TagSubrangeType
+	}
+	if e.target.Unit != nil {
+		w.add(newAttr{attr: dwarf.AttrType, form: die.FormRef4}, w.append(w.values, target-w.start, 4))
+	}
+	for _, n := range e.numbers {
+		w.add(newAttr{attr: n.attr, form: die.FormImplicitConst, number: n.value}, w.values)
+	}
+	w.write(e.entry, e.tag, e.entry.Offset-w.unit.Offset)
 	return nil
 }

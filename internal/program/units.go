@@ -229,32 +229,3 @@ func (u *Unit) supplementaryTargets() (targets []*Unit, err error) {
 	}
 	return targets, w.Err()
 }
-
-// Canonical returns e as it is in Units: the same entry, or its like in the first type unit with its signature.
-func (e Entry) Canonical() (Entry, error) {
-	if !e.Unit.IsTypeUnit() {
-		return e, nil
-	}
-	first, err := e.Unit.Program().TypeUnit(e.Unit.ID)
-	if err != nil || first == nil || first == e.Unit {
-		return e, err
-	}
-	if e.Offset == e.Unit.Offset+e.Unit.TypeOffset {
-		return first.TypeEntry()
-	}
-	// The copies may encode their values in other widths, so they are matched entry by entry.
-	ours, err := e.Unit.Walk()
-	if err != nil {
-		return Entry{}, err
-	}
-	theirs, err := first.Walk()
-	if err != nil {
-		return Entry{}, err
-	}
-	for ours.Next() && theirs.Next() && (Entry{Entry: ours.Entry}).Tag() == (Entry{Entry: theirs.Entry}).Tag() {
-		if ours.Offset == e.Offset {
-			return Entry{theirs.Entry, first}, nil
-		}
-	}
-	return Entry{}, e.Errorf("the type unit differs from the first one with its signature, in %s", first.Image.File.Name)
-}
