@@ -327,8 +327,6 @@ func (p *parser) structor(class *node) *node {
 	}
 	if class.kind == abbreviation {
 		class = p.word(abbreviations[class.text][2])
-	} else if class.kind != word && p.style == LLVM {
-		class = p.word("")
 	}
 	destructor := p.take(1) == "D"
 	inherited := !destructor && p.eat("I")

@@ -27,11 +27,20 @@ func Demangle(name string, style Style) string {
 // legacyRust matches the hash that ends a name in Rust's older mangling, and any suffix after it.
 var legacyRust = regexp.MustCompile(`17(h[0-9a-f]{16})E(\..*)?$`)
 
+// stubSuffix ends the name of an entry of the procedure linkage table.
+const stubSuffix = "@plt"
+
 // maxRustLog2 bounds a Rust name as itanium.MaxPlain does one of C++.
 const maxRustLog2 = 18
 
 // demangled also returns the work that it took, in bytes of text.
 func demangled(name string, style Style) (plain string, cost int) {
+	if target, isStub := strings.CutSuffix(name, stubSuffix); isStub && !strings.HasSuffix(target, stubSuffix) {
+		if plain, cost = demangled(target, style); plain == target {
+			return name, cost
+		}
+		return plain + stubSuffix, cost
+	}
 	var hash string
 	if strings.HasPrefix(name, "_ZN") && strings.Contains(name, "17h") {
 		if match := legacyRust.FindStringSubmatch(name); match != nil {

@@ -19,6 +19,9 @@ type Matcher struct {
 
 	query *Query
 	err   error
+
+	graded *Query
+	grades map[string]Grade // for that query, by linkage name
 }
 
 // Match grades an entry by its name behind some or all of its scopes, by its linkage name, and by that demangled.
@@ -77,7 +80,7 @@ func (t *Matcher) named(e program.Entry, own, linkage []byte, code language.Code
 	// It also has Rust's types and traits, and the demangler's spelling of arguments.
 	hasLists := slices.ContainsFunc(q.path.parts, func(p part) bool { return p.arguments != nil || isAnonymous(p.stem) })
 	if mangled && grade == None && (q.path.demangled || len(q.path.parts) > 1 && (code == language.Rust || hasLists)) {
-		grade = t.mangled(string(linkage))
+		grade = t.remembered(linkage)
 	}
 	return grade
 }
@@ -103,6 +106,21 @@ func (t *Matcher) MatchSymbol(q *Query, symbol []byte) (Grade, error) {
 	return grade, t.err
 }
 
+// remembered is mangled for a linkage name that many units may repeat.
+func (t *Matcher) remembered(linkage []byte) Grade {
+	const most = 1 << 14
+	if t.graded != t.query || len(t.grades) > most {
+		t.graded, t.grades = t.query, map[string]Grade{}
+	}
+	grade, known := t.grades[string(linkage)]
+	if !known {
+		text := string(linkage)
+		grade = t.mangled(text)
+		t.grades[text] = grade
+	}
+	return grade
+}
+
 // mangled grades a linkage name. The styles differ only in a name that has lambdas or expressions.
 func (t *Matcher) mangled(linkage string) (grade Grade) {
 	for _, style := range [...]Style{LLVM, GNU} {
@@ -120,11 +138,11 @@ func (t *Matcher) mangled(linkage string) (grade Grade) {
 
 // demangled grades the name that a demangler has printed.
 func (t *Matcher) demangled(plain string) Grade {
-	plain = string(t.fold([]byte(plain)))
-	if slices.ContainsFunc(t.query.stems, func(stem string) bool { return !strings.Contains(plain, stem) }) {
+	text := t.fold([]byte(plain))
+	if slices.ContainsFunc(t.query.path.parts, func(p part) bool { return !p.mayBeIn(text) }) {
 		return None
 	}
-	typed, actual := t.query.path, parsePath(plain)
+	typed, actual := t.query.path, parsePath(string(text))
 	if typed.mark != "" && typed.mark != actual.mark {
 		return None
 	}
@@ -199,7 +217,10 @@ func (t *Matcher) scope(typed *part, s Scope) Grade {
 	if actual.stem == typed.stem && typed.arguments != nil {
 		name, err := s.Append(t.Meter, nil, t.Arguments)
 		t.fail(err)
-		actual = recordedPart(t.fold(name), true)
+		if name = t.fold(name); !typed.mayBeIn(name) {
+			return None
+		}
+		actual = recordedPart(name, true)
 	}
 	if actual.parameters != nil && typed.parameters == nil { // Fortran's real(kind=8)
 		return None

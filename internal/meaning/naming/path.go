@@ -22,6 +22,7 @@ type part struct {
 	stem       string
 	arguments  []string // with their brackets, or the type of a conversion
 	parameters []string // with their parentheses, and any qualifiers after them
+	words      []string // of a typed part: those that the text of any part which matches holds
 	trait      []part   // of <T as Trait>
 }
 

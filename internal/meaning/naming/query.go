@@ -23,10 +23,8 @@ const (
 type Query struct {
 	text   string
 	path   path
-	whole  part     // the text as one recorded name, such as Rust's *const a::B
-	folded bool     // it is in lower case, and so are the names that it is compared with
-	stems  []string // that a demangled name which matches holds
-	words  []string // that a name with the right arguments holds
+	whole  part // the text as one recorded name, such as Rust's *const a::B
+	folded bool // it is in lower case, and so are the names that it is compared with
 
 	keys           []string
 	goText, goKey  string
@@ -55,17 +53,19 @@ func newQuery(text string, folded bool) *Query {
 		q.keys = append(q.keys, before)
 	}
 	q.keys = slices.Compact(q.keys)
-	for _, p := range q.path.parts {
-		if stem := p.stem[:wordLength(p.stem)]; isIdentifier(stem) {
-			q.stems = append(q.stems, stem)
-		}
-	}
-	for _, token := range last.arguments {
-		if isIdentifier(token) {
-			q.words = append(q.words, token)
-		}
+	for i := range q.path.parts {
+		p := &q.path.parts[i]
+		p.words = slices.Concat([]string{p.stem[:wordLength(p.stem)]}, p.arguments)
+		p.words = slices.DeleteFunc(p.words, func(word string) bool { return !isIdentifier(word) })
+		slices.Sort(p.words)
+		p.words = slices.Compact(p.words)
 	}
 	return q
+}
+
+// mayBeIn rejects most names without taking them apart.
+func (p *part) mayBeIn(name []byte) bool {
+	return !slices.ContainsFunc(p.words, func(word string) bool { return !bytes.Contains(name, []byte(word)) })
 }
 
 // isIdentifier reports whether a token is a word that no normal form has brought in.
@@ -128,7 +128,7 @@ func (q *Query) Admits(name []byte, code language.Code) bool {
 	if !HasPlainKeys(code) || q.path.demangled || last.arguments == nil || !hasArguments(name) || string(key) != last.stem {
 		return true
 	}
-	if slices.ContainsFunc(q.words, func(word string) bool { return !bytes.Contains(name, []byte(word)) }) {
+	if !last.mayBeIn(name) {
 		return false
 	}
 	return matchTokens(last.arguments, recordedPart(name, true).arguments, func(int) bool { return true }) != None

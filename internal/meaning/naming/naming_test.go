@@ -1,0 +1,128 @@
+package naming
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/language"
+)
+
+// Each row is spellings of one type, from the source, GCC, Clang and demanglers. No two rows are the same type.
+var spellings = [][]string{
+	{"unsigned long", "long unsigned int", "long  unsigned", "unsigned long int"},
+	{"long", "long int", "signed long"},
+	{"long long", "long long int"},
+	{"unsigned", "unsigned int"},
+	{"char"}, {"signed char"}, {"unsigned char"}, {"long double"}, {"double"},
+	{"unsigned __int128", "__int128 unsigned"},
+	{"const char *", "char const*"},
+	{"char *const"},
+	{"const volatile unsigned short", "short const unsigned volatile int"},
+	{"W<W<int>>", "W<W<int> >", "struct W < class W<int> >"},
+	{"const a::W<const int, b> &", "a::W<int const, b> const&"},
+	{"a::W<int, const b> &"},
+	{"B<3, -1>", "B<3U,-1L>", "B<0x3, -1>", "B<(unsigned char)'\\003', (E)-1>"},
+	{"L<'a'>", "L<(char)97>"},
+	{"P<&x>", "P<(& x)>"},
+	{"int (*)(void)", "int(*)()"},
+	{"F<int (a::*)(const b &) const>", "F<int (a::*)(b const&)const>"},
+	{"F<int (a::*)(const b &)>"},
+	{"{anonymous}::S", "(anonymous namespace)::S"},
+	{"N<std::nullptr_t>", "N<decltype(nullptr)>"},
+	{"S::operator new []", "S::operator new[]"},
+	{"operator< <int>", "operator<<int>"},
+	{"operator<< <int>", "operator<<<int>"},
+	{"f[abi:cxx11]", "f"},
+}
+
+func TestNormal(t *testing.T) {
+	rowOf := map[string]int{}
+	for i, row := range spellings {
+		want := Normal(row[0])
+		if other, taken := rowOf[want]; taken {
+			t.Errorf("%q and %q are both %q", row[0], spellings[other][0], want)
+		}
+		rowOf[want] = i
+		for _, spelling := range row {
+			if got := Normal(spelling); got != want {
+				t.Errorf("%q is %q, but %q is %q", spelling, got, row[0], want)
+			}
+		}
+	}
+}
+
+func TestTypedArguments(t *testing.T) {
+	const text = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+	const recorded = "map<" + text + ", a::B, std::less<" + text + " >, std::allocator<int> >"
+	for typed, want := range map[string]Grade{
+		recorded:                               Exact,
+		"map<std::basic_string<char>, a::B>":   Loose,
+		"map<basic_string, B>":                 Loose,
+		"map<basic_string<wchar_t>, B>":        None,
+		"map<basic_string>":                    None,
+		"map<basic_string, c::B>":              None,
+		"map<basic_string, B, std::greater>":   None,
+		"map<basic_string, B*>":                None,
+		"map<basic_string, const B>":           None,
+		"map<basic_string, B, less, int, int>": None,
+	} {
+		path := parsePath(typed)
+		got := matchTokens(path.last().arguments, recordedPart([]byte(recorded), true).arguments, func(int) bool { return false })
+		if got != want {
+			t.Errorf("%s: got grade %d, want %d", typed, got, want)
+		}
+	}
+}
+
+func TestGoNames(t *testing.T) {
+	const method = "example.com/a/list.(*List[go.shape.int]).Len"
+	for typed, want := range map[string]Grade{
+		method: Exact, "list.(*List[int]).Len": Exact, "List[int].Len": Exact, "Len": Exact,
+		"list.(*List).Len": Instance, "List.Len": Instance, "list.(*List[...]).Len": Instance,
+		"List[string].Len": None, "ist.Len": None, "list.Len": None,
+	} {
+		if got := matchGo(NewQuery(typed, false).goText, method); got != want {
+			t.Errorf("%s: got grade %d, want %d", typed, got, want)
+		}
+	}
+}
+
+// The plain names are llvm-cxxfilt's, except that it leaves the escapes in Rust's older mangling.
+func TestDemangle(t *testing.T) {
+	for linkage, want := range map[string]string{
+		"main":                                   "main",
+		"puts@plt":                               "puts@plt",
+		"_Z1fi@plt":                              "f(int)@plt",
+		"_RNvCs1234_5crate4main":                 "crate::main",
+		"_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write::h0123456789abcdef",
+		"_ZN4core3ptr14drop$LT$u8$GT$17h0123456789abcdefE": "core::ptr::drop<u8>::h0123456789abcdef",
+	} {
+		if got := Demangle(linkage, LLVM); got != want {
+			t.Errorf("%s: got %q, want %q", linkage, got, want)
+		}
+	}
+}
+
+// FuzzNames holds that any recorded name is listed under a key by which its own text is sought.
+func FuzzNames(f *testing.F) {
+	for _, row := range spellings {
+		f.Add(row[len(row)-1], row[0])
+	}
+	f.Add("<a::T as b::U<c>>::f::<u8>::h0123456789abcdef", "_RNvCs1234_5crate4main")
+	f.Add("non-virtual thunk to void (*a::operator b<int>())() const (.cold)", "_ZThn8_N1a1fEv")
+	f.Fuzz(func(t *testing.T, typed, recorded string) {
+		q := NewQuery(typed, false)
+		for _, code := range []language.Code{0, language.Go, language.Fortran} {
+			q.Admits([]byte(recorded), code)
+			if key := string(Key([]byte(q.text), code)); !slices.Contains(q.Keys(code), key) {
+				t.Errorf("language %d: %q is listed under %q, but sought under %q", code, q.text, key, q.Keys(code))
+			}
+		}
+		matcher := Matcher{query: q}
+		matcher.demangled(Demangle(recorded, LLVM))
+		matchGo(q.goText, recorded)
+		if _, err := Respell(typed, func(name string) (string, error) { return name, nil }); err != nil {
+			t.Error(err)
+		}
+	})
+}
