@@ -3,6 +3,10 @@ package answer
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/text"
@@ -10,141 +14,137 @@ import (
 )
 
 // Layout prints each distinct definition of the type with that name, or else the member that
-// it is the path to.
-func Layout(w *text.Writer, f *loader.File, name string, format Format) error {
-	layouts, err := f.Layouts(name)
-	for i, l := range layouts {
-		if format.JSON {
-			layoutJSON{w}.layout(l)
-		} else {
-			if i > 0 {
-				w.Byte('\n')
-			}
-			(&layoutText{w: w}).layout(l)
-		}
+// it is the path to, or the members at TYPE+OFFSET.
+func Layout(w *text.Writer, f *loader.File, question string, format Format) error {
+	p := layoutPrinter{w: w, format: format}
+	name, offset, hasOffset := cutOffset(question)
+	n, badOffset := parseMemberOffset(offset)
+	if hasOffset && badOffset == nil {
+		return p.atOffset(f, name, n)
 	}
-	if errors.Is(err, loader.ErrNotFound) && strings.Contains(name, ".") {
-		var members []loader.Member
-		members, err = f.MembersAt(name)
-		for i := range members {
-			if format.JSON {
-				layoutJSON{w}.member(&members[i])
-				w.Byte('\n')
-			} else {
-				(&layoutText{w: w}).member(&members[i], 0)
-			}
-		}
-	}
-	return cmp.Or(err, w.Err())
-}
-
-// layoutJSON prints layouts as JSON.
-type layoutJSON struct{ w *text.Writer }
-
-// key starts any field but an object's first.
-func (j layoutJSON) key(key string) {
-	j.w.String(`,"`)
-	j.w.String(key)
-	j.w.String(`":`)
-}
-
-func (j layoutJSON) start(name string) {
-	j.w.String(`{"name":`)
-	j.w.JSON([]byte(name))
-}
-
-func (j layoutJSON) text(key, s string) {
-	j.key(key)
-	j.w.JSON([]byte(s))
-}
-
-func (j layoutJSON) number(key string, n int64) {
-	if j.key(key); n == loader.Unknown {
-		j.w.String("null")
-	} else {
-		j.w.Int(n)
-	}
-}
-
-func (j layoutJSON) list(key string, n int, item func(i int)) {
-	j.key(key)
-	j.w.Byte('[')
-	for i := 0; i < n && j.w.Spill(); i++ {
-		if i > 0 {
-			j.w.Byte(',')
-		}
-		item(i)
-	}
-	j.w.Byte(']')
-}
-
-func (j layoutJSON) layout(l *loader.Layout) {
-	j.start(l.Name)
-	j.text("kind", l.Kind)
-	j.number("size", l.Size)
-	if l.Kind == "enum" {
-		j.list("enumerators", len(l.Enumerators), func(i int) {
-			j.start(l.Enumerators[i].Name)
-			j.text("value", l.Enumerators[i].Value.String())
-			j.w.Byte('}')
-		})
-	} else {
-		j.body(l.Members, l.Variants)
-	}
-	j.w.String("}\n")
-}
-
-func (j layoutJSON) body(members []loader.Member, variants []loader.Variant) {
-	if len(members) > 0 || len(variants) == 0 {
-		j.list("members", len(members), func(i int) { j.member(&members[i]) })
-	}
-	if len(variants) > 0 {
-		j.list("variants", len(variants), func(i int) { j.variant(&variants[i]) })
-	}
-}
-
-func (j layoutJSON) member(m *loader.Member) {
-	j.start(m.Name)
-	j.text("kind", string(m.Kind))
-	j.text("type", m.TypeName)
-	j.number("offset", m.Offset)
-	j.number("size", m.Size)
-	j.number("bit_offset", m.BitOffset)
-	j.number("bit_size", m.BitSize)
-	if m.BitField {
-		j.w.String(`,"bit_field":true`)
-	}
-	if len(m.Dimensions) > 0 {
-		j.list("dimensions", len(m.Dimensions), func(i int) {
-			j.w.String(`{"lower":`)
-			j.w.Int(m.Dimensions[i].Lower)
-			j.number("count", m.Dimensions[i].Count)
-			j.w.Byte('}')
-		})
-	}
-	if m.Definition != (loader.Entry{}) {
-		j.body(m.Members, m.Variants)
-	} else if m.Kind != loader.DataMember {
-		j.w.String(`,"members":null`)
-	}
-	j.w.Byte('}')
-}
-
-func (j layoutJSON) variant(v *loader.Variant) {
-	j.start(v.Name)
-	if j.key("discriminant"); v.Discriminant == nil {
-		j.w.String("null")
-	} else {
-		j.member(v.Discriminant)
+	layouts, err := f.Layouts(question)
+	for _, l := range layouts {
+		w.Warn(p.layout(l))
 	}
 	switch {
-	case len(v.Values) == 0:
-		j.w.String(`,"value":null`)
-	case len(v.Values) == 1 && v.Values[0].Low.Cmp(v.Values[0].High) == 0:
-		j.text("value", v.Values[0].Low.String())
-	default:
-		j.list("ranges", len(v.Values), func(i int) { j.w.Printf(`{"low":"%v","high":"%v"}`, v.Values[i].Low, v.Values[i].High) })
+	case !errors.Is(err, loader.ErrNotFound):
+		return err
+	case hasOffset:
+		return badOffset
+	case !strings.ContainsAny(question, ".%["):
+		return err
 	}
-	j.body(v.Members, v.Variants)
-	j.w.Byte('}')
+	members, err := f.MembersAt(question)
+	for i := range members {
+		w.Warn(p.member(&members[i]))
+	}
+	return err
 }
+
+// Layouts prints each distinct definition whose name matches.
+func Layouts(w *text.Writer, f *loader.File, file string, pattern *regexp.Regexp, format Format) error {
+	p, damaged := layoutPrinter{w: w, format: format}, false
+	for l, err := range f.LayoutsMatching(pattern.MatchString) {
+		if err == nil {
+			err = p.layout(l)
+		}
+		damaged = damaged || err != nil
+		w.Warn(err)
+		if !w.Spill() {
+			return nil
+		}
+	}
+	if p.printed == 0 && !damaged {
+		return fmt.Errorf("%s: type whose name matches %q: %w", file, pattern, loader.ErrNotFound)
+	}
+	return nil
+}
+
+// cutOffset splits TYPE+OFFSET. A plus inside a template's arguments is part of the name.
+func cutOffset(question string) (name, offset string, ok bool) {
+	plus := strings.LastIndexByte(question, '+')
+	if plus < 0 || strings.ContainsAny(question[plus:], ">)]") {
+		return question, "", false
+	}
+	return strings.TrimSpace(question[:plus]), strings.TrimSpace(question[plus+1:]), true
+}
+
+// parseMemberOffset takes a leading zero for padding, and not for the mark of an octal number.
+func parseMemberOffset(offset string) (int64, error) {
+	base := 10
+	if strings.HasPrefix(strings.ToLower(offset), "0x") {
+		base = 0
+	}
+	n, err := strconv.ParseInt(offset, base, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%.80q is not an offset: want a number of at most 63 bits, with 0x if it is hexadecimal", offset)
+	}
+	return n, nil
+}
+
+// A layoutPrinter prints the layouts or members of one answer.
+type layoutPrinter struct {
+	w       *text.Writer
+	format  Format
+	printed int
+}
+
+func (p *layoutPrinter) layout(l *loader.Layout) error {
+	p.printed++
+	if p.format.JSON {
+		recordLayout(p.w, l)
+		return nil
+	}
+	t, err := newLayoutText(p.w, l.Entry)
+	if err != nil {
+		return err
+	}
+	if p.printed > 1 {
+		p.w.Byte('\n')
+	}
+	t.layout(l)
+	return nil
+}
+
+func (p *layoutPrinter) member(m *loader.Member) error {
+	p.printed++
+	if p.format.JSON {
+		r := p.w.Record()
+		recordMember(p.w, &r, m)
+		r.End()
+		return nil
+	}
+	t, err := newLayoutText(p.w, m.Entry)
+	if err != nil {
+		return err
+	}
+	t.member(m, 0)
+	return nil
+}
+
+// atOffset prints what each definition of a type has at an offset. Where one has a member and
+// another a hole, both are told.
+func (p *layoutPrinter) atOffset(f *loader.File, name string, offset int64) error {
+	layouts, damage := f.Layouts(name)
+	var shown []loader.Member
+	var misses []string
+	for _, l := range layouts {
+		members, err := loader.Type{Entry: l.Entry}.MembersAtOffset(offset)
+		if err != nil && !slices.Contains(misses, err.Error()) {
+			misses = append(misses, err.Error())
+			p.w.Warn(err)
+		}
+		for _, m := range members {
+			same := func(other loader.Member) bool {
+				return m.Path == other.Path && m.TypeName == other.TypeName && m.BitOffset == other.BitOffset && m.BitSize == other.BitSize
+			}
+			if !slices.ContainsFunc(shown, same) {
+				shown = append(shown, m)
+				m.Entry = cmp.Or(m.Entry, l.Entry)
+				p.w.Warn(p.member(&m))
+			}
+		}
+	}
+	return damage
+}
+

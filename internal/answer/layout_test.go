@@ -51,14 +51,14 @@ func TestLayoutLinesAreThoseOfPahole(t *testing.T) {
 func TestLayoutJSON(t *testing.T) {
 	path := testenv.Fixture(t, "gcc-cxx-v5-types")
 	for name, want := range map[string]string{
-		"Circle": `{"name":"geo::Circle","kind":"struct","size":8,"members":[` +
+		"Circle": `{"name":"geo::Circle","kind":"struct","size":8,"holes":0,"padding":0,"members":[` +
 			`{"name":"","kind":"base","type":"geo::Shape","offset":0,"size":4,"bit_offset":0,"bit_size":32,"members":[` +
 			`{"name":"id","kind":"member","type":"i32","offset":0,"size":4,"bit_offset":0,"bit_size":32}]},` +
 			`{"name":"radius","kind":"member","type":"i32","offset":4,"size":4,"bit_offset":32,"bit_size":32}]}`,
-		"Color":        `{"name":"Color","kind":"enum","size":4,"enumerators":[{"name":"RED","value":"1"},{"name":"GREEN","value":"2"},{"name":"BLUE","value":"70000"}]}`,
-		"Shared.id":    `{"name":"id","kind":"member","type":"i32","offset":null,"size":4,"bit_offset":null,"bit_size":32}`,
-		"Packet.flags": `{"name":"flags","kind":"member","type":"u32","offset":2,"size":4,"bit_offset":16,"bit_size":16,"bit_field":true}`,
-		"Packet.tag":   `{"name":"tag","kind":"member","type":"char[4]","offset":20,"size":4,"bit_offset":160,"bit_size":32,"dimensions":[{"lower":0,"count":4}]}`,
+		"Color":        `{"name":"Color","kind":"enum","size":4,"holes":0,"padding":0,"enumerators":[{"name":"RED","value":"1"},{"name":"GREEN","value":"2"},{"name":"BLUE","value":"70000"}]}`,
+		"Shared.id":    `{"name":"id","path":"id","kind":"member","type":"i32","offset":null,"size":4,"bit_offset":null,"bit_size":32}`,
+		"Packet.flags": `{"name":"flags","path":"flags","kind":"member","type":"u32","offset":2,"size":4,"bit_offset":16,"bit_size":16,"bit_field":true}`,
+		"Packet.tag":   `{"name":"tag","path":"tag","kind":"member","type":"char[4]","offset":20,"size":4,"bit_offset":160,"bit_size":32,"dimensions":[{"lower":0,"count":4}]}`,
 	} {
 		if got, err := printLayout(t, path, name, answer.Format{JSON: true}); got != want+"\n" || err != nil {
 			t.Errorf("%s: got %s, %v\nwant %s", name, got, err, want)

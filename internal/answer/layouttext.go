@@ -2,7 +2,6 @@ package answer
 
 import (
 	"cmp"
-	"debug/dwarf"
 	"fmt"
 	"slices"
 	"strconv"
@@ -25,28 +24,61 @@ const (
 
 // layoutText prints a layout as a declaration, with offsets and sizes in comments.
 type layoutText struct {
+	*syntax
 	w         *text.Writer
 	cacheLine int64 // the last one that was announced
 	whole     bool  // whether a whole type is being printed, so that cache lines make sense
 }
 
-func (t *layoutText) line(depth int, format string, args ...any) {
-	t.w.String(strings.Repeat("\t", min(depth, maxLayoutIndent)))
-	t.w.Printf(format, args...)
+// newLayoutText writes in the language of e's unit.
+func newLayoutText(w *text.Writer, e loader.Entry) (*layoutText, error) {
+	code, err := languageOfEntry(e)
+	return &layoutText{syntax: cmp.Or(syntaxes[code], &cSyntax), w: w}, err
+}
+
+// styled writes text that is safe already.
+func styled(w *text.Writer, style text.Style, s string) {
+	if style == "" || s == "" {
+		w.String(s)
+		return
+	}
+	w.Style(style)
+	w.String(s)
+	w.Style(text.Plain)
+}
+
+func (t *layoutText) indent(depth int) {
+	for range min(depth, maxLayoutIndent) {
+		t.w.Byte('\t')
+	}
+}
+
+func (t *layoutText) line(depth int, style text.Style, s string) {
+	t.indent(depth)
+	styled(t.w, style, s)
 	t.w.Byte('\n')
 	t.w.Spill()
 }
 
+func (t *layoutText) comment(depth int, s string) {
+	t.line(depth, text.Address, t.commentOpen+s+t.commentEnd)
+}
+
 func (t *layoutText) layout(l *loader.Layout) {
 	t.whole = true
-	t.line(0, "%s {", strings.TrimSpace(l.Kind+" "+text.Safe(l.Name)))
+	kind := l.Kind
+	if len(l.Variants) > 0 && t.terminator == "," {
+		kind = "enum"
+	}
+	t.line(0, text.Tag, t.head(kind, text.Safe(l.Name)))
 	if l.Kind == "enum" {
 		t.enumerators(l)
 	} else {
-		gaps := t.body(l.Members, l.Variants, 0, l.Size, l.Kind == "union", 1)
-		t.summary(l, gaps)
+		var g gaps
+		t.body(&g, l.Members, l.Variants, 1)
+		t.summary(l, g)
 	}
-	t.line(0, "};")
+	t.line(0, text.Tag, t.tail)
 }
 
 func (t *layoutText) enumerators(l *loader.Layout) {
@@ -55,9 +87,12 @@ func (t *layoutText) enumerators(l *loader.Layout) {
 		width = max(width, min(utf8.RuneCountInString(e.Name), layoutCommentColumn))
 	}
 	for _, e := range l.Enumerators {
-		t.line(1, "%-*s = %v,", width, text.Safe(e.Name), e.Value)
+		t.indent(1)
+		t.column(width, phrase{text.Safe(e.Name), text.Enumerator})
+		t.line(0, "", " = "+e.Value.String()+",")
 	}
-	t.line(0, "\n\t/* size: %s */", known(l.Size))
+	t.w.Byte('\n')
+	t.comment(1, "size: "+known(l.Size))
 }
 
 func (t *layoutText) summary(l *loader.Layout, g gaps) {
@@ -71,118 +106,96 @@ func (t *layoutText) summary(l *loader.Layout, g gaps) {
 	if len(l.Members) > 0 || len(l.Variants) == 0 {
 		facts += fmt.Sprintf(", members: %d", len(l.Members))
 	}
-	t.line(0, "\n\t/* %s */", facts)
+	t.w.Byte('\n')
+	t.comment(1, facts)
 	if g.holes > 0 {
-		t.line(1, "/* holes: %d, sum holes: %d */", g.holes, g.holeBytes)
+		t.comment(1, fmt.Sprintf("holes: %d, sum holes: %d", g.holes, g.holeBytes))
 	}
 	if g.bitHoles > 0 {
-		t.line(1, "/* bit holes: %d, sum bit holes: %s */", g.bitHoles, counted(g.holeBits, "bit"))
+		t.comment(1, fmt.Sprintf("bit holes: %d, sum bit holes: %s", g.bitHoles, counted(g.holeBits, "bit")))
 	}
-	if g.padding >= 8 {
-		t.line(1, "/* padding: %d */", g.padding/8)
+	if l.Padding > 0 {
+		t.comment(1, fmt.Sprintf("padding: %d", l.Padding))
 	}
-	if g.padding%8 > 0 {
-		t.line(1, "/* bit_padding: %s */", counted(g.padding%8, "bit"))
+	if l.Padding != loader.Unknown && g.end%8 > 0 {
+		t.comment(1, "bit_padding: "+counted(8-g.end%8, "bit"))
 	}
 }
 
 // gaps sums the room that the members of one type leave unused.
 type gaps struct {
 	holes, holeBytes, bitHoles, holeBits int64
-	padding                              int64 // in bits
-	end                                  int64 // the bit after the last member with a fixed place
+	end                                  int64 // the bit after the last member
 }
 
-// body prints the parts of a type that starts at that bit and has that many bytes. Members come
-// in the order of their offsets, which in Rust is not that of the source.
-func (t *layoutText) body(members []loader.Member, variants []loader.Variant, start, size int64, overlap bool, depth int) (g gaps) {
-	members = slices.Clone(members)
-	slices.SortStableFunc(members, func(a, b loader.Member) int { // Unknown sorts last
+// body prints members in the order of their offsets, which in Rust is not that of the source.
+func (t *layoutText) body(g *gaps, members []loader.Member, variants []loader.Variant, depth int) {
+	ordered := make([]*loader.Member, len(members))
+	for i := range members {
+		ordered[i] = &members[i]
+	}
+	slices.SortStableFunc(ordered, func(a, b *loader.Member) int { // Unknown sorts last
 		return cmp.Compare(uint64(a.BitOffset), uint64(b.BitOffset))
 	})
-	// A virtual base and the variants lie in what would seem to be gaps.
-	end, sure := start, start != loader.Unknown && len(variants) == 0
-	for i := range members {
-		m := &members[i]
-		// A virtual base that holds only the pointer to the virtual table may lie first.
-		if sure && !overlap && m.BitOffset > end && (i > 0 || !hasVirtualBase(members)) {
-			t.hole(&g, end, m.BitOffset, depth)
-		}
-		if used := t.member(m, depth); m.BitOffset != loader.Unknown {
-			// The most derived class puts virtual bases elsewhere, and may put its own members in a base's padding.
-			whole := m.BitOffset + m.BitSize
-			if m.Kind == loader.BaseClass && (hasVirtualBase(m.Members) || i+1 < len(members) && uint64(members[i+1].BitOffset) < uint64(whole)) {
-				whole = used
-			}
-			end = max(end, whole)
-		}
-		sure = sure && m.BitOffset != loader.Unknown && m.BitSize != loader.Unknown
+	for _, m := range ordered {
+		t.hole(g, m, depth)
+		t.member(m, depth)
 	}
-	g.end = end
-	t.variants(variants, depth)
-	if sure && len(members) > 0 && size != loader.Unknown && !hasVirtualBase(members) {
-		g.padding = max(start+8*size-end, 0)
-	}
-	return g
+	t.variants(g, variants, depth)
 }
 
-func hasVirtualBase(members []loader.Member) bool {
-	for i := range members {
-		if m := &members[i]; m.Kind == loader.VirtualBaseClass || m.Kind == loader.BaseClass && hasVirtualBase(m.Members) {
-			return true
-		}
+// hole prints the gap before a member, if it has one.
+func (t *layoutText) hole(g *gaps, m *loader.Member, depth int) {
+	g.end = max(g.end, m.BitOffset+m.BitSize)
+	if m.Gap <= 0 {
+		return
 	}
-	return false
-}
-
-func (t *layoutText) hole(g *gaps, from, to int64, depth int) {
-	bytes := max(to/8-(from+7)/8, 0)
+	bytes := max(m.BitOffset/8-(m.BitOffset-m.Gap+7)/8, 0)
 	t.w.Byte('\n')
-	if bits := to - from - 8*bytes; bits > 0 {
-		t.line(depth, "/* XXX %s hole, try to pack */", counted(bits, "bit"))
+	if bits := m.Gap - 8*bytes; bits > 0 {
+		t.comment(depth, "XXX "+counted(bits, "bit")+" hole, try to pack")
 		g.bitHoles, g.holeBits = g.bitHoles+1, g.holeBits+bits
 	}
 	if bytes > 0 {
-		t.line(depth, "/* XXX %s hole, try to pack */", counted(bytes, "byte"))
+		t.comment(depth, "XXX "+counted(bytes, "byte")+" hole, try to pack")
 		g.holes, g.holeBytes = g.holes+1, g.holeBytes+bytes
 	}
 	t.w.Byte('\n')
 }
 
-func (t *layoutText) variants(variants []loader.Variant, depth int) {
-	for i, v := range variants {
-		if d := v.Discriminant; d != nil && (i == 0 || variants[i-1].Discriminant == nil || variants[i-1].Discriminant.Entry != d.Entry) {
-			t.declare(depth, text.Safe(d.TypeName), "<"+cmp.Or(text.Safe(d.Name), "discriminant")+">;", d)
-		}
-		var values []string
-		for _, r := range v.Values {
-			if r.Low.Cmp(r.High) == 0 {
-				values = append(values, r.Low.String())
-			} else {
-				values = append(values, r.Low.String()+" ... "+r.High.String())
-			}
+func (t *layoutText) variants(g *gaps, variants []loader.Variant, depth int) {
+	var shown loader.Entry
+	for _, v := range variants {
+		if d := v.Discriminant; d != nil && d.Entry != shown {
+			shown = d.Entry
+			t.hole(g, d, depth)
+			left, right := t.split(d, "<"+cmp.Or(d.Name, "discriminant")+">")
+			t.declare(depth, left, right, d)
 		}
 		label := "default:"
-		if len(values) > 0 {
-			label = "case " + strings.Join(values, ", ") + ":"
+		if len(v.Values) > 0 {
+			label = "case " + spellValues(v.Values) + ":"
 		}
-		t.line(depth, "%s {", strings.TrimSpace(label+" "+text.Safe(v.Name)))
-		t.body(v.Members, v.Variants, loader.Unknown, loader.Unknown, true, depth+1)
-		t.line(depth, "};")
+		t.line(depth, text.Enumerator, braced(label, text.Safe(v.Name)))
+		t.body(g, v.Members, v.Variants, depth+1)
+		t.line(depth, text.Enumerator, "}"+t.terminator)
 	}
 }
 
-// member prints a member, and returns the bit at which it ends, less any padding that it shows.
-func (t *layoutText) member(m *loader.Member, depth int) (end int64) {
-	if line := m.Offset / cacheLineSize; t.whole && line > t.cacheLine {
-		t.cacheLine = line
-		ago := ""
-		if past := m.Offset % cacheLineSize; past > 0 {
-			ago = fmt.Sprintf(" was %s ago", counted(past, "byte"))
+func spellValues(ranges []loader.ValueRange) string {
+	values := make([]string, len(ranges))
+	for i, r := range ranges {
+		values[i] = r.Low.String()
+		if r.Low.Cmp(r.High) != 0 {
+			values[i] += " ... " + r.High.String()
 		}
-		t.line(depth, "/* --- cacheline %d boundary (%d bytes)%s --- */", line, line*cacheLineSize, ago)
 	}
-	typeName, name := text.Safe(m.TypeName), text.Safe(m.Name)
+	return strings.Join(values, ", ")
+}
+
+func (t *layoutText) member(m *loader.Member, depth int) {
+	t.cacheLineBefore(m, depth)
+	name := cmp.Or(m.Path, m.Name)
 	switch m.Kind {
 	case loader.BaseClass:
 		name = "<base>"
@@ -190,48 +203,53 @@ func (t *layoutText) member(m *loader.Member, depth int) (end int64) {
 		name = "<virtual base>"
 	}
 	if m.Definition == (loader.Entry{}) {
-		if m.Kind == loader.DataMember {
-			typeName, name = splitDeclaration(typeName, text.Safe(m.Declaration), name)
+		left, right := t.split(m, name)
+		if m.BitField && t.syntax == &cSyntax {
+			right.text += ":" + known(m.BitSize)
 		}
-		if m.BitField {
-			name += ":" + known(m.BitSize)
-		}
-		t.declare(depth, typeName, name+";", m)
-		return m.BitOffset + m.BitSize
+		t.declare(depth, left, right, m)
+		return
 	}
-
 	// The name of a type that has none ends in braces, which now get their contents.
-	if head, ok := strings.CutSuffix(typeName, "{...}"); ok {
-		typeName = strings.TrimSpace(head)
-	}
-	t.line(depth, "%s {", typeName)
-	inner := t.body(m.Members, m.Variants, m.BitOffset, m.Size, m.Definition.Tag() == dwarf.TagUnionType, depth+1)
-	t.declare(depth, "", strings.TrimSpace("} "+name)+";", m)
-	return inner.end
+	t.line(depth, text.Tag, braced("", text.Safe(strings.TrimSuffix(m.TypeName, "{...}"))))
+	t.body(new(gaps), m.Members, m.Variants, depth+1)
+	t.declare(depth, phrase{}, namePhrase(strings.TrimSpace("} "+name)), m)
 }
 
-// splitDeclaration cuts a declaration where its name starts, or the parenthesis around that.
-func splitDeclaration(typeName, declaration, name string) (before, rest string) {
-	at := 0
-	for at < len(typeName) && at < len(declaration) && typeName[at] == declaration[at] {
-		at++
+func (t *layoutText) cacheLineBefore(m *loader.Member, depth int) {
+	line := m.Offset / cacheLineSize
+	if !t.whole || line <= t.cacheLine {
+		return
 	}
-	if open := strings.LastIndexByte(declaration[:at], '('); open >= 0 && strings.HasPrefix(typeName[at:], ")") {
-		at = open
+	t.cacheLine = line
+	ago := ""
+	if past := m.Offset % cacheLineSize; past > 0 {
+		ago = " was " + counted(past, "byte") + " ago"
 	}
-	if name == "" {
-		return typeName, ""
-	}
-	return strings.TrimSpace(declaration[:at]), strings.TrimSpace(declaration[at:])
+	t.comment(depth, fmt.Sprintf("--- cacheline %d boundary (%d bytes)%s ---", line, line*cacheLineSize, ago))
+}
+
+// column writes a phrase, and spaces up to that width. It returns how many characters it wrote.
+func (t *layoutText) column(width int, p phrase) int {
+	styled(t.w, p.style, p.text)
+	length := utf8.RuneCountInString(p.text)
+	t.w.Spaces(width - length)
+	return max(width, length)
 }
 
 // declare prints a line with the member's place in a comment. That of a bit-field is a byte and
 // a bit in a unit of its type's size.
-func (t *layoutText) declare(depth int, typeName, rest string, m *loader.Member) {
-	indent := layoutTabWidth * max(min(depth, maxLayoutIndent), 1)
-	if typeName != "" {
-		rest = fmt.Sprintf("%-*s %s", max(layoutNameColumn-1-indent, 0), typeName, rest)
+func (t *layoutText) declare(depth int, left, right phrase, m *loader.Member) {
+	t.indent(depth)
+	at := layoutTabWidth * max(min(depth, maxLayoutIndent), 1)
+	if left.text != "" {
+		at += t.column(layoutNameColumn-1-at, left) + 1
+		t.w.Byte(' ')
 	}
+	right.text += t.terminator
+	t.column(layoutCommentColumn-1-at, right)
+	t.w.Byte(' ')
+
 	place := fmt.Sprintf("%5s %5s", known(m.Offset), known(m.Size))
 	if m.BitField && m.BitOffset != loader.Unknown {
 		unit := m.Offset
@@ -240,7 +258,7 @@ func (t *layoutText) declare(depth int, typeName, rest string, m *loader.Member)
 		}
 		place = fmt.Sprintf("%5d:%2d %2s", unit, m.BitOffset-8*unit, known(m.Size))
 	}
-	t.line(depth, "%-*s /* %s */", max(layoutCommentColumn-1-indent, 0), rest, place)
+	t.comment(0, place)
 }
 
 func known(n int64) string {
