@@ -1,0 +1,77 @@
+// Uprobe plans the probes that catch every call of a function: one for each copy of it, and one
+// for each place where it was inlined. It prints the file offset that the kernel wants, and where
+// each parameter can be read there.
+//
+//	go run ./examples/uprobe PROGRAM FUNCTION
+package main
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"os"
+
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 3 {
+		log.Fatal("usage: uprobe PROGRAM FUNCTION")
+	}
+	if err := plan(os.Stdout, os.Args[1], os.Args[2]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func plan(out io.Writer, path, name string) error {
+	// Give it the program that runs. If that is stripped, Open finds its debug file.
+	f, err := loader.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+
+	// One function of the source may have many copies: clones, instances of a template, and inlined calls.
+	copies, err := f.FunctionsNamed(name)
+	if err != nil {
+		return err
+	}
+	for _, fn := range copies {
+		if err := probe(out, f, fn); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func probe(out io.Writer, f *loader.File, fn loader.Function) error {
+	// Unoptimised code stores its parameters during the prologue, and their locations hold only after it.
+	at := fn.PrologueEnd
+	offset, err := f.FileOffset(at)
+	if err != nil {
+		return err
+	}
+	how := "called"
+	if fn.Inlined {
+		how = "inlined"
+	}
+	fmt.Fprintf(out, "%#x %q %s\n", offset, fn.Name, how)
+
+	// A variable moves about in optimised code, so its location is that at one address.
+	variables, err := fn.Entry.VariablesAt(at)
+	if err != nil {
+		return err
+	}
+	for _, v := range variables {
+		if !v.Parameter || v.Result {
+			continue
+		}
+		size, err := loader.Type{Entry: v.Type}.Size()
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "\t%q %q, %d bytes, %q\n", v.Name, v.TypeName, size, v.Location)
+	}
+	return nil
+}

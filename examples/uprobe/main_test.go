@@ -1,0 +1,40 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
+)
+
+const source = `volatile long sink;
+static inline __attribute__((always_inline)) void note(long value) { sink = value; }
+__attribute__((noinline)) void first(const char *text, long n) { note(n); sink = *text; }
+__attribute__((noinline)) void second(long a, long b, long c) { note(c); }
+int main(int argc, char **argv) { first(argv[0], argc); second(sink, sink, sink); }`
+
+// The program is not position-independent, so its addresses are not its file offsets.
+// The registers are those in which the x86-64 ABI passes arguments.
+func TestPlan(t *testing.T) {
+	for _, compiler := range []string{"gcc -fno-ipa-sra", "clang-19"} {
+		tool, _, _ := strings.Cut(compiler, " ")
+		path := testenv.Build(t, compiler+" -g -O2 -no-pie s.c", map[string]string{"s.c": source}, tool) + "/a.out"
+		offsets := map[string]string{}
+		for _, m := range regexp.MustCompile(`<(\w+)> \(File Offset: (\w+)\):`).FindAllStringSubmatch(testenv.Run(t, "objdump", "-dF", path), -1) {
+			offsets[m[1]] = m[2]
+		}
+		for name, want := range map[string]string{
+			"first": fmt.Sprintf("%s \"first\" called\n\t\"text\" \"const char *\", 8 bytes, \"in rdi\"\n\t\"n\" \"long\", 8 bytes, \"in rsi\"\n", offsets["first"]),
+			"note": fmt.Sprintf("%s \"note\" inlined\n\t\"value\" \"long\", 8 bytes, \"in rsi\"\n", offsets["first"]) +
+				fmt.Sprintf("%s \"note\" inlined\n\t\"value\" \"long\", 8 bytes, \"in rdx\"\n", offsets["second"]),
+		} {
+			var out strings.Builder
+			err := plan(&out, path, name)
+			if got := strings.ReplaceAll(out.String(), "long int", "long"); got != want || err != nil {
+				t.Errorf("%s under %s: %v\ngot:\n%swant:\n%s", name, compiler, err, got, want)
+			}
+		}
+	}
+}
