@@ -98,6 +98,12 @@ func (p *Printer) qualified(e program.Entry) {
 		p.Out = append(p.Out, p.ownName(e)...)
 		return
 	}
+	if code == language.Zig {
+		name, err := naming.Qualified(p.meter, e, nil)
+		p.Fail(err)
+		p.Write(strings.ReplaceAll(name, naming.Separator, "."))
+		return
+	}
 	if p.memo == nil || !naming.IsType(e.Tag()) {
 		p.take(naming.AppendQualified(p.meter, p.Out, e, p.appendArguments))
 		return
@@ -111,7 +117,10 @@ func (p *Printer) qualified(e program.Entry) {
 
 // scopesOf writes what comes before the own name of a type, which its siblings share.
 func (p *Printer) scopesOf(t program.Entry) {
-	declared := p.Check(t.Original())
+	declared := t
+	if t.Has(dwarf.AttrSpecification) || t.Has(dwarf.AttrSignature) || t.Has(dwarf.AttrAbstractOrigin) {
+		declared = p.Check(t.Original())
+	}
 	if !declared.Valid() {
 		return
 	}

@@ -35,7 +35,7 @@ type node struct {
 	parent, end    int32 // end is the index after its last descendant
 	tag            dwarf.Tag
 	states         [2]state
-	named, inRoot  bool
+	inRoot         bool
 }
 
 const noNode = -1
@@ -113,19 +113,23 @@ func (f *repeatFilter) read(makeNodes bool) (offsets []uint64, err error) {
 			f.close()
 			continue
 		}
-		e := program.Entry{Entry: w.Entry, Unit: u}
-		if naming.IsType(e.Tag()) && !e.Flag(dwarf.AttrDeclaration) && !e.Has(dwarf.AttrSignature) {
-			offsets = append(offsets, e.Offset)
+		a := w.Abbrev
+		if naming.IsType(a.Tag) && !a.Has(dwarf.AttrSignature) &&
+			!(a.Has(dwarf.AttrDeclaration) && program.Entry{Entry: w.Entry, Unit: u}.Flag(dwarf.AttrDeclaration)) {
+			offsets = append(offsets, w.Offset)
 		}
 		parent, index := int32(noNode), int32(noNode)
 		if len(f.open) > 0 {
 			parent = f.open[len(f.open)-1]
 		}
-		if makeNodes && (isScopeOrType(e.Tag()) || parent != noNode && isPart(e.Tag())) {
+		if makeNodes && (parent != noNode && isPart(a.Tag) || isScopeOrType(a.Tag)) {
 			index = int32(len(f.nodes))
-			f.nodes = append(f.nodes, node{parent: parent, end: index + 1, inRoot: len(f.open) == 1})
-			f.byOffset[e.Offset-u.Offset] = index
-			f.fill(&f.nodes[index], &e)
+			f.nodes = slices.Grow(f.nodes, 1)[:index+1]
+			n := &f.nodes[index]
+			*n = node{} // field by field, since a literal would be built aside and copied
+			n.parent, n.end, n.inRoot = parent, index+1, len(f.open) == 1
+			f.byOffset[w.Offset-u.Offset] = index
+			f.fill(n, &w.Entry)
 		}
 		if w.Abbrev.Children {
 			f.open = append(f.open, index)
@@ -167,9 +171,9 @@ func isTemplateParameter(tag dwarf.Tag) bool {
 		tag == die.TagGNUTemplateParameterPack || tag == die.TagGNUTemplateTemplateParam
 }
 
-func (f *repeatFilter) fill(n *node, e *program.Entry) {
+func (f *repeatFilter) fill(n *node, e *die.Entry) {
 	u := f.unit
-	n.offset, n.tag, n.named = e.Offset-u.Offset, e.Tag(), e.Has(dwarf.AttrName)
+	n.offset, n.tag = e.Offset-u.Offset, e.Abbrev.Tag
 	n.own.add(uint64(n.tag))
 	c := u.Section.Range(e.Values, u.End)
 	var v die.Value
@@ -196,7 +200,7 @@ func (f *repeatFilter) fill(n *node, e *program.Entry) {
 		case v.Bytes != nil:
 			n.own.text(v.Bytes)
 		}
-		n.own.add(uint64(v.Attr)<<16 | uint64(v.Form))
+		n.own += digest(v.Attr)<<16 | digest(v.Form)
 		n.own.add(v.Uint)
 	}
 	if n.tag == dwarf.TagAtomicType { // its size depends on the compiler
