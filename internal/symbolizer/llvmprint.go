@@ -226,7 +226,7 @@ func (s *session) recordFrames(record *text.Record, key string, r *llvmRequest, 
 		record.String("FileName", s.shownFile(frame.File))
 		record.String("FunctionName", frame.Function)
 		record.Int("Line", int64(frame.Line))
-		if s.contextLines > 0 {
+		if s.contextLines > 0 && r.Data.symbol == "" {
 			if source := s.source(frame); source != "" {
 				record.String("Source", source)
 			}
