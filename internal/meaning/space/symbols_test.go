@@ -129,7 +129,7 @@ func TestNoSectionHeaders(t *testing.T) {
 func TestStrippedGo(t *testing.T) {
 	full := testenv.Fixture(t, "go")
 	out := filepath.Join(t.TempDir(), "out")
-	testenv.Run(t, "llvm-objcopy-19", "--strip-all", full, out)
+	testenv.Run(t, "objcopy", "--strip-all", full, out)
 	wantSameGoFrames(t, out, full)
 }
 
@@ -138,7 +138,7 @@ func TestStrippedGoFiles(t *testing.T) {
 	for _, full := range strings.Fields(os.Getenv("DWARFDUMP_GO_FILES")) {
 		t.Run(full, func(t *testing.T) {
 			out := filepath.Join(t.TempDir(), "out")
-			testenv.Run(t, "llvm-objcopy-19", "--strip-all", full, out)
+			testenv.Run(t, "objcopy", "--strip-all", full, out)
 			wantSameGoFrames(t, out, full)
 		})
 	}
