@@ -70,8 +70,8 @@ func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Po
 		return dst, nil
 	}
 	if !hasRow {
-		if more, err := x.appendGoFrames(m, dst, mod, addr); len(more) > len(dst) || err != nil {
-			return more, err
+		if frames, err := x.goFrames(m, mod, addr); len(frames) > 0 || err != nil {
+			return append(dst, frames...), err
 		}
 	}
 	symbol, err := symbolAt(mod, addr)
@@ -88,27 +88,27 @@ func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Po
 	return append(dst, Frame{Function: name, Position: at, Start: symbol.Start, HasStart: symbol.Name != nil}), nil
 }
 
-// appendGoFrames appends what the Go runtime's own table says, if there is one.
-func (x *Index) appendGoFrames(m *work.Meter, dst []Frame, mod *space.Module, addr uint64) ([]Frame, error) {
+// goFrames returns what the Go runtime's own table says, if there is one.
+func (x *Index) goFrames(m *work.Meter, mod *space.Module, addr uint64) (frames []Frame, err error) {
 	table, err := mod.GoTable()
 	if table == nil || err != nil {
-		return dst, err
+		return nil, err
 	}
 	for f, err := range table.Frames(addr) {
 		if err == nil {
 			err = m.Spend(int64(f.Work)+functionCost, "tables of Go functions")
 		}
 		if err != nil {
-			return dst, err
+			return nil, err
 		}
 		name, err := x.names.OfSymbol(m, f.Function)
 		if err != nil {
-			return dst, err
+			return nil, err
 		}
 		at := Position{File: string(f.File), Line: f.Line}
-		dst = append(dst, Frame{Function: name, Position: at, Start: f.Start, HasStart: !f.Inlined, Inlined: f.Inlined})
+		frames = append(frames, Frame{Function: name, Position: at, Start: f.Start, HasStart: !f.Inlined, Inlined: f.Inlined})
 	}
-	return dst, nil
+	return frames, nil
 }
 
 func (h *hit) position(m *work.Meter) (Position, error) {

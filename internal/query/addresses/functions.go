@@ -177,12 +177,9 @@ func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 	if !ok {
 		return f.Start, lines.damage
 	}
-	table, err := u.lines()
-	if err != nil {
-		return 0, err
-	}
 	end, statements, rows := f.Start, 0, int64(0)
-	for row := range u.rowsIn(table, lines.marksOf(span), program.Range{Low: f.Start, High: min(f.Ranges[i].High, span.High)}) {
+	code := program.Range{Low: f.Start, High: min(f.Ranges[i].High, span.High)}
+	for row := range u.rowsIn(lines.table, lines.marksOf(span), code) {
 		rows++
 		if row.PrologueEnd {
 			end = row.Address

@@ -18,6 +18,7 @@ const rowsPerMark = 16
 
 // sequences index the live part of a line number program. They keep no rows, only marks from which to run it on.
 type sequences struct {
+	table  *line.Table // may lack its files
 	spans  spans.Table
 	first  []int // for each sequence its first mark, and then the number of marks
 	marks  []mark
@@ -46,10 +47,49 @@ func (u *unit) lines() (*line.Table, error) {
 	return u.main.Lines()
 }
 
+// A header is as much of a line table's header as is worth keeping for good.
+type header struct {
+	parameters *line.Table // nil if the unit has no table
+	paths      *line.Paths // nil before version 5, whose files are read whole
+}
+
+func (u *unit) readHeader() (h header, err error) {
+	if u.main == nil {
+		return header{parameters: u.table}, nil
+	}
+	if _, err := u.main.Root(); err != nil {
+		return h, err
+	}
+	off, ok := u.main.LinesOffset()
+	if !ok || u.main.Image.Line.Size == 0 {
+		return h, nil
+	}
+	section, err := u.main.Image.Line.Load()
+	if err != nil {
+		return h, err
+	}
+	h.parameters, err = line.ReadParameters(section, off)
+	if err == nil && h.parameters.Version >= 5 {
+		h.paths, err = h.parameters.Paths()
+	}
+	return h, err
+}
+
+func (u *unit) lineHeader(m *work.Meter) (header, error) {
+	return u.header.Get(func() (header, error) {
+		h, err := u.readHeader()
+		if err == nil && h.paths != nil {
+			err = u.module.index.keep(m, h.paths.Size(), "line tables")
+		}
+		return h, err
+	})
+}
+
 // liveSequences runs a line table once, however many units name it, unless they may judge it differently.
 func (u *unit) liveSequences(m *work.Meter) (*sequences, error) {
 	return u.sequences.Get(func() (*sequences, error) {
-		table, err := u.lines()
+		h, err := u.lineHeader(m)
+		table := h.parameters
 		if table == nil || err != nil {
 			return &sequences{}, err
 		}
@@ -135,7 +175,7 @@ func (u *unit) readSequences(m *work.Meter, table *line.Table, judge judge) (*se
 			covered = append(covered, spans.Span{Low: s.Low, High: s.High, Item: i})
 		}
 	}
-	s := &sequences{spans.NewTable(covered), slices.Clone(d.first), slices.Clone(d.marks), damage}
+	s := &sequences{table, spans.NewTable(covered), slices.Clone(d.first), slices.Clone(d.marks), damage}
 	return s, u.module.index.keep(m, markCost*len(s.marks), "line tables")
 }
 
@@ -157,14 +197,10 @@ func (u *unit) rowAt(m *work.Meter, addr uint64) (row line.Row, ok bool, err err
 	if !ok {
 		return row, false, s.damage
 	}
-	table, err := u.lines()
-	if err != nil {
-		return row, false, err
-	}
 	mod, marks := u.module.Module, s.marksOf(span)
 	from := &marks[sort.Search(len(marks), func(i int) bool { return mod.CodeAddress(marks[i].row.Address) > addr })-1]
 	row = from.row
-	for rows := from.resume(table); rows.Next() && mod.CodeAddress(rows.Address) <= addr; {
+	for rows := from.resume(s.table); rows.Next() && mod.CodeAddress(rows.Address) <= addr; {
 		row = rows.Row
 	}
 	return row, true, nil
@@ -193,20 +229,35 @@ func (u *unit) path(m *work.Meter, file uint32) (string, error) {
 	if path, ok := u.paths[file]; ok {
 		return path, nil
 	}
-	table, err := u.lines()
-	if table == nil || err != nil {
+	path, err := u.readPath(m, uint64(file))
+	if err != nil {
+		return "", err
+	}
+	if u.paths == nil {
+		u.paths = map[uint32]string{}
+	}
+	u.paths[file] = path
+	return path, u.module.index.keep(m, len(path), "paths")
+}
+
+func (u *unit) readPath(m *work.Meter, file uint64) (string, error) {
+	h, err := u.lineHeader(m)
+	if h.parameters == nil || err != nil {
 		return "", err
 	}
 	dir, err := u.compDir()
 	if err != nil {
 		return "", err
 	}
-	path, _ := table.Path(uint64(file), dir)
-	if u.paths == nil {
-		u.paths = map[uint32]string{}
+	if h.paths != nil {
+		return h.paths.Path(file, dir, u.main)
 	}
-	u.paths[file] = path
-	return path, u.module.index.keep(m, len(path), "paths")
+	table, err := u.lines()
+	if err != nil {
+		return "", err
+	}
+	path, _ := table.Path(file, dir)
+	return path, nil
 }
 
 func (u *unit) compDir() ([]byte, error) {

@@ -229,10 +229,7 @@ func (u *unit) eachRow(m *work.Meter, visit func(*line.Row)) error {
 	if err != nil {
 		return err
 	}
-	table, err := u.lines()
-	if err != nil {
-		return err
-	}
+	table := live.table
 	if err := m.Spend(int64(table.End-table.Program), "line tables"); err != nil {
 		return err
 	}
