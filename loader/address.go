@@ -55,6 +55,7 @@ func ParseAddress(s string) (Address, error) {
 type addressState struct {
 	addressSpace work.Lazy[*space.Space]
 	addresses    work.Lazy[*addresses.Index]
+	sites        siteCache
 }
 
 // space returns the address space of f.placed.

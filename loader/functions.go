@@ -23,7 +23,8 @@ type Function struct {
 	// the compiler may name an instruction just outside Ranges.
 	Start Address
 	// PrologueEnd is where a debugger would stop: the frame is set up, and the parameters lie where
-	// their locations say. It is Start for an inlined copy, and where there is no prologue.
+	// their locations say. It is Start for an inlined copy, and for optimised code
+	// from GCC, whose locations hold from the first instruction.
 	PrologueEnd Address
 
 	// Inlined says that Entry is an inlined subroutine, and not a subprogram.

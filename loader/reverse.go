@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
@@ -89,6 +91,9 @@ type InlineSite struct {
 // instance of a template or generic function of that name. The error is [ErrNotFound] if there is none.
 func (f *File) InlineSites(name string) ([]InlineSite, error) {
 	return call(f, func(m *work.Meter) ([]InlineSite, error) {
+		if sites := f.sites.get(name); sites != nil {
+			return cloneSites(sites), nil
+		}
 		entries, err := f.functionEntries(m, name)
 		if err != nil {
 			return nil, err
@@ -109,8 +114,61 @@ func (f *File) InlineSites(name string) ([]InlineSite, error) {
 				Ranges: f.ranges(site.Ranges), Callers: frames[1:], Entry: frames[0].Entry,
 			}
 		}
-		return sites, nil
+		f.sites.put(name, sites)
+		return cloneSites(sites), nil
 	})
+}
+
+// A siteCache holds recent answers of InlineSites. It starts again when it is full.
+type siteCache struct {
+	mu     sync.Mutex
+	byName map[string][]InlineSite
+	parts  int
+}
+
+// maxCachedParts is how many frames and ranges a siteCache holds, in about 32 MiB.
+const maxCachedParts = 1 << 18
+
+func (c *siteCache) get(name string) []InlineSite {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byName[name]
+}
+
+func (c *siteCache) put(name string, sites []InlineSite) {
+	frames, ranges := countParts(sites)
+	parts := len(sites) + frames + ranges
+	if parts > maxCachedParts {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byName == nil || c.parts+parts > maxCachedParts {
+		c.byName, c.parts = map[string][]InlineSite{}, 0
+	}
+	c.byName[name], c.parts = sites, c.parts+parts
+}
+
+func countParts(sites []InlineSite) (frames, ranges int) {
+	for i := range sites {
+		frames, ranges = frames+len(sites[i].Callers), ranges+len(sites[i].Ranges)
+	}
+	return frames, ranges
+}
+
+// cloneSites returns a copy that its owner may change, in three allocations.
+func cloneSites(sites []InlineSite) []InlineSite {
+	frameCount, rangeCount := countParts(sites)
+	frames, ranges := make([]Frame, frameCount), make([]Range, rangeCount)
+	sites = slices.Clone(sites)
+	for i := range sites {
+		site := &sites[i]
+		n := copy(frames, site.Callers)
+		site.Callers, frames = frames[:n:n], frames[n:]
+		n = copy(ranges, site.Ranges)
+		site.Ranges, ranges = ranges[:n:n], ranges[n:]
+	}
+	return sites
 }
 
 // functionEntries returns the subprograms and inlined subroutines that answer to a name.

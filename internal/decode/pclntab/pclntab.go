@@ -6,8 +6,7 @@
 package pclntab
 
 import (
-	"iter"
-	"sort"
+	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -146,26 +145,40 @@ func (t *Table) Function(i int) (Function, error) {
 	return f, c.Err()
 }
 
-// value returns the number that the function's table at off gives addr, or -1, and the bytes that
-// it read. The table is pairs of steps: one of the number, with its sign in the lowest bit, and one of the address.
-func (t *Table) value(f *Function, off uint32, addr uint64) (n int32, size uint64, err error) {
-	if off == 0 {
-		return -1, 0, nil
+// A run reads one of a function's tables, which gives a number for each of its addresses. The
+// table is pairs of steps: one of the number, with its sign in the lowest bit, and one of the address.
+type run struct {
+	wire.Cursor
+	number  int32
+	end     uint64 // of the addresses that have the number
+	first   uint64 // the offset of the table
+	quantum uint64
+}
+
+func (t *Table) run(f *Function, off uint32) run {
+	r := run{number: -1, end: f.Start, quantum: t.quantum}
+	if off != 0 {
+		r.first = t.values + uint64(off)
+		r.Cursor = t.Section.At(r.first)
 	}
-	start := t.values + uint64(off)
-	c := t.Section.At(start)
-	n = -1
-	for end, first := f.Start, true; c.Err() == nil; first = false {
-		step := uint32(c.ULEB())
-		if step == 0 && !first {
+	return r
+}
+
+// seek moves on to the number at addr, which is -1 past the end of the table.
+func (r *run) seek(addr uint64) int32 {
+	for r.end <= addr {
+		if r.first == 0 || r.Err() != nil {
+			return -1
+		}
+		isFirst, step := r.Pos() == r.first, uint32(r.ULEB())
+		if step == 0 && !isFirst {
+			r.number, r.end = -1, math.MaxUint64
 			break
 		}
-		n += int32(step>>1) ^ -int32(step&1)
-		if end += c.ULEB() * t.quantum; addr < end {
-			return n, c.Pos() - start, c.Err()
-		}
+		r.number += int32(step>>1) ^ -int32(step&1)
+		r.end += r.ULEB() * r.quantum
 	}
-	return -1, 0, c.Err()
+	return r.number
 }
 
 func (t *Table) file(f *Function, number int32) ([]byte, error) {
@@ -216,72 +229,4 @@ func (t *Table) AreTrees(trees *wire.Section) bool {
 		}
 	}
 	return tried > 0
-}
-
-// A Frame is a function and a line of it. Its names alias the table.
-type Frame struct {
-	Function, File []byte
-	Line           uint32
-	Start          uint64 // of a function that is not inlined
-	Inlined        bool
-	Work           uint64 // the bytes that were read for it
-}
-
-// Frames visits the frames at addr, innermost first. There are none in the padding between functions.
-func (t *Table) Frames(addr uint64) iter.Seq2[Frame, error] {
-	return func(yield func(Frame, error) bool) {
-		i := sort.Search(t.Len+1, func(i int) bool { return t.Start(i) > addr }) - 1
-		if i < 0 || i == t.Len {
-			return
-		}
-		f, err := t.Function(i)
-		frame, inner := Frame{Inlined: true}, int32(1<<31-1)
-		for first := true; frame.Inlined && err == nil; first = false {
-			var call int32
-			if frame, call, addr, err = t.frame(&f, addr); err != nil || first && frame.File == nil {
-				break
-			}
-			if call >= inner { // a caller comes before what it calls, so this ends
-				err = t.Section.Errorf(t.functions+t.indexed(2*i+1), "the function's inlined calls form a cycle")
-			} else if inner = call; !yield(frame, nil) {
-				return
-			}
-		}
-		if err != nil {
-			yield(Frame{}, err)
-		}
-	}
-}
-
-// frame returns the innermost frame at addr. If that is inlined, it also returns the index of the
-// call, and an address whose innermost frame is the caller's.
-func (t *Table) frame(f *Function, addr uint64) (frame Frame, call int32, caller uint64, err error) {
-	offsets := [...]uint32{f.files, f.lines, 0}
-	if f.hasTree && t.Trees != nil {
-		offsets[2] = f.calls
-	}
-	var values [len(offsets)]int32
-	for i, off := range offsets {
-		n, size, err := t.value(f, off, addr)
-		if err != nil {
-			return frame, 0, 0, err
-		}
-		values[i], frame.Work = n, frame.Work+size
-	}
-	file, line, call := values[0], values[1], values[2]
-	if file >= 0 && line >= 0 {
-		frame.Line = uint32(line)
-		if frame.File, err = t.file(f, file); err != nil {
-			return frame, 0, 0, err
-		}
-	}
-	record := inlined{name: f.Name}
-	if frame.Inlined = call >= 0; !frame.Inlined {
-		frame.Start = f.Start
-	} else if record, err = t.inlined(t.Trees, f, call); err != nil {
-		return frame, 0, 0, err
-	}
-	frame.Function, err = t.Section.StringAt(t.Names + uint64(record.name))
-	frame.Work += uint64(len(frame.Function) + len(frame.File))
-	return frame, call, f.Start + uint64(record.parent), err
 }

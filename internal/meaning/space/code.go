@@ -183,7 +183,7 @@ func (c *Code) shadowOver(e program.Entry) uint64 {
 
 func (c *Code) keepsInShadow(m *work.Meter, e program.Entry, r program.Range) (bool, error) {
 	if isRoot(e) && r.Low > lastMoved {
-		return c.claims(r), nil
+		return c.claims(r.Low, r.High), nil
 	}
 	s, err := c.surveyed(m)
 	if err != nil {
@@ -195,21 +195,17 @@ func (c *Code) keepsInShadow(m *work.Meter, e program.Entry, r program.Range) (b
 	f := s.holder(e.Offset)
 	switch {
 	case f == nil:
-		return c.Plain() || c.claims(program.Range{Low: r.Low, High: r.Low}), nil
+		return c.Plain() || c.claims(r.Low, r.Low), nil
 	case f.whole: // compilers let a scope stray outside its function
 		return true, nil
 	}
-	return slices.ContainsFunc(f.live, func(live program.Range) bool { return live.Contains(r.Low) }), nil
+	holds := func(live program.Range) bool { return live.Contains(r.Low) }
+	return slices.ContainsFunc(f.live, holds), m.Spend(int64(len(f.live)), "range lists")
 }
 
-// claims reports whether a range of the root that may be live holds r.
-func (c *Code) claims(r program.Range) bool {
-	for span := range c.claimed.Covering(r.Low) {
-		if r.High <= span.High {
-			return true
-		}
-	}
-	return !c.hasRanges
+// claims reports whether a range of the root that may be live holds low and all up to high.
+func (c *Code) claims(low, high uint64) bool {
+	return !c.hasRanges || c.claimed.Holds(low, high)
 }
 
 // A Sequence is one of a line table, as Judge needs it.
@@ -235,7 +231,7 @@ func (c *Code) Judge(m *work.Meter, sequences []Sequence) error {
 			if err != nil {
 				return err
 			}
-			s.Live = fits && c.claimsSequence(r)
+			s.Live = fits && c.claims(r.Low, r.Low) // its end may lie past the unit's last function
 		}
 	}
 	if len(atZero) == 0 {
@@ -246,11 +242,6 @@ func (c *Code) Judge(m *work.Meter, sequences []Sequence) error {
 		return err
 	}
 	return c.chooseAtZero(s, atZero)
-}
-
-// claimsSequence is claims for a line sequence, whose end may lie past the unit's last function.
-func (c *Code) claimsSequence(r program.Range) bool {
-	return c.claims(program.Range{Low: r.Low, High: r.Low})
 }
 
 // chooseAtZero marks the one sequence at 0 that is live, if any is. Dropped functions may have

@@ -3,9 +3,11 @@ package space
 import (
 	"cmp"
 	"debug/dwarf"
+	"math"
 	"slices"
 	"sort"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -37,6 +39,9 @@ type piece struct {
 	verdict  verdict
 }
 
+// pieceCost is what a piece counts for, as its slice grows.
+const pieceCost = 256
+
 // holder returns the function that is, or most closely holds, the entry at off. It may be nil.
 func (s *survey) holder(off uint64) *function {
 	i := sort.Search(len(s.stretches), func(i int) bool { return s.stretches[i].offset > off })
@@ -55,7 +60,7 @@ func (c *Code) surveyed(m *work.Meter) (*survey, error) {
 			return nil, err
 		}
 		for i := range pieces {
-			if pieces[i].verdict, err = c.judgePiece(&pieces[i]); err != nil {
+			if pieces[i].verdict, err = c.judgePiece(m, &pieces[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -69,7 +74,7 @@ func (c *Code) surveyed(m *work.Meter) (*survey, error) {
 			}
 			p.function.whole = !dropped[p.function]
 		}
-		return s, c.findAtZero(s, pieces, labels)
+		return s, c.findAtZero(m, s, pieces, labels)
 	})
 }
 
@@ -108,6 +113,9 @@ func (c *Code) listPieces(m *work.Meter, s *survey) (pieces []piece, labels []pr
 		if ranges, err = c.recorded(m, ranges[:0], e); work.IsTransient(err) {
 			return nil, nil, err
 		}
+		if err := m.Spend(pieceCost*int64(len(ranges)), "range lists"); err != nil {
+			return nil, nil, err
+		}
 		f := &function{}
 		open, s.stretches = append(open, level{w.Depth, f}), append(s.stretches, stretch{e.Offset, f})
 		for _, r := range ranges {
@@ -119,52 +127,64 @@ func (c *Code) listPieces(m *work.Meter, s *survey) (pieces []piece, labels []pr
 	return pieces, labels, w.Err()
 }
 
-func (c *Code) judgePiece(p *piece) (verdict, error) {
+func (c *Code) judgePiece(m *work.Meter, p *piece) (verdict, error) {
 	switch {
-	case !c.MayBeCode(p.Low) || p.High <= lastMoved:
+	case !c.MayBeCode(p.Low) || p.High <= lastMoved || p.Low < c.shadow && p.High < p.Low:
 		return dropped, nil
 	case p.Low >= c.shadow:
 		return kept, nil
-	case !c.claims(p.Range) || !c.inOneSection(p.Range):
+	case !c.claims(p.Low, p.High) || !c.inOneSection(p.Range):
 		return dropped, nil
 	}
-	return c.witness(p.entry, p.Range)
+	return c.witness(m, p.entry, p.Range)
 }
 
 // settle decides what the symbols could not. Live functions do not overlap, and lie one after
 // another from the start of their section. Those at 0, where most are dropped, take what is left.
 func settle(pieces []piece) {
-	var taken []program.Range // sorted, and apart
-	take := func(r program.Range) bool {
-		i := sort.Search(len(taken), func(i int) bool { return taken[i].High > r.Low })
-		if i < len(taken) && taken[i].Low < r.High {
-			return taken[i] == r && r.Low > lastMoved // folded into one
+	var certain []spans.Span
+	var open []*piece
+	for i := range pieces {
+		switch p := &pieces[i]; p.verdict {
+		case kept:
+			certain = append(certain, spans.Span{Low: p.Low, High: p.High})
+		case unknown:
+			open = append(open, p)
 		}
-		taken = slices.Insert(taken, i, r)
-		return true
 	}
-	if !slices.ContainsFunc(pieces, func(p piece) bool { return p.verdict == unknown }) {
+	if len(open) == 0 {
 		return
 	}
-	slices.SortStableFunc(pieces, func(a, b piece) int {
+	slices.SortStableFunc(open, func(a, b *piece) int {
 		const wrap = lastMoved + 1
-		return cmp.Or(cmp.Compare(b.verdict, a.verdict), cmp.Compare(a.Low-wrap, b.Low-wrap), cmp.Compare(b.High, a.High))
+		return cmp.Or(cmp.Compare(a.Low-wrap, b.Low-wrap), cmp.Compare(b.High, a.High))
 	})
-	for i := range pieces {
-		p := &pieces[i]
-		if p.verdict != dropped && take(p.Range) {
-			p.verdict = kept
+	taken := spans.NewTable(certain)
+	var last program.Range           // that was kept here
+	lowest := uint64(math.MaxUint64) // of those
+	for _, p := range open {
+		free := !taken.Holds(p.Low, p.Low) && !taken.StartsWithin(p.Low, p.High-1)
+		if p.Low <= lastMoved {
+			free = free && p.High <= lowest
+		} else {
+			folded := p.Range == last || taken.StartsWithin(p.Low, p.Low) && taken.Holds(p.Low, p.High)
+			free = free && p.Low >= last.High || folded
+		}
+		if free {
+			p.verdict, lowest = kept, min(lowest, p.Low)
+			last = program.Range{Low: p.Low, High: max(p.High, last.High)}
 		}
 	}
 }
 
 // findAtZero finds which of the unit's ranges at 0 is live: the shortest that holds the live
 // functions that no other range holds. Assembly may have none of those, and is judged by its labels.
-func (c *Code) findAtZero(s *survey, pieces []piece, labels []program.Entry) error {
+func (c *Code) findAtZero(m *work.Meter, s *survey, pieces []piece, labels []program.Entry) error {
+	atZero := func(span spans.Span) bool { return span.Low <= lastMoved }
+	elsewhere := spans.NewTable(slices.DeleteFunc(slices.Clone(c.claimed.All()), atZero))
 	var start, end uint64
 	for _, p := range pieces {
-		span, ok := c.claimed.Find(p.Low)
-		if p.verdict != kept || c.hasRanges && (!ok || span.Low > lastMoved) {
+		if p.verdict != kept || c.hasRanges && (elsewhere.Holds(p.Low, p.Low) || !c.claims(p.Low, p.Low)) {
 			continue
 		}
 		if !s.first.Valid() || p.Low < start {
@@ -178,14 +198,14 @@ func (c *Code) findAtZero(s *survey, pieces []piece, labels []program.Entry) err
 		return nil
 	}
 	for _, span := range c.claimed.All() {
-		if span.Low <= lastMoved && span.High >= end && (s.atZero.High == 0 || span.High < s.atZero.High) {
+		if atZero(span) && span.High >= end && (s.atZero.High == 0 || span.High < s.atZero.High) {
 			s.atZero = program.Range{Low: span.Low, High: span.High}
 		}
 	}
 	if s.first.Valid() || s.atZero.High == 0 {
 		return nil
 	}
-	denied, err := c.deniesLabels(labels, s.atZero)
+	denied, err := c.deniesLabels(m, labels, s.atZero)
 	if denied {
 		s.atZero = program.Range{}
 	}

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"iter"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
@@ -141,8 +142,7 @@ func (x *symbolIndex) startsAt(addr uint64) bool {
 
 // cuts reports whether addr lies inside a symbol, where none starts.
 func (x *symbolIndex) cuts(addr uint64) bool {
-	_, covered := x.sized.Find(addr)
-	return covered && !x.startsAt(addr)
+	return x.sized.Holds(addr, addr) && !x.startsAt(addr)
 }
 
 // covering visits every symbol whose size covers addr.
@@ -208,9 +208,10 @@ func stem(name []byte) []byte {
 // Named returns the symbols of that name, in the order of the table.
 func (t *Symbols) Named(name string) (found []Symbol) {
 	t.nameOnce.Do(t.hashNames)
-	buckets := len(t.byName) - len(t.all)
-	for i := t.byName[len(t.all)+bucketOf(stem([]byte(name)), buckets)]; i != 0; i = t.byName[i-1] {
-		if string(t.name(int(i-1))) == name {
+	buckets, target := len(t.byName)-len(t.all), []byte(strings.TrimSuffix(name, stubSuffix))
+	for i := t.byName[len(t.all)+bucketOf(stem(target), buckets)]; i != 0; i = t.byName[i-1] {
+		s := &t.all[i-1]
+		if bytes.HasPrefix(t.strings[s.table][s.name:], target) && string(t.name(int(i-1))) == name {
 			found = append(found, t.symbol(int(i-1)))
 		}
 	}

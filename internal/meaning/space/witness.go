@@ -69,7 +69,7 @@ func (m *Module) KeepsBare(r program.Range) (bool, error) {
 }
 
 // witness judges one range of a function.
-func (m *Module) witness(e program.Entry, r program.Range) (verdict, error) {
+func (m *Module) witness(meter *work.Meter, e program.Entry, r program.Range) (verdict, error) {
 	symbols, err := m.evidence()
 	if err != nil {
 		return unknown, err
@@ -79,10 +79,13 @@ func (m *Module) witness(e program.Entry, r program.Range) (verdict, error) {
 		return unknown, err
 	}
 	result := unknown
-	if _, covered := symbols.code().sized.Find(r.Low); covered {
+	if symbols.code().sized.Holds(r.Low, r.Low) {
 		result = dropped
 	}
 	for s := range symbols.code().at(symbols, r.Low) {
+		if err := who.spend(meter, s); err != nil {
+			return unknown, err
+		}
 		sameSize := s.Size == r.High-r.Low
 		switch named := who.matches(s); {
 		case named == kept && (sameSize || s.Size == 0 || r.Low > lastMoved):
@@ -91,11 +94,11 @@ func (m *Module) witness(e program.Entry, r program.Range) (verdict, error) {
 			result = unknown
 		}
 	}
-	return result, nil
+	return result, who.spend(meter, Symbol{})
 }
 
 // deniesLabels reports whether the symbols have none of the labels in r, though they have others there.
-func (m *Module) deniesLabels(labels []program.Entry, r program.Range) (denied bool, err error) {
+func (m *Module) deniesLabels(meter *work.Meter, labels []program.Entry, r program.Range) (denied bool, err error) {
 	symbols, err := m.evidence()
 	if err != nil {
 		return false, err
@@ -114,8 +117,8 @@ func (m *Module) deniesLabels(labels []program.Entry, r program.Range) (denied b
 			continue
 		}
 		for s := range symbols.code().at(symbols, addr) {
-			if who.matches(s) != dropped {
-				return false, nil
+			if err := who.spend(meter, s); err != nil || who.matches(s) != dropped {
+				return false, err
 			}
 			denied = true
 		}
@@ -149,8 +152,11 @@ func (m *Module) KeepsVariable(e program.Entry, addr uint64) (bool, error) {
 	// Fortran puts variables of other names in one symbol, and compilers merge small ones.
 	code := symbols.CodeAt(addr)
 	denied := code.Name != nil && code.Size == 0 && who.matches(code) == dropped
+	const mostAliases = 256
+	aliases := 0
 	for s := range symbols.covering(addr) {
-		if who.matches(s) != dropped || !who.ownSymbol || bytes.Contains(s.Name, []byte("MergedGlobals")) {
+		aliases++
+		if aliases > mostAliases || who.matches(s) != dropped || !who.ownSymbol || bytes.Contains(s.Name, []byte("MergedGlobals")) {
 			return true, nil
 		}
 		denied = true
@@ -185,8 +191,7 @@ func identify(e program.Entry) (identity, error) {
 }
 
 func readIdentity(e program.Entry) (who identity, err error) {
-	lowerBound, _ := language.Of(e.Unit).LowerBound()
-	who.ownSymbol = lowerBound == 0
+	who.ownSymbol = language.Of(e.Unit) != language.Fortran
 	if who.name, err = e.LinkageName(); err != nil {
 		return who, err
 	}
@@ -214,6 +219,11 @@ func readIdentity(e program.Entry) (who identity, err error) {
 	source, err := root.String(dwarf.AttrName)
 	who.source = path.Base(string(source))
 	return who, err
+}
+
+// spend accounts for comparing with s.
+func (who *identity) spend(m *work.Meter, s Symbol) error {
+	return m.Spend(int64(1+len(who.name)+len(s.Name)+len(s.File)), "symbols")
 }
 
 // matches says whether s is the entry's symbol.

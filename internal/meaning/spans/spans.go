@@ -80,12 +80,17 @@ func (t *Table) StartsWithin(first, last uint64) bool {
 	return i > 0 && t.spans[i-1].Low >= first
 }
 
+// Holds reports whether one span holds low and all up to high.
+func (t *Table) Holds(low, high uint64) bool {
+	i := t.after(low)
+	return i > 0 && t.reach[i-1] > low && t.reach[i-1] >= high
+}
+
 // StartingAt returns the spans that start at addr, the lowest Item last.
 func (t *Table) StartingAt(addr uint64) []Span {
 	end := t.after(addr)
-	start := end
-	for start > 0 && t.spans[start-1].Low == addr {
-		start--
+	if addr == 0 {
+		return t.spans[:end]
 	}
-	return t.spans[start:end]
+	return t.spans[t.after(addr-1):end]
 }

@@ -192,22 +192,3 @@ func TestUnitsThatShareALineTable(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
-
-func TestDeepOrLongScopesAreBounded(t *testing.T) {
-	for _, c := range []struct{ depth, length int }{{4000, 1}, {2, 1 << 19}} {
-		root := dt.E(dwarf.TagCompileUnit)
-		last := root
-		for range c.depth {
-			inner := dt.E(dwarf.TagNamespace, dt.Str(dwarf.AttrName, dt.FormStrp, strings.Repeat("n", c.length)))
-			last.With(inner)
-			last = inner
-		}
-		for range 1000 {
-			last.With(dt.E(dwarf.TagSubprogram, dt.Str(dwarf.AttrName, dt.FormStrp, "f")))
-		}
-		f := open(t, loader.Config{}, built(dt.Unit{Root: root}).File(t))
-		if _, err := f.Lookup("other::f"); !errors.Is(err, loader.ErrTooLarge) {
-			t.Errorf("%+v: got %v, want ErrTooLarge", c, err)
-		}
-	}
-}

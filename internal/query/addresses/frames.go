@@ -66,7 +66,7 @@ func symbolAt(mod *space.Module, addr uint64) (space.Symbol, error) {
 // appendUndescribed appends the frame of code that no entry describes.
 func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Position, hasRow bool) ([]Frame, error) {
 	mod := x.ModuleAt(addr)
-	if mod == nil || !hasRow && !mod.MayBeCode(addr) {
+	if mod == nil {
 		return dst, nil
 	}
 	if !hasRow {

@@ -3,16 +3,12 @@ package addresses
 import (
 	"bytes"
 	"cmp"
-	"debug/dwarf"
 	"hash/maphash"
-	"math"
 	"path"
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 
-	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -109,9 +105,6 @@ func (x *Index) listTables(m *work.Meter) ([]listedTable, error) {
 		tables[i].files, err = units[i].hashFiles(m)
 		return err
 	})
-	if err == nil && !slices.ContainsFunc(tables, func(t listedTable) bool { return len(t.files) > 0 }) {
-		err = x.Program().Err()
-	}
 	return tables, err
 }
 
@@ -178,6 +171,13 @@ func (x *Index) readSource(m *work.Meter, tables []listedTable, name string) (*S
 	if err != nil {
 		return nil, err
 	}
+	if !slices.ContainsFunc(tables, func(t listedTable) bool { return len(t.files) > 0 }) {
+		found, starts, err := x.goLines(m, name)
+		if err != nil {
+			return nil, err
+		}
+		paths, statements = append(paths, found), append(statements, starts)
+	}
 	s.Paths = slices.Concat(paths...)
 	slices.Sort(s.Paths)
 	s.Paths, s.statements = slices.Clone(slices.Compact(s.Paths)), joinStarts(statements)
@@ -240,68 +240,4 @@ func (u *unit) eachRow(m *work.Meter, visit func(*line.Row)) error {
 		}
 	}
 	return live.damage
-}
-
-func (s *Source) readOthers(m *work.Meter) (starts, error) {
-	if len(s.units) == 0 {
-		return nil, nil
-	}
-	parts := make([]starts, len(s.units))
-	err := scan(m, s.units, func(i int) (err error) {
-		u, matches := s.units[i], s.matches[i]
-		if matches == nil {
-			return nil
-		}
-		var last line.Row
-		err = u.eachRow(m, func(row *line.Row) {
-			if !row.IsStmt && answers(matches, row) && (row.Line != last.Line || row.File != last.File) {
-				parts[i] = append(parts[i], start{row.Line, row.Address})
-			}
-			last = *row
-		})
-		if err == nil && u.main != nil {
-			parts[i], err = u.appendCalls(m, parts[i], matches)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	all := joinStarts(parts)
-	return all, s.units[0].module.index.keep(m, scopeCost*len(all), "line tables")
-}
-
-var callSkimmers = sync.Pool{New: func() any {
-	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
-		return a.Tag == dwarf.TagInlinedSubroutine && attr == dwarf.AttrCallFile
-	}}
-}}
-
-// appendCalls appends where the code of each call starts that was inlined at a line of the files that match.
-func (u *unit) appendCalls(m *work.Meter, dst starts, matches []bool) (starts, error) {
-	entries, err := u.entries()
-	if err != nil {
-		return nil, err
-	}
-	defer u.release()
-	var ranges []program.Range
-	for pick, err := range skim(&callSkimmers, entries) {
-		if err != nil {
-			return nil, err
-		}
-		if pick.Uint >= uint64(len(matches)) || !matches[pick.Uint] {
-			continue
-		}
-		call, err := entries.EntryAt(pick.Entry)
-		if err == nil {
-			ranges, err = u.module.index.AppendRanges(m, ranges[:0], call)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if line, _ := call.Constant(dwarf.AttrCallLine); line != 0 && len(ranges) > 0 {
-			dst = append(dst, start{uint32(min(line, math.MaxUint32)), sorted(ranges)[0].Low})
-		}
-	}
-	return dst, nil
 }

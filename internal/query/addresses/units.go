@@ -27,6 +27,7 @@ type unit struct {
 	functions work.Lazy[*functions]
 	sequences work.Lazy[*sequences]
 	header    work.Lazy[header]
+	tracks    work.Lazy[bool] // see tracksVariables
 	warm      atomic.Bool
 	pinned    atomic.Bool // its variables were asked for, which needs more than is worth decoding again
 

@@ -1,0 +1,219 @@
+package addresses
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// A Function is one copy of a function's code: its own, or an inlined one.
+type Function struct {
+	Frame       // without a position
+	Declared    program.Position
+	Ranges      []program.Range // sorted, and never empty
+	PrologueEnd uint64
+}
+
+// functionCost is what a Function or a Frame counts for, with the copies that callers make.
+const functionCost = 256
+
+func sorted(ranges []program.Range) []program.Range {
+	ranges = slices.Clone(ranges)
+	slices.SortFunc(ranges, func(a, b program.Range) int { return cmp.Compare(a.Low, b.Low) })
+	return ranges
+}
+
+// function describes e, whose live ranges are given in the order of their list.
+func (u *unit) function(m *work.Meter, e program.Entry, ranges []program.Range) (f Function, err error) {
+	f = Function{Frame: Frame{Entry: e}, Ranges: sorted(ranges)}
+	if _, err := u.describe(m, &f.Frame, ranges); err != nil {
+		return f, err
+	}
+	if e.Unit.Image.Module.Plain.Line.Size > 0 { // or else it was removed
+		f.Declared, err = e.Position()
+	}
+	if err != nil && !e.Unit.Program().Tolerates(err) {
+		return f, err
+	}
+	if err := m.Spend(functionCost+int64(len(f.Declared.File)), "functions"); err != nil {
+		return f, err
+	}
+	f.PrologueEnd, err = u.prologueEnd(m, &f)
+	return f, err
+}
+
+// tracksVariables reports whether a unit has location lists, as optimised code does.
+func tracksVariables(u *program.Unit) (bool, error) {
+	table, err := u.Abbrevs()
+	if err != nil {
+		return false, err
+	}
+	isList := func(s die.Spec) bool { return s.Attr == dwarf.AttrLocation && s.Class != die.ClassBlock }
+	return slices.ContainsFunc(table.Abbrevs, func(a die.Abbrev) bool { return slices.ContainsFunc(a.Specs, isList) }), nil
+}
+
+// prologueEnd returns the row that the compiler marked so. GCC marks none. Its optimised code has
+// locations that hold from the start, and in its other code the body is the second statement.
+func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
+	i := slices.IndexFunc(f.Ranges, func(r program.Range) bool { return r.Contains(f.Start) })
+	if i < 0 || f.Entry.Tag() != dwarf.TagSubprogram {
+		return f.Start, nil
+	}
+	lines, err := u.liveSequences(m)
+	if err != nil {
+		return 0, err
+	}
+	span, ok := lines.spans.Find(f.Start)
+	if !ok {
+		return f.Start, lines.damage
+	}
+	tracked, err := u.tracks.Get(func() (bool, error) { return tracksVariables(f.Entry.Unit) })
+	if err != nil {
+		return 0, err
+	}
+	end, statements, rows := f.Start, 0, int64(0)
+	code := program.Range{Low: f.Start, High: min(f.Ranges[i].High, span.High)}
+	for row := range u.rowsIn(lines.table, lines.marksOf(span), code) {
+		rows++
+		if row.PrologueEnd {
+			end = row.Address
+			break
+		}
+		if row.IsStmt && row.Line != 0 && !tracked {
+			statements++
+			if statements == 2 {
+				end = row.Address
+			}
+		}
+	}
+	return end, m.Spend(rows, "line tables")
+}
+
+// A Cursor goes through the live functions of a program, in the order of their entries.
+type Cursor struct {
+	units  []*unit
+	next   int // in the first unit's list
+	damage error
+	seen   Copies
+}
+
+// Copies tells the copies of functions apart. Each unit that compiled an inline function may
+// describe the one copy that the linker kept, while functions that it folded have other names.
+type Copies map[copyKey]*program.Unit
+
+type copyKey struct {
+	first program.Range
+	name  string
+}
+
+// IsNew reports whether no other unit has described the code that f does.
+func (c Copies) IsNew(f *Frame, first program.Range) bool {
+	key := copyKey{first, f.Linkage}
+	c[key] = cmp.Or(c[key], f.Entry.Unit)
+	return c[key] == f.Entry.Unit
+}
+
+// Functions returns a cursor before the first function.
+func (x *Index) Functions() (*Cursor, error) {
+	if err := x.Program().Err(); err != nil {
+		return nil, err
+	}
+	units, damage := x.codeUnits()
+	if work.IsTransient(damage) {
+		return nil, damage
+	}
+	return &Cursor{units: slices.DeleteFunc(units, func(u *unit) bool { return u.main == nil }), damage: damage, seen: Copies{}}, nil
+}
+
+// functionsPerBatch keeps the cost of stopping early small, even in a giant unit.
+const functionsPerBatch = 64
+
+// Next returns some more functions, or none at the end. A damaged unit does not hide the
+// others: the first damage comes at the end.
+func (c *Cursor) Next(m *work.Meter) (batch []Function, err error) {
+	for len(batch) == 0 && len(c.units) > 0 {
+		var done bool
+		batch, done, err = c.read(m, c.units[0])
+		if work.IsTransient(err) {
+			return nil, err
+		}
+		if done || err != nil {
+			c.units, c.next, c.damage = c.units[1:], 0, cmp.Or(c.damage, err)
+		}
+	}
+	if len(batch) == 0 {
+		return nil, c.damage
+	}
+	return batch, nil
+}
+
+func (c *Cursor) read(m *work.Meter, u *unit) (batch []Function, done bool, err error) {
+	u.module.index.recent.add(u)
+	all, err := u.liveFunctions(m)
+	if err != nil {
+		return nil, true, err
+	}
+	for ; c.next < len(all.list) && len(batch) < functionsPerBatch; c.next++ {
+		e, err := all.unit.EntryAt(all.list[c.next].offset)
+		if err != nil {
+			return batch, true, err
+		}
+		f, err := u.module.index.Function(m, e)
+		if err != nil {
+			return batch, true, err
+		}
+		if len(f.Ranges) > 0 && c.seen.IsNew(&f.Frame, f.Ranges[0]) {
+			batch = append(batch, f)
+		}
+	}
+	if c.next < len(all.list) {
+		return batch, false, nil
+	}
+	return batch, true, all.damage
+}
+
+// Function describes a subprogram or an inlined subroutine. It has no ranges if it has no live code.
+func (x *Index) Function(m *work.Meter, e program.Entry) (Function, error) {
+	var room [4]program.Range
+	ranges, err := x.AppendRanges(m, room[:0], e)
+	if len(ranges) == 0 || err != nil {
+		return Function{}, err
+	}
+	u := x.unitOf(e.Unit)
+	x.recent.add(u)
+	return u.function(m, e, ranges)
+}
+
+// Calls describes the calls that were inlined into e at any depth and have code, in the order of
+// their entries. e is a subprogram or an inlined subroutine, and is live.
+func (x *Index) Calls(m *work.Meter, e program.Entry) (calls []Function, err error) {
+	u := x.unitOf(e.Unit)
+	x.recent.add(u)
+	all := functions{unit: e.Unit}
+	if all.code, err = x.Code(m, e.Unit); err != nil {
+		return nil, err
+	}
+	t, err := all.readScopes(m, e.Offset, false)
+	if err != nil {
+		return nil, err
+	}
+	for i := 1; i < len(t.scopes); i++ {
+		if len(t.rangesOf(i)) == 0 {
+			continue
+		}
+		call, err := e.Unit.EntryAt(t.scopes[i].offset)
+		if err != nil {
+			return nil, err
+		}
+		f, err := u.function(m, call, t.rangesOf(i))
+		if err != nil {
+			return nil, err
+		}
+		calls = append(calls, f)
+	}
+	return calls, nil
+}

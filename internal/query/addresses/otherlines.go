@@ -1,0 +1,129 @@
+package addresses
+
+import (
+	"bytes"
+	"cmp"
+	"debug/dwarf"
+	"math"
+	"path"
+	"sync"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// readOthers finds the code that Frames can name and that no statement starts.
+func (s *Source) readOthers(m *work.Meter) (starts, error) {
+	if len(s.units) == 0 {
+		return nil, nil
+	}
+	parts := make([]starts, len(s.units))
+	err := scan(m, s.units, func(i int) (err error) {
+		u, matches := s.units[i], s.matches[i]
+		if matches == nil {
+			return nil
+		}
+		var last line.Row
+		err = u.eachRow(m, func(row *line.Row) {
+			if !row.IsStmt && answers(matches, row) && (row.Line != last.Line || row.File != last.File) {
+				parts[i] = append(parts[i], start{row.Line, row.Address})
+			}
+			last = *row
+		})
+		if err == nil && u.main != nil {
+			parts[i], err = u.appendCalls(m, parts[i], matches)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	all := joinStarts(parts)
+	return all, s.units[0].module.index.keep(m, scopeCost*len(all), "line tables")
+}
+
+var callSkimmers = sync.Pool{New: func() any {
+	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
+		return a.Tag == dwarf.TagInlinedSubroutine && attr == dwarf.AttrCallFile
+	}}
+}}
+
+// appendCalls appends where the code of each call starts that was inlined at a line of the files that match.
+func (u *unit) appendCalls(m *work.Meter, dst starts, matches []bool) (starts, error) {
+	entries, err := u.entries()
+	if err != nil {
+		return nil, err
+	}
+	defer u.release()
+	var ranges []program.Range
+	for pick, err := range skim(&callSkimmers, entries) {
+		if err != nil {
+			return nil, err
+		}
+		if pick.Uint >= uint64(len(matches)) || !matches[pick.Uint] {
+			continue
+		}
+		call, err := entries.EntryAt(pick.Entry)
+		if err == nil {
+			ranges, err = u.module.index.appendCode(m, ranges[:0], call)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if line, _ := call.Constant(dwarf.AttrCallLine); line != 0 && len(ranges) > 0 {
+			dst = append(dst, start{uint32(min(line, math.MaxUint32)), sorted(ranges)[0].Low})
+		}
+	}
+	return dst, nil
+}
+
+// appendCode appends the live ranges of a call, or else those of the first call inside it that has
+// any: compilers let a scope stray outside its parent, and Frames then names both.
+func (x *Index) appendCode(m *work.Meter, dst []program.Range, call program.Entry) ([]program.Range, error) {
+	w, err := call.Unit.WalkFrom(call.Offset)
+	for err == nil && len(dst) == 0 && w.Next() && (w.Depth > 0 || w.Offset == call.Offset) {
+		err = m.Spend(1, "inlined calls")
+		if e := (program.Entry{Entry: w.Entry, Unit: call.Unit}); err == nil && e.Tag() == dwarf.TagInlinedSubroutine {
+			dst, err = x.AppendRanges(m, dst, e)
+		}
+	}
+	return dst, cmp.Or(err, w.Err())
+}
+
+// goLines is for a program without line tables. It returns the files that answer to name in the Go
+// runtime's own table, and where their lines have code.
+func (x *Index) goLines(m *work.Meter, name string) (paths []string, found starts, err error) {
+	if len(x.Modules()) != 1 {
+		return nil, nil, x.Program().Err()
+	}
+	table, err := x.Modules()[0].GoTable()
+	if table == nil || err != nil {
+		return nil, nil, cmp.Or(err, x.Program().Err())
+	}
+	base := []byte(path.Base(name))
+	for row, err := range table.Rows() {
+		if err == nil {
+			err = m.Spend(int64(row.Work), "tables of Go functions")
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		if !bytes.HasSuffix(row.File, base) {
+			continue
+		}
+		full := cleanPath(string(row.File))
+		if !endsIn(full, name) {
+			continue
+		}
+		if len(paths) == 0 || paths[len(paths)-1] != full {
+			paths = append(paths, full)
+		}
+		found = append(found, start{row.Line, row.Address})
+		if err := m.Spend(int64(spanCost+len(full)), "tables of Go functions"); err != nil {
+			return nil, nil, err
+		}
+	}
+	return paths, found, nil
+}
