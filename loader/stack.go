@@ -183,7 +183,10 @@ func (l Location) Read(frame *StackFrame) ([]byte, error) {
 }
 
 // MemoryAddress returns the run-time address at which l lies, for reading a part of a large value,
-// or for writing it. The error is [ErrUnavailable] if it is not in memory; see [Location.Read].
+// or for writing it. For an attribute that has no type to read, such as a frame base or a bound,
+// it returns the number that the expression computes.
+//
+// The error is [ErrUnavailable] if it is not in memory; see [Location.Read].
 func (l Location) MemoryAddress(frame *StackFrame) (uint64, error) {
 	return evaluateIn(&l, frame, (*locations.Index).MemoryAddress)
 }

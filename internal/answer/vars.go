@@ -61,21 +61,7 @@ func variableKind(v *loader.Variable) string {
 }
 
 func printVariable(w *text.Writer, v *loader.Variable) {
-	kind := variableKind(v)
-	if v.Result {
-		kind = "result"
-	}
-	w.Printf("  %-9s ", kind)
-	w.Style(text.String)
-	w.Safe([]byte(cmp.Or(v.Name, "<unnamed>")))
-	w.Style(text.Plain)
-	w.String(" (" + text.Safe(v.TypeName))
-	if v.Line != 0 {
-		w.Printf(", line %d", v.Line)
-	}
-	if v.Shadowed {
-		w.String(", shadowed")
-	}
-	w.String("): " + text.Safe(v.Location.String()) + "\n")
+	printVariableHead(w, v)
+	w.String(" " + text.Safe(v.Location.String()) + "\n")
 	w.Spill()
 }

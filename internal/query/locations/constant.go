@@ -69,9 +69,14 @@ func (a *attribute) typeConstant(l *Location, v *die.Value) error {
 	return a.types.Err()
 }
 
-// subjectType returns the type of what the attribute locates. A bound or a frame base has none.
+// locatesSubject reports whether the attribute gives the entry's own value, and no bound or frame base.
+func (a *attribute) locatesSubject() bool {
+	return a.value.Attr == dwarf.AttrLocation || a.value.Attr == dwarf.AttrConstValue
+}
+
+// subjectType returns the type of what the attribute locates, if that has one.
 func (a *attribute) subjectType() program.Entry {
-	if a.value.Attr != dwarf.AttrLocation && a.value.Attr != dwarf.AttrConstValue {
+	if !a.locatesSubject() {
 		return program.Entry{}
 	}
 	return a.types.TypeOf(a.subject)

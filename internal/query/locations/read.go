@@ -9,6 +9,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -66,6 +67,9 @@ func (x *Index) MemoryAddress(m *work.Meter, l *Location, frame *Frame) (uint64,
 	if r.code.bytes == nil {
 		return 0, evaluate.Unavailable("a constant has no address")
 	}
+	if !r.locatesSubject() {
+		return r.expression().Number()
+	}
 	return r.expression().Address()
 }
 
@@ -74,6 +78,9 @@ func (x *Index) Read(m *work.Meter, l *Location, frame *Frame) ([]byte, error) {
 	r, err := x.begin(m, l, frame)
 	if err != nil {
 		return nil, err
+	}
+	if !r.locatesSubject() {
+		return nil, evaluate.Unavailable("%s has no type to say what to read", spell.Attr(r.value.Attr))
 	}
 	return r.read(l)
 }
@@ -111,8 +118,6 @@ func (r *running) object(l *Location) (evaluate.Object, error) {
 	case size != types.Unknown:
 	case l.Kind == Constant && l.Bytes != nil:
 		size = int64(len(l.Bytes))
-	case !t.Valid() && r.value.Attr != dwarf.AttrLocation:
-		size = int64(r.holder.Unit.AddrSize)
 	default:
 		return evaluate.Object{}, evaluate.Unavailable("the size of the value's type is not known")
 	}

@@ -201,6 +201,11 @@ func TestReadWhatIsLeft(t *testing.T) {
 	if _, err := l.MemoryAddress(frame); !errors.Is(err, loader.ErrUnavailable) {
 		t.Errorf("the address of the whole: %v", err)
 	}
+	l, frame, err = readVariable(t, withVariable("int", located(0x91, 0)))
+	check(t, err)
+	if got, err := l.Base.MemoryAddress(frame); err != nil || got != 0x2040 {
+		t.Errorf("the frame base: %#x, %v", got, err)
+	}
 	l, frame, err = readVariable(t, withVariable("int", located(expand(t, "int", "a0 <three>000000 00")...)))
 	check(t, err)
 	if got, err := l.Base.Read(frame); err != nil || !bytes.Equal(got, []byte{3, 0, 0, 0}) {
