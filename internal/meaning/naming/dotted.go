@@ -45,3 +45,11 @@ func isGoForm(typed, name string) bool {
 	receiver, isMethod := strings.CutSuffix(own, "."+typed)
 	return isMethod && isWord(typed) && (isWord(receiver) || strings.HasSuffix(receiver, "]"))
 }
+
+// matchZig lets a typed name leave out any of the start of a path such as std.fs.File.read.
+func matchZig(typed string, path []byte) Grade {
+	if strings.HasSuffix(string(path), "."+typed) {
+		return Exact
+	}
+	return None
+}

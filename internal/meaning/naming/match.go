@@ -45,9 +45,10 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 		t.fail(nameErr)
 		t.fail(err)
 	case isDotted(code):
-		if grade = matchGo(q.goText, string(t.fold(own))); grade == None && code == language.Zig {
+		grade = matchGo(q.goText, string(t.fold(own)))
+		if code == language.Zig { // its LLVM backend records whole paths, and its own nests the entries
 			t.query = q.nesting
-			grade = t.named(e, own, nil, code)
+			grade = max(grade, matchZig(q.text, t.fold(own)), matchZig(q.text, t.fold(linkage)), t.named(e, own, nil, code))
 		}
 	default:
 		grade = t.named(e, own, linkage, code)
