@@ -31,7 +31,7 @@ func (p *path) last() *part { return &p.parts[len(p.parts)-1] }
 var (
 	cloneSuffix   = regexp.MustCompile(`( \(\.[\w.]+\)|( \[clone \.[\w.]+\])+)$`)
 	cloneNoise    = strings.NewReplacer(" (", "", ")", "", " [clone ", "", "]", "")
-	specialPrefix = regexp.MustCompile(`^[a-zA-Z -]+ (to|for) `)
+	specialPrefix = regexp.MustCompile(`^[a-zA-Z -]*(thunk to|(clone|routine|function|variable|vtable|typeinfo) for) `)
 	rustHash      = regexp.MustCompile(`^h[0-9a-f]{16}$`)
 )
 

@@ -134,6 +134,9 @@ func (q *Query) Admits(name []byte, code language.Code) bool {
 	return matchTokens(last.arguments, recordedPart(name, true).arguments, func(int) bool { return true }) != None
 }
 
+// String returns the name as it is compared.
+func (q *Query) String() string { return q.text }
+
 // IsDerived reports whether the name is that of a clone or a thunk. No key leads to those.
 func (q *Query) IsDerived() bool { return q.path.derived }
 

@@ -100,6 +100,8 @@ func (x *Index) Recorded(m *work.Meter, name string) ([]program.Entry, error) {
 }
 
 func (x *Index) answer(m *work.Meter, key answerKey, next []string) ([]program.Entry, error) {
+	const maxNext = 8 // each is held against the candidates of all
+	next = next[:min(len(next), maxNext)]
 	var candidates []position
 	var scanErr error
 	scanned := false
@@ -157,7 +159,7 @@ func (x *Index) candidates(m *work.Meter, key answerKey, next []string) ([]posit
 	if work.IsTransient(err) {
 		return nil, err
 	}
-	if key.recorded && !strings.HasPrefix(key.name, "_") && strings.Contains(key.name, "<") {
+	if key.recorded && strings.Contains(key.name, "<") {
 		return t.holders([][]byte{[]byte(key.name)}), cmp.Or(damage, err) // spares a look at every other instance
 	}
 	return t.holders(t.spellings(wanted)), cmp.Or(damage, err)

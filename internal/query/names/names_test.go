@@ -1,9 +1,12 @@
 package names
 
 import (
+	"bytes"
 	"debug/dwarf"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -264,6 +267,45 @@ func TestDamageKeepsOtherUnits(t *testing.T) {
 		found, err := search(t, open(t, built.ELF().File(t)), Pattern{Names: []string{"ns::f"}})
 		if err == nil || !strings.Contains(err.Error(), want) || !slices.Equal(offsets(found), []uint64{built.Offset("sound")}) {
 			t.Errorf("got %x, %v; want the sound entry and %q", offsets(found), err, want)
+		}
+	}
+}
+
+func TestDamagedHeaderKeepsEarlierUnits(t *testing.T) {
+	name := dt.Str(dwarf.AttrName, dt.FormStrp, "f")
+	built := dt.Program{Units: []dt.Unit{unit(function(name).As("sound")), unit(function(name))}}.Build()
+	path := built.ELF().File(t)
+	contents, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	info := testenv.Section(t, path, ".debug_info")
+	binary.LittleEndian.PutUint32(contents[bytes.Index(contents, info)+len(info)/2:], 1<<20) // the second unit's length
+	if err := os.WriteFile(path, contents, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p := open(t, path)
+	for _, asked := range []int64{0, scansBeforeTable} {
+		x := index(p)
+		x.asked.Store(asked)
+		found, err := x.Find(p.Meter(t.Context()), Everything, "f")
+		if err == nil || !slices.Equal(offsets(found), []uint64{built.Offset("sound")}) {
+			t.Errorf("got %x, %v; want the sound entry and the damage", offsets(found), err)
+		}
+	}
+}
+
+// The text that an expression requires narrows the search, and must lose no match.
+func TestQualifiedExpressions(t *testing.T) {
+	for _, fixture := range []string{"gcc-cxx-v5-lto", "gcc-cxx-v5-dwz", "gcc-cxx-v5-types", "clang-cxx-v5-types"} {
+		p := open(t, testenv.Fixture(t, fixture))
+		for _, source := range []string{"Circle::.*a$", "^geo::", "Outer::In|Box<int>::", "(?i)CIRCLE::area", "e::[at]", "::this"} {
+			narrowed, err := search(t, p, Pattern{Names: []string{source}, Regex: true})
+			const never = `|\b\B` // an alternative that requires no text
+			all, allErr := search(t, p, Pattern{Names: []string{source + never}, Regex: true})
+			if err != nil || allErr != nil || !slices.Equal(offsets(narrowed), offsets(all)) || len(all) == 0 && source != "::this" {
+				t.Errorf("%s: %s finds %x, %v; want %x, %v", fixture, source, offsets(narrowed), err, offsets(all), allErr)
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/language"
@@ -175,6 +176,10 @@ func (l *literals) match(j *judge, e program.Entry) (bool, error) {
 	err = work.Graver(codeErr, work.Graver(nameErr, err))
 	for _, name := range [...][]byte{name, linkage} {
 		for _, q := range l.queries(name, code) {
+			// As in llvm-dwarfdump, a bare word does not find main.word.
+			if code == language.Go && !strings.Contains(q.String(), ".") && bytes.Contains(name, []byte(".")) {
+				continue
+			}
 			grade, gradeErr := j.grade(q, e)
 			if err = work.Graver(err, gradeErr); grade != naming.None && !work.IsTransient(err) {
 				return true, nil
