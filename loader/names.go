@@ -79,7 +79,10 @@ func (f *File) findNamed(m *work.Meter, subject names.Subject, name string) ([]p
 
 // hasPlace reports whether e is a function or a global that a symbol could stand for.
 func hasPlace(e program.Entry) bool {
-	return naming.IsFunction(e.Tag()) && e.HasRanges() || e.Has(dwarf.AttrLocation) && (e.Flag(dwarf.AttrExternal) || e.Has(dwarf.AttrSpecification))
+	if naming.IsFunction(e.Tag()) {
+		return e.HasRanges()
+	}
+	return e.Has(dwarf.AttrLocation) && (e.Flag(dwarf.AttrExternal) || e.Has(dwarf.AttrSpecification))
 }
 
 func holds(list []program.Entry, e program.Entry) bool {
@@ -87,7 +90,8 @@ func holds(list []program.Entry, e program.Entry) bool {
 }
 
 // entriesAt returns the functions and variables that symbols stand for.
-func (f *File) entriesAt(m *work.Meter, subject names.Subject, symbols []space.Symbol) (found []program.Entry, _ error) {
+func (f *File) entriesAt(m *work.Meter, subject names.Subject, symbols []space.Symbol) ([]program.Entry, error) {
+	var found []program.Entry
 	seen := map[program.Key]bool{}
 	for _, symbol := range symbols {
 		e, err := f.entryOfSymbol(m, subject, symbol)

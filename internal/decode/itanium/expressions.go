@@ -66,7 +66,8 @@ var operators = map[string]operator{
 	"ml": infix("*", multiplicative), "dv": infix("/", multiplicative), "rm": infix("%", multiplicative),
 	"pl": infix("+", additive), "mi": infix("-", additive), "ls": infix("<<", shift), "rs": infix(">>", shift),
 	"ss": infix("<=>", threeWay), "lt": infix("<", relational), "gt": infix(">", relational),
-	"le": infix("<=", relational), "ge": infix(">=", relational), "eq": infix("==", equality), "ne": infix("!=", equality),
+	"le": infix("<=", relational), "ge": infix(">=", relational),
+	"eq": infix("==", equality), "ne": infix("!=", equality),
 	"an": infix("&", bitAnd), "eo": infix("^", bitXor), "or": infix("|", bitOr),
 	"aa": infix("&&", logicalAnd), "oo": infix("||", logicalOr), "cm": infix(",", comma),
 	"aS": infix("=", assignment), "pL": infix("+=", assignment), "mI": infix("-=", assignment),
@@ -172,8 +173,8 @@ func (p *parser) expression() *node {
 		*operand = p.operand(op.operands[i])
 	}
 	// GNU leaves out the signature of a member whose address is taken, and of a function that is called.
-	if p.style == GNU && (code == "cl" || code == "ad" && n.a.a != nil && n.a.a.kind == nested) && n.a.kind == encoding {
-		if code == "cl" || n.a.b == nil || n.a.b.index == 0 {
+	if p.style == GNU && (code == "cl" || code == "ad") && n.a.kind == encoding {
+		if code == "cl" || n.a.a.kind == nested && (n.a.b == nil || n.a.b.index == 0) {
 			n.a = n.a.a
 		}
 	}

@@ -59,8 +59,11 @@ func KeyPrefix(key string) string {
 		return "operator"
 	case slices.Contains(integerWords, key), key == "bool":
 		return ""
-	case strings.ContainsFunc(key, func(r rune) bool { return !isWordByte(byte(min(r, 0xff))) && !strings.ContainsRune("~:.", r) }):
-		return ""
+	}
+	for _, c := range []byte(key) {
+		if !isWordByte(c) && c != '~' && c != ':' && c != '.' { // there may be spaces around it
+			return ""
+		}
 	}
 	return key
 }

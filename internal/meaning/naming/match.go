@@ -48,7 +48,8 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 		grade = matchGo(q.goText, string(t.fold(own)))
 		if code == language.Zig { // its LLVM backend records whole paths, and its own nests the entries
 			t.query = q.nesting
-			grade = max(grade, matchZig(q.text, t.fold(own)), matchZig(q.text, t.fold(linkage)), t.named(e, own, nil, code))
+			grade = max(grade, matchZig(q.text, t.fold(own)), matchZig(q.text, t.fold(linkage)))
+			grade = max(grade, t.named(e, own, nil, code))
 		}
 	default:
 		grade = t.named(e, own, linkage, code)
@@ -79,7 +80,9 @@ func (t *Matcher) named(e program.Entry, own, linkage []byte, code language.Code
 		grade = t.scoped(Scope{Entry: e, Name: own})
 	}
 	// It also has Rust's types and traits, and the demangler's spelling of arguments.
-	hasLists := slices.ContainsFunc(q.path.parts, func(p part) bool { return p.arguments != nil || isAnonymous(p.stem) })
+	hasLists := slices.ContainsFunc(q.path.parts, func(p part) bool {
+		return p.arguments != nil || isAnonymous(p.stem)
+	})
 	if mangled && grade == None && (q.path.demangled || len(q.path.parts) > 1 && (code == language.Rust || hasLists)) {
 		grade = t.remembered(linkage)
 	}
@@ -130,7 +133,8 @@ func (t *Matcher) mangled(linkage string) (grade Grade) {
 		if plain == t.query.text {
 			return Exact
 		}
-		if grade = t.demangled(plain); grade != None || !t.query.path.derived && !strings.ContainsAny(t.query.text, "{!") {
+		grade = t.demangled(plain)
+		if grade != None || !t.query.path.derived && !strings.ContainsAny(t.query.text, "{!") {
 			break
 		}
 	}

@@ -138,7 +138,8 @@ func withoutResult(tokens []string) []string {
 	for i := 0; i < len(tokens); {
 		token, next := tokens[i], groupEnd(tokens, i)
 		switch {
-		case token == "(" && startsSuffix(tokens[next:]) && slices.Contains(tokens[i+1:next], "("): // void (*f<int>())()
+		case token == "(" && startsSuffix(tokens[next:]) && slices.Contains(tokens[i+1:next], "("):
+			// The name lies within its return type, as in void (*f<int>())().
 			tokens, next = tokens[:next-1], i+1
 		case token == "requires":
 			return tokens[start:]

@@ -125,7 +125,8 @@ func (q *Query) Admits(name []byte, code language.Code) bool {
 		return false
 	}
 	last := q.path.last()
-	if !HasPlainKeys(code) || q.path.demangled || last.arguments == nil || !hasArguments(name) || string(key) != last.stem {
+	compares := HasPlainKeys(code) && !q.path.demangled && last.arguments != nil && string(key) == last.stem
+	if !compares || !hasArguments(name) {
 		return true
 	}
 	if !last.mayBeIn(name) {
@@ -167,7 +168,8 @@ func recordedPart(name []byte, lists bool) part {
 // WithoutParameters makes Circle::area of "Circle::area(int) const".
 func WithoutParameters(name string) string {
 	open := strings.LastIndexByte(name, '(')
-	if open > 0 && !strings.HasSuffix(name[:open], "operator") && strings.HasSuffix(strings.TrimSuffix(name, " const"), ")") {
+	closed := strings.HasSuffix(strings.TrimSuffix(name, " const"), ")")
+	if open > 0 && closed && !strings.HasSuffix(name[:open], "operator") {
 		return name[:open]
 	}
 	return name

@@ -27,8 +27,9 @@ type question struct {
 func (all *numbering) candidates(m *work.Meter, q *question) ([]position, error) {
 	shared := &sieve{question: q, meter: m, units: uint64(all.starts[len(all.units)])}
 	hits := make([][]position, len(all.units))
-	links := make([][]link, len(all.units)) // those that other units may bear on
-	err := program.ScanWith(m, newScanners(q.covers), all.units, func(scanner *scanner, i int, u *program.Unit) error {
+	links := make([][]link, len(all.units))       // those that other units may bear on
+	scanners := newScanners(q.covers, q.descends) // the members of a type may be declared in its stub
+	err := program.ScanWith(m, scanners, all.units, func(scanner *scanner, i int, u *program.Unit) error {
 		code, err := keyLanguage(u)
 		if err != nil {
 			return err
@@ -133,7 +134,8 @@ func contains(sorted []position, p position) bool {
 
 // withDescendants returns the sorted entries with all that they hold.
 func (all *numbering) withDescendants(m *work.Meter, entries []position) ([]position, error) {
-	return eachUnit(m, all, entries, func(_ *struct{}, u *program.Unit, entries []position) (found []position, err error) {
+	return eachUnit(m, all, entries, func(_ *struct{}, u *program.Unit, entries []position) ([]position, error) {
+		var found []position
 		start := all.startOf[u]
 		for _, at := range entries {
 			if len(found) > 0 && at <= found[len(found)-1] {
@@ -195,12 +197,15 @@ func eachUnit[S, T any](m *work.Meter, all *numbering, entries []position,
 }
 
 // read decodes the sorted candidates, and returns in order what accept appends for them.
-func read[T any](m *work.Meter, x *Index, candidates []position, accept func(*judge, program.Entry, []T) ([]T, error)) ([]T, error) {
+func read[T any](m *work.Meter, x *Index, candidates []position,
+	accept func(*judge, program.Entry, []T) ([]T, error)) ([]T, error) {
 	all, err := x.numbered()
 	if work.IsTransient(err) { // any damage came with the candidates
 		return nil, err
 	}
-	return eachUnit(m, all, candidates, func(j *judge, u *program.Unit, candidates []position) (accepted []T, damage error) {
+	return eachUnit(m, all, candidates, func(j *judge, u *program.Unit, candidates []position) ([]T, error) {
+		var accepted []T
+		var damage error
 		j.start(m, x)
 		abbrevs := map[uint32]*die.Abbrev{} // copies, so that a result does not keep its unit's table alive
 		for _, at := range candidates {

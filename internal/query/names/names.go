@@ -151,7 +151,8 @@ func (x *Index) candidates(m *work.Meter, key answerKey, next []string) ([]posit
 		return nil, damage
 	}
 	wanted := newLiterals(append([]string{key.name}, next...), false)
-	if q := wanted.question(key.subject.covers); q.unnamed || wanted.derived != nil || x.asked.Add(1) <= scansBeforeTable {
+	q := wanted.question(key.subject.covers)
+	if q.unnamed || wanted.derived != nil || x.asked.Add(1) <= scansBeforeTable {
 		found, err := units.candidates(m, q)
 		return found, work.Graver(damage, err)
 	}

@@ -26,12 +26,9 @@ func (x *Index) RecordedAmong(m *work.Meter, names map[string]bool) ([]program.E
 	if work.IsTransient(scanErr) {
 		return nil, scanErr
 	}
-	found, err := read(m, x, candidates, func(_ *judge, e program.Entry, found []program.Entry) ([]program.Entry, error) {
+	found, err := x.filter(m, candidates, func(_ *judge, e program.Entry) (bool, error) {
 		own, err := naming.Own(e)
-		if names[string(own)] {
-			found = append(found, e)
-		}
-		return found, err
+		return names[string(own)], err
 	})
 	return found, work.Graver(cmp.Or(damage, scanErr), err)
 }

@@ -3,6 +3,7 @@ package names
 import (
 	"bytes"
 	"cmp"
+	"debug/dwarf"
 	"errors"
 	"regexp"
 	"regexp/syntax"
@@ -174,6 +175,9 @@ func (list expressions) matchName(name []byte) bool {
 }
 
 func (list expressions) match(j *judge, e program.Entry) (bool, error) {
+	if e.Has(dwarf.AttrSignature) && !e.Has(dwarf.AttrName) { // only what a stub holds is of interest
+		return false, nil
+	}
 	name, nameErr := e.Name()
 	linkage, err := e.LinkageName()
 	err = work.Graver(work.Graver(nameErr, err), j.matcher.Meter.Spend(int64(len(name)+len(linkage)), "names"))

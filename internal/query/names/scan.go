@@ -61,12 +61,12 @@ type scanner struct {
 	err     error      // the first damage; the scan goes on where it can
 }
 
-// newScanners returns one for each worker.
-func newScanners(covers filter) []scanner {
+// newScanners returns one for each worker. With stubs, a type's signature is a link too.
+func newScanners(covers filter, stubs bool) []scanner {
 	scanners := make([]scanner, parallel.Workers())
 	for i := range scanners {
 		scanners[i].skimmer.Wants = func(a *die.Abbrev, attr dwarf.Attr) bool {
-			return (isName(attr) || isLink(attr)) && covers(a)
+			return (isName(attr) || isLink(attr) || stubs && attr == dwarf.AttrSignature) && covers(a)
 		}
 	}
 	return scanners
@@ -95,7 +95,7 @@ func (s *scanner) skim(all *numbering, i int, table *die.Table, visit func(at po
 				continue
 			}
 			switch at := start + position(p.Entry-u.Offset); {
-			case !isLink(p.Attr):
+			case isName(p.Attr):
 				if err := visit(at, u.Value(p)); err != nil {
 					s.fail(u, err)
 				}

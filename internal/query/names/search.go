@@ -92,18 +92,24 @@ func (x *Index) search(m *work.Meter, p Pattern, visit func([]program.Entry) boo
 	}
 	const batchSize = 1 << 17
 	for batch := range slices.Chunk(candidates, batchSize) {
-		entries, readErr := read(m, x, batch, func(j *judge, e program.Entry, found []program.Entry) ([]program.Entry, error) {
-			ok, err := matches(j, e)
-			if ok {
-				found = append(found, e)
-			}
-			return found, err
-		})
+		entries, readErr := x.filter(m, batch, matches)
 		if err = work.Graver(err, readErr); work.IsTransient(err) || !visit(entries) {
 			break
 		}
 	}
 	return err
+}
+
+// filter returns the candidates that keep accepts.
+func (x *Index) filter(m *work.Meter, candidates []position,
+	keep func(*judge, program.Entry) (bool, error)) ([]program.Entry, error) {
+	return read(m, x, candidates, func(j *judge, e program.Entry, found []program.Entry) ([]program.Entry, error) {
+		ok, err := keep(j, e)
+		if ok {
+			found = append(found, e)
+		}
+		return found, err
+	})
 }
 
 // literals are some typed names.

@@ -62,14 +62,18 @@ func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) []st
 }
 
 // distinctNames returns the first few qualified names that some plain ones stand for, other than missed.
-func (x *Index) distinctNames(m *work.Meter, plain []string, missed string, keep func(dwarf.Tag) bool) (names []string) {
+func (x *Index) distinctNames(m *work.Meter, plain []string, missed string, keep func(dwarf.Tag) bool) []string {
+	var names []string
 	const enough = 64 // most of the rest are copies
 	for i, name := range plain {
 		found, _ := x.Find(m, Everything, name, plain[i+1:]...)
 		found = slices.DeleteFunc(found, func(e program.Entry) bool { return keep != nil && !keep(e.Tag()) })
 		for _, e := range found[:min(len(found), enough)] {
 			full, err := naming.Qualified(m, e, types.AppendArguments)
-			if err == nil && full != "" && full != missed && !slices.Contains(names, full) {
+			if err != nil || len(full) > longName {
+				break
+			}
+			if full != "" && full != missed && !slices.Contains(names, full) {
 				names = append(names, full)
 			}
 		}
@@ -103,7 +107,7 @@ func (n *Nearest) Offer(name []byte) {
 	defer n.mu.Unlock()
 	offered := nearName{string(name), distance}
 	i, found := slices.BinarySearchFunc(n.best, offered, func(a, b nearName) int {
-		return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(len(a.name), len(b.name)), cmp.Compare(a.name, b.name))
+		return cmp.Or(a.distance-b.distance, len(a.name)-len(b.name), cmp.Compare(a.name, b.name))
 	})
 	if !found && i < maxSuggestions {
 		n.best = slices.Insert(n.best[:min(len(n.best), maxSuggestions-1)], i, offered)
@@ -143,7 +147,7 @@ func (n *Nearest) distance(name []byte) (distance int, near bool) {
 		return d + 1, d <= limit && d < len(wanted)
 	}
 	const shortestPart = 3
-	return limit + 2, len(n.target) >= shortestPart && bytes.Contains(lower, n.target) && !bytes.HasPrefix(name, []byte("_Z"))
+	return limit + 2, len(n.target) >= shortestPart && bytes.Contains(lower, n.target) && !naming.IsMangled(name)
 }
 
 // editDistance counts insertions, deletions, replacements and swaps of neighbours. Any result

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/language"
@@ -46,7 +47,7 @@ func newTable(m *work.Meter, all *numbering) (*table, error) {
 		variants map[uint64]variant
 	}
 	var workers []worker
-	for _, scanner := range newScanners(Everything.covers) {
+	for _, scanner := range newScanners(Everything.covers, false) {
 		workers = append(workers, worker{scanner: scanner, variants: map[uint64]variant{}})
 	}
 	items, strays := make([][]uint64, len(all.units)), make([][]position, len(all.units))
@@ -124,7 +125,7 @@ func (t *table) spellings(wanted *literals) (names [][]byte) {
 	for key := range wanted.byKey {
 		names = append(names, []byte(key))
 		hash := t.hashName([]byte(key))
-		i, _ := slices.BinarySearchFunc(t.variants, hash, func(v variant, hash uint64) int { return cmp.Compare(v.key, hash) })
+		i := sort.Search(len(t.variants), func(i int) bool { return t.variants[i].key >= hash })
 		for ; i < len(t.variants) && t.variants[i].key == hash; i++ {
 			if v := t.variants[i]; wanted.admits(v.name, v.code) {
 				names = append(names, v.name)
