@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/link"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -31,15 +32,7 @@ func (f *File) DWARF() (*dwarf.Data, error) {
 // Offset returns the entry's offset in the Data that [File.DWARF] returns. It opens every
 // companion, as DWARF does, but links nothing.
 func (e Entry) Offset() (dwarf.Offset, error) {
-	if e.file == nil {
-		_, err := e.read()
-		return 0, err
-	}
-	return call(e.file, func(*work.Meter) (dwarf.Offset, error) {
-		entry, err := e.read()
-		if err != nil {
-			return 0, err
-		}
+	return callOn(e, func(_ *work.Meter, entry program.Entry) (dwarf.Offset, error) {
 		offsets, err := e.file.dataOffsets()
 		if err != nil {
 			return 0, err

@@ -23,7 +23,8 @@ type dialect struct {
 }
 
 func dialectOf(u *program.Unit) dialect {
-	return dialect{u.Encoding, u.Image.IsDWO, u.Image.IsDWO && u.Skeleton() == nil && !u.IsTypeUnit(), u.Image.Module.Sup != nil}
+	alone := u.Image.IsDWO && u.Skeleton() == nil && !u.IsTypeUnit()
+	return dialect{u.Encoding, u.Image.IsDWO, alone, u.Image.Module.Sup != nil}
 }
 
 // form returns the linked form, which has the same width.
@@ -73,7 +74,7 @@ func (d dialect) relabelled(attr dwarf.Attr, form die.Form) die.Form {
 		return die.FormRef4
 	case wide != (d.encoding.OffsetSize == 8) || !d.encoding.IsOffset(&v), attr == dwarf.AttrRanges && d.noAddresses:
 		return form
-	case d.encoding.IsRangeList(&v) || d.encoding.IsLocationList(&v) || attr == dwarf.AttrStmtList || attr == dwarf.AttrMacroInfo:
+	case d.encoding.IsRangeList(&v), d.encoding.IsLocationList(&v), attr == dwarf.AttrStmtList, attr == dwarf.AttrMacroInfo:
 		return die.FormSecOffset
 	}
 	return form

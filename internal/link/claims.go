@@ -69,8 +69,9 @@ func (l *linker) readAranges() (map[place][]span, error) {
 			at := place{m.Image.Info, set.UnitOffset}
 			spans := listed[at]
 			for r := range set.Ranges() {
-				if m.MayBeCode(r.Address) {
-					spans = append(spans, span{low: m.CodeAddress(r.Address), high: m.CodeAddress(r.Address + r.Length)})
+				code := m.CodeRange(program.Range{Low: r.Address, High: r.Address + r.Length})
+				if m.MayBeCode(code.Low) {
+					spans = append(spans, span{low: code.Low, high: code.High})
 				}
 			}
 			listed[at] = spans
@@ -101,7 +102,8 @@ func (ul *unitLinker) claimOwn(index int, listed []span) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(recorded, func(r program.Range) bool { return r.Low != r.High && r != d.code.CodeRange(r) }) {
+		hasBit := func(r program.Range) bool { return r.Low != r.High && r != d.code.CodeRange(r) }
+		if slices.ContainsFunc(recorded, hasBit) {
 			ul.newRanges, ul.hasNewRanges = covered, true
 		}
 	}
@@ -136,7 +138,8 @@ func (ul *unitLinker) rows(item int) ([]span, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := ul.meter.Spend(spanCost*int64(len(p.Runs)), "line tables"); err != nil { // any number of units can share one
+	// Any number of units can share one table.
+	if err := ul.meter.Spend(spanCost*int64(len(p.Runs)), "line tables"); err != nil {
 		return nil, err
 	}
 	live, err := ul.liveRuns(p)

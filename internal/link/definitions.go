@@ -84,8 +84,8 @@ func (l *linker) findDefinitions() error {
 	for i := range readers {
 		readers[i] = model.Reader(l.meter)
 	}
-	return program.ScanWith(l.meter, readers, l.offsets.units, func(reader **types.Reader, i int, _ *program.Unit) error {
-		r := *reader
+	return program.ScanWith(l.meter, readers, l.offsets.units, func(own **types.Reader, i int, _ *program.Unit) error {
+		r := *own
 		for j := range l.units[i].completions {
 			c := &l.units[i].completions[j]
 			r.Reset()

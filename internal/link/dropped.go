@@ -162,7 +162,7 @@ func (d *dropper) emptyPair(e program.Entry, low, high *die.Value, address uint6
 	switch {
 	case high.Class == die.ClassAddress:
 		value = address
-	case high.Class == die.ClassAddressIndex && low.Class == die.ClassAddressIndex && low.Form != die.FormLLVMAddrxOffset:
+	case high.Class == die.ClassAddressIndex && low.Class == high.Class && low.Form != die.FormLLVMAddrxOffset:
 		value = low.Uint
 	case !high.IsConstant():
 		return

@@ -89,7 +89,7 @@ func (ul *unitLinker) patchedSpecs(table *die.Table) []specMask {
 		case die.ClassBlock:
 			return moved || ul.unit.Source == img.Types
 		case die.ClassConstant:
-			return isAlwaysOffset(s.Attr) || ul.encoding.Version < 4 && moved && (s.Form == die.FormData4 || s.Form == die.FormData8)
+			return isAlwaysOffset(s.Attr) || moved && ul.encoding.IsOffset(&die.Value{Form: s.Form})
 		case die.ClassAddressIndex:
 			return s.Form == die.FormLLVMAddrxOffset || s.Form == die.FormAddrx3 && ul.noAddresses
 		case die.ClassSupRef, die.ClassSupStrp:

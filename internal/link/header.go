@@ -22,7 +22,8 @@ func headerSize(u *program.Unit) uint64 {
 	if !isCompacted(u) {
 		return u.First - u.Offset
 	}
-	size := initialLengthSize(u.OffsetSize) + 2 + uint64(u.OffsetSize) + 1 // the version, the abbreviation offset and the address size
+	const versionAndAddrSize = 2 + 1
+	size := initialLengthSize(u.OffsetSize) + versionAndAddrSize + uint64(u.OffsetSize)
 	if linkedVersion(u) >= 5 {
 		size++ // the unit type
 	}

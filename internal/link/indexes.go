@@ -29,7 +29,8 @@ func checkBases(u *program.Unit, table *die.Table) error {
 		lists = !u.IsTypeUnit() && lacks(root, dwarf.AttrRnglistsBase)
 	}
 	baseless := func(class die.Class, form die.Form) bool {
-		return strings && class == die.ClassStringIndex || addresses && class == die.ClassAddressIndex || lists && form == die.FormRnglistx
+		return strings && class == die.ClassStringIndex || addresses && class == die.ClassAddressIndex ||
+			lists && form == die.FormRnglistx
 	}
 	if !(strings && table.Uses(die.ClassStringIndex) || addresses && table.Uses(die.ClassAddressIndex) ||
 		lists && table.Uses(die.ClassListIndex) || table.Uses(die.ClassIndirect)) {
@@ -42,7 +43,8 @@ func checkBases(u *program.Unit, table *die.Table) error {
 		}
 		for v := range (program.Entry{Entry: w.Entry, Unit: u}).All() {
 			if baseless(v.Class, v.Form) {
-				return u.Section.Errorf(v.Offset, "form %#x holds an index, but its version %d unit has no base that debug/dwarf reads", uint16(v.Form), u.Version)
+				const reason = "form %#x holds an index, but its version %d unit has no base that debug/dwarf reads"
+				return u.Section.Errorf(v.Offset, reason, uint16(v.Form), u.Version)
 			}
 		}
 	}

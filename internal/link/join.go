@@ -60,14 +60,26 @@ func (j *joined) bytes() ([]byte, error) {
 
 // copy returns the contents in a new buffer, or nil if there are none.
 func (j *joined) copy() ([]byte, error) {
+	out, err := j.room()
+	if err == nil {
+		j.fill(out)
+	}
+	return out, err
+}
+
+// room loads the parts, and returns the buffer that fill needs.
+func (j *joined) room() ([]byte, error) {
 	if err := object.LoadAll(j.parts...); err != nil || j.end() == 0 {
 		return nil, err
 	}
-	out := object.NewBuffer(j.end())[:0]
+	return object.NewBuffer(j.end()), nil
+}
+
+func (j *joined) fill(out []byte) {
 	for _, s := range j.parts {
-		out = append(out, s.Bytes().Data...)
+		copy(out[j.bases[s]:], s.Bytes().Data)
 	}
-	return append(out, j.extra...), nil
+	copy(out[j.size:], j.extra)
 }
 
 // An order writes integers in the program's byte order.

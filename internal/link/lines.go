@@ -53,10 +53,13 @@ func (l *linker) listLineTables() []lineTable {
 	for at, owner := range owners {
 		parameters, damage := line.ReadParameters(at.section.Bytes(), at.offset)
 		if damage == nil {
-			tables = append(tables, lineTable{unitLinker: owner, parameters: parameters, base: l.line.bases[at.section]})
+			base := l.line.bases[at.section]
+			tables = append(tables, lineTable{unitLinker: owner, parameters: parameters, base: base})
 		}
 	}
-	slices.SortFunc(tables, func(a, b lineTable) int { return cmp.Compare(a.base+a.parameters.Offset, b.base+b.parameters.Offset) })
+	slices.SortFunc(tables, func(a, b lineTable) int {
+		return cmp.Compare(a.base+a.parameters.Offset, b.base+b.parameters.Offset)
+	})
 	for i := 1; i < len(tables); i++ {
 		t, next := &tables[i-1], &tables[i]
 		t.overlaps = t.base+t.parameters.End > next.base+next.parameters.Offset
@@ -93,7 +96,8 @@ func (ul *unitLinker) liveRuns(p *lineProgram) ([]line.Run, error) {
 	runs := slices.DeleteFunc(slices.Clone(p.Runs), func(r line.Run) bool { return r.First.Dead })
 	sequences := make([]space.Sequence, len(runs))
 	for i, r := range runs {
-		sequences[i] = space.Sequence{Range: program.Range{Low: r.First.Address, High: r.High}, File: r.First.File, Line: r.First.Line}
+		extent := program.Range{Low: r.First.Address, High: r.High}
+		sequences[i] = space.Sequence{Range: extent, File: r.First.File, Line: r.First.Line}
 	}
 	if err := code.Judge(ul.meter, sequences); err != nil {
 		return nil, err

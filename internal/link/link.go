@@ -95,7 +95,8 @@ func (s *sections) finish(d *dwarf.Data) error {
 		rngLists = []byte{}
 	}
 	for name, contents := range map[string][]byte{
-		".debug_addr": s.addr, ".debug_line_str": s.lineStr, ".debug_str_offsets": s.strOffsets, ".debug_rnglists": rngLists,
+		".debug_addr": s.addr, ".debug_line_str": s.lineStr,
+		".debug_str_offsets": s.strOffsets, ".debug_rnglists": rngLists,
 	} {
 		if err := d.AddSection(name, contents); err != nil {
 			return s.refused(err)

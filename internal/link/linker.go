@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
@@ -77,7 +78,8 @@ func (l *linker) link() (*sections, error) {
 		}
 	}
 	l.space = space.New(p)
-	first := slices.IndexFunc(p.Modules, func(m *program.Module) bool { return m.Debug.HasUnits() }) // Err has found one
+	hasUnits := func(m *program.Module) bool { return m.Debug.HasUnits() }
+	first := slices.IndexFunc(p.Modules, hasUnits) // Err has found one
 	l.bigEndian = p.Modules[first].Debug.BigEndian()
 	var ahead parallel.Group
 	ahead.Go(l.workAhead)
@@ -147,7 +149,8 @@ func (l *linker) listUnits() (err error) {
 		if tables[key] == nil {
 			tables[key] = &linkedTable{}
 		}
-		l.units[i] = unitLinker{linker: l, unit: u, dialect: key.dialect, table: tables[key], start: l.offsets.starts[i]}
+		start := l.offsets.starts[i]
+		l.units[i] = unitLinker{linker: l, unit: u, dialect: key.dialect, table: tables[key], start: start}
 		l.hasTypeUnits = l.hasTypeUnits || u.IsTypeUnit()
 	}
 	return nil
@@ -216,7 +219,7 @@ func (l *linker) reencodeEntries() error {
 func (l *linker) join(s *sections) error {
 	s.info = l.info
 	steps := []func() error{
-		func() (err error) { s.line, err = l.line.copy(); return err },
+		func() (err error) { s.line, err = l.line.room(); return err },
 		func() (err error) { s.abbrev, err = l.writeAbbrevs(); return err },
 		func() (err error) { s.str, err = l.str.bytes(); return err },
 		func() (err error) { s.strOffsets, err = l.writeStringTables(); return err },
@@ -252,8 +255,12 @@ func (l *linker) repair(s *sections) error {
 	tables := l.listLineTables()
 	var first *dwarf.Data
 	dropped := make([]drops, len(l.units))
+	fillLines := sync.OnceFunc(func() { l.line.fill(s.line) })
 	jobs := 1 + len(l.units) + len(tables)
 	err := parallel.EachWith(make([]scratch, parallel.Workers()), jobs, func(own *scratch, i int) (err error) {
+		if i > 0 {
+			fillLines()
+		}
 		switch unit := i - 1; {
 		case l.meter.Err() != nil:
 			err = l.meter.Err()

@@ -42,8 +42,8 @@ func NewOffsets(p *program.Program) (*Offsets, error) {
 }
 
 func errTooLarge(p *program.Program, section string, size uint64) error {
-	return fmt.Errorf("%s: %w: %s has %d bytes, and debug/dwarf cannot address more than 4 GiB; the queries of a File can",
-		p.Name, work.ErrTooLarge, section, size)
+	const reason = "debug/dwarf cannot address more than 4 GiB; the queries of a File can"
+	return fmt.Errorf("%s: %w: %s has %d bytes, and %s", p.Name, work.ErrTooLarge, section, size, reason)
 }
 
 // end returns where unit i ends, with any padding behind it.
@@ -58,7 +58,7 @@ func (o *Offsets) end(i int) uint64 {
 func (o *Offsets) at(u *program.Unit, off uint64) (uint64, error) {
 	i, ok := o.index[u]
 	if !ok {
-		return 0, u.Section.Errorf(off, "the entry is in a repeated type unit, or in a split unit that no skeleton names")
+		return 0, u.Section.Errorf(off, "the entry is in a repeated type unit, or a split unit without a skeleton")
 	}
 	if off == u.First {
 		return o.starts[i] + headerSize(u), nil

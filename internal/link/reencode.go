@@ -53,7 +53,8 @@ func (w *entryWriter) keep(e program.Entry, dropped ...dwarf.Attr) {
 			continue
 		}
 		rebased := isAlwaysOffset(v.Attr) || u.IsOffset(&v) && v.Attr != die.AttrGNUDwoID
-		a := newAttr{attr: v.Attr, form: w.form(v.Attr, v.Form), number: int64(v.Uint), foldable: v.IsConstant() && !rebased}
+		a := newAttr{attr: v.Attr, form: w.form(v.Attr, v.Form), number: int64(v.Uint)}
+		a.foldable = v.IsConstant() && !rebased
 		w.add(a, append(w.values, w.bytesAt(v.Offset, c.Pos())...))
 	}
 }

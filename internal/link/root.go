@@ -114,8 +114,8 @@ func (w *entryWriter) merge(root program.Entry) error {
 	if err != nil {
 		return err
 	}
-	w.keep(root, dwarf.AttrDwoName, die.AttrGNUDwoName, dwarf.AttrStmtList, dwarf.AttrLowpc, dwarf.AttrHighpc, dwarf.AttrRanges,
-		dwarf.AttrStrOffsetsBase, dwarf.AttrAddrBase, dwarf.AttrRnglistsBase)
+	w.keep(root, dwarf.AttrDwoName, die.AttrGNUDwoName, dwarf.AttrStmtList, dwarf.AttrLowpc, dwarf.AttrHighpc,
+		dwarf.AttrRanges, dwarf.AttrStrOffsetsBase, dwarf.AttrAddrBase, dwarf.AttrRnglistsBase)
 	w.addOffset(dwarf.AttrStrOffsetsBase, w.stringTables.of[u].linked)
 	base, err := w.addrBase()
 	if err != nil {
@@ -123,7 +123,8 @@ func (w *entryWriter) merge(root program.Entry) error {
 	}
 	w.addOffset(dwarf.AttrAddrBase, base)
 	if section := u.Image.RngLists; section.Size > 0 {
-		w.addOffset(dwarf.AttrRnglistsBase, w.rngLists.bases[section]+u.Part(unitindex.RngLists).Offset+lists.HeaderSize(u.OffsetSize))
+		start := w.rngLists.bases[section] + u.Part(unitindex.RngLists).Offset
+		w.addOffset(dwarf.AttrRnglistsBase, start+lists.HeaderSize(u.OffsetSize))
 	} else if v, ok := skeleton.Value(dwarf.AttrRnglistsBase); ok {
 		w.addOffset(dwarf.AttrRnglistsBase, w.rngLists.bases[skeleton.Unit.Image.RngLists]+v.Uint)
 	}

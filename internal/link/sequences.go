@@ -22,7 +22,9 @@ type lineProgram struct {
 
 // appendOrdered appends the opcodes of the live runs in the order that SeekPC needs. It returns false
 // if the program is right as it is. addrSize is what debug/dwarf takes the size of an address to be.
-func (p *lineProgram) appendOrdered(m *work.Meter, opcodes []byte, live []line.Run, addrSize uint8) (_ []byte, changed bool, err error) {
+func (p *lineProgram) appendOrdered(
+	m *work.Meter, opcodes []byte, live []line.Run, addrSize uint8,
+) (_ []byte, changed bool, err error) {
 	movable := !p.Irregular && p.AddressSizes&^(1<<addrSize) == 0
 	if len(p.Runs) == 0 || movable && len(live) == len(p.Runs) && rise(live) {
 		return nil, false, nil
@@ -76,7 +78,9 @@ func arrange(runs []line.Run) []span {
 }
 
 // encode writes each part of a run as a sequence of its own.
-func (p *lineProgram) encode(m *work.Meter, opcodes []byte, runs []line.Run, parts []span, addrSize uint8) ([]byte, error) {
+func (p *lineProgram) encode(
+	m *work.Meter, opcodes []byte, runs []line.Run, parts []span, addrSize uint8,
+) ([]byte, error) {
 	const rowCost = 64
 	last := p.Runs[len(p.Runs)-1]
 	if err := m.Spend(int64(last.Index+last.Rows)*rowCost, "line tables"); err != nil {

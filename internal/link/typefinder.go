@@ -63,7 +63,8 @@ func (f *typeFinder) find(ul *unitLinker, table *die.Table) error {
 	f.unitLinker, f.table, f.edited, f.skimmer.Wants = ul, table, nil, wantsOfTypes
 	f.types.Reset()
 	clear(f.records[:])
-	ul.pointerSize = f.types.Size(program.Entry{Entry: die.Entry{Abbrev: &die.Abbrev{Tag: dwarf.TagPointerType}}, Unit: u})
+	barePointer := die.Entry{Abbrev: &die.Abbrev{Tag: dwarf.TagPointerType}}
+	ul.pointerSize = f.types.Size(program.Entry{Entry: barePointer, Unit: u})
 	ul.table.encode(table, ul)
 	code := language.Of(u)
 	lower, known := code.LowerBound()
@@ -239,7 +240,8 @@ func (f *typeFinder) keepArray(array, next program.Entry, offset int64) {
 	if !f.bigEndian {
 		bit = 8*unit - bit - p.BitSize
 	}
-	e := f.edit(next, number{dwarf.AttrDataMemberLoc, start}, number{dwarf.AttrByteSize, unit}, number{dwarf.AttrBitOffset, bit})
+	e := f.edit(next, number{dwarf.AttrDataMemberLoc, start},
+		number{dwarf.AttrByteSize, unit}, number{dwarf.AttrBitOffset, bit})
 	e.dropped = []dwarf.Attr{dwarf.AttrDataBitOffset}
 }
 
