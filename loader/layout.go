@@ -294,7 +294,8 @@ func dimensions(list []types.Dimension) (out []Dimension) {
 
 func (f *File) variants(variants []layout.Variant) (out []Variant) {
 	for _, v := range variants {
-		variant := Variant{Entry: f.entry(v.Entry), Name: v.Name, Members: f.members(v.Members), Variants: f.variants(v.Variants)}
+		variant := Variant{Entry: f.entry(v.Entry), Name: v.Name}
+		variant.Members, variant.Variants = f.members(v.Members), f.variants(v.Variants)
 		if v.Discriminant != nil {
 			variant.Discriminant = new(f.member(v.Discriminant))
 		}

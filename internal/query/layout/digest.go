@@ -39,8 +39,8 @@ type typeFacts struct {
 	unnamed bool
 }
 
-// factSlots covers the types of most units, at one slot for every few bytes.
-const factSlots = 1 << 14
+// factSlots is enough for the types that lie near each other, which are used together.
+const factSlots = 1 << 10
 
 // A digester works out digests for one goroutine, with next to no garbage.
 type digester struct {

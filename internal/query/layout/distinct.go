@@ -21,7 +21,7 @@ type Type struct {
 // A sieve passes the first copy of each type, in the order of the units that it is given.
 type sieve struct {
 	meter   *work.Meter
-	model   *types.Model
+	reader  func(*work.Meter) *types.Reader
 	workers []worker
 	seen    map[digest]bool
 }
@@ -43,8 +43,8 @@ type worker struct {
 	declared map[tagName][]string // with the own names of the declarations
 }
 
-func (r *Reader) newSieve(m *work.Meter) *sieve {
-	return &sieve{meter: m, model: r.model, workers: make([]worker, parallel.Workers()), seen: map[digest]bool{}}
+func newSieve(m *work.Meter, reader func(*work.Meter) *types.Reader) *sieve {
+	return &sieve{meter: m, reader: reader, workers: make([]worker, parallel.Workers()), seen: map[digest]bool{}}
 }
 
 // scan calls visit for each unit, and returns the types that it offered and that are new.
@@ -52,7 +52,7 @@ func (s *sieve) scan(units []*program.Unit, visit func(w *worker, i int)) ([]Typ
 	found := make([][]Type, len(units))
 	err := program.ScanWith(s.meter, s.workers, units, func(w *worker, i int, _ *program.Unit) error {
 		if w.digester == nil {
-			w.digester = &digester{builder: builder{Reader: s.model.BulkReader(s.meter)}, normal: map[uint64]digest{}}
+			w.digester = &digester{builder: builder{Reader: s.reader(s.meter)}, normal: map[uint64]digest{}}
 			w.seen, w.visited, w.verdicts = map[digest]bool{}, map[program.Key]bool{}, map[uint64]bool{}
 			w.defined, w.declared = map[tagName]bool{}, map[tagName][]string{}
 		}

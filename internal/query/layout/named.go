@@ -27,17 +27,20 @@ func (w *worker) tagNameOf(t program.Entry) tagName {
 	return tag
 }
 
-// manyInUnit is the number of types from which indexing all scopes of their unit beats seeking each one's.
-const manyInUnit = 8
+// manyTypes is the number from which it pays to remember names, and to index all scopes of a unit.
+const manyTypes = 8
 
 // layoutsOf returns the distinct layouts that some types lead to, in order. A common name such as
 // "iterator" leads to hundreds of declarations, so their definitions are sought together, and
 // only if no other of the types leads to one.
 func (r *Reader) layoutsOf(m *work.Meter, entries []program.Entry) ([]*Layout, error) {
-	s := r.newSieve(m)
+	s := newSieve(m, r.model.Reader)
+	if len(entries) >= manyTypes {
+		s.reader = r.model.BulkReader
+	}
 	units, groups := types.ByUnit(entries)
 	distinct, err := s.scan(units, func(w *worker, i int) {
-		if len(groups[i]) >= manyInUnit && w.Language(groups[i][0]).HasScopes() {
+		if len(groups[i]) >= manyTypes && w.Language(groups[i][0]).HasScopes() {
 			_, err := units[i].Scopes()
 			w.Fail(err)
 		}

@@ -77,7 +77,7 @@ func (r *Reader) of(m *work.Meter, e program.Entry) ([]*Layout, error) {
 		return []*Layout{l}, b.Err()
 	}
 	miss := &Miss{What: "layout of", Name: b.Spell(t), Reason: b.whyNone(t)}
-	if b.Err() != nil || !t.Valid() {
+	if !types.HasLayout(b.Underlying(t)) || b.Err() != nil {
 		return nil, cmp.Or[error](b.Err(), miss)
 	}
 	layouts, err := r.layoutsOf(m, []program.Entry{t})

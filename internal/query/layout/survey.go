@@ -32,7 +32,7 @@ type Survey struct {
 
 // Survey returns a pass over the units.
 func (r *Reader) Survey(m *work.Meter, units []*program.Unit) *Survey {
-	return &Survey{sieve: r.newSieve(m), units: units, batchSize: firstBatch}
+	return &Survey{sieve: newSieve(m, r.model.BulkReader), units: units, batchSize: firstBatch}
 }
 
 // More reports whether any unit is left.
