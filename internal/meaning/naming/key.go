@@ -25,6 +25,9 @@ func Key(name []byte, code language.Code) []byte {
 	if code.IgnoresCase() {
 		name = bytes.ToLower(name)
 	}
+	if IsMangled(name) && bytes.IndexByte(name, '<') < 0 { // most of the bytes of C++'s names are in these
+		return name
+	}
 	name = simplified(name)
 	end := wordLength(name)
 	switch word := name[:end]; {
@@ -33,9 +36,7 @@ func Key(name []byte, code language.Code) []byte {
 	case string(word) == "operator":
 		sign, _ := operatorSign(string(name[:min(len(name), longestOperator)]))
 		return []byte("operator" + sign)
-	case end > 0 && end < len(name) && name[end] == '<':
-		return word
-	case end == len(name) && !isRespelled(word):
+	case end > 0 && (end == len(name) || name[end] == '<') && !isRespelled(word):
 		return word
 	}
 	if open := bytes.IndexAny(name[1:], "<("); open >= 0 {

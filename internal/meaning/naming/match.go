@@ -91,7 +91,9 @@ func (t *Matcher) named(e program.Entry, own, linkage []byte, code language.Code
 
 // IsMangled reports whether a linkage name is one of C++ or Rust.
 func IsMangled(name []byte) bool {
-	return bytes.HasPrefix(name, []byte("_Z")) || bytes.HasPrefix(name, []byte("_R"))
+	const rustPaths = "CNMXYI" // one of which follows _R, unlike in _Rb_tree
+	return len(name) > 2 && name[0] == '_' &&
+		(name[1] == 'Z' || name[1] == 'R' && strings.IndexByte(rustPaths, name[2]) >= 0)
 }
 
 // MatchSymbol grades a mangled name from a symbol table.

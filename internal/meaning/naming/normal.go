@@ -182,10 +182,14 @@ func normalTokens(name string) []string {
 		if i+1 < len(tokens) {
 			next = tokens[i+1]
 		}
+		previous := ""
+		if i > 0 {
+			previous = tokens[i-1]
+		}
 		switch {
-		case slices.Contains(qualifierWords, token):
+		case slices.Contains(qualifierWords, token) && !isScopedName(previous, next):
 			top.qualifiers |= 1 << slices.Index(qualifierWords, token)
-		case slices.Contains(keywords, token) && next != "" && next != "{":
+		case slices.Contains(keywords, token) && next != "" && startsName(next):
 		case slices.Contains(integerWords, token):
 			var words []string
 			for ; i < len(tokens); i++ {
@@ -217,6 +221,11 @@ func normalTokens(name string) []string {
 	}
 	flush(&levels[0])
 	return out
+}
+
+// isScopedName reports whether a word between two tokens is a name, as volatile may be in Rust.
+func isScopedName(previous, next string) bool {
+	return previous == Separator || next == "<" || next == Separator && previous != ")"
 }
 
 // closed ends the brackets whose contents start at out[start]. next is the token after them.

@@ -37,6 +37,9 @@ type variant struct {
 	code language.Code
 }
 
+// recentNames is how many names a worker remembers having seen. Most units repeat the same ones.
+const recentNames = 1 << 16
+
 // newTable returns a table of all that can be read, with the first damage.
 func newTable(m *work.Meter, all *numbering) (*table, error) {
 	positionBits := bits.Len64(uint64(all.starts[len(all.units)]))
@@ -45,10 +48,11 @@ func newTable(m *work.Meter, all *numbering) (*table, error) {
 		scanner
 		items    []uint64
 		variants map[uint64]variant
+		recent   []uint64
 	}
 	var workers []worker
 	for _, scanner := range newScanners(Everything.covers, false) {
-		workers = append(workers, worker{scanner: scanner, variants: map[uint64]variant{}})
+		workers = append(workers, worker{scanner, nil, map[uint64]variant{}, make([]uint64, recentNames)})
 	}
 	items, strays := make([][]uint64, len(all.units)), make([][]position, len(all.units))
 	err := program.ScanWith(m, workers, all.units, func(w *worker, i int, u *program.Unit) error {
@@ -61,10 +65,13 @@ func newTable(m *work.Meter, all *numbering) (*table, error) {
 			name, err := nameOf(m, u, &v)
 			hash := t.hashName(name)
 			w.items = append(w.items, t.item(hash, at))
+			id := hash + uint64(code)
+			if w.recent[id%recentNames] == id {
+				return err
+			}
+			w.recent[id%recentNames] = id
 			if key := naming.Key(name, code); code != 0 || !bytes.Equal(key, name) {
-				if _, known := w.variants[hash+uint64(code)]; !known {
-					w.variants[hash+uint64(code)] = variant{t.hashName(key), name, code}
-				}
+				w.variants[id] = variant{t.hashName(key), name, code}
 			}
 			return err
 		})
@@ -77,8 +84,8 @@ func newTable(m *work.Meter, all *numbering) (*table, error) {
 	if work.IsTransient(err) {
 		return nil, err
 	}
-	for _, w := range workers {
-		t.variants = slices.AppendSeq(t.variants, maps.Values(w.variants))
+	for i := range workers {
+		t.variants = slices.AppendSeq(t.variants, maps.Values(workers[i].variants))
 	}
 	slices.SortFunc(t.variants, func(a, b variant) int { return cmp.Compare(a.key, b.key) })
 	t.strays = slices.Concat(strays...)
