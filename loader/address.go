@@ -66,7 +66,8 @@ func (f *File) space() *space.Space {
 
 func (f *File) addressIndex() *addresses.Index {
 	x, _ := f.addresses.Get(func() (*addresses.Index, error) { // it cannot fail
-		return addresses.New(f.space(), &naming.Functions{NoDemangle: f.config.NoDemangle, Arguments: types.AppendArguments}), nil
+		names := &naming.Functions{NoDemangle: f.config.NoDemangle, Arguments: types.AppendArguments}
+		return addresses.New(f.space(), names), nil
 	})
 	return x
 }

@@ -42,7 +42,8 @@ type Mapping struct {
 // unless the mapping is the whole of a segment of code.
 func (f *File) AddressOf(m Mapping, pc uint64) (Address, error) {
 	if pc < m.Start || pc >= m.End {
-		return Address{}, fmt.Errorf("%s: address %#x: %w; the mapping is %#x-%#x", f.placed.Name, pc, ErrNotFound, m.Start, m.End)
+		return Address{}, fmt.Errorf("%s: address %#x: %w; the mapping is %#x-%#x",
+			f.placed.Name, pc, ErrNotFound, m.Start, m.End)
 	}
 	addr, ok, err := f.space().AddressOf(space.Mapping{Offset: m.Offset, Size: m.End - m.Start}, pc-m.Start)
 	if !ok && err == nil {

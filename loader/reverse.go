@@ -38,7 +38,8 @@ func (f *File) Addresses(file string, line int) ([]Address, error) {
 			return nil, err
 		}
 		if len(placed) == 0 {
-			return nil, fmt.Errorf("%s: code for %s:%d: %w; %s", f.placed.Name, file, line, ErrNotFound, nearLines(source, number))
+			return nil, fmt.Errorf("%s: code for %s:%d: %w; %s",
+				f.placed.Name, file, line, ErrNotFound, nearLines(source, number))
 		}
 		found := make([]Address, len(placed))
 		for i, addr := range placed {
@@ -103,8 +104,8 @@ func (f *File) InlineSites(name string) ([]InlineSite, error) {
 			return nil, err
 		}
 		if len(found) == 0 {
-			return nil, fmt.Errorf("%s: inlined calls of %q: %w; the function is known, but no code is ascribed to a call of it",
-				f.placed.Name, name, ErrNotFound)
+			return nil, fmt.Errorf("%s: inlined calls of %q: %w; the function is known, "+
+				"but no code is ascribed to a call of it", f.placed.Name, name, ErrNotFound)
 		}
 		sites := make([]InlineSite, len(found))
 		for i, site := range found {

@@ -71,7 +71,8 @@ func (f *File) LinkedContents(index int) (*wire.Section, error) {
 func (f *File) region(name string, addr uint64) (*elf.Section, error) {
 	for _, p := range f.ELF.Progs {
 		if within := addr - p.Vaddr; p.Type == elf.PT_LOAD && within < p.Filesz {
-			header := elf.SectionHeader{Name: name, Offset: p.Off + within, FileSize: p.Filesz - within, Size: p.Filesz - within}
+			size := p.Filesz - within
+			header := elf.SectionHeader{Name: name, Offset: p.Off + within, FileSize: size, Size: size}
 			return &elf.Section{SectionHeader: header}, nil
 		}
 	}

@@ -46,7 +46,8 @@ type Table struct {
 func Starts(section *wire.Section, off uint64) bool {
 	c := section.At(off)
 	magic, padding, quantum, word := c.U32(), c.U16(), c.U8(), c.U8()
-	return padding == 0 && (quantum == 1 || quantum == 2 || quantum == 4) && (word == 4 || word == 8) && versions[magic] != 0
+	soundSizes := (quantum == 1 || quantum == 2 || quantum == 4) && (word == 4 || word == 8)
+	return padding == 0 && soundSizes && versions[magic] != 0
 }
 
 // Read decodes the header of a table that starts its section.

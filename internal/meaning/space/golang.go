@@ -89,7 +89,8 @@ func tail(section *wire.Section, off uint64) *wire.Section {
 	return &rest
 }
 
-// loadedFrom returns the constant bytes from addr to the end of its section, or nil. known has been read, and lies at knownAt.
+// loadedFrom returns the constant bytes from addr to the end of its section, or nil.
+// known has been read, and lies at knownAt.
 func (m *Module) loadedFrom(addr uint64, known *wire.Section, knownAt uint64) (*wire.Section, error) {
 	if addr-knownAt < known.Size() {
 		return tail(known, addr-knownAt), nil
@@ -150,7 +151,8 @@ func (m *Module) addGoFunctions(t *Symbols) error {
 			return err
 		}
 		if uint64(f.Name) < uint64(len(names)) && f.Start < f.End {
-			t.all = append(t.all, symbol{start: f.Start, end: f.End, name: f.Name, table: uint8(len(t.strings)), flags: amongCode})
+			s := symbol{start: f.Start, end: f.End, name: f.Name, table: uint8(len(t.strings)), flags: amongCode}
+			t.all = append(t.all, s)
 		}
 	}
 	t.strings = append(t.strings, names)

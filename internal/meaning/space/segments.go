@@ -90,8 +90,8 @@ func (x *Space) FileOffset(addr uint64) (offset uint64, ok bool, err error) {
 		return 0, false, err
 	}
 	if !exact {
-		return 0, false, fmt.Errorf("%s is a debug file, which has lost the offsets of its segments: open the file that is run",
-			x.program.Name)
+		return 0, false, fmt.Errorf("%s is a debug file, which has lost the offsets of its segments: "+
+			"open the file that is run", x.program.Name)
 	}
 	for _, p := range loads {
 		if addr-p.Vaddr < p.Filesz {

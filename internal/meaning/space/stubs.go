@@ -102,7 +102,8 @@ func arm64Stub(code []byte, addr uint64) (uint64, bool) {
 	}
 	page, load := word(code, 0), word(code, 1)
 	pages := signed(page>>5&0x7ffff<<2|page>>29&3, 21)
-	return addr&^0xfff + pages<<12 + uint64(load>>10&0xfff)*8, page&0x9f00001f == 0x90000010 && load&0xffc003ff == 0xf9400211
+	slot := addr&^0xfff + pages<<12 + uint64(load>>10&0xfff)*8
+	return slot, page&0x9f00001f == 0x90000010 && load&0xffc003ff == 0xf9400211
 }
 
 // armStub reads add ip, pc, then any add ip, ip, and ldr pc, [ip, offset]!. Or else it reads the
@@ -181,7 +182,8 @@ func (m *Module) findStubs() (map[uint64][]program.Range, error) {
 			if last != nil {
 				last.High = min(last.High, start+off)
 			}
-			stubs[slot] = append(stubs[slot], program.Range{Low: start + off, High: start + min(off+longest, code.Size())})
+			stub := program.Range{Low: start + off, High: start + min(off+longest, code.Size())}
+			stubs[slot] = append(stubs[slot], stub)
 			last, lastSlot = &stubs[slot][len(stubs[slot])-1], slot
 		}
 	}
@@ -217,7 +219,8 @@ func (m *Module) addStubs(t *Symbols) error {
 			continue
 		}
 		for _, stub := range stubs[r.Offset] {
-			t.all = append(t.all, symbol{start: stub.Low, end: stub.High, name: named.name, table: named.table, flags: amongCode | isStub})
+			s := symbol{start: stub.Low, end: stub.High, name: named.name, table: named.table, flags: amongCode | isStub}
+			t.all = append(t.all, s)
 		}
 		delete(stubs, r.Offset)
 	}

@@ -156,7 +156,8 @@ func (m *Module) KeepsVariable(e program.Entry, addr uint64) (bool, error) {
 	aliases := 0
 	for s := range symbols.covering(addr) {
 		aliases++
-		if aliases > mostAliases || who.matches(s) != dropped || !who.ownSymbol || bytes.Contains(s.Name, []byte("MergedGlobals")) {
+		shared := !who.ownSymbol || bytes.Contains(s.Name, []byte("MergedGlobals"))
+		if shared || aliases > mostAliases || who.matches(s) != dropped {
 			return true, nil
 		}
 		denied = true

@@ -53,7 +53,8 @@ func tracksVariables(u *program.Unit) (bool, error) {
 		return false, err
 	}
 	isList := func(s die.Spec) bool { return s.Attr == dwarf.AttrLocation && s.Class != die.ClassBlock }
-	return slices.ContainsFunc(table.Abbrevs, func(a die.Abbrev) bool { return slices.ContainsFunc(a.Specs, isList) }), nil
+	hasList := func(a die.Abbrev) bool { return slices.ContainsFunc(a.Specs, isList) }
+	return slices.ContainsFunc(table.Abbrevs, hasList), nil
 }
 
 // prologueEnd returns the row that the compiler marked so. GCC marks none. Its optimised code has
@@ -126,7 +127,8 @@ func (x *Index) Functions() (*Cursor, error) {
 	if work.IsTransient(damage) {
 		return nil, damage
 	}
-	return &Cursor{units: slices.DeleteFunc(units, func(u *unit) bool { return u.main == nil }), damage: damage, seen: Copies{}}, nil
+	units = slices.DeleteFunc(units, func(u *unit) bool { return u.main == nil })
+	return &Cursor{units: units, damage: damage, seen: Copies{}}, nil
 }
 
 // functionsPerBatch keeps the cost of stopping early small, even in a giant unit.

@@ -237,7 +237,25 @@ func FuzzQueries(f *testing.F) {
 		for _, site := range sites {
 			asked = append(asked, site.Ranges[0].Start)
 		}
+		for function, err := range file.Functions() {
+			if err == nil {
+				calls, _ := function.InlinedCalls()
+				for _, f := range append(calls, function) {
+					asked = append(asked, f.Ranges[0].Start, f.PrologueEnd)
+				}
+			}
+		}
+		symbols, _ := file.Symbols("main")
+		for _, s := range symbols {
+			asked = append(asked, s.Address)
+		}
+		if at, err := file.AddressOf(loader.Mapping{End: 1 << 20}, addr); err == nil {
+			asked = append(asked, at)
+		}
 		for _, at := range append(asked, loader.Address{Offset: addr}, loader.Address{Section: ".text"}) {
+			if found, err := file.SymbolsAt(at); (err == nil) == (len(found) == 0) {
+				t.Errorf("the symbols at %v: got %+v, %v", at, found, err)
+			}
 			frames, err := file.FramesAt(at)
 			if (err == nil) == (len(frames) == 0) || len(frames) > 0 && frames[len(frames)-1].Inlined {
 				t.Errorf("at %v: got %+v, %v", at, frames, err)

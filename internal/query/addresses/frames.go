@@ -106,7 +106,8 @@ func (x *Index) goFrames(m *work.Meter, mod *space.Module, addr uint64) (frames 
 			return nil, err
 		}
 		at := Position{File: string(f.File), Line: f.Line}
-		frames = append(frames, Frame{Function: name, Position: at, Start: f.Start, HasStart: !f.Inlined, Inlined: f.Inlined})
+		frame := Frame{Function: name, Position: at, Start: f.Start, HasStart: !f.Inlined, Inlined: f.Inlined}
+		frames = append(frames, frame)
 	}
 	return frames, nil
 }

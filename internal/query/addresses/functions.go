@@ -63,7 +63,8 @@ func skim(pool *sync.Pool, u *program.Unit) iter.Seq2[*die.Pick, error] {
 // class or another function.
 var functionSkimmers = sync.Pool{New: func() any {
 	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
-		return a.Tag == dwarf.TagSubprogram && (attr == dwarf.AttrRanges || attr == dwarf.AttrHighpc && !a.Has(dwarf.AttrRanges))
+		givesCode := attr == dwarf.AttrRanges || attr == dwarf.AttrHighpc && !a.Has(dwarf.AttrRanges)
+		return a.Tag == dwarf.TagSubprogram && givesCode
 	}}
 }}
 

@@ -53,7 +53,8 @@ func (all *functions) readScopes(m *work.Meter, off uint64, blocks bool) (*scope
 			w.SkipChildren()
 			continue
 		case holder < 0 || tag == dwarf.TagInlinedSubroutine || blocks && naming.IsBlock(tag):
-			if t.ranges, err = all.code.AppendInner(m, t.ranges, program.Entry{Entry: w.Entry, Unit: all.unit}); err != nil {
+			t.ranges, err = all.code.AppendInner(m, t.ranges, program.Entry{Entry: w.Entry, Unit: all.unit})
+			if err != nil {
 				return nil, err
 			}
 			t.scopes = append(t.scopes, scope{w.Offset, holder, int32(len(t.ranges))})
