@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"encoding/binary"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -14,11 +15,8 @@ type Unit struct {
 	Section *wire.Section
 	Nesting *Nesting // nil means no limit
 	Zeros   uint64   // where zeros take the place of its last entries, or 0
-}
 
-// ZerosError returns the error for a unit that has Zeros.
-func (u *Unit) ZerosError() error {
-	return u.Section.Errorf(u.Zeros, "%d bytes of zeros lie where entries should be", u.End-u.Zeros)
+	hole atomic.Pointer[hole] // nil until it has been sought
 }
 
 // Nesting limits how deep a walk may go.
@@ -136,8 +134,8 @@ func (w *Walker) Next() bool {
 	if code == 0 {
 		w.Abbrev, w.End = nil, w.Values
 		w.nextDepth--
-		if zeros := w.unit.Zeros; zeros != 0 && w.Offset >= zeros {
-			c.Fail(w.unit.ZerosError())
+		if w.unit.manyZerosAt(w.Offset) {
+			w.checkZeros()
 		}
 		return c.Err() == nil
 	}
@@ -162,6 +160,12 @@ func (w *Walker) Next() bool {
 	}
 	w.Abbrev, w.End = a, c.Pos()
 	return c.Err() == nil
+}
+
+func (w *Walker) checkZeros() {
+	if err := w.unit.checkZeros(w.table, w.Offset); err != nil {
+		w.cursor.Fail(err)
+	}
 }
 
 func (w *Walker) tooDeep() {

@@ -2,6 +2,7 @@ package die
 
 import (
 	"bytes"
+	"cmp"
 	"debug/dwarf"
 	"encoding/binary"
 	"iter"
@@ -111,6 +112,9 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 		c := u.Section.Range(u.First, u.End)
 		s.pos, s.depth, s.err = int(u.First), 0, c.Err()
 		for s.err == nil && s.pos < int(u.End) && yield(s.fill(u)) {
+		}
+		if s.depth < -leastHole/2 { // far more null entries than padding has
+			s.err = cmp.Or(u.checkHole(t, u.End), s.err)
 		}
 		if s.err == nil && u.Zeros != 0 {
 			s.err = u.ZerosError()

@@ -3,6 +3,7 @@ package die_test
 import (
 	"debug/dwarf"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -55,6 +56,9 @@ func FuzzSkim(f *testing.F) {
 					want = append(want, describe(w.Offset, v))
 				}
 			}
+		}
+		if strings.Contains(fmt.Sprint(w.Err()), "bytes of zeros") { // a Skimmer notices only at the end
+			return
 		}
 		s := die.Skimmer{Wants: wants}
 		for picks := range s.Skim(u, table) {
