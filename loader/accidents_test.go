@@ -163,6 +163,11 @@ func withContext(ctx context.Context, receivers []any) []any {
 			receivers[i] = r.WithContext(ctx)
 		case loader.Entry:
 			receivers[i] = r.WithContext(ctx)
+		case loader.Section:
+			receivers[i] = r.WithContext(ctx)
+		case loader.Function:
+			r.Entry = r.Entry.WithContext(ctx)
+			receivers[i] = r
 		case loader.Type:
 			r.Entry = r.WithContext(ctx)
 			receivers[i] = r

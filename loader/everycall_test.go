@@ -156,7 +156,8 @@ func (s apiSamples) methodsOf(t *testing.T, f *loader.File, receivers func(*load
 	for method := range kind.Methods() {
 		_, ofEntry := reflect.TypeFor[loader.Entry]().MethodByName(method.Name)
 		promoted := ofEntry && kind == reflect.TypeFor[loader.Type]()
-		if method.Name != "Close" && !promoted && strings.Contains(method.Type.String(), "error") {
+		canFail := strings.Contains(method.Type.String(), "error") || method.Name == "Sections"
+		if method.Name != "Close" && !promoted && canFail {
 			name := strings.TrimPrefix(kind.String(), "*") + "." + method.Name
 			methods = append(methods, apiMethod{name, receivers, method, s.argumentsOf(t, method)})
 		}

@@ -2,6 +2,8 @@ package loader
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"debug/elf"
 	"errors"
 	"strings"
@@ -19,6 +21,10 @@ type Section struct {
 	StoredSize  uint64
 	Compression elf.CompressionType // 0 if there is none
 
+	// Err is set only in the mark that ends an incomplete list: see [File.Sections].
+	Err error
+
+	file    *File
 	section *object.Section
 	piece   *object.Piece
 }
@@ -27,33 +33,54 @@ type Section struct {
 // to this package or not. An object file may have several of one name. Offsets into those
 // are relocated as if they were joined in this order.
 //
-// It cannot say why a split file is left out. Call [File.Searches] first: once that has succeeded,
-// the list is whole.
+// Finding split files takes reading. If an error of the system, the context or a limit stops that,
+// the list is incomplete, and ends with a Section that has no Name. Its Err says why, and its Data
+// returns that error. [File.Searches] tells of files that are missing, or that damage hides.
 func (f *File) Sections() []Section {
+	files, err := call(f, func(*work.Meter) ([]*object.File, error) { return f.stored.Files() })
 	var sections []Section
-	files, _ := call(f, func(*work.Meter) ([]*object.File, error) { return f.stored.Files() })
 	for _, file := range files {
-		for _, s := range file.Sections() {
-			if !strings.HasPrefix(s.Name, ".debug_") {
-				continue
-			}
-			for i, p := range s.Pieces {
-				sections = append(sections, Section{Name: s.Name, File: file.Name, Index: p.Index, Size: p.Size,
-					StoredSize: p.Header.FileSize, Compression: p.Compression, section: s, piece: &s.Pieces[i]})
-			}
+		sections = f.appendSections(sections, file)
+	}
+	if work.IsTransient(err) || errors.Is(err, ErrTooLarge) {
+		sections = append(sections, Section{File: f.stored.Name, Err: err})
+	}
+	return sections
+}
+
+func (f *File) appendSections(sections []Section, file *object.File) []Section {
+	for _, s := range file.Sections() {
+		if !strings.HasPrefix(s.Name, ".debug_") {
+			continue
+		}
+		for i, p := range s.Pieces {
+			sections = append(sections, Section{
+				Name: s.Name, File: file.Name, Index: p.Index, Size: p.Size, StoredSize: p.Header.FileSize,
+				Compression: p.Compression, file: f.base, section: s, piece: &s.Pieces[i],
+			})
 		}
 	}
 	return sections
 }
 
+// WithContext returns a Section whose Data ends with ctx, as for [File.WithContext].
+func (s Section) WithContext(ctx context.Context) Section {
+	if s.file != nil {
+		s.file = s.file.WithContext(ctx)
+	}
+	return s
+}
+
 // Data returns a copy of the section's contents, decompressed and relocated.
 func (s Section) Data() ([]byte, error) {
 	if s.section == nil {
-		return nil, errors.New("the Section is zero")
+		return nil, cmp.Or(s.Err, errors.New("the Section is zero"))
 	}
-	contents, err := s.section.Load()
-	if err != nil {
-		return nil, public(err)
-	}
-	return bytes.Clone(contents.Data[s.piece.Base:s.piece.End()]), nil
+	return call(s.file, func(*work.Meter) ([]byte, error) {
+		contents, err := s.section.Load()
+		if err != nil {
+			return nil, err
+		}
+		return bytes.Clone(contents.Data[s.piece.Base:s.piece.End()]), nil
+	})
 }
