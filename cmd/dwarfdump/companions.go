@@ -69,10 +69,7 @@ func linesOf(err error) []string {
 
 // fetcher returns the Fetch of the debuginfod servers in the environment, or nil if there are none.
 func (c *console) fetcher() func(context.Context, []byte) (string, error) {
-	client, err := debuginfod.FromEnv()
-	if err != nil { // it matters only once a download is needed
-		return func(context.Context, []byte) (string, error) { return "", err }
-	}
+	client, _ := debuginfod.FromEnv() // a bad setting is the error of Fetch
 	if client == nil {
 		return nil
 	}

@@ -136,7 +136,7 @@ func (f *Finder) supplementPaths(file *object.File, link *object.SupLink) (paths
 
 // isLocalFault reports whether this machine has failed, which ends a search. A server that is down does not.
 func isLocalFault(err error) bool {
-	faults := []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO}
+	faults := []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO, syscall.ENOSPC, syscall.EDQUOT}
 	return slices.ContainsFunc(faults, func(fault error) bool { return errors.Is(err, fault) })
 }
 
