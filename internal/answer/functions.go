@@ -3,7 +3,6 @@ package answer
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/text"
@@ -22,17 +21,12 @@ type functionName struct {
 	line                    int
 }
 
-// A functionCensus merges copies by their declarations. Names would not do: the compiler
-// records a linkage name for some copies of a function, and none for others.
-type functionCensus struct {
-	totals        []*functionTotal
-	byName        map[functionName]*functionTotal
-	byDeclaration map[declarationKey]*functionTotal
-}
-
 // Functions prints each function that has code, of its own or inlined, in order of name.
 func Functions(w *text.Writer, f *loader.File, file string, format Format) error {
-	census := functionCensus{byName: map[functionName]*functionTotal{}, byDeclaration: map[declarationKey]*functionTotal{}}
+	census := functionCensus{
+		byName: map[functionName]*functionTotal{}, byOrigin: map[loader.Entry]*functionTotal{},
+		byDeclaration: map[functionKey]*functionTotal{}, namesakes: map[functionInUnit]int{},
+	}
 	damaged := false
 	for fn, err := range f.Functions() {
 		if err == nil {
@@ -55,49 +49,6 @@ func Functions(w *text.Writer, f *loader.File, file string, format Format) error
 			census.totals[i].print(w, format)
 		}
 	}
-	return nil
-}
-
-func (c *functionCensus) addWithCalls(fn *loader.Function) error {
-	if err := c.add(fn); err != nil {
-		return err
-	}
-	calls, err := fn.InlinedCalls()
-	for i := 0; i < len(calls) && err == nil; i++ {
-		err = c.add(&calls[i])
-	}
-	return err
-}
-
-func (c *functionCensus) add(fn *loader.Function) error {
-	name := functionName{fn.Name, fn.LinkageName, fn.File, fn.Line}
-	total := c.byName[name]
-	if total == nil {
-		declaration, err := fn.Entry.Declaration()
-		if err != nil {
-			return err
-		}
-		key := declarationKey{text: declaration, file: path.Clean(fn.File), line: fn.Line}
-		if total = c.byDeclaration[key]; total == nil {
-			total = &functionTotal{functionName: name}
-			c.byDeclaration[key], c.totals = total, append(c.totals, total)
-		}
-		c.byName[name] = total
-	}
-	var size uint64
-	for _, r := range fn.Ranges {
-		size += r.End.Offset - r.Start.Offset
-	}
-	if fn.Inlined {
-		total.inlinedCopies++
-		total.inlinedSize += size
-		return nil
-	}
-	if total.ranges == nil {
-		total.functionName = name
-	}
-	total.ranges = append(total.ranges, fn.Ranges...)
-	total.size += size
 	return nil
 }
 
