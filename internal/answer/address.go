@@ -18,6 +18,7 @@ type Spec struct {
 	Offset uint64
 	Size   uint64 // 0 if none was given
 	Module string // what an oops has in brackets after the symbol
+	Loaded uint64 // the address in a process, or 0; its place in a page tells symbols of one name apart
 }
 
 var (

@@ -40,10 +40,11 @@ func (s Spec) Resolve(f *loader.File) (loader.Address, error) {
 	if err != nil {
 		return loader.Address{}, err
 	}
-	tooShort := func(symbol loader.Symbol) bool { return symbol.Size != 0 && symbol.Size < s.Offset }
-	if long := slices.DeleteFunc(slices.Clone(symbols), tooShort); len(long) > 0 {
-		symbols = long
-	}
+	symbols = unlessAll(symbols, func(symbol loader.Symbol) bool { return symbol.Size != 0 && symbol.Size < s.Offset })
+	symbols = unlessAll(symbols, func(symbol loader.Symbol) bool {
+		const smallestPage = 4096
+		return s.Loaded != 0 && (s.Loaded-s.Offset-symbol.Address.Offset)%smallestPage != 0
+	})
 	if len(symbols) > 1 {
 		return loader.Address{}, s.ambiguous(symbols)
 	}
@@ -52,6 +53,17 @@ func (s Spec) Resolve(f *loader.File) (loader.Address, error) {
 		return loader.Address{}, &NameError{message: fmt.Sprintf("%s+%#x lies past the last address", s.Name, s.Offset)}
 	}
 	return at, nil
+}
+
+// unlessAll drops the symbols that are unfit, unless all are.
+func unlessAll(symbols []loader.Symbol, unfit func(loader.Symbol) bool) []loader.Symbol {
+	if len(symbols) == 1 {
+		return symbols
+	}
+	if fit := slices.DeleteFunc(slices.Clone(symbols), unfit); len(fit) > 0 {
+		return fit
+	}
+	return symbols
 }
 
 func after(symbol loader.Symbol, offset uint64) loader.Address {

@@ -160,7 +160,7 @@ func (a *annotator) chooseForKernel(name fileName) choice {
 		}
 	}
 	if module == "" {
-		return refuse("", "no FILE is the kernel, so its lines are left alone")
+		return refuse("", "no FILE is the kernel or the program, so its lines are left alone")
 	}
 	return refuse(module, "no FILE is the module %s.ko, so its lines are left alone", module)
 }

@@ -14,18 +14,19 @@ import (
 )
 
 var mentions = map[string]mention{
-	"[ 12.5]  ? tcp_v4_rcv+0x2b/0xe60\n":                  {Spec: Spec{"tcp_v4_rcv", 0x2b, 0xe60, ""}, isCall: true},
-	"May 1 host kernel:  f.isra.0+0x1/0x2 [nf_nat 6162]":  {Spec: Spec{"f.isra.0", 1, 2, "nf_nat"}, buildID: "ab", isCall: true},
-	" [<ffffffff8100>] f+0x1/0x2":                         {Spec: Spec{"f", 1, 2, ""}, isCall: true},
-	"RIP: 0010:f+0x1/0x2 [m]":                             {Spec: Spec{"f", 1, 2, "m"}},
-	"pc : f+0x4/0x8":                                      {Spec: Spec{"f", 4, 8, ""}},
-	"lr : f+0x4/0x8":                                      {Spec: Spec{"f", 4, 8, ""}, isCall: true},
-	"NIP [c000000000001234] f+0x4/0x8":                    {Spec: Spec{"f", 4, 8, ""}},
-	"WARNING: CPU: 0 PID: 1 at a.c:3 f+0x4/0x8":           {Spec: Spec{"f", 4, 8, ""}},
-	" ? f+0x0/0x8":                                        {Spec: Spec{"f", 0, 8, ""}},
+	"[ 12.5]  ? tcp_v4_rcv+0x2b/0xe60\n":                  {Spec: Spec{"tcp_v4_rcv", 0x2b, 0xe60, "", 0}, isCall: true},
+	"May 1 host kernel:  f.isra.0+0x1/0x2 [nf_nat 6162]":  {Spec: Spec{"f.isra.0", 1, 2, "nf_nat", 0}, buildID: "ab", isCall: true},
+	" [<ffffffff8100>] f+0x1/0x2":                         {Spec: Spec{"f", 1, 2, "", 0}, isCall: true},
+	"RIP: 0010:f+0x1/0x2 [m]":                             {Spec: Spec{"f", 1, 2, "m", 0}},
+	"pc : f+0x4/0x8":                                      {Spec: Spec{"f", 4, 8, "", 0}},
+	"lr : f+0x4/0x8":                                      {Spec: Spec{"f", 4, 8, "", 0}, isCall: true},
+	"NIP [c000000000001234] f+0x4/0x8":                    {Spec: Spec{"f", 4, 8, "", 0}},
+	"WARNING: CPU: 0 PID: 1 at a.c:3 f+0x4/0x8":           {Spec: Spec{"f", 4, 8, "", 0}},
+	" ? f+0x0/0x8":                                        {Spec: Spec{"f", 0, 8, "", 0}},
 	"./a.out(+0x1158)[0x55d0c0de1158]":                    {Spec: Spec{Offset: 0x1158}, path: "./a.out", isCall: true},
-	"3: /lib/libstdc++.so.6(_Z1fv+0x1d) [0x7f0000001158]": {Spec: Spec{Name: "_Z1fv", Offset: 0x1d}, path: "/lib/libstdc++.so.6", isCall: true},
+	"3: /lib/libstdc++.so.6(_Z1fv+0x1d) [0x7f0000001158]": {Spec: Spec{Name: "_Z1fv", Offset: 0x1d, Loaded: 0x7f0000001158}, path: "/lib/libstdc++.so.6", isCall: true},
 	"prog() [0x401158]":                                   {Spec: Spec{Offset: 0x401158}, path: "prog", isCall: true},
+	"[0x401158]\n":                                        {Spec: Spec{Offset: 0x401158}, isCall: true},
 	"prog[0x401158]":                                      {Spec: Spec{Offset: 0x401158}, path: "prog", isCall: true},
 	"  #1 0x55d0  (/my dir (2)/a+0x1158) (BuildId: 6162)": {Spec: Spec{Offset: 0x1158}, path: "/my dir (2)/a", buildID: "ab"},
 	"  #0 <null> <null> (libc++.so+0x10)":                 {Spec: Spec{Offset: 0x10}, path: "libc++.so"},
@@ -97,6 +98,22 @@ func TestAnnotateAnOops(t *testing.T) {
 	}
 	if !regexp.MustCompile(strings.Join(wantMessages, ".*")).MatchString(fmt.Sprint(messages)) || len(messages) != len(wantMessages) {
 		t.Errorf("messages: got %q, want %q", messages, wantMessages)
+	}
+}
+
+// glibc has two versions of some functions, and a backtrace does not say which it means.
+func TestAnnotateTellsNamesakesApartByTheirPlaceInAPage(t *testing.T) {
+	dir, _ := twins(t)
+	path := filepath.Join(dir, "vmlinux")
+	modules := new(Modules)
+	defer modules.Close()
+	listed := regexp.MustCompile(`(\w+) t twin\n`).FindAllStringSubmatch(testenv.Run(t, "nm", "-n", path), -1)
+	for i, source := range []string{"a.c", "b.c"} {
+		start, _ := ParseHex(listed[i][1])
+		line := fmt.Sprintf("vmlinux(twin+0x5)[%#x]\n", 0x7f0000000000+start+5)
+		if got, messages := annotated(t, modules, line, path); !strings.Contains(got, source) || messages != nil {
+			t.Errorf("got %q, %q; want a line of %s", got, messages, source)
+		}
 	}
 }
 

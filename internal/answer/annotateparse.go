@@ -10,7 +10,7 @@ import (
 // A mention is an address in a line of a crash report.
 type mention struct {
 	Spec
-	path    string // the file that a process loaded; empty for the kernel and its modules
+	path    string // the file that a process loaded; empty for a static program, the kernel and its modules
 	buildID string // as bytes; empty if the line has none
 	isCall  bool   // the address is where a call returns to
 }
@@ -30,6 +30,8 @@ var (
 	sourcePosition = lazily(`\S:\d+\s+$`)
 	// ./a.out(main+0x1d) [0x55d0c0de1158], ./a.out(+0x1158)[0x55d0c0de1158] or ./a.out() [0x401158]
 	glibcFrame = lazily(glibcPath + `(?:\((?:([^\s()]*)\+(0x[0-9a-f]+|0))?\) ?)?\[(0x[0-9a-f]{4,})\]`)
+	// [0x401158], which is all that a static program says
+	staticFrame = lazily(`^\s*\[(0x[0-9a-f]{4,})\]\s*$`)
 	// xfs_trans_commit+0x10/0x20 [xfs 5f2a...]
 	kernelFrame = lazily(symbolName + `\+` + hexNumber + `(?:/` + hexNumber + `)?(?:\s+\[([\w-]+)(?: (\w+))?\])?`)
 	// The lines in which an oops gives the instruction itself, on each architecture.
@@ -41,7 +43,7 @@ func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-// findMention returns the first address that a line gives, in any of the three forms.
+// findMention returns the first address that a line gives, in any of these forms.
 func findMention(line string) (m mention, ok bool) {
 	const longestFrame = 8 << 10
 	if len(line) > longestFrame || !strings.Contains(line, "0x") {
@@ -54,6 +56,14 @@ func findMention(line string) (m mention, ok bool) {
 			number = match[4]
 		}
 		m.Offset, ok = ParseHex(number)
+		if m.Name != "" {
+			m.Loaded, _ = ParseHex(match[4])
+		}
+		return m, ok
+	}
+	if match := staticFrame().FindStringSubmatch(line); match != nil {
+		m.Offset, ok = ParseHex(match[1])
+		m.isCall = true
 		return m, ok
 	}
 	if match := sanitizerFrame().FindStringSubmatch(line); match != nil {

@@ -287,11 +287,30 @@ func printRuntimeJSON(w *text.Writer, r *Request[runtimeAddress], frames []loade
 	record.End()
 }
 
+// withZeros returns the mapping just before m, extended over m, or nil. All of .bss but its first
+// page lies in a mapping that has no file.
+func (p *Process) withZeros(m *mapping) *mapping {
+	if m == nil {
+		return nil
+	}
+	before := p.mappingAt(m.Start - 1)
+	if before == nil {
+		return nil
+	}
+	extended := *before
+	extended.End = m.End
+	return &extended
+}
+
 // Locate returns the file that holds an address of the process, and the address in that file.
 func (p *Process) Locate(address string) (path string, at loader.Address, err error) {
 	r, _ := p.parse(Input{Text: address})
 	if r.Err != nil {
 		return "", at, r.Err
+	}
+	if r.Module == nil {
+		r.Data.mapping = p.withZeros(r.Data.mapping)
+		r.Module = p.module(r.Data.mapping)
 	}
 	if r.Module == nil {
 		return "", at, fmt.Errorf("no file is mapped at %#x", r.Data.pc)

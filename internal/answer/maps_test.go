@@ -3,6 +3,7 @@ package answer
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,6 +63,28 @@ func TestADeletedFileNeedsItsCopy(t *testing.T) {
 		if got := sourceDirs.ReplaceAllString(out.String(), ""); got != want || err != nil {
 			t.Errorf("with %v: got %q, %v; want %q", files, got, err, want)
 		}
+	}
+}
+
+func TestZerosBelongToTheFileBefore(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g s.c && ./a.out > where", map[string]string{"s.c": `#include <stdio.h>
+		int zeros[100000];
+		int main(void) {
+			FILE *in = fopen("/proc/self/maps", "r"), *out = fopen("maps", "w");
+			for (int c; (c = getc(in)) != EOF;) putc(c, out);
+			printf("%p", &zeros[90000]);
+		}`}, "gcc")
+	modules := new(Modules)
+	defer modules.Close()
+	p, err := ReadProcess(dir+"/maps", []string{dir + "/a.out"}, modules)
+	if err != nil {
+		t.Fatal(err)
+	}
+	listed := regexp.MustCompile(`(\w+) B zeros`).FindStringSubmatch(testenv.Run(t, "nm", dir+"/a.out"))
+	start, _ := ParseHex(listed[1])
+	_, at, err := p.Locate(testenv.Run(t, "cat", dir+"/where"))
+	if want := start + 4*90000; at.Offset != want || err != nil {
+		t.Errorf("an address far into .bss: got %v, %v; want %#x", at, err, want)
 	}
 }
 
