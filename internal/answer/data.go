@@ -60,7 +60,8 @@ func dataOfGlobal(f *loader.File, at loader.Address) (data []datum, _ error) {
 		return nil, err
 	}
 	whole := extent{g.TypeName, 0, size}
-	d := datum{at: at, name: g.Name, position: loader.Position{File: g.File, Line: g.Line}, offset: g.Offset, variable: whole, part: whole}
+	d := datum{at: at, name: g.Name, offset: g.Offset, variable: whole, part: whole}
+	d.position = loader.Position{File: g.File, Line: g.Line}
 	if t == (loader.Type{}) {
 		return []datum{d}, nil
 	}
@@ -72,7 +73,11 @@ func dataOfGlobal(f *loader.File, at loader.Address) (data []datum, _ error) {
 		return []datum{d}, nil
 	}
 	for _, m := range members {
-		d.path, d.part = m.Path, extent{m.TypeName, m.Offset, m.Size}
+		path, err := shownPath(&m)
+		if err != nil {
+			return data, err
+		}
+		d.path, d.part = path, extent{m.TypeName, m.Offset, m.Size}
 		data = append(data, d)
 	}
 	return data, err
@@ -84,7 +89,8 @@ func dataOfSymbol(f *loader.File, at loader.Address, miss error) ([]datum, error
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(symbols, func(s loader.Symbol) bool { return !s.Code && at.Offset-s.Address.Offset < max(s.Size, 1) })
+	holds := func(s loader.Symbol) bool { return !s.Code && at.Offset-s.Address.Offset < max(s.Size, 1) }
+	i := slices.IndexFunc(symbols, holds)
 	if i < 0 {
 		return nil, miss
 	}

@@ -2,6 +2,7 @@ package answer
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"errors"
 	"fmt"
 	"regexp"
@@ -77,7 +78,8 @@ func parseMemberOffset(offset string) (int64, error) {
 	}
 	n, err := strconv.ParseInt(offset, base, 64)
 	if err != nil {
-		return 0, fmt.Errorf("%.80q is not an offset: want a number of at most 63 bits, with 0x if it is hexadecimal", offset)
+		const want = "a number of at most 63 bits, with 0x if it is hexadecimal"
+		return 0, fmt.Errorf("%.80q is not an offset: want %s", offset, want)
 	}
 	return n, nil
 }
@@ -118,8 +120,73 @@ func (p *layoutPrinter) member(m *loader.Member) error {
 	if err != nil {
 		return err
 	}
-	t.member(m, 0)
+	shown := *m
+	if shown.Path, err = shownPath(m); err != nil {
+		return err
+	}
+	t.member(&shown, 0)
 	return nil
+}
+
+const (
+	elided       = "{...}" // stands for the name of a type that has none
+	discriminant = "discriminant"
+)
+
+// shownPath returns a member's path, with a name for a discriminant that has none, as in Rust.
+func shownPath(m *loader.Member) (string, error) {
+	if m.Name != "" || m.Entry.Tag() != dwarf.TagMember {
+		return m.Path, nil
+	}
+	parent, err := m.Entry.Parent()
+	if err != nil || parent.Tag() != dwarf.TagVariantPart {
+		return m.Path, err
+	}
+	return strings.TrimPrefix(m.Path+".<"+discriminant+">", "."), nil
+}
+
+// withFirstElement lays out in place the first element of an array of a struct or union that has
+// no name, and so no layout of its own. It returns any other member as it is.
+func withFirstElement(m *loader.Member, depth int) (*loader.Member, error) {
+	const mostLevels = 16 // of arrays and qualifiers, and of nesting; it ends a cycle
+	if len(m.Dimensions) == 0 || depth > mostLevels || !strings.Contains(m.TypeName, elided+"[") {
+		return m, nil
+	}
+	t := loader.Type{Entry: m.Type}
+	for range mostLevels {
+		var err error
+		switch t.Kind() {
+		case loader.ArrayType, loader.ConstType, loader.VolatileType:
+			t, err = t.Elem()
+		case loader.StructType, loader.ClassType, loader.UnionType:
+			l, err := t.Layout()
+			if err != nil {
+				return m, err
+			}
+			array := *m
+			array.Definition, array.Members = l.Entry, moved(l.Members, m.Offset)
+			return &array, nil
+		}
+		if err != nil {
+			return m, err
+		}
+	}
+	return m, nil
+}
+
+// moved returns a copy of members that lies offset bytes further on.
+func moved(members []loader.Member, offset int64) []loader.Member {
+	members = slices.Clone(members)
+	for i := range members {
+		m := &members[i]
+		if offset == loader.Unknown || m.Offset == loader.Unknown {
+			m.Offset, m.BitOffset = loader.Unknown, loader.Unknown
+		} else {
+			m.Offset, m.BitOffset = m.Offset+offset, m.BitOffset+8*offset
+		}
+		m.Members = moved(m.Members, offset)
+	}
+	return members
 }
 
 // atOffset prints what each definition of a type has at an offset. Where one has a member and
@@ -136,7 +203,8 @@ func (p *layoutPrinter) atOffset(f *loader.File, name string, offset int64) erro
 		}
 		for _, m := range members {
 			same := func(other loader.Member) bool {
-				return m.Path == other.Path && m.TypeName == other.TypeName && m.BitOffset == other.BitOffset && m.BitSize == other.BitSize
+				return m.Path == other.Path && m.TypeName == other.TypeName &&
+					m.BitOffset == other.BitOffset && m.BitSize == other.BitSize
 			}
 			if !slices.ContainsFunc(shown, same) {
 				shown = append(shown, m)
@@ -147,4 +215,3 @@ func (p *layoutPrinter) atOffset(f *loader.File, name string, offset int64) erro
 	}
 	return damage
 }
-

@@ -56,7 +56,7 @@ func diffShapes(old, new []*shape) (changes []change[shape]) {
 			changes = append(changes, change[shape]{nil, s})
 			continue
 		}
-		nearest := slices.MinFunc(gone, func(a, b *shape) int { return cmp.Compare(len(diffParts(a, s)), len(diffParts(b, s))) })
+		nearest := slices.MinFunc(gone, func(a, b *shape) int { return len(diffParts(a, s)) - len(diffParts(b, s)) })
 		gone = slices.DeleteFunc(gone, func(other *shape) bool { return other == nearest })
 		changes = append(changes, change[shape]{nearest, s})
 	}
@@ -113,13 +113,17 @@ func describeSides[T any](c change[T], describe func(*T) string) string {
 }
 
 func (p *part) describe() string {
+	typeName := p.typeName
+	if p.underlying() != "" {
+		typeName += " (" + p.underlying() + ")"
+	}
 	switch {
 	case p.value != "":
 		return p.value
 	case p.bitField:
-		return fmt.Sprintf("%s at bit %s, %s", p.typeName, known(p.bitOffset), counted(p.bitSize, "bit"))
+		return fmt.Sprintf("%s at bit %s, %s", typeName, known(p.bitOffset), counted(p.bitSize, "bit"))
 	}
-	return fmt.Sprintf("%s at %s, size %s", p.typeName, known(inBytes(p.bitOffset)), known(inBytes(p.bitSize)))
+	return fmt.Sprintf("%s at %s, size %s", typeName, known(inBytes(p.bitOffset)), known(inBytes(p.bitSize)))
 }
 
 func inBytes(bits int64) int64 {
@@ -144,6 +148,9 @@ func recordChange(w *text.Writer, c change[shape]) {
 				return
 			}
 			r.String("type", p.typeName)
+			if p.underlying() != "" {
+				r.String("underlying", p.underlying())
+			}
 			recordKnown(&r, "offset", inBytes(p.bitOffset))
 			recordKnown(&r, "bit_offset", p.bitOffset)
 			recordKnown(&r, "bit_size", p.bitSize)

@@ -2,6 +2,7 @@ package answer
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ type part struct {
 	name               string
 	key                string // name, as every compiler would have it
 	typeName           string
+	resolved           resolvedType
 	bitOffset, bitSize int64
 	bitField           bool
 	value              string // of an enumerator or a variant, which have no type or place
@@ -32,13 +34,15 @@ type Shapes map[string][]*shape
 
 // ReadShapes fails on any damage, since a type that was not reached would seem to be removed.
 func ReadShapes(f *loader.File) (Shapes, error) {
-	shapes := Shapes{}
+	shapes, types := Shapes{}, resolver{}
 	for l, err := range f.LayoutsMatching(nil) {
 		if err != nil {
 			return nil, err
 		}
 		s := &shape{name: l.Name, kind: l.Kind, size: l.Size}
-		s.addBody("", l.Members, l.Variants)
+		if err := s.addBody(types, "", l.Members, l.Variants); err != nil {
+			return nil, err
+		}
 		for _, e := range l.Enumerators {
 			s.parts = append(s.parts, part{name: e.Name, key: e.Name, value: e.Value.String()})
 		}
@@ -54,39 +58,114 @@ func ReadShapes(f *loader.File) (Shapes, error) {
 	return shapes, nil
 }
 
-func (s *shape) addBody(prefix string, members []loader.Member, variants []loader.Variant) {
+func (s *shape) addBody(types resolver, prefix string, members []loader.Member, variants []loader.Variant) error {
 	for i := range members {
-		s.addMember(prefix, members[i].Name, &members[i])
+		if err := s.addMember(types, prefix, members[i].Name, &members[i]); err != nil {
+			return err
+		}
 	}
 	for i, v := range variants {
 		if i == 0 && v.Discriminant != nil {
-			s.addMember(prefix, "<discriminant>", v.Discriminant)
+			if err := s.addMember(types, prefix, "<"+discriminant+">", v.Discriminant); err != nil {
+				return err
+			}
 		}
 		name := prefix + cmp.Or(v.Name, "<variant>")
 		s.parts = append(s.parts, part{name: name, key: name, value: cmp.Or(spellValues(v.Values), "default")})
-		s.addBody(name+".", v.Members, v.Variants)
+		if err := s.addBody(types, name+".", v.Members, v.Variants); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // GCC and Clang each have a name and a type of their own for the pointer to the virtual table.
 const vptr = "_vptr"
 
-func (s *shape) addMember(prefix, name string, m *loader.Member) {
-	p := part{name: prefix + name, key: prefix + name, typeName: m.TypeName, bitOffset: m.BitOffset, bitSize: m.BitSize, bitField: m.BitField}
+func (s *shape) addMember(types resolver, prefix, name string, m *loader.Member) (err error) {
+	p := part{name: prefix + name, key: prefix + name, typeName: m.TypeName}
+	p.bitOffset, p.bitSize, p.bitField = m.BitOffset, m.BitSize, m.BitField
+	if p.resolved, err = types.resolve(loader.Type{Entry: m.Type}); err != nil {
+		return err
+	}
 	switch {
 	case m.Kind != loader.DataMember: // its members are compared under its own name
 		p.name = prefix + "<" + strings.ReplaceAll(string(m.Kind), "_", " ") + " " + m.TypeName + ">"
-		p.key = prefix + string(m.Kind) + " " + naming.Normal(m.TypeName)
+		p.key = prefix + string(m.Kind) + " " + p.resolved.key
 		s.parts = append(s.parts, p)
+		return nil
 	case strings.HasPrefix(name, vptr+".") || strings.HasPrefix(name, vptr+"$"):
 		p.name, p.key, p.typeName = prefix+vptr, prefix+vptr, "void *"
 		s.parts = append(s.parts, p)
+		return nil
 	case name == "":
-		s.addBody(prefix, m.Members, m.Variants)
-	default:
-		s.parts = append(s.parts, p)
-		s.addBody(p.name+".", m.Members, m.Variants)
+		return s.addBody(types, prefix, m.Members, m.Variants)
 	}
+	s.parts = append(s.parts, p)
+	if m, err = withFirstElement(m, strings.Count(prefix, ".")); err != nil {
+		return err
+	}
+	return s.addBody(types, p.name+strings.Repeat("[0]", len(m.Dimensions))+".", m.Members, m.Variants)
+}
+
+// A resolvedType is a type without its typedefs, which one compiler keeps where another does not.
+type resolvedType struct {
+	key    string
+	scalar string // the built-in type, if it is one
+}
+
+// A resolver remembers the types that it has resolved.
+type resolver map[loader.Type]resolvedType
+
+func (types resolver) resolve(t loader.Type) (resolvedType, error) {
+	r, known := types[t]
+	if known {
+		return r, nil
+	}
+	r, err := resolve(t)
+	types[t] = r
+	return r, err
+}
+
+func resolve(t loader.Type) (r resolvedType, err error) {
+	const mostLevels = 32 // ends a cycle
+	var around, typedef string
+	indirect := false
+levels:
+	for range mostLevels {
+		switch kind := t.Kind(); kind {
+		case loader.TypedefType:
+			typedef, err = t.Name()
+		case loader.ConstType, loader.VolatileType:
+			around += string(kind) + " "
+		case loader.PointerType, loader.ReferenceType:
+			around, indirect = around+string(kind)+" ", true
+		case loader.ArrayType:
+			var dimensions []loader.Dimension
+			dimensions, err = t.Dimensions()
+			around, indirect = around+fmt.Sprint(dimensions), true
+		default:
+			break levels
+		}
+		if err == nil {
+			t, err = t.Elem()
+		}
+		if err != nil {
+			return r, err
+		}
+	}
+	name, err := t.Spelling()
+	switch {
+	case strings.Contains(name, elided):
+		name = cmp.Or(typedef, name)
+	case t.Kind() != loader.BaseType:
+	case strings.HasPrefix(name, "complex "): // Clang does not say of what
+		name = "complex"
+	case !indirect:
+		r.scalar = naming.Normal(name)
+	}
+	r.key = around + naming.Normal(name)
+	return r, err
 }
 
 // numberRepeatedKeys tells apart parts of one name, such as Go's blank fields.
@@ -105,8 +184,26 @@ func (s *shape) numberRepeatedKeys() {
 func agree(a, b int64) bool { return a == b || a == loader.Unknown || b == loader.Unknown }
 
 func (p *part) equals(q *part) bool {
-	return p.value == q.value && agree(p.bitOffset, q.bitOffset) && agree(p.bitSize, q.bitSize) &&
-		(p.typeName == q.typeName || naming.Normal(p.typeName) == naming.Normal(q.typeName))
+	return p.value == q.value && agree(p.bitOffset, q.bitOffset) && agree(p.bitSize, q.bitSize) && p.sameType(q)
+}
+
+// sameType trusts a name, unless it now stands for another built-in type.
+func (p *part) sameType(q *part) bool {
+	switch {
+	case p.resolved.key == q.resolved.key:
+		return true
+	case p.resolved.scalar != "" && q.resolved.scalar != "" && p.resolved.scalar != q.resolved.scalar:
+		return false
+	}
+	return naming.Normal(p.typeName) == naming.Normal(q.typeName)
+}
+
+// underlying returns the built-in type that p's type is a name for, or "".
+func (p *part) underlying() string {
+	if strings.HasPrefix(naming.Normal(p.typeName)+" ", p.resolved.scalar+" ") {
+		return ""
+	}
+	return p.resolved.scalar
 }
 
 // sameFrame reports whether all but the parts are the same. A class is a struct.

@@ -1,6 +1,8 @@
 package answer
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/language"
@@ -11,6 +13,7 @@ import (
 // A syntax is how a language writes a definition around the declarations of its members.
 type syntax struct {
 	head                    func(kind, name string) string
+	withVariants, withBits  string // what a struct is called that has variants or bit-fields
 	tail                    string
 	terminator              string // of a member
 	commentOpen, commentEnd string
@@ -36,15 +39,31 @@ var syntaxes = map[language.Code]*syntax{
 		head: func(kind, name string) string { return "type " + name + " " + kind + " {" },
 		tail: "}", commentOpen: "/* ", commentEnd: " */", split: splitGo,
 	},
-	language.Rust: {head: braced, tail: "}", terminator: ",", commentOpen: "/* ", commentEnd: " */", split: splitAtColon},
+	language.Rust: {
+		head: braced, withVariants: "enum",
+		tail: "}", terminator: ",", commentOpen: "/* ", commentEnd: " */", split: splitAtColon,
+	},
 	language.Zig: {
-		head: func(kind, name string) string { return "const " + name + " = " + kind + " {" },
+		head:         func(kind, name string) string { return "const " + name + " = " + kind + " {" },
+		withVariants: "union(enum)", withBits: "packed struct",
 		tail: "};", terminator: ",", commentOpen: "// ", split: splitAtColon,
 	},
 	language.Fortran: {
 		head: func(_, name string) string { return "type " + name },
 		tail: "end type", commentOpen: "! ", split: splitFortran,
 	},
+}
+
+// headOf returns the first line of a definition.
+func (s *syntax) headOf(l *loader.Layout) string {
+	kind := l.Kind
+	switch {
+	case len(l.Variants) > 0:
+		kind = cmp.Or(s.withVariants, kind)
+	case kind == "struct" && slices.ContainsFunc(l.Members, func(m loader.Member) bool { return m.BitField }):
+		kind = cmp.Or(s.withBits, kind)
+	}
+	return s.head(kind, l.Name)
 }
 
 // languageOfEntry returns the language of the unit that holds e.
@@ -63,10 +82,28 @@ func splitC(m *loader.Member, name string) (left, right phrase) {
 		at++
 	}
 	before, rest := m.Declaration[:at], strings.Replace(m.Declaration[at:], m.Name, name, 1)
-	if open := strings.LastIndexByte(before, '('); open >= 0 && strings.HasPrefix(m.TypeName[at:], ")") {
+	if open := firstUnclosed(before); open >= 0 {
 		before, rest = before[:open], before[open:]+rest
 	}
 	return typePhrase(strings.TrimSpace(before)), namePhrase(strings.TrimSpace(rest))
+}
+
+// firstUnclosed returns the index of the outermost parenthesis that s leaves open, or -1.
+func firstUnclosed(s string) int {
+	first, depth := -1, 0
+	for i := range len(s) {
+		switch {
+		case s[i] == '(' && depth == 0:
+			first, depth = i, 1
+		case s[i] == '(':
+			depth++
+		case s[i] == ')' && depth == 1:
+			first, depth = -1, 0
+		case s[i] == ')' && depth > 1:
+			depth--
+		}
+	}
+	return first
 }
 
 func splitGo(m *loader.Member, name string) (left, right phrase) {

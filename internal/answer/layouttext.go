@@ -66,11 +66,7 @@ func (t *layoutText) comment(depth int, s string) {
 
 func (t *layoutText) layout(l *loader.Layout) {
 	t.whole = true
-	kind := l.Kind
-	if len(l.Variants) > 0 && t.terminator == "," {
-		kind = "enum"
-	}
-	t.line(0, text.Tag, t.head(kind, text.Safe(l.Name)))
+	t.line(0, text.Tag, text.Safe(t.headOf(l)))
 	if l.Kind == "enum" {
 		t.enumerators(l)
 	} else {
@@ -169,7 +165,7 @@ func (t *layoutText) variants(g *gaps, variants []loader.Variant, depth int) {
 		if d := v.Discriminant; d != nil && d.Entry != shown {
 			shown = d.Entry
 			t.hole(g, d, depth)
-			left, right := t.split(d, "<"+cmp.Or(d.Name, "discriminant")+">")
+			left, right := t.split(d, "<"+cmp.Or(d.Name, discriminant)+">")
 			t.declare(depth, left, right, d)
 		}
 		label := "default:"
@@ -202,6 +198,8 @@ func (t *layoutText) member(m *loader.Member, depth int) {
 	case loader.VirtualBaseClass:
 		name = "<virtual base>"
 	}
+	m, err := withFirstElement(m, depth)
+	t.w.Warn(err)
 	if m.Definition == (loader.Entry{}) {
 		left, right := t.split(m, name)
 		if m.BitField && t.syntax == &cSyntax {
@@ -210,10 +208,13 @@ func (t *layoutText) member(m *loader.Member, depth int) {
 		t.declare(depth, left, right, m)
 		return
 	}
-	// The name of a type that has none ends in braces, which now get their contents.
-	t.line(depth, text.Tag, braced("", text.Safe(strings.TrimSuffix(m.TypeName, "{...}"))))
+	head, bounds := m.TypeName, ""
+	if m.Kind == loader.DataMember {
+		head, bounds, _ = strings.Cut(head, elided)
+	}
+	t.line(depth, text.Tag, braced("", text.Safe(head)))
 	t.body(new(gaps), m.Members, m.Variants, depth+1)
-	t.declare(depth, phrase{}, namePhrase(strings.TrimSpace("} "+name)), m)
+	t.declare(depth, phrase{}, namePhrase(strings.TrimSpace("} "+name+bounds)), m)
 }
 
 func (t *layoutText) cacheLineBefore(m *loader.Member, depth int) {

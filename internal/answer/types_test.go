@@ -158,12 +158,55 @@ func testData(t *testing.T, f *loader.File, start uint64) {
 	}
 }
 
+func TestFunctionsTellLambdasApart(t *testing.T) {
+	path := testenv.Build(t, "g++ -g -O1 s.cc", map[string]string{"s.cc": `volatile int k;
+template<class F> __attribute__((noinline)) int call(F f) { return f(3); }
+int main() {
+	auto a = [](int x) { return x * k; };
+	auto b = [](int x) { return x + k; };
+	return call(a) + call(b) + a(k);
+}`}, "g++") + "/a.out"
+	type function struct {
+		Line   int
+		Ranges []struct{}
+		Copies int `json:"inlined_copies"`
+	}
+	f, one := openForTypes(t, path), make([]struct{}, 1)
+	got := recordsOf[function](t, func(w *text.Writer) error { return answer.Functions(w, f, path, inJSON) })
+	slices.SortFunc(got, func(a, b function) int { return a.Line - b.Line })
+	want := []function{{2, one, 0}, {2, one, 0}, {3, one, 0}, {4, one[:0], 2}, {5, one[:0], 1}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestFunctionsAreTheSameThroughAnyPathToTheirHeader(t *testing.T) {
+	const script = `g++ -g -c a.cc -DT=int -fdebug-prefix-map=$PWD=/one -o one.o
+		g++ -g -c a.cc -DT=long -fdebug-prefix-map=$PWD=/two -o two.o; g++ -shared one.o two.o`
+	path := testenv.Build(t, script, map[string]string{
+		"a.h":  "inline __attribute__((always_inline)) int leaf(int x) { return x * 3; }",
+		"a.cc": "#include \"a.h\"\ntypedef T number; int f(number n) { return leaf(n); }",
+	}, "g++") + "/a.out"
+	type function struct {
+		Function string
+		Copies   int `json:"inlined_copies"`
+	}
+	f := openForTypes(t, path)
+	got := recordsOf[function](t, func(w *text.Writer) error { return answer.Functions(w, f, path, inJSON) })
+	if diff := cmp.Diff([]function{{"f(int)", 0}, {"f(long)", 0}, {"leaf(int)", 2}}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestLayoutDiff(t *testing.T) {
 	const kept = `template<class T, unsigned N> struct Box { T v[N]; }; struct Base { virtual void f() {} unsigned long id; };
+		template<class T> using Alias = Box<T, 1>; struct Derived : Alias<int> { _Complex double z; } derived;
 		struct Kept : Base { Box<const unsigned short *, 3> box; union { long a; char b : 2; }; } kept;`
 	dir := testenv.Build(t, "g++ -g -c a.cc b.cc; clang++-19 -g -fstandalone-debug -c a.cc -o same.o", map[string]string{
-		"a.cc": kept + "struct Gone { int n; } g; struct Grown { int a; int b; struct { char c; } in; } s; enum E { A, B } e;",
-		"b.cc": kept + "struct New { int n; } g; struct Grown { int a; int more; int b; struct { char d; } in; } s; enum E { A, B = 4 } e;",
+		"a.cc": kept + "struct Gone { int n; } g; struct Grown { int a; int b; struct { char c; } in; } s; enum E { A, B } e;" +
+			"typedef int id; struct Hidden { id n; struct { int x, y; } at[2]; } h;",
+		"b.cc": kept + "struct New { int n; } g; struct Grown { int a; int more; int b; struct { char d; } in; } s; enum E { A, B = 4 } e;" +
+			"typedef float id; struct Hidden { id n; struct { int y, x; } at[2]; } h;",
 	}, "g++", "clang++-19")
 	diff := func(old, new string) string {
 		var sides []answer.Shapes
@@ -191,6 +234,10 @@ func TestLayoutDiff(t *testing.T) {
     ~ in: struct {...} at 8, size 1 -> struct {...} at 12, size 1
     + in.d: char at 12, size 1
     - in.c: char at 8, size 1
+~ struct Hidden: size 20
+    ~ n: id (int) at 0, size 4 -> id (float) at 0, size 4
+    ~ at[0].y: int at 8, size 4 -> int at 4, size 4
+    ~ at[0].x: int at 4, size 4 -> int at 8, size 4
 + struct New: size 4
 `
 	if diff := cmp.Diff(want, diff("a.o", "b.o")); diff != "" {
@@ -201,7 +248,12 @@ func TestLayoutDiff(t *testing.T) {
 func TestLayoutsAreSpelledInTheirLanguage(t *testing.T) {
 	fortran := testenv.Build(t, "gfortran -g -c s.f90", map[string]string{
 		"s.f90": "module m\ntype grid\ninteger :: v(-1:1)\nend type\ntype(grid) :: g\nend module\n"}, "gfortran") + "/s.o"
+	declarators := testenv.Build(t, "gcc -g -c s.c", map[string]string{
+		"s.c": "struct s { int (*t[3])(char); void (*(*p)(int))(char); struct { int n; } at[2]; } s;"}, "gcc") + "/s.o"
 	for _, c := range []struct{ path, name, want string }{
+		{declarators, "s", `\tint +\(\*t\[3\]\)\(char\); .*\n\tvoid +\(\*\(\*p\)\(int\)\)\(char\); `},
+		{declarators, "s", `\tstruct \{\n\t\tint +n; +/\* +32 +4 \*/\n\t\} at\[2\]; +/\* +32 +8 \*/`},
+		{testenv.Fixture(t, "rust"), "Figure+0", `^<discriminant>: `},
 		{fortran, "grid", `^type (m::)?grid\n\tinteger\(kind=4\) +:: v\(-1:1\) +! +0 +12\n(?s:.*)end type\n$`},
 		{testenv.Fixture(t, "go"), "runtime.stack", `^type runtime.stack struct \{\n\tlo +uintptr +/\* +0 +8 \*/\n`},
 		{testenv.Fixture(t, "rust"), "Figure", `^enum \S*Figure \{\n(?s:.*)\tcase 2: Rect \{\n\t\t\w+: +\w+, `},

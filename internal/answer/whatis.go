@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
@@ -41,7 +42,8 @@ func Whatis(w *text.Writer, f *loader.File, name string, children bool, format F
 		w.Warn(err)
 	}
 	for _, m := range macros {
-		found = append(found, &declaration{kind: "macro", name: m.Name, text: m.String(), position: loader.Position{File: m.File, Line: m.Line}})
+		position := loader.Position{File: m.File, Line: m.Line}
+		found = append(found, &declaration{kind: "macro", name: m.Name, text: m.String(), position: position})
 	}
 	for _, d := range found {
 		w.Warn(d.findPlaces(children))
@@ -85,7 +87,7 @@ func (set *declarationSet) add(e loader.Entry) error {
 	set.defined[id] = set.defined[id] || only.Int == 0
 
 	d := &declaration{kind: id.kind, name: id.name}
-	if d.text, err = e.Declaration(); err != nil {
+	if d.text, err = declarationOf(e); err != nil {
 		return err
 	}
 	if d.position, err = positionOf(e); err != nil {
@@ -93,14 +95,45 @@ func (set *declarationSet) add(e loader.Entry) error {
 	}
 	d.text = cmp.Or(d.text, d.kind+" "+d.name)
 	key := declarationKey{d.kind, naming.Normal(d.text), path.Base(d.position.File), d.position.Line}
-	if d.kind == "namespace" {
+	switch {
+	case d.kind == "namespace":
 		key.file, key.line = "", 0
+	case strings.HasSuffix(d.text, elided): // Go has a typedef for each struct
+		key.kind = ""
 	}
 	if set.byKey[key] == nil {
 		set.byKey[key], set.list = d, append(set.list, d)
 	}
 	set.byKey[key].entries = append(set.byKey[key].entries, e)
 	return nil
+}
+
+// declarationOf gives a struct, union or enum its keyword also where its spelling has none.
+func declarationOf(e loader.Entry) (string, error) {
+	switch (loader.Type{Entry: e}).Kind() {
+	case loader.StructType, loader.UnionType, loader.EnumType:
+	default:
+		return e.Declaration()
+	}
+	code, err := languageOfEntry(e)
+	if err != nil {
+		return "", err
+	}
+	if syntaxes[code] == nil {
+		return e.Declaration()
+	}
+	l, err := e.Layout()
+	if errors.Is(err, loader.ErrNotFound) {
+		return e.Declaration()
+	}
+	if err != nil {
+		return "", err
+	}
+	head, hasBrace := strings.CutSuffix(syntaxes[code].headOf(l), "{")
+	if hasBrace {
+		head += elided
+	}
+	return head, nil
 }
 
 // positionOf gives an enumerator the position of its enum, since few compilers record its own.
@@ -118,7 +151,8 @@ func positionOf(e loader.Entry) (loader.Position, error) {
 
 // best leaves out locals and parameters, unless there is nothing else.
 func (set *declarationSet) best() []*declaration {
-	global := slices.DeleteFunc(slices.Clone(set.list), func(d *declaration) bool { return d.kind == "local" || d.kind == "parameter" })
+	isLocal := func(d *declaration) bool { return d.kind == "local" || d.kind == "parameter" }
+	global := slices.DeleteFunc(slices.Clone(set.list), isLocal)
 	if len(global) > 0 {
 		return global
 	}
