@@ -6,6 +6,8 @@ import (
 	"debug/dwarf"
 	"encoding/binary"
 	"iter"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
 // A Pick is one value that a Skimmer picked. It holds no pointer, so storing one costs the
@@ -113,7 +115,7 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 		s.pos, s.depth, s.err = int(u.First), 0, c.Err()
 		for s.err == nil && s.pos < int(u.End) && yield(s.fill(u)) {
 		}
-		if s.depth < -leastHole/2 { // far more null entries than padding has
+		if s.depth < -wire.LeastHole/2 { // far more null entries than padding has
 			s.err = cmp.Or(u.checkHole(t, u.End), s.err)
 		}
 		if s.err == nil && u.Zeros != 0 {

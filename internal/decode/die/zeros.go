@@ -3,13 +3,12 @@ package die
 import (
 	"bytes"
 	"encoding/binary"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
 // Zeros that took the place of entries decode as null entries. A reader of siblings would take
 // the first for their end, and miss the rest without an error.
-
-// leastHole is the shortest run of zeros inside a unit that is not taken for padding.
-const leastHole = 64
 
 // A hole is a run of zeros that closes the unit's root, and yet has bytes behind it. It is zero if there is none.
 type hole struct{ start, end uint64 }
@@ -23,7 +22,7 @@ func (u *Unit) holeError(h hole) error {
 
 // manyZerosAt is the quick test that spares nearly every null entry a call of checkZeros.
 func (u *Unit) manyZerosAt(off uint64) bool {
-	return u.Zeros != 0 || u.End-off >= leastHole && binary.LittleEndian.Uint64(u.Section.Data[off:]) == 0
+	return u.Zeros != 0 || u.End-off >= wire.LeastHole && binary.LittleEndian.Uint64(u.Section.Data[off:]) == 0
 }
 
 // checkZeros returns an error if the null entry at off stands for lost entries.
@@ -31,7 +30,7 @@ func (u *Unit) checkZeros(t *Table, off uint64) error {
 	if u.Zeros != 0 && off >= u.Zeros {
 		return u.ZerosError()
 	}
-	if u.End-off < leastHole || [leastHole]byte(u.Section.Data[off:]) != [leastHole]byte{} {
+	if c := u.Section.Range(off, u.End); !c.AtHole() {
 		return nil
 	}
 	return u.checkHole(t, off)
@@ -64,7 +63,7 @@ func (u *Unit) findHole(t *Table) hole {
 			continue
 		}
 		end := u.End - uint64(len(bytes.TrimLeft(u.Section.Data[start:u.End], "\x00")))
-		if end < u.End && end-start >= leastHole {
+		if end < u.End && end-start >= wire.LeastHole {
 			return hole{start, end}
 		}
 		w.cursor.Seek(end)

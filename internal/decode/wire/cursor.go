@@ -62,6 +62,14 @@ func (c *Cursor) truncated() {
 	}
 }
 
+// LeastHole is the shortest run of zeros that is taken for lost bytes, and not for padding.
+const LeastHole = 64
+
+// AtHole reports whether at least LeastHole zeros come next.
+func (c *Cursor) AtHole() bool {
+	return c.Len() >= LeastHole && [LeastHole]byte(c.section.Data[c.Pos():]) == [LeastHole]byte{}
+}
+
 // Seek moves to off, which may lie anywhere up to the cursor's end.
 func (c *Cursor) Seek(off uint64) {
 	if off > c.End() {
