@@ -61,8 +61,9 @@ type StackFrame struct {
 // see [File.AddressOf]. It must fail where nothing is mapped, and may fail to end the walk early.
 //
 // With an error the frames up to there are returned too, and the last may have no File. The error is
-// that of locate or m, [ErrNotFound] for code without a rule, [ErrTooLarge] for a stack that does not
-// end, or [errors.ErrUnsupported] for a processor whose calling convention is not known.
+// that of locate or m, [ErrNotFound] for code without a rule, [ErrUnavailable] where the rule does not
+// lead to the caller, [ErrTooLarge] for a stack that does not end, or [errors.ErrUnsupported] for a
+// processor whose calling convention is not known.
 func Backtrace(m Machine, pc uint64, locate func(addr uint64) (*File, Address, error)) ([]*StackFrame, error) {
 	w := walker{locate: locate, seen: map[[2]uint64]bool{}}
 	frame := &StackFrame{Machine: m, PC: pc}
@@ -107,7 +108,7 @@ func (w *walker) step(frame *StackFrame) error {
 	if w.seen[identity] {
 		return fmt.Errorf("%s: damaged stack: the frame at %#x is its own caller", frame.File.placed.Name, frame.PC)
 	}
-	w.seen[identity], w.called, w.signed = true, !frame.Signal, w.row.Signed()
+	w.seen[identity], w.called, w.signed = true, !caller.Interrupted, w.row.Signed()
 	frame.Caller = &StackFrame{Machine: caller, PC: w.row.Table.CodeAddress(caller.Return)}
 	return nil
 }

@@ -50,6 +50,7 @@ type Variable struct {
 // that is yet to be declared does not hide another of its name.
 //
 // The error is [ErrNotFound] if no entry describes a function there. Object files are as for [File.Frames].
+// If the unwind rule there is damaged, the variables come with that error, and lack the CFA as a Base.
 func (f *File) Variables(addr uint64) ([]Variable, error) {
 	return f.VariablesAt(Address{Offset: addr})
 }
@@ -70,10 +71,7 @@ func (f *File) variablesAt(m *work.Meter, at Address) ([]Variable, error) {
 			err = fmt.Errorf("%s: function at address %v: %w", f.placed.Name, at, ErrNotFound)
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return f.variables(found), nil
+	return f.variables(found), err
 }
 
 // Variables returns the parameters and then the locals of a function or an inlined call, those
@@ -118,14 +116,14 @@ func (e Entry) variables(find func(*work.Meter, program.Entry) ([]locations.Vari
 			return nil, fmt.Errorf("%s: variables of a %s: %w; it is no function", file, spell.Tag(e.tag), ErrNotFound)
 		}
 		found, err := find(m, function)
-		if err != nil {
-			return nil, err
-		}
-		return e.file.variables(found), nil
+		return e.file.variables(found), err
 	})
 }
 
 func (f *File) variables(found []locations.Variable) []Variable {
+	if found == nil {
+		return nil
+	}
 	variables := make([]Variable, len(found))
 	for i := range found {
 		variables[i] = f.variable(&found[i])

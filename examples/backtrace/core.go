@@ -17,6 +17,7 @@ type core struct {
 	registers map[uint64][]byte // by DWARF number
 	mappings  []mapping
 	files     map[string]*loader.File
+	vdso      uint64
 }
 
 type mapping struct {
@@ -25,7 +26,7 @@ type mapping struct {
 }
 
 // The DWARF numbers of x86-64: rax is 0, and so on up to rip. The vector registers follow.
-const rip, xmm0 = 16, 17
+const rsp, rip, xmm0 = 7, 16, 17
 
 // slots gives the place of each register from rax to rip in the kernel's user_regs_struct.
 var slots = [rip + 1]int{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16}
@@ -71,6 +72,30 @@ func (c *core) locate(addr uint64) (*loader.File, loader.Address, error) {
 	return nil, loader.Address{}, fmt.Errorf("no file is mapped at %#x", addr)
 }
 
+// addVDSO opens the kernel's library, which is in no file but whole in the core.
+func (c *core) addVDSO() error {
+	const path = "[vdso]"
+	for _, p := range c.Progs {
+		if p.Type == elf.PT_LOAD && p.Vaddr == c.vdso && p.Filesz > 0 {
+			f, err := loader.NewFile(p, int64(p.Filesz))
+			if err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			c.files[path] = f
+			c.mappings = append(c.mappings, mapping{loader.Mapping{Start: p.Vaddr, End: p.Vaddr + p.Filesz}, path})
+		}
+	}
+	return nil
+}
+
+// undoCall takes back a call whose target has run no instruction, and returns an address in it.
+func (c *core) undoCall() (uint64, error) {
+	top, returnAddress := binary.LittleEndian.Uint64(c.registers[rsp]), make([]byte, 8)
+	err := c.ReadMemory(returnAddress, top)
+	c.registers[rsp] = binary.LittleEndian.AppendUint64(nil, top+8)
+	return binary.LittleEndian.Uint64(returnAddress) - 1, err
+}
+
 func (c *core) Close() {
 	for _, f := range c.files {
 		f.Close()
@@ -96,6 +121,9 @@ func openCore(path string) (*core, error) {
 	if err == nil && (f.Type != elf.ET_CORE || f.Machine != elf.EM_X86_64 || c.registers[rip] == nil) {
 		err = fmt.Errorf("%s is not a whole core file of x86-64", path)
 	}
+	if err == nil {
+		err = c.addVDSO()
+	}
 	if err != nil {
 		f.Close()
 		return nil, err
@@ -105,7 +133,7 @@ func openCore(path string) (*core, error) {
 
 // readNotes keeps the registers of the first thread, which is the one that crashed.
 func (c *core) readNotes(notes []byte) {
-	const ntFile, firstGeneral, firstVector = 0x46494c45, 112, 160
+	const ntAuxv, ntFile, atSysinfoEhdr, firstGeneral, firstVector = 6, 0x46494c45, 33, 112, 160
 	r := bytes.NewBuffer(notes)
 	var header struct{ NameSize, Size, Type uint32 }
 	for binary.Read(r, binary.LittleEndian, &header) == nil {
@@ -120,6 +148,12 @@ func (c *core) readNotes(notes []byte) {
 		case kind == elf.NT_FPREGSET && c.registers[xmm0] == nil && len(data) >= firstVector+16*16:
 			for i := range uint64(16) {
 				c.registers[xmm0+i] = data[firstVector+16*i:][:16]
+			}
+		case kind == ntAuxv:
+			for ; len(data) >= 16; data = data[16:] {
+				if binary.LittleEndian.Uint64(data) == atSysinfoEhdr {
+					c.vdso = binary.LittleEndian.Uint64(data[8:])
+				}
 			}
 		case kind == ntFile:
 			c.readMappings(bytes.NewBuffer(data))

@@ -37,8 +37,16 @@ func backtrace(w io.Writer, path string) error {
 	}
 	defer core.Close()
 
+	pc := core.pc()
+	if pc == 0 { // a call through a null pointer
+		fmt.Fprintln(w, "0x0 ??")
+		pc, err = core.undoCall()
+		if err != nil {
+			return err
+		}
+	}
 	// Unwinding may stop short, as on a smashed stack. The frames up to there are still right.
-	stack, stopped := loader.Backtrace(core, core.pc(), core.locate)
+	stack, stopped := loader.Backtrace(core, pc, core.locate)
 	for _, call := range stack {
 		if err := printCall(w, call); err != nil {
 			return err

@@ -67,6 +67,34 @@ func TestAgreesWithGDB(t *testing.T) {
 	}
 }
 
+func TestCrashesOutsideTheProgram(t *testing.T) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		t.Skip("the example reads core files of Linux on x86-64")
+	}
+	const source = `#include <time.h>
+void (*volatile null)(void);
+volatile int sink;
+__attribute__((noinline)) void f(int kept, int scratch) { sink = scratch; CRASH; sink = kept; }
+int main(int argc, char **argv) { f(argc + 6, argc + 7); return 0; }`
+	for name, c := range map[string]struct{ flags, want string }{
+		"a null function": {"-DCRASH='null()'", "f (kept=7, scratch=8)"},
+		"the vDSO":        {"-DCRASH='time((time_t *)8)'", "f (kept=7, scratch=8)"},
+		// Here GCC says that scratch is in rsi throughout.
+		"untracked variables": {"-fno-var-tracking -DCRASH='time((time_t *)8)'", "scratch=<optimized out>)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			script := "gcc -O2 -g a.c " + c.flags + "\n" + strings.Replace(gdb, "nostop pass", "stop", 1)
+			dir := testenv.Build(t, script, map[string]string{"a.c": source}, "gcc", "gdb")
+			var ours strings.Builder
+			err := backtrace(&ours, filepath.Join(dir, "core"))
+			if err != nil || !strings.Contains(ours.String(), c.want) {
+				t.Errorf("%v; want %q in\n%s", err, c.want, &ours)
+			}
+		})
+	}
+}
+
 func TestRefusesWhatIsNoCore(t *testing.T) {
 	err := backtrace(new(strings.Builder), testenv.Fixture(t, "gcc-c-v5"))
 	if err == nil || !strings.Contains(err.Error(), "not a whole core file") {

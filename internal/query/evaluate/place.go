@@ -95,7 +95,8 @@ func (e Expression) Read(o Object) ([]byte, error) {
 			break
 		}
 		wanted := min(p.bitSize, o.BitSize-filled)
-		isPadding := p.kind == missing && o.Used != nil && !o.Used(filled, filled+wanted)
+		afterX87 := o.Float && filled == 8*x87Size // Clang gives a long double a piece of that size
+		isPadding := p.kind == missing && (afterX87 || o.Used != nil && !o.Used(filled, filled+wanted))
 		if !isPadding && wanted > 0 {
 			source, first, err := e.source(&p, wanted, o.Float && p.bitSize == o.BitSize)
 			if err != nil {
@@ -128,7 +129,7 @@ func (e *Expression) source(p *piece, bits uint64, isFloat bool) (data []byte, f
 		}
 		data = v.Bytes(e.BigEndian)
 	case inRegister:
-		data, err = e.registerBytes(p.number, (p.bitSize+7)/8, isFloat)
+		data, err = e.registerBytes(p.number, (p.bitOffset+p.bitSize+7)/8, isFloat)
 	}
 	if err != nil {
 		return nil, 0, err

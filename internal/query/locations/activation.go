@@ -159,10 +159,12 @@ func (r *running) expression() evaluate.Expression {
 }
 
 // Register trusts GCC to know what outlasts a call: it ends a location one byte early if the
-// callee may change it. Other compilers let it run to the end of the call instruction.
+// callee may change it. Other compilers let it run to the end of the call instruction. A variable
+// with one location for all its scope may not have been tracked at all.
 func (r *running) Register(number uint64) ([]byte, error) {
 	caller, ok := r.Machine.(*unwind.Caller)
-	if ok && r.activation.types.IsGCC(r.holder.Unit) {
+	tracked := r.value.Attr != dwarf.AttrLocation || r.isList()
+	if ok && tracked && r.activation.types.IsGCC(r.holder.Unit) {
 		return caller.Untouched(number)
 	}
 	return r.Machine.Register(number)

@@ -5,22 +5,22 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
 	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
 )
 
-// findCFA returns the canonical frame address at addr, or nil unless that is a register plus an
-// offset. Damage gives nil too: a location is right without its base.
-func (q *query) findCFA(module *space.Module, addr uint64) (*Location, error) {
-	table, err := q.unwinding.Table(q.meter, module)
+// findCFA returns the canonical frame address, or nil unless that is a register plus an
+// offset. Damage gives nil too, and is kept for the end: a location is right without its base.
+func (f *stackFrame) findCFA() (*Location, error) {
+	table, err := f.unwinding.Table(f.meter, f.moduleOf(f.function.Unit))
 	if err != nil {
 		return nil, err
 	}
 	row := cursors.Get().(*unwind.Cursor)
 	defer cursors.Put(row)
-	found, _ := table.Find(row, addr) // it reads nothing, so its error is damage
+	var found bool
+	found, f.damage = table.Find(row, f.addr)
 	if !found || row.CFA.Kind != cfi.RuleRegister {
 		return nil, nil
 	}
@@ -38,7 +38,8 @@ type stackFrame struct {
 	point
 	frames    []addresses.Frame // once a position is needed
 	base, cfa *Location
-	hasCFA    bool // cfa has been looked for
+	hasCFA    bool  // cfa has been looked for
+	damage    error // that hides cfa
 }
 
 func (q *query) newStackFrame(function program.Entry, addr uint64) (*stackFrame, error) {
@@ -79,7 +80,7 @@ func (f *stackFrame) resolve(l *Location, depth int) (err error) {
 		}
 	case CFAOffset:
 		if !f.hasCFA {
-			f.cfa, err = f.findCFA(f.moduleOf(f.function.Unit), f.addr)
+			f.cfa, err = f.findCFA()
 			f.hasCFA = true
 		}
 		l.Base = f.cfa

@@ -35,7 +35,10 @@ func (x *Index) FunctionVariables(m *work.Meter, function program.Entry) ([]Vari
 		all[i].Declaration = &list[i].Declaration
 		all[i].Locations, _, err = q.all(list[i].Entry, dwarf.AttrLocation)
 	}
-	return all, err
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // FunctionVariablesAt returns the variables of a function, each with its location at a placed
@@ -64,7 +67,10 @@ func (x *Index) FunctionVariablesAt(m *work.Meter, function program.Entry, addr 
 		all[i].Declaration = &v.Declaration
 		all[i].Location, err = stack.locateIfOpen(v, entered)
 	}
-	return all, true, err
+	if err != nil {
+		return nil, true, err
+	}
+	return all, true, stack.damage
 }
 
 // frameAround returns the frame in which function runs, or nil if addr lies outside it.

@@ -63,6 +63,8 @@ func withVariable(typ string, attr dt.Attr) *dt.Built {
 		return dt.E(dwarf.TagMember, typed(typ), dt.Num(dwarf.AttrDataMemberLoc, dt.FormData1, offset))
 	}
 	return build(5,
+		dt.E(dwarf.TagBaseType, dt.Num(dwarf.AttrEncoding, dt.FormData1, 4), dt.Num(dwarf.AttrByteSize, dt.FormData1, 16)).
+			As("extended"),
 		dt.E(dwarf.TagDwarfProcedure, located(0x32, 0x1e)).As("twice"),
 		dt.E(dwarf.TagVariable, name("three"), typed("int"), dt.Num(dwarf.AttrConstValue, dt.FormData1, 3)).As("three"),
 		dt.E(dwarf.TagStructType, dt.Num(dwarf.AttrByteSize, dt.FormData1, 16)).As("padded").With(member(0, "int"), member(8, "double")),
@@ -135,6 +137,7 @@ var readings = []struct{ about, typ, code, want string }{
 	{"pieces", "int", "50 93 01 76 00 93 02 35 9f 93 01", "88404105"},
 	{"pieces of bits", "int", "50 9d 04 04 50 9d 0c 08 30 9f 93 02", "78670000"},
 	{"padding that is nowhere", "padded", "50 93 04 93 04 61 93 08", "8877665500000000000000000000f83f"},
+	{"the padding of a long double", "extended", "76 00 93 0a", "40414243444546474849000000000000"},
 	{"an array whose count is a variable", "counted", "76 00", "404142434445464748494a4b"},
 	{"an array whose bound is computed", "bounded", "76 00", "4041424344454647"},
 }
@@ -242,6 +245,41 @@ func TestReadBigEndian(t *testing.T) {
 	}
 }
 
+// These are the locations that GCC and Clang give a float, which is 1.5 here.
+func TestFloatRegisters(t *testing.T) {
+	for _, c := range []struct {
+		processor      elf.Machine
+		code, register string
+	}{
+		{elf.EM_PPC64, "90 21", "3ff8000000000000"},
+		{elf.EM_S390, "60", "3fc00000 11111111"},
+		{elf.EM_S390, "60 9d 20 20", "3fc00000 11111111"},
+		{elf.EM_S390, "60 9d 20 20", "3fc00000 11111111 2222222222222222"},
+	} {
+		root := dt.E(dwarf.TagCompileUnit).With(
+			dt.E(dwarf.TagBaseType, dt.Num(dwarf.AttrEncoding, dt.FormData1, 4), dt.Num(dwarf.AttrByteSize, dt.FormData1, 4)).
+				As("float"),
+			variable(name("v"), typed("float"), located(unhex(t, c.code)...)))
+		file := dt.Program{BigEndian: true, Units: []dt.Unit{{Root: root}}}.Build().ELF()
+		file.Machine = c.processor
+		found, err := locationsOf(t, openBytes(t, file.Bytes()), "v")
+		check(t, err)
+		got, err := found[0].Read(&loader.StackFrame{Machine: machine{16: unhex(t, c.register), 33: unhex(t, c.register)}})
+		if hex.EncodeToString(got) != "3fc00000" {
+			t.Errorf("%v, %s: got %x, %v", c.processor, found[0].Operations, got, err)
+		}
+	}
+}
+
+func TestDamagedUnwindRuleCostsOnlyTheBase(t *testing.T) {
+	file := build(5, code(dwarf.TagSubprogram, 0x1000, 8, dt.Block(dwarf.AttrFrameBase, dt.FormExprloc, 0x9c)).
+		With(variable(name("v"), typed("int"), located(0x91, 0x7c)))).ELF()
+	variables, err := openBytes(t, file.With(".debug_frame", []byte{9, 0, 0, 0}).Bytes()).Variables(0x1004)
+	if len(variables) != 1 || variables[0].Location.Offset != -4 || !errors.As(err, new(*loader.FormatError)) {
+		t.Errorf("got %v, %v", variables, err)
+	}
+}
+
 // In each case main calls a function with 7 in rdi, and the frame is that of callee.
 func TestEntryValues(t *testing.T) {
 	allCalls := dt.Flag(dwarf.AttrCallAllCalls)
@@ -296,8 +334,8 @@ func TestEntryValues(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	typeNames := []string{"int", "unsigned", "double", "wide", "padded", "counted", "bounded"}
-	sizes := []int{4, 4, 8, 16, 16, 12, 8}
+	typeNames := []string{"int", "unsigned", "double", "wide", "padded", "counted", "bounded", "extended"}
+	sizes := []int{4, 4, 8, 16, 16, 12, 8, 16}
 	for _, c := range readings {
 		f.Add(expand(f, c.typ, c.code), uint8(slices.Index(typeNames, c.typ)))
 	}

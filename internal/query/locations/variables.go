@@ -27,7 +27,7 @@ type Variable struct {
 }
 
 // Variables returns the variables in scope at a placed address, innermost first. It returns
-// false if no entry describes a function there.
+// false if no entry describes a function there. If only the unwind rule is damaged, they come with the error.
 func (x *Index) Variables(m *work.Meter, addr uint64) (all []Variable, ok bool, err error) {
 	scopes, err := x.addresses.Scopes(m, addr)
 	if len(scopes) == 0 {
@@ -43,7 +43,10 @@ func (x *Index) Variables(m *work.Meter, addr uint64) (all []Variable, ok bool, 
 	for frame := 0; frame < len(calls) && err == nil; frame++ {
 		all, err = stack.appendVisible(all, calls[frame], frame)
 	}
-	return all, true, err
+	if err != nil {
+		return nil, true, err
+	}
+	return all, true, stack.damage
 }
 
 // callsOf cuts scopes into calls, and returns the locals of each, innermost first, and their number.

@@ -3,6 +3,8 @@ package unwind
 import (
 	"debug/elf"
 	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
 )
 
 // An abi holds what a row leaves unsaid, because the machine's calling convention says it.
@@ -13,7 +15,7 @@ type abi struct {
 	cfaAboveStack uint64
 	// preserved are the registers that a function leaves as they are, unless its row says otherwise.
 	preserved []span
-	// halved are the preserved registers of which only the low 8 bytes are.
+	// halved are the preserved registers of which only the 8 bytes that hold a double are.
 	halved span
 }
 
@@ -24,6 +26,43 @@ func (s span) has(number uint64) bool { return s.first <= number && number < s.e
 
 func (a *abi) preserves(number uint64) bool {
 	return a.halved.has(number) || slices.ContainsFunc(a.preserved, func(s span) bool { return s.has(number) })
+}
+
+// ARM numbers its floating-point registers twice: GCC saves s16 and s17 where Clang saves d8.
+var armSingles, armDoubles = span{64, 96}, span{256, 272}
+
+// overlapping returns the other numbers that a register's bits go by.
+func overlapping(machine elf.Machine, number uint64) span {
+	switch {
+	case machine == elf.EM_ARM && armSingles.has(number):
+		double := armDoubles.first + (number-armSingles.first)/2
+		return span{double, double + 1}
+	case machine == elf.EM_ARM && armDoubles.has(number):
+		single := armSingles.first + (number-armDoubles.first)*2
+		return span{single, single + 2}
+	}
+	return span{}
+}
+
+const doubleSize = 8
+
+// scalarPart cuts a vector register down to the floating-point register that it extends.
+func scalarPart(file *object.File, data []byte) []byte {
+	switch {
+	case len(data) <= doubleSize:
+		return data
+	case file.BigEndian() && file.ELF.Machine != elf.EM_S390: // that has it in the high half
+		return data[len(data)-doubleSize:]
+	}
+	return data[:doubleSize]
+}
+
+// abiOf returns nil for a machine that is not known.
+func abiOf(file *object.File) *abi {
+	if file.ELF.Machine == elf.EM_S390 && file.ELF.Class == elf.ELFCLASS32 {
+		return nil
+	}
+	return abis[file.ELF.Machine]
 }
 
 var abis = map[elf.Machine]*abi{
@@ -43,7 +82,7 @@ var abis = map[elf.Machine]*abi{
 	elf.EM_PPC:   {stackPointer: 1, preserved: []span{{13, 32}, {46, 64}, {97, 109}}},
 	elf.EM_PPC64: {stackPointer: 1, preserved: []span{{13, 32}, {46, 64}, {97, 109}}},
 	// r6 to r13, and f8 to f15
-	elf.EM_S390: {stackPointer: 15, cfaAboveStack: 160, preserved: []span{{6, 14}, {24, 32}}},
+	elf.EM_S390: {stackPointer: 15, cfaAboveStack: 160, preserved: []span{{6, 14}}, halved: span{24, 32}},
 	// s0 to s8
 	elf.EM_MIPS: {stackPointer: 29, preserved: []span{{16, 24}, {30, 31}}},
 	// r4 to r10

@@ -94,29 +94,27 @@ func (c *Caller) Untouched(number uint64) ([]byte, error) { return c.register(nu
 
 func (c *Caller) register(number uint64, untouched bool) ([]byte, error) {
 	file := c.table.Debug
-	convention := abis[file.ELF.Machine]
+	convention := abiOf(file)
 	i := c.index(number)
 	switch {
 	case i >= 0 && (untouched || !c.registers[i].assumed):
 		return bytes.Clone(c.registers[i].data), c.registers[i].err
 	case i >= 0, c.lostPreserved, !convention.preserves(number) && (c.lostScratch || !untouched):
-		return nil, c.notSaved(number)
+		return nil, c.table.notSaved(number)
 	}
 	data, err := c.thread.Register(number)
-	if convention.halved.has(number) && len(data) > wordSize {
-		data = evaluate.FromBytes(evaluate.Type{Size: wordSize}, data, file.BigEndian()).Bytes(file.BigEndian())
+	if convention.halved.has(number) {
+		data = scalarPart(file, data)
 	}
 	return data, err
 }
-
-const wordSize = 8
 
 func (c *Caller) index(number uint64) int {
 	return slices.IndexFunc(c.registers, func(r register) bool { return r.number == number })
 }
 
-func (c *Caller) notSaved(number uint64) error {
-	return evaluate.Unavailable("the function that was called did not save %s", c.table.RegisterName(number))
+func (t *Table) notSaved(number uint64) error {
+	return evaluate.Unavailable("the function that was called did not save %s", t.RegisterName(number))
 }
 
 // Cost returns about how much memory a frame with these registers takes.
@@ -131,7 +129,7 @@ const maxRegisters = 256
 // Caller returns the frame above, or nil if the row says that there is none.
 func (f *Frame) Caller() (*Caller, error) {
 	file := f.Table.Debug
-	convention, column := abis[file.ELF.Machine], f.FDE.CIE.ReturnAddress
+	convention, column := abiOf(file), f.FDE.CIE.ReturnAddress
 	if convention == nil {
 		return nil, fmt.Errorf("%s: unwinding the stack of %v: %w", file.Name, file.ELF.Machine, errors.ErrUnsupported)
 	}
@@ -145,12 +143,16 @@ func (f *Frame) Caller() (*Caller, error) {
 	if unsaved && callee != nil && !callee.Interrupted {
 		return nil, evaluate.Unavailable("a function of %s did not save its return address", file.Name)
 	}
+	injected, err := f.isInjected()
+	if err != nil {
+		return nil, err
+	}
 	cfa, err := f.CFA()
 	if err != nil {
 		return nil, err
 	}
 	c := f.inherit(convention)
-	c.CFA, c.Interrupted = cfa, f.FDE.CIE.IsSignal()
+	c.CFA, c.Interrupted = cfa, f.FDE.CIE.IsSignal() || injected
 	c.set(register{number: convention.stackPointer, data: f.word(cfa - convention.cfaAboveStack)})
 	for i := range f.Registers {
 		rule := &f.Registers[i]
@@ -182,6 +184,12 @@ func (f *Frame) inherit(convention *abi) *Caller {
 		r := &c.registers[i]
 		r.assumed = r.assumed || !convention.preserves(r.number)
 	}
+	for _, rule := range f.Registers {
+		others := overlapping(f.Table.Debug.ELF.Machine, rule.Register)
+		for number := others.first; number < others.end && rule.Kind != cfi.RuleSameValue; number++ {
+			c.set(register{number: number, err: f.Table.notSaved(number)})
+		}
+	}
 	switch {
 	case f.isGo: // its functions preserve nothing
 		c.lostScratch, c.lostPreserved, c.registers = true, true, nil
@@ -206,12 +214,15 @@ func (f *Frame) restore(rule *cfi.Rule, cfa uint64, convention *abi) (data []byt
 	n := cfa + uint64(rule.Offset)
 	switch rule.Kind {
 	case cfi.RuleUndefined:
-		return nil, (&Caller{table: f.Table}).notSaved(rule.Register)
+		return nil, f.Table.notSaved(rule.Register)
 	case cfi.RuleUnspecified, cfi.RuleSameValue:
 		data, err = f.Register(rule.Register)
 		return bytes.Clone(data), err
 	case cfi.RuleRegister:
 		data, err = f.Register(rule.Base)
+		if f.Table.Debug.ELF.Machine == elf.EM_S390 { // a leaf parks general registers in floating-point ones
+			data = scalarPart(f.Table.Debug, data)
+		}
 		return bytes.Clone(data), err
 	case cfi.RuleConstant:
 		n = uint64(rule.Offset)
@@ -239,8 +250,8 @@ func (f *Frame) slotSize(number uint64, convention *abi) int {
 	if data, err := thread.Register(number); err == nil && len(data) > 0 {
 		size = len(data)
 	}
-	if convention.halved.has(number) || f.Table.Debug.ELF.Machine == elf.EM_S390 {
-		return min(size, wordSize)
+	if convention.halved.has(number) {
+		return min(size, doubleSize)
 	}
 	return size
 }
