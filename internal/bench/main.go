@@ -14,8 +14,9 @@
 // ~/.cache/dwarf-corpus. The first run spends a few minutes building them;
 // -prepare does only that.
 //
-// Bench runs the product as a separate process. Of this module it imports only
-// dwarftest.
+// Warm calls of the library have benchmarks of the usual kind:
+//
+//	go test ./internal/bench -run '^$' -bench .
 package main
 
 import (
