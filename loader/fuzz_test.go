@@ -85,6 +85,7 @@ func FuzzLines(f *testing.F) {
 		f.Add(whole[len(empty):], false)
 		f.Add(bytes.Repeat(whole[len(empty):], 8), true)
 	}
+	f.Add(slices.Concat([]byte{0, 9, 2}, new(dt.Buf).U64(0x1000).Bytes, []byte{1, 0, 2, 3, 'a', 2, 8, 1}), false) // defines half a file
 	f.Fuzz(func(t *testing.T, opcodes []byte, version5 bool) {
 		lines := &dt.LineTable{Version: 4, Dirs: []string{"/src"}, Files: []dt.File{{Name: "a.c"}, {Name: "b.c"}}, Opcodes: opcodes}
 		if version5 {

@@ -89,7 +89,8 @@ func (p *lineProgram) encode(
 	w := rowWriter{order: order{p.table.Section.BigEndian}, table: p.table, addrSize: addrSize, out: opcodes}
 	var rows []line.Row
 	var in line.Instruction
-	for machine := p.table.Rows(); machine.Step(&in); {
+	machine := p.table.Rows()
+	for machine.Step(&in) {
 		switch {
 		case in.Emitted:
 			rows = append(rows, machine.Row)
@@ -97,6 +98,9 @@ func (p *lineProgram) encode(
 		case in.Opcode == line.OpExtended && in.Extended == line.ExtDefineFile && p.table.Version < 5:
 			w.out = append(w.out, p.table.Section.Data[in.Offset:in.End]...) // ahead of every row, so the numbers stay
 		}
+	}
+	if err := machine.Err(); err != nil { // the outline has not read the files that are defined
+		return nil, err
 	}
 	for _, s := range parts {
 		run := &runs[s.item]

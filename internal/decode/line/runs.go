@@ -66,6 +66,7 @@ func (t *Table) outline(mode uint64, plan *sprintPlan) (Outline, error) {
 			o.Runs, run, whole, start = append(o.Runs, run), Run{}, true, rows.Pos()
 		} else if plan != nil {
 			passed, passedBits := rows.sprint(plan)
+			whole = whole && rows.Address >= address // it may have wrapped around
 			count, run.Rows, run.High, bits = count+passed, run.Rows+passed, rows.Address&^mode, bits|passedBits
 		}
 	}
