@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"sync"
@@ -17,20 +18,20 @@ type Frame struct {
 	Line           int
 }
 
-// A build is one version of the file at a path. A deployment gives the path another.
-type build struct {
-	path           string
-	size, modified int64
-}
-
+// A place is an address in one build. A path would not do: a deployment gives it another build.
 type place struct {
-	build
-	addr uint64
+	buildID string
+	addr    uint64
 }
 
 type openFile struct {
-	build
 	*loader.File
+	stat fs.FileInfo
+}
+
+// unchanged needs all three tests: reproducible builds share one time, and often one size.
+func unchanged(a, b fs.FileInfo) bool {
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
 // maxPlaces bounds the cache of frames, which starts again when it is full.
@@ -39,46 +40,45 @@ const maxPlaces = 1 << 20
 // A Service symbolizes addresses in any number of files. It is safe for concurrent use.
 type Service struct {
 	maxFiles int
+	closing  sync.WaitGroup
 
 	mu     sync.Mutex
 	files  []openFile // the most recently used comes last
 	frames map[place][]Frame
 }
 
-// NewService returns a Service that keeps that many files open.
+// NewService returns a Service that keeps that many files open, and at least one.
 func NewService(maxFiles int) *Service {
-	return &Service{maxFiles: maxFiles, frames: map[place][]Frame{}}
+	return &Service{maxFiles: max(maxFiles, 1), frames: map[place][]Frame{}}
 }
 
-// Frames returns the frames at an address of the file at path, innermost first.
+// Frames returns the frames at an address of the file at path, innermost first. The caller must not change them.
 func (s *Service) Frames(ctx context.Context, path string, addr uint64) ([]Frame, error) {
 	for {
-		frames, err := s.try(ctx, path, addr)
+		f, err := s.open(ctx, path)
+		var frames []Frame
+		if err == nil {
+			frames, err = s.symbolize(f.WithContext(ctx), addr)
+		}
 		// A query never mixes two builds, and never guesses after Close. So if the file was
 		// overwritten or evicted meanwhile, it is enough to ask again.
 		if !errors.Is(err, loader.ErrChanged) && !errors.Is(err, os.ErrClosed) {
 			return frames, err
 		}
+		s.evict(f)
 	}
 }
 
-func (s *Service) try(ctx context.Context, path string, addr uint64) ([]Frame, error) {
-	stat, err := os.Stat(path)
+func (s *Service) symbolize(f *loader.File, addr uint64) ([]Frame, error) {
+	id, err := f.BuildID()
 	if err != nil {
 		return nil, err
 	}
-	at := place{build{path, stat.Size(), stat.ModTime().UnixNano()}, addr}
-	if frames, ok := s.cached(at); ok {
+	at := place{string(id), addr}
+	if frames := s.cached(at); frames != nil {
 		return frames, nil
 	}
-	f, err := s.open(ctx, at.build)
-	if err != nil {
-		return nil, err
-	}
-	found, err := f.WithContext(ctx).Frames(addr)
-	if errors.Is(err, loader.ErrChanged) {
-		s.evict(f)
-	}
+	found, err := f.Frames(addr)
 	if err != nil { // no error is cached: a failed read or a deadline says nothing of the next request
 		return nil, err
 	}
@@ -86,15 +86,17 @@ func (s *Service) try(ctx context.Context, path string, addr uint64) ([]Frame, e
 	for i, frame := range found {
 		frames[i] = Frame{frame.Function, frame.File, frame.Line}
 	}
-	s.remember(at, frames)
+	// What only a symbol knew is not cached either, since the debug file may be installed later.
+	if len(id) > 0 && found[0].Entry != (loader.Entry{}) {
+		s.remember(at, frames)
+	}
 	return frames, nil
 }
 
-func (s *Service) cached(at place) ([]Frame, bool) {
+func (s *Service) cached(at place) []Frame {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	frames, ok := s.frames[at]
-	return frames, ok
+	return s.frames[at]
 }
 
 func (s *Service) remember(at place, frames []Frame) {
@@ -106,59 +108,67 @@ func (s *Service) remember(at place, frames []Frame) {
 	s.frames[at] = frames
 }
 
-// open returns the File of a build. It holds no lock while it opens or closes one, since both can wait for a disk.
-func (s *Service) open(ctx context.Context, b build) (*loader.File, error) {
-	if f := s.use(b, nil); f != nil {
-		return f, nil
-	}
-	fresh, err := loader.Config{AllowMissing: true}.Open(ctx, b.path)
+// open returns the File that is at path now. It holds no lock while it opens one, which can wait for a disk.
+func (s *Service) open(ctx context.Context, path string) (*loader.File, error) {
+	stat, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	f := s.use(b, fresh)
+	if f := s.use(stat, nil); f != nil {
+		return f, nil
+	}
+	fresh, err := loader.Config{AllowMissing: true}.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if after, err := os.Stat(path); err != nil || !unchanged(stat, after) { // fresh may be either build
+		fresh.Close()
+		return nil, loader.ErrChanged
+	}
+	f := s.use(stat, fresh)
 	if f != fresh { // another request was quicker
 		fresh.Close()
-	}
-	for _, old := range s.trim(s.maxFiles) {
-		old.Close()
 	}
 	return f, nil
 }
 
-// use makes the build's File the most recently used, and returns it. If there is none, fresh takes its place.
-func (s *Service) use(b build, fresh *loader.File) *loader.File {
+// use makes the File of stat the most recently used, and returns it. If there is none, fresh takes its place.
+func (s *Service) use(stat fs.FileInfo, fresh *loader.File) *loader.File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := fresh
-	if i := slices.IndexFunc(s.files, func(o openFile) bool { return o.build == b }); i >= 0 {
+	if i := slices.IndexFunc(s.files, func(o openFile) bool { return unchanged(o.stat, stat) }); i >= 0 {
 		f = s.files[i].File
 		s.files = slices.Delete(s.files, i, i+1)
 	}
 	if f != nil {
-		s.files = append(s.files, openFile{b, f})
+		s.files = append(s.files, openFile{f, stat})
+	}
+	if len(s.files) > s.maxFiles {
+		s.drop(0)
 	}
 	return f
 }
 
-// trim forgets all but the last n files, and returns the others.
-func (s *Service) trim(n int) []openFile {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	old := slices.Clone(s.files[:max(len(s.files)-n, 0)])
-	s.files = slices.Delete(s.files, 0, len(old))
-	return old
-}
-
 func (s *Service) evict(f *loader.File) {
 	s.mu.Lock()
-	s.files = slices.DeleteFunc(s.files, func(o openFile) bool { return o.File == f })
-	s.mu.Unlock()
-	f.Close()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.files, func(o openFile) bool { return o.File == f }); i >= 0 {
+		s.drop(i)
+	}
 }
 
-// Close closes the files that are open.
+// drop closes a file in the background. Close waits for reads that have stalled, and no request should.
+func (s *Service) drop(i int) {
+	f := s.files[i].File
+	s.files = slices.Delete(s.files, i, i+1)
+	s.closing.Go(func() { f.Close() })
+}
+
+// Close closes the files that are open. No request may be under way.
 func (s *Service) Close() {
-	for _, f := range s.trim(0) {
-		f.Close()
+	for len(s.files) > 0 {
+		s.drop(0)
 	}
+	s.closing.Wait()
 }

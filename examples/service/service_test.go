@@ -2,6 +2,7 @@ package main
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 	"weak"
 
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
@@ -74,14 +76,15 @@ func TestCachedFramesKeepNoFileAlive(t *testing.T) {
 	expectFunction(t, s, first, addressOf(t, first, "compute"), "compute")
 	file := weak.Make(s.files[0].File)
 	expectFunction(t, s, second, addressOf(t, second, "compute"), "compute")
+	s.closing.Wait()
 	runtime.GC()
 	if file.Value() != nil {
 		t.Error("the evicted file is still in memory")
 	}
-	expectFunction(t, s, first, addressOf(t, first, "compute"), "compute")
-	if s.files[0].path != second {
-		t.Error("the cache did not answer")
+	for _, frames := range s.frames {
+		frames[len(frames)-1].Function = "from the cache"
 	}
+	expectFunction(t, s, first, addressOf(t, first, "compute"), "from the cache")
 }
 
 func TestFileIsDeployedAgain(t *testing.T) {
@@ -97,5 +100,23 @@ func TestFileIsDeployedAgain(t *testing.T) {
 			t.Fatal(err)
 		}
 		expectFunction(t, s, live, addressOf(t, live, "list_length"), "list_length")
+	}
+}
+
+func TestReproducibleBuildTakesThePlaceOfAnother(t *testing.T) {
+	s := NewService(2)
+	defer s.Close()
+	const size = 1 << 18
+	live, next := filepath.Join(t.TempDir(), "live"), filepath.Join(t.TempDir(), "next")
+	for _, name := range []string{"gcc-c-v5", "clang-c-v4"} {
+		contents, err := os.ReadFile(testenv.Fixture(t, name))
+		err = errors.Join(err, os.WriteFile(next, contents, 0o666), os.Truncate(next, size),
+			os.Chtimes(next, time.Time{}, time.Unix(1, 0)), os.Rename(next, live))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, function := range []string{"list_length", "compute", "main"} {
+			expectFunction(t, s, live, addressOf(t, live, function), function)
+		}
 	}
 }
