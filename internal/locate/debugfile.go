@@ -151,7 +151,7 @@ func (f *Finder) fetch(ctx context.Context, s *Search, id []byte, verify func(*o
 	case isLocalFault(err):
 		s.Abort = fmt.Errorf("%s: %w", s.Owner, work.Transient(err))
 	case err != nil:
-		s.Tried = append(s.Tried, Attempt{fetchSource, err.Error()})
+		s.Tried = append(s.Tried, Attempt{fetchSource, strings.TrimPrefix(err.Error(), fetchSource+": ")})
 	default:
 		f.try(ctx, s, []string{path}, verify)
 	}
