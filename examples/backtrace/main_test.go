@@ -74,11 +74,15 @@ func TestCrashesOutsideTheProgram(t *testing.T) {
 	const source = `#include <time.h>
 void (*volatile null)(void);
 volatile int sink;
+int *volatile nowhere;
+static __attribute__((noinline)) void store(void) { *nowhere = 0; }
 __attribute__((noinline)) void f(int kept, int scratch) { sink = scratch; CRASH; sink = kept; }
 int main(int argc, char **argv) { f(argc + 6, argc + 7); return 0; }`
 	for name, c := range map[string]struct{ flags, want string }{
 		"a null function": {"-DCRASH='null()'", "f (kept=7, scratch=8)"},
 		"the vDSO":        {"-DCRASH='time((time_t *)8)'", "f (kept=7, scratch=8)"},
+		// GCC sees that the callee leaves rsi alone.
+		"a scratch register": {"-DCRASH='store(); sink = scratch'", "f (kept=7, scratch=8)"},
 		// Here GCC says that scratch is in rsi throughout.
 		"untracked variables": {"-fno-var-tracking -DCRASH='time((time_t *)8)'", "scratch=<optimized out>)"},
 	} {

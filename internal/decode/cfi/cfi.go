@@ -125,6 +125,9 @@ func (t *Table) readRecord(c *wire.Cursor) Record {
 	r.Length = r.body.Len()
 	if r.Length == 0 && c.Err() == nil {
 		r.Kind = KindTerminator
+		if t.eh && c.AtHole() && len(bytes.TrimLeft(t.section.Data[c.Pos():], "\x00")) > 0 {
+			r.body.Failf(r.Offset, "zeros lie where records should be")
+		}
 	} else {
 		t.readID(&r)
 	}

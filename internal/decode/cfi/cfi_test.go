@@ -44,6 +44,19 @@ func firstFDE(table *Table) (fde FDE, rows []Row, err error) {
 	return fde, nil, nil
 }
 
+func TestZerosAmongRecords(t *testing.T) {
+	records, zeros := ehFrame(0, func(b *dt.Buf) { b.U32(0x1000).U32(16).U8(0) }), make([]byte, 100)
+	_, _, err := firstFDE(newTable(slices.Concat(zeros, records), true, elf.EM_386))
+	if err == nil || !strings.Contains(err.Error(), "zeros lie where") {
+		t.Errorf("a hole: %v", err)
+	}
+	for _, err := range newTable(slices.Concat(records, zeros), true, elf.EM_386).Records() {
+		if err != nil {
+			t.Errorf("padding at the end: %v", err)
+		}
+	}
+}
+
 func TestPointerEncodings(t *testing.T) {
 	for _, c := range []struct {
 		encoding byte

@@ -95,7 +95,7 @@ func (e Expression) Read(o Object) ([]byte, error) {
 			break
 		}
 		wanted := min(p.bitSize, o.BitSize-filled)
-		afterX87 := o.Float && filled == 8*x87Size // Clang gives a long double a piece of that size
+		afterX87 := o.Float && filled == 8*X87Size // Clang gives a long double a piece of that size
 		isPadding := p.kind == missing && (afterX87 || o.Used != nil && !o.Used(filled, filled+wanted))
 		if !isPadding && wanted > 0 {
 			source, first, err := e.source(&p, wanted, o.Float && p.bitSize == o.BitSize)

@@ -41,7 +41,8 @@ func floatFormatOf(processor elf.Machine, number uint64) floatFormat {
 	return lowBytes
 }
 
-const x87Size = 10
+// X87Size is that of a number in the 80-bit format, without padding.
+const X87Size = 10
 
 // registerBytes returns a register's contents, such that an object of that size is its low-order bytes.
 func (e *Expression) registerBytes(number, size uint64, isFloat bool) ([]byte, error) {
@@ -58,10 +59,10 @@ func (e *Expression) registerBytes(number, size uint64, isFloat bool) ([]byte, e
 		return data[:min(size, have)], nil
 	case format == asDouble && size == 4 && have == 8 && isFloat:
 		return fromFloat(t, FromBytes(Type{Float, 8}, data, e.BigEndian).float()).Bytes(e.BigEndian), nil
-	case format == asX87 && t.isFloat() && have >= x87Size: // it can hold nothing but a number
+	case format == asX87 && t.isFloat() && have >= X87Size: // it can hold nothing but a number
 		return fromX87(t, data).Bytes(false), nil
-	case format == asX87 && have >= x87Size && size <= 16: // long double is padded
-		return FromBytes(t, data[:x87Size], false).Bytes(false), nil
+	case format == asX87 && have >= X87Size && size <= 16: // long double is padded
+		return FromBytes(t, data[:X87Size], false).Bytes(false), nil
 	}
 	return data, nil
 }
@@ -70,7 +71,7 @@ func (e *Expression) registerBytes(number, size uint64, isFloat bool) ([]byte, e
 func fromX87(t Type, data []byte) Value {
 	const signBit, infinite, bias, fractionBits = 0x8000, 0x7fff, 16383, 63
 	word := Type{Size: 8}
-	mantissa, high := FromBytes(word, data[:8], false).Uint64(), FromBytes(word, data[8:x87Size], false).Uint64()
+	mantissa, high := FromBytes(word, data[:8], false).Uint64(), FromBytes(word, data[8:X87Size], false).Uint64()
 	exact := new(big.Float).SetUint64(mantissa)
 	switch exponent := int(high &^ signBit); {
 	case exponent != infinite:

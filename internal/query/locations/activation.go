@@ -2,6 +2,7 @@ package locations
 
 import (
 	"debug/dwarf"
+	"errors"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
@@ -159,15 +160,24 @@ func (r *running) expression() evaluate.Expression {
 }
 
 // Register trusts GCC to know what outlasts a call: it ends a location one byte early if the
-// callee may change it. Other compilers let it run to the end of the call instruction. A variable
-// with one location for all its scope may not have been tracked at all.
+// callee may change it. Other compilers let it run to the end of the call instruction.
 func (r *running) Register(number uint64) ([]byte, error) {
+	data, err := r.Machine.Register(number)
 	caller, ok := r.Machine.(*unwind.Caller)
-	tracked := r.value.Attr != dwarf.AttrLocation || r.isList()
-	if ok && tracked && r.activation.types.IsGCC(r.holder.Unit) {
-		return caller.Untouched(number)
+	if !ok || !errors.Is(err, evaluate.ErrUnavailable) || !r.activation.types.IsGCC(r.holder.Unit) {
+		return data, err
 	}
-	return r.Machine.Register(number)
+	// With -fno-var-tracking it gives a variable one register for good, and describes no calls.
+	if r.locatesSubject() && !r.isList() {
+		_, untracked := r.pendingCall()
+		if errors.Is(untracked, evaluate.ErrUnavailable) {
+			return nil, err
+		}
+		if untracked != nil {
+			return nil, untracked
+		}
+	}
+	return caller.Untouched(number)
 }
 
 func (r *running) Errorf(format string, args ...any) error {

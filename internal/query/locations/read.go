@@ -158,6 +158,7 @@ func uses(r *types.Reader, t program.Entry, from, to int64) bool {
 func (r *running) constantBytes(l *Location, size uint64) ([]byte, error) {
 	bigEndian, reader := r.holder.Unit.Section.BigEndian, r.activation.types
 	have, t := uint64(len(l.Bytes)), r.subjectType()
+	isX87 := have == evaluate.X87Size && reader.Encoding(t) == types.Float
 	var n *big.Int
 	switch {
 	case l.Kind == Static:
@@ -168,8 +169,8 @@ func (r *running) constantBytes(l *Location, size uint64) ([]byte, error) {
 		n = new(big.Int).SetUint64(address)
 	case r.value.Class.IsString() && reader.Encoding(t) == types.Address:
 		return nil, evaluate.Unavailable("the pointer is optimized out, and only its text is known")
-	case l.Bytes != nil && (have >= size || r.value.Class.IsString()):
-		data := make([]byte, size) // zeros fill an array after its string
+	case l.Bytes != nil && (have >= size || r.value.Class.IsString() || isX87):
+		data := make([]byte, size) // zeros fill an array after its string, and pad a long double
 		copy(data, l.Bytes)
 		return data, nil
 	case l.Bytes != nil:

@@ -138,6 +138,7 @@ var readings = []struct{ about, typ, code, want string }{
 	{"pieces of bits", "int", "50 9d 04 04 50 9d 0c 08 30 9f 93 02", "78670000"},
 	{"padding that is nowhere", "padded", "50 93 04 93 04 61 93 08", "8877665500000000000000000000f83f"},
 	{"the padding of a long double", "extended", "76 00 93 0a", "40414243444546474849000000000000"},
+	{"that of a constant one", "extended", "9e 0a 00000000000000c00040", "00000000000000c00040000000000000"},
 	{"an array whose count is a variable", "counted", "76 00", "404142434445464748494a4b"},
 	{"an array whose bound is computed", "bounded", "76 00", "4041424344454647"},
 }

@@ -7,8 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -353,25 +351,4 @@ func FuzzBacktrace(f *testing.F) {
 			t.Fatal("there is no first frame")
 		}
 	})
-}
-
-// BenchmarkUnwind asks for random addresses of the C library, or of the file that $UNWIND_FILE names.
-func BenchmarkUnwind(b *testing.B) {
-	f, _ := libc(b)
-	if path := os.Getenv("UNWIND_FILE"); path != "" {
-		f = open(b, path)
-	}
-	var rows []loader.Address
-	for row, err := range f.UnwindRows() {
-		check(b, err)
-		rows = append(rows, row.Start)
-	}
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-	var row loader.UnwindRow
-	b.ReportAllocs()
-	for i := 0; b.Loop(); i++ {
-		if err := f.Unwind(rows[i%len(rows)], &row); err != nil {
-			b.Fatal(err)
-		}
-	}
 }
