@@ -27,7 +27,8 @@ type addressOptions struct {
 }
 
 func (o *options) addressFlags(f *pflag.FlagSet) {
-	o.taskFlag(f, taskSymbolize, "", "the frames at `ADDR` (repeatable), or at each line of standard input", o.addAddress)
+	o.taskFlag(f, taskSymbolize, "", "the frames at `ADDR` (repeatable), or at each line of standard input",
+		o.addAddress)
 	f.Lookup(taskSymbolize).NoOptDefVal = omitted
 	o.questions[taskSymbolize] = (*session).symbolize
 	o.taskFlag(f, taskAnnotate, "", "copy an oops, backtrace or sanitizer report, adding source lines", nil)

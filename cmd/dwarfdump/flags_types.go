@@ -19,15 +19,13 @@ const (
 )
 
 func (o *options) typeFlags(f *pflag.FlagSet) {
-	o.questionFlag(f, taskLayout, "offsets, sizes and holes of the type `NAME`, NAME.a[2].b or NAME+OFFSET", (*session).layout)
+	o.questionFlag(f, taskLayout, "offsets, sizes and holes of the type `NAME`, NAME.a[2].b or NAME+OFFSET",
+		(*session).layout)
 	o.taskFlag(f, taskLayoutDiff, "", "the types that differ between two files; the status is 1 if any do", nil)
 	o.jobs[taskLayoutDiff] = (*session).layoutDiff
-	o.questionFlag(f, "whatis", "the declarations of `NAME`; with -c, a function's variables", func(s *session, f *loader.File, _ string) error {
-		return answer.Whatis(s.out.Writer, f, s.question, s.entries.Children, s.format())
-	})
-	o.questionFlag(f, "functions", "each function that has code, with its size and inlined copies", func(s *session, f *loader.File, name string) error {
-		return answer.Functions(s.out.Writer, f, name, s.format())
-	})
+	o.questionFlag(f, "whatis", "the declarations of `NAME`; with -c, a function's variables", (*session).whatis)
+	o.questionFlag(f, "functions", "each function that has code, with its size and inlined copies",
+		(*session).functions)
 	o.questionFlag(f, "data", "the global variable at `ADDR`, and the member within it", about(answer.Data))
 	o.checks = append(o.checks, o.checkTypeFlags)
 }
@@ -65,6 +63,14 @@ func (s *session) layout(f *loader.File, name string) error {
 		return err
 	}
 	return answer.Layouts(s.out.Writer, f, name, pattern, s.format())
+}
+
+func (s *session) whatis(f *loader.File, _ string) error {
+	return answer.Whatis(s.out.Writer, f, s.question, s.entries.Children, s.format())
+}
+
+func (s *session) functions(f *loader.File, name string) error {
+	return answer.Functions(s.out.Writer, f, name, s.format())
 }
 
 func (s *session) layoutDiff(context.Context) (err error) {

@@ -50,6 +50,10 @@ func ParseSpec(text string) (Spec, error) {
 		return Spec{}, errComment
 	}
 	s = strings.TrimRightFunc(cutComment(s), isSeparator)
+	// Of gdb's "0x555555555139 <main+4>", only the symbol holds wherever the file was loaded.
+	if number, symbol, found := strings.Cut(s, " <"); found && strings.HasPrefix(number, "0x") {
+		s = "<" + symbol
+	}
 	s, fromGDB := unwrap(s)
 	spec, ok := parseBareSpec(s, fromGDB)
 	if !ok {

@@ -24,6 +24,7 @@ var specs = map[string]Spec{
 	"'main', # the start":         {Name: "main"},
 	"main + 10":                   {Name: "main", Offset: 0x10},
 	"<main+10>:":                  {Name: "main", Offset: 10},
+	"0x555555555139 <main+10>":    {Name: "main", Offset: 10},
 	"a.o:.text#2+0x4":             {Name: "a.o:.text#2", Offset: 4},
 	"f.cold+0x2b/0x90 [xfs 12ab]": {Name: "f.cold", Offset: 0x2b, Size: 0x90, Module: "xfs"},
 	"N::operator+(int)":           {Name: "N::operator+(int)"},

@@ -89,7 +89,8 @@ func (s Spec) candidates(f *loader.File) ([]loader.Symbol, error) {
 		}
 	}
 	if len(symbols) == 0 {
-		return nil, &NameError{fmt.Sprintf("%.80q is not an address, and no symbol or section has that name", s.Name), true}
+		message := fmt.Sprintf("%.80q is not an address, and no symbol or section has that name", s.Name)
+		return nil, &NameError{message: message, Absent: true}
 	}
 	return symbols, nil
 }

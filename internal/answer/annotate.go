@@ -2,6 +2,7 @@ package answer
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -20,7 +21,7 @@ type annotator struct {
 	modules *Modules
 	given   []givenFile
 	paths   []string // of given
-	choices map[fileName]choice
+	choices map[fileName]source
 	fault   Spec // the instruction that the last oops named
 }
 
@@ -33,12 +34,6 @@ type givenFile struct {
 // A fileName is what a line says of its file.
 type fileName struct{ path, module, buildID string }
 
-// A choice is the path to read for a fileName, or the reason why there is none.
-type choice struct {
-	path    string
-	refusal *Module
-}
-
 // A reportLine is a line to pass on.
 type reportLine struct {
 	Input
@@ -50,7 +45,7 @@ type reportLine struct {
 // opens those that the lines name. notice is told of each file that is needed and not given.
 func Annotate(w *text.Writer, modules *Modules, files []string, in io.Reader, format Format,
 	notice func(string)) error {
-	a := &annotator{modules: modules, paths: files, choices: map[fileName]choice{}}
+	a := &annotator{modules: modules, paths: files, choices: map[fileName]source{}}
 	for _, path := range files {
 		m := modules.Get(path)
 		id, err := m.BuildID()
@@ -120,20 +115,28 @@ func (a *annotator) parse(line Input) (r Request[reportLine]) {
 		c = a.choose(name)
 		a.choices[name] = c
 	}
-	switch {
-	case c.refusal != nil:
-		r.Ask(c.refusal, m.Spec)
-	case c.path != "":
-		r.Ask(a.modules.Get(c.path), m.Spec)
-	}
+	r.Ask(a.modules.of(c), m.Spec)
 	return r
 }
 
-// choose picks a file by build ID, or else by name. One with another build ID is refused.
-func (a *annotator) choose(name fileName) choice {
+// choose turns to the debug directories if no file fits: TSan gives no path, and a report may be of another machine.
+func (a *annotator) choose(name fileName) source {
+	s := a.chooseNamed(name)
+	if s.refusal == nil || name.buildID == "" || a.modules.Opener.Config.NoSearch {
+		return s
+	}
+	m := a.modules.WithBuildID(hex.EncodeToString([]byte(name.buildID)))
+	if m.Err != nil {
+		return refuse(s.refusal.Path, "%v (%v)", s.refusal.Err, m.Err)
+	}
+	return source{path: m.Path}
+}
+
+// chooseNamed picks a file by build ID, or else by name. One with another build ID is refused.
+func (a *annotator) chooseNamed(name fileName) source {
 	for _, file := range a.given {
 		if name.buildID != "" && file.buildID == name.buildID {
-			return choice{path: file.path}
+			return source{path: file.path}
 		}
 	}
 	if name.path == "" {
@@ -152,7 +155,7 @@ func (a *annotator) choose(name fileName) choice {
 	return a.verified(name.path, name.buildID)
 }
 
-func (a *annotator) chooseForKernel(name fileName) choice {
+func (a *annotator) chooseForKernel(name fileName) source {
 	module := strings.ReplaceAll(name.module, "-", "_")
 	for _, file := range a.given {
 		if file.module == module {
@@ -165,19 +168,19 @@ func (a *annotator) chooseForKernel(name fileName) choice {
 	return refuse(module, "no FILE is the module %s.ko, so its lines are left alone", module)
 }
 
-func (a *annotator) verified(path, buildID string) choice {
+func (a *annotator) verified(path, buildID string) source {
 	if buildID == "" {
-		return choice{path: path}
+		return source{path: path}
 	}
 	id, err := a.modules.Get(path).BuildID()
 	if err != nil || id == "" || id == buildID {
-		return choice{path: path} // an error comes again with the lookup
+		return source{path: path} // an error comes again with the lookup
 	}
 	return refuse(path, "%s has the build ID %x, and the report has %x, so its lines are left alone", path, id, buildID)
 }
 
-func refuse(path, format string, args ...any) choice {
-	return choice{refusal: &Module{Path: path, Err: &NameError{message: fmt.Sprintf(format, args...)}}}
+func refuse(path, format string, args ...any) source {
+	return source{refusal: &Module{Path: path, Err: &NameError{message: fmt.Sprintf(format, args...)}}}
 }
 
 func printAnnotated(w *text.Writer, line string, frames []loader.Frame, format Format) {

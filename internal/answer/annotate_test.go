@@ -101,6 +101,18 @@ func TestAnnotateAnOops(t *testing.T) {
 	}
 }
 
+func TestAnnotateFindsAFileByItsBuildID(t *testing.T) {
+	dir := testenv.Build(t, "mkdir -p .build-id/ab; gcc -g s.c -Wl,--build-id=0xabcd -o .build-id/ab/cd.debug",
+		map[string]string{"s.c": "int main(void) {}"}, "gcc")
+	listed := regexp.MustCompile(`(\w+) T main`).FindStringSubmatch(testenv.Run(t, "nm", dir+"/.build-id/ab/cd.debug"))
+	modules := &Modules{Opener: mapped.Opener{Config: loader.Config{DebugDirs: []string{dir}}}}
+	defer modules.Close()
+	got, messages := annotated(t, modules, "#0 <null> <null> (gone+0x"+listed[1]+") (BuildId: abcd)\n")
+	if !strings.Contains(got, "=> main at ") || messages != nil {
+		t.Errorf("got %q, %q", got, messages)
+	}
+}
+
 // glibc has two versions of some functions, and a backtrace does not say which it means.
 func TestAnnotateTellsNamesakesApartByTheirPlaceInAPage(t *testing.T) {
 	dir, _ := twins(t)

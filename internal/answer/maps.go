@@ -31,12 +31,6 @@ type mapping struct {
 	name string // a path, a word such as [heap], or nothing
 }
 
-// A source is the file to read for a mapping, or why there is none.
-type source struct {
-	path    string
-	refusal *Module
-}
-
 var (
 	mappingLine = lazily(`^(\w+)-(\w+)\s+[-rwxps]{4}\s+(\w+)\s+\w+:\w+\s+\d+(?:\s+(.*))?$`)
 	// smapsLine is one of the lines that /proc/PID/smaps has after each mapping.
@@ -151,10 +145,7 @@ func (p *Process) module(m *mapping) *Module {
 		s = p.findSource(m)
 		p.sources[m.name] = s
 	}
-	if s.refusal != nil {
-		return s.refusal
-	}
-	return p.modules.Get(s.path)
+	return p.modules.of(s)
 }
 
 func (p *Process) findSource(m *mapping) source {
@@ -187,7 +178,8 @@ func (p *Process) definer(spec Spec) (*mapping, error) {
 	var paths []string
 	for i := range p.mappings {
 		m := &p.mappings[i]
-		if m.Offset != 0 || slices.Contains(paths, m.path()) || spec.Module != "" && filepath.Base(m.path()) != spec.Module {
+		isAnother := spec.Module != "" && filepath.Base(m.path()) != spec.Module
+		if m.Offset != 0 || isAnother || slices.Contains(paths, m.path()) {
 			continue
 		}
 		module := p.module(m)
@@ -213,7 +205,8 @@ func (p *Process) definer(spec Spec) (*mapping, error) {
 		return found[0], nil
 	}
 	const format = "%s is in %s; add the file's name in brackets, as in \"%[1]s [%[3]s]\""
-	return nil, &NameError{message: fmt.Sprintf(format, spec.Name, strings.Join(paths, " and "), filepath.Base(paths[0]))}
+	message := fmt.Sprintf(format, spec.Name, strings.Join(paths, " and "), filepath.Base(paths[0]))
+	return nil, &NameError{message: message}
 }
 
 // A runtimeAddress is a line that asks about a process.

@@ -2,10 +2,16 @@ package answer
 
 import (
 	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 
+	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -59,6 +65,7 @@ func (m *Module) guarded(queries func()) error {
 type Modules struct {
 	Opener mapped.Opener
 	byPath map[string]*Module
+	byID   map[string]source
 	open   int
 }
 
@@ -80,6 +87,70 @@ func (ms *Modules) Get(path string) *Module {
 		}
 	}
 	return m
+}
+
+// A source is the file to read, or why there is none.
+type source struct {
+	path    string
+	refusal *Module
+}
+
+func (ms *Modules) of(s source) *Module {
+	if s.refusal != nil {
+		return s.refusal
+	}
+	return ms.Get(s.path)
+}
+
+// WithBuildID returns the debug file that has a build ID, given in hexadecimal. It looks for each only once.
+func (ms *Modules) WithBuildID(digits string) *Module {
+	s, known := ms.byID[digits]
+	if !known {
+		digits = strings.Clone(digits)
+		var err error
+		if s.path, err = ms.findBuildID(digits); err != nil {
+			s.refusal = &Module{Path: digits, Err: err}
+		}
+		if ms.byID == nil {
+			ms.byID = map[string]source{}
+		}
+		ms.byID[digits] = s
+	}
+	return ms.of(s)
+}
+
+func (ms *Modules) findBuildID(digits string) (string, error) {
+	id, err := hex.DecodeString(digits)
+	if err != nil || len(id) < 2 {
+		return "", fmt.Errorf("%.80q is not a build ID: want an even number of hexadecimal digits", digits)
+	}
+	config := &ms.Opener.Config
+	dirs := config.DebugDirs
+	if dirs == nil {
+		dirs = []string{locate.DefaultDebugDir}
+	}
+	for _, dir := range dirs {
+		candidate := filepath.Join(dir, ".build-id", fmt.Sprintf("%x", id[:1]), fmt.Sprintf("%x.debug", id[1:]))
+		if _, err := os.Stat(candidate); !errors.Is(err, os.ErrNotExist) {
+			return ms.verified(candidate, id)
+		}
+	}
+	if config.Fetch == nil {
+		return "", fmt.Errorf("build ID %x: no such debug file under %s", id, strings.Join(dirs, " or "))
+	}
+	fetched, err := config.Fetch(context.Background(), id)
+	if err != nil {
+		return "", fmt.Errorf("build ID %x: %w", id, err)
+	}
+	return ms.verified(fetched, id)
+}
+
+func (ms *Modules) verified(candidate string, want []byte) (string, error) {
+	id, err := ms.Get(candidate).BuildID()
+	if err == nil && id != string(want) {
+		err = fmt.Errorf("%s has the build ID %x, not %x", candidate, id, want)
+	}
+	return candidate, err
 }
 
 // Trim closes the files if they are too many. No request may be waiting.

@@ -193,7 +193,8 @@ func (o *options) allowAbbreviations() {
 		}
 	})
 	o.flags.SetNormalizeFunc(func(_ *pflag.FlagSet, typed string) pflag.NormalizedName {
-		fitting := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.HasPrefix(name, typed) })
+		differs := func(name string) bool { return !strings.HasPrefix(name, typed) }
+		fitting := slices.DeleteFunc(slices.Clone(names), differs)
 		if len(fitting) == 1 {
 			typed = fitting[0]
 		}

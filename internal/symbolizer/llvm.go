@@ -93,7 +93,7 @@ func (s *session) aim(r *llvmRequest) {
 		return
 	}
 	if q.isBuildID {
-		r.Module = s.moduleWithID(q.file)
+		r.Module = s.modules.WithBuildID(q.file)
 	} else {
 		r.Module = s.modules.Get(q.file)
 	}

@@ -34,7 +34,8 @@ func parseQuestion(line string, hasFile, isHex bool) (q question, err error) {
 	if rest == "" {
 		return q, errBlank
 	}
-	if word, after := cutField(rest); after != "" && (word == commandCode || word == commandData || word == commandFrame) {
+	word, after := cutField(rest)
+	if after != "" && (word == commandCode || word == commandData || word == commandFrame) {
 		q.command, rest = word, after
 	}
 	rest, q.isBuildID = strings.CutPrefix(rest, "BUILDID:")
@@ -48,7 +49,7 @@ func parseQuestion(line string, hasFile, isHex bool) (q question, err error) {
 			return q, fmt.Errorf("%.80q: no file is named", line)
 		}
 	}
-	word, _ := cutField(rest)
+	word, _ = cutField(rest)
 	if word == "" {
 		return q, fmt.Errorf("%.80q: no address follows the file", line)
 	}

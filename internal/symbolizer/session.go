@@ -1,21 +1,15 @@
 package symbolizer
 
 import (
-	"context"
 	"debug/dwarf"
 	"debug/elf"
-	"encoding/hex"
 	"errors"
-	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/answer"
-	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -27,7 +21,6 @@ const unknown = "??"
 type session struct {
 	*options
 	modules   answer.Modules
-	byBuildID map[string]func() *answer.Module
 	demangled sync.Map // of strings, by linkage name
 
 	refusedFrame atomic.Bool
@@ -37,63 +30,11 @@ type session struct {
 func (s *session) fixedModule() *answer.Module {
 	switch {
 	case s.buildID != "":
-		return s.moduleWithID(s.buildID)
+		return s.modules.WithBuildID(s.buildID)
 	case s.file != "" || s.tool == Addr2line:
 		return s.modules.Get(s.file)
 	}
 	return nil
-}
-
-// moduleWithID returns the debug file that has a build ID. It looks for each only once.
-func (s *session) moduleWithID(digits string) *answer.Module {
-	if s.byBuildID[digits] == nil {
-		if s.byBuildID == nil {
-			s.byBuildID = map[string]func() *answer.Module{}
-		}
-		found, err := s.findBuildID(digits)
-		missing := &answer.Module{Path: digits, Err: err}
-		s.byBuildID[strings.Clone(digits)] = func() *answer.Module {
-			if err != nil {
-				return missing
-			}
-			return s.modules.Get(found)
-		}
-	}
-	return s.byBuildID[digits]()
-}
-
-func (s *session) findBuildID(digits string) (string, error) {
-	id, err := hex.DecodeString(digits)
-	if err != nil || len(id) < 2 {
-		return "", fmt.Errorf("%.80q is not a build ID: want an even number of hexadecimal digits", digits)
-	}
-	config := &s.modules.Opener.Config
-	dirs := config.DebugDirs
-	if dirs == nil {
-		dirs = []string{locate.DefaultDebugDir}
-	}
-	for _, dir := range dirs {
-		candidate := filepath.Join(dir, ".build-id", fmt.Sprintf("%x", id[:1]), fmt.Sprintf("%x.debug", id[1:]))
-		if _, err := os.Stat(candidate); !errors.Is(err, os.ErrNotExist) {
-			return s.verified(candidate, id)
-		}
-	}
-	if config.Fetch == nil {
-		return "", fmt.Errorf("build ID %x: no such debug file under %s", id, strings.Join(dirs, " or "))
-	}
-	fetched, err := config.Fetch(context.Background(), id)
-	if err != nil {
-		return "", fmt.Errorf("build ID %x: %w", id, err)
-	}
-	return s.verified(fetched, id)
-}
-
-func (s *session) verified(candidate string, want []byte) (string, error) {
-	id, err := s.modules.Get(candidate).BuildID()
-	if err == nil && id != string(want) {
-		err = fmt.Errorf("%s has the build ID %x, not %x", candidate, id, want)
-	}
-	return candidate, err
 }
 
 // appendFrames appends the frames at an address, which it may give a section. In an object file
