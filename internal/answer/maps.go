@@ -42,7 +42,7 @@ var (
 func ReadProcess(path string, files []string, modules *Modules) (*Process, error) {
 	in, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
 	defer in.Close()
 	p := &Process{modules: modules, files: files, sources: map[string]source{}}

@@ -15,11 +15,13 @@ func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
 	if err != nil {
 		return err
 	}
-	variables, err := f.VariablesAt(at)
-	if errors.Is(err, loader.ErrNotFound) {
-		return fmt.Errorf("%w; give a link-time address in code that has debug information", err)
-	} else if err != nil {
-		return err
+	variables, damage := f.VariablesAt(at)
+	switch {
+	case len(variables) > 0: // a damaged unwind rule leaves them
+	case errors.Is(damage, loader.ErrNotFound):
+		return fmt.Errorf("%w; give a link-time address in code that has debug information", damage)
+	case damage != nil:
+		return damage
 	}
 	frames, err := f.FramesAt(at)
 	if err != nil {
@@ -35,7 +37,7 @@ func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
 	}
 	if format.JSON {
 		recordVars(w, at, frames, byFrame, format)
-		return nil
+		return damage
 	}
 	for i, frame := range frames {
 		printFunction(w, &frame, format)
@@ -50,7 +52,7 @@ func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
 			printVariable(w, &byFrame[i][j])
 		}
 	}
-	return nil
+	return damage
 }
 
 func variableKind(v *loader.Variable) string {
