@@ -224,3 +224,17 @@ func TestFixedLimitsAreTooLarge(t *testing.T) {
 		}
 	}
 }
+
+func TestLongChainOfOriginsIsTooLarge(t *testing.T) {
+	root := namedRoot("a.c").With(dt.E(dwarf.TagSubprogram, inlineName("f")).As("0"))
+	for i := range 40 {
+		origin := dt.Ref(dwarf.AttrAbstractOrigin, dt.FormRef4, fmt.Sprint(i))
+		root.With(dt.E(dwarf.TagSubprogram, origin).As(fmt.Sprint(i + 1)))
+	}
+	built := buildUnits(dt.Unit{Root: root})
+	last, err := fileOfBytes(t, built.ELF().Bytes()).EntryAt(dwarf.Offset(built.Offset("40")))
+	mustSucceed(t, err)
+	if name, err := last.Name(); !errors.Is(err, loader.ErrTooLarge) {
+		t.Errorf("got %q, %v", name, err)
+	}
+}

@@ -56,7 +56,7 @@ func (b *Budget) Spend(n uint64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if n > uint64(b.limit()-b.used) {
-		return fmt.Errorf("%w: it expands past the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", work.ErrTooLarge, b.limit())
+		return fmt.Errorf("%w: it expands past the limit of %d bytes; %s", work.ErrTooLarge, b.limit(), work.RaiseLimit)
 	}
 	b.used += int64(n)
 	return nil
@@ -70,7 +70,8 @@ func (b *Budget) Reserve(what string, count, size uint64) error {
 	defer b.mu.Unlock()
 	limit := max(b.earned, b.maxBytes)
 	if count > uint64(limit-b.reserved)/size {
-		return fmt.Errorf("%w: its %s would take more than the limit of %d bytes; raise that with --max-bytes or Config.MaxBytes", work.ErrTooLarge, what, limit)
+		return fmt.Errorf("%w: its %s would take more than the limit of %d bytes; %s",
+			work.ErrTooLarge, what, limit, work.RaiseLimit)
 	}
 	b.reserved += int64(count * size)
 	return nil

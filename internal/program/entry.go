@@ -128,7 +128,8 @@ func (e Entry) chain(links []dwarf.Attr) iter.Seq2[Entry, error] {
 		at, err := e, error(nil)
 		for steps := 0; at.Valid() && err == nil; steps++ {
 			if steps == MaxLinks {
-				err = e.Errorf("the entry's origins and specifications form a cycle")
+				const reason = "the entry's origins and specifications form a cycle, or a chain of more than %d"
+				err = e.Unit.Section.TooLargef(e.Offset, reason, MaxLinks)
 				break
 			}
 			if !yield(at, nil) {

@@ -13,6 +13,9 @@ import (
 // ErrTooLarge marks every refusal by a limit.
 var ErrTooLarge = errors.New("too large")
 
+// RaiseLimit ends the message of each limit on bytes.
+const RaiseLimit = "raise that with --max-bytes or Config.MaxBytes"
+
 type transientError struct{ error }
 
 func (e transientError) Unwrap() error { return e.error }

@@ -49,6 +49,6 @@ func (m *Meter) Spend(bytes int64, what string) error {
 	if spent <= limit {
 		return m.ctx.Err()
 	}
-	return Transient(fmt.Errorf("%s: %w: its %s take more than the limit of %d bytes of work; raise that with --max-bytes or Config.MaxBytes",
-		name, ErrTooLarge, what, limit))
+	return Transient(fmt.Errorf("%s: %w: its %s take more than the limit of %d bytes of work; %s",
+		name, ErrTooLarge, what, limit, RaiseLimit))
 }
