@@ -86,6 +86,12 @@ func TestRows(t *testing.T) {
 			want:  []Row{{Address: 0xffff, File: 1, Line: 1, IsStmt: true, Dead: true}, row(0xfffe, 1)},
 		},
 		{name: "line_range 0", table: version4(1, 1, 0, OpCopy, 20), want: []Row{row(0, 1)}, fault: "line_range is 0"},
+		{
+			name:  "a hole in a sequence",
+			table: version4(1, 1, 12, slices.Concat([]byte{OpAdvancePC, 4, OpCopy}, make([]byte, 100), []byte{OpCopy})...),
+			want:  []Row{row(4, 1)},
+			fault: "zeros lie where",
+		},
 		{name: "cut operand", table: version4(1, 1, 12, OpAdvancePC, 0x80), fault: "unexpected end"},
 		{name: "no address", table: version4(1, 1, 12, 0, 1, ExtSetAddress), fault: "address size 0"},
 	} {

@@ -206,6 +206,9 @@ func (r *Rows) extended(in *Instruction) (operand uint64) {
 	length := r.cursor.ULEB()
 	if length == 0 { // padding
 		r.irregular = true
+		if r.Row != r.table.firstRow() && r.cursor.AtHole() {
+			r.cursor.Failf(start, "zeros lie where the rest of a sequence should be")
+		}
 		return 0
 	}
 	c := r.cursor.Sub(length)
