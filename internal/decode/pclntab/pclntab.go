@@ -7,6 +7,7 @@ package pclntab
 
 import (
 	"math"
+	"sort"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -31,8 +32,8 @@ type Table struct {
 	Section  *wire.Section
 	WordSize uint8
 	Len      int // the number of functions
-	// Text is the address from which functions count. The caller sets it if Relative says so.
-	Text uint64
+	// Text says where the functions lie, in order. The caller sets it if Relative says so.
+	Text []TextSection
 	// Trees are the bytes from the symbol go:func.* on, which hold the inlined calls. They may be nil.
 	Trees *wire.Section
 
@@ -41,6 +42,10 @@ type Table struct {
 	// Where the parts lie in Section.
 	Names, units, files, values, functions, index uint64
 }
+
+// A TextSection is the code from an offset on. Go's linker cuts a large program into several, so
+// that an external one can put its branch stubs between them.
+type TextSection struct{ Offset, Address uint64 }
 
 // Starts reports whether a table's header lies at off.
 func Starts(section *wire.Section, off uint64) bool {
@@ -99,11 +104,18 @@ func (t *Table) indexed(slot int) uint64 {
 }
 
 // Start returns the address of function i. For Len it is the end of the last.
-func (t *Table) Start(i int) uint64 { return t.Text + t.indexed(2*i) }
+func (t *Table) Start(i int) uint64 {
+	off := t.indexed(2 * i)
+	next := sort.Search(len(t.Text), func(j int) bool { return t.Text[j].Offset > off })
+	if next == 0 {
+		return off
+	}
+	return t.Text[next-1].Address + (off - t.Text[next-1].Offset)
+}
 
 // A Function is the record of one function.
 type Function struct {
-	Start, End uint64 // End is the start of the next, so it includes padding
+	Start, End uint64 // End includes the padding up to the next
 	Name       uint32 // counts from Table.Names
 
 	files, lines, calls uint32 // in the values; 0 if there are none
@@ -121,7 +133,8 @@ const (
 
 // Function returns function i.
 func (t *Table) Function(i int) (Function, error) {
-	f := Function{Start: t.Start(i), End: t.Start(i + 1)}
+	f := Function{Start: t.Start(i)}
+	f.End = f.Start + (t.indexed(2*i+2) - t.indexed(2*i))
 	c := t.Section.At(t.functions + t.indexed(2*i+1))
 	c.Skip(uint64(t.indexWidth())) // the start again
 	f.Name = c.U32()

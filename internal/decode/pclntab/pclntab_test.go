@@ -52,7 +52,7 @@ var magics = []uint32{0xfffffffb, 0xfffffffa, 0xfffffff0, 0xfffffff1}
 func read(data []byte) (*pclntab.Table, error) {
 	table, err := pclntab.Read(&wire.Section{Data: data})
 	if err == nil && table.Relative() {
-		table.Text = text
+		table.Text = []pclntab.TextSection{{Address: text}}
 	}
 	return table, err
 }
@@ -88,6 +88,19 @@ func TestFormatsAgainstGosym(t *testing.T) {
 		if want := "0x1000 /src/f.go:10 <nil>; 0x1008 /src/f.go:12 <nil>; "; rows != want {
 			t.Errorf("%#x: got the rows %q, want %q", magic, rows, want)
 		}
+	}
+}
+
+// The function ends its section, and stubs lie between that and the next.
+func TestSeveralTextSections(t *testing.T) {
+	table, err := read(built(0xfffffff1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	table.Text = append(table.Text, pclntab.TextSection{Offset: 32, Address: text + 96})
+	f, err := table.Function(0)
+	if f.Start != text || f.End != text+32 || table.Start(1) != text+96 || err != nil {
+		t.Errorf("got %+v, %v, and the next at %#x", f, err, table.Start(1))
 	}
 }
 

@@ -30,9 +30,16 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 	if len(words) <= firstForTrees {
 		return nil, section.Errorf(0, "the Go runtime's data does not say where its code starts")
 	}
-	t.Text = words[text]
-	if t.Start(t.Len) != words[maxPC] {
-		return nil, section.Errorf(0, "Go code that is cut into several sections is not supported")
+	t.Text = []pclntab.TextSection{{Address: words[text]}}
+	for i := firstForTrees; i+2 < len(words) && t.Start(t.Len) != words[maxPC]; i++ {
+		if words[i+1] == words[i+2] { // the length and capacity of a slice, which may be textsectmap
+			if t.Text, err = m.goTextSections(words[i], words[i+1], t.WordSize); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if t.Start(0) < words[text] || t.Start(t.Len) != words[maxPC] {
+		return nil, section.Errorf(0, "the Go runtime's data does not say where all its code lies")
 	}
 	for _, candidate := range words[firstForTrees:] {
 		trees, err := m.loadedFrom(candidate, section, addr)
@@ -45,6 +52,25 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 		}
 	}
 	return t, nil
+}
+
+// goTextSections reads count records of runtime.textsect at addr, as far as the file has them.
+func (m *Module) goTextSections(addr, count uint64, wordSize uint8) (text []pclntab.TextSection, err error) {
+	i := slices.IndexFunc(m.File.ELF.Sections, func(s *elf.Section) bool {
+		return isLoaded(s) && s.Type != elf.SHT_NOBITS && addr-s.Addr < s.Size
+	})
+	if i < 0 {
+		return nil, nil
+	}
+	data, err := m.File.LinkedContents(i)
+	if err != nil {
+		return nil, err
+	}
+	for c := data.At(addr - m.File.SectionAddress(i)); uint64(len(text)) < count && c.Len() >= 3*uint64(wordSize); {
+		offset, _, address := c.Uint(wordSize), c.Uint(wordSize), c.Uint(wordSize) // the second is the end
+		text = append(text, pclntab.TextSection{Offset: offset, Address: address})
+	}
+	return text, nil
 }
 
 // sectionNamed returns the index in File of a loaded section that has contents, or -1.
@@ -112,7 +138,7 @@ func (m *Module) loadedFrom(addr uint64, known *wire.Section, knownAt uint64) (*
 // goModuleData returns the first words of runtime.moduledata, or none. It starts with the
 // addresses of the table and of its names.
 func (m *Module) goModuleData(t *pclntab.Table, tableAt uint64) (words []uint64, err error) {
-	const wanted = 48
+	const wanted = 52
 	size := uint64(t.WordSize)
 	for _, name := range []string{".go.module", ".noptrdata", ".data"} {
 		i := m.sectionNamed(name)
