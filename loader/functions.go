@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -70,6 +71,21 @@ func (f *File) FunctionsNamed(name string) ([]Function, error) {
 				f.placed.Name, name, ErrNotFound)
 		}
 		return f.functions(found), err
+	})
+}
+
+// Function returns the copy of a function that e describes. The error is [ErrNotFound] unless e
+// is a subprogram or an inlined subroutine with code that the linker kept.
+func (e Entry) Function() (Function, error) {
+	return callOn(e, func(m *work.Meter, entry program.Entry) (Function, error) {
+		found, err := e.file.addressIndex().Copies(m, []program.Entry{entry})
+		if len(found) == 0 && err == nil {
+			err = fmt.Errorf("%s: code of the entry at %#x: %w", entry.Unit.Section.File, entry.Offset, ErrNotFound)
+		}
+		if err != nil {
+			return Function{}, err
+		}
+		return e.file.function(&found[0]), nil
 	})
 }
 

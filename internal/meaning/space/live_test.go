@@ -189,6 +189,57 @@ func TestFirmwareAtZero(t *testing.T) {
 	}
 }
 
+// No symbol covers the vectors, which lie where dropped code and data seem to.
+func TestBareVectorsAtZero(t *testing.T) {
+	sources := map[string]string{
+		"a.c": functions("a", 4, func(int) string { return "" }) + "int unused = 1;",
+		"m.c": "volatile int g; int a3(int); int main(void) { return a3(1); }",
+		"v.s": ".section .vectors,\"a\"\n.fill 64,4,1\n",
+		"s.ld": "ENTRY(main) SECTIONS { .text 0 : { KEEP(*(.vectors)) *(.text*) }" +
+			" .data 0x8000 : { *(.data*) } .bss : { *(.bss*) } /DISCARD/ : { *(.eh_frame) } }",
+	}
+	dir := testenv.Build(t, `gcc -g -O1 -fno-pie -ffunction-sections -fdata-sections -c a.c m.c; gcc -c v.s
+		for l in bfd gold lld-19; do ld.$l --gc-sections -T s.ld v.o a.o m.o -o $l; done`,
+		sources, "gcc", "ld.bfd", "ld.gold", "ld.lld-19")
+	for _, linker := range []string{"bfd", "gold", "lld-19"} {
+		t.Run(linker, func(t *testing.T) {
+			out := filepath.Join(dir, linker)
+			wantOnlyLive(t, out, out, map[string]int{"a": 4})
+			for global, err := range open(t, out).Globals() {
+				if global.Name != "g" || err != nil {
+					t.Errorf("got the global %+v, %v", global, err)
+				}
+			}
+		})
+	}
+}
+
+// Strict version 2 gives a unit of several sections no ranges.
+func TestUnitWithoutRangesAtZero(t *testing.T) {
+	none := func(int) string { return "" }
+	dir := testenv.Build(t, `gcc -gdwarf-2 -gstrict-dwarf -O1 -fno-pie -ffunction-sections -c a.c b.c g.c
+		ld --gc-sections -e a2 -u b2 -Ttext=0 a.o b.o g.o -o out`,
+		map[string]string{"a.c": functions("a", 1, none), "b.c": functions("b", 2, none), "g.c": "int g;"}, "gcc", "ld")
+	f := open(t, filepath.Join(dir, "out"))
+	if found, err := f.Addresses("b.c", 3); !errors.Is(err, loader.ErrNotFound) {
+		t.Errorf("b3 was dropped, but has statements %v, %v", found, err)
+	}
+	if found, err := f.Addresses("a.c", 2); err != nil || found[0].Offset != 0 {
+		t.Errorf("a2 is at 0, but has statements %v, %v", found, err)
+	}
+}
+
+// The first range that Clang lists for a function in parts is not its entry.
+func TestStartOfAFunctionInParts(t *testing.T) {
+	const source = "volatile int g; int main(void) { while (g) if (g > 3) g--; else g = 9; return 0; }"
+	dir := testenv.Build(t, "clang-19 -g -fbasic-block-sections=all a.c -o out", map[string]string{"a.c": source}, "clang-19")
+	out := filepath.Join(dir, "out")
+	found, err := open(t, out).FunctionsNamed("main")
+	if want := symbolsOf(t, out)["main"].Value; err != nil || len(found[0].Ranges) < 2 || found[0].Start.Offset != want {
+		t.Errorf("got %+v, %v; want several ranges and the start %#x", found, err, want)
+	}
+}
+
 // Every file that includes a header has its own copy of a static function, and one of them is first.
 func TestStaticsOfOneNameAtZero(t *testing.T) {
 	const source = "extern volatile int g;\nstatic __attribute__((noinline)) void set(int n) { g = n; }\nvoid %s(void) { set(g); }"

@@ -184,7 +184,11 @@ func (c *Code) findAtZero(m *work.Meter, s *survey, pieces []piece, labels []pro
 	elsewhere := spans.NewTable(slices.DeleteFunc(slices.Clone(c.claimed.All()), atZero))
 	var start, end uint64
 	for _, p := range pieces {
-		if p.verdict != kept || c.hasRanges && (elsewhere.Holds(p.Low, p.Low) || !c.claims(p.Low, p.Low)) {
+		apart := p.Low > lastMoved // is all that can be said without the unit's ranges
+		if c.hasRanges {
+			apart = elsewhere.Holds(p.Low, p.Low) || !c.claims(p.Low, p.Low)
+		}
+		if p.verdict != kept || apart {
 			continue
 		}
 		if !s.first.Valid() || p.Low < start {

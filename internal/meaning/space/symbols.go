@@ -26,6 +26,7 @@ type Symbols struct {
 	all      []symbol          // global ones last
 	strings  [][]byte          // the string tables; each ends with a NUL
 	indirect map[uint64]symbol // the indirect functions, by address
+	complete bool              // they name a source file, so the local ones were not stripped
 
 	codeOnce, dataOnce, nameOnce sync.Once
 	inCode, inData               symbolIndex

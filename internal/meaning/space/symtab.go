@@ -77,6 +77,7 @@ func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType)
 		}
 		if kind == elf.STT_FILE {
 			source = s.Name
+			t.complete = t.complete || strings[s.Name] != 0 && (file == m.Debug || file == m.File)
 		}
 		if s.Section == 0 || !namesPlace(kind, strings[s.Name:]) {
 			continue

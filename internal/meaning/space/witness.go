@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"debug/elf"
 	"path"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -78,8 +79,10 @@ func (m *Module) witness(meter *work.Meter, e program.Entry, r program.Range) (v
 	if err != nil {
 		return unknown, err
 	}
+	// A table of vectors at 0 may have no symbol, but a live function there would.
+	mayBeMoved := r.Low <= lastMoved || m.gold
 	result := unknown
-	if symbols.code().sized.Holds(r.Low, r.Low) {
+	if symbols.code().sized.Holds(r.Low, r.Low) || mayBeMoved && symbols.complete && len(who.name) > 0 {
 		result = dropped
 	}
 	for s := range symbols.code().at(symbols, r.Low) {
@@ -95,6 +98,45 @@ func (m *Module) witness(meter *work.Meter, e program.Entry, r program.Range) (v
 		}
 	}
 	return result, who.spend(meter, Symbol{})
+}
+
+// EntryOf returns where the subprogram e is entered, given its live ranges in the order of their
+// list. That is the first, but Clang lists a cold part ahead of it, and then only the symbols tell.
+func (m *Module) EntryOf(e program.Entry, ranges []program.Range) (uint64, error) {
+	if len(ranges) == 1 || e.Tag() != dwarf.TagSubprogram {
+		return ranges[0].Low, nil
+	}
+	producer, err := rootString(e.Unit, dwarf.AttrProducer)
+	if err != nil && !e.Unit.Program().Tolerates(err) {
+		return 0, err
+	}
+	if bytes.HasPrefix(producer, []byte("GNU ")) { // spares reading the symbols
+		return ranges[0].Low, nil
+	}
+	symbols, err := m.evidence()
+	if err != nil {
+		return 0, err
+	}
+	for _, r := range ranges {
+		if s := symbols.CodeAt(r.Low); s.Name != nil && s.Start == r.Low && !namesPart(s.Name) {
+			return r.Low, nil
+		}
+	}
+	return ranges[0].Low, nil
+}
+
+// namesPart reports whether a symbol is that of blocks which were moved out of their function.
+func namesPart(name []byte) bool {
+	return bytes.Contains(name, []byte(".__part.")) ||
+		bytes.HasSuffix(name, []byte(".cold")) || bytes.HasSuffix(name, []byte(".eh"))
+}
+
+func rootString(u *program.Unit, attr dwarf.Attr) ([]byte, error) {
+	root, err := u.Root()
+	if err != nil {
+		return nil, err
+	}
+	return root.String(attr)
 }
 
 // deniesLabels reports whether the symbols have none of the labels in r, though they have others there.
@@ -162,6 +204,9 @@ func (m *Module) KeepsVariable(e program.Entry, addr uint64) (bool, error) {
 		}
 		denied = true
 	}
+	if addr == 0 && symbols.complete && who.ownSymbol && len(who.name) > 0 {
+		return slices.ContainsFunc(symbols.At(0), func(s Symbol) bool { return who.matches(s) != dropped }), nil
+	}
 	return !denied, nil
 }
 
@@ -213,11 +258,7 @@ func readIdentity(e program.Entry) (who identity, err error) {
 	if err != nil || external.Valid() {
 		return who, err
 	}
-	root, err := e.Unit.Root()
-	if err != nil {
-		return who, err
-	}
-	source, err := root.String(dwarf.AttrName)
+	source, err := rootString(e.Unit, dwarf.AttrName)
 	who.source = path.Base(string(source))
 	return who, err
 }

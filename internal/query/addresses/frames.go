@@ -141,8 +141,10 @@ func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, a
 func (u *unit) describe(m *work.Meter, frame *Frame, ranges []program.Range) (call Position, err error) {
 	e := frame.Entry
 	frame.Inlined = e.Tag() == dwarf.TagInlinedSubroutine
-	if len(ranges) > 0 { // the first is the entry, though a cold part may lie below it
-		frame.Start, frame.HasStart = ranges[0].Low, true
+	if frame.HasStart = len(ranges) > 0; frame.HasStart {
+		if frame.Start, err = u.module.EntryOf(e, ranges); err != nil {
+			return call, err
+		}
 	}
 	identity := e.Key()
 	for v := range e.All() {
@@ -175,9 +177,10 @@ func (x *Index) Start(m *work.Meter, e program.Entry) (addr uint64, ok bool, err
 	if len(ranges) == 0 || err != nil {
 		return 0, false, err
 	}
-	frame := Frame{Entry: e, Start: ranges[0].Low, HasStart: true}
-	if v, ok := e.Value(dwarf.AttrEntrypc); ok {
-		err = x.unitOf(e.Unit).setStart(&frame, &v)
+	u, frame := x.unitOf(e.Unit), Frame{Entry: e, HasStart: true}
+	frame.Start, err = u.module.EntryOf(e, ranges)
+	if v, ok := e.Value(dwarf.AttrEntrypc); ok && err == nil {
+		err = u.setStart(&frame, &v)
 	}
 	return frame.Start, err == nil, err
 }
