@@ -420,3 +420,24 @@ func TestPlainFilesKeepTheirEntries(t *testing.T) {
 		}
 	}
 }
+
+// DWARF 5, section 3.1.1: the base address of a unit is its DW_AT_low_pc.
+func TestEntryPCOfARootIsNotItsBase(t *testing.T) {
+	for _, version := range []int{4, 5} {
+		list := dt.Num(dwarf.AttrRanges, dt.FormSecOffset, 16)
+		root := dt.E(dwarf.TagCompileUnit, dt.Addr(dwarf.AttrLowpc, dt.FormAddr, 0x1000),
+			dt.Addr(dwarf.AttrEntrypc, dt.FormAddr, 0x1010), list)
+		file := buildUnits(dt.Unit{Version: version, Root: root}).ELF().With(rangeList(dt.Buf{}, version, 8, 8, 0x20))
+		data, err := fileOfBytes(t, withCode(file).Bytes()).DWARF()
+		if err != nil {
+			t.Fatal(err)
+		}
+		unit, err := data.Reader().SeekPC(0x1008)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := data.Ranges(unit); err != nil || !slices.Equal(got, [][2]uint64{{0x1008, 0x1020}}) {
+			t.Errorf("version %d: got %#x, %v", version, got, err)
+		}
+	}
+}

@@ -215,3 +215,20 @@ func TestRepairedEntriesMakeRoom(t *testing.T) {
 		t.Errorf("the pointer is to a member of %s", got)
 	}
 }
+
+func TestMembersBehindAnArrayOfVariableLength(t *testing.T) {
+	const source = "int f(int n) { struct Varied { int n; char text[n]; int after; } v; v.after = n; return v.after; }"
+	dir := testenv.Build(t, "gcc -g -c s.c", map[string]string{"s.c": source}, "gcc")
+	d := treeOf(t, openWithConfig(t, loader.Config{RepairTypes: true}, filepath.Join(dir, "s.o")))
+	typ, err := d.Type(d.find("Varied").Offset)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var offsets []int64
+	for _, f := range typ.(*dwarf.StructType).Field {
+		offsets = append(offsets, f.ByteOffset)
+	}
+	if want := []int64{0, 4, -1}; !slices.Equal(offsets, want) {
+		t.Errorf("got the offsets %v, want %v", offsets, want)
+	}
+}

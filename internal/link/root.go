@@ -24,7 +24,11 @@ func (w *entryWriter) rewriteRoot() error {
 	if !root.Valid() {
 		return w.fillEmptyUnit()
 	}
-	if !required && !w.hasNewRanges {
+	misleads, err := hasFalseBase(root)
+	if err != nil {
+		return err
+	}
+	if !required && !w.hasNewRanges && !misleads {
 		return nil
 	}
 	if err := w.begin(); err != nil {
@@ -52,11 +56,29 @@ func (w *entryWriter) rewriteRoot() error {
 	if err != nil {
 		return err
 	}
+	if misleads {
+		w.attrs = slices.DeleteFunc(w.attrs, func(a newAttr) bool { return a.attr == dwarf.AttrEntrypc })
+	}
 	start := min(headerSize(u), root.End-u.Offset)
 	if !w.write(root, tag, start) && required {
 		return root.Errorf("the root has no room for the attributes that it needs in one Data")
 	}
 	return nil
+}
+
+// hasFalseBase reports whether debug/dwarf would count the unit's lists from the wrong address. It
+// prefers the root's DW_AT_entry_pc to its DW_AT_low_pc.
+func hasFalseBase(root program.Entry) (bool, error) {
+	v, ok := root.Value(dwarf.AttrEntrypc)
+	if !ok || v.IsConstant() {
+		return false, nil
+	}
+	entry, err := root.Unit.Address(&v)
+	if err != nil {
+		return false, transient(err)
+	}
+	base, ok, err := root.Unit.BaseAddress()
+	return ok && base != entry, transient(err)
 }
 
 // fillEmptyUnit gives a root to a unit that has only null entries. Reader.SeekPC gives up there.

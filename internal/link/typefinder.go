@@ -205,14 +205,16 @@ func byteOffset(field program.Entry) (int64, bool) {
 	return int64(ops.Args[0]), ok
 }
 
-// locate states the offset of a field that has an expression for it, and returns it if it is constant.
+// locate states and returns the offset of a field that has an expression for it. That is -1 if it
+// is not constant, as behind an array of variable length: Data.Type would refuse the whole record.
 func (f *typeFinder) locate(field program.Entry) int64 {
 	p := f.types.Place(field, types.Unknown)
-	if p.BitField || p.BitOffset == types.Unknown {
-		return types.Unknown
+	offset := int64(types.Unknown)
+	if !p.BitField && p.BitOffset != types.Unknown {
+		offset = p.BitOffset / 8
 	}
-	f.edit(field, number{dwarf.AttrDataMemberLoc, p.BitOffset / 8})
-	return p.BitOffset / 8
+	f.edit(field, number{dwarf.AttrDataMemberLoc, offset})
+	return offset
 }
 
 // keepArray prevents Data.Type from emptying an array because the next field has its byte offset.
