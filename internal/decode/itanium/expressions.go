@@ -1,6 +1,7 @@
 package itanium
 
 import (
+	"math"
 	"cmp"
 	"strconv"
 	"strings"
@@ -344,6 +345,24 @@ func (p *parser) literal() *node {
 		n.text = strconv.FormatBool(value == "1")
 	case t.text == "float" || strings.HasSuffix(t.text, "double"):
 		n.text = "(%0)[%1]" // the bits, in hexadecimal
+		if text := floating(t.text, value); text != "" && p.style == LLVM {
+			n.text = text
+		}
 	}
 	return n
+}
+
+// floating prints the bits of a float or a double as C's %a does. It returns "" for any other.
+func floating(typ, hex string) string {
+	bits, err := strconv.ParseUint(hex, 16, 64)
+	value, suffix := math.Float64frombits(bits), ""
+	if typ == "float" && len(hex) == 8 {
+		value, suffix = float64(math.Float32frombits(uint32(bits))), "f"
+	} else if typ != "double" || len(hex) != 16 {
+		return ""
+	}
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return ""
+	}
+	return strings.NewReplacer("p+0", "p+", "p-0", "p-").Replace(strconv.FormatFloat(value, 'x', -1, 64)) + suffix
 }

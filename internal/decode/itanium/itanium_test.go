@@ -19,7 +19,8 @@ var sound = strings.Fields(`
 	_Z1fIXadL_Z1gvEEEvv _Z1fIXadL_ZN1A1gEvEEEvv _Z1fIL_Z1xEEvv _Z1fIJiiEEv1AIXsZT_EE
 	_Z1fIiEDTplfp_cl1gfp_Li1EEET_ _Z1fIiEDTcldtfp_3fooEET_ _Z1fIiEDTnw_T_piLi1EEET_ _Z1fIiEDTquntfp_stT_szfp_ET_
 	_Z1fIiEDTcvT__EET_ _Z1fIiEDTcmcvvfp_scT_fp_ET_ _Z1fIiEDTtlT_Li1EEET_ _Z1fIiEDTgtfp_fp_ET_ _Z1fIiEDTixfp_ppfp_ET_
-	_Z1fIiEDTmlplfp_fp_fp_ET_ _Z1fILi1EEv1AIXgtT_Li0EEE`)
+	_Z1fIiEDTmlplfp_fp_fp_ET_ _Z1fILi1EEv1AIXgtT_Li0EEE
+	_Z1fILd3ff8000000000000ELfc0200000ELd0000000000000000ELd4202a05f20000000EEvv`)
 
 func TestAgreesWithTools(t *testing.T) {
 	for style, command := range map[Style][]string{LLVM: {"llvm-cxxfilt-19"}, GNU: {"c++filt", "--no-verbose"}} {

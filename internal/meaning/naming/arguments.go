@@ -98,30 +98,3 @@ func requiredArguments(e program.Entry) (int, error) {
 	}
 	return required, nil
 }
-
-// takes reports whether the function e has as many parameters as are in a typed list.
-func takes(e program.Entry, list []string) (bool, error) {
-	declaration, err := e.Original()
-	if err != nil || declaration.Tag() != dwarf.TagSubprogram {
-		return false, err
-	}
-	count := 0
-	for child, err := range declaration.Children() {
-		if err != nil {
-			return false, err
-		}
-		switch child.Tag() {
-		case dwarf.TagFormalParameter:
-			if !child.Flag(dwarf.AttrArtificial) {
-				count++
-			}
-		case dwarf.TagUnspecifiedParameters, die.TagGNUFormalParameterPack:
-			return true, nil
-		}
-	}
-	end := groupEnd(list, 0) - 1
-	for i := 1; i < end; i += 1 + firstOutside(list[i:end], ",") {
-		count--
-	}
-	return count == 0, nil
-}

@@ -27,6 +27,8 @@ func Demangle(name string, style Style) string {
 // legacyRust matches the hash that ends a name in Rust's older mangling, and any suffix after it.
 var legacyRust = regexp.MustCompile(`17(h[0-9a-f]{16})E(\..*)?$`)
 
+const hashPrefix = "17h"
+
 // stubSuffix ends the name of an entry of the procedure linkage table.
 const stubSuffix = "@plt"
 
@@ -42,7 +44,7 @@ func demangled(name string, style Style) (plain string, cost int) {
 		return plain + stubSuffix, cost
 	}
 	var hash string
-	if strings.HasPrefix(name, "_ZN") && strings.Contains(name, "17h") {
+	if strings.HasPrefix(name, "_ZN") && strings.Contains(name, hashPrefix) {
 		if match := legacyRust.FindStringSubmatch(name); match != nil {
 			hash = Separator + match[1]
 		}

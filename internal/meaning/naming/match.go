@@ -13,9 +13,10 @@ import (
 
 // A Matcher holds entries against queries, for one goroutine.
 type Matcher struct {
-	Meter     *work.Meter
-	Arguments Arguments
-	Scopes    func(e program.Entry) ([]Scope, error) // as AppendScopes; the next call may overwrite them
+	Meter      *work.Meter
+	Arguments  Arguments
+	Parameters Parameters
+	Scopes     func(e program.Entry) ([]Scope, error) // as AppendScopes; the next call may overwrite them
 
 	query *Query
 	err   error
@@ -75,6 +76,9 @@ func (t *Matcher) fold(name []byte) []byte {
 
 func (t *Matcher) named(e program.Entry, own, linkage []byte, code language.Code) (grade Grade) {
 	q, mangled := t.query, IsMangled(linkage)
+	if q.isElsewhere(linkage) { // which spares the search for its parent
+		return None
+	}
 	// Only the linkage name tells overloads and lambdas apart.
 	if len(own) > 0 && q.path.mark == "" && (!mangled || !q.path.demangled || code == language.Rust) {
 		grade = t.scoped(Scope{Entry: e, Name: own})
@@ -127,7 +131,7 @@ func (t *Matcher) remembered(linkage []byte) Grade {
 	return grade
 }
 
-// mangled grades a linkage name. The styles differ only in a name that has lambdas or expressions.
+// mangled grades a linkage name. The styles differ only in a name that has a suffix, lambdas or expressions.
 func (t *Matcher) mangled(linkage string) (grade Grade) {
 	for _, style := range [...]Style{LLVM, GNU} {
 		plain, cost := demangled(linkage, style)
@@ -136,7 +140,7 @@ func (t *Matcher) mangled(linkage string) (grade Grade) {
 			return Exact
 		}
 		grade = t.demangled(plain)
-		if grade != None || !t.query.path.derived && !strings.ContainsAny(t.query.text, "{!") {
+		if grade != None || !t.query.mayBeGNU {
 			break
 		}
 	}
@@ -258,18 +262,5 @@ func (t *Matcher) part(typed, actual *part, e program.Entry) Grade {
 	case typed.parameters[0] != "(":
 		return None
 	}
-	fits, err := takes(e, typed.parameters)
-	if t.fail(err); !fits {
-		return None
-	}
-	return grade
-}
-
-// matchParameters lets the typed ones leave out the qualifiers after the list.
-func matchParameters(typed, actual []string) Grade {
-	grade := Exact
-	if end := groupEnd(actual, 0); end < len(actual) && typed[len(typed)-1] == ")" && groupEnd(typed, 0) == len(typed) {
-		grade, actual = Loose, actual[:end]
-	}
-	return min(grade, matchTokens(typed, actual, func(int) bool { return false }))
+	return min(grade, t.overload(typed.parameters, e))
 }

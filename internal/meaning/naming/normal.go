@@ -2,6 +2,7 @@ package naming
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,7 +54,7 @@ func wordLength[T string | []byte](s T) int {
 var synonyms = [][2]string{
 	{AnonymousNamespace, AnonymousNamespace}, {"{anonymous}", AnonymousNamespace},
 	{"decltype(nullptr)", "nullptr_t"}, {"std::nullptr_t", "nullptr_t"},
-	{"__restrict__", "restrict"}, {"__restrict", "restrict"}, {"_Bool", "bool"},
+	{"__restrict__", "restrict"}, {"__restrict", "restrict"}, {"_Bool", "bool"}, {"__complex__", "_Complex"},
 	{Separator, Separator}, {"->", "->"}, {"...", "..."},
 }
 
@@ -71,7 +72,7 @@ func tokensOf(name string) []string {
 	}
 }
 
-// nextToken returns the normal form of the first token, which is empty for an ABI tag, and its length in s.
+// nextToken returns the normal form of the first token, which is empty if it does not count, and its length in s.
 func nextToken(s string) (token string, length int) {
 	length = wordLength(s)
 	for _, pair := range synonyms {
@@ -84,6 +85,9 @@ func nextToken(s string) (token string, length int) {
 		sign, end := operatorSign(s)
 		return "operator" + sign, end
 	case length > 0 && isNumber(s):
+		if value, end := floating(s); end > 0 {
+			return value, end
+		}
 		if value, err := strconv.ParseUint(strings.TrimRight(s[:length], "uUlL"), 0, 64); err == nil {
 			return strconv.FormatUint(value, 10), length
 		}
@@ -91,9 +95,31 @@ func nextToken(s string) (token string, length int) {
 		return "", strings.IndexByte(s, ']') + 1
 	case s[0] == '\'':
 		return quoted(s)
+	case strings.HasPrefix(s[length:], "'") && slices.Contains(characterPrefixes, s[:length]):
+		return "", length
 	}
 	length = max(length, 1)
 	return s[:length], length
+}
+
+var characterPrefixes = []string{"L", "u", "U", "u8"}
+
+var floatingConstant = regexp.MustCompile(`^(\d+\.\d+(?:e[+-]?\d+)?|\d+e[+-]\d+|0x[\da-f.]+p[+-]\d+)[fFlL]?\b`)
+
+// floating reads a constant such as 1.5, 1.5e+0 or 0x1.8p+0. Its length is 0 if there is none.
+func floating(s string) (token string, length int) {
+	if end := wordLength(s); end == len(s) || !strings.Contains(".+-", s[end:end+1]) {
+		return "", 0
+	}
+	match := floatingConstant.FindStringSubmatch(s)
+	if match == nil {
+		return "", 0
+	}
+	value, err := strconv.ParseFloat(match[1], 64)
+	if err != nil {
+		return "", 0
+	}
+	return strconv.FormatFloat(value, 'e', -1, 64), len(match[0])
 }
 
 // quoted reads a character constant as its number, and keeps LLVM's 'lambda' and 'unnamed' whole.
@@ -156,8 +182,8 @@ func stemOf(name []byte) []byte {
 
 var (
 	integerWords   = []string{"unsigned", "signed", "short", "long", "int", "char", "__int128", "double"}
-	qualifierWords = []string{"const", "volatile", "restrict"}
-	keywords       = []string{"struct", "class", "union", "enum", "typename"}
+	qualifierWords = []string{"const", "volatile", "restrict", "_Complex"}
+	keywords       = []string{"struct", "class", "union", "enum", "typename", "this"}
 )
 
 // normalTokens returns the tokens of a name, with each qualifier behind the type that it qualifies.

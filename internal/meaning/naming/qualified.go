@@ -76,7 +76,12 @@ func AppendQualified(m *work.Meter, b []byte, e program.Entry, arguments Argumen
 	}
 	var buffer [8]Scope
 	scopes := append(buffer[:0], Scope{Entry: e, Name: own})
-	if language.Of(e.Unit).HasScopes() { // finding a parent costs a scan
+	code, separator := language.Of(e.Unit), Separator
+	hasScopes := code.HasScopes() // finding a parent costs a scan
+	if code == language.Zig {     // it puts the types that nothing declares, such as ?u32, in some module
+		separator, hasScopes = ".", !IsType(e.Tag()) || e.Has(dwarf.AttrDeclLine)
+	}
+	if hasScopes {
 		if scopes, err = AppendScopes(m, scopes, e); err != nil {
 			return b, err
 		}
@@ -93,7 +98,7 @@ func AppendQualified(m *work.Meter, b []byte, e program.Entry, arguments Argumen
 			return b, err
 		}
 		if i > 0 {
-			name = append(name, Separator...)
+			name = append(name, separator...)
 		}
 	}
 	return name, nil

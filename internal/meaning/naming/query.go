@@ -26,6 +26,8 @@ type Query struct {
 	whole  part // the text as one recorded name, such as Rust's *const a::B
 	folded bool // it is in lower case, and so are the names that it is compared with
 
+	mayBeGNU       bool     // it holds what the styles of demangling spell differently
+	qualifiers     [][]byte // those that a mangled name would hold as they are
 	keys           []string
 	goText, goKey  string
 	lower, nesting *Query // for a language that ignores case, and for one whose scopes are typed with dots
@@ -53,14 +55,31 @@ func newQuery(text string, folded bool) *Query {
 		q.keys = append(q.keys, before)
 	}
 	q.keys = slices.Compact(q.keys)
+	q.mayBeGNU = q.path.derived || strings.ContainsAny(text, "{![") ||
+		strings.Contains(text, " requires ") || strings.Contains(text, "decltype")
 	for i := range q.path.parts {
 		p := &q.path.parts[i]
+		if p != last && !folded && isIdentifier(p.stem) && !isAnonymous(p.stem) && !slices.Contains(unspelled, p.stem) {
+			q.qualifiers = append(q.qualifiers, []byte(p.stem))
+		}
 		p.words = slices.Concat([]string{p.stem[:wordLength(p.stem)]}, p.arguments)
 		p.words = slices.DeleteFunc(p.words, func(word string) bool { return !isIdentifier(word) })
 		slices.Sort(p.words)
 		p.words = slices.Compact(p.words)
 	}
 	return q
+}
+
+// unspelled are the scopes that C++ mangles as a code.
+var unspelled = strings.Fields(`std allocator basic_string basic_istream basic_ostream basic_iostream
+	string istream ostream iostream operator`)
+
+// isElsewhere reports whether a linkage name of C++ lacks one of the qualifiers.
+func (q *Query) isElsewhere(linkage []byte) bool {
+	if len(q.qualifiers) == 0 || !bytes.HasPrefix(linkage, []byte("_Z")) || bytes.Contains(linkage, []byte(hashPrefix)) {
+		return false
+	}
+	return slices.ContainsFunc(q.qualifiers, func(word []byte) bool { return !bytes.Contains(linkage, word) })
 }
 
 // mayBeIn rejects most names without taking them apart.
@@ -182,4 +201,19 @@ func WithoutScopes(name string) string {
 		return name[i+len(Separator):]
 	}
 	return name
+}
+
+// LeadingScopes returns a and a::b for a::b::c<d>::e, which is in normal form.
+func LeadingScopes(name string) (scopes []string) {
+	const most = 8
+	for end := 0; len(scopes) < most; end += len(Separator) {
+		end += wordLength(name[end:])
+		if !strings.HasPrefix(name[end:], Separator) {
+			break
+		}
+		if end > 0 {
+			scopes = append(scopes, name[:end])
+		}
+	}
+	return scopes
 }

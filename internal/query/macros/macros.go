@@ -158,7 +158,7 @@ func (s *search) match(list program.MacroList, e *macro.Entry) ([]hit, error) {
 
 func (s *search) follow(from program.MacroList, e *macro.Entry, depth int) ([]hit, error) {
 	if depth == maxImportDepth {
-		return nil, from.Section().Bytes().Errorf(from.Offset, "the imports of macros form a cycle")
+		return nil, from.Section().Bytes().TooLargef(from.Offset, "the imports of macros form a cycle, or lie too deep")
 	}
 	list, err := s.unit.ImportedMacros(from, e)
 	if s.unit.Program().Tolerates(err) {

@@ -1,11 +1,8 @@
 package names
 
 import (
-	"cmp"
 	"debug/dwarf"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/language"
@@ -33,7 +30,9 @@ type inheritance struct {
 func (j *judge) start(m *work.Meter, x *Index) {
 	if j.index == nil {
 		j.index, j.grades = x, map[inheritance]naming.Grade{}
-		j.matcher = naming.Matcher{Meter: m, Arguments: types.AppendArguments, Scopes: j.scopesOf}
+		j.matcher = naming.Matcher{
+			Meter: m, Arguments: types.AppendArguments, Parameters: types.SpellParameters, Scopes: j.scopesOf,
+		}
 	}
 }
 
@@ -107,58 +106,4 @@ func (x *Index) inlineNamespaces(m *work.Meter) (map[string]bool, error) {
 		inline[name] = true
 	}
 	return inline, work.Graver(scanErr, err)
-}
-
-// resolveArguments replaces the typedefs and enumerators among the template arguments and parameters
-// in a name, as compilers do in the names that they record. It returns name if there are none.
-func (x *Index) resolveArguments(m *work.Meter, name string) (string, error) {
-	if !strings.ContainsAny(name, "<(") {
-		return name, nil
-	}
-	const maxTypedefs = 16 // that lead to one another
-	resolved := naming.Normal(name)
-	for range maxTypedefs {
-		next, err := naming.Respell(resolved, func(word string) (string, error) { return x.meaning(m, word) })
-		if err == nil {
-			err = m.Spend(int64(len(next))*work.EntryCost, "typedefs")
-		}
-		if err != nil || next == resolved {
-			return name, err
-		}
-		name, resolved = next, next
-	}
-	return name, nil
-}
-
-// meaning returns the type of a typedef, the value of an enumerator or the full name of a type, if a
-// name stands for just one, and otherwise the name. One in the outermost scope hides the others.
-func (x *Index) meaning(m *work.Meter, name string) (string, error) {
-	found, err := x.answer(m, answerKey{name: naming.Separator + name}, []string{name})
-	if len(found) == 0 && !work.IsTransient(err) {
-		found, err = x.answer(m, answerKey{name: name}, nil)
-	}
-	if work.IsTransient(err) { // the question itself has met any damage
-		return "", err
-	}
-	r, meaning := types.NewModel(x.program, nil).Reader(m), ""
-	for _, e := range found {
-		next := name
-		if value, ok := e.Value(dwarf.AttrConstValue); ok && e.Tag() == dwarf.TagEnumerator {
-			next = strconv.FormatInt(int64(r.Constant(e, &value, r.Check(e.Parent())).Value), 10)
-		} else if e.Tag() == dwarf.TagTypedef {
-			// An unnamed struct is recorded under the name of its typedef.
-			if spelled := r.Spell(r.Elem(e)); !strings.Contains(spelled, "{...}") {
-				next = spelled
-			}
-		} else if naming.IsType(e.Tag()) {
-			next = r.Name(e)
-		} else {
-			continue
-		}
-		if r.Err() != nil || meaning != "" && naming.Normal(next) != naming.Normal(meaning) {
-			return name, r.Err()
-		}
-		meaning = next
-	}
-	return cmp.Or(meaning, name), nil
 }

@@ -87,7 +87,7 @@ func (x *Index) Find(m *work.Meter, subject Subject, name string, next ...string
 	if len(found) > 0 || work.IsTransient(err) {
 		return found, err
 	}
-	resolved, resolveErr := x.resolveArguments(m, name)
+	resolved, resolveErr := x.resolve(m, name)
 	if resolved == name || resolveErr != nil {
 		return nil, work.Graver(err, resolveErr)
 	}

@@ -310,21 +310,23 @@ func TestQualifiedExpressions(t *testing.T) {
 	}
 }
 
-func TestDeepScopesAreBounded(t *testing.T) {
+func TestDeepOrLongScopesAreBounded(t *testing.T) {
 	name := func(s string) dt.Attr { return dt.Str(dwarf.AttrName, dt.FormStrp, s) }
-	nest := dt.E(dwarf.TagNamespace, name("n"))
-	for range 1000 {
-		nest = nest.With(function(name("f")))
-	}
-	for range 50 {
-		nest = dt.E(dwarf.TagNamespace, name(strings.Repeat("n", 1<<16))).With(nest)
-	}
-	p := open(t, dt.Program{Units: []dt.Unit{unit(nest)}}.Build().ELF().File(t))
-	if _, err := index(p).Find(p.Meter(t.Context()), Everything, "other::f"); !errors.Is(err, work.ErrTooLarge) {
-		t.Errorf("got %v, want a refusal", err)
-	}
-	if near := index(p).Near(p.Meter(t.Context()), "other::f", nil); near != nil {
-		t.Errorf("got %.100q, which nobody would type", near)
+	for depth, length := range map[int]int{4000: 1 << 11, 2: 1 << 19} {
+		nest := dt.E(dwarf.TagNamespace, name("n"))
+		for range 1000 {
+			nest = nest.With(function(name("f")))
+		}
+		for range depth {
+			nest = dt.E(dwarf.TagNamespace, name(strings.Repeat("n", length))).With(nest)
+		}
+		p := open(t, dt.Program{Units: []dt.Unit{unit(nest)}}.Build().ELF().File(t))
+		if _, err := index(p).Find(p.Meter(t.Context()), Everything, "other::f"); !errors.Is(err, work.ErrTooLarge) {
+			t.Errorf("depth %d: got %v, want a refusal", depth, err)
+		}
+		if near := index(p).Near(p.Meter(t.Context()), "other::f", nil); near != nil {
+			t.Errorf("depth %d: got %.100q, which nobody would type", depth, near)
+		}
 	}
 }
 

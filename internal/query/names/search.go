@@ -55,7 +55,7 @@ func (x *Index) Search(m *work.Meter, p Pattern, visit func([]program.Entry) boo
 	}
 	resolved := Pattern{IgnoreCase: p.IgnoreCase}
 	for _, name := range p.Names {
-		other, resolveErr := x.resolveArguments(m, name)
+		other, resolveErr := x.resolve(m, name)
 		if resolveErr != nil {
 			return work.Graver(err, resolveErr)
 		}
