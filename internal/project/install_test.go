@@ -13,6 +13,7 @@ import (
 // to find that URL on the disk, and the dependencies come from the module cache.
 func TestInstall(t *testing.T) {
 	const tag = "v0.987.0"
+	const unoptimised = "-gcflags=github.com/...=-N -l" // sources in a new place are never in the build cache
 	git, repo, cache := testenv.Tool(t, "git"), t.TempDir(), t.TempDir()
 	for _, dir := range []string{"cmd", "internal", "loader"} {
 		if err := os.CopyFS(filepath.Join(repo, dir), os.DirFS(filepath.Join(root, dir))); err != nil {
@@ -42,7 +43,7 @@ func TestInstall(t *testing.T) {
 			"GOPROXY=file://" + filepath.ToSlash(downloads), "GONOPROXY=" + module}},
 	} {
 		bin := t.TempDir()
-		command(t, repo, append(append(install.env, env...), "GOBIN="+bin), "go", "install", install.target)
+		command(t, repo, append(append(install.env, env...), "GOBIN="+bin), "go", "install", unoptimised, install.target)
 		if got := command(t, bin, nil, filepath.Join(bin, "dwarfdump"), "--version"); !strings.HasPrefix(got, "dwarfdump "+tag+" ") {
 			t.Errorf("installed from a %s, --version prints %q, want %s", name, got, tag)
 		}
