@@ -21,8 +21,8 @@ type Matcher struct {
 	query *Query
 	err   error
 
-	graded *Query
-	grades map[string]Grade // for that query, by linkage name
+	graded   *Query
+	verdicts map[string]verdict // for that query, by linkage name
 }
 
 // Match grades an entry by its name behind some or all of its scopes, by its linkage name, and by that demangled.
@@ -74,23 +74,29 @@ func (t *Matcher) fold(name []byte) []byte {
 	return name
 }
 
+// named asks the linkage name first, since finding an entry's parent costs a scan. That name also has what
+// entries may lack: overloads, lambdas, Rust's types and traits, and under -g1 any scopes at all.
 func (t *Matcher) named(e program.Entry, own, linkage []byte, code language.Code) (grade Grade) {
-	q, mangled := t.query, IsMangled(linkage)
-	if q.isElsewhere(linkage) { // which spares the search for its parent
+	q := t.query
+	if q.isElsewhere(linkage) {
 		return None
 	}
-	// Only the linkage name tells overloads and lambdas apart.
-	if len(own) > 0 && q.path.mark == "" && (!mangled || !q.path.demangled || code == language.Rust) {
-		grade = t.scoped(Scope{Entry: e, Name: own})
+	askEntries := len(own) > 0 && q.path.mark == ""
+	if IsMangled(linkage) && (q.path.demangled || len(q.path.parts) > 1) {
+		v := t.remembered(linkage)
+		grade = v.grade
+		askEntries = askEntries && grade == None && (!q.path.demangled || v.unsure || code == language.Rust)
 	}
-	// It also has Rust's types and traits, and the demangler's spelling of arguments.
-	hasLists := slices.ContainsFunc(q.path.parts, func(p part) bool {
-		return p.arguments != nil || isAnonymous(p.stem)
-	})
-	if mangled && grade == None && (q.path.demangled || len(q.path.parts) > 1 && (code == language.Rust || hasLists)) {
-		grade = t.remembered(linkage)
+	if askEntries {
+		return t.scoped(Scope{Entry: e, Name: own})
 	}
 	return grade
+}
+
+// A verdict is the grade of a linkage name.
+type verdict struct {
+	grade  Grade
+	unsure bool // it would fit if some of its scopes were inline namespaces, which only entries tell
 }
 
 // IsMangled reports whether a linkage name is one of C++ or Rust.
@@ -112,63 +118,73 @@ func (t *Matcher) MatchSymbol(q *Query, symbol []byte) (Grade, error) {
 		return None, nil
 	}
 	t.query, t.err = q, nil
-	grade := t.mangled(string(symbol))
-	return grade, t.err
+	v := t.mangled(string(symbol))
+	return v.grade, t.err
 }
 
 // remembered is mangled for a linkage name that many units may repeat.
-func (t *Matcher) remembered(linkage []byte) Grade {
+func (t *Matcher) remembered(linkage []byte) verdict {
 	const most = 1 << 14
-	if t.graded != t.query || len(t.grades) > most {
-		t.graded, t.grades = t.query, map[string]Grade{}
+	if t.graded != t.query || len(t.verdicts) > most {
+		t.graded, t.verdicts = t.query, map[string]verdict{}
 	}
-	grade, known := t.grades[string(linkage)]
+	v, known := t.verdicts[string(linkage)]
 	if !known {
 		text := string(linkage)
-		grade = t.mangled(text)
-		t.grades[text] = grade
+		v = t.mangled(text)
+		t.verdicts[text] = v
 	}
-	return grade
+	return v
 }
 
-// mangled grades a linkage name. The styles differ only in a name that has a suffix, lambdas or expressions.
-func (t *Matcher) mangled(linkage string) (grade Grade) {
+// mangled grades a linkage name in each style that the query may have.
+func (t *Matcher) mangled(linkage string) (v verdict) {
 	for _, style := range [...]Style{LLVM, GNU} {
 		plain, cost := demangled(linkage, style)
 		t.fail(t.Meter.Spend(int64(cost), "demangled names"))
 		if plain == t.query.text {
-			return Exact
+			return verdict{grade: Exact}
 		}
-		grade = t.demangled(plain)
-		if grade != None || !t.query.mayBeGNU {
+		v = t.demangled(plain)
+		if v != (verdict{}) || !t.query.mayBeGNU {
 			break
 		}
 	}
-	return grade
+	return v
 }
 
 // demangled grades the name that a demangler has printed.
-func (t *Matcher) demangled(plain string) Grade {
+func (t *Matcher) demangled(plain string) verdict {
 	text := t.fold([]byte(plain))
 	if slices.ContainsFunc(t.query.path.parts, func(p part) bool { return !p.mayBeIn(text) }) {
-		return None
+		return verdict{}
 	}
 	typed, actual := t.query.path, parsePath(string(text))
 	if typed.mark != "" && typed.mark != actual.mark {
-		return None
+		return verdict{}
 	}
-	grade := t.parts(typed.parts, typed.absolute, actual.parts)
+	grade := t.parts(typed, actual.parts, isUsualInline)
 	// A method of <T as Trait> is also that of the trait.
 	if self := slices.IndexFunc(actual.parts, func(p part) bool { return p.trait != nil }); grade == None && self >= 0 {
-		grade = t.parts(typed.parts, typed.absolute, slices.Concat(actual.parts[self].trait, actual.parts[self+1:]))
+		grade = t.parts(typed, slices.Concat(actual.parts[self].trait, actual.parts[self+1:]), isUsualInline)
 	}
-	return grade
+	return verdict{grade, grade == None && t.parts(typed, actual.parts, isWord) != None}
 }
 
-func (t *Matcher) parts(typed []part, absolute bool, actual []part) Grade {
-	return matchTail(typed, absolute, len(actual), func(p *part, depth int) Grade {
+// isUsualInline reports whether a namespace is anonymous, or a standard library's version such as __cxx11 or _V2.
+func isUsualInline(name string) bool {
+	isVersion := (strings.HasPrefix(name, "__") || strings.HasPrefix(name, "_V")) && isNumber(name[len(name)-1:])
+	return isVersion || name == AnonymousNamespace
+}
+
+// parts grades demangled parts, of which the typed ones may leave out the namespaces that are optional.
+func (t *Matcher) parts(typed path, actual []part, optional func(name string) bool) Grade {
+	return matchTail(typed.parts, typed.absolute, len(actual), func(p *part, depth int) Grade {
 		return t.part(p, &actual[len(actual)-1-depth], program.Entry{})
-	}, func(depth int) bool { return isInlineLike(actual[len(actual)-1-depth].stem) })
+	}, func(depth int) bool {
+		scope := &actual[len(actual)-1-depth]
+		return scope.arguments == nil && scope.parameters == nil && optional(scope.stem)
+	})
 }
 
 // scoped grades an entry by its own name and those of its scopes.
@@ -241,7 +257,10 @@ func (t *Matcher) scope(typed *part, s Scope) Grade {
 
 // part grades a typed part against the name of e, or against a demangled part if e is the zero Entry.
 func (t *Matcher) part(typed, actual *part, e program.Entry) Grade {
-	if typed.stem != actual.stem || typed.trait != nil && t.parts(typed.trait, false, actual.trait) == None {
+	if typed.stem != actual.stem {
+		return None
+	}
+	if typed.trait != nil && t.parts(path{parts: typed.trait}, actual.trait, isUsualInline) == None {
 		return None
 	}
 	grade := Exact

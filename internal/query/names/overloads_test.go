@@ -52,3 +52,17 @@ func TestOverloadsAndTypedefs(t *testing.T) {
 		}
 	}
 }
+
+func TestScopesOfLinkageNames(t *testing.T) {
+	const source = `namespace ns { inline namespace v1 { struct W { int size(int); }; int W::size(int) { return 0; } }
+		struct _Tree { int erase(int); }; int _Tree::erase(int) { return 0; } }`
+	dir := testenv.Build(t, "g++ -g -c s.cc -o full; g++ -g1 -c s.cc -o little", map[string]string{"s.cc": source}, "g++")
+	for _, c := range []struct{ file, asked, want string }{
+		{"full", "ns::W::size(int)", "ns::v1::W::size"}, {"full", "ns::W::size(long)", ""},
+		{"full", "ns::erase(int)", ""}, {"full", "ns::erase", ""}, {"little", "W::size", "size"},
+	} {
+		if got := distinctNames(t, lookup(t, open(t, dir+"/"+c.file), c.asked)); got != c.want {
+			t.Errorf("%s: %s finds %q, want %q", c.file, c.asked, got, c.want)
+		}
+	}
+}
