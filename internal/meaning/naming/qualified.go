@@ -139,6 +139,7 @@ func templateHolder(e program.Entry) (program.Entry, error) {
 // AppendScopes appends the scopes in which e was declared, innermost first.
 func AppendScopes(m *work.Meter, scopes []Scope, e program.Entry) ([]Scope, error) {
 	at, inType, local := e, IsType(e.Tag()), false
+	linked := e.Has(attrZigParent) // Zig's own names start with the file, not with its module
 	for range maxScopes {
 		var err error
 		if at, err = declaringParent(at); !at.Valid() {
@@ -146,6 +147,8 @@ func AppendScopes(m *work.Meter, scopes []Scope, e program.Entry) ([]Scope, erro
 		}
 		s := Scope{Entry: at}
 		switch tag := at.Tag(); {
+		case tag == dwarf.TagModule && linked:
+			s.Optional, s.Hidden = true, true
 		case tag == dwarf.TagNamespace, tag == dwarf.TagModule:
 			s.Optional = at.Flag(dwarf.AttrExportSymbols)
 		case tag == dwarf.TagEnumerationType:
@@ -173,11 +176,17 @@ func AppendScopes(m *work.Meter, scopes []Scope, e program.Entry) ([]Scope, erro
 	return nil, e.Unit.Section.TooLargef(e.Offset, "the entry's scopes form a cycle, or lie too deep")
 }
 
+// attrZigParent leads to the scope of a declaration, since Zig's own backend lists them all in their module.
+const attrZigParent dwarf.Attr = 0x2ccd
+
 // declaringParent returns the parent of the entry that first declared e.
 func declaringParent(e program.Entry) (program.Entry, error) {
 	declaration, err := e.Original()
 	if err != nil {
 		return program.Entry{}, err
+	}
+	if declaration.Has(attrZigParent) && language.Of(declaration.Unit) == language.Zig {
+		return declaration.Ref(attrZigParent)
 	}
 	return declaration.Parent()
 }

@@ -3,6 +3,7 @@ package naming
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/language"
@@ -27,7 +28,7 @@ type Query struct {
 	folded bool // it is in lower case, and so are the names that it is compared with
 
 	mayBeGNU       bool     // it holds what the styles of demangling spell differently
-	qualifiers     [][]byte // those that a mangled name would hold as they are
+	qualifiers     [][]byte // as a mangled name would hold them
 	keys           []string
 	goText, goKey  string
 	lower, nesting *Query // for a language that ignores case, and for one whose scopes are typed with dots
@@ -60,7 +61,7 @@ func newQuery(text string, folded bool) *Query {
 	for i := range q.path.parts {
 		p := &q.path.parts[i]
 		if p != last && !folded && isIdentifier(p.stem) && !isAnonymous(p.stem) && !slices.Contains(unspelled, p.stem) {
-			q.qualifiers = append(q.qualifiers, []byte(p.stem))
+			q.qualifiers = append(q.qualifiers, []byte(strconv.Itoa(len(p.stem))+p.stem))
 		}
 		p.words = slices.Concat([]string{p.stem[:wordLength(p.stem)]}, p.arguments)
 		p.words = slices.DeleteFunc(p.words, func(word string) bool { return !isIdentifier(word) })

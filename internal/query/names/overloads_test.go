@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 )
 
@@ -63,6 +64,24 @@ func TestScopesOfLinkageNames(t *testing.T) {
 	} {
 		if got := distinctNames(t, lookup(t, open(t, dir+"/"+c.file), c.asked)); got != c.want {
 			t.Errorf("%s: %s finds %q, want %q", c.file, c.asked, got, c.want)
+		}
+	}
+}
+
+// The entries are as Zig's own backend writes them for "const S = struct { fn get() ... }" in z.zig.
+func TestZigScopes(t *testing.T) {
+	const zig, zigParent = 0x27, 0x2ccd
+	named := func(tag dwarf.Tag, name string, more ...dt.Attr) *dt.Entry {
+		return dt.E(tag, append(more, dt.Str(dwarf.AttrName, dt.FormStrp, name))...).As(name)
+	}
+	in := func(parent string) dt.Attr { return dt.Ref(zigParent, dt.FormRef4, parent) }
+	line := dt.Num(dwarf.AttrDeclLine, dt.FormData1, 1)
+	root := dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrLanguage, dt.FormData1, zig)).With(named(dwarf.TagModule, "root").With(
+		named(dwarf.TagStructType, "z"), named(dwarf.TagStructType, "S", in("z"), line), named(dwarf.TagSubprogram, "get", in("S"))))
+	p := open(t, dt.Program{Units: []dt.Unit{{Root: root}}}.Build().ELF().File(t))
+	for asked, want := range map[string]string{"S": "z.S", "get": "z.S.get", "root.z.S.get": "z.S.get", "z.get": ""} {
+		if got := distinctNames(t, lookup(t, p, asked)); got != want {
+			t.Errorf("%s finds %q, want %q", asked, got, want)
 		}
 	}
 }
