@@ -13,7 +13,7 @@ type Symbol struct {
 	// Name is as the table has it, mangled and with any suffix such as .cold, but without a version.
 	Name    string
 	Address Address
-	// Size is 0 for a label.
+	// Size is 0 for a label. From a Go program's own table it includes the padding behind the function.
 	Size uint64
 	// File is the source file of a local symbol, usually without its directory. It may be empty.
 	File string

@@ -124,6 +124,9 @@ type Function struct {
 	hasTree             bool
 }
 
+// HasLines is false for code that another compiler made.
+func (f *Function) HasLines() bool { return f.lines != 0 }
+
 // The slots of a function's optional tables that describe its inlined calls.
 const (
 	callsSlot = 2

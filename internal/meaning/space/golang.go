@@ -178,6 +178,9 @@ func (m *Module) addGoFunctions(t *Symbols) error {
 		}
 		if uint64(f.Name) < uint64(len(names)) && f.Start < f.End {
 			s := symbol{start: f.Start, end: f.End, name: f.Name, table: uint8(len(t.strings)), flags: amongCode}
+			if f.HasLines() {
+				s.flags |= isPadded
+			}
 			t.all = append(t.all, s)
 		}
 	}

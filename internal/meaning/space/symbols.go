@@ -18,6 +18,7 @@ type Symbol struct {
 	Start, Size uint64
 	Data        bool // it is no code, though it may lie among code
 	Local       bool
+	Padded      bool // it is of Go's own table: Size includes padding, and the table has lines for the rest
 	ThreadLocal bool // Start is an offset in the module's thread-local storage
 }
 
@@ -50,6 +51,7 @@ const (
 	isThreadLocal
 	isStub // its name is that of its target
 	amongCode
+	isPadded
 )
 
 // A symbolIndex finds symbols by address. Of several names for one address the last in the table
@@ -86,7 +88,7 @@ func (t *Symbols) item(span spans.Span) Symbol { return t.symbol(len(t.all) - 1 
 func (t *Symbols) symbol(i int) Symbol {
 	s := &t.all[i]
 	found := Symbol{
-		Name: t.name(i), Start: s.start,
+		Name: t.name(i), Start: s.start, Padded: s.flags&isPadded != 0,
 		Data: s.flags&isData != 0, Local: s.flags&isLocal != 0, ThreadLocal: s.flags&isThreadLocal != 0,
 	}
 	if s.flags&isLabel == 0 {

@@ -161,6 +161,9 @@ func wantSameGoFrames(t *testing.T, out, full string) {
 		if found, err := stripped.Symbols(name); err != nil || found[0].Address.Offset != s.Value {
 			t.Errorf("%s: got %+v, %v; want %#x", name, found, err, s.Value)
 		}
+		if padding, _ := stripped.Frames(s.Value + s.Size); len(padding) > 0 && padding[0].Line == 0 {
+			t.Errorf("the padding behind %s is named %+v", name, padding)
+		}
 		for addr := s.Value; addr < s.Value+s.Size; addr += 20 {
 			got, want := stack(stripped, addr), stack(described, addr)
 			if got != want {

@@ -75,7 +75,7 @@ func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Po
 		}
 	}
 	symbol, err := symbolAt(mod, addr)
-	if err != nil || symbol.Name == nil && !hasRow {
+	if err != nil || (symbol.Name == nil || symbol.Padded) && !hasRow {
 		return dst, err
 	}
 	if !hasRow {
