@@ -43,13 +43,20 @@ var byCode = [...]Code{
 	0x0f: otherFromOne, 0x17: otherFromOne, 0x1f: otherFromOne, 0x44: otherFromOne, // PL/I, Modula-3, Julia, Algol 68
 }
 
-// byName has the DW_LNAME constants (dwarfstd.org/languages-v6.html).
-var byName = [...]Code{
-	0x03: C, 0x11: C, 0x14: C, 0x1b: C,
-	0x04: CPlusPlus, 0x12: CPlusPlus, 0x23: CPlusPlus, 0x24: CPlusPlus, 0x25: CPlusPlus, 0x29: CPlusPlus,
-	0x01: Ada, 0x09: Fortran, 0x0a: Go, 0x19: Rust, 0x1c: Zig, 0x1d: Assembly,
-	0x05: otherFromOne, 0x0d: otherFromOne, 0x0f: otherFromOne, 0x10: otherFromOne,
-	0x15: otherFromOne, 0x16: otherFromOne, 0x2e: otherFromOne,
+// byName has a DW_LANG constant for each DW_LNAME constant (dwarfstd.org/languages-v6.html), four a line.
+var byName = [...]uint8{
+	0, 0x03, 0x25, 0x02, // none, Ada, BLISS, C
+	0x04, 0x05, 0x28, 0x13, // C++, Cobol, Crystal, D
+	0x20, 0x08, 0x16, 0x18, // Dylan, Fortran, Go, Haskell
+	0x0b, 0x1f, 0x26, 0x0a, // Java, Julia, Kotlin, Modula-2
+	0x17, 0x10, 0x11, 0x1b, // Modula-3, Objective-C, Objective-C++, OCaml
+	0x15, 0x09, 0x0f, 0x14, // OpenCL C, Pascal, PL/I, Python
+	0x24, 0x1c, 0x1e, 0x12, // RenderScript, Rust, Swift, UPC
+	0x27, 0x31, 0x32, 0x33, // Zig, assembly, C#, Mojo
+	0x34, 0x35, 0x36, 0x37, // GLSL, GLSL ES, HLSL, OpenCL C++
+	0x38, 0x39, 0x40, 0x41, // C++ for OpenCL, SYCL, Ruby, Move
+	0x42, 0x30, 0x3b, 0x3c, // Hylo, HIP, Odin, P4
+	0x3d, 0x43, 0x44, // Metal, V, Algol 68
 }
 
 // Of returns the language of a unit whose entries have been read, so that its root cannot fail
@@ -60,18 +67,22 @@ func Of(u *program.Unit) Code {
 }
 
 // OfRoot returns the language that a unit's root names.
-func OfRoot(root program.Entry) Code {
+func OfRoot(root program.Entry) Code { return OfCode(Number(root)) }
+
+// Number returns the DW_LANG constant of a unit's root, or 0. For a root that has only a
+// DW_LNAME constant it is one of that language, whatever the version.
+func Number(root program.Entry) uint64 {
 	if number, ok := root.Constant(dwarf.AttrLanguage); ok {
-		return OfCode(number)
+		return number
 	}
-	number, _ := root.Constant(attrLanguageName)
-	return find(byName[:], number)
+	if name, _ := root.Constant(attrLanguageName); name < uint64(len(byName)) {
+		return uint64(byName[name])
+	}
+	return 0
 }
 
 // OfCode returns the language of a DW_LANG constant.
-func OfCode(number uint64) Code { return find(byCode[:], number) }
-
-func find(table []Code, number uint64) Code {
+func OfCode(number uint64) Code {
 	const mipsAssembler = 0x8001
 	switch {
 	case number == 0:
@@ -80,8 +91,8 @@ func find(table []Code, number uint64) Code {
 		return Assembly
 	case number >= firstVendorCode:
 		return vendor
-	case number < uint64(len(table)) && table[number] != 0:
-		return table[number]
+	case number < uint64(len(byCode)) && byCode[number] != 0:
+		return byCode[number]
 	}
 	return otherFromZero
 }

@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"debug/elf"
 
@@ -16,21 +17,18 @@ func (r *Reader) Align(t program.Entry) int64 {
 	if !r.Descend(t) || !t.Valid() {
 		return Unknown
 	}
-	if align, ok := r.extent(t, dwarf.AttrAlignment); ok && align != 0 {
+	// On a pointer Zig states the alignment of what it points at.
+	if align, ok := r.extent(t, dwarf.AttrAlignment); ok && align != 0 && !(isPointer(t) && r.is(t, language.Zig)) {
 		return align
 	}
 	switch tag := t.Tag(); {
 	case tag == dwarf.TagAtomicType:
-		size := r.Size(t)
-		if size == Unknown || size > 0 && size <= widestAtomic && size&(size-1) == 0 {
-			return size
-		}
-		return r.Align(r.Elem(t))
+		return r.atomicAlign(t)
 	case t.Flag(die.AttrGNUVector):
-		return powerIn(r.Size(t), vectorAlignLimit(t))
+		return vectorAlign(t, r.Size(t))
 	case t.Has(dwarf.AttrDataLocation): // a descriptor
 		return r.scalarAlign(t, pointerSize(t))
-	case IsAlias(t), tag == dwarf.TagArrayType, isBacked(t) && !t.Has(dwarf.AttrByteSize):
+	case IsAlias(t), tag == dwarf.TagArrayType, isBacked(t) && r.Size(t) == r.Size(r.Elem(t)):
 		return r.Align(r.Elem(t))
 	case t.Has(dwarf.AttrSignature):
 		return r.Align(r.Follow(t, dwarf.AttrSignature))
@@ -40,7 +38,7 @@ func (r *Reader) Align(t program.Entry) int64 {
 		return 1
 	case tag == dwarf.TagPtrToMemberType:
 		return r.scalarAlign(t, pointerSize(t))
-	case r.Encoding(t) == Complex:
+	case r.Size(t) > 0 && (r.Encoding(t) == Complex || r.Encoding(t) == complexInteger):
 		return r.scalarAlign(t, r.Size(t)/2)
 	}
 	return r.scalarAlign(t, r.Size(t))
@@ -56,8 +54,8 @@ func powerIn(size, limit int64) int64 {
 
 // scalarAlign follows each machine's psABI: a scalar is aligned to its size, up to a limit.
 func (r *Reader) scalarAlign(t program.Entry, size int64) int64 {
-	limit := int64(16)
-	switch machineOf(t) {
+	limit, machine, name := int64(16), machineOf(t), r.Text(t, dwarf.AttrName)
+	switch machine {
 	case elf.EM_AVR:
 		limit = 1
 	case elf.EM_MSP430, elf.EM_68K:
@@ -71,20 +69,68 @@ func (r *Reader) scalarAlign(t program.Entry, size int64) int64 {
 	case elf.EM_ARM, elf.EM_S390, elf.EM_SPARC, elf.EM_SPARC32PLUS:
 		limit = 8
 	}
-	if r.is(t, language.Go) {
+	if size <= limit && size < 16 && !r.is(t, language.Go) {
+		return powerIn(size, limit)
+	}
+
+	// Some compilers and types depart from that.
+	const lastClangWithWideShort, firstClangWithout, firstRustWithWide128 = 19, 22, 77
+	clangVersion, rustVersion := r.version(t, clang), r.version(t, rustc)
+	isX86 := machine == elf.EM_386 || machine == elf.EM_X86_64
+	switch {
+	case r.is(t, language.Go):
 		limit = pointerSize(t)
+	case clangVersion > 0 && machine == elf.EM_68K:
+		return Unknown
+	case clangVersion > 0 && clangVersion < firstClangWithout && machine == elf.EM_AVR && bytes.Contains(name, []byte("short")):
+		if clangVersion > lastClangWithWideShort {
+			return Unknown
+		}
+		limit = 2
+	case bytes.Contains(name, []byte("_BitInt")) && machine != elf.EM_AARCH64,
+		rustVersion > 0 && rustVersion < firstRustWithWide128 && isX86:
+		limit = min(limit, 8)
+		if machine == elf.EM_386 {
+			limit = 4
+		}
 	}
 	return powerIn(size, limit)
 }
 
-func vectorAlignLimit(t program.Entry) int64 {
+// atomicAlign is the size of a type that the machine can swap at once. For some sizes and
+// machines that depends on the compiler and its flags.
+func (r *Reader) atomicAlign(t program.Entry) int64 {
+	size, plain := r.Size(t), r.Align(r.Elem(t))
+	widest := pointerSize(t)
 	switch machineOf(t) {
-	case elf.EM_ARM, elf.EM_S390:
-		return 8
-	case elf.EM_AARCH64:
-		return 16
+	case elf.EM_X86_64, elf.EM_AARCH64, elf.EM_RISCV, elf.EM_PPC64:
+		widest = widestAtomic
+	case elf.EM_386, elf.EM_ARM:
+		widest = 8
+	case elf.EM_AVR:
+		return plain
 	}
-	return maxExtent
+	switch {
+	case size == Unknown:
+		return Unknown
+	case size <= plain || size > widestAtomic || size&(size-1) != 0:
+		return plain
+	case size <= widest:
+		return size
+	}
+	return Unknown
+}
+
+func vectorAlign(t program.Entry, size int64) int64 {
+	switch machine := machineOf(t); {
+	case machine == elf.EM_ARM:
+		return powerIn(size, 8)
+	case machine == elf.EM_AARCH64:
+		return powerIn(size, 16)
+	case machine == elf.EM_S390 && size > 8: // it depends on a flag
+		return Unknown
+	}
+	return powerIn(size, maxExtent)
 }
 
 // recordAlign returns the largest alignment of a member, or less if the offsets or the size show
@@ -100,14 +146,17 @@ func (r *Reader) recordAlign(t program.Entry) int64 {
 	if size := r.Size(t); size > 0 {
 		packing = size & -size
 	}
-	known := true
+	known, empty := true, true
 	for member := range r.Children(t) {
 		if !IsField(member) {
 			continue
 		}
+		empty = false
 		if align, ok := r.extent(member, dwarf.AttrAlignment); ok {
 			asked = max(asked, align)
-			continue
+			if r.version(member, clang) == 0 { // Clang records a request that is too low to count
+				continue
+			}
 		}
 		memberType := r.Elem(member)
 		align := r.Align(memberType)
@@ -124,7 +173,7 @@ func (r *Reader) recordAlign(t program.Entry) int64 {
 	align := max(min(natural, packing), asked)
 	if own, ok := r.extent(t, dwarf.AttrAlignment); ok && own > 0 {
 		align = own
-	} else if !known {
+	} else if !known || empty && packing > 1 && packing < maxExtent { // GCC hides a transparent union's members
 		align = Unknown
 	}
 	if r.alignments == nil {

@@ -1,11 +1,13 @@
 package types
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"math"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -146,6 +148,9 @@ func (r *Reader) Strides(array program.Entry) []Dimension {
 	if !ok {
 		stride = r.Product(array, r.Size(r.Elem(array)), 8)
 	}
+	if !ok && array.Flag(die.AttrGNUVector) && r.Encoding(r.Elem(array)) == Boolean { // Zig may pack them
+		stride = Unknown
+	}
 	for i := len(list) - 1; i >= 0; i-- {
 		if !list[i].strided {
 			list[i].Stride = stride
@@ -172,5 +177,42 @@ func (r *Reader) arraySize(array program.Entry) int64 {
 	case list[0].Open:
 		return 0
 	}
-	return WholeBytes(r.Product(array, list[0].Stride, list[0].Count))
+	count := list[0].Count
+	if array.Has(attrZigSentinel) {
+		count = r.Sum(array, count, 1)
+	}
+	size := WholeBytes(r.Product(array, list[0].Stride, count))
+	if array.Flag(die.AttrGNUVector) && size&(size-1) != 0 { // it is padded, and Zig does not say how far
+		return Unknown
+	}
+	return size
+}
+
+// attrZigSentinel marks an array with one more element after its last, as [3:0]u8 has.
+const attrZigSentinel dwarf.Attr = 0x2ce2
+
+// descriptorSize returns the room that one of GCC's descriptors takes. It ends with the upper bound
+// of its last dimension, unless it may be that of a coarray.
+func (r *Reader) descriptorSize(array program.Entry) int64 {
+	if !r.IsGCC(array.Unit) || bytes.Contains(r.producer(array.Unit), []byte("-fcoarray")) {
+		return Unknown
+	}
+	var last die.Value
+	for subrange := range r.Children(array) {
+		last, _ = subrange.Value(dwarf.AttrUpperBound)
+	}
+	var offset uint64
+	ops := expr.NewReader(last.Bytes, array.Unit.Encoding, array.Unit.Section.BigEndian)
+	for i := 0; ops.Next() && i < 2; i++ {
+		if i == 0 && ops.Code != expr.OpPushObjectAddress {
+			break
+		}
+		if ops.Code == expr.OpPlusUconst {
+			offset = ops.Args[0]
+		}
+	}
+	if offset == 0 || ops.Code != expr.OpDeref || ops.Next() {
+		return Unknown
+	}
+	return r.Sum(array, r.bounded(array, offset, false), pointerSize(array))
 }

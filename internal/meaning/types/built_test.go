@@ -99,6 +99,7 @@ func TestConstants(t *testing.T) {
 		base("half", Float, 2), base("float", Float, 4), base("double", Float, 8), base("quad", Float, 16),
 		base("decimal", Decimal, 4), base("complex", Complex, 8), base("fixed", signedFixed, 2),
 		named(dwarf.TagEnumerationType, "enum", of("i128")), dt.E(dwarf.TagPointerType).As("pointer"),
+		named(dwarf.TagStructType, "wrapped", number(dwarf.AttrByteSize, 4)).With(named(dwarf.TagMember, "f", of("float"))),
 	}
 	wants := map[string]string{}
 	for i, c := range []struct {
@@ -108,6 +109,7 @@ func TestConstants(t *testing.T) {
 	}{
 		{"i32", value(dt.FormData4, 0xffffffff), "-1"},
 		{"i32", value(dt.FormData1, 200), "200"},
+		{"wrapped", value(dt.FormUdata, 0x3fc00000), "{00 00 c0 3f}"},
 		{"i32", block(0xfe, 0xff, 0xff, 0xff), "-2"},
 		{"u32", value(dt.FormSdata, minusOne), "4294967295"},
 		{"u128", value(dt.FormSdata, minusOne), "340282366920938463463374607431768211455"},

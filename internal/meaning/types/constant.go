@@ -29,6 +29,8 @@ const (
 	UTF          Encoding = 0x10
 	UCS          Encoding = 0x11
 	ASCII        Encoding = 0x12
+
+	complexInteger Encoding = 0x80 // of GCC and Clang
 )
 
 // IsSigned reports whether a value is a whole number in two's complement.
@@ -93,11 +95,13 @@ func (r *Reader) integer(holder program.Entry, v *die.Value, s scalar) *big.Int 
 	case v.IsConstant():
 		n.SetUint64(v.Uint)
 		width = dataWidths[v.Form]
-	case (v.Class == die.ClassBlock || v.Class == die.ClassConstant) && len(v.Bytes) <= maxIntegerSize:
+	case v.Class != die.ClassBlock && v.Class != die.ClassConstant:
+		r.Fail(holder.Errorf("form %#x does not hold a number", uint16(v.Form)))
+	case len(v.Bytes) > maxIntegerSize:
+		r.TooLarge(holder, "the number has more than %d bytes", maxIntegerSize)
+	default:
 		n, width = fromBytes(v.Bytes, holder.Unit.Section.BigEndian), int64(len(v.Bytes))
 		r.Spend(width)
-	default:
-		r.Fail(holder.Errorf("form %#x does not hold a number of at most %d bytes", uint16(v.Form), maxIntegerSize))
 	}
 	signed := s.encoding.IsSigned()
 	if signed && width > 0 && int64(n.BitLen()) == 8*width && (width >= s.size || r.extendsSign(holder, v)) {
@@ -117,7 +121,7 @@ var dataWidths = map[die.Form]int64{die.FormData1: 1, die.FormData2: 2, die.Form
 // and keeps DW_FORM_sdata for negative numbers; LLVM means -56 by that byte, and writes
 // discriminants so, but not enumerators, bounds or values.
 func (r *Reader) extendsSign(holder program.Entry, v *die.Value) bool {
-	return v.Attr == dwarf.AttrDiscrValue && r.compilerOf(holder.Unit) != gcc
+	return v.Attr == dwarf.AttrDiscrValue && !r.IsGCC(holder.Unit)
 }
 
 func fromBytes(data []byte, bigEndian bool) *big.Int {
@@ -163,7 +167,7 @@ func (r *Reader) Constant(holder program.Entry, v *die.Value, t program.Entry) C
 	}
 	complete := isNumber || width > 0 && width <= maxIntegerSize && (width == s.size || width > 8)
 	switch {
-	case complete && s.encoding.IsWhole(), isNumber && s.encoding == 0:
+	case complete && s.encoding.IsWhole(), isNumber && s.encoding == 0 && !r.holdsFraction(t):
 		n := r.integer(holder, v, s)
 		c.Literal = n.String()
 		if s.encoding == Address {
@@ -184,6 +188,26 @@ func (r *Reader) Constant(holder program.Entry, v *die.Value, t program.Entry) C
 		c.Literal = HexBytes(data)
 	}
 	return c
+}
+
+// holdsFraction reports whether t is or contains a scalar that is no whole number. A compiler may
+// give the bits of a small struct or vector as one number.
+func (r *Reader) holdsFraction(t program.Entry) bool {
+	defer r.Ascend()
+	if !r.Descend(t) {
+		return false
+	}
+	t = r.Underlying(t)
+	if t.Tag() == dwarf.TagArrayType {
+		return r.holdsFraction(r.Elem(t))
+	}
+	for child := range r.Children(t) {
+		if IsField(child) && r.holdsFraction(r.Elem(child)) {
+			return true
+		}
+	}
+	encoding := r.Encoding(t)
+	return encoding != 0 && !encoding.IsWhole()
 }
 
 // toBytes returns a number as a type of that size holds it in memory.

@@ -17,9 +17,7 @@ import (
 type definitions struct {
 	first program.Key // zero if there is none
 	size  int64       // Unknown unless they agree on it
-	// damage is why some unit could not be searched. It costs only a definition that lies there.
-	damage error
-	alike  bool // whether they agree on their members too
+	alike bool        // whether they agree on their members too
 }
 
 type declarationKey struct {
@@ -61,11 +59,11 @@ func (r *Reader) findDefinitions(declaration program.Entry, key declarationKey) 
 	own, err := naming.Own(declaration)
 	r.Fail(err)
 	candidates, err := r.model.find(r.meter, string(own))
-	if work.IsTransient(err) {
+	if work.IsTransient(err) { // damage costs only a definition that lies there
 		r.Fail(err)
 	}
 
-	found := &definitions{size: Unknown, alike: true, damage: err}
+	found := &definitions{size: Unknown, alike: true}
 	var first []byte
 	var matched string // spares putting each copy's name in normal form
 	for e := range r.inUnits(candidates) {
@@ -161,14 +159,4 @@ func (r *Reader) Definition(t program.Entry) program.Entry {
 		return program.Entry{}
 	}
 	return r.Check(found.first.Unit.EntryAt(found.first.Offset))
-}
-
-// IsDefinedElsewhere reports whether any unit defines a type that is declared. If damage
-// hides the answer, that is an error.
-func (r *Reader) IsDefinedElsewhere(declaration program.Entry) bool {
-	found := r.definitionsOf(declaration)
-	if found.first.Unit == nil {
-		r.Fail(found.damage)
-	}
-	return found.first.Unit != nil
 }

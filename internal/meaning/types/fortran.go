@@ -1,6 +1,7 @@
 package types
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"slices"
 
@@ -118,7 +119,9 @@ func (p *Printer) fortranProcedure(f program.Entry, name []byte) {
 		p.Write("subroutine ")
 	}
 	arguments := slices.DeleteFunc(p.Parameters(f), func(e program.Entry) bool {
-		return p.IsArtificial(e) || p.ownName(e) == nil
+		// GCC calls an array of assumed shape artificial too. Those that it adds have no valid name.
+		name := p.ownName(e)
+		return len(name) == 0 || p.IsArtificial(e) && (name[0] == '_' || bytes.ContainsAny(name, ".@"))
 	})
 	p.Write(string(name) + "(")
 	for i, argument := range arguments {

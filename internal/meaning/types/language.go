@@ -3,6 +3,8 @@ package types
 import (
 	"bytes"
 	"debug/dwarf"
+	"strconv"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -129,28 +131,28 @@ func importsOf(u *program.Unit) (imports []*program.Unit, err error) {
 	return imports, nil
 }
 
-type compiler uint8
-
-const (
-	unknownCompiler compiler = iota // type units and partial units name none
-	gcc
-	otherCompiler
-)
-
-func (r *Reader) compilerOf(u *program.Unit) compiler {
-	root := r.Check(u.Root())
-	producer, err := root.String(dwarf.AttrProducer)
+// producer returns the compiler that a unit names, or nil. Type units and partial units name none.
+func (r *Reader) producer(u *program.Unit) []byte {
+	text, err := r.Check(u.Root()).String(dwarf.AttrProducer)
 	if work.IsTransient(err) {
 		r.Fail(err)
 	}
-	switch {
-	case producer == nil:
-		return unknownCompiler
-	case bytes.HasPrefix(producer, []byte("GNU ")):
-		return gcc
-	}
-	return otherCompiler
+	return text
 }
 
 // IsGCC reports whether a unit says that GCC wrote it.
-func (r *Reader) IsGCC(u *program.Unit) bool { return r.compilerOf(u) == gcc }
+func (r *Reader) IsGCC(u *program.Unit) bool { return bytes.HasPrefix(r.producer(u), []byte("GNU ")) }
+
+// What comes before the number that counts in a compiler's version.
+const (
+	clang = "clang version "
+	rustc = "rustc version 1."
+)
+
+// version returns that of the compiler of e, or 0 if it is another.
+func (r *Reader) version(e program.Entry, compiler string) int {
+	_, rest, _ := strings.Cut(string(r.producer(e.Unit)), compiler)
+	major, _, _ := strings.Cut(rest, ".")
+	n, _ := strconv.Atoi(major)
+	return n
+}

@@ -47,6 +47,8 @@ func (r *Reader) Place(field program.Entry, typeSize int64) Place {
 	default:
 		if size, ok := r.extent(field, dwarf.AttrByteSize); ok {
 			p.Size = size
+		} else if typeSize == Unknown && r.is(field, language.Fortran) && IsDescriptor(r.Elem(field)) {
+			p.Size = r.descriptorSize(r.Elem(field))
 		}
 		p.BitSize = r.Product(field, p.Size, 8)
 	}

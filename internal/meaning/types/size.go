@@ -16,8 +16,8 @@ func (r *Reader) bounded(at program.Entry, n uint64, overflow bool) int64 {
 	if !overflow && n <= maxExtent {
 		return int64(n)
 	}
-	if r.err == nil {
-		r.err = at.Errorf("the type has an offset or a size that is negative or too large")
+	if at.Valid() { // otherwise there is an error already
+		r.TooLarge(at, "the type has an offset or a size that is negative or too large")
 	}
 	return Unknown
 }
@@ -85,7 +85,7 @@ func (r *Reader) Size(t program.Entry) int64 {
 	case tag == dwarf.TagAtomicType:
 		// Clang may pad a small atomic to a power of two, by target, and does not say so.
 		size := r.Size(r.Elem(t))
-		if size < widestAtomic && size&(size-1) != 0 && r.compilerOf(t.Unit) == otherCompiler {
+		if size < widestAtomic && size&(size-1) != 0 && r.producer(t.Unit) != nil && !r.IsGCC(t.Unit) {
 			return Unknown
 		}
 		return size

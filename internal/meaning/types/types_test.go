@@ -144,7 +144,7 @@ func TestSizesAndAlignmentsAgreeWithTheCompiler(t *testing.T) {
 		"struct __attribute__((packed)) { char c; int i; } @", "struct { char c; alignas(32) char d; } @",
 		"struct __attribute__((packed)) { char a : 7; __INT32_TYPE__ b : 30; char c[3]; } @", "union { char c[5]; short s; } @",
 		"struct { char c; long bits : 3; } @", "int S::*@", "void (S::*@)()", "decltype(nullptr) @", "enum : short { E } @",
-		"Two @", "Derived @", "Vector @",
+		"Two @", "Derived @", "Vector @", "_Complex long @", "struct { long l __attribute__((aligned(2))); } @",
 	}
 	source := `struct S { int i; }; struct Derived : S { char c; }; typedef float Vector __attribute__((vector_size(16)));
 		#pragma pack(2)
@@ -169,11 +169,12 @@ func TestSizesAndAlignmentsAgreeWithTheCompiler(t *testing.T) {
 		s := open(t, filepath.Join(dir, file))
 		for i, line := range declarations {
 			name := fmt.Sprint("v", i)
-			if file == "avr" && strings.Contains(line, "short") || (file == "avr" || file == "s390x") && line == "Vector @" {
-				continue // Clang 19 departs from AVR's ABI for short, and these machines' vectors depend on flags
-			}
 			size, _ := s.entries["size_"+name].Constant(dwarf.AttrConstValue)
-			align, _ := s.entries["align_"+name].Constant(dwarf.AttrConstValue)
+			stated, _ := s.entries["align_"+name].Constant(dwarf.AttrConstValue)
+			align := int64(stated)
+			if file == "s390x" && line == "Vector @" { // it depends on a flag
+				align = Unknown
+			}
 			s.expect(map[string]string{"In" + name: fmt.Sprint(line, size, align)}, func(holder program.Entry) string {
 				var member program.Entry
 				for member = range s.Children(holder) {
@@ -196,7 +197,8 @@ func TestFortran(t *testing.T) {
 		type(grid) :: g
 		integer, parameter :: limit = -3
 	contains
-		real function area(x, s)
+		real function area(x, s, y)
+			real :: y(:)
 			type(grid) :: x
 			character(len=*) :: s
 			area = 1
@@ -207,9 +209,13 @@ func TestFortran(t *testing.T) {
 		"m": "real(kind=8) :: m(2,5)", "v": "integer(kind=4) :: v(-1:1)", "label": "character(len=7) :: label",
 		"dyn": "real(kind=4), allocatable :: dyn(:,:)", "p": "integer(kind=4), pointer :: p", "g": "type(grid) :: shapes::g",
 		"limit": "integer(kind=4), parameter :: shapes::limit = -3",
-		"area":  "real(kind=4) function shapes::area(x, s); type(grid) :: x; character(len=*) :: s",
+		"area": "real(kind=4) function shapes::area(x, s, y); type(grid) :: x; character(len=*) :: s; " +
+			"real(kind=4) :: y(:)",
 	}, s.Declare)
 	s.expect(map[string]string{"m": "80 [1:5] [1:2]", "v": "12 [-1:3]", "dyn": "-1 [0:-1] [0:-1]", "s": "-1"}, s.extentOf)
+	s.expect(map[string]string{"dyn": "88"}, func(e program.Entry) string { // libgfortran.h: 5 words, and 3 a dimension
+		return fmt.Sprint(s.Place(e, s.Size(s.Elem(e))).Size)
+	})
 }
 
 func TestRust(t *testing.T) {
