@@ -160,7 +160,8 @@ func (e Entry) Layout() (*Layout, error) {
 }
 
 // Layouts returns each distinct definition of the types with a name; the copies that many units
-// hold count once. The name is as for [File.Lookup], and may follow a keyword: "struct stat".
+// hold count once, even if the name of a member's type stands for another type of that size there.
+// The name is as for [File.Lookup], and may follow a keyword: "struct stat".
 // The error is [ErrNotFound] if there is none. If a unit is damaged, the layouts in the others
 // are returned with the error.
 func (f *File) Layouts(name string) ([]*Layout, error) {
@@ -194,7 +195,7 @@ func (f *File) MembersAt(path string) ([]Member, error) {
 
 // Member returns the member at a path such as "at[2].y", or "[2].y" in an array. The path leads
 // through anonymous members, base classes and Go's embedded fields unasked, and may name a base or
-// a variant; it follows no pointer. Fortran's ignores case, and may read "grid%m(2,3)".
+// a variant; it follows no pointer. Fortran's ignores case, and may read "grid%m(2,3)"; Rust's may read "pair.0".
 // The error is [ErrNotFound] if there is no such member, or an index lies outside its array.
 func (t Type) Member(path string) (Member, error) {
 	return callOn(t.Entry, func(m *work.Meter, entry program.Entry) (Member, error) {

@@ -122,7 +122,8 @@ func (t Type) Spelling() (string, error) { return askType(t, "void", (*types.Rea
 func (t Type) Size() (int64, error) { return askType(t, Unknown, (*types.Reader).Size) }
 
 // Alignment returns the alignment in bytes, or [Unknown]. Where the compiler records none it follows
-// from the machine's ABI. A packed struct then shows only if a member or its size is out of line.
+// from the machine's ABI. Packing is never recorded: a struct counts as packed, and wholly so, if a member
+// or its size is out of line. Nor is an alignment that the source asks for, under -gstrict-dwarf before version 5.
 func (t Type) Alignment() (int64, error) { return askType(t, Unknown, (*types.Reader).Align) }
 
 // Encoding returns that of a scalar, through typedefs, qualifiers and enums. For a pointer or
@@ -144,19 +145,14 @@ func (t Type) Underlying() (Type, error) {
 }
 
 // Definition is Underlying, and leads from a struct, class, union or enum that is only declared to its
-// definition in any unit. The error is [ErrNotFound] if there is none, or several that differ.
+// definition in any unit. The error is [ErrNotFound] if there is none; several that differ are an error too.
 func (t Type) Definition() (Type, error) {
-	return askType(t, t, func(r *types.Reader, entry program.Entry) Type {
-		declared := r.Underlying(entry)
-		definition := r.Definition(declared)
-		if declared.Valid() && !definition.Valid() {
-			reason := "no unit defines it"
-			if r.IsDefinedElsewhere(declared) {
-				reason = "its definitions differ"
-			}
-			r.Fail(fmt.Errorf("%s: definition of %q: %w: %s", t.file.placed.Name, r.Spell(declared), ErrNotFound, reason))
-		}
-		return Type{t.file.entry(definition)}
+	if t.file == nil {
+		return t, nil
+	}
+	return callOn(t.Entry, func(m *work.Meter, entry program.Entry) (Type, error) {
+		definition, err := t.file.layoutReader().Definition(m, entry)
+		return Type{t.file.entry(definition)}, t.file.layoutError(err)
 	})
 }
 
@@ -221,8 +217,10 @@ func (t Type) Signature() (Signature, error) {
 
 // Types visits each distinct struct, class, union, typedef and base type that has a name, and each
 // enum, in the order of the units. The copies that many units hold count once, as do two compilers'
-// spellings of one type; declarations do not count. Damage yields an error, and the visit goes on.
-// An error of the system or the context ends it.
+// spellings of one type; declarations do not count. Two differ if anything that they hold does, at any depth,
+// but a struct behind a pointer or a typedef is known by its name.
+//
+// Damage yields an error, and the visit goes on. An error of the system or the context ends it.
 func (f *File) Types() iter.Seq2[Type, error] {
 	return survey(f, func(s *layout.Survey) ([]Type, error) {
 		found, err := s.Types()
@@ -242,6 +240,7 @@ func survey[T any](f *File, next func(*layout.Survey) ([]T, error)) iter.Seq2[T,
 		s := f.layoutReader().Survey(f.placed.Meter(f.ctx), units)
 		for !work.IsTransient(unreached) && s.More() {
 			batch, err := call(f, func(*work.Meter) ([]T, error) { return next(s) })
+			s.Wait() // a cancelled step may still be in the caller's match
 			for _, item := range batch {
 				if f.ctx.Err() != nil {
 					err = f.ctx.Err()

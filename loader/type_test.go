@@ -5,7 +5,6 @@ import (
 	"debug/dwarf"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -258,23 +257,67 @@ func TestLayoutsBesideDamage(t *testing.T) {
 	}
 }
 
-func FuzzTypes(f *testing.F) {
-	for _, name := range []string{"gcc-c-v2", "gcc-cxx-v4-types", "gcc-cxx-v5-dwz", "clang-cxx-v5-types", "clang-c-v4-obj-s390x"} {
-		f.Add(surely(os.ReadFile(testenv.Fixture(f, name))), "tag[2]", int64(13))
+// fuzzedTypes makes entries that refer to each other from a recipe. Each takes six bytes: its depth
+// and tag, its name, its type, the choice of two more attributes, and their values.
+func fuzzedTypes(language uint8, recipe []byte) []byte {
+	tags := [...]dwarf.Tag{
+		dwarf.TagStructType, dwarf.TagMember, dwarf.TagBaseType, dwarf.TagArrayType, dwarf.TagSubrangeType,
+		dwarf.TagTypedef, dwarf.TagPointerType, dwarf.TagUnionType, dwarf.TagInheritance, dwarf.TagEnumerationType,
+		dwarf.TagEnumerator, dwarf.TagVariantPart, dwarf.TagVariant, dwarf.TagSubroutineType, dwarf.TagFormalParameter,
+		dwarf.TagAtomicType,
 	}
-	f.Fuzz(func(t *testing.T, input []byte, path string, offset int64) {
-		file, err := loader.NewFile(bytes.NewReader(input), int64(len(input)))
-		if err != nil {
-			return
+	numbers := [...]dwarf.Attr{
+		dwarf.AttrByteSize, dwarf.AttrDataMemberLoc, dwarf.AttrCount, dwarf.AttrEncoding, dwarf.AttrBitSize,
+		dwarf.AttrDataBitOffset, dwarf.AttrBitOffset, dwarf.AttrLowerBound, dwarf.AttrUpperBound, dwarf.AttrStride,
+		dwarf.AttrConstValue, dwarf.AttrDiscrValue, dwarf.AttrDeclaration, dwarf.AttrVirtuality, dwarf.AttrAlignment,
+		dwarf.AttrDataLocation,
+	}
+	const entrySize, mostEntries = 6, 32
+	count := min(len(recipe)/entrySize, mostEntries)
+	root := dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrLanguage, dt.FormData1, uint64(language)))
+	open := []*dt.Entry{root}
+	for i := range count {
+		b := recipe[i*entrySize:]
+		e := dt.E(tags[b[0]&15], dt.Int(numbers[b[3]&15], dt.FormSdata, int64(int8(b[4])))).As(fmt.Sprint(i))
+		if b[3]&15 != b[3]>>4 {
+			e.Attrs = append(e.Attrs, dt.Num(numbers[b[3]>>4], dt.FormUdata, uint64(b[5]&15)<<(b[5]>>4*4)))
 		}
+		if b[1] != 0 {
+			e.Attrs = append(e.Attrs, dt.Str(dwarf.AttrName, dt.FormString, string(rune('a'+b[1]%4))))
+		}
+		if reference := dwarf.AttrType; b[2] != 0 {
+			if e.Tag == dwarf.TagVariantPart {
+				reference = dwarf.AttrDiscr
+			}
+			e.Attrs = append(e.Attrs, dt.Ref(reference, dt.FormRef4, fmt.Sprint(int(b[2])%count)))
+		}
+		open = open[:min(int(b[0]>>4)+1, len(open))]
+		open[len(open)-1].With(e)
+		open = append(open, e)
+	}
+	return dt.Program{Units: []dt.Unit{{Root: root}}}.Build().ELF().Bytes()
+}
+
+// FuzzNamesAndLayouts damages whole files, which seldom leaves a type that differs.
+func FuzzTypes(f *testing.F) {
+	const c, cxx, fortran, golang, rust, zig = 0x0c, 0x04, 0x08, 0x16, 0x1c, 0x27
+	for _, language := range []uint8{c, cxx, fortran, golang, rust, zig} {
+		f.Add(language, []byte{ // struct b { d c[3]; }, where d is a signed integer
+			0x00, 1, 0, 0x00, 12, 0, 0x11, 2, 2, 0x11, 0, 0,
+			0x03, 0, 4, 0xee, 4, 0, 0x14, 0, 0, 0x22, 3, 0,
+			0x02, 3, 0, 0x30, 4, 5,
+		}, "c[2]", int64(5))
+	}
+	f.Fuzz(func(t *testing.T, language uint8, recipe []byte, path string, offset int64) {
+		input := fuzzedTypes(language, recipe)
+		file := surely(loader.NewFile(bytes.NewReader(input), int64(len(input))))
 		defer file.Close()
 		for l, err := range file.LayoutsMatching(nil) {
 			if err == nil && (l.Holes < loader.Unknown || l.Padding < loader.Unknown) {
 				t.Errorf("%s has %d in holes and %d of padding", l.Name, l.Holes, l.Padding)
 			}
 		}
-		for typ := range file.Types() {
-			askAboutType(t, typ, path, offset)
+		for range file.Types() {
 		}
 		for unit := range file.Units() {
 			for e := range unit.Root.Children() {

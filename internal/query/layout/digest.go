@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -13,18 +14,19 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// A digest is a hash of all that a layout shows. A large program repeats each type in a thousand
-// units, and only the first with each digest is laid out. The seed is random, so no input can
-// aim at a collision; among a million types the odds of one are below one in ten million.
+// A digest is a hash of all that a layout shows, or if deep of all that the type holds. A large program
+// repeats each type in a thousand units, and only the first with each digest is laid out. The seed is random,
+// so no input can aim at a collision; among a million types the odds of one are below one in ten million.
 type digest uint64
 
 var (
-	seed      = maphash.MakeSeed()
-	mixingKey = maphash.String(seed, "") | 1
+	seed = maphash.MakeSeed()
+	// A digest that equals its key wipes out what is added, so no key may come from the seed.
+	stateKey, inputKey = rand.Uint64(), rand.Uint64()
 )
 
 func (d *digest) add(n uint64) {
-	high, low := bits.Mul64(uint64(*d)^mixingKey, n^bits.RotateLeft64(mixingKey, 31))
+	high, low := bits.Mul64(uint64(*d)^stateKey, n^inputKey)
 	*d = digest(high ^ low)
 }
 
@@ -48,6 +50,9 @@ type digester struct {
 	facts   [factSlots]typeFacts
 	normal  map[uint64]digest // by the hash of a spelling
 	scratch []byte
+
+	deep bool                   // whether two members of one type name may differ in what that stands for
+	held map[program.Key]digest // what contents has returned
 }
 
 // spelling returns the same digest for a name as C and C++, or GCC and Clang, spell it.
@@ -106,8 +111,8 @@ func (d *digester) definition(t program.Entry) (sum digest) {
 		}
 		sum.text(d.Text(child, dwarf.AttrName))
 		v := d.valueOf(child)
-		if v.IsConstant() && 0 < size && size <= 8 {
-			sum.add(v.Uint << (64 - 8*size)) // the bits that every form agrees on
+		if v.IsConstant() && 0 < size && size <= 8 && v.Uint>>(8*size-1) == 0 { // it reads alike in any type
+			sum.add(v.Uint)
 		} else {
 			d.scratch = d.Integer(child, &v, t).Append(d.scratch[:0], 16)
 			sum.text(d.scratch)
@@ -143,6 +148,10 @@ func (d *digester) field(sum *digest, e program.Entry) {
 	sum.add(uint64(kind))
 	sum.number(place.BitOffset)
 	sum.number(place.BitSize)
+	if d.deep && !types.IsVirtualTablePointer(name) {
+		sum.add(uint64(d.contents(d.Elem(e))))
+		return
+	}
 	if kind == Data && len(name) > 0 && !facts.unnamed {
 		return
 	}
@@ -169,22 +178,68 @@ func (d *digester) built(sum *digest, body *Body) {
 		sum.number(m.BitOffset)
 		sum.number(m.BitSize)
 		d.built(sum, &m.Body)
+		if d.deep {
+			sum.add(uint64(d.contents(m.Type)))
+		}
 	}
 	sum.add(0)
 }
 
-// otherType returns the digest of a typedef or a base type, but for its name.
+// maxHeld is how many answers of contents a digester remembers.
+const maxHeld = 1 << 14
+
+// contents returns the digest of what an object of a type holds, whatever that type is called.
+func (d *digester) contents(t program.Entry) (sum digest) {
+	defer d.Ascend()
+	t = d.Underlying(t)
+	if known, ok := d.held[t.Key()]; !d.Descend(t) || ok {
+		return known
+	}
+	outer := d.members
+	d.members = 0
+	switch {
+	case types.HasLayout(t):
+		if definition := d.Definition(t); definition.Valid() {
+			sum = d.definition(definition)
+		}
+	case t.Tag() == dwarf.TagArrayType:
+		sum = d.contents(d.Elem(t))
+		for _, dimension := range d.Dimensions(t) {
+			sum.number(dimension.Count)
+		}
+	case t.Tag() == dwarf.TagBaseType:
+		sum.number(d.Size(t))
+		encoding := d.Encoding(t)
+		if encoding.IsWhole() && !encoding.IsSigned() { // char16_t is a typedef in C
+			encoding = types.Unsigned
+		}
+		sum.add(uint64(encoding))
+	default:
+		sum = d.spelled(t)
+		if referent := d.Unqualified(d.Elem(t)); t.Tag() == dwarf.TagPointerType && d.isUnnamed(referent) {
+			d.deep = false // it may lead back here
+			sum.add(uint64(d.definition(referent)))
+			d.deep = true
+		}
+	}
+	d.members = outer
+	if d.held == nil || len(d.held) == maxHeld {
+		d.held = map[program.Key]digest{}
+	}
+	if d.Err() == nil {
+		d.held[t.Key()] = sum
+	}
+	return sum
+}
+
+// otherType returns the deep digest of a typedef or a base type, but for its name.
 func (d *digester) otherType(t program.Entry) (sum digest) {
 	sum.add(uint64(t.Tag()))
-	if t.Tag() == dwarf.TagBaseType {
-		sum.number(d.Size(t))
-		sum.add(uint64(d.Encoding(t)))
-		return sum
-	}
-	target := d.Elem(t)
-	sum.add(uint64(d.spelled(target)))
-	if bare := d.Unqualified(target); types.IsDefinition(bare) && !d.hasName(bare) {
-		sum.add(uint64(d.definition(bare)))
+	sum.add(uint64(d.spelled(d.Elem(t))))
+	if target := d.Underlying(t); types.HasLayout(target) && d.hasName(target) { // many units only declare it
+		sum.add(uint64(d.spelled(target)))
+	} else {
+		sum.add(uint64(d.contents(t)))
 	}
 	return sum
 }

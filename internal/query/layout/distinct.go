@@ -24,6 +24,7 @@ type sieve struct {
 	reader  func(*work.Meter) *types.Reader
 	workers []worker
 	seen    map[digest]bool
+	deep    bool // as for a digester; it is set before the first scan
 }
 
 // A worker takes its units in order, so what it has seen once is no first copy again.
@@ -52,7 +53,7 @@ func (s *sieve) scan(units []*program.Unit, visit func(w *worker, i int)) ([]Typ
 	found := make([][]Type, len(units))
 	err := program.ScanWith(s.meter, s.workers, units, func(w *worker, i int, _ *program.Unit) error {
 		if w.digester == nil {
-			w.digester = &digester{builder: builder{Reader: s.reader(s.meter)}, normal: map[uint64]digest{}}
+			w.digester = &digester{builder: builder{Reader: s.reader(s.meter)}, normal: map[uint64]digest{}, deep: s.deep}
 			w.seen, w.visited, w.verdicts = map[digest]bool{}, map[program.Key]bool{}, map[uint64]bool{}
 			w.defined, w.declared = map[tagName]bool{}, map[tagName][]string{}
 		}
@@ -84,7 +85,7 @@ func (w *worker) next() bool {
 	return !work.IsTransient(w.err)
 }
 
-// offer takes t, which has the name of the entry named: itself, or a typedef.
+// offer takes t, which has the name of the entry named: itself, a typedef or an enumerator.
 func (w *worker) offer(t, named program.Entry, wanted func(w *worker, name []byte) bool) {
 	name := w.BorrowName(named)
 	if wanted != nil && !wanted(w, name) {

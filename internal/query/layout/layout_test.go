@@ -173,7 +173,7 @@ func TestPathsInFortran(t *testing.T) {
 	s.expect(map[string]string{
 		"Grid%M(2,3)": "m(2,3)@40", "grid.m[3][2]": "m[3][2]@40", "type(grid)%v(-1)": "v(-1)@80", "big%V(0)": "v(0)@84",
 		"grid%m(3,1)": "error: past the array", "grid%m(1)": "error: 2 dimensions", "grid%dyn(1)": "error: lie outside",
-		"grid+40": "m(2,3)@40", "big+80": "grid.v(-1)@80", "grid+96": "dyn@96", "grid+104": "error: size is not recorded",
+		"grid+40": "m(2,3)@40", "big+80": "grid.v(-1)@80", "grid+96": "dyn@96", "grid+159": "dyn@96",
 	})
 	s.expectRoundTrip("big")
 }
@@ -184,6 +184,7 @@ func TestVariantsInRust(t *testing.T) {
 		#[no_mangle] pub static S: Shape = Shape::Dot(1);`}, "rustc")
 	s := open(t, dir+"/s.o")
 	s.expect(map[string]string{"Shape+0": "@0", "Shape+1": "Dot.__0@1", "Shape+4": "Line.from@4", "Shape+2": "hole Dot.__0|Line.from"})
+	s.expect(map[string]string{"Shape.Dot.0": "Dot.__0@1", "Shape.<discriminant>": "<discriminant>@0"})
 	s.expectWaste(map[string][2]int64{"Shape": {2, 2}})
 	s.expectRoundTrip("Shape")
 }

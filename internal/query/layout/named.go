@@ -33,8 +33,9 @@ const manyTypes = 8
 // layoutsOf returns the distinct layouts that some types lead to, in order. A common name such as
 // "iterator" leads to hundreds of declarations, so their definitions are sought together, and
 // only if no other of the types leads to one.
-func (r *Reader) layoutsOf(m *work.Meter, entries []program.Entry) ([]*Layout, error) {
+func (r *Reader) layoutsOf(m *work.Meter, entries []program.Entry, deep bool) ([]*Layout, error) {
 	s := newSieve(m, r.model.Reader)
+	s.deep = deep
 	if len(entries) >= manyTypes {
 		s.reader = r.model.BulkReader
 	}

@@ -18,7 +18,7 @@ import (
 // elements, that is t itself, with an empty path. In a hole the error is a *Hole.
 func (r *Reader) AtOffset(m *work.Meter, t program.Entry, offset int64) ([]Member, error) {
 	s := search{builder: r.builder(m), offset: offset}
-	whole := s.whole(t)
+	whole := r.whole(m, s.builder, t)
 	s.open(&whole)
 	opaque := whole.Size == types.Unknown && !whole.Inner.Valid() && len(s.dimensionsLeft(whole)) == 0
 	if 0 <= offset && offset < math.MaxInt64/16 && (!opaque || offset == 0) {
@@ -94,7 +94,7 @@ func (t trail) label(m *Member, last bool) string {
 	if m.Kind != Data {
 		return strings.TrimPrefix(t.to(m).long, ".")
 	}
-	return cmp.Or(strings.TrimPrefix(t.to(m).short, "."), "<discriminant>")
+	return cmp.Or(strings.TrimPrefix(t.to(m).short, "."), unnamedDiscriminant)
 }
 
 func byEnd(a, b *Member) int { return cmp.Compare(a.BitOffset+a.BitSize, b.BitOffset+b.BitSize) }

@@ -90,7 +90,8 @@ func (r *Reader) membersOf(m *work.Meter, typeName, path string) ([]Member, erro
 		typeName string
 		place    types.Place
 	}
-	layouts, err := r.Named(m, typeName)
+	// Definitions that look alike may differ inside a member.
+	layouts, err := r.named(m, typeName, strings.ContainsAny(path[1:], separators+indexOpeners))
 	var members []Member
 	var firstMiss error
 	seen := map[answer]bool{}
@@ -119,7 +120,7 @@ func (r *Reader) membersOf(m *work.Meter, typeName, path string) ([]Member, erro
 // MemberIn returns the member of t at a path such as "at[2].y", or "[2].y" if t is an array.
 func (r *Reader) MemberIn(m *work.Meter, t program.Entry, path string) (Member, error) {
 	b := r.builder(m)
-	whole := b.whole(t)
+	whole := r.whole(m, b, t)
 	member, miss := b.walk(whole, whole.TypeName, inside(path))
 	if b.Err() != nil || miss != nil {
 		return Member{}, cmp.Or[error](b.Err(), miss)
@@ -135,8 +136,13 @@ func inside(path string) string {
 	return "." + path
 }
 
-// whole returns an object of the type t, as a member without a name.
-func (b *builder) whole(t program.Entry) Member {
+// whole returns an object of the type t, as a member without a name. It fails b if t is only
+// declared, and its definitions differ.
+func (r *Reader) whole(meter *work.Meter, b *builder, t program.Entry) Member {
+	_, err := r.Definition(meter, t)
+	if _, undefined := errors.AsType[*Miss](err); !undefined {
+		b.Fail(err)
+	}
 	m := Member{Type: t, TypeName: b.Spell(t), Dimensions: b.AllDimensions(t)}
 	m.Declaration, m.Size = m.TypeName, b.Size(t)
 	m.BitSize = b.Product(t, m.Size, 8)

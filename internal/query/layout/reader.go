@@ -32,6 +32,7 @@ type Reader struct {
 // An answerKey is a name or an entry that was asked about.
 type answerKey struct {
 	name  string
+	deep  bool
 	entry program.Key
 }
 
@@ -80,7 +81,7 @@ func (r *Reader) of(m *work.Meter, e program.Entry) ([]*Layout, error) {
 	if !types.HasLayout(b.Underlying(t)) || b.Err() != nil {
 		return nil, cmp.Or[error](b.Err(), miss)
 	}
-	layouts, err := r.layoutsOf(m, []program.Entry{t})
+	layouts, err := r.layoutsOf(m, []program.Entry{t}, false)
 	switch {
 	case err != nil:
 		return nil, err
@@ -93,6 +94,20 @@ func (r *Reader) of(m *work.Meter, e program.Entry) ([]*Layout, error) {
 	return layouts, nil
 }
 
+// Definition strips typedefs and qualifiers, and leads from a declaration to the entry that Of lays out.
+func (r *Reader) Definition(m *work.Meter, t program.Entry) (program.Entry, error) {
+	b := r.builder(m)
+	t = b.Underlying(b.Check(t.PastStub()))
+	if !types.HasLayout(t) || types.IsDefinition(t) {
+		return t, b.Err()
+	}
+	l, err := r.Of(m, t)
+	if err != nil {
+		return program.Entry{}, err
+	}
+	return l.Entry, nil
+}
+
 func (b *builder) whyNone(t program.Entry) string {
 	if types.HasLayout(b.Underlying(t)) {
 		return "it is declared, but no unit defines it"
@@ -103,7 +118,11 @@ func (b *builder) whyNone(t program.Entry) string {
 // Named returns each distinct definition of the types with a name, which may follow a keyword
 // such as "struct". If a unit is damaged, the others' come with the error.
 func (r *Reader) Named(m *work.Meter, name string) ([]*Layout, error) {
-	return r.remember(answerKey{name: name}, func() ([]*Layout, error) {
+	return r.named(m, name, false)
+}
+
+func (r *Reader) named(m *work.Meter, name string, deep bool) ([]*Layout, error) {
+	return r.remember(answerKey{name: name, deep: deep}, func() ([]*Layout, error) {
 		entries, err := r.types(m, name)
 		if work.IsTransient(err) {
 			return nil, err
@@ -112,7 +131,7 @@ func (r *Reader) Named(m *work.Meter, name string) ([]*Layout, error) {
 		defined := slices.DeleteFunc(slices.Clone(entries), func(e program.Entry) bool {
 			return !types.IsDefinition(e) && !types.IsAlias(e)
 		})
-		layouts, buildErr := r.layoutsOf(m, defined)
+		layouts, buildErr := r.layoutsOf(m, defined, deep)
 		if err = work.Graver(err, buildErr); err != nil || len(layouts) > 0 {
 			return layouts, err
 		}

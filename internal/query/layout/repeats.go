@@ -35,7 +35,7 @@ type node struct {
 	parent, end    int32 // end is the index after its last descendant
 	tag            dwarf.Tag
 	states         [2]state
-	inRoot         bool
+	inRoot, named  bool
 }
 
 const noNode = -1
@@ -173,7 +173,7 @@ func isTemplateParameter(tag dwarf.Tag) bool {
 
 func (f *repeatFilter) fill(n *node, e *die.Entry) {
 	u := f.unit
-	n.offset, n.tag = e.Offset-u.Offset, e.Abbrev.Tag
+	n.offset, n.tag, n.named = e.Offset-u.Offset, e.Abbrev.Tag, e.Abbrev.Has(dwarf.AttrName)
 	n.own.add(uint64(n.tag))
 	c := u.Section.Range(e.Values, u.End)
 	var v die.Value
@@ -241,7 +241,9 @@ func (f *repeatFilter) hash(index int32, a aspect, depth int) digest {
 	inner := a
 	switch n.tag {
 	case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType, dwarf.TagSubroutineType:
-		inner = byName
+		if a == byName || !f.isUnnamed(n.target) {
+			inner = byName
+		}
 	}
 	if whole && n.target != 0 {
 		sum.add(uint64(f.hashAt(n.target, inner, depth)))
@@ -268,11 +270,33 @@ func (f *repeatFilter) scopeOf(n *node, depth int) digest {
 	return f.hash(n.parent, byName, depth+1)
 }
 
-func (f *repeatFilter) hashAt(offset uint64, a aspect, depth int) digest {
+// at returns the node at an offset of the unit, or noNode.
+func (f *repeatFilter) at(offset uint64) int32 {
 	if offset < uint64(len(f.byOffset)) {
 		if index := f.byOffset[offset]; int(index) < len(f.nodes) && f.nodes[index].offset == offset {
-			return f.hash(index, a, depth+1)
+			return index
 		}
 	}
+	return noNode
+}
+
+func (f *repeatFilter) hashAt(offset uint64, a aspect, depth int) digest {
+	if index := f.at(offset); index != noNode {
+		return f.hash(index, a, depth+1)
+	}
 	return f.anything()
+}
+
+// isUnnamed reports whether no name is met on the way down from a type, so that only its parts tell it.
+func (f *repeatFilter) isUnnamed(offset uint64) bool {
+	for range maxFilterDepth {
+		index := f.at(offset)
+		if index == noNode || f.nodes[index].named || f.nodes[index].tag == dwarf.TagSubroutineType {
+			return false
+		}
+		if offset = f.nodes[index].target; offset == 0 {
+			break
+		}
+	}
+	return true
 }

@@ -27,6 +27,9 @@ func (s step) differs(other step) bool {
 		ours.BitOffset == types.Unknown && ours.Entry.Key() != theirs.Entry.Key()
 }
 
+// unnamedDiscriminant stands in a path for a discriminant that has no name, as in Rust.
+const unnamedDiscriminant = "<discriminant>"
+
 // stepEnders may follow the name of a member.
 const stepEnders = separators + indexOpeners + "- \t\r\n"
 
@@ -39,8 +42,17 @@ func stepLength(path string) int {
 
 // A pattern is the rest of a path.
 type pattern struct {
-	path       string
-	ignoreCase bool
+	path string
+	code language.Code
+}
+
+// position returns "0" for the member of a Rust tuple that is recorded as "__0", and otherwise "".
+func (p pattern) position(name string) string {
+	digits, ok := strings.CutPrefix(name, "__")
+	if ok && p.code == language.Rust && strings.Trim(digits, "0123456789") == "" {
+		return digits
+	}
+	return ""
 }
 
 // startsWith compares whole names, which may hold dots themselves, as "_vptr.Shape" does.
@@ -49,13 +61,13 @@ func (p pattern) startsWith(name string) bool {
 		return false
 	}
 	start := p.path[:len(name)]
-	return start == name || p.ignoreCase && strings.EqualFold(start, name)
+	return start == name || p.code.IgnoresCase() && strings.EqualFold(start, name)
 }
 
 // stepsInto returns what the start of path may name in an opened member, by the rules of its language.
 func (b *builder) stepsInto(at Member, path string) []step {
 	code := b.Language(at.Inner)
-	p := pattern{path, code.IgnoresCase()}
+	p := pattern{path, code}
 	steps := p.stepsInto(at.Body, nil)
 	if len(steps) > 0 || code != language.Go && code != language.Fortran {
 		return steps
@@ -106,6 +118,8 @@ func (p pattern) stepsInto(body Body, steps []step) []step {
 	for _, m := range body.Members {
 		if p.startsWith(m.Name) {
 			steps = append(steps, step{member: m, length: len(m.Name)})
+		} else if position := p.position(m.Name); p.startsWith(position) {
+			steps = append(steps, step{member: m, length: len(position)})
 		} else if m.Kind == Data && m.Name == "" {
 			steps = p.stepsInto(m.Body, steps)
 		}
@@ -131,8 +145,10 @@ func (p pattern) stepsInto(body Body, steps []step) []step {
 		}
 	}
 	for i, v := range body.Variants {
-		if i == 0 && v.Discriminant != nil && p.startsWith(v.Discriminant.Name) && len(steps) == before {
-			steps = append(steps, step{member: *v.Discriminant, length: len(v.Discriminant.Name)})
+		if i == 0 && v.Discriminant != nil && len(steps) == before {
+			if name := cmp.Or(v.Discriminant.Name, unnamedDiscriminant); p.startsWith(name) {
+				steps = append(steps, step{member: *v.Discriminant, length: len(name)})
+			}
 		}
 		steps = p.stepsInto(v.Body, steps)
 	}

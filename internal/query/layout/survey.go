@@ -35,6 +35,12 @@ func (r *Reader) Survey(m *work.Meter, units []*program.Unit) *Survey {
 	return &Survey{sieve: newSieve(m, r.model.BulkReader), units: units, batchSize: firstBatch}
 }
 
+// Wait returns when no call of match is under way. Once the meter has ended, none follows.
+func (s *Survey) Wait() {
+	s.matching.Lock()
+	defer s.matching.Unlock()
+}
+
 // More reports whether any unit is left.
 func (s *Survey) More() bool { return len(s.units) > 0 }
 
@@ -62,9 +68,17 @@ func (s *Survey) nextBatch(visit func(w *worker, e program.Entry)) ([]Type, erro
 // Types returns the new types of the next batch: those with a name, and enums. With damage it
 // returns those that are sound.
 func (s *Survey) Types() ([]Type, error) {
+	s.deep = true
 	return s.nextBatch(func(w *worker, e program.Entry) {
-		if (w.hasName(e) || e.Tag() == dwarf.TagEnumerationType) && !w.repeatsItsTarget(e) {
+		switch {
+		case w.repeatsItsTarget(e):
+		case w.hasName(e):
 			w.offer(e, e, nil)
+		case e.Tag() == dwarf.TagEnumerationType:
+			for enumerator := range w.Children(e) { // the first one's name tells the enum's scope
+				w.offer(e, enumerator, nil)
+				break
+			}
 		}
 	})
 }
