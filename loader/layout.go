@@ -208,8 +208,9 @@ func (t Type) Member(path string) (Member, error) {
 }
 
 // MembersAtOffset returns each innermost member or element that holds a byte of the type: several
-// in a union, among variants or for bit-fields. [Type.Member] accepts their paths. A type that has no
-// parts gives itself, with an empty path. An offset may run on into a flexible array.
+// in a union, among variants or for bit-fields. [Type.Member] accepts their paths, in which a Rust
+// enum's tag is "<discriminant>". A type that has no parts gives itself, with an empty path. An offset
+// may run on into a flexible array.
 //
 // The error is [ErrNotFound] if the offset lies outside the type, or where only a running program
 // knows what is there. In a hole or in padding it is a [*HoleError].

@@ -102,3 +102,15 @@ func TestOversizedNumbersAreTooLarge(t *testing.T) {
 		}
 	}
 }
+
+func TestLanguageOfAUnitThatHasOnlyItsName(t *testing.T) {
+	const attrLanguageName, nameRust, langRust = 0x90, 0x19, 0x1c
+	root := dt.E(dwarf.TagCompileUnit, dt.Num(attrLanguageName, dt.FormData1, nameRust))
+	var got []int
+	for unit, err := range openForLayout(t, dt.Program{Units: []dt.Unit{{Root: root}}}.Build().ELF().File(t)).Units() {
+		got = append(got, surely(unit, err).Language)
+	}
+	if len(got) != 1 || got[0] != langRust {
+		t.Errorf("got %#x, want %#x", got, langRust)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"iter"
 
+	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -73,8 +74,7 @@ func (f *File) describe(u *program.Unit) (Unit, error) {
 		return unit, err
 	}
 	id, hasID, _ := u.DwoID() // needs only the root
-	language, _ := root.Constant(dwarf.AttrLanguage)
-	unit.Root, unit.ID, unit.Language = f.entry(root), id, int(language)
+	unit.Root, unit.ID, unit.Language = f.entry(root), id, int(language.Number(root))
 
 	named, nameAttr := root, dwarf.AttrName
 	switch split := u.Image.IsDWO; {

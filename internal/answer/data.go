@@ -73,11 +73,7 @@ func dataOfGlobal(f *loader.File, at loader.Address) (data []datum, _ error) {
 		return []datum{d}, nil
 	}
 	for _, m := range members {
-		path, err := shownPath(&m)
-		if err != nil {
-			return data, err
-		}
-		d.path, d.part = path, extent{m.TypeName, m.Offset, m.Size}
+		d.path, d.part = m.Path, extent{m.TypeName, m.Offset, m.Size}
 		data = append(data, d)
 	}
 	return data, err

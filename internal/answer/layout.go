@@ -2,7 +2,6 @@ package answer
 
 import (
 	"cmp"
-	"debug/dwarf"
 	"errors"
 	"fmt"
 	"regexp"
@@ -120,11 +119,7 @@ func (p *layoutPrinter) member(m *loader.Member) error {
 	if err != nil {
 		return err
 	}
-	shown := *m
-	if shown.Path, err = shownPath(m); err != nil {
-		return err
-	}
-	t.member(&shown, 0)
+	t.member(m, 0)
 	return nil
 }
 
@@ -132,18 +127,6 @@ const (
 	elided       = "{...}" // stands for the name of a type that has none
 	discriminant = "discriminant"
 )
-
-// shownPath returns a member's path, with a name for a discriminant that has none, as in Rust.
-func shownPath(m *loader.Member) (string, error) {
-	if m.Name != "" || m.Entry.Tag() != dwarf.TagMember {
-		return m.Path, nil
-	}
-	parent, err := m.Entry.Parent()
-	if err != nil || parent.Tag() != dwarf.TagVariantPart {
-		return m.Path, err
-	}
-	return strings.TrimPrefix(m.Path+".<"+discriminant+">", "."), nil
-}
 
 // withFirstElement lays out in place the first element of an array of a struct or union that has
 // no name, and so no layout of its own. It returns any other member as it is.

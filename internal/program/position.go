@@ -21,6 +21,9 @@ func (e Entry) Position() (p Position, err error) {
 		return Position{}, err
 	}
 	holder, err := e.Holder(dwarf.AttrDeclFile)
+	if err == nil && !holder.Valid() && p.Line > 0 {
+		holder, err = e.zigFile()
+	}
 	number, ok := holder.Constant(dwarf.AttrDeclFile)
 	if !ok {
 		return p, err
@@ -34,6 +37,23 @@ func (e Entry) Position() (p Position, err error) {
 		p.File = path
 	}
 	return p, err
+}
+
+// zigFile returns the scope around e that names a file, if e is in Zig, which names it only there.
+func (e Entry) zigFile() (Entry, error) {
+	const langZig, attrZigParent, mostScopes = 0x27, 0x2ccd, 256
+	root, err := e.Unit.Root()
+	if code, _ := root.Constant(dwarf.AttrLanguage); code != langZig {
+		return Entry{}, err
+	}
+	for n := 0; n < mostScopes && err == nil && e.Valid() && !e.Has(dwarf.AttrDeclFile); n++ {
+		if e.Has(attrZigParent) {
+			e, err = e.Ref(attrZigParent)
+		} else {
+			e, err = e.Parent()
+		}
+	}
+	return e, err
 }
 
 func (e Entry) coordinate(attr dwarf.Attr) (int, error) {

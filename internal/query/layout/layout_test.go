@@ -183,7 +183,7 @@ func TestVariantsInRust(t *testing.T) {
 		#[repr(u8)] pub enum Shape { Dot(u8), Line { from: u32, to: u16 } }
 		#[no_mangle] pub static S: Shape = Shape::Dot(1);`}, "rustc")
 	s := open(t, dir+"/s.o")
-	s.expect(map[string]string{"Shape+0": "@0", "Shape+1": "Dot.__0@1", "Shape+4": "Line.from@4", "Shape+2": "hole Dot.__0|Line.from"})
+	s.expect(map[string]string{"Shape+0": "<discriminant>@0", "Shape+1": "Dot.__0@1", "Shape+4": "Line.from@4", "Shape+2": "hole Dot.__0|Line.from"})
 	s.expect(map[string]string{"Shape.Dot.0": "Dot.__0@1", "Shape.<discriminant>": "<discriminant>@0"})
 	s.expectWaste(map[string][2]int64{"Shape": {2, 2}})
 	s.expectRoundTrip("Shape")

@@ -218,7 +218,7 @@ func (s *search) intoBody(body *Body, at trail, around Hole) {
 	for i := range body.Variants {
 		v := &body.Variants[i]
 		if d := v.Discriminant; d != nil && s.holds(d) && (i == 0 || body.Variants[i-1].Discriminant != d) {
-			s.take(*d, at.to(d))
+			s.take(*d, at.add("."+cmp.Or(d.Name, unnamedDiscriminant)))
 		}
 		s.intoBody(&v.Body, at.to(&Member{Name: v.Name}), around)
 	}
