@@ -1,7 +1,7 @@
 package sections
 
 import (
-	"sync"
+	"strconv"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/text"
@@ -10,61 +10,39 @@ import (
 // printLineJSON prints a record for the table's header, and then one for each row.
 func printLineJSON(w *text.Writer, t *line.Table, compDir []byte) error {
 	printLineHeaderJSON(w, t, compDir)
-	rows, ends := t.Rows(), commonRowEnds()
 	head := text.Prepare(func(r *text.Record) {
 		r.Word("kind", "line_row")
 		r.Hex("table", t.Offset, 8)
 	})
+	rows := t.Rows()
 	for rows.Next() && w.Spill() {
-		if rows.Dead {
-			continue
+		if !rows.Dead {
+			w.Buf = appendRowJSON(append(append(w.Buf, '{'), head...), &rows.Row)
 		}
-		r := w.Record()
-		r.Prepared(text.Element, head)
-		r.Hex("address", rows.Address, 1)
-		r.Uint("file", uint64(rows.File))
-		r.Uint("line", uint64(rows.Line))
-		marked := rows.BasicBlock || rows.PrologueEnd || rows.EpilogueBegin || rows.EndSequence
-		switch {
-		case marked || rows.Discriminator != 0 || rows.ISA != 0 || rows.OpIndex != 0 || rows.Column >= commonColumns:
-			printRowEnd(&r, &rows.Row)
-		case rows.IsStmt:
-			r.Prepared(text.Element, ends.statement[rows.Column])
-		default:
-			r.Prepared(text.Element, ends.plain[rows.Column])
-		}
-		r.End()
 	}
 	return rows.Err()
 }
 
-const commonColumns = 160
-
-// rowEnds holds what printRowEnd writes for nearly every row, by column.
-type rowEnds struct{ plain, statement [commonColumns][]byte }
-
-var commonRowEnds = sync.OnceValue(func() *rowEnds {
-	ends := new(rowEnds)
-	for row := (line.Row{}); row.Column < commonColumns; row.Column++ {
-		write := func(r *text.Record) { printRowEnd(r, &row) }
-		row.IsStmt = false
-		ends.plain[row.Column] = text.Prepare(write)
-		row.IsStmt = true
-		ends.statement[row.Column] = text.Prepare(write)
+// appendRowJSON ends the record of a row. It holds no text that could need escaping, and a
+// text.Record, whose keys are not constants, makes the whole dump a third slower.
+func appendRowJSON(b []byte, r *line.Row) []byte {
+	b = text.AppendDigits(append(b, `,"address":"0x`...), r.Address, 1)
+	b = text.AppendUint(append(b, `","file":`...), uint64(r.File))
+	b = text.AppendUint(append(b, `,"line":`...), uint64(r.Line))
+	b = text.AppendUint(append(b, `,"column":`...), uint64(r.Column))
+	b = text.AppendUint(append(b, `,"discriminator":`...), uint64(r.Discriminator))
+	b = text.AppendUint(append(b, `,"isa":`...), uint64(r.ISA))
+	b = text.AppendUint(append(b, `,"op_index":`...), uint64(r.OpIndex))
+	b = strconv.AppendBool(append(b, `,"is_stmt":`...), r.IsStmt)
+	if !r.BasicBlock && !r.PrologueEnd && !r.EpilogueBegin && !r.EndSequence { // as in nearly every row
+		const unmarked = `,"basic_block":false,"prologue_end":false,"epilogue_begin":false,"end_sequence":false}`
+		return append(b, unmarked+"\n"...)
 	}
-	return ends
-})
-
-func printRowEnd(r *text.Record, row *line.Row) {
-	r.Uint("column", uint64(row.Column))
-	r.Uint("discriminator", uint64(row.Discriminator))
-	r.Uint("isa", uint64(row.ISA))
-	r.Uint("op_index", uint64(row.OpIndex))
-	r.Bool("is_stmt", row.IsStmt)
-	r.Bool("basic_block", row.BasicBlock)
-	r.Bool("prologue_end", row.PrologueEnd)
-	r.Bool("epilogue_begin", row.EpilogueBegin)
-	r.Bool("end_sequence", row.EndSequence)
+	b = strconv.AppendBool(append(b, `,"basic_block":`...), r.BasicBlock)
+	b = strconv.AppendBool(append(b, `,"prologue_end":`...), r.PrologueEnd)
+	b = strconv.AppendBool(append(b, `,"epilogue_begin":`...), r.EpilogueBegin)
+	b = strconv.AppendBool(append(b, `,"end_sequence":`...), r.EndSequence)
+	return append(b, "}\n"...)
 }
 
 func printLineHeaderJSON(w *text.Writer, t *line.Table, compDir []byte) {
