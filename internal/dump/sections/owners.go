@@ -2,6 +2,7 @@ package sections
 
 import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -20,19 +21,24 @@ func (o *owners) of(off uint64) (*program.Unit, error) {
 	return byOffset[off], err
 }
 
+// find does without Image.Units, which would inflate the strings too.
 func (o *owners) find() (map[uint64]*program.Unit, error) {
-	units, err := o.image.Units()
-	if work.IsTransient(err) {
-		return nil, err
-	}
 	byOffset := map[uint64]*program.Unit{}
-	for _, u := range units {
-		if _, err := u.Root(); work.IsTransient(err) {
-			return nil, err
-		}
-		// A type unit shares its table with a compilation unit, which knows more.
-		if off, ok := o.tableOf(u); ok && (byOffset[off] == nil || byOffset[off].IsTypeUnit()) {
-			byOffset[off] = u
+	for _, section := range []*object.Section{o.image.Info, o.image.Types} {
+		for u, err := range o.image.UnitsOf(section) {
+			if err == nil {
+				_, err = u.Root()
+			}
+			if work.IsTransient(err) {
+				return nil, err
+			}
+			if err != nil {
+				continue
+			}
+			// A type unit shares its table with a compilation unit, which knows more.
+			if off, ok := o.tableOf(u); ok && (byOffset[off] == nil || byOffset[off].IsTypeUnit()) {
+				byOffset[off] = u
+			}
 		}
 	}
 	return byOffset, nil
