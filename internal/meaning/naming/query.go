@@ -77,7 +77,10 @@ var unspelled = strings.Fields(`std allocator basic_string basic_istream basic_o
 
 // isElsewhere reports whether a linkage name of C++ lacks one of the qualifiers.
 func (q *Query) isElsewhere(linkage []byte) bool {
-	if len(q.qualifiers) == 0 || !bytes.HasPrefix(linkage, []byte("_Z")) || bytes.Contains(linkage, []byte(hashPrefix)) {
+	if len(q.qualifiers) == 0 || !bytes.HasPrefix(linkage, []byte("_Z")) {
+		return false
+	}
+	if bytes.Contains(linkage, []byte(hashPrefix)) { // Rust mangles other scopes than its entries have
 		return false
 	}
 	return slices.ContainsFunc(q.qualifiers, func(word []byte) bool { return !bytes.Contains(linkage, word) })
