@@ -64,8 +64,8 @@ type Location struct {
 	Offset       int64
 	// Base says what Offset counts from, for AtFrameOffset and AtCFAOffset: the address at which
 	// Base would lie. A chain of them usually ends in AtRegisterOffset. It depends on the
-	// instruction, so only [File.Variables] sets it, and for the CFA only if it is a register
-	// plus an offset. For an ImplicitPointer it is where Target is.
+	// instruction, so only the calls that take an address set it, and for the CFA only if it is
+	// a register plus an offset. For an ImplicitPointer it is where Target is.
 	Base *Location
 
 	// Value holds a constant of at most 64 bits, sign-extended if its type is signed. Bytes

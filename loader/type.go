@@ -17,7 +17,7 @@ import (
 // A Type is the entry of a type, or of a function, which stands for its own type. The zero Type
 // is void. The copies of a type in two units are not equal.
 //
-// A type that contains itself gives a [*FormatError].
+// A type that contains itself gives a [*FormatError] that also matches [ErrTooLarge].
 type Type struct{ Entry }
 
 // A TypeKind says how a type is made. It follows the type's memory, so Go's slices and strings,

@@ -23,10 +23,10 @@ type UnwindRow struct {
 	// Registers has a rule for each register that the file gives one, by ascending number.
 	// The calling convention says what becomes of the others, the stack pointer among them.
 	Registers []UnwindRule
-	// ReturnAddress is the register whose value in the caller is the return address. If its
+	// ReturnRegister is the register whose value in the caller is the return address. If its
 	// rule is OptimizedOut, there is no caller. If it has none, the address is still in it.
-	ReturnAddress     uint64
-	ReturnAddressName string
+	ReturnRegister     uint64
+	ReturnRegisterName string
 	// Signal marks the trampoline of a signal. Its caller was interrupted, and made no call.
 	Signal bool
 	// Signed says that the return address carries a signature of AArch64's pointer authentication.
@@ -212,8 +212,8 @@ func (f *File) fillRow(row *UnwindRow) {
 	c, cie := &s.cursor, s.cursor.FDE.CIE
 	row.Start = f.unplace(c.Low)
 	row.End = Address{row.Start.Section, row.Start.Offset + c.High - c.Low}
-	row.ReturnAddress, row.Signal, row.Signed = cie.ReturnAddress, cie.IsSignal(), c.Signed()
-	row.ReturnAddressName = c.Table.Registers.ABIName(cie.ReturnAddress)
+	row.ReturnRegister, row.Signal, row.Signed = cie.ReturnAddress, cie.IsSignal(), c.Signed()
+	row.ReturnRegisterName = c.Table.Registers.ABIName(cie.ReturnAddress)
 	s.code = s.code[:0]
 	s.convert(&row.CFA, &c.CFA)
 	if row.CFA.Kind == InRegister {

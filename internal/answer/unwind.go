@@ -43,14 +43,14 @@ func printUnwindRow(w *text.Writer, row *loader.UnwindRow) {
 	returnIsSaved := false
 	for _, rule := range row.Registers {
 		w.Printf("  %s = %v", registerName(rule.Register, rule.RegisterName), rule)
-		if rule.Register == row.ReturnAddress {
+		if rule.Register == row.ReturnRegister {
 			w.Printf(" (%s)", returnAddress)
 			returnIsSaved = true
 		}
 		w.Byte('\n')
 	}
 	if !returnIsSaved {
-		w.Printf("  the %s is still in %s\n", returnAddress, registerName(row.ReturnAddress, row.ReturnAddressName))
+		w.Printf("  the %s is still in %s\n", returnAddress, registerName(row.ReturnRegister, row.ReturnRegisterName))
 	}
 }
 
@@ -77,7 +77,7 @@ func recordUnwindRow(w *text.Writer, at loader.Address, row *loader.UnwindRow) {
 		r.EndObject()
 	}
 	r.EndList()
-	r.Uint("return_address", row.ReturnAddress)
+	r.Uint("return_address", row.ReturnRegister)
 	r.Bool("signal", row.Signal)
 	r.Bool("signed", row.Signed)
 	r.End()

@@ -61,7 +61,7 @@ func TestPreservedRegistersAreThoseThatClangSaves(t *testing.T) {
 		var column uint64
 		for row, err := range f.UnwindRows() {
 			check(t, err)
-			column = row.ReturnAddress
+			column = row.ReturnRegister
 			for _, rule := range row.Registers {
 				saved[rule.Register] = true
 			}

@@ -73,7 +73,7 @@ func TestAgreesWithReadelf(t *testing.T) {
 		}
 		rules := map[string]string{"CFA": inReadelf(row.CFA)}
 		for _, rule := range row.Registers {
-			if rule.Register == row.ReturnAddress {
+			if rule.Register == row.ReturnRegister {
 				rule.RegisterName = "ra"
 			}
 			rules[rule.RegisterName] = inReadelf(rule)
