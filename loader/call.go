@@ -81,3 +81,15 @@ func call[T any](f *File, body func(*work.Meter) (T, error)) (value T, err error
 		return value, f.ctx.Err()
 	}
 }
+
+// convert returns the public form of each result, or nil if there is none.
+func convert[From, To any](found []From, one func(*From) To) []To {
+	if len(found) == 0 {
+		return nil
+	}
+	all := make([]To, len(found))
+	for i := range found {
+		all[i] = one(&found[i])
+	}
+	return all
+}

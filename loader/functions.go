@@ -3,7 +3,6 @@ package loader
 import (
 	"fmt"
 	"iter"
-	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
@@ -70,7 +69,7 @@ func (f *File) FunctionsNamed(name string) ([]Function, error) {
 			err = fmt.Errorf("%s: code of %q: %w; the function is known, but was only declared, or was left out",
 				f.placed.Name, name, ErrNotFound)
 		}
-		return f.functions(found), err
+		return convert(found, f.function), err
 	})
 }
 
@@ -102,16 +101,8 @@ func (fn Function) InlinedCalls() ([]Function, error) {
 			return nil, err
 		}
 		found, err := f.addressIndex().Calls(m, e)
-		return f.functions(found), err
+		return convert(found, f.function), err
 	})
-}
-
-func (f *File) functions(found []addresses.Function) []Function {
-	functions := slices.Grow([]Function(nil), len(found))
-	for i := range found {
-		functions = append(functions, f.function(&found[i]))
-	}
-	return functions
 }
 
 func (f *File) function(from *addresses.Function) Function {

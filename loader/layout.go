@@ -189,7 +189,7 @@ func (f *File) LayoutsMatching(match func(name string) bool) iter.Seq2[*Layout, 
 func (f *File) MembersAt(path string) ([]Member, error) {
 	return call(f, func(m *work.Meter) ([]Member, error) {
 		found, err := f.layoutReader().Members(m, path)
-		return f.members(found), f.layoutError(err)
+		return convert(found, f.member), f.layoutError(err)
 	})
 }
 
@@ -222,7 +222,7 @@ func (t Type) MembersAtOffset(offset int64) ([]Member, error) {
 
 func (f *File) membersAtOffset(m *work.Meter, t program.Entry, offset int64) ([]Member, error) {
 	found, err := f.layoutReader().AtOffset(m, t, offset)
-	return f.members(found), f.layoutError(err)
+	return convert(found, f.member), f.layoutError(err)
 }
 
 func (f *File) layoutError(err error) error {
@@ -252,7 +252,7 @@ func (f *File) layout(l *layout.Layout) *Layout {
 	out := &Layout{
 		Entry: f.entry(l.Entry), Name: l.Name, Kind: string(types.KindOf(l.Entry.Tag())),
 		Size: l.Size, Holes: l.Holes, Padding: l.Padding,
-		Members: f.members(l.Members), Variants: f.variants(l.Variants),
+		Members: convert(l.Members, f.member), Variants: f.variants(l.Variants),
 	}
 	for _, e := range l.Enumerators {
 		out.Enumerators = append(out.Enumerators, Enumerator{f.entry(e.Entry), e.Name, new(big.Int).Set(e.Value)})
@@ -262,24 +262,13 @@ func (f *File) layout(l *layout.Layout) *Layout {
 
 var memberKinds = [...]MemberKind{layout.Data: DataMember, layout.Base: BaseClass, layout.VirtualBase: VirtualBaseClass}
 
-func (f *File) members(members []layout.Member) []Member {
-	if len(members) == 0 {
-		return nil
-	}
-	out := make([]Member, len(members))
-	for i := range members {
-		out[i] = f.member(&members[i])
-	}
-	return out
-}
-
 func (f *File) member(m *layout.Member) Member {
 	out := Member{
 		Entry: f.entry(m.Entry), Name: m.Name, Path: m.Path, Kind: memberKinds[m.Kind],
 		Type: f.entry(m.Type), TypeName: m.TypeName, Declaration: m.Declaration,
 		Offset: Unknown, Size: m.Size, BitOffset: m.BitOffset, BitSize: m.BitSize, BitField: m.BitField, Gap: m.Gap,
 		Dimensions: dimensions(m.Dimensions),
-		Definition: f.entry(m.Inner), Members: f.members(m.Members), Variants: f.variants(m.Variants),
+		Definition: f.entry(m.Inner), Members: convert(m.Members, f.member), Variants: f.variants(m.Variants),
 	}
 	if m.BitOffset != Unknown {
 		out.Offset = m.BitOffset / 8
@@ -297,7 +286,7 @@ func dimensions(list []types.Dimension) (out []Dimension) {
 func (f *File) variants(variants []layout.Variant) (out []Variant) {
 	for _, v := range variants {
 		variant := Variant{Entry: f.entry(v.Entry), Name: v.Name}
-		variant.Members, variant.Variants = f.members(v.Members), f.variants(v.Variants)
+		variant.Members, variant.Variants = convert(v.Members, f.member), f.variants(v.Variants)
 		if v.Discriminant != nil {
 			variant.Discriminant = new(f.member(v.Discriminant))
 		}

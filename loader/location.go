@@ -5,7 +5,6 @@ import (
 	"debug/dwarf"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/query/locations"
@@ -222,14 +221,7 @@ func (l *Location) root() (root *Location, offset int64) {
 	return root, offset
 }
 
-func (l *Location) register() string { return registerName(l.Register, l.RegisterName) }
-
-func registerName(number uint64, name string) string {
-	if name == "" {
-		return "register " + strconv.FormatUint(number, 10)
-	}
-	return name
-}
+func (l *Location) register() string { return spell.RegisterLabel(l.Register, l.RegisterName) }
 
 func withOffset(base string, offset int64) string {
 	if offset == 0 {

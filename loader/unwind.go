@@ -10,6 +10,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/exprtext"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -80,11 +81,11 @@ func (r UnwindRule) String() string {
 		if r.Base == r.Register {
 			return "same"
 		}
-		return registerName(r.Base, r.BaseName)
+		return spell.RegisterLabel(r.Base, r.BaseName)
 	case AtCFAOffset:
 		formula = fmt.Sprintf("CFA%+d", r.Offset)
 	case AtRegisterOffset:
-		formula = fmt.Sprintf("%s%+d", registerName(r.Base, r.BaseName), r.Offset)
+		formula = fmt.Sprintf("%s%+d", spell.RegisterLabel(r.Base, r.BaseName), r.Offset)
 	default:
 		text, _ := cmp.Or(r.text, new(exprtext.Printer)).Append(nil, r.Expression) // the text shows a fault
 		formula = string(text)

@@ -71,7 +71,7 @@ func (f *File) variablesAt(m *work.Meter, at Address) ([]Variable, error) {
 			err = fmt.Errorf("%s: function at address %v: %w", f.placed.Name, at, ErrNotFound)
 		}
 	}
-	return f.variables(found), err
+	return convert(found, f.variable), err
 }
 
 // Variables returns the parameters and then the locals of a function or an inlined call, those
@@ -116,19 +116,8 @@ func (e Entry) variables(find func(*work.Meter, program.Entry) ([]locations.Vari
 			return nil, fmt.Errorf("%s: variables of a %s: %w; it is no function", file, spell.Tag(e.tag), ErrNotFound)
 		}
 		found, err := find(m, function)
-		return e.file.variables(found), err
+		return convert(found, e.file.variable), err
 	})
-}
-
-func (f *File) variables(found []locations.Variable) []Variable {
-	if found == nil {
-		return nil
-	}
-	variables := make([]Variable, len(found))
-	for i := range found {
-		variables[i] = f.variable(&found[i])
-	}
-	return variables
 }
 
 func (f *File) variable(from *locations.Variable) Variable {

@@ -1,11 +1,11 @@
 package answer
 
 import (
-	"cmp"
 	"encoding/hex"
 	"fmt"
 	"strconv"
 
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -42,7 +42,7 @@ func printUnwindRow(w *text.Writer, row *loader.UnwindRow) {
 	}
 	returnIsSaved := false
 	for _, rule := range row.Registers {
-		w.Printf("  %s = %v", registerName(rule.Register, rule.RegisterName), rule)
+		w.Printf("  %s = %v", spell.RegisterLabel(rule.Register, rule.RegisterName), rule)
 		if rule.Register == row.ReturnRegister {
 			w.Printf(" (%s)", returnAddress)
 			returnIsSaved = true
@@ -50,12 +50,9 @@ func printUnwindRow(w *text.Writer, row *loader.UnwindRow) {
 		w.Byte('\n')
 	}
 	if !returnIsSaved {
-		w.Printf("  the %s is still in %s\n", returnAddress, registerName(row.ReturnRegister, row.ReturnRegisterName))
+		register := spell.RegisterLabel(row.ReturnRegister, row.ReturnRegisterName)
+		w.Printf("  the %s is still in %s\n", returnAddress, register)
 	}
-}
-
-func registerName(number uint64, name string) string {
-	return cmp.Or(name, fmt.Sprint("register ", number))
 }
 
 func recordUnwindRow(w *text.Writer, at loader.Address, row *loader.UnwindRow) {

@@ -85,8 +85,7 @@ func isStatic(variable program.Entry) bool {
 	}
 	u := variable.Unit
 	for ops := expr.NewReader(v.Bytes, u.Encoding, u.Image.File.BigEndian()); ops.Next(); {
-		switch ops.Code {
-		case expr.OpAddr, expr.OpAddrx, expr.OpGNUAddrIndex, expr.OpFormTLSAddress, expr.OpGNUPushTLSAddress:
+		if ops.Code.IsStorage() {
 			return true
 		}
 	}

@@ -14,9 +14,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// maxNesting bounds entry values inside entry values. Compilers do not nest them at all.
-const maxNesting = 16
-
 var errTooDeep = fmt.Errorf("%w: the entry values of an expression are nested too deeply", work.ErrTooLarge)
 
 // BaseTypes finds the DW_TAG_base_type that a typed operation names.
@@ -41,7 +38,7 @@ func (p *Printer) appendNested(b, code []byte, depth int) (_ []byte, err error) 
 	if len(code) == 0 {
 		return append(b, "<empty>"...), nil
 	}
-	if depth > maxNesting {
+	if depth > expr.MaxNesting {
 		return appendUndecoded(b, code), errTooDeep
 	}
 	r := expr.NewReader(code, p.Encoding, p.BigEndian)

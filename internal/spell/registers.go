@@ -92,3 +92,11 @@ func atoi(s string) int {
 	}
 	return n
 }
+
+// RegisterLabel returns name, or for a register that has none, words that give its number.
+func RegisterLabel(number uint64, name string) string {
+	if name == "" {
+		return "register " + strconv.FormatUint(number, 10)
+	}
+	return name
+}

@@ -122,3 +122,11 @@ func Constant(attr dwarf.Attr, value uint64) string {
 
 // Language returns a name such as "DW_LANG_C11", or "".
 func Language(value uint64) string { return languages.find(value) }
+
+// Format names the 32-bit or the 64-bit format.
+func Format(offsetSize uint8) string {
+	if offsetSize == 8 {
+		return "DWARF64"
+	}
+	return "DWARF32"
+}

@@ -9,12 +9,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// maxEntryValueDepth bounds entry values inside entry values. Compilers do not nest them at all.
-const maxEntryValueDepth = 16
-
 // expressionError returns the first fault of an expression, or of what its operands point at.
 func (c *checker) expressionError(code []byte, depth int) error {
-	if depth > maxEntryValueDepth {
+	if depth > expr.MaxNesting {
 		return fmt.Errorf("%w: entry values are nested too deeply", work.ErrTooLarge)
 	}
 	u := c.unit.Unit

@@ -144,6 +144,17 @@ func (c Opcode) Known() bool { return operations[c].name != "" }
 // Operands returns the kinds of the operation's operands.
 func (c Opcode) Operands() [2]Operand { return operations[c].operands }
 
+// IsThreadLocal reports whether the operation gives an address in thread-local storage.
+func (c Opcode) IsThreadLocal() bool { return c == OpFormTLSAddress || c == OpGNUPushTLSAddress }
+
+// IsStorage reports whether the operation gives an address in static or thread-local storage.
+func (c Opcode) IsStorage() bool {
+	return c == OpAddr || c == OpAddrx || c == OpGNUAddrIndex || c.IsThreadLocal()
+}
+
+// MaxNesting bounds entry values inside entry values. Compilers do not nest them at all.
+const MaxNesting = 16
+
 type operation struct {
 	name     string
 	operands [2]Operand

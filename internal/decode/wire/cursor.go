@@ -3,6 +3,8 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"math/big"
+	"slices"
 )
 
 // Values of a unit_length field that are not lengths (DWARF 5, section 7.2.2).
@@ -265,4 +267,13 @@ func (c *Cursor) Contribution() (body Cursor, offsetSize uint8) {
 		c.Failf(start, "length %#x runs past the end of the section", length)
 	}
 	return c.Sub(length), offsetSize
+}
+
+// BigUint decodes an unsigned number of any width.
+func BigUint(data []byte, bigEndian bool) *big.Int {
+	if !bigEndian {
+		data = slices.Clone(data)
+		slices.Reverse(data)
+	}
+	return new(big.Int).SetBytes(data)
 }

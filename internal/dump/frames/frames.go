@@ -97,17 +97,10 @@ func (d *dumper) recordStart(r *cfi.Record) {
 	w.Digits(r.ID, width)
 }
 
-func formatName(r *cfi.Record) string {
-	if r.OffsetSize == 8 {
-		return "DWARF64"
-	}
-	return "DWARF32"
-}
-
 func (d *dumper) cieHeader(cie *cfi.CIE) {
 	w := d.w
 	d.recordStart(&cie.Record)
-	w.Printf(" CIE\n  Format:                %s\n", formatName(&cie.Record))
+	w.Printf(" CIE\n  Format:                %s\n", spell.Format(cie.OffsetSize))
 	if d.EH && cie.Version != 1 {
 		w.String("WARNING: unsupported CIE version\n") // by the format of .eh_frame; it is decoded all the same
 	}
@@ -136,7 +129,7 @@ func (d *dumper) fdeHeader(fde *cfi.FDE) {
 	w.String("...")
 	w.Digits(fde.End, 8)
 	w.String("\n  Format:       ")
-	w.String(formatName(&fde.Record))
+	w.String(spell.Format(fde.OffsetSize))
 	w.Byte('\n')
 	d.pointer("  LSDA Address: ", fde.LSDA)
 }

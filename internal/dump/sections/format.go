@@ -2,23 +2,16 @@ package sections
 
 import (
 	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
-
-// formatName names the 32-bit or the 64-bit format.
-func formatName(offsetSize uint8) string {
-	if offsetSize == 8 {
-		return "DWARF64"
-	}
-	return "DWARF32"
-}
 
 // digits returns the number of hexadecimal digits in that many bytes.
 func digits(size uint8) int { return 2 * int(size) }
 
 // printLength prints the fields with which most headers start.
 func printLength(w *text.Writer, length uint64, offsetSize uint8, version uint16) {
-	w.Printf("length = 0x%0*x, format = %s, version = 0x%04x", digits(offsetSize), length, formatName(offsetSize), version)
+	w.Printf("length = 0x%0*x, format = %s, version = 0x%04x", digits(offsetSize), length, spell.Format(offsetSize), version)
 }
 
 // printOffset prints the offset with which a line starts.

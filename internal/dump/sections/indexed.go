@@ -8,6 +8,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 )
 
 // A contribution is where a unit's part of .debug_addr or .debug_str_offsets starts, header included.
@@ -109,7 +110,8 @@ func (d *dumper) printStrOffsets(s *wire.Section) {
 			continue
 		}
 		gapUpTo(part.start)
-		w.Printf("0x%08x: Contribution size = %d, Format = %s, Version = %d\n", part.start, t.Length, formatName(t.OffsetSize), t.Version)
+		w.Printf("0x%08x: Contribution size = %d, Format = %s, Version = %d\n",
+			part.start, t.Length, spell.Format(t.OffsetSize), t.Version)
 		for c := &t.Items; c.Len() >= uint64(t.OffsetSize) && w.Spill(); {
 			printOffset(w, c.Pos())
 			off := c.Uint(t.OffsetSize)

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
@@ -51,7 +52,7 @@ func printLineHeaderJSON(w *text.Writer, t *line.Table, compDir []byte) {
 	r.String("section", t.Section.Name)
 	r.Hex("offset", t.Offset, 8)
 	r.Uint("version", uint64(t.Version))
-	r.Word("format", formatName(t.OffsetSize))
+	r.Word("format", spell.Format(t.OffsetSize))
 	open := func(i int, name []byte) {
 		r.Object(text.Element)
 		r.Uint("index", uint64(i)+t.FirstIndex())

@@ -8,6 +8,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/macro"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
@@ -64,7 +65,8 @@ func (d *dumper) printMacro(s *wire.Section) {
 			w.Warn(err)
 			return
 		}
-		w.Printf("0x%08x:\nmacro header: version = 0x%04x, flags = 0x%02x, format = %s", off, r.Version, r.Flags, formatName(r.OffsetSize))
+		w.Printf("0x%08x:\nmacro header: version = 0x%04x, flags = 0x%02x, format = %s",
+			off, r.Version, r.Flags, spell.Format(r.OffsetSize))
 		if r.HasLineOffset() {
 			w.Printf(", debug_line_offset = 0x%0*x", digits(r.OffsetSize), r.LineOffset)
 		}

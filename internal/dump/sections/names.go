@@ -96,7 +96,7 @@ func (p *namesPrinter) printHeader() {
 	x := p.index
 	p.open("Header {")
 	p.line("Length: 0x%X", x.Length)
-	p.line("Format: %s", formatName(x.OffsetSize))
+	p.line("Format: %s", spell.Format(x.OffsetSize))
 	p.line("Version: %d", x.Version)
 	p.line("CU count: %d", x.CompileUnits.Len())
 	p.line("Local TU count: %d", x.LocalTypeUnits.Len())

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -100,7 +101,7 @@ func (r *Reader) integer(holder program.Entry, v *die.Value, s scalar) *big.Int 
 	case len(v.Bytes) > maxIntegerSize:
 		r.TooLarge(holder, "the number has more than %d bytes", maxIntegerSize)
 	default:
-		n, width = fromBytes(v.Bytes, holder.Unit.Section.BigEndian), int64(len(v.Bytes))
+		n, width = wire.BigUint(v.Bytes, holder.Unit.Section.BigEndian), int64(len(v.Bytes))
 		r.Spend(width)
 	}
 	signed := s.encoding.IsSigned()
@@ -122,14 +123,6 @@ var dataWidths = map[die.Form]int64{die.FormData1: 1, die.FormData2: 2, die.Form
 // discriminants so, but not enumerators, bounds or values.
 func (r *Reader) extendsSign(holder program.Entry, v *die.Value) bool {
 	return v.Attr == dwarf.AttrDiscrValue && !r.IsGCC(holder.Unit)
-}
-
-func fromBytes(data []byte, bigEndian bool) *big.Int {
-	if !bigEndian {
-		data = slices.Clone(data)
-		slices.Reverse(data)
-	}
-	return new(big.Int).SetBytes(data)
 }
 
 // wrap sets n to what an integer of that many bytes makes of it, and returns it.
@@ -163,7 +156,7 @@ func (r *Reader) Constant(holder program.Entry, v *die.Value, t program.Entry) C
 	c, data, width := Constant{Value: v.Uint}, v.Bytes, int64(len(v.Bytes))
 	isNumber := v.Class != die.ClassBlock && v.Form != die.FormData16
 	if 0 < width && width <= 8 {
-		c.Value = fromBytes(data, bigEndian).Uint64()
+		c.Value = wire.BigUint(data, bigEndian).Uint64()
 	}
 	complete := isNumber || width > 0 && width <= maxIntegerSize && (width == s.size || width > 8)
 	switch {

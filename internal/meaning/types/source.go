@@ -91,20 +91,12 @@ func (p *Printer) qualified(e program.Entry) {
 	if p.err != nil || !e.Valid() {
 		return
 	}
-	// Finding a parent costs a scan. Zig puts the types that nothing declares, such as ?u32, in some module.
 	code := p.Language(e)
-	undeclared := code == language.Zig && naming.IsType(e.Tag()) && !e.Has(dwarf.AttrDeclLine)
-	if !code.HasScopes() || e.Tag() == dwarf.TagBaseType || undeclared {
+	if !code.HasScopes() || e.Tag() == dwarf.TagBaseType { // finding a parent costs a scan
 		p.Out = append(p.Out, p.ownName(e)...)
 		return
 	}
-	if code == language.Zig {
-		name, err := naming.Qualified(p.meter, e, nil)
-		p.Fail(err)
-		p.Write(strings.ReplaceAll(name, naming.Separator, "."))
-		return
-	}
-	if p.memo == nil || !naming.IsType(e.Tag()) {
+	if p.memo == nil || !naming.IsType(e.Tag()) || code == language.Zig { // the memo joins scopes with ::
 		p.take(naming.AppendQualified(p.meter, p.Out, e, p.appendArguments))
 		return
 	}

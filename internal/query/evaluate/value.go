@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
 // A Class says how the bits of a value are computed with.
@@ -64,11 +65,7 @@ func Number(t Type, n uint64) Value { return Integer(t, new(big.Int).SetUint64(n
 
 // FromBytes returns the value whose bits are the low ones of data.
 func FromBytes(t Type, data []byte, bigEndian bool) Value {
-	if !bigEndian {
-		data = slices.Clone(data)
-		slices.Reverse(data)
-	}
-	return Integer(t, new(big.Int).SetBytes(data))
+	return Integer(t, wire.BigUint(data, bigEndian))
 }
 
 // Bytes returns the value as it would lie in memory.

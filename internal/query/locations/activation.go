@@ -265,7 +265,7 @@ func (r *running) address(op *expr.Op) (uint64, error) {
 	}
 	next := readerOf(r.holder.Unit, r.code.bytes[op.End:])
 	next.Next()
-	if err != nil || op.Code == expr.OpConstx || op.Code == expr.OpGNUConstIndex || isThreadLocal(next.Code) {
+	if err != nil || op.Code == expr.OpConstx || op.Code == expr.OpGNUConstIndex || next.Code.IsThreadLocal() {
 		return from.value, err // the loader moves none of these
 	}
 	l, err := r.static(from)

@@ -217,10 +217,6 @@ func (a *attribute) implicitPointer(op *expr.Op) (Location, error) {
 	return l, a.spend(len(name))
 }
 
-func isThreadLocal(code expr.Opcode) bool {
-	return code == expr.OpFormTLSAddress || code == expr.OpGNUPushTLSAddress
-}
-
 func cutLast(ops []expr.Op, code expr.Opcode) ([]expr.Op, bool) {
 	if n := len(ops); n > 0 && ops[n-1].Code == code {
 		return ops[:n-1], true
@@ -258,7 +254,7 @@ func (a *attribute) term(ops []expr.Op, c code) (l Location, rest []expr.Op, err
 	switch {
 	case !known:
 		return Location{Kind: Computed}, nil, err
-	case len(rest) > 0 && isThreadLocal(rest[0].Code):
+	case len(rest) > 0 && rest[0].Code.IsThreadLocal():
 		return a.threadLocal(number), rest[1:], nil
 	case isAddress:
 		l, err = a.static(from)

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
@@ -76,8 +75,7 @@ func (q *query) global(u *program.Unit, off uint64) (none program.Entry, l Locat
 func mentionsStorage(e program.Entry) bool {
 	v, _ := e.Value(dwarf.AttrLocation)
 	for r := readerOf(e.Unit, v.Bytes); r.Next(); {
-		switch r.Code {
-		case expr.OpAddr, expr.OpAddrx, expr.OpGNUAddrIndex, expr.OpFormTLSAddress, expr.OpGNUPushTLSAddress:
+		if r.Code.IsStorage() {
 			return true
 		}
 	}

@@ -3,7 +3,6 @@ package locations
 import (
 	"debug/dwarf"
 
-	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -82,9 +81,5 @@ func hasStaticLocation(e program.Entry) bool {
 	r := readerOf(e.Unit, v.Bytes)
 	for r.Next() {
 	}
-	switch r.Code { // the last operation
-	case expr.OpAddr, expr.OpAddrx, expr.OpGNUAddrIndex, expr.OpFormTLSAddress, expr.OpGNUPushTLSAddress:
-		return true
-	}
-	return false
+	return r.Code.IsStorage() // the last operation
 }

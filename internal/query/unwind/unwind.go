@@ -7,7 +7,6 @@ package unwind
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
@@ -248,8 +247,5 @@ func (t *Table) rows(c *Cursor, e *entry, yield func() bool) (err error) {
 
 // RegisterName returns the name of a register for a message.
 func (t *Table) RegisterName(number uint64) string {
-	if name := t.Registers.ABIName(number); name != "" {
-		return name
-	}
-	return fmt.Sprint("register ", number)
+	return spell.RegisterLabel(number, t.Registers.ABIName(number))
 }
