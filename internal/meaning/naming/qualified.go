@@ -121,7 +121,7 @@ func (s Scope) Append(m *work.Meter, b []byte, arguments Arguments) ([]byte, err
 }
 
 func mayBeTemplate(tag dwarf.Tag) bool {
-	return isRecord(tag) || IsFunction(tag) || tag == dwarf.TagVariable || tag == dwarf.TagTemplateAlias
+	return IsRecord(tag) || IsFunction(tag) || tag == dwarf.TagVariable || tag == dwarf.TagTemplateAlias
 }
 
 func hasArguments(name []byte) bool {
@@ -154,7 +154,7 @@ func AppendScopes(m *work.Meter, scopes []Scope, e program.Entry) ([]Scope, erro
 		case tag == dwarf.TagEnumerationType:
 			s.Optional = !at.Flag(dwarf.AttrEnumClass)
 			s.Hidden = s.Optional
-		case isRecord(tag):
+		case IsRecord(tag):
 			inType = true
 		case IsFunction(tag):
 			local = local || !inType
@@ -191,14 +191,15 @@ func declaringParent(e program.Entry) (program.Entry, error) {
 	return declaration.Parent()
 }
 
-func isRecord(tag dwarf.Tag) bool {
+// IsRecord reports whether tag is that of a struct, class or union.
+func IsRecord(tag dwarf.Tag) bool {
 	return tag == dwarf.TagStructType || tag == dwarf.TagClassType || tag == dwarf.TagUnionType ||
 		tag == dwarf.TagInterfaceType
 }
 
 // IsType reports whether a tag is that of a type that the source names.
 func IsType(tag dwarf.Tag) bool {
-	return isRecord(tag) || tag == dwarf.TagEnumerationType || tag == dwarf.TagTypedef ||
+	return IsRecord(tag) || tag == dwarf.TagEnumerationType || tag == dwarf.TagTypedef ||
 		tag == dwarf.TagTemplateAlias || tag == dwarf.TagBaseType
 }
 

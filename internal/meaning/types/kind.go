@@ -3,6 +3,7 @@ package types
 import (
 	"debug/dwarf"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -80,11 +81,7 @@ func KindOf(tag dwarf.Tag) Kind {
 }
 
 // HasMembers reports whether t is a struct, class or union.
-func HasMembers(t program.Entry) bool {
-	tag := t.Tag()
-	return tag == dwarf.TagStructType || tag == dwarf.TagClassType || tag == dwarf.TagUnionType ||
-		tag == dwarf.TagInterfaceType
-}
+func HasMembers(t program.Entry) bool { return naming.IsRecord(t.Tag()) }
 
 // HasLayout reports whether t is a struct, class, union or enum.
 func HasLayout(t program.Entry) bool { return HasMembers(t) || t.Tag() == dwarf.TagEnumerationType }
