@@ -99,7 +99,7 @@ type Enumerator struct {
 
 // A HoleError says that no member of a type holds a byte. It matches [ErrNotFound].
 type HoleError struct {
-	Type   string
+	Type   string // as [Type.Spelling] gives it
 	Offset int64
 	// Before and After are the paths of the members on either side. After is empty in the
 	// padding at the end, and Before ahead of the first member.

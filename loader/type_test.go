@@ -351,3 +351,20 @@ func askAboutType(t *testing.T, typ loader.Type, path string, offset int64) {
 		}
 	}
 }
+
+func TestHoleError(t *testing.T) {
+	source := map[string]string{"a.c": "struct loose { char first; int middle; char last; } v;"}
+	dir := testenv.Build(t, "gcc -g -c a.c", source, "gcc")
+	loose := typeNamed(openForLayout(t, dir+"/a.o"), "loose")
+	for _, want := range []loader.HoleError{{Offset: 2, Before: "first", After: "middle"}, {Offset: 9, Before: "last"}} {
+		_, err := loose.MembersAtOffset(want.Offset)
+		hole, ok := errors.AsType[*loader.HoleError](err)
+		if !ok || !errors.Is(err, loader.ErrNotFound) {
+			t.Fatalf("offset %d: %v", want.Offset, err)
+		}
+		want.Type = "struct loose"
+		if *hole != want {
+			t.Errorf("got %#v, want %#v", *hole, want)
+		}
+	}
+}
