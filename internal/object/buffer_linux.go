@@ -14,5 +14,10 @@ func NewBuffer(size uint64) []byte {
 	return buf
 }
 
+// touchPages has another core fault in the pages of a buffer that is about to be filled.
+func touchPages(buf []byte) {
+	go func() { _ = unix.Madvise(buf, unix.MADV_POPULATE_WRITE) }() // advice only
+}
+
 // dropPages gives up pages of a file's mapping. A later read brings them back.
 func dropPages(mapped []byte) { _ = unix.Madvise(mapped, unix.MADV_DONTNEED) } // advice only

@@ -6,3 +6,5 @@ package object
 func NewBuffer(size uint64) []byte { return make([]byte, size) }
 
 func dropPages([]byte) {}
+
+func touchPages([]byte) {}

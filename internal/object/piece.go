@@ -144,6 +144,10 @@ func (z *inflater) stepZlib() error {
 			return err
 		}
 	}
+	const touchStep = 16 * inflateStep
+	if ahead := z.filled + touchStep; z.filled%touchStep == 0 && ahead < len(z.dst) {
+		touchPages(z.dst[ahead:min(ahead+touchStep, len(z.dst))])
+	}
 	end := min(z.filled+inflateStep, len(z.dst))
 	if _, err := io.ReadFull(z.zlib, z.dst[z.filled:end]); err != nil {
 		return err
