@@ -194,9 +194,6 @@ func (ul *unitLinker) patchReference(v *die.Value, dst []byte) error {
 	return nil
 }
 
-// maxEntryValues bounds how deeply entry values nest. Compilers never nest them.
-const maxEntryValues = 16
-
 // patchExpression rebases the operands that name entries in other units. Bytes that do not
 // decode are left as they are, for whoever evaluates them to report.
 func (ul *unitLinker) patchExpression(code, dst []byte, v *die.Value, depth int) error {
@@ -215,7 +212,7 @@ func (ul *unitLinker) patchExpression(code, dst []byte, v *die.Value, depth int)
 				return err
 			}
 			ul.put(dst[r.Offset+1:][:ul.encoding.RefAddrSize()], linked)
-		case r.Code.Operands()[0] == expr.Expression && depth < maxEntryValues:
+		case r.Code.Operands()[0] == expr.Expression && depth < expr.MaxNesting:
 			if err := ul.patchExpression(r.Block, dst[r.End-uint64(len(r.Block)):r.End], v, depth+1); err != nil {
 				return err
 			}

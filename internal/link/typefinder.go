@@ -247,14 +247,16 @@ func (f *typeFinder) keepArray(array, next program.Entry, offset int64) {
 	e.dropped = []dwarf.Attr{dwarf.AttrDataBitOffset}
 }
 
-// countsNone reports whether an array says outright that it is empty, as the markers in a kernel's
+// countsNone reports whether an array says outright that it is empty or flexible, as the markers in a kernel's
 // structs do. Asking for its size would decode the unit's abbreviations again.
 func (f *typeFinder) countsNone(array program.Entry) bool {
 	if array.Unit != f.unit || !array.Abbrev.Children {
 		return false
 	}
-	count, ok := f.entryAt(array.End).Constant(dwarf.AttrCount)
-	return ok && count == 0
+	first := f.entryAt(array.End)
+	count, counted := first.Constant(dwarf.AttrCount)
+	unbounded := !first.Has(dwarf.AttrCount) && !first.Has(dwarf.AttrUpperBound)
+	return first.Tag() == dwarf.TagSubrangeType && (counted && count == 0 || unbounded)
 }
 
 // typeOf is types.Reader.Elem, but mostly makes do with the borrowed table.

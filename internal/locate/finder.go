@@ -98,7 +98,7 @@ func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func
 		case ctx.Err() != nil:
 			s.Abort = fmt.Errorf("%s: %w", s.Owner, ctx.Err())
 			return true
-		case errors.Is(err, work.ErrTooLarge) || work.IsTransient(err):
+		case work.IsFatal(err):
 			s.Abort = err
 			return true
 		case err == errOnlySymbols:

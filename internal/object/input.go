@@ -186,7 +186,7 @@ func (in *Input) readMembers(ctx context.Context, archive source, path string) e
 		switch f, err := newFile(src, name, memberPath, &in.options); {
 		case err == nil:
 			in.Files = append(in.Files, f)
-		case in.options.BadMember == nil || errors.Is(err, work.ErrTooLarge) || work.IsTransient(err):
+		case in.options.BadMember == nil || work.IsFatal(err):
 			return err
 		default:
 			in.options.BadMember(err)
@@ -215,7 +215,7 @@ func (in *Input) memberPath(archive, member string) string {
 
 // damageIn makes a format error of the complaint of a decoder that does its own reading.
 func damageIn(name string, err error) error {
-	if work.IsTransient(err) || errors.Is(err, work.ErrTooLarge) {
+	if work.IsFatal(err) {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return &wire.Error{File: name, Reason: err.Error()}

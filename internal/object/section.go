@@ -2,7 +2,6 @@ package object
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -227,7 +226,7 @@ func (s *Section) inflateMore(want uint64) error {
 
 func (s *Section) inflate(z *inflater) error {
 	err := z.step()
-	if err == nil || work.IsTransient(err) || errors.Is(err, work.ErrTooLarge) {
+	if err == nil || work.IsFatal(err) {
 		return s.readError(err)
 	}
 	return s.contents.Errorf(z.piece.Base+uint64(z.filled), "cannot decompress: %v", err)

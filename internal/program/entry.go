@@ -104,10 +104,6 @@ const MaxLinks = 32
 // originLinks are the attributes by which an entry completes another.
 var originLinks = []dwarf.Attr{dwarf.AttrAbstractOrigin, dwarf.AttrSpecification, dwarf.AttrSignature}
 
-// Origin returns the entry that e completes: its abstract origin, its specification, or the
-// type behind its signature. It is the zero Entry if there is none.
-func (e Entry) Origin() (Entry, error) { return e.follow(originLinks) }
-
 func (e Entry) follow(links []dwarf.Attr) (Entry, error) {
 	for _, attr := range links {
 		if e.Has(attr) {

@@ -182,7 +182,7 @@ func TestReferenceFindsTheOtherSkeleton(t *testing.T) {
 	dir := t.TempDir()
 	built.DWO().Write(t, dir+"/x.dwo")
 	main := must(openPath(t, built.ELF().Write(t, dir+"/x"), Options{}).MainUnits())
-	callee := must(must(must(main[0].Split()).EntryAt(built.Offset("call"))).Origin())
+	callee := must(must(must(main[0].Split()).EntryAt(built.Offset("call"))).Original())
 	if callee.Unit.Skeleton() != main[1] || main[2].paired.Done() {
 		t.Error("the reference must pair its own skeleton, and no other")
 	}

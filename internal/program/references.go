@@ -5,6 +5,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // Follow resolves a value of any reference class.
@@ -81,11 +82,11 @@ func (u *Unit) neighbourAt(off uint64) (*Unit, error) {
 // signedUnit returns the type unit that a signature names.
 func (u *Unit) signedUnit(v *die.Value) (*Unit, error) {
 	to, err := u.Program().TypeUnit(v.Uint)
-	if to != nil || isFatal(err) {
+	if to != nil || work.IsFatal(err) {
 		return to, err
 	}
 	to, ownErr := u.Image.ownTypeUnit(v.Uint) // split units that no skeleton asks for are not in Units
-	if to != nil || isFatal(ownErr) {
+	if to != nil || work.IsFatal(ownErr) {
 		return to, ownErr
 	}
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"debug/dwarf"
-	"errors"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -29,16 +28,13 @@ func (p *Program) MainUnits() (all []*Unit, damage error) {
 	}
 	for _, m := range p.Modules {
 		units, err := m.Image.Units()
-		if isFatal(err) {
+		if work.IsFatal(err) {
 			return nil, err
 		}
 		all, damage = append(all, units...), cmp.Or(damage, err)
 	}
 	return all, damage
 }
-
-// isFatal reports whether err leaves no list of units worth using.
-func isFatal(err error) bool { return work.IsTransient(err) || errors.Is(err, work.ErrTooLarge) }
 
 // Units returns every unit, and opens every split file for that. For each module come its own
 // units, then its split units, then those of its supplementary file. Of the type units with one
@@ -72,7 +68,7 @@ func (p *Program) Images() ([]*Image, error) {
 func (p *Program) TypeUnit(signature uint64) (*Unit, error) {
 	if len(p.Modules) > 0 { // the first image spares opening the split files
 		u, err := p.Modules[0].Image.ownTypeUnit(signature)
-		if u != nil || isFatal(err) {
+		if u != nil || work.IsFatal(err) {
 			return u, err
 		}
 	}
@@ -88,14 +84,14 @@ func (p *Program) gather() (unitSet, error) {
 	if main == nil && err != nil {
 		return unitSet{}, err
 	}
-	if err := p.pairAll(main); isFatal(err) { // any other comes again below
+	if err := p.pairAll(main); work.IsFatal(err) { // any other comes again below
 		return unitSet{}, err
 	}
 	set := unitSet{bySignature: map[uint64]*Unit{}, added: map[*Image]bool{}}
 	for _, m := range p.Modules {
 		set.addModule(m)
 	}
-	if i := slices.IndexFunc(set.faults, isFatal); i >= 0 {
+	if i := slices.IndexFunc(set.faults, work.IsFatal); i >= 0 {
 		return unitSet{}, set.faults[i]
 	}
 	return set, cmp.Or(set.faults...)

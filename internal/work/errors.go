@@ -44,3 +44,6 @@ func Graver(first, second error) error {
 	}
 	return first
 }
+
+// IsFatal reports whether err is transient or a limit's: it is not damage to work around.
+func IsFatal(err error) bool { return IsTransient(err) || errors.Is(err, ErrTooLarge) }
