@@ -21,16 +21,21 @@ func main() { os.Exit(run(os.Args[0], os.Args[1:])) }
 
 // run returns the exit status.
 func run(program string, args []string) int {
-	paceCollector()
 	console := newConsole(os.Stderr)
 	defer console.close()
 	if tool := symbolizer.Named(program); tool != "" {
+		paceCollector(symbolizingGarbage)
 		return runAs(tool, args, console)
 	}
 	o, err := parse(args)
 	if err != nil {
 		console.fail(err)
 		return 1
+	}
+	if o.task == taskSymbolize {
+		paceCollector(symbolizingGarbage)
+	} else {
+		paceCollector(usualGarbage)
 	}
 	out, err := openOutput(o, console)
 	if err != nil {

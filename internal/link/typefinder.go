@@ -221,7 +221,7 @@ func (f *typeFinder) locate(field program.Entry) int64 {
 // It does that for compilers of the past, which gave an empty array one element.
 func (f *typeFinder) keepArray(array, next program.Entry, offset int64) {
 	t := f.typeOf(array)
-	if t.Tag() != dwarf.TagArrayType || f.countsNone(t) || !f.areSiblings(array, next) {
+	if t.Tag() != dwarf.TagArrayType || !f.areSiblings(array, next) {
 		return
 	}
 	typeSize := int64(types.Unknown) // only a storage unit of no stated size needs it
@@ -245,18 +245,6 @@ func (f *typeFinder) keepArray(array, next program.Entry, offset int64) {
 	e := f.edit(next, number{dwarf.AttrDataMemberLoc, start},
 		number{dwarf.AttrByteSize, unit}, number{dwarf.AttrBitOffset, bit})
 	e.dropped = []dwarf.Attr{dwarf.AttrDataBitOffset}
-}
-
-// countsNone reports whether an array says outright that it is empty or flexible, as the markers in a kernel's
-// structs do. Asking for its size would decode the unit's abbreviations again.
-func (f *typeFinder) countsNone(array program.Entry) bool {
-	if array.Unit != f.unit || !array.Abbrev.Children {
-		return false
-	}
-	first := f.entryAt(array.End)
-	count, counted := first.Constant(dwarf.AttrCount)
-	unbounded := !first.Has(dwarf.AttrCount) && !first.Has(dwarf.AttrUpperBound)
-	return first.Tag() == dwarf.TagSubrangeType && (counted && count == 0 || unbounded)
 }
 
 // typeOf is types.Reader.Elem, but mostly makes do with the borrowed table.

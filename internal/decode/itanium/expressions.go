@@ -1,8 +1,8 @@
 package itanium
 
 import (
-	"math"
 	"cmp"
+	"math"
 	"strconv"
 	"strings"
 )
