@@ -98,73 +98,20 @@ func (r *Rows) Pos() uint64 { return r.cursor.Pos() }
 func (r *Rows) Err() error { return r.cursor.Err() }
 
 // Next moves to the next row. It returns false at the end of the program and on an error.
-func (r *Rows) Next() bool {
-	r.leaveRow()
-	return r.runCommon() || r.run(nil)
-}
-
-// runCommon is run for the short instructions that make up most of a program, without a cursor's
-// checks. It reports whether it reached a row, and otherwise stops before any other instruction.
-func (r *Rows) runCommon() bool {
-	const longest = 2
-	t := r.table
-	if t.OpcodeBase <= OpConstAddPC || t.LineRange == 0 || t.MaxOpsPerInst > 1 || !r.cursor.More() {
-		return false
-	}
-	data, pos := t.Section.Data[:t.End], int(r.cursor.Pos())
-	for !r.emitted && pos+longest <= len(data) {
-		op, operand := data[pos], data[pos+1]
-		short := operand < 0x80
-		switch {
-		case op >= t.OpcodeBase:
-			operations, lines := r.split(op)
-			r.Address += operations * uint64(t.MinInstLength)
-			r.Line += lines
-			r.emitted = true
-			pos++
-		case op == OpSetColumn && short:
-			r.Column = uint32(operand)
-			pos += 2
-		case op == OpNegateStmt:
-			r.IsStmt = !r.IsStmt
-			pos++
-		case op == OpCopy:
-			r.emitted = true
-			pos++
-		case op == OpAdvanceLine && short:
-			r.Line += uint32(int8(operand<<1) >> 1)
-			pos += 2
-		case op == OpSetFile && short:
-			r.File = uint32(operand)
-			pos += 2
-		default:
-			r.cursor.Skip(uint64(pos) - r.cursor.Pos())
-			return false
-		}
-	}
-	r.cursor.Skip(uint64(pos) - r.cursor.Pos())
-	return r.emitted
-}
+func (r *Rows) Next() bool { return r.run(nil) }
 
 // Step runs one instruction and describes it. It returns false as Next does.
-func (r *Rows) Step(in *Instruction) bool {
-	r.leaveRow()
-	return r.run(in)
-}
-
-// leaveRow clears the registers that last only until a row is emitted.
-func (r *Rows) leaveRow() {
-	if r.EndSequence {
-		r.Row = r.table.firstRow()
-	} else if r.emitted {
-		r.Discriminator, r.BasicBlock, r.PrologueEnd, r.EpilogueBegin = 0, false, false, false
-	}
-	r.emitted = false
-}
+func (r *Rows) Step(in *Instruction) bool { return r.run(in) }
 
 // run runs instructions up to the next row, or just one if in is not nil.
 func (r *Rows) run(in *Instruction) bool {
 	c, t := &r.cursor, r.table
+	if r.EndSequence {
+		r.Row = t.firstRow()
+	} else if r.emitted {
+		r.Discriminator, r.BasicBlock, r.PrologueEnd, r.EpilogueBegin = 0, false, false, false
+	}
+	r.emitted = false
 	for c.More() {
 		op := c.U8()
 		if in != nil {
