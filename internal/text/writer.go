@@ -36,6 +36,8 @@ type Writer struct {
 	warn func(error)
 	err  error
 	turn *turn // for the Writer of a job in InOrder
+
+	_ [128]byte // keeps the Writers of two cores out of one cache line
 }
 
 // NewWriter returns a Writer to out that reports faults in the input to warn.
