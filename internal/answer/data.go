@@ -65,7 +65,7 @@ func dataOfGlobal(f *loader.File, at loader.Address) (data []datum, _ error) {
 	if t == (loader.Type{}) {
 		return []datum{d}, nil
 	}
-	members, err := t.MembersAtOffset(int64(g.Offset))
+	members, err := g.Members()
 	if hole, ok := errors.AsType[*loader.HoleError](err); ok {
 		d.note = hole.Error()
 	}

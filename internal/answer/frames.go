@@ -46,14 +46,7 @@ func recordFrame(r *text.Record, frame *loader.Frame, format Format) {
 
 // recordFrames writes a list of frames, which may be very long.
 func recordFrames(w *text.Writer, r *text.Record, key string, frames []loader.Frame, format Format) {
-	r.List(key)
-	for i := range frames {
-		r.Object(text.Element)
-		recordFrame(r, &frames[i], format)
-		r.EndObject()
-		w.Spill()
-	}
-	r.EndList()
+	recordObjects(w, r, key, frames, func(frame *loader.Frame) { recordFrame(r, frame, format) })
 }
 
 func recordAddress(r *text.Record, key string, at loader.Address) {

@@ -86,14 +86,7 @@ func printSite(w *text.Writer, site *loader.InlineSite, format Format) {
 func printSiteJSON(w *text.Writer, site *loader.InlineSite, format Format) {
 	r := w.Record()
 	recordNames(&r, site.Function, site.LinkageName, format)
-	r.List("ranges")
-	for _, extent := range site.Ranges {
-		r.Object(text.Element)
-		recordAddress(&r, "start", extent.Start)
-		recordAddress(&r, "end", extent.End)
-		r.EndObject()
-	}
-	r.EndList()
+	recordRanges(w, &r, site.Ranges)
 	recordFrames(w, &r, "callers", site.Callers, format)
 	r.End()
 }

@@ -15,17 +15,11 @@ func recordVars(w *text.Writer, at loader.Address, frames []loader.Frame, byFram
 	for i := range frames {
 		r.Object(text.Element)
 		recordFrame(&r, &frames[i], format)
-		r.List("variables")
-		for j := range byFrame[i] {
-			v := &byFrame[i][j]
-			r.Object(text.Element)
+		recordObjects(w, &r, "variables", byFrame[i], func(v *loader.Variable) {
 			recordVariable(&r, v)
 			r.Bool("shadowed", v.Shadowed)
 			recordLocation(&r, "location", &v.Location)
-			r.EndObject()
-			w.Spill()
-		}
-		r.EndList()
+		})
 		r.EndObject()
 		w.Spill()
 	}
