@@ -58,16 +58,16 @@ type addressState struct {
 	sites        siteCache
 }
 
-// space returns the address space of f.placed.
-func (f *File) space() *space.Space {
-	x, _ := f.addressSpace.Get(func() (*space.Space, error) { return space.New(f.placed), nil }) // it cannot fail
+// space returns the address space of o.placed.
+func (o *opened) space() *space.Space {
+	x, _ := o.addressSpace.Get(func() (*space.Space, error) { return space.New(o.placed), nil }) // it cannot fail
 	return x
 }
 
-func (f *File) addressIndex() *addresses.Index {
-	x, _ := f.addresses.Get(func() (*addresses.Index, error) { // it cannot fail
-		names := &naming.Functions{NoDemangle: f.config.NoDemangle, Arguments: types.AppendArguments}
-		return addresses.New(f.space(), names), nil
+func (o *opened) addressIndex() *addresses.Index {
+	x, _ := o.addresses.Get(func() (*addresses.Index, error) { // it cannot fail
+		names := &naming.Functions{NoDemangle: o.config.NoDemangle, Arguments: types.AppendArguments}
+		return addresses.New(o.space(), names), nil
 	})
 	return x
 }
@@ -76,28 +76,32 @@ func (f *File) addressIndex() *addresses.Index {
 // and with one in an object file. An offset that lies past its section comes back as it is.
 // The error is [ErrNotFound] if no loaded section has the name, and names the sections if several fit.
 func (f *File) Resolve(at Address) (Address, error) {
-	addr, ok, err := f.space().Place(at.Section, at.Offset)
+	o, err := f.opened()
+	if err != nil {
+		return Address{}, err
+	}
+	addr, ok, err := o.space().Place(at.Section, at.Offset)
 	if errors.Is(err, space.ErrNoSection) {
 		return Address{}, &publicError{err, ErrNotFound}
 	}
 	if !ok || err != nil {
 		return at, err
 	}
-	return f.unplace(addr), nil
+	return o.unplace(addr), nil
 }
 
-// place returns the address in f.placed that at stands for.
-func (f *File) place(at Address) (uint64, error) {
-	addr, ok, err := f.space().Place(at.Section, at.Offset)
+// place returns the address in o.placed that at stands for.
+func (o *opened) place(at Address) (uint64, error) {
+	addr, ok, err := o.space().Place(at.Section, at.Offset)
 	if !ok && err == nil {
-		err = f.unknownAddress(at)
+		err = o.unknownAddress(at)
 	}
 	return addr, err
 }
 
 // unplace is the reverse of place.
-func (f *File) unplace(addr uint64) Address {
-	section, offset := f.space().Unplace(addr)
+func (o *opened) unplace(addr uint64) Address {
+	section, offset := o.space().Unplace(addr)
 	return Address{section, offset}
 }
 
@@ -105,13 +109,13 @@ func (f *File) unplace(addr uint64) Address {
 type Range struct{ Start, End Address }
 
 // ranges is unplace for ranges.
-func (f *File) ranges(placed []program.Range) []Range {
+func (o *opened) ranges(placed []program.Range) []Range {
 	if len(placed) == 0 {
 		return nil
 	}
 	ranges := make([]Range, len(placed))
 	for i, r := range placed {
-		start := f.unplace(r.Low)
+		start := o.unplace(r.Low)
 		ranges[i] = Range{start, Address{start.Section, start.Offset + (r.High - r.Low)}}
 	}
 	return ranges
@@ -128,4 +132,4 @@ func (e *unknownAddress) Error() string {
 }
 func (e *unknownAddress) Unwrap() error { return ErrNotFound }
 
-func (f *File) unknownAddress(at Address) error { return &unknownAddress{f.placed.Name, at} }
+func (o *opened) unknownAddress(at Address) error { return &unknownAddress{o.placed.Name, at} }

@@ -15,7 +15,7 @@ func (f *File) WithContext(ctx context.Context) *File {
 	if ctx == nil {
 		panic("loader: nil context")
 	}
-	return &File{f.opened, ctx}
+	return &File{f.shared, ctx}
 }
 
 // WithContext returns a handle whose calls end with ctx, as for [File.WithContext]. It does not
@@ -56,13 +56,17 @@ func (b *background) close() {
 // Some steps cannot be interrupted, such as dwarf.New or a slow disk's read. So if the context
 // can end, the body runs in a goroutine of its own, which stops at its next look at the meter.
 // It must therefore write to nothing that the caller owns.
-func call[T any](f *File, body func(*work.Meter) (T, error)) (value T, err error) {
+func call[T any](f *File, body func(*opened, *work.Meter) (T, error)) (value T, err error) {
 	if err := f.ctx.Err(); err != nil {
 		return value, err
 	}
-	m := f.placed.Meter(f.ctx)
+	o, err := f.opened()
+	if err != nil {
+		return value, err
+	}
+	m := o.placed.Meter(f.ctx)
 	if f.ctx.Done() == nil {
-		value, err = body(m)
+		value, err = body(o, m)
 		return value, public(err)
 	}
 	type result struct {
@@ -71,7 +75,7 @@ func call[T any](f *File, body func(*work.Meter) (T, error)) (value T, err error
 	}
 	done := make(chan result, 1)
 	f.background.start(func() {
-		value, err := body(m)
+		value, err := body(o, m)
 		done <- result{value, err}
 	})
 	select {

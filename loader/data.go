@@ -24,16 +24,16 @@ type dataState struct {
 // is [ErrNoDWARF], a [*MissingError], a [*FormatError], or [ErrTooLarge], which it also is past
 // the 4 GiB that a Data can address.
 func (f *File) DWARF() (*dwarf.Data, error) {
-	return call(f, func(m *work.Meter) (*dwarf.Data, error) {
-		return f.linked.Data(m, f.stored, link.Options{RepairTypes: f.config.RepairTypes})
+	return call(f, func(o *opened, m *work.Meter) (*dwarf.Data, error) {
+		return o.linked.Data(m, o.stored, link.Options{RepairTypes: o.config.RepairTypes})
 	})
 }
 
 // Offset returns the entry's offset in the Data that [File.DWARF] returns. It opens every
 // companion, as DWARF does, but links nothing.
 func (e Entry) Offset() (dwarf.Offset, error) {
-	return callOn(e, func(_ *work.Meter, entry program.Entry) (dwarf.Offset, error) {
-		offsets, err := e.file.dataOffsets()
+	return callOn(e, func(o *opened, _ *work.Meter, entry program.Entry) (dwarf.Offset, error) {
+		offsets, err := o.dataOffsets()
 		if err != nil {
 			return 0, err
 		}
@@ -41,22 +41,22 @@ func (e Entry) Offset() (dwarf.Offset, error) {
 	})
 }
 
-func (f *File) dataOffsets() (*link.Offsets, error) {
-	return f.offsets.Get(func() (*link.Offsets, error) { return link.NewOffsets(f.placed) })
+func (o *opened) dataOffsets() (*link.Offsets, error) {
+	return o.offsets.Get(func() (*link.Offsets, error) { return link.NewOffsets(o.placed) })
 }
 
 // EntryAt returns the entry at an offset of the Data that [File.DWARF] returns.
 // The error is [ErrNotFound] if none starts there.
 func (f *File) EntryAt(off dwarf.Offset) (Entry, error) {
-	return call(f, func(*work.Meter) (Entry, error) {
-		offsets, err := f.dataOffsets()
+	return call(f, func(o *opened, _ *work.Meter) (Entry, error) {
+		offsets, err := o.dataOffsets()
 		if err != nil {
 			return Entry{}, err
 		}
 		e, err := offsets.EntryAt(off)
 		if err == nil && !e.Valid() {
-			err = fmt.Errorf("%s: entry at offset %#x: %w", f.placed.Name, off, ErrNotFound)
+			err = fmt.Errorf("%s: entry at offset %#x: %w", o.placed.Name, off, ErrNotFound)
 		}
-		return f.entry(e), err
+		return o.entry(e), err
 	})
 }

@@ -345,7 +345,7 @@ func TestDataOutlivesItsFile(t *testing.T) {
 		if err := errors.Join(f.Close(), f.Close()); err != nil {
 			t.Fatal(err)
 		}
-		if !slices.Equal(d.facts(true), want) || !slices.Equal(treeOf(t, f).facts(true), want) {
+		if !slices.Equal(d.facts(true), want) {
 			t.Errorf("%s: the facts changed", name)
 		}
 	}

@@ -13,41 +13,37 @@ import (
 )
 
 // An Entry is a handle on one debugging information entry. The zero Entry stands for none.
-// Entries are comparable: two from one File are equal if they are the same entry.
+// Entries are comparable: two from one File are equal if they are the same entry, also after Close.
 type Entry struct {
 	file *File
-	key  program.Key
+	key  program.WeakKey
 	tag  dwarf.Tag
 }
 
 var errZeroEntry = errors.New("the Entry is zero")
 
-func (f *File) entry(e program.Entry) Entry {
+func (s *shared) entry(e program.Entry) Entry {
 	if !e.Valid() {
 		return Entry{}
 	}
-	return Entry{f.base, e.Key(), e.Tag()}
-}
-
-// read decodes the entry.
-func (e Entry) read() (program.Entry, error) {
-	if e.file == nil {
-		return program.Entry{}, errZeroEntry
-	}
-	return e.key.Unit.EntryAt(e.key.Offset)
+	return Entry{s.base, e.Key().Weak(), e.Tag()}
 }
 
 // callOn is call for a method of an Entry.
-func callOn[T any](e Entry, body func(*work.Meter, program.Entry) (T, error)) (none T, _ error) {
+func callOn[T any](e Entry, body func(*opened, *work.Meter, program.Entry) (T, error)) (none T, _ error) {
 	if e.file == nil {
 		return none, errZeroEntry
 	}
-	return call(e.file, func(m *work.Meter) (T, error) {
-		entry, err := e.read()
+	return call(e.file, func(o *opened, m *work.Meter) (T, error) {
+		key, ok := e.key.Strong()
+		if !ok { // Close came after the call began
+			return none, e.file.errClosed()
+		}
+		entry, err := key.Unit.EntryAt(key.Offset)
 		if err != nil {
 			return none, err
 		}
-		return body(m, entry)
+		return body(o, m, entry)
 	})
 }
 
@@ -56,9 +52,9 @@ func (e Entry) Tag() dwarf.Tag { return e.tag }
 
 // Parent returns the entry that holds e, or the zero Entry for the root of a unit.
 func (e Entry) Parent() (Entry, error) {
-	return callOn(e, func(_ *work.Meter, entry program.Entry) (Entry, error) {
+	return callOn(e, func(o *opened, _ *work.Meter, entry program.Entry) (Entry, error) {
 		parent, err := entry.Parent()
-		return e.file.entry(parent), err
+		return o.entry(parent), err
 	})
 }
 
@@ -66,8 +62,8 @@ func (e Entry) Parent() (Entry, error) {
 func (e Entry) Children() iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for next, more := uint64(0), true; more; {
-			batch, err := callOn(e, func(_ *work.Meter, entry program.Entry) (childBatch, error) {
-				return e.file.children(entry, next)
+			batch, err := callOn(e, func(o *opened, _ *work.Meter, entry program.Entry) (childBatch, error) {
+				return o.children(entry, next)
 			})
 			for _, child := range batch.entries {
 				if !yield(child, nil) {
@@ -89,7 +85,7 @@ type childBatch struct {
 }
 
 // children reads a few, from the first or from an offset, so that a caller who stops early pays for few.
-func (f *File) children(parent program.Entry, from uint64) (batch childBatch, err error) {
+func (o *opened) children(parent program.Entry, from uint64) (batch childBatch, err error) {
 	const batchSize = 64
 	if !parent.Abbrev.Children {
 		return batch, nil
@@ -103,7 +99,7 @@ func (f *File) children(parent program.Entry, from uint64) (batch childBatch, er
 			batch.next = w.Offset
 			break
 		}
-		batch.entries = append(batch.entries, f.entry(program.Entry{Entry: w.Entry, Unit: parent.Unit}))
+		batch.entries = append(batch.entries, o.entry(program.Entry{Entry: w.Entry, Unit: parent.Unit}))
 		w.SkipChildren()
 	}
 	return batch, w.Err()
@@ -111,18 +107,18 @@ func (f *File) children(parent program.Entry, from uint64) (batch childBatch, er
 
 // Unit returns the unit that holds the entry.
 func (e Entry) Unit() (Unit, error) {
-	return callOn(e, func(_ *work.Meter, entry program.Entry) (Unit, error) { return e.file.describe(entry.Unit) })
+	return callOn(e, func(o *opened, _ *work.Meter, entry program.Entry) (Unit, error) { return o.describe(entry.Unit) })
 }
 
 // Ranges returns the code of a unit's root, a function, an inlined call or a block. It leaves out
 // empty ranges, and code that the linker dropped.
 func (e Entry) Ranges() ([]Range, error) {
-	return callOn(e, func(m *work.Meter, entry program.Entry) ([]Range, error) {
-		ranges, err := e.file.space().AppendRanges(m, nil, entry)
+	return callOn(e, func(o *opened, m *work.Meter, entry program.Entry) ([]Range, error) {
+		ranges, err := o.space().AppendRanges(m, nil, entry)
 		if err != nil {
 			return nil, err
 		}
-		return e.file.ranges(ranges), nil
+		return o.ranges(ranges), nil
 	})
 }
 
@@ -134,7 +130,7 @@ type Position struct {
 
 // Position returns where the entry is declared, looking through origins and specifications.
 func (e Entry) Position() (Position, error) {
-	return callOn(e, func(_ *work.Meter, entry program.Entry) (Position, error) {
+	return callOn(e, func(_ *opened, _ *work.Meter, entry program.Entry) (Position, error) {
 		position, err := entry.Position()
 		if err != nil {
 			return Position{}, err
@@ -157,15 +153,15 @@ func (e Entry) Declaration() (string, error) {
 // TypeBySignature returns the type that the type unit with that signature defines.
 // The error is [ErrNotFound] if there is no such unit.
 func (f *File) TypeBySignature(signature uint64) (Entry, error) {
-	return call(f, func(*work.Meter) (Entry, error) {
-		u, err := f.placed.TypeUnit(signature)
+	return call(f, func(o *opened, _ *work.Meter) (Entry, error) {
+		u, err := o.placed.TypeUnit(signature)
 		if u == nil && err == nil {
-			err = fmt.Errorf("%s: type unit with signature %#016x: %w", f.placed.Name, signature, ErrNotFound)
+			err = fmt.Errorf("%s: type unit with signature %#016x: %w", o.placed.Name, signature, ErrNotFound)
 		}
 		if u == nil {
 			return Entry{}, err
 		}
 		e, err := u.TypeEntry()
-		return f.entry(e), err
+		return o.entry(e), err
 	})
 }

@@ -33,7 +33,8 @@ type Attribute struct {
 // DW_AT_declaration and DW_AT_sibling are never inherited.
 // The error is [ErrNotFound] if there is none.
 func (e Entry) Attr(attr dwarf.Attr) (Attribute, error) {
-	return callOn(e, func(_ *work.Meter, holder program.Entry) (_ Attribute, err error) {
+	return callOn(e, func(o *opened, _ *work.Meter, holder program.Entry) (_ Attribute, err error) {
+		file := holder.Unit.Section.File
 		switch {
 		case holder.Offset == holder.Unit.First:
 			holder, err = holder.Unit.RootWith(attr)
@@ -45,9 +46,9 @@ func (e Entry) Attr(attr dwarf.Attr) (Attribute, error) {
 		}
 		v, ok := holder.Value(attr)
 		if !ok {
-			return Attribute{}, &missingAttr{e.key.Unit.Section.File, e.key.Offset, attr}
+			return Attribute{}, &missingAttr{file, e.key.Offset, attr}
 		}
-		return e.file.attribute(holder.Unit, &v)
+		return o.attribute(holder.Unit, &v)
 	})
 }
 
@@ -72,9 +73,9 @@ func (e Entry) Attrs() iter.Seq2[Attribute, error] {
 		err       error
 	}
 	return func(yield func(Attribute, error) bool) {
-		results, err := callOn(e, func(_ *work.Meter, entry program.Entry) (results []result, _ error) {
+		results, err := callOn(e, func(o *opened, _ *work.Meter, entry program.Entry) (results []result, _ error) {
 			for v := range entry.All() {
-				a, err := e.file.attribute(entry.Unit, v)
+				a, err := o.attribute(entry.Unit, v)
 				if work.IsTransient(err) {
 					return nil, err
 				}
@@ -93,7 +94,7 @@ func (e Entry) Attrs() iter.Seq2[Attribute, error] {
 	}
 }
 
-func (f *File) attribute(u *program.Unit, v *die.Value) (Attribute, error) {
+func (o *opened) attribute(u *program.Unit, v *die.Value) (Attribute, error) {
 	a := Attribute{Attr: v.Attr, Class: classOf(u, v)}
 	switch a.Class {
 	case dwarf.ClassString:
@@ -102,7 +103,7 @@ func (f *File) attribute(u *program.Unit, v *die.Value) (Attribute, error) {
 		return a, err
 	case dwarf.ClassReference:
 		target, err := u.Follow(v)
-		a.Entry = f.entry(target)
+		a.Entry = o.entry(target)
 		return a, err
 	case dwarf.ClassAddress:
 		address, err := u.Address(v)
@@ -110,9 +111,9 @@ func (f *File) attribute(u *program.Unit, v *die.Value) (Attribute, error) {
 			return a, err
 		}
 		if v.Attr != dwarf.AttrConstValue {
-			address = f.space().Module(u.Image.Module).CodeAddress(address)
+			address = o.space().Module(u.Image.Module).CodeAddress(address)
 		}
-		a.Address = f.unplace(address)
+		a.Address = o.unplace(address)
 	case dwarf.ClassBlock, dwarf.ClassExprLoc:
 		a.Bytes = bytes.Clone(v.Bytes)
 	case dwarf.ClassFlag:

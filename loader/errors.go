@@ -59,6 +59,9 @@ func public(err error) error {
 		cause = (*FormatError)(e)
 	} else if s, ok := errors.AsType[*locate.Search](err); ok {
 		cause = &MissingError{newSearch(s)}
+		if !work.IsFatal(err) {
+			err = errors.New(err.Error()) // a search may point at a file that it opened
+		}
 	} else {
 		return err
 	}

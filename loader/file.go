@@ -18,11 +18,17 @@ package loader
 
 import (
 	"context"
+	"debug/elf"
+	"fmt"
 	"io"
+	"os"
+	"sync"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/bridge"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Config says where to look for companion files, and sets limits. The zero Config searches
@@ -61,23 +67,34 @@ type Config struct {
 }
 
 // A File is an ELF file or an archive, with its companions. It is safe for concurrent use.
-// What its methods return stays valid after Close, but an [Entry] keeps all of its File's memory alive.
 //
 // An error of the system, such as a failed read or a lack of descriptors, is returned with its
 // cause and is not remembered: the next call tries again.
 type File struct {
-	*opened
+	*shared
 	ctx context.Context
 }
 
-// opened is what a File shares with those that WithContext makes of it.
+// shared is what a File shares with those that WithContext makes of it. It outlives Close.
+type shared struct {
+	base   *File // has no context; every result points at it
+	name   string
+	header elf.FileHeader
+
+	open       atomic.Pointer[opened] // nil after Close
+	closing    sync.Mutex
+	background background
+}
+
+// opened is all that Close lets go of. Only calls under way may point into it: a result holds
+// copies and weak pointers, or else one kept result would keep every section and index alive.
 type opened struct {
-	base   *File // has no context; every Entry points at it
+	*shared
 	config Config
 	stored *program.Program // has the addresses that the file holds
 	placed *program.Program // has a distinct address for each section of an object file; queries read it
 
-	background background
+	iterators sync.Map // the state of each one under way; see hold
 
 	dataState
 	nameState
@@ -128,16 +145,38 @@ func (c Config) wrap(p *program.Program, err error) (*File, error) {
 }
 
 func (c Config) newFile(p *program.Program) *File {
-	f := &File{&opened{config: c, stored: p, placed: p.Placed()}, context.Background()}
+	f := &File{&shared{name: p.Name}, context.Background()}
 	f.base = f
+	if len(p.Modules) > 0 {
+		f.header = p.Modules[0].File.ELF.FileHeader
+	}
+	f.open.Store(&opened{shared: f.shared, config: c, stored: p, placed: p.Placed()})
 	return f
 }
 
-// Close closes the file and its companions. When it returns, no read is under way and no work
-// that a cancelled call left behind goes on. A later call gives the right answer if the bytes
-// for it have been read, and otherwise an error that matches [os.ErrClosed].
+// opened returns the state of a File that has not been closed.
+func (f *File) opened() (*opened, error) {
+	if o := f.open.Load(); o != nil {
+		return o, nil
+	}
+	return nil, f.errClosed()
+}
+
+func (s *shared) errClosed() error { return work.Transient(fmt.Errorf("%s: %w", s.name, os.ErrClosed)) }
+
+// Close closes the file and its companions, and lets go of their memory, whatever results are kept.
+// When it returns, no read is under way and no work that a cancelled call left behind goes on.
+//
+// The fields of results stay valid, and so does a [dwarf.Data]. A later call that can fail, of the
+// File or of a result, gives an error that matches [os.ErrClosed].
 func (f *File) Close() error {
-	err := f.stored.Close()
+	f.closing.Lock()
+	defer f.closing.Unlock()
+	o := f.open.Swap(nil)
+	if o == nil {
+		return nil
+	}
+	err := o.stored.Close()
 	f.background.close()
 	return err
 }

@@ -48,41 +48,42 @@ func (f *File) FramesAt(at Address) ([]Frame, error) { return f.AppendFrames(nil
 
 // AppendFrames is [File.FramesAt] for a caller that reuses a slice. With an error it returns dst as it was.
 func (f *File) AppendFrames(dst []Frame, at Address) ([]Frame, error) {
-	if f.ctx.Done() == nil { // spares the allocations of a call that can be abandoned
-		dst, err := f.appendFramesAt(f.placed.Meter(f.ctx), dst, at)
+	// This spares the allocations of a call that can be abandoned.
+	if o := f.open.Load(); o != nil && f.ctx.Done() == nil {
+		dst, err := o.appendFramesAt(o.placed.Meter(f.ctx), dst, at)
 		return dst, public(err)
 	}
-	frames, err := call(f, func(m *work.Meter) ([]Frame, error) { return f.appendFramesAt(m, nil, at) })
+	frames, err := call(f, func(o *opened, m *work.Meter) ([]Frame, error) { return o.appendFramesAt(m, nil, at) })
 	return append(dst, frames...), err
 }
 
-func (f *File) appendFramesAt(m *work.Meter, dst []Frame, at Address) ([]Frame, error) {
-	addr, err := f.place(at)
+func (o *opened) appendFramesAt(m *work.Meter, dst []Frame, at Address) ([]Frame, error) {
+	addr, err := o.place(at)
 	if err != nil {
 		return dst, err
 	}
 	var room [8]addresses.Frame
-	found, err := f.addressIndex().AppendFrames(m, room[:0], addr)
+	found, err := o.addressIndex().AppendFrames(m, room[:0], addr)
 	if err != nil {
 		return dst, err
 	}
 	if len(found) == 0 {
-		return dst, f.unknownAddress(at)
+		return dst, o.unknownAddress(at)
 	}
-	return f.appendFrames(dst, found), nil
+	return o.appendFrames(dst, found), nil
 }
 
-func (f *File) appendFrames(dst []Frame, found []addresses.Frame) []Frame {
+func (o *opened) appendFrames(dst []Frame, found []addresses.Frame) []Frame {
 	dst = slices.Grow(dst, len(found))
 	for i := range found {
 		from := &found[i]
 		dst = append(dst, Frame{
 			Function: from.Name, LinkageName: from.Linkage,
 			File: from.File, Line: int(from.Line), Column: int(from.Column), Discriminator: int(from.Discriminator),
-			Inlined: from.Inlined, Entry: f.entry(from.Entry),
+			Inlined: from.Inlined, Entry: o.entry(from.Entry),
 		})
 		if from.HasStart {
-			dst[len(dst)-1].Start = f.unplace(from.Start)
+			dst[len(dst)-1].Start = o.unplace(from.Start)
 		}
 	}
 	return dst
@@ -91,4 +92,10 @@ func (f *File) appendFrames(dst []Frame, found []addresses.Frame) []Frame {
 // CheckDWARF returns nil if the file or its debug file has entries, and any supplementary file
 // was found. Otherwise the error is [ErrNoDWARF] or a [*MissingError]. It reads nothing, and so
 // is a cheap way to learn why [File.Frames] knows only symbols.
-func (f *File) CheckDWARF() error { return public(f.placed.Err()) }
+func (f *File) CheckDWARF() error {
+	o, err := f.opened()
+	if err != nil {
+		return err
+	}
+	return public(o.placed.Err())
+}

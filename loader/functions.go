@@ -37,78 +37,60 @@ type Function struct {
 //
 // An error comes last. If a unit is damaged, the functions of the others come before it.
 func (f *File) Functions() iter.Seq2[Function, error] {
-	return func(yield func(Function, error) bool) {
-		cursor, err := call(f, func(*work.Meter) (*addresses.Cursor, error) { return f.addressIndex().Functions() })
-		for err == nil {
-			var batch []addresses.Function
-			if batch, err = call(f, cursor.Next); len(batch) == 0 {
-				break
-			}
-			for i := 0; i < len(batch) && f.ctx.Err() == nil; i++ {
-				if !yield(f.function(&batch[i]), nil) {
-					return
-				}
-			}
-		}
-		if err != nil {
-			yield(Function{}, err)
-		}
-	}
+	return stream(f, func(o *opened, _ *work.Meter) (*pass[Function], error) {
+		cursor, err := o.addressIndex().Functions()
+		return &pass[Function]{next: func(m *work.Meter) (batch[Function], error) {
+			found, err := cursor.Next(m)
+			return batch[Function]{convert(found, o.function), len(found) == 0}, err
+		}}, err
+	})
 }
 
 // FunctionsNamed returns every copy of a function, inlined ones too, in order of address. The name
 // is matched as in [File.InlineSites]. The error is [ErrNotFound] if there is none.
 func (f *File) FunctionsNamed(name string) ([]Function, error) {
-	return call(f, func(m *work.Meter) ([]Function, error) {
-		entries, err := f.functionEntries(m, name)
+	return call(f, func(o *opened, m *work.Meter) ([]Function, error) {
+		entries, err := o.functionEntries(m, name)
 		if err != nil {
 			return nil, err
 		}
-		found, err := f.addressIndex().Copies(m, entries)
+		found, err := o.addressIndex().Copies(m, entries)
 		if len(found) == 0 && err == nil {
 			err = fmt.Errorf("%s: code of %q: %w; the function is known, but was only declared, or was left out",
-				f.placed.Name, name, ErrNotFound)
+				o.placed.Name, name, ErrNotFound)
 		}
-		return convert(found, f.function), err
+		return convert(found, o.function), err
 	})
 }
 
 // Function returns the copy of a function that e describes. The error is [ErrNotFound] unless e
 // is a subprogram or an inlined subroutine with code that the linker kept.
 func (e Entry) Function() (Function, error) {
-	return callOn(e, func(m *work.Meter, entry program.Entry) (Function, error) {
-		found, err := e.file.addressIndex().Copies(m, []program.Entry{entry})
+	return callOn(e, func(o *opened, m *work.Meter, entry program.Entry) (Function, error) {
+		found, err := o.addressIndex().Copies(m, []program.Entry{entry})
 		if len(found) == 0 && err == nil {
 			err = fmt.Errorf("%s: code of the entry at %#x: %w", entry.Unit.Section.File, entry.Offset, ErrNotFound)
 		}
 		if err != nil {
 			return Function{}, err
 		}
-		return e.file.function(&found[0]), nil
+		return o.function(&found[0]), nil
 	})
 }
 
 // InlinedCalls returns the copies of functions that were inlined into fn, at any depth. Each
 // comes before those inlined into it. It ends with the context of fn.Entry.
 func (fn Function) InlinedCalls() ([]Function, error) {
-	f := fn.Entry.file
-	if f == nil {
-		return nil, errZeroEntry
-	}
-	return call(f, func(m *work.Meter) ([]Function, error) {
-		e, err := fn.Entry.read()
-		if err != nil {
-			return nil, err
-		}
-		found, err := f.addressIndex().Calls(m, e)
-		return convert(found, f.function), err
+	return callOn(fn.Entry, func(o *opened, m *work.Meter, e program.Entry) ([]Function, error) {
+		found, err := o.addressIndex().Calls(m, e)
+		return convert(found, o.function), err
 	})
 }
 
-func (f *File) function(from *addresses.Function) Function {
+func (o *opened) function(from *addresses.Function) Function {
 	return Function{
 		Name: from.Name, LinkageName: from.Linkage, File: from.Declared.File, Line: from.Declared.Line,
-		Ranges: f.ranges(from.Ranges), Start: f.unplace(from.Start), PrologueEnd: f.unplace(from.PrologueEnd),
-		Inlined: from.Inlined, Entry: f.entry(from.Entry),
+		Ranges: o.ranges(from.Ranges), Start: o.unplace(from.Start), PrologueEnd: o.unplace(from.PrologueEnd),
+		Inlined: from.Inlined, Entry: o.entry(from.Entry),
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/query/locations"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -19,40 +18,47 @@ import (
 //
 // An error comes last. If a unit is damaged, the variables of the others come before it.
 func (f *File) Globals() iter.Seq2[Variable, error] {
-	return func(yield func(Variable, error) bool) {
-		units, damage := call(f, func(*work.Meter) ([]*program.Unit, error) {
-			if err := f.placed.Err(); err != nil {
-				return nil, err
-			}
-			return f.placed.LiveUnits()
-		})
+	return stream(f, func(o *opened, _ *work.Meter) (*pass[Variable], error) {
+		if err := o.placed.Err(); err != nil {
+			return nil, err
+		}
+		units, damage := o.placed.LiveUnits()
 		if work.IsTransient(damage) {
-			units = nil
+			return nil, damage
 		}
-		seen := map[globalKey]bool{}
-		for u, err := range program.InTurn(f.placed.Meter(f.ctx), units) {
-			var found []locations.Variable
-			if err == nil {
-				found, err = call(f, func(m *work.Meter) ([]locations.Variable, error) {
-					return f.locationIndex().Globals(m, u)
-				})
-			}
-			damage = work.Graver(damage, err)
-			if work.IsTransient(err) {
-				break
-			}
-			for i := 0; i < len(found) && f.ctx.Err() == nil; i++ {
-				key := globalKey{u.Image.Module, found[i].Name, found[i].Location.Storage()}
-				if !seen[key] && !yield(f.variable(&found[i]), nil) {
-					return
-				}
-				seen[key] = true
-			}
-		}
-		if err := work.Graver(damage, f.ctx.Err()); err != nil {
-			yield(Variable{}, err)
+		g := &globalsPass{opened: o, units: units, damage: damage, seen: map[globalKey]bool{}}
+		return &pass[Variable]{next: g.next}, nil
+	})
+}
+
+// A globalsPass gives the globals of one unit at a time.
+type globalsPass struct {
+	*opened
+	units  []*program.Unit
+	done   int
+	damage error
+	seen   map[globalKey]bool
+}
+
+func (g *globalsPass) next(m *work.Meter) (b batch[Variable], _ error) {
+	if g.done > 0 {
+		g.units[g.done-1].Release() // only now, since the caller's loop may have used its tables
+	}
+	if g.done == len(g.units) {
+		return batch[Variable]{last: true}, g.damage
+	}
+	u := g.units[g.done]
+	found, err := g.locationIndex().Globals(m, u)
+	if work.IsTransient(err) {
+		return b, err
+	}
+	g.done, g.damage = g.done+1, work.Graver(g.damage, err)
+	for i := range found {
+		if key := (globalKey{u.Image.Module, found[i].Name, found[i].Location.Storage()}); !g.seen[key] {
+			g.seen[key], b.items = true, append(b.items, g.variable(&found[i]))
 		}
 	}
+	return b, nil
 }
 
 type globalKey struct {
@@ -75,26 +81,26 @@ type Global struct {
 // The error is [ErrNotFound] if there is none; [File.SymbolsAt] may still know a name. In an object
 // file the address needs its section.
 func (f *File) GlobalAt(at Address) (Global, error) {
-	return call(f, func(m *work.Meter) (Global, error) {
-		if err := f.placed.Err(); err != nil {
+	return call(f, func(o *opened, m *work.Meter) (Global, error) {
+		if err := o.placed.Err(); err != nil {
 			return Global{}, err
 		}
-		if at.Section == "" && (f.placed.Archive || f.placed.Modules[0].File.Relocatable()) {
+		if at.Section == "" && (o.placed.Archive || o.placed.Modules[0].File.Relocatable()) {
 			return Global{}, fmt.Errorf("%s: variable at address %v: %w; give its section too, as in .data+%[2]v",
-				f.placed.Name, at, ErrNotFound)
+				o.placed.Name, at, ErrNotFound)
 		}
-		addr, err := f.place(at)
+		addr, err := o.place(at)
 		if err != nil {
 			return Global{}, err
 		}
-		found, offset, ok, err := f.locationIndex().GlobalAt(m, addr)
+		found, offset, ok, err := o.locationIndex().GlobalAt(m, addr)
 		if !ok && err == nil {
-			err = fmt.Errorf("%s: variable at address %v: %w", f.placed.Name, at, ErrNotFound)
+			err = fmt.Errorf("%s: variable at address %v: %w", o.placed.Name, at, ErrNotFound)
 		}
 		if err != nil {
 			return Global{}, err
 		}
-		return Global{f.variable(&found), offset}, nil
+		return Global{o.variable(&found), offset}, nil
 	})
 }
 

@@ -127,20 +127,20 @@ type typeState struct {
 	layouts work.Lazy[*layout.Reader]
 }
 
-func (f *File) typeModel() *types.Model {
-	model, _ := f.model.Get(func() (*types.Model, error) { // it cannot fail
-		return types.NewModel(f.placed, f.base.typesNamed), nil
+func (o *opened) typeModel() *types.Model {
+	model, _ := o.model.Get(func() (*types.Model, error) { // it cannot fail
+		return types.NewModel(o.placed, o.typesNamed), nil
 	})
 	return model
 }
 
-func (f *File) typesNamed(m *work.Meter, name string) ([]program.Entry, error) {
-	return f.nameIndex().Recorded(m, name)
+func (o *opened) typesNamed(m *work.Meter, name string) ([]program.Entry, error) {
+	return o.nameIndex().Recorded(m, name)
 }
 
-func (f *File) layoutReader() *layout.Reader {
-	r, _ := f.layouts.Get(func() (*layout.Reader, error) { // it cannot fail
-		return layout.NewReader(f.placed, f.typeModel(), f.nameIndex()), nil
+func (o *opened) layoutReader() *layout.Reader {
+	r, _ := o.layouts.Get(func() (*layout.Reader, error) { // it cannot fail
+		return layout.NewReader(o.placed, o.typeModel(), o.nameIndex()), nil
 	})
 	return r
 }
@@ -150,12 +150,12 @@ func (f *File) layoutReader() *layout.Reader {
 // definition in any unit; it is an error if there are several that differ. The error is
 // [ErrNotFound] if there is none, or if the type is of another kind.
 func (e Entry) Layout() (*Layout, error) {
-	return callOn(e, func(m *work.Meter, entry program.Entry) (*Layout, error) {
-		l, err := e.file.layoutReader().Of(m, entry)
+	return callOn(e, func(o *opened, m *work.Meter, entry program.Entry) (*Layout, error) {
+		l, err := o.layoutReader().Of(m, entry)
 		if err != nil {
-			return nil, e.file.layoutError(err)
+			return nil, o.layoutError(err)
 		}
-		return e.file.layout(l), nil
+		return o.layout(l), nil
 	})
 }
 
@@ -165,9 +165,9 @@ func (e Entry) Layout() (*Layout, error) {
 // The error is [ErrNotFound] if there is none. If a unit is damaged, the layouts in the others
 // are returned with the error.
 func (f *File) Layouts(name string) ([]*Layout, error) {
-	return call(f, func(m *work.Meter) ([]*Layout, error) {
-		found, err := f.layoutReader().Named(m, name)
-		return f.layoutList(found), f.layoutError(err)
+	return call(f, func(o *opened, m *work.Meter) ([]*Layout, error) {
+		found, err := o.layoutReader().Named(m, name)
+		return o.layoutList(found), o.layoutError(err)
 	})
 }
 
@@ -177,9 +177,9 @@ func (f *File) Layouts(name string) ([]*Layout, error) {
 //
 // match is called from other goroutines, but by one at a time.
 func (f *File) LayoutsMatching(match func(name string) bool) iter.Seq2[*Layout, error] {
-	return survey(f, func(s *layout.Survey) ([]*Layout, error) {
+	return survey(f, func(o *opened, s *layout.Survey) ([]*Layout, error) {
 		found, err := s.Layouts(match)
-		return f.layoutList(found), err
+		return o.layoutList(found), err
 	})
 }
 
@@ -187,9 +187,9 @@ func (f *File) LayoutsMatching(match func(name string) bool) iter.Seq2[*Layout, 
 // [File.Layouts] and goes on as for [Type.Member]. There is one result, unless definitions of the
 // type disagree on the member. The error is [ErrNotFound] if none has it.
 func (f *File) MembersAt(path string) ([]Member, error) {
-	return call(f, func(m *work.Meter) ([]Member, error) {
-		found, err := f.layoutReader().Members(m, path)
-		return convert(found, f.member), f.layoutError(err)
+	return call(f, func(o *opened, m *work.Meter) ([]Member, error) {
+		found, err := o.layoutReader().Members(m, path)
+		return convert(found, o.member), o.layoutError(err)
 	})
 }
 
@@ -198,12 +198,12 @@ func (f *File) MembersAt(path string) ([]Member, error) {
 // a variant; it follows no pointer. Fortran's ignores case, and may read "grid%m(2,3)"; Rust's may read "pair.0".
 // The error is [ErrNotFound] if there is no such member, or an index lies outside its array.
 func (t Type) Member(path string) (Member, error) {
-	return callOn(t.Entry, func(m *work.Meter, entry program.Entry) (Member, error) {
-		found, err := t.file.layoutReader().MemberIn(m, entry, path)
+	return callOn(t.Entry, func(o *opened, m *work.Meter, entry program.Entry) (Member, error) {
+		found, err := o.layoutReader().MemberIn(m, entry, path)
 		if err != nil {
-			return Member{}, t.file.layoutError(err)
+			return Member{}, o.layoutError(err)
 		}
-		return t.file.member(&found), nil
+		return o.member(&found), nil
 	})
 }
 
@@ -215,25 +215,25 @@ func (t Type) Member(path string) (Member, error) {
 // The error is [ErrNotFound] if the offset lies outside the type, or where only a running program
 // knows what is there. In a hole or in padding it is a [*HoleError].
 func (t Type) MembersAtOffset(offset int64) ([]Member, error) {
-	return callOn(t.Entry, func(m *work.Meter, entry program.Entry) ([]Member, error) {
-		return t.file.membersAtOffset(m, entry, offset)
+	return callOn(t.Entry, func(o *opened, m *work.Meter, entry program.Entry) ([]Member, error) {
+		return o.membersAtOffset(m, entry, offset)
 	})
 }
 
-func (f *File) membersAtOffset(m *work.Meter, t program.Entry, offset int64) ([]Member, error) {
-	found, err := f.layoutReader().AtOffset(m, t, offset)
-	return convert(found, f.member), f.layoutError(err)
+func (o *opened) membersAtOffset(m *work.Meter, t program.Entry, offset int64) ([]Member, error) {
+	found, err := o.layoutReader().AtOffset(m, t, offset)
+	return convert(found, o.member), o.layoutError(err)
 }
 
-func (f *File) layoutError(err error) error {
+func (o *opened) layoutError(err error) error {
 	if hole, ok := errors.AsType[*layout.Hole](err); ok {
-		return fmt.Errorf("%s: %w", f.placed.Name, (*HoleError)(hole))
+		return fmt.Errorf("%s: %w", o.placed.Name, (*HoleError)(hole))
 	}
 	miss, ok := errors.AsType[*layout.Miss](err)
 	if !ok {
 		return err
 	}
-	return f.notFound(miss.What, miss.Name, func(m *work.Meter) string {
+	return o.notFound(miss.What, miss.Name, func(m *work.Meter) string {
 		if miss.Near != nil {
 			return didYouMean(miss.Near(m))
 		}
@@ -241,34 +241,34 @@ func (f *File) layoutError(err error) error {
 	})
 }
 
-func (f *File) layoutList(found []*layout.Layout) (layouts []*Layout) {
+func (o *opened) layoutList(found []*layout.Layout) (layouts []*Layout) {
 	for _, l := range found {
-		layouts = append(layouts, f.layout(l))
+		layouts = append(layouts, o.layout(l))
 	}
 	return layouts
 }
 
-func (f *File) layout(l *layout.Layout) *Layout {
+func (o *opened) layout(l *layout.Layout) *Layout {
 	out := &Layout{
-		Entry: f.entry(l.Entry), Name: l.Name, Kind: string(types.KindOf(l.Entry.Tag())),
+		Entry: o.entry(l.Entry), Name: l.Name, Kind: string(types.KindOf(l.Entry.Tag())),
 		Size: l.Size, Holes: l.Holes, Padding: l.Padding,
-		Members: convert(l.Members, f.member), Variants: f.variants(l.Variants),
+		Members: convert(l.Members, o.member), Variants: o.variants(l.Variants),
 	}
 	for _, e := range l.Enumerators {
-		out.Enumerators = append(out.Enumerators, Enumerator{f.entry(e.Entry), e.Name, new(big.Int).Set(e.Value)})
+		out.Enumerators = append(out.Enumerators, Enumerator{o.entry(e.Entry), e.Name, new(big.Int).Set(e.Value)})
 	}
 	return out
 }
 
 var memberKinds = [...]MemberKind{layout.Data: DataMember, layout.Base: BaseClass, layout.VirtualBase: VirtualBaseClass}
 
-func (f *File) member(m *layout.Member) Member {
+func (o *opened) member(m *layout.Member) Member {
 	out := Member{
-		Entry: f.entry(m.Entry), Name: m.Name, Path: m.Path, Kind: memberKinds[m.Kind],
-		Type: f.entry(m.Type), TypeName: m.TypeName, Declaration: m.Declaration,
+		Entry: o.entry(m.Entry), Name: m.Name, Path: m.Path, Kind: memberKinds[m.Kind],
+		Type: o.entry(m.Type), TypeName: m.TypeName, Declaration: m.Declaration,
 		Offset: Unknown, Size: m.Size, BitOffset: m.BitOffset, BitSize: m.BitSize, BitField: m.BitField, Gap: m.Gap,
 		Dimensions: dimensions(m.Dimensions),
-		Definition: f.entry(m.Inner), Members: convert(m.Members, f.member), Variants: f.variants(m.Variants),
+		Definition: o.entry(m.Inner), Members: convert(m.Members, o.member), Variants: o.variants(m.Variants),
 	}
 	if m.BitOffset != Unknown {
 		out.Offset = m.BitOffset / 8
@@ -283,12 +283,12 @@ func dimensions(list []types.Dimension) (out []Dimension) {
 	return out
 }
 
-func (f *File) variants(variants []layout.Variant) (out []Variant) {
+func (o *opened) variants(variants []layout.Variant) (out []Variant) {
 	for _, v := range variants {
-		variant := Variant{Entry: f.entry(v.Entry), Name: v.Name}
-		variant.Members, variant.Variants = convert(v.Members, f.member), f.variants(v.Variants)
+		variant := Variant{Entry: o.entry(v.Entry), Name: v.Name}
+		variant.Members, variant.Variants = convert(v.Members, o.member), o.variants(v.Variants)
 		if v.Discriminant != nil {
-			variant.Discriminant = new(f.member(v.Discriminant))
+			variant.Discriminant = new(o.member(v.Discriminant))
 		}
 		for _, r := range v.Values {
 			variant.Values = append(variant.Values, ValueRange{new(big.Int).Set(r.Low), new(big.Int).Set(r.High)})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/locations"
 	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
 	"github.com/dwarfdump/dwarfdump/internal/spell"
@@ -47,7 +48,7 @@ const (
 )
 
 // A Location says where a value is. The fields that its Kind does not name are zero.
-// [Location.Read] gets the value, whatever the Kind. Like an [Entry], it keeps its File's memory alive.
+// [Location.Read] gets the value, whatever the Kind.
 type Location struct {
 	Kind LocationKind
 	// IsValue says that there is nothing to read: what Kind calls an address in memory is the value itself.
@@ -82,8 +83,8 @@ type Location struct {
 	Expression []byte
 	Operations string
 
-	file    *File
-	decoded *locations.Location
+	file  *File
+	saved *locations.Saved
 }
 
 // A Piece is a part of a value. Pieces come in the order of the value's memory.
@@ -100,15 +101,8 @@ type Piece struct {
 //
 // The error is [ErrNotFound] if the entry lacks the attribute.
 func (e Entry) Locations(attr dwarf.Attr) ([]Location, error) {
-	if e.file == nil {
-		return nil, errZeroEntry
-	}
-	return call(e.file, func(m *work.Meter) ([]Location, error) {
-		entry, err := e.read()
-		if err != nil {
-			return nil, err
-		}
-		found, ok, err := e.file.locationIndex().Of(m, entry, attr)
+	return callOn(e, func(o *opened, m *work.Meter, entry program.Entry) ([]Location, error) {
+		found, ok, err := o.locationIndex().Of(m, entry, attr)
 		if err != nil {
 			return nil, err
 		}
@@ -116,14 +110,14 @@ func (e Entry) Locations(attr dwarf.Attr) ([]Location, error) {
 			file := entry.Unit.Image.File.Name
 			return nil, fmt.Errorf("%s: %s of the entry at %#x: %w", file, spell.Attr(attr), entry.Offset, ErrNotFound)
 		}
-		return e.file.locationList(found), nil
+		return o.locationList(found), nil
 	})
 }
 
-func (f *File) locationList(found []locations.Location) []Location {
+func (o *opened) locationList(found []locations.Location) []Location {
 	all := make([]Location, len(found))
 	for i := range found {
-		all[i] = f.location(&found[i])
+		all[i] = o.location(&found[i])
 	}
 	return all
 }
@@ -133,34 +127,34 @@ type locationState struct {
 	unwinding work.Lazy[*unwind.Index]
 }
 
-func (f *File) locationIndex() *locations.Index {
-	x, _ := f.locations.Get(func() (*locations.Index, error) {
-		return locations.New(f.space(), f.addressIndex(), f.unwindIndex(), f.typeModel()), nil // it cannot fail
+func (o *opened) locationIndex() *locations.Index {
+	x, _ := o.locations.Get(func() (*locations.Index, error) {
+		return locations.New(o.space(), o.addressIndex(), o.unwindIndex(), o.typeModel()), nil // it cannot fail
 	})
 	return x
 }
 
-func (f *File) unwindIndex() *unwind.Index {
-	x, _ := f.unwinding.Get(func() (*unwind.Index, error) { return unwind.New(f.space()), nil }) // it cannot fail
+func (o *opened) unwindIndex() *unwind.Index {
+	x, _ := o.unwinding.Get(func() (*unwind.Index, error) { return unwind.New(o.space()), nil }) // it cannot fail
 	return x
 }
 
-func (f *File) location(from *locations.Location) Location {
+func (o *opened) location(from *locations.Location) Location {
 	l := Location{
-		Target: f.entry(from.Target), TargetName: from.TargetName,
+		Target: o.entry(from.Target), TargetName: from.TargetName,
 		Kind: LocationKind(from.Kind), IsValue: from.IsValue, Start: Address(from.Start), End: Address(from.End),
 		Address: Address(from.Address), Register: from.Register, RegisterName: from.RegisterName, Offset: from.Offset,
 		Value: from.Value, Bytes: from.Bytes, Literal: from.Literal,
 		Expression: from.Expression, Operations: from.Operations,
-		file: f.base, decoded: from,
+		file: o.base, saved: from.Save(),
 	}
 	if from.Base != nil {
-		l.Base = new(f.location(from.Base))
+		l.Base = new(o.location(from.Base))
 	}
 	l.Pieces = slices.Grow(l.Pieces, len(from.Pieces))
 	for i := range from.Pieces {
 		p := &from.Pieces[i]
-		l.Pieces = append(l.Pieces, Piece{p.BitSize, p.BitOffset, f.location(&p.Location)})
+		l.Pieces = append(l.Pieces, Piece{p.BitSize, p.BitOffset, o.location(&p.Location)})
 	}
 	return l
 }

@@ -37,14 +37,14 @@ func (m Macro) String() string {
 // The error is [ErrNotFound] if there is none. If a unit is damaged, the definitions in the
 // others are returned with the error.
 func (f *File) Macros(name string) ([]Macro, error) {
-	return call(f, func(m *work.Meter) (all []Macro, err error) {
+	return call(f, func(o *opened, m *work.Meter) (all []Macro, err error) {
 		name := strings.TrimSpace(name)
 		var found []macros.Definition
 		if name != "" && !strings.ContainsAny(name, " (") {
-			found, err = macros.Find(m, f.placed, name)
+			found, err = macros.Find(m, o.placed, name)
 		}
 		if len(found) == 0 && err == nil {
-			return nil, fmt.Errorf("%s: macro %q: %w", f.placed.Name, name, ErrNotFound)
+			return nil, fmt.Errorf("%s: macro %q: %w", o.placed.Name, name, ErrNotFound)
 		}
 		for _, d := range found {
 			all = append(all, newMacro(name, d))

@@ -11,20 +11,15 @@ import (
 
 // Header returns the file's ELF header, which has its machine, byte order, class and type.
 // For an archive it is that of the first member, or zero if there is none.
-func (f *File) Header() elf.FileHeader {
-	if len(f.stored.Modules) == 0 {
-		return elf.FileHeader{}
-	}
-	return f.stored.Modules[0].File.ELF.FileHeader
-}
+func (f *File) Header() elf.FileHeader { return f.header }
 
 // BuildID returns the file's GNU build ID. It is nil if the file has none, and for an archive.
 func (f *File) BuildID() ([]byte, error) {
-	return call(f, func(*work.Meter) ([]byte, error) {
-		if f.stored.Archive {
+	return call(f, func(o *opened, _ *work.Meter) ([]byte, error) {
+		if o.stored.Archive {
 			return nil, nil
 		}
-		id, err := f.stored.Modules[0].File.ReadBuildID()
+		id, err := o.stored.Modules[0].File.ReadBuildID()
 		return slices.Clone(id), err
 	})
 }
@@ -41,14 +36,18 @@ type Mapping struct {
 // A debug file that objcopy made has lost the offsets of its segments. With one it is an error
 // unless the mapping is the whole of a segment of code.
 func (f *File) AddressOf(m Mapping, pc uint64) (Address, error) {
+	o, err := f.opened()
+	if err != nil {
+		return Address{}, err
+	}
 	if pc < m.Start || pc >= m.End {
 		return Address{}, fmt.Errorf("%s: address %#x: %w; the mapping is %#x-%#x",
-			f.placed.Name, pc, ErrNotFound, m.Start, m.End)
+			f.name, pc, ErrNotFound, m.Start, m.End)
 	}
-	addr, ok, err := f.space().AddressOf(space.Mapping{Offset: m.Offset, Size: m.End - m.Start}, pc-m.Start)
+	addr, ok, err := o.space().AddressOf(space.Mapping{Offset: m.Offset, Size: m.End - m.Start}, pc-m.Start)
 	if !ok && err == nil {
 		err = fmt.Errorf("%s: address %#x: %w; no segment holds the file's offset %#x",
-			f.placed.Name, pc, ErrNotFound, pc-m.Start+m.Offset)
+			f.name, pc, ErrNotFound, pc-m.Start+m.Offset)
 	}
 	return Address{Offset: addr}, err
 }
@@ -57,13 +56,17 @@ func (f *File) AddressOf(m Mapping, pc uint64) (Address, error) {
 // placed. The error is [ErrNotFound] if the file does not hold it, as for .bss. An archive and a
 // debug file that objcopy made give another error.
 func (f *File) FileOffset(at Address) (uint64, error) {
-	addr, err := f.place(at)
+	o, err := f.opened()
 	if err != nil {
 		return 0, err
 	}
-	offset, ok, err := f.space().FileOffset(addr)
+	addr, err := o.place(at)
+	if err != nil {
+		return 0, err
+	}
+	offset, ok, err := o.space().FileOffset(addr)
 	if !ok && err == nil {
-		err = f.unknownAddress(at)
+		err = o.unknownAddress(at)
 	}
 	return offset, err
 }

@@ -20,8 +20,8 @@ type nameState struct {
 	names work.Lazy[*names.Index]
 }
 
-func (f *File) nameIndex() *names.Index {
-	index, _ := f.names.Get(func() (*names.Index, error) { return names.NewIndex(f.placed, f.space()), nil })
+func (o *opened) nameIndex() *names.Index {
+	index, _ := o.names.Get(func() (*names.Index, error) { return names.NewIndex(o.placed, o.space()), nil })
 	return index
 }
 
@@ -38,27 +38,27 @@ func (f *File) nameIndex() *names.Index {
 // if nothing matches. Its message suggests near names, which are sought only when it is asked for.
 // If a unit is damaged, the matches in the others are returned with the error.
 func (f *File) Lookup(name string) ([]Entry, error) {
-	return call(f, func(m *work.Meter) ([]Entry, error) {
-		found, err := f.findNamed(m, names.Everything, name)
-		return f.entries(found), err
+	return call(f, func(o *opened, m *work.Meter) ([]Entry, error) {
+		found, err := o.findNamed(m, names.Everything, name)
+		return o.entries(found), err
 	})
 }
 
 // findNamed returns an error if it finds nothing.
-func (f *File) findNamed(m *work.Meter, subject names.Subject, name string) ([]program.Entry, error) {
-	found, err := f.nameIndex().Find(m, subject, name)
+func (o *opened) findNamed(m *work.Meter, subject names.Subject, name string) ([]program.Entry, error) {
+	found, err := o.nameIndex().Find(m, subject, name)
 	if work.IsTransient(err) || slices.ContainsFunc(found, hasPlace) {
 		return found, err
 	}
-	symbols, symbolErr := f.nameIndex().Symbols(name)
+	symbols, symbolErr := o.nameIndex().Symbols(name)
 	if len(found)+len(symbols) == 0 && symbolErr == nil {
-		symbols, symbolErr = f.nameIndex().DemangledSymbols(m, name)
+		symbols, symbolErr = o.nameIndex().DemangledSymbols(m, name)
 	}
 	if slices.ContainsFunc(found, func(e program.Entry) bool { return e.Has(dwarf.AttrLocation) }) {
 		// A local symbol is the static variable that was found. Seeking it by address would read every unit.
 		symbols = slices.DeleteFunc(symbols, func(s space.Symbol) bool { return s.Data && s.Local })
 	}
-	aliased, aliasErr := f.entriesAt(m, subject, symbols)
+	aliased, aliasErr := o.entriesAt(m, subject, symbols)
 	if err = work.Graver(err, work.Graver(symbolErr, aliasErr)); work.IsTransient(err) {
 		return nil, err
 	}
@@ -67,14 +67,14 @@ func (f *File) findNamed(m *work.Meter, subject names.Subject, name string) ([]p
 	case len(found) > 0 || err != nil:
 		return found, err
 	case subject == names.Functions && len(symbols) > 0 && symbols[0].Data:
-		return nil, fmt.Errorf("%s: function %q: %w; it is a variable", f.placed.Name, name, ErrNotFound)
+		return nil, fmt.Errorf("%s: function %q: %w; it is a variable", o.placed.Name, name, ErrNotFound)
 	case len(symbols) > 0:
 		return nil, fmt.Errorf("%s: entry for %q: %w; the symbol table has it at %v, but no unit describes that",
-			f.placed.Name, name, ErrNotFound, f.unplace(symbols[0].Start))
+			o.placed.Name, name, ErrNotFound, o.unplace(symbols[0].Start))
 	case subject == names.Functions:
-		return nil, f.nameNotFound("function", name, naming.IsFunction)
+		return nil, o.nameNotFound("function", name, naming.IsFunction)
 	}
-	return nil, f.nameNotFound("name", name, nil)
+	return nil, o.nameNotFound("name", name, nil)
 }
 
 // hasPlace reports whether e is a function or a global that a symbol could stand for.
@@ -90,11 +90,11 @@ func holds(list []program.Entry, e program.Entry) bool {
 }
 
 // entriesAt returns the functions and variables that symbols stand for.
-func (f *File) entriesAt(m *work.Meter, subject names.Subject, symbols []space.Symbol) ([]program.Entry, error) {
+func (o *opened) entriesAt(m *work.Meter, subject names.Subject, symbols []space.Symbol) ([]program.Entry, error) {
 	var found []program.Entry
 	seen := map[program.Key]bool{}
 	for _, symbol := range symbols {
-		e, err := f.entryOfSymbol(m, subject, symbol)
+		e, err := o.entryOfSymbol(m, subject, symbol)
 		if err != nil {
 			return found, err
 		}
@@ -105,23 +105,23 @@ func (f *File) entriesAt(m *work.Meter, subject names.Subject, symbols []space.S
 	return found, nil
 }
 
-func (f *File) entryOfSymbol(m *work.Meter, subject names.Subject, symbol space.Symbol) (program.Entry, error) {
+func (o *opened) entryOfSymbol(m *work.Meter, subject names.Subject, symbol space.Symbol) (program.Entry, error) {
 	if !symbol.Data {
-		return f.addressIndex().FunctionAt(m, symbol.Start)
+		return o.addressIndex().FunctionAt(m, symbol.Start)
 	}
 	if subject == names.Functions || symbol.ThreadLocal {
 		return program.Entry{}, nil
 	}
-	global, offset, ok, err := f.locationIndex().GlobalAt(m, symbol.Start)
+	global, offset, ok, err := o.locationIndex().GlobalAt(m, symbol.Start)
 	if !ok || offset != 0 {
 		return program.Entry{}, err
 	}
 	return global.Entry, err
 }
 
-func (f *File) entries(found []program.Entry) (entries []Entry) {
+func (o *opened) entries(found []program.Entry) (entries []Entry) {
 	for _, e := range found {
-		entries = append(entries, f.entry(e))
+		entries = append(entries, o.entry(e))
 	}
 	return entries
 }
@@ -134,16 +134,16 @@ func (e *notFound) Unwrap() error { return ErrNotFound }
 
 // notFound returns the error for a miss of a name. hint returns the end of its message. It runs at
 // most once, perhaps after the call's context has ended or the file is closed.
-func (f *File) notFound(what, name string, hint func(*work.Meter) string) error {
+func (o *opened) notFound(what, name string, hint func(*work.Meter) string) error {
 	return &notFound{sync.OnceValue(func() string {
-		tail := hint(f.placed.Meter(context.Background()))
-		return fmt.Sprintf("%s: %s %q: %v%s", f.placed.Name, what, name, ErrNotFound, tail)
+		tail := hint(o.placed.Meter(context.Background()))
+		return fmt.Sprintf("%s: %s %q: %v%s", o.placed.Name, what, name, ErrNotFound, tail)
 	})}
 }
 
 // nameNotFound suggests the names of entries whose tags keep accepts.
-func (f *File) nameNotFound(what, name string, keep func(dwarf.Tag) bool) error {
-	return f.notFound(what, name, func(m *work.Meter) string { return didYouMean(f.nameIndex().Near(m, name, keep)) })
+func (o *opened) nameNotFound(what, name string, keep func(dwarf.Tag) bool) error {
+	return o.notFound(what, name, func(m *work.Meter) string { return didYouMean(o.nameIndex().Near(m, name, keep)) })
 }
 
 func didYouMean(near []string) string {
@@ -160,14 +160,7 @@ func didYouMean(near []string) string {
 // Name returns the entry's name with its qualifiers, such as "geo::Circle::area", or "" if it
 // has none. It looks through specifications, abstract origins and type signatures.
 func (e Entry) Name() (string, error) {
-	if e.file == nil {
-		return "", errZeroEntry
-	}
-	return call(e.file, func(m *work.Meter) (string, error) {
-		entry, err := e.read()
-		if err != nil {
-			return "", err
-		}
+	return callOn(e, func(_ *opened, m *work.Meter, entry program.Entry) (string, error) {
 		return naming.Qualified(m, entry, types.AppendArguments)
 	})
 }

@@ -24,13 +24,13 @@ import (
 //
 // The error is [ErrNotFound] if the line has no code; its message names the nearest lines that do.
 func (f *File) Addresses(file string, line int) ([]Address, error) {
-	return call(f, func(m *work.Meter) ([]Address, error) {
-		source, err := f.addressIndex().Source(m, file)
+	return call(f, func(o *opened, m *work.Meter) ([]Address, error) {
+		source, err := o.addressIndex().Source(m, file)
 		if err != nil {
 			return nil, err
 		}
 		if len(source.Paths) == 0 {
-			return nil, f.unknownSource(m, file)
+			return nil, o.unknownSource(m, file)
 		}
 		number := uint32(min(uint64(max(line, 0)), math.MaxUint32))
 		placed, err := source.At(m, number)
@@ -39,20 +39,20 @@ func (f *File) Addresses(file string, line int) ([]Address, error) {
 		}
 		if len(placed) == 0 {
 			return nil, fmt.Errorf("%s: code for %s:%d: %w; %s",
-				f.placed.Name, file, line, ErrNotFound, nearLines(source, number))
+				o.placed.Name, file, line, ErrNotFound, nearLines(source, number))
 		}
 		found := make([]Address, len(placed))
 		for i, addr := range placed {
-			found[i] = f.unplace(addr)
+			found[i] = o.unplace(addr)
 		}
 		return found, nil
 	})
 }
 
 // unknownSource suggests the files of that name in other directories.
-func (f *File) unknownSource(m *work.Meter, file string) error {
+func (o *opened) unknownSource(m *work.Meter, file string) error {
 	const most = 3
-	source, err := f.addressIndex().Source(m, path.Base(strings.ReplaceAll(file, `\`, "/")))
+	source, err := o.addressIndex().Source(m, path.Base(strings.ReplaceAll(file, `\`, "/")))
 	if work.IsTransient(err) {
 		return err
 	}
@@ -60,7 +60,7 @@ func (f *File) unknownSource(m *work.Meter, file string) error {
 	if err == nil {
 		hint = didYouMean(source.Paths[:min(len(source.Paths), most)])
 	}
-	return fmt.Errorf("%s: source file %q: %w%s", f.placed.Name, file, ErrNotFound, hint)
+	return fmt.Errorf("%s: source file %q: %w%s", o.placed.Name, file, ErrNotFound, hint)
 }
 
 func nearLines(source *addresses.Source, line uint32) string {
@@ -91,31 +91,31 @@ type InlineSite struct {
 // address. The name is matched as in [File.Lookup], and also stands for every
 // instance of a template or generic function of that name. The error is [ErrNotFound] if there is none.
 func (f *File) InlineSites(name string) ([]InlineSite, error) {
-	return call(f, func(m *work.Meter) ([]InlineSite, error) {
-		if sites := f.sites.get(name); sites != nil {
+	return call(f, func(o *opened, m *work.Meter) ([]InlineSite, error) {
+		if sites := o.sites.get(name); sites != nil {
 			return cloneSites(sites), nil
 		}
-		entries, err := f.functionEntries(m, name)
+		entries, err := o.functionEntries(m, name)
 		if err != nil {
 			return nil, err
 		}
-		found, err := f.addressIndex().Sites(m, entries)
+		found, err := o.addressIndex().Sites(m, entries)
 		if err != nil {
 			return nil, err
 		}
 		if len(found) == 0 {
 			return nil, fmt.Errorf("%s: inlined calls of %q: %w; the function is known, "+
-				"but no code is ascribed to a call of it", f.placed.Name, name, ErrNotFound)
+				"but no code is ascribed to a call of it", o.placed.Name, name, ErrNotFound)
 		}
 		sites := make([]InlineSite, len(found))
 		for i, site := range found {
-			frames := f.appendFrames(nil, site.Frames)
+			frames := o.appendFrames(nil, site.Frames)
 			sites[i] = InlineSite{
 				Function: frames[0].Function, LinkageName: frames[0].LinkageName,
-				Ranges: f.ranges(site.Ranges), Callers: frames[1:], Entry: frames[0].Entry,
+				Ranges: o.ranges(site.Ranges), Callers: frames[1:], Entry: frames[0].Entry,
 			}
 		}
-		f.sites.put(name, sites)
+		o.sites.put(name, sites)
 		return cloneSites(sites), nil
 	})
 }
@@ -173,6 +173,6 @@ func cloneSites(sites []InlineSite) []InlineSite {
 }
 
 // functionEntries returns the subprograms and inlined subroutines that answer to a name.
-func (f *File) functionEntries(m *work.Meter, name string) ([]program.Entry, error) {
-	return f.findNamed(m, names.Functions, name)
+func (o *opened) functionEntries(m *work.Meter, name string) ([]program.Entry, error) {
+	return o.findNamed(m, names.Functions, name)
 }

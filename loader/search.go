@@ -37,12 +37,14 @@ type Attempt struct {
 // record of each search. A missing file is no error here. If damage keeps some searches from
 // being made, it returns the others with the error.
 func (f *File) Searches() ([]Search, error) {
-	found, err := call(f, func(*work.Meter) ([]*locate.Search, error) { return f.placed.Searches() })
-	searches := make([]Search, len(found))
-	for i, s := range found {
-		searches[i], err = newSearch(s), cmp.Or(err, public(s.Abort))
-	}
-	return searches, err
+	return call(f, func(o *opened, _ *work.Meter) ([]Search, error) {
+		found, err := o.placed.Searches()
+		searches := make([]Search, len(found))
+		for i, s := range found {
+			searches[i], err = newSearch(s), cmp.Or(err, s.Abort)
+		}
+		return searches, err
+	})
 }
 
 func newSearch(s *locate.Search) Search {

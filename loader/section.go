@@ -7,6 +7,7 @@ import (
 	"debug/elf"
 	"errors"
 	"strings"
+	"weak"
 
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -25,8 +26,8 @@ type Section struct {
 	Err error
 
 	file    *File
-	section *object.Section
-	piece   *object.Piece
+	section weak.Pointer[object.Section]
+	piece   int // in section.Pieces
 }
 
 // Sections lists the debug sections of the file and of each companion that is found, known
@@ -37,18 +38,20 @@ type Section struct {
 // the list is incomplete, and ends with a Section that has no Name. Its Err says why, and its Data
 // returns that error. [File.Searches] tells of files that are missing, or that damage hides.
 func (f *File) Sections() []Section {
-	files, err := call(f, func(*work.Meter) ([]*object.File, error) { return f.stored.Files() })
-	var sections []Section
-	for _, file := range files {
-		sections = f.appendSections(sections, file)
-	}
+	sections, err := call(f, func(o *opened, _ *work.Meter) (sections []Section, _ error) {
+		files, err := o.stored.Files()
+		for _, file := range files {
+			sections = o.appendSections(sections, file)
+		}
+		return sections, err
+	})
 	if work.IsTransient(err) || errors.Is(err, ErrTooLarge) {
-		sections = append(sections, Section{File: f.stored.Name, Err: err})
+		sections = append(sections, Section{File: f.name, Err: err})
 	}
 	return sections
 }
 
-func (f *File) appendSections(sections []Section, file *object.File) []Section {
+func (o *opened) appendSections(sections []Section, file *object.File) []Section {
 	for _, s := range file.Sections() {
 		if !strings.HasPrefix(s.Name, ".debug_") {
 			continue
@@ -56,7 +59,7 @@ func (f *File) appendSections(sections []Section, file *object.File) []Section {
 		for i, p := range s.Pieces {
 			sections = append(sections, Section{
 				Name: s.Name, File: file.Name, Index: p.Index, Size: p.Size, StoredSize: p.Header.FileSize,
-				Compression: p.Compression, file: f.base, section: s, piece: &s.Pieces[i],
+				Compression: p.Compression, file: o.base, section: weak.Make(s), piece: i,
 			})
 		}
 	}
@@ -73,14 +76,19 @@ func (s Section) WithContext(ctx context.Context) Section {
 
 // Data returns a copy of the section's contents, decompressed and relocated.
 func (s Section) Data() ([]byte, error) {
-	if s.section == nil {
+	if s.file == nil {
 		return nil, cmp.Or(s.Err, errors.New("the Section is zero"))
 	}
-	return call(s.file, func(*work.Meter) ([]byte, error) {
-		contents, err := s.section.Load()
+	return call(s.file, func(_ *opened, _ *work.Meter) ([]byte, error) {
+		section := s.section.Value()
+		if section == nil {
+			return nil, s.file.errClosed()
+		}
+		contents, err := section.Load()
 		if err != nil {
 			return nil, err
 		}
-		return bytes.Clone(contents.Data[s.piece.Base:s.piece.End()]), nil
+		piece := &section.Pieces[s.piece]
+		return bytes.Clone(contents.Data[piece.Base:piece.End()]), nil
 	})
 }

@@ -99,14 +99,14 @@ func (w *walker) step(frame *StackFrame) error {
 		return err
 	}
 	if w.meter == nil {
-		w.meter = frame.File.placed.Meter(frame.File.ctx)
+		w.meter = w.row.Table.Program.Meter(frame.File.ctx)
 	}
 	if err := w.meter.Spend(rules.Steps.Cost()+caller.Cost(), "stack frames"); err != nil {
 		return err
 	}
 	identity := [2]uint64{caller.CFA, frame.PC}
 	if w.seen[identity] {
-		return fmt.Errorf("%s: damaged stack: the frame at %#x is its own caller", frame.File.placed.Name, frame.PC)
+		return fmt.Errorf("%s: damaged stack: the frame at %#x is its own caller", frame.File.name, frame.PC)
 	}
 	w.seen[identity], w.called, w.signed = true, !caller.Interrupted, w.row.Signed()
 	frame.Caller = &StackFrame{Machine: caller, PC: w.row.Table.CodeAddress(caller.Return)}
@@ -132,7 +132,7 @@ func (w *walker) find(frame *StackFrame) error {
 	} else {
 		frame.Sections = map[string]uint64{at.Section: frame.PC - back - at.Offset}
 	}
-	if err := f.findRow(at, &w.row); err != nil {
+	if _, err := f.findRow(at, &w.row); err != nil {
 		return err
 	}
 	frame.Signal = w.row.FDE.CIE.IsSignal()
@@ -197,7 +197,7 @@ func (l Location) MemoryAddress(frame *StackFrame) (uint64, error) {
 func evaluateIn[T any](l *Location, frame *StackFrame,
 	body func(*locations.Index, *work.Meter, *locations.Location, *locations.Frame) (T, error),
 ) (value T, err error) {
-	if l.decoded == nil {
+	if l.saved == nil {
 		return value, locations.ErrNoSource
 	}
 	in, err := frame.internal()
@@ -208,13 +208,21 @@ func evaluateIn[T any](l *Location, frame *StackFrame,
 	if in.Index != nil {
 		f = frame.File
 	}
-	if f.opened != l.file.opened {
-		return value, fmt.Errorf("%s: the location is read in a frame of %s", l.file.placed.Name, f.placed.Name)
+	if f.shared != l.file.shared {
+		return value, fmt.Errorf("%s: the location is read in a frame of %s", l.file.name, f.name)
 	}
 	if err := f.ctx.Err(); err != nil {
 		return value, err
 	}
-	value, err = body(f.locationIndex(), f.placed.Meter(f.ctx), l.decoded, in)
+	o, err := f.opened()
+	if err != nil {
+		return value, err
+	}
+	restored, ok := l.saved.Restore()
+	if !ok {
+		return value, f.errClosed()
+	}
+	value, err = body(o.locationIndex(), o.placed.Meter(f.ctx), restored, in)
 	return value, public(err)
 }
 
@@ -231,9 +239,14 @@ func (s *StackFrame) internal() (frame *locations.Frame, err error) {
 		}
 		return s.Caller.internal()
 	}
-	if s.File != nil {
-		frame.Index = s.File.locationIndex()
-		frame.Address, err = s.File.place(s.Address)
+	if s.File == nil {
+		return frame, nil
 	}
+	o, err := s.File.opened()
+	if err != nil {
+		return nil, err
+	}
+	frame.Index = o.locationIndex()
+	frame.Address, err = o.place(s.Address)
 	return frame, public(err)
 }

@@ -26,21 +26,21 @@ type Symbol struct {
 // functions in a Go program's own table, and stubs such as "puts@plt". It leaves out those that
 // are undefined, absolute or thread-local. The error is [ErrNotFound] if there is none.
 func (f *File) Symbols(name string) ([]Symbol, error) {
-	return call(f, func(*work.Meter) (found []Symbol, err error) {
+	return call(f, func(o *opened, _ *work.Meter) (found []Symbol, err error) {
 		seen := map[uint64]bool{}
-		for _, module := range f.space().Modules() {
+		for _, module := range o.space().Modules() {
 			table, err := module.Symbols()
 			if err != nil {
 				return nil, err
 			}
 			for _, s := range table.Named(name) {
 				if !s.ThreadLocal && !seen[s.Start] {
-					seen[s.Start], found = true, append(found, f.symbol(s))
+					seen[s.Start], found = true, append(found, o.symbol(s))
 				}
 			}
 		}
 		if len(found) == 0 {
-			return nil, fmt.Errorf("%s: symbol %q: %w", f.placed.Name, name, ErrNotFound)
+			return nil, fmt.Errorf("%s: symbol %q: %w", o.placed.Name, name, ErrNotFound)
 		}
 		return found, nil
 	})
@@ -49,14 +49,14 @@ func (f *File) Symbols(name string) ([]Symbol, error) {
 // SymbolsAt returns the symbol of code or data that holds an address, and then its aliases. A
 // label holds all up to the next symbol. The error is [ErrNotFound] if there is none.
 func (f *File) SymbolsAt(at Address) ([]Symbol, error) {
-	return call(f, func(m *work.Meter) ([]Symbol, error) {
-		addr, err := f.place(at)
+	return call(f, func(o *opened, m *work.Meter) ([]Symbol, error) {
+		addr, err := o.place(at)
 		if err != nil {
 			return nil, err
 		}
-		module := f.space().ModuleAt(addr)
+		module := o.space().ModuleAt(addr)
 		if module == nil {
-			return nil, f.unknownAddress(at)
+			return nil, o.unknownAddress(at)
 		}
 		table, err := module.Symbols()
 		if err != nil {
@@ -64,19 +64,19 @@ func (f *File) SymbolsAt(at Address) ([]Symbol, error) {
 		}
 		holding := table.At(addr)
 		if len(holding) == 0 {
-			return nil, f.unknownAddress(at)
+			return nil, o.unknownAddress(at)
 		}
 		found := slices.Grow([]Symbol(nil), len(holding))
 		for _, s := range holding {
 			if err := m.Spend(int64(len(s.Name)+len(s.File)), "symbols"); err != nil {
 				return nil, err
 			}
-			found = append(found, f.symbol(s))
+			found = append(found, o.symbol(s))
 		}
 		return found, nil
 	})
 }
 
-func (f *File) symbol(s space.Symbol) Symbol {
-	return Symbol{Name: string(s.Name), Address: f.unplace(s.Start), Size: s.Size, File: string(s.File), Code: !s.Data}
+func (o *opened) symbol(s space.Symbol) Symbol {
+	return Symbol{Name: string(s.Name), Address: o.unplace(s.Start), Size: s.Size, File: string(s.File), Code: !s.Data}
 }

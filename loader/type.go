@@ -74,8 +74,8 @@ func (e Encoding) String() string {
 
 // askTypes is callOn for a question to the model of types.
 func askTypes[T any](e Entry, ask func(*types.Reader, program.Entry) T) (T, error) {
-	return callOn(e, func(m *work.Meter, entry program.Entry) (none T, _ error) {
-		r := e.file.typeModel().Reader(m)
+	return callOn(e, func(o *opened, m *work.Meter, entry program.Entry) (none T, _ error) {
+		r := o.typeModel().Reader(m)
 		answer := ask(r, entry)
 		if r.Err() != nil {
 			return none, r.Err()
@@ -150,9 +150,9 @@ func (t Type) Definition() (Type, error) {
 	if t.file == nil {
 		return t, nil
 	}
-	return callOn(t.Entry, func(m *work.Meter, entry program.Entry) (Type, error) {
-		definition, err := t.file.layoutReader().Definition(m, entry)
-		return Type{t.file.entry(definition)}, t.file.layoutError(err)
+	return callOn(t.Entry, func(o *opened, m *work.Meter, entry program.Entry) (Type, error) {
+		definition, err := o.layoutReader().Definition(m, entry)
+		return Type{o.entry(definition)}, o.layoutError(err)
 	})
 }
 
@@ -193,7 +193,7 @@ func (t Type) Signature() (Signature, error) {
 	return askType(t, Signature{}, func(r *types.Reader, entry program.Entry) (s Signature) {
 		function := r.Underlying(entry)
 		if types.KindOf(function.Tag()) != types.Function {
-			r.Fail(fmt.Errorf("%s: signature of %q: %w: it is no function", t.file.placed.Name, r.Spell(entry), ErrNotFound))
+			r.Fail(fmt.Errorf("%s: signature of %q: %w: it is no function", t.file.name, r.Spell(entry), ErrNotFound))
 			return s
 		}
 		for _, e := range r.Parameters(function) {
@@ -222,40 +222,30 @@ func (t Type) Signature() (Signature, error) {
 //
 // Damage yields an error, and the visit goes on. An error of the system or the context ends it.
 func (f *File) Types() iter.Seq2[Type, error] {
-	return survey(f, func(s *layout.Survey) ([]Type, error) {
+	return survey(f, func(o *opened, s *layout.Survey) ([]Type, error) {
 		found, err := s.Types()
 		list := make([]Type, len(found))
 		for i, t := range found {
-			list[i] = Type{Entry{f.base, t.Key, t.Tag}}
+			list[i] = Type{Entry{o.base, t.Key.Weak(), t.Tag}}
 		}
 		return list, err
 	})
 }
 
 // survey streams what next makes of each batch of units. One meter bounds the whole pass.
-func survey[T any](f *File, next func(*layout.Survey) ([]T, error)) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var none T
-		units, unreached := call(f, func(*work.Meter) ([]*program.Unit, error) { return f.placed.LiveUnits() })
-		s := f.layoutReader().Survey(f.placed.Meter(f.ctx), units)
-		for !work.IsTransient(unreached) && s.More() {
-			batch, err := call(f, func(*work.Meter) ([]T, error) { return next(s) })
-			s.Wait() // a cancelled step may still be in the caller's match
-			for _, item := range batch {
-				if f.ctx.Err() != nil {
-					err = f.ctx.Err()
-					break
-				}
-				if !yield(item, nil) {
-					return
-				}
-			}
-			if err != nil && (!yield(none, err) || work.IsTransient(err)) {
-				return
-			}
+func survey[T any](f *File, next func(*opened, *layout.Survey) ([]T, error)) iter.Seq2[T, error] {
+	return stream(f, func(o *opened, m *work.Meter) (*pass[T], error) {
+		units, unreached := o.placed.LiveUnits()
+		if work.IsTransient(unreached) {
+			return nil, unreached
 		}
-		if unreached != nil {
-			yield(none, unreached)
-		}
-	}
+		s := o.layoutReader().Survey(m, units)
+		return &pass[T]{wait: s.Wait, next: func(*work.Meter) (batch[T], error) {
+			if !s.More() {
+				return batch[T]{last: true}, unreached
+			}
+			items, err := next(o, s)
+			return batch[T]{items: items}, err
+		}}, nil
+	})
 }

@@ -43,38 +43,63 @@ type Unit struct {
 // header or in a missing file, come last. An error of the system or the context ends the visit.
 func (f *File) Units() iter.Seq2[Unit, error] {
 	return func(yield func(Unit, error) bool) {
-		var faults []error
-		units, err := call(f, func(*work.Meter) ([]*program.Unit, error) { return f.placed.Units() })
-		if len(units) > 0 {
-			faults = f.placed.Faults()
-		} else if err != nil {
-			faults = []error{err}
+		list, err := call(f, (*opened).listUnits)
+		if err != nil {
+			yield(Unit{}, err)
+			return
 		}
-		for u, err := range program.InTurn(f.placed.Meter(f.ctx), units) {
-			var unit Unit
-			if err == nil {
-				unit, err = call(f, func(*work.Meter) (Unit, error) { return f.describe(u) })
+		for _, root := range list.roots {
+			unit, err := call(f, func(o *opened, _ *work.Meter) (Unit, error) {
+				key, ok := root.Strong()
+				if !ok {
+					return Unit{}, f.errClosed()
+				}
+				return o.describe(key.Unit)
+			})
+			more := yield(unit, err)
+			if key, ok := root.Strong(); ok {
+				key.Unit.Release()
 			}
-			if !yield(unit, err) || work.IsTransient(err) {
+			if !more || work.IsTransient(err) {
 				return
 			}
 		}
-		for _, fault := range faults {
-			if !yield(Unit{}, public(fault)) {
+		for _, fault := range list.faults {
+			if !yield(Unit{}, fault) {
 				return
 			}
 		}
 	}
 }
 
-func (f *File) describe(u *program.Unit) (Unit, error) {
+// A unitList is the units that can be reached, and why any others cannot.
+type unitList struct {
+	roots  []program.WeakKey
+	faults []error
+}
+
+func (o *opened) listUnits(*work.Meter) (list unitList, _ error) {
+	units, err := o.placed.Units()
+	if len(units) == 0 {
+		return list, err
+	}
+	for _, u := range units {
+		list.roots = append(list.roots, program.Key{Unit: u, Offset: u.First}.Weak())
+	}
+	for _, fault := range o.placed.Faults() {
+		list.faults = append(list.faults, public(fault))
+	}
+	return list, nil
+}
+
+func (o *opened) describe(u *program.Unit) (Unit, error) {
 	unit := Unit{Version: int(u.Version), File: u.Section.File, Section: u.Section.Name, Offset: u.Offset - u.PieceBase, Size: u.End - u.Offset}
 	root, err := u.Root()
 	if err != nil {
 		return unit, err
 	}
 	id, hasID, _ := u.DwoID() // needs only the root
-	unit.Root, unit.ID, unit.Language = f.entry(root), id, int(language.Number(root))
+	unit.Root, unit.ID, unit.Language = o.entry(root), id, int(language.Number(root))
 
 	named, nameAttr := root, dwarf.AttrName
 	switch split := u.Image.IsDWO; {
@@ -96,7 +121,7 @@ func (f *File) describe(u *program.Unit) (Unit, error) {
 	}
 	text := func(e program.Entry, attr dwarf.Attr) string {
 		s, failure := e.String(attr)
-		if !f.placed.Tolerates(failure) {
+		if !o.placed.Tolerates(failure) {
 			err = work.Graver(err, failure)
 		}
 		return string(s)

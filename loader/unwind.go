@@ -124,50 +124,56 @@ func (f *File) Unwind(at Address, row *UnwindRow) error {
 	if row.scratch == nil {
 		row.scratch = new(unwindScratch)
 	}
-	if err := f.findRow(at, &row.scratch.cursor); err != nil {
+	defer row.scratch.cursor.Release()
+	o, err := f.findRow(at, &row.scratch.cursor)
+	if err != nil {
 		return err
 	}
-	f.fillRow(row)
+	o.fillRow(row, &row.scratch.cursor)
 	return nil
 }
 
 // findRow goes through call only until the table is warm: a meter would be its one allocation.
-func (f *File) findRow(at Address, cursor *unwind.Cursor) error {
+func (f *File) findRow(at Address, cursor *unwind.Cursor) (*opened, error) {
 	if err := f.ctx.Err(); err != nil {
-		return err
+		return nil, err
 	}
-	addr, err := f.place(at)
+	o, err := f.opened()
 	if err != nil {
-		return public(err)
+		return nil, err
 	}
-	module := f.space().ModuleAt(addr)
+	addr, err := o.place(at)
+	if err != nil {
+		return nil, public(err)
+	}
+	module := o.space().ModuleAt(addr)
 	if module == nil {
-		return f.unknownAddress(at)
+		return nil, o.unknownAddress(at)
 	}
-	table := f.unwindIndex().Warm(module)
+	table := o.unwindIndex().Warm(module)
 	if table == nil {
 		table, err = f.unwindTable(module)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found, err := table.Find(cursor, addr)
 	switch {
 	case found || err != nil:
-		return public(err)
+		return o, public(err)
 	case table.Empty():
-		return f.noUnwindRules()
+		return nil, o.noUnwindRules()
 	}
-	return fmt.Errorf("%s: unwind rule at address %v: %w", f.placed.Name, at, ErrNotFound)
+	return nil, fmt.Errorf("%s: unwind rule at address %v: %w", f.name, at, ErrNotFound)
 }
 
-func (f *File) noUnwindRules() error {
+func (o *opened) noUnwindRules() error {
 	return fmt.Errorf("%s: unwind rules: %w; it has none in .eh_frame or .debug_frame "+
-		"(a separate debug file lacks its binary's .eh_frame)", f.placed.Name, ErrNotFound)
+		"(a separate debug file lacks its binary's .eh_frame)", o.placed.Name, ErrNotFound)
 }
 
 func (f *File) unwindTable(module *space.Module) (*unwind.Table, error) {
-	return call(f, func(m *work.Meter) (*unwind.Table, error) { return f.unwindIndex().Table(m, module) })
+	return call(f, func(o *opened, m *work.Meter) (*unwind.Table, error) { return o.unwindIndex().Table(m, module) })
 }
 
 // UnwindRows visits every row that [File.Unwind] can give, by ascending address and without
@@ -178,9 +184,15 @@ func (f *File) unwindTable(module *space.Module) (*unwind.Table, error) {
 func (f *File) UnwindRows() iter.Seq2[*UnwindRow, error] {
 	return func(yield func(*UnwindRow, error) bool) {
 		row := &UnwindRow{scratch: new(unwindScratch)}
+		defer row.scratch.cursor.Release()
+		o, err := f.opened()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
 		var damage error
 		empty, more := true, true
-		for _, module := range f.space().Modules() {
+		for _, module := range o.space().Modules() {
 			table, err := f.unwindTable(module)
 			if err != nil {
 				yield(nil, err)
@@ -188,7 +200,7 @@ func (f *File) UnwindRows() iter.Seq2[*UnwindRow, error] {
 			}
 			empty = empty && table.Empty()
 			err = table.Rows(&row.scratch.cursor, func() bool {
-				f.fillRow(row)
+				o.fillRow(row, &row.scratch.cursor)
 				more = yield(row, nil)
 				return more && f.ctx.Err() == nil
 			})
@@ -197,9 +209,9 @@ func (f *File) UnwindRows() iter.Seq2[*UnwindRow, error] {
 			}
 			damage = cmp.Or(damage, err)
 		}
-		err := cmp.Or(f.ctx.Err(), public(damage))
+		err = cmp.Or(f.ctx.Err(), public(damage))
 		if err == nil && empty {
-			err = f.noUnwindRules()
+			err = o.noUnwindRules()
 		}
 		if err != nil {
 			yield(nil, err)
@@ -207,30 +219,29 @@ func (f *File) UnwindRows() iter.Seq2[*UnwindRow, error] {
 	}
 }
 
-// fillRow copies the row of its cursor.
-func (f *File) fillRow(row *UnwindRow) {
+// fillRow copies the row of a cursor.
+func (o *opened) fillRow(row *UnwindRow, c *unwind.Cursor) {
 	s := row.scratch
-	c, cie := &s.cursor, s.cursor.FDE.CIE
-	row.Start = f.unplace(c.Low)
+	cie := c.FDE.CIE
+	row.Start = o.unplace(c.Low)
 	row.End = Address{row.Start.Section, row.Start.Offset + c.High - c.Low}
 	row.ReturnRegister, row.Signal, row.Signed = cie.ReturnAddress, cie.IsSignal(), c.Signed()
 	row.ReturnRegisterName = c.Table.Registers.ABIName(cie.ReturnAddress)
 	s.code = s.code[:0]
-	s.convert(&row.CFA, &c.CFA)
+	s.convert(&row.CFA, c, &c.CFA)
 	if row.CFA.Kind == InRegister {
 		row.CFA.Kind, row.CFA.IsValue = AtRegisterOffset, true
 	}
 	row.Registers = slices.Grow(row.Registers[:0], len(c.Registers))[:len(c.Registers)]
 	for i := range c.Registers {
 		from, to := &c.Registers[i], &row.Registers[i]
-		s.convert(to, from)
+		s.convert(to, c, from)
 		to.Register, to.RegisterName = from.Register, c.Table.Registers.ABIName(from.Register)
 	}
 }
 
-func (s *unwindScratch) convert(to *UnwindRule, from *cfi.Rule) {
+func (s *unwindScratch) convert(to *UnwindRule, c *unwind.Cursor, from *cfi.Rule) {
 	*to = UnwindRule{}
-	c := &s.cursor
 	switch from.Kind {
 	case cfi.RuleSameValue:
 		to.Kind, to.Base, to.BaseName = InRegister, from.Register, c.Table.Registers.ABIName(from.Register)

@@ -57,29 +57,29 @@ func (f *File) Variables(addr uint64) ([]Variable, error) {
 
 // VariablesAt is [File.Variables] for an address that may have a section.
 func (f *File) VariablesAt(at Address) ([]Variable, error) {
-	return call(f, func(m *work.Meter) ([]Variable, error) { return f.variablesAt(m, at) })
+	return call(f, func(o *opened, m *work.Meter) ([]Variable, error) { return o.variablesAt(m, at) })
 }
 
-func (f *File) variablesAt(m *work.Meter, at Address) ([]Variable, error) {
-	addr, err := f.place(at)
+func (o *opened) variablesAt(m *work.Meter, at Address) ([]Variable, error) {
+	addr, err := o.place(at)
 	if err != nil {
 		return nil, err
 	}
-	found, ok, err := f.locationIndex().Variables(m, addr)
+	found, ok, err := o.locationIndex().Variables(m, addr)
 	if !ok && err == nil {
-		if err = f.placed.Err(); err == nil {
-			err = fmt.Errorf("%s: function at address %v: %w", f.placed.Name, at, ErrNotFound)
+		if err = o.placed.Err(); err == nil {
+			err = fmt.Errorf("%s: function at address %v: %w", o.placed.Name, at, ErrNotFound)
 		}
 	}
-	return convert(found, f.variable), err
+	return convert(found, o.variable), err
 }
 
 // Variables returns the parameters and then the locals of a function or an inlined call, those
 // of all its blocks included, but not those of the calls that were inlined into it. Each has
 // Locations in place of Location. For any other entry the error is [ErrNotFound].
 func (e Entry) Variables() ([]Variable, error) {
-	return e.variables(func(m *work.Meter, function program.Entry) ([]locations.Variable, error) {
-		return e.file.locationIndex().FunctionVariables(m, function)
+	return e.variables(func(o *opened, m *work.Meter, function program.Entry) ([]locations.Variable, error) {
+		return o.locationIndex().FunctionVariables(m, function)
 	})
 }
 
@@ -89,48 +89,41 @@ func (e Entry) Variables() ([]Variable, error) {
 //
 // The error is [ErrNotFound] if the address lies outside the function, or the one it was inlined into.
 func (e Entry) VariablesAt(at Address) ([]Variable, error) {
-	return e.variables(func(m *work.Meter, function program.Entry) ([]locations.Variable, error) {
-		addr, err := e.file.place(at)
+	return e.variables(func(o *opened, m *work.Meter, function program.Entry) ([]locations.Variable, error) {
+		addr, err := o.place(at)
 		if err != nil {
 			return nil, err
 		}
-		found, ok, err := e.file.locationIndex().FunctionVariablesAt(m, function, addr)
+		found, ok, err := o.locationIndex().FunctionVariablesAt(m, function, addr)
 		if !ok && err == nil {
-			err = fmt.Errorf("%s: address %v in the code of the function: %w", e.file.placed.Name, at, ErrNotFound)
+			err = fmt.Errorf("%s: address %v in the code of the function: %w", o.placed.Name, at, ErrNotFound)
 		}
 		return found, err
 	})
 }
 
-func (e Entry) variables(find func(*work.Meter, program.Entry) ([]locations.Variable, error)) ([]Variable, error) {
-	if e.file == nil {
-		return nil, errZeroEntry
-	}
-	return call(e.file, func(m *work.Meter) ([]Variable, error) {
-		function, err := e.read()
-		if err != nil {
-			return nil, err
-		}
+func (e Entry) variables(find func(*opened, *work.Meter, program.Entry) ([]locations.Variable, error)) ([]Variable, error) {
+	return callOn(e, func(o *opened, m *work.Meter, function program.Entry) ([]Variable, error) {
 		if !naming.IsFunction(e.tag) {
 			file := function.Unit.Image.File.Name
 			return nil, fmt.Errorf("%s: variables of a %s: %w; it is no function", file, spell.Tag(e.tag), ErrNotFound)
 		}
-		found, err := find(m, function)
-		return convert(found, e.file.variable), err
+		found, err := find(o, m, function)
+		return convert(found, o.variable), err
 	})
 }
 
-func (f *File) variable(from *locations.Variable) Variable {
+func (o *opened) variable(from *locations.Variable) Variable {
 	v := Variable{
-		Name: from.Name, Type: f.entry(from.Type), TypeName: from.TypeName, File: from.File, Line: from.Line,
+		Name: from.Name, Type: o.entry(from.Type), TypeName: from.TypeName, File: from.File, Line: from.Line,
 		Frame: from.Frame, Parameter: from.Parameter, Result: from.Result, Shadowed: from.Shadowed,
-		Entry: f.entry(from.Entry),
+		Entry: o.entry(from.Entry),
 	}
 	if from.Location.Kind != "" {
-		v.Location = f.location(&from.Location)
+		v.Location = o.location(&from.Location)
 	}
 	if from.Locations != nil {
-		v.Locations = f.locationList(from.Locations)
+		v.Locations = o.locationList(from.Locations)
 	}
 	return v
 }

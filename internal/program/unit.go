@@ -3,6 +3,7 @@ package program
 import (
 	"debug/dwarf"
 	"sync/atomic"
+	"weak"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
@@ -31,6 +32,7 @@ type Unit struct {
 	outline  work.Droppable[*outline]
 	paired   work.Lazy[pair]
 	skeleton atomic.Pointer[Unit]
+	self     work.Lazy[weak.Pointer[Unit]] // making one takes a lock
 }
 
 // A root is a unit's first entry, with the attributes that other values depend on.

@@ -98,6 +98,23 @@ type State struct {
 	asLLVM bool
 }
 
+// Release drops the expressions of earlier rows, which alias their section.
+func (s *State) Release() {
+	s.row.dropExpressions()
+	rows := s.remembered[:cap(s.remembered)]
+	for i := range rows {
+		rows[i].dropExpressions()
+	}
+}
+
+func (row *Row) dropExpressions() {
+	row.CFA.Expression = nil
+	rules := row.Registers[:cap(row.Registers)]
+	for i := range rules {
+		rules[i].Expression = nil
+	}
+}
+
 var dumpStates = sync.Pool{New: func() any { return &State{asLLVM: true} }}
 
 // Rows runs the initial instructions as llvm-dwarfdump does, and passes each row to yield until

@@ -19,6 +19,7 @@ func (f *stackFrame) findCFA() (*Location, error) {
 	}
 	row := cursors.Get().(*unwind.Cursor)
 	defer cursors.Put(row)
+	defer row.Release()
 	var found bool
 	found, f.damage = table.Find(row, f.addr)
 	if !found || row.CFA.Kind != cfi.RuleRegister {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 )
 
 // An abi holds what a row leaves unsaid, because the machine's calling convention says it.
@@ -46,12 +47,24 @@ func overlapping(machine elf.Machine, number uint64) span {
 
 const doubleSize = 8
 
+// A processor is what unwinding needs to know of a file's machine. It points at nothing of the file.
+type processor struct {
+	Registers spell.Registers
+	abi       *abi // nil if it is not known
+	machine   elf.Machine
+	bigEndian bool
+}
+
+func processorOf(file *object.File) processor {
+	return processor{file.Registers(), abiOf(file), file.ELF.Machine, file.BigEndian()}
+}
+
 // scalarPart cuts a vector register down to the floating-point register that it extends.
-func scalarPart(file *object.File, data []byte) []byte {
+func (p *processor) scalarPart(data []byte) []byte {
 	switch {
 	case len(data) <= doubleSize:
 		return data
-	case file.BigEndian() && file.ELF.Machine != elf.EM_S390: // that has it in the high half
+	case p.bigEndian && p.machine != elf.EM_S390: // that has it in the high half
 		return data[len(data)-doubleSize:]
 	}
 	return data[:doubleSize]

@@ -10,6 +10,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
+	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -68,7 +69,7 @@ type Caller struct {
 	// Interrupted says that it made no call, but met a signal.
 	Interrupted bool
 	thread      evaluate.Machine
-	table       *Table
+	processor   processor
 	registers   []register
 	// These say that a frame below has left no trace of the thread's other registers.
 	lostScratch, lostPreserved bool
@@ -93,18 +94,17 @@ func (c *Caller) Register(number uint64) ([]byte, error) { return c.register(num
 func (c *Caller) Untouched(number uint64) ([]byte, error) { return c.register(number, true) }
 
 func (c *Caller) register(number uint64, untouched bool) ([]byte, error) {
-	file := c.table.Debug
-	convention := abiOf(file)
+	convention := c.processor.abi
 	i := c.index(number)
 	switch {
 	case i >= 0 && (untouched || !c.registers[i].assumed):
 		return bytes.Clone(c.registers[i].data), c.registers[i].err
 	case i >= 0, c.lostPreserved, !convention.preserves(number) && (c.lostScratch || !untouched):
-		return nil, c.table.notSaved(number)
+		return nil, c.processor.notSaved(number)
 	}
 	data, err := c.thread.Register(number)
 	if convention.halved.has(number) {
-		data = scalarPart(file, data)
+		data = c.processor.scalarPart(data)
 	}
 	return data, err
 }
@@ -113,8 +113,8 @@ func (c *Caller) index(number uint64) int {
 	return slices.IndexFunc(c.registers, func(r register) bool { return r.number == number })
 }
 
-func (t *Table) notSaved(number uint64) error {
-	return evaluate.Unavailable("the function that was called did not save %s", t.RegisterName(number))
+func (p *processor) notSaved(number uint64) error {
+	return evaluate.Unavailable("the function that was called did not save %s", spell.RegisterLabel(number, p.Registers.ABIName(number)))
 }
 
 // Cost returns about how much memory a frame with these registers takes.
@@ -129,7 +129,7 @@ const maxRegisters = 256
 // Caller returns the frame above, or nil if the row says that there is none.
 func (f *Frame) Caller() (*Caller, error) {
 	file := f.Table.Debug
-	convention, column := abiOf(file), f.FDE.CIE.ReturnAddress
+	convention, column := f.Table.abi, f.FDE.CIE.ReturnAddress
 	if convention == nil {
 		return nil, fmt.Errorf("%s: unwinding the stack of %v: %w", file.Name, file.ELF.Machine, errors.ErrUnsupported)
 	}
@@ -175,7 +175,7 @@ func (f *Frame) Caller() (*Caller, error) {
 
 // inherit returns a caller with the registers that need no rule.
 func (f *Frame) inherit(convention *abi) *Caller {
-	c := &Caller{thread: f.Machine, table: f.Table}
+	c := &Caller{thread: f.Machine, processor: f.Table.processor}
 	if callee, ok := f.Machine.(*Caller); ok {
 		c.thread, c.lostScratch, c.lostPreserved = callee.thread, callee.lostScratch, callee.lostPreserved
 		c.registers = slices.Clone(callee.registers)
@@ -221,7 +221,7 @@ func (f *Frame) restore(rule *cfi.Rule, cfa uint64, convention *abi) (data []byt
 	case cfi.RuleRegister:
 		data, err = f.Register(rule.Base)
 		if f.Table.Debug.ELF.Machine == elf.EM_S390 { // a leaf parks general registers in floating-point ones
-			data = scalarPart(f.Table.Debug, data)
+			data = f.Table.scalarPart(data)
 		}
 		return bytes.Clone(data), err
 	case cfi.RuleConstant:

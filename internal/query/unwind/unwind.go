@@ -14,7 +14,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/spell"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -36,7 +35,7 @@ func New(s *space.Space) *Index {
 // A Table is the call frame information of one module, from both of its sections.
 type Table struct {
 	*space.Module
-	Registers spell.Registers
+	processor
 	// Damage is the first fault that cost an entry. An address that is not found may have lain there.
 	Damage   error
 	entries  []entry    // ascending, and without overlaps
@@ -61,7 +60,7 @@ func (x *Index) Warm(module *space.Module) *Table {
 }
 
 func readTable(m *work.Meter, module *space.Module) (*Table, error) {
-	t := &Table{Module: module, Registers: module.Debug.Registers()}
+	t := &Table{Module: module, processor: processorOf(module.Debug)}
 	for _, add := range []func(*work.Meter) error{t.addLoaded, t.addDebug} {
 		err := add(m)
 		if work.IsTransient(err) {
@@ -197,6 +196,12 @@ type Cursor struct {
 	state         cfi.State
 }
 
+// Release makes c point at nothing of the program, so that it can be kept for reuse. It then holds no row.
+func (c *Cursor) Release() {
+	c.Table, c.FDE = nil, cfi.FDE{}
+	c.state.Release()
+}
+
 // Find moves c to the row for addr. It returns false if there is none.
 func (t *Table) Find(c *Cursor, addr uint64) (found bool, err error) {
 	low, high := 0, len(t.entries)
@@ -243,9 +248,4 @@ func (t *Table) rows(c *Cursor, e *entry, yield func() bool) (err error) {
 		c.Row, c.Low, c.High = row, max(covered.Low, e.Low), min(covered.High, e.High)
 		return c.Low >= c.High || row.CFA.Kind == cfi.RuleUnspecified || yield()
 	})
-}
-
-// RegisterName returns the name of a register for a message.
-func (t *Table) RegisterName(number uint64) string {
-	return spell.RegisterLabel(number, t.Registers.ABIName(number))
 }

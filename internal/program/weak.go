@@ -1,0 +1,24 @@
+package program
+
+import "weak"
+
+// A WeakKey is a Key that does not keep the program alive. Equal Keys give equal WeakKeys.
+type WeakKey struct {
+	unit   weak.Pointer[Unit]
+	Offset uint64
+}
+
+// Weak returns the weak form of k, which is zero if k is.
+func (k Key) Weak() WeakKey {
+	if k.Unit == nil {
+		return WeakKey{}
+	}
+	unit, _ := k.Unit.self.Get(func() (weak.Pointer[Unit], error) { return weak.Make(k.Unit), nil })
+	return WeakKey{unit, k.Offset}
+}
+
+// Strong is the reverse of Weak. It returns false if k is zero, or the program has been collected.
+func (k WeakKey) Strong() (Key, bool) {
+	unit := k.unit.Value()
+	return Key{unit, k.Offset}, unit != nil
+}

@@ -1,0 +1,77 @@
+package loader
+
+import (
+	"iter"
+	"weak"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// hold makes the File the owner of an iterator's state, until release is called. The iterator keeps
+// only the weak pointer while it yields, so one that is suspended pins nothing after Close.
+func hold[S any](f *File, state *S) (held weak.Pointer[S], release func()) {
+	held = weak.Make(state)
+	if o := f.open.Load(); o != nil {
+		o.iterators.Store(held, state)
+	}
+	return held, func() {
+		if o := f.open.Load(); o != nil {
+			o.iterators.Delete(held)
+		}
+	}
+}
+
+// A batch is the next items of an iterator.
+type batch[T any] struct {
+	items []T
+	last  bool
+}
+
+// A pass is the state of an iterator that works in batches.
+type pass[T any] struct {
+	// next runs as the body of a call. Its error is yielded after its items.
+	next func(*work.Meter) (batch[T], error)
+	// wait, if set, returns when a cancelled next has stopped calling the caller's functions.
+	wait func()
+}
+
+// stream returns an iterator over the pass that begin makes. It ends after the last batch, or with
+// an error of begin, the system or the context.
+func stream[T any](f *File, begin func(*opened, *work.Meter) (*pass[T], error)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		p, err := call(f, begin)
+		if err != nil {
+			yield(none, err)
+			return
+		}
+		held, release := hold(f, p)
+		defer release()
+		for {
+			b, err := held.Value().step(f)
+			for _, item := range b.items {
+				if f.ctx.Err() != nil {
+					err = f.ctx.Err()
+					break
+				}
+				if !yield(item, nil) {
+					return
+				}
+			}
+			if err != nil && !yield(none, err) || b.last || work.IsTransient(err) {
+				return
+			}
+		}
+	}
+}
+
+// step returns the next batch. p is nil if Close has let go of it.
+func (p *pass[T]) step(f *File) (batch[T], error) {
+	if p == nil {
+		return batch[T]{}, f.errClosed()
+	}
+	if p.wait != nil {
+		defer p.wait()
+	}
+	return call(f, func(_ *opened, m *work.Meter) (batch[T], error) { return p.next(m) })
+}
