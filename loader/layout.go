@@ -9,6 +9,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/layout"
+	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
@@ -233,12 +234,11 @@ func (o *opened) layoutError(err error) error {
 	if !ok {
 		return err
 	}
-	return o.notFound(miss.What, miss.Name, func(m *work.Meter) string {
-		if miss.Near != nil {
-			return didYouMean(miss.Near(m))
-		}
-		return ": " + miss.Reason
-	})
+	why := names.DidYouMean(miss.Near)
+	if miss.Reason != "" {
+		why = ": " + miss.Reason
+	}
+	return fmt.Errorf("%w%s", o.notFound(miss.What, miss.Name), why)
 }
 
 func (o *opened) layoutList(found []*layout.Layout) (layouts []*Layout) {

@@ -189,7 +189,7 @@ func TestClassMembers(t *testing.T) {
 			"Cell":        "struct Cell 16: peer@0+64 code@64+16",
 			"Cell.peer.x": "error: which has no members",
 			"Cell.cod":    `error: did you mean "code"`,
-			"Cel":         `error: did you mean "Cell"`,
+			"Cel":         "error: not found",
 			"Pair":        "error: not a struct",
 			"Twice.id":    "error: ambiguous",
 			"Twice.R.id":  "id@64+64",

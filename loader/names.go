@@ -1,17 +1,15 @@
 package loader
 
 import (
-	"context"
 	"debug/dwarf"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/layout"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -35,7 +33,7 @@ func (o *opened) nameIndex() *names.Index {
 // such as an alias, gives the function or variable at its address. docs/names.md has the rules.
 //
 // The first few calls each scan the program; later ones use an index. The error is [ErrNotFound]
-// if nothing matches. Its message suggests near names, which are sought only when it is asked for.
+// if nothing matches. [File.Suggest] then finds near names.
 // If a unit is damaged, the matches in the others are returned with the error.
 func (f *File) Lookup(name string) ([]Entry, error) {
 	return call(f, func(o *opened, m *work.Meter) ([]Entry, error) {
@@ -72,9 +70,9 @@ func (o *opened) findNamed(m *work.Meter, subject names.Subject, name string) ([
 		return nil, fmt.Errorf("%s: entry for %q: %w; the symbol table has it at %v, but no unit describes that",
 			o.placed.Name, name, ErrNotFound, o.unplace(symbols[0].Start))
 	case subject == names.Functions:
-		return nil, o.nameNotFound("function", name, naming.IsFunction)
+		return nil, o.notFound("function", name)
 	}
-	return nil, o.nameNotFound("name", name, nil)
+	return nil, o.notFound("name", name)
 }
 
 // hasPlace reports whether e is a function or a global that a symbol could stand for.
@@ -126,35 +124,28 @@ func (o *opened) entries(found []program.Entry) (entries []Entry) {
 	return entries
 }
 
-// A notFound is an ErrNotFound whose message is costly, and so is put together only when it is asked for.
-type notFound struct{ message func() string }
-
-func (e *notFound) Error() string { return e.message() }
-func (e *notFound) Unwrap() error { return ErrNotFound }
-
-// notFound returns the error for a miss of a name. hint returns the end of its message. It runs at
-// most once, perhaps after the call's context has ended or the file is closed.
-func (o *opened) notFound(what, name string, hint func(*work.Meter) string) error {
-	return &notFound{sync.OnceValue(func() string {
-		tail := hint(o.placed.Meter(context.Background()))
-		return fmt.Sprintf("%s: %s %q: %v%s", o.placed.Name, what, name, ErrNotFound, tail)
-	})}
+// notFound returns the error for a miss of a name.
+func (s *shared) notFound(what, name string) error {
+	return fmt.Errorf("%s: %s %q: %w", s.name, what, name, ErrNotFound)
 }
 
-// nameNotFound suggests the names of entries whose tags keep accepts.
-func (o *opened) nameNotFound(what, name string, keep func(dwarf.Tag) bool) error {
-	return o.notFound(what, name, func(m *work.Meter) string { return didYouMean(o.nameIndex().Near(m, name, keep)) })
-}
-
-func didYouMean(near []string) string {
-	if len(near) == 0 {
-		return ""
-	}
-	quoted := make([]string, len(near))
-	for i, name := range near {
-		quoted[i] = fmt.Sprintf("%q", name)
-	}
-	return "; did you mean " + strings.Join(quoted, ", ") + "?"
+// Suggest returns up to five names that are near one that was not found, best first: names with a slip
+// of the fingers mended, with other qualifiers or template arguments, or that contain it.
+//
+// A name after a keyword, as in "struct Pakcet", gets only types, of any kind. One with parameters,
+// as in "comptue()", gets only functions. Each call scans the program. If nothing is near, there are
+// no names and no error. If a unit is damaged, the names in the others are returned with the error.
+func (f *File) Suggest(name string) ([]string, error) {
+	return call(f, func(o *opened, m *work.Meter) ([]string, error) {
+		switch keyword, name := layout.CutKeyword(name); {
+		case keyword != "":
+			return o.layoutReader().NearTypes(m, name)
+		case naming.WithoutParameters(name) != name:
+			return o.nameIndex().Near(m, name, naming.IsFunction)
+		default:
+			return o.nameIndex().Near(m, name, nil)
+		}
+	})
 }
 
 // Name returns the entry's name with its qualifiers, such as "geo::Circle::area", or "" if it

@@ -1,7 +1,6 @@
 package loader_test
 
 import (
-	"context"
 	"debug/dwarf"
 	"errors"
 	"fmt"
@@ -239,18 +238,57 @@ func TestNamesInGo(t *testing.T) {
 	})
 }
 
-func TestSuggestionsAreSoughtLate(t *testing.T) {
-	f := openWithConfig(t, loader.Config{}, testenv.Fixture(t, "gcc-cxx-v5"))
-	for range 20 { // more than may suggest anything, had their messages been asked for
-		if _, err := f.Lookup("Pakcet"); !errors.Is(err, loader.ErrNotFound) {
-			t.Fatal(err)
+func TestSuggest(t *testing.T) {
+	dir := testenv.Build(t, "g++ -g -c s.cc", map[string]string{"s.cc": `
+		namespace shop { struct Basket { int n; }; Basket basket; int baskets(int n) { return n; } }
+		enum Colour { red } colour;`}, "g++")
+	f := openWithConfig(t, loader.Config{}, dir+"/s.o")
+	for asked, want := range map[string][]string{
+		"basked":               {"Basket", "basket", "baskets"},
+		"struct basked":        {"Basket"},
+		"struct Basked.n":      {"Basket"},
+		"union Color":          {"Colour"},
+		"basked()":             {"baskets"},
+		"store::baskets(int)":  {"shop::baskets"},
+		"shop::baskets(float)": {"shop::baskets"},
+		"nothing_like_it":      nil,
+		"":                     nil,
+	} {
+		if got, err := f.Suggest(asked); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, %v, want %q", asked, got, err, want)
 		}
 	}
-	ctx, cancel := context.WithCancel(t.Context())
-	_, err := f.WithContext(ctx).Lookup("Pakcet")
-	cancel()
-	f.Close()
-	if !strings.Contains(err.Error(), `did you mean "Packet"`) {
-		t.Errorf("got %v", err)
+	if _, err := f.Lookup("basked"); !errors.Is(err, loader.ErrNotFound) || strings.Contains(err.Error(), "basket") {
+		t.Errorf("a miss gave %v", err)
+	}
+}
+
+func TestSuggestInGo(t *testing.T) {
+	dir := testenv.Build(t, "go build -o a.out s.go", map[string]string{"s.go": `package main
+		type Basket struct{ n int }
+		//go:noinline
+		func (b *Basket) Weigh() int { return b.n }
+		var basket Basket
+		func main() { println(basket.Weigh()) }`}, "go")
+	f := openWithConfig(t, loader.Config{}, dir+"/a.out")
+	for asked, want := range map[string]string{
+		"struct main.Baskit": "main.Basket", "struct main.Baskit.n": "main.Basket", "main.(*Basket).Wiegh()": "main.(*Basket).Weigh",
+	} {
+		if got, err := f.Suggest(asked); err != nil || len(got) == 0 || got[0] != want {
+			t.Errorf("%q: got %q, %v, want %q first", asked, got, err, want)
+		}
+	}
+}
+
+func TestSuggestReportsWhatItCannotRead(t *testing.T) {
+	built := unitsDefining("early", "late")
+	info := slices.Clone(built.Section(".debug_info"))
+	info[4] = 99 // the first unit's version
+	near, err := fileOfBytes(t, built.ELF().With(".debug_info", info).Bytes()).Suggest("lath")
+	if _, damaged := errors.AsType[*loader.FormatError](err); !damaged || !slices.Equal(near, []string{"late"}) {
+		t.Errorf("with a damaged unit: %q, %v", near, err)
+	}
+	if near, err := fileOfBytes(t, built.ELF().With(".debug_info", nil).Bytes()).Suggest("lath"); !errors.Is(err, loader.ErrNoDWARF) {
+		t.Errorf("with no entries: %q, %v", near, err)
 	}
 }

@@ -58,7 +58,7 @@ func (o *opened) unknownSource(m *work.Meter, file string) error {
 	}
 	hint := ""
 	if err == nil {
-		hint = didYouMean(source.Paths[:min(len(source.Paths), most)])
+		hint = names.DidYouMean(source.Paths[:min(len(source.Paths), most)])
 	}
 	return fmt.Errorf("%s: source file %q: %w%s", o.placed.Name, file, ErrNotFound, hint)
 }

@@ -32,11 +32,15 @@ func Layout(w *text.Writer, f *loader.File, question string, format Format) erro
 	case hasOffset:
 		return badOffset
 	case !strings.ContainsAny(question, ".%["):
-		return err
+		return withNearTypes(err, f, question)
 	}
+	unknownType := isUnknownName(err)
 	members, err := f.MembersAt(question)
 	for i := range members {
 		w.Warn(p.member(&members[i]))
+	}
+	if unknownType {
+		return withNearTypes(err, f, question)
 	}
 	return err
 }
@@ -196,5 +200,5 @@ func (p *layoutPrinter) atOffset(f *loader.File, name string, offset int64) erro
 			}
 		}
 	}
-	return damage
+	return withNearTypes(damage, f, name)
 }

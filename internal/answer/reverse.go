@@ -60,7 +60,7 @@ func Inlined(w *text.Writer, f *loader.File, name string, format Format) error {
 			printSite(w, &sites[i], format)
 		}
 	}
-	return err
+	return withNearFunctions(err, f, name)
 }
 
 func printSite(w *text.Writer, site *loader.InlineSite, format Format) {

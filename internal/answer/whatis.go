@@ -52,7 +52,7 @@ func Whatis(w *text.Writer, f *loader.File, name string, children bool, format F
 	if len(found) > 0 && errors.Is(lookupErr, loader.ErrNotFound) {
 		return nil
 	}
-	return lookupErr
+	return withNearNames(lookupErr, f, name)
 }
 
 // A declarationSet merges the entries that describe one declaration.

@@ -208,7 +208,7 @@ func TestMisses(t *testing.T) {
 		"are 23 and 26":              line("a.c", 25),
 		`source file ".c"`:           line(".c", 22),
 		`a.c"?`:                      line("elsewhere/a.c", 22),
-		`did you mean "middle"`:      sites("midle"),
+		`function "midle"`:           sites("midle"),
 		`inlined calls of "compute"`: sites("compute"),
 		`function "g_point"`:         sites("g_point"),
 	} {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A Layout describes one definition of a struct, class, union or enum. It is shared: do not change it.
@@ -80,8 +79,8 @@ type Enumerator struct {
 // A Miss is the error for a question that has no answer in a sound program.
 type Miss struct {
 	What, Name string
-	Reason     string                     // or else Near
-	Near       func(*work.Meter) []string // it can cost a scan
+	Reason     string   // empty if nothing has the name
+	Near       []string // the members whose names are most like a missing one
 }
 
 func (m *Miss) Error() string { return fmt.Sprintf("%s %q was not found", m.What, m.Name) }

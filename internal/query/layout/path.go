@@ -53,7 +53,7 @@ func (r *Reader) Members(m *work.Meter, path string) ([]Member, error) {
 		typeName, err := r.typeInPath(m, prefix)
 		if typeName == "" {
 			if err == nil && firstMiss == nil {
-				err = r.noType(path)
+				err = noType(path)
 			}
 			return nil, cmp.Or(err, firstMiss)
 		}
@@ -65,24 +65,11 @@ func (r *Reader) Members(m *work.Meter, path string) ([]Member, error) {
 	}
 }
 
-func (r *Reader) noType(path string) *Miss {
-	prefixes := beforeDots(path)
-	if len(prefixes) == 0 {
+func noType(path string) *Miss {
+	if len(beforeDots(path)) == 0 {
 		return &Miss{What: "member", Name: path, Reason: "a path has the form TYPE.MEMBER"}
 	}
-	// The type's name ends at the first dot, or in Go at a later one.
-	var guesses []func(*work.Meter) []string
-	for _, name := range slices.Compact([]string{path, prefixes[0], prefixes[len(prefixes)-1]}) {
-		guesses = append(guesses, r.suggest(name))
-	}
-	return &Miss{What: "type of the member", Name: path, Near: func(m *work.Meter) []string {
-		for _, guess := range guesses {
-			if near := guess(m); len(near) > 0 {
-				return near
-			}
-		}
-		return nil
-	}}
+	return &Miss{What: "type of the member", Name: path}
 }
 
 func (r *Reader) membersOf(m *work.Meter, typeName, path string) ([]Member, error) {

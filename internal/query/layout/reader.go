@@ -150,21 +150,27 @@ func (r *Reader) noLayout(m *work.Meter, name string, entries []program.Entry) e
 	typeName, err := r.typeInPath(m, name)
 	if typeName != "" {
 		miss.Reason = fmt.Sprintf("it is a path into the type %q", typeName)
-	} else {
-		miss.Near = r.suggest(name)
 	}
 	return cmp.Or[error](err, miss)
 }
 
-func (r *Reader) suggest(name string) func(*work.Meter) []string {
-	_, name = cutKeyword(name)
-	return func(m *work.Meter) []string {
-		return r.names.Near(m, name, func(tag dwarf.Tag) bool { return naming.IsType(tag) && tag != dwarf.TagBaseType })
+// NearTypes returns a few names of types that are near name, or near the type at the start of a path to a member.
+func (r *Reader) NearTypes(m *work.Meter, name string) (near []string, err error) {
+	guesses := []string{name}
+	if prefixes := beforeDots(name); len(prefixes) > 0 { // the type's name ends at the first dot, or in Go at a later one
+		guesses = slices.Compact(append(guesses, prefixes[0], prefixes[len(prefixes)-1]))
 	}
+	for _, guess := range guesses {
+		near, err = r.names.Near(m, guess, func(tag dwarf.Tag) bool { return naming.IsType(tag) && tag != dwarf.TagBaseType })
+		if len(near) > 0 || work.IsTransient(err) {
+			break
+		}
+	}
+	return near, err
 }
 
 func (r *Reader) types(m *work.Meter, name string) ([]program.Entry, error) {
-	keyword, name := cutKeyword(name)
+	keyword, name := CutKeyword(name)
 	entries, err := r.names.Find(m, names.Types, name, beforeDots(name)...)
 	return slices.DeleteFunc(entries, func(e program.Entry) bool {
 		return keyword != "" && keyword != types.Keyword(e)
@@ -175,8 +181,8 @@ var keywords = map[string]types.Kind{
 	"struct": types.Struct, "class": types.Struct, "union": types.Union, "enum": types.Enum,
 }
 
-// cutKeyword takes "struct stat" apart, and Fortran's "type(grid)".
-func cutKeyword(name string) (keyword types.Kind, rest string) {
+// CutKeyword takes "struct stat" apart, and Fortran's "type(grid)".
+func CutKeyword(name string) (keyword types.Kind, rest string) {
 	name = strings.TrimSpace(name)
 	if inner, ok := strings.CutPrefix(name, "type("); ok && strings.HasSuffix(inner, ")") {
 		return types.Struct, strings.TrimSpace(strings.TrimSuffix(inner, ")"))

@@ -10,7 +10,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/names"
-	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A step is a member that the start of a path names.
@@ -165,12 +164,10 @@ func (v *Variant) asMember() Member {
 	return m
 }
 
-func nearMembers(name string, body Body) func(*work.Meter) []string {
-	return func(*work.Meter) []string {
-		near := names.NewNearest(name)
-		offerNames(near, body)
-		return near.Names()
-	}
+func nearMembers(name string, body Body) []string {
+	near := names.NewNearest(name)
+	offerNames(near, body)
+	return near.Names()
 }
 
 func offerNames(near *names.Nearest, body Body) {

@@ -35,7 +35,6 @@ type Index struct {
 	inline  work.Lazy[map[string]bool] // the inline namespaces, by qualified name
 	mangled work.Lazy[[]space.Symbol]
 	asked   atomic.Int64
-	missed  atomic.Int64
 
 	answers    work.Keyed[answerKey, []program.Entry]
 	remembered atomic.Int64

@@ -324,7 +324,7 @@ func TestDeepOrLongScopesAreBounded(t *testing.T) {
 		if _, err := index(p).Find(p.Meter(t.Context()), Everything, "other::f"); !errors.Is(err, work.ErrTooLarge) {
 			t.Errorf("depth %d: got %v, want a refusal", depth, err)
 		}
-		if near := index(p).Near(p.Meter(t.Context()), "other::f", nil); near != nil {
+		if near, _ := index(p).Near(p.Meter(t.Context()), "other::f", nil); near != nil {
 			t.Errorf("depth %d: got %.100q, which nobody would type", depth, near)
 		}
 	}
@@ -355,11 +355,11 @@ func TestSuggest(t *testing.T) {
 	for asked, want := range map[string]string{
 		"packet": "Packet", "Pakcet": "Packet", "Box": "Box<int>", "gio::Circle": "geo::Circle", "list_len": "list_length",
 	} {
-		if got := index(p).Near(p.Meter(t.Context()), asked, nil); len(got) == 0 || got[0] != want {
+		if got, err := index(p).Near(p.Meter(t.Context()), asked, nil); err != nil || len(got) == 0 || got[0] != want {
 			t.Errorf("%s: got %q, want %q first", asked, got, want)
 		}
 	}
-	if got := index(p).Near(p.Meter(t.Context()), "computer", naming.IsType); got != nil {
+	if got, err := index(p).Near(p.Meter(t.Context()), "computer", naming.IsType); err != nil || got != nil {
 		t.Errorf("got %q, but no type is near", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -17,28 +18,28 @@ import (
 )
 
 const (
-	maxMisses      = 8
 	maxSuggestions = 5
 	// maxSuggestedLength keeps out names that nobody would type, and bounds the cost of each.
 	maxSuggestedLength = 256
 )
 
 // Near returns a few names that are near one that Find missed, best first. It considers the
-// entries whose tags keep accepts, or all if keep is nil. That costs a scan, so only the first few
-// calls suggest anything: whoever misses more often is a program, probing for names.
-// It is for the text of a message, so damage or a closed file only makes the suggestions fewer.
-func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) []string {
-	if x.missed.Add(1) > maxMisses {
-		return nil
-	}
+// entries whose tags keep accepts, or all if keep is nil. It scans the program. With damage it
+// returns the names that the other units have.
+func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) ([]string, error) {
 	if plain := naming.WithoutParameters(name); plain != name {
-		if found := x.distinctNames(m, []string{plain}, name, keep); found != nil {
-			return []string{plain}
+		found, err := x.distinctNames(m, []string{plain}, name, keep)
+		if found != nil {
+			return []string{plain}, err
 		}
+		if work.IsTransient(err) {
+			return nil, err
+		}
+		name = plain
 	}
-	units, err := x.numbered()
-	if work.IsTransient(err) {
-		return nil
+	units, damage := x.numbered()
+	if work.IsTransient(damage) {
+		return nil, damage
 	}
 	own := naming.WithoutScopes(name)
 	near := NewNearest(own)
@@ -51,34 +52,51 @@ func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) []st
 		}
 		return false
 	}
-	if _, err := units.candidates(m, q); work.IsTransient(err) {
-		return nil
+	_, err := units.candidates(m, q)
+	if damage = work.Graver(damage, err); work.IsTransient(damage) {
+		return nil, damage
 	}
 	best := near.Names()
 	if own == name {
-		return slices.DeleteFunc(best, func(s string) bool { return s == name })
+		return slices.DeleteFunc(best, func(s string) bool { return s == name }), damage
 	}
-	return x.distinctNames(m, best, name, keep) // the mistake may lie in the qualifiers, so show the right ones
+	best, err = x.distinctNames(m, best, name, keep) // the mistake may lie in the qualifiers, so show the right ones
+	return best, work.Graver(damage, err)
 }
 
 // distinctNames returns the first few qualified names that some plain ones stand for, other than missed.
-func (x *Index) distinctNames(m *work.Meter, plain []string, missed string, keep func(dwarf.Tag) bool) []string {
-	var names []string
+func (x *Index) distinctNames(m *work.Meter, plain []string, missed string, keep func(dwarf.Tag) bool) (names []string, damage error) {
 	const enough = 64 // most of the rest are copies
 	for i, name := range plain {
-		found, _ := x.Find(m, Everything, name, plain[i+1:]...)
+		found, err := x.Find(m, Everything, name, plain[i+1:]...)
+		damage = work.Graver(damage, err)
 		found = slices.DeleteFunc(found, func(e program.Entry) bool { return keep != nil && !keep(e.Tag()) })
 		for _, e := range found[:min(len(found), enough)] {
 			full, err := naming.Qualified(m, e, types.AppendArguments)
-			if err != nil || len(full) > longName {
+			if damage = work.Graver(damage, err); err != nil || len(full) > longName {
 				break
 			}
 			if full != "" && full != missed && !slices.Contains(names, full) {
 				names = append(names, full)
 			}
 		}
+		if work.IsTransient(damage) {
+			return nil, damage
+		}
 	}
-	return names[:min(len(names), maxSuggestions)]
+	return names[:min(len(names), maxSuggestions)], damage
+}
+
+// DidYouMean returns the end of a message that offers names, or "" if there are none.
+func DidYouMean(near []string) string {
+	if len(near) == 0 {
+		return ""
+	}
+	quoted := make([]string, len(near))
+	for i, name := range near {
+		quoted[i] = strconv.Quote(name)
+	}
+	return "; did you mean " + strings.Join(quoted, ", ") + "?"
 }
 
 // A Nearest keeps the few names that are most like one. It is safe for concurrent use.
