@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,18 +68,25 @@ func TestFileOverwrittenWhileMapped(t *testing.T) {
 	}
 }
 
-func TestOnlyADumpStreamsPastAWrongChecksum(t *testing.T) {
-	file := functionsAt("alpha", "gamma")
+// withWrongChecksum writes file with its .debug_info compressed, and the end of that stream damaged.
+func withWrongChecksum(t *testing.T, file dt.ELF) string {
+	file.Sections = slices.Clone(file.Sections)
 	for i := range file.Sections {
 		file.Sections[i].Compress = file.Sections[i].Name == ".debug_info"
 	}
-	sound, contents := file.File(t), file.Bytes()
+	contents := file.Bytes()
 	parsed, err := elf.NewFile(bytes.NewReader(contents))
 	must(t, err)
 	info := parsed.Section(".debug_info")
 	contents[info.Offset+info.FileSize-1] ^= 1
 	damaged := filepath.Join(t.TempDir(), "damaged")
 	must(t, os.WriteFile(damaged, contents, 0o666))
+	return damaged
+}
+
+func TestOnlyADumpStreamsPastAWrongChecksum(t *testing.T) {
+	file := functionsAt("alpha", "gamma")
+	sound, damaged := file.File(t), withWrongChecksum(t, file)
 	for flag, shown := range map[string]int{"--symbolize=0x1000": 1, "--lookup=0x1000": 1, "--name=alpha": 1, "--debug-info=0x16": 2} {
 		out, err := exec.CommandContext(t.Context(), "dwarfdump", flag, damaged, sound).CombinedOutput()
 		if err == nil || !bytes.Contains(out, []byte("checksum")) || bytes.Count(out, []byte("alpha")) != shown {
@@ -99,7 +107,7 @@ func TestInterruptedDownloadLeavesNothing(t *testing.T) {
 		paths, _ := filepath.Glob(cache + "/abcd/*")
 		return paths
 	}
-	cmd := exec.CommandContext(t.Context(), "dwarfdump", dt.ELF{BuildID: []byte{0xab, 0xcd}}.File(t))
+	cmd := exec.CommandContext(t.Context(), "dwarfdump", "-o", cache+"/out", dt.ELF{BuildID: []byte{0xab, 0xcd}}.File(t))
 	cmd.Env = append(cmd.Environ(), "DEBUGINFOD_URLS="+server.URL, "DEBUGINFOD_CACHE_PATH="+cache)
 	must(t, cmd.Start())
 	for len(partial()) == 0 {
@@ -107,7 +115,7 @@ func TestInterruptedDownloadLeavesNothing(t *testing.T) {
 	}
 	must(t, cmd.Process.Signal(syscall.SIGTERM)) // a shell's background job ignores SIGINT
 	cmd.Wait()
-	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGTERM || len(partial()) > 0 {
-		t.Errorf("%v, leaving %v", cmd.ProcessState, partial())
+	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGTERM || len(partial()) > 0 || drafts(cache) != nil {
+		t.Errorf("%v, leaving %v and %v", cmd.ProcessState, partial(), drafts(cache))
 	}
 }

@@ -4,12 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
-	"sync"
-	"syscall"
-	"time"
 
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/mapped"
@@ -86,44 +81,4 @@ func (c *console) fetcher() func(context.Context, []byte) (string, error) {
 		c.interruptibly(ctx, func(ctx context.Context) { path, err = client.Fetch(ctx, buildID) })
 		return path, err
 	}
-}
-
-// interrupting lets one download run at a time, so that none is under way when a signal ends the process.
-var interrupting sync.Mutex
-
-// interruptibly runs a job that must tidy up before the process ends. A signal cancels the job,
-// and takes its usual course once that has returned.
-func (c *console) interruptibly(ctx context.Context, job func(context.Context)) {
-	interrupting.Lock()
-	defer interrupting.Unlock()
-	signals := make(chan os.Signal, 1)
-	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
-		}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	caught := make(chan os.Signal)
-	go func() {
-		s := <-signals
-		cancel()
-		caught <- s
-	}()
-	job(ctx)
-	signal.Stop(signals)
-	close(signals)
-	if s := <-caught; s != nil {
-		c.doing("")
-		raise(s)
-	}
-}
-
-// raise ends the process by a signal, so that a shell's loop stops too.
-func raise(s os.Signal) {
-	self, err := os.FindProcess(os.Getpid())
-	if err == nil && self.Signal(s) == nil {
-		time.Sleep(time.Second) // another thread may be the one to get it
-	}
-	os.Exit(1)
 }

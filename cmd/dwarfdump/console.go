@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -28,9 +29,10 @@ const (
 type console struct {
 	prefix string // of each message; set it before the first
 
+	failed, findings atomic.Bool
+
 	mu      sync.Mutex
 	stderr  *os.File
-	failed  bool
 	said    map[string]bool
 	dropped int
 
@@ -56,7 +58,7 @@ func (c *console) fail(err error) {
 	if err == nil {
 		return
 	}
-	c.failQuietly()
+	c.failed.Store(true)
 	if errors.Is(err, loader.ErrChanged) { // once, however many sections it spoils
 		c.once(loader.ErrChanged.Error(), linesOf(err))
 		return
@@ -64,16 +66,14 @@ func (c *console) fail(err error) {
 	c.report(err)
 }
 
-func (c *console) failQuietly() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.failed = true
-}
+// found makes the status 1 for a finding, such as one of --verify. The answer is still complete.
+func (c *console) found() { c.findings.Store(true) }
+
+// hasFailed reports whether an error has left the answer incomplete.
+func (c *console) hasFailed() bool { return c.failed.Load() }
 
 func (c *console) status() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.failed {
+	if c.hasFailed() || c.findings.Load() {
 		return 1
 	}
 	return 0

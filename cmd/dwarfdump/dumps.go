@@ -64,7 +64,7 @@ func (s *session) dumpMember(d *dump.Dumper, p *program.Program) (answered bool)
 		findings, err := verify.Check(d.Meter, d.W, p, verify.Options{Quiet: s.quiet, JSON: s.entries.JSON})
 		d.W.Warn(err)
 		if findings > 0 {
-			s.console.failQuietly()
+			s.console.found()
 		}
 	}
 	return false

@@ -125,11 +125,6 @@ func (s *session) runAcrossFiles(context.Context) error {
 		}
 	}
 	if s.task == taskAnnotate {
-		// A pipe gets the report whatever happens, but -o leaves its file alone if no input opens.
-		opens := func(path string) bool { return modules.Get(path).Err == nil }
-		if s.output != "-" && len(s.files) > 0 && !slices.ContainsFunc(s.files, opens) {
-			return modules.Get(s.files[0]).Err
-		}
 		return answer.Annotate(s.out.Writer, modules, s.files, os.Stdin, s.format(), s.console.notice)
 	}
 	process, err := answer.ReadProcess(s.maps, s.files, modules)

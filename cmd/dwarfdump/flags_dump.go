@@ -79,7 +79,7 @@ func (o *options) outputFlags(f *pflag.FlagSet) {
 	f.BoolVar(&e.SummarizeTypes, "summarize-types", false, "one line for each type unit")
 	f.Func("color", "colour the text: `WHEN` is always, never or auto", o.setColor)
 	f.Lookup("color").NoOptDefVal = "always"
-	f.StringVarP(&o.output, "output", "o", "-", "write to `FILE`")
+	f.StringVarP(&o.output, "output", "o", "-", "write to `FILE`, which is replaced only by a complete answer")
 }
 
 func (o *options) setColor(value string) error {

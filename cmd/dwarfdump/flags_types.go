@@ -84,7 +84,7 @@ func (s *session) layoutDiff(context.Context) (err error) {
 		}
 	}
 	if answer.LayoutDiff(s.out.Writer, sides[0], sides[1], s.format()) {
-		s.console.failQuietly()
+		s.console.found()
 	}
 	return nil
 }

@@ -42,6 +42,7 @@ func run(program string, args []string) int {
 		console.fail(err)
 		return 1
 	}
+	defer out.abandon() // after a panic
 	switch {
 	case o.help:
 		printHelp(out.Writer)
@@ -52,9 +53,7 @@ func run(program string, args []string) int {
 	default:
 		newSession(o, out, console).run()
 	}
-	if err := out.close(); err != nil {
-		console.fail(err)
-	}
+	out.close()
 	return console.status()
 }
 

@@ -7,58 +7,63 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/signal"
 	"slices"
 	"syscall"
 
 	"golang.org/x/term"
 
 	"github.com/dwarfdump/dwarfdump/internal/container"
-	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/text"
 )
 
-// An output is standard output, or the file that -o names. When standard output is a pipe
-// that closes, the Go runtime ends the process quietly, by SIGPIPE.
+// An output is standard output, or what -o names. When standard output is a pipe that closes,
+// the Go runtime ends the process quietly, by SIGPIPE.
 type output struct {
 	*text.Writer
 	name    string
 	color   bool
 	console *console
 
-	file    *os.File     // nil until begin, if it has to be created
-	sink    io.Writer    // nil until begin
-	check   func() error // vouches for what is about to be written; may be nil
-	refusal error        // of check
-	failure error        // of the file
+	file        *os.File
+	sink        io.Writer    // writes to file
+	replacement *replacement // owns file, if -o names a regular file or a new one
+	release     func()       // ends the watch for signals that replacement needs
+	check       func() error // vouches for what is about to be written; may be nil
+	refusal     error        // of check
 }
 
-// openOutput changes no file yet: see begin.
+// openOutput changes no file that exists: see close.
 func openOutput(o *options, console *console) (*output, error) {
 	out := &output{file: os.Stdout, name: "standard output", console: console}
 	if o.output != "-" {
 		out.name = o.output
-		if err := out.openExisting(o); err != nil {
-			return nil, fmt.Errorf("%s: cannot write: %w", out.name, cause(err))
+		if err := out.open(o); err != nil {
+			return nil, out.cannotWrite(err)
 		}
 	}
-	out.color = out.file != nil && isTerminal(out.file) && os.Getenv("NO_COLOR") == ""
+	out.color = isTerminal(out.file) && os.Getenv("NO_COLOR") == ""
 	if o.color != nil {
 		out.color = *o.color
 	}
 	out.color = out.color && !o.entries.JSON
-	out.Writer = out.newWriter()
+	out.sink, out.Writer = console.watch(out.file), out.newWriter()
 	return out, nil
 }
 
-func (out *output) openExisting(o *options) (err error) {
+func (out *output) open(o *options) error {
 	if err := checkOverwrite(o); err != nil {
 		return err
 	}
-	// Not os.O_RDWR: a pipe that is open for reading too would never close.
-	out.file, err = os.OpenFile(o.output, os.O_WRONLY, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		_, err = os.Stat(object.Dir(o.output))
+	target, err := openTarget(o.output)
+	if err != nil || target.isStream {
+		out.file = target.file
+		return err
 	}
+	signal.Ignore(syscall.SIGPIPE) // a closed standard error must not end the process with the draft left behind
+	out.replacement = &replacement{target: target}
+	out.release = out.console.onSignal(out.replacement.discard)
+	out.file, err = out.replacement.begin()
 	return err
 }
 
@@ -70,41 +75,25 @@ type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
-// begin creates or empties the file. That waits until an input has opened, or there is
-// something to write, so that a mistyped name does not cost the last report.
-func (out *output) begin() {
-	if out.sink != nil || out.failure != nil {
-		return
-	}
-	if out.file == nil {
-		out.file, out.failure = os.OpenFile(out.name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
-	} else if stat, err := out.file.Stat(); out.file != os.Stdout && err == nil && stat.Mode().IsRegular() {
-		out.failure = out.file.Truncate(0)
-	}
-	if out.failure == nil {
-		out.sink = out.console.watch(out.file)
-	}
-}
-
 func (out *output) write(p []byte) (int, error) {
 	if out.check != nil {
 		out.refusal = out.check()
 	}
-	out.begin()
-	if err := cmp.Or(out.refusal, out.failure); err != nil {
-		return 0, err
+	if out.refusal != nil {
+		return 0, out.refusal
 	}
 	return out.sink.Write(p)
 }
 
 // checkedBy runs a task whose output may leave the process only while check succeeds. If that
-// fails, the rest of the task's output is dropped, and the next task starts afresh.
+// fails, it says why, the rest of the task's output is dropped, and the next task starts afresh.
 func (out *output) checkedBy(check, task func() error) error {
 	out.check = check
 	err := task()
 	out.Flush() // an error in writing stays with the Writer
 	if out.refusal != nil {
-		err, out.Writer = out.refusal, out.newWriter()
+		out.console.fail(out.refusal)
+		err, out.Writer = nil, out.newWriter()
 	}
 	out.check, out.refusal = nil, nil
 	return err
@@ -138,17 +127,56 @@ func checkOverwrite(o *options) error {
 	return nil
 }
 
-func (out *output) close() error {
-	err := cmp.Or(out.Flush(), out.failure)
-	if out.file != nil && out.file != os.Stdout {
-		if closeErr := out.file.Close(); err == nil {
-			err = closeErr
+// close ends the output. A file is replaced only if nothing has failed.
+func (out *output) close() {
+	err := out.Flush()
+	if out.replacement != nil {
+		out.replaceUnlessFailed(err)
+		return
+	}
+	if out.file != os.Stdout {
+		err = cmp.Or(err, out.file.Close())
+	}
+	if !errors.Is(err, syscall.EPIPE) {
+		out.console.fail(out.cannotWrite(err))
+	}
+}
+
+func (out *output) replaceUnlessFailed(writeErr error) {
+	if writeErr == nil && !out.console.hasFailed() && out.replacement.target.file != nil {
+		writeErr = out.file.Sync() // or a crash of the system could lose both the old answer and the new
+	}
+	// Ctrl-C also ends the program that feeds this one, and its output then looks complete.
+	// So a signal that has come must act before the file is replaced, which release ensures.
+	defer out.console.onSignal(out.replacement.discard)()
+	out.release()
+	defer out.replacement.discard()
+
+	out.console.fail(out.cannotWrite(writeErr))
+	if out.console.hasFailed() {
+		fate := "left as it was"
+		if out.replacement.target.file == nil {
+			fate = "not created"
 		}
+		out.console.say(out.name + ": " + fate + ", since the answer is not complete")
+		return
 	}
-	if err != nil && !errors.Is(err, syscall.EPIPE) {
-		return fmt.Errorf("%s: cannot write: %w", out.name, cause(err))
+	out.console.fail(out.cannotWrite(out.replacement.commit()))
+}
+
+// abandon removes the draft of a run that did not reach close.
+func (out *output) abandon() {
+	if out.replacement != nil {
+		out.replacement.discard()
 	}
-	return nil
+}
+
+// cannotWrite returns nil for nil.
+func (out *output) cannotWrite(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: cannot write: %w", out.name, cause(err))
 }
 
 func isTerminal(file *os.File) bool {
@@ -158,6 +186,9 @@ func isTerminal(file *os.File) bool {
 // cause drops the operation and the path from err, for a message that names the file itself.
 func cause(err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	if e, ok := errors.AsType[*os.LinkError](err); ok {
 		return e.Err
 	}
 	return err

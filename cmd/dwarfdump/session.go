@@ -12,6 +12,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/container"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
 	"github.com/dwarfdump/dwarfdump/internal/mapped"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // A session does the task for each input in turn.
@@ -27,11 +28,7 @@ func newSession(o *options, out *output, console *console) *session {
 
 func (s *session) run() {
 	if job := s.jobs[s.task]; job != nil {
-		err := job(s, context.Background())
-		if err == nil {
-			s.out.begin()
-		}
-		s.out.Warn(err)
+		s.out.Warn(job(s, context.Background()))
 		return
 	}
 	opener := s.console.opener(s.config)
@@ -56,12 +53,11 @@ func (s *session) process(opener mapped.Opener, path string) error {
 		return err
 	}
 	defer f.Close()
-	s.out.begin()
 	check := f.Check
 	if s.task == taskSections || s.task == "verify" { // these stream, and fail at the end
 		check = f.Unchanged
 	}
-	return s.out.checkedBy(check, func() error {
+	err = s.out.checkedBy(check, func() error {
 		return f.Guard(func() error {
 			if ask := s.questions[s.task]; ask != nil {
 				return ask(s, f.File, path)
@@ -72,6 +68,18 @@ func (s *session) process(opener mapped.Opener, path string) error {
 			return s.dump(f.Program)
 		})
 	})
+	if s.isFinding(err) {
+		s.console.found()
+		s.console.report(err)
+		return nil
+	}
+	return err
+}
+
+// isFinding reports whether err, of an input that has opened, is part of the answer. Damage and
+// missing files are what --verify and --explain are asked about.
+func (s *session) isFinding(err error) bool {
+	return err != nil && (s.task == "verify" || s.task == "explain") && !work.IsFatal(err)
 }
 
 func (s *session) open(opener mapped.Opener, path string) (*mapped.File, error) {
@@ -117,6 +125,8 @@ func (s *session) searched(search *locate.Search) {
 	switch {
 	case s.task == "explain":
 	case search.Abort == nil && s.task == "verify" && s.quiet:
+	case s.isFinding(search.Abort):
+		s.console.report(search.Abort)
 	case search.Err() != nil:
 		s.console.searched(search)
 	case search.Kind == locate.DebugFile && s.questions[s.task] == nil:

@@ -17,6 +17,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -115,7 +116,7 @@ func survive(name string, ledger *object.Ledger, use func() error) (err error) {
 			err = ledger.Unchanged()
 		}
 		if _, ok := r.(parallel.Fault); ok && err == nil {
-			err = fmt.Errorf("%s: the file, or a companion, was cut short or could not be read", name)
+			err = work.Transient(fmt.Errorf("%s: the file, or a companion, was cut short or could not be read", name))
 		}
 		if err == nil {
 			panic(r)

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// tidying holds what must be done before a signal ends the process. The first signal takes
+// the lock for good, so nothing starts after it.
+var tidying = struct {
+	sync.Mutex
+	steps map[chan os.Signal]func()
+}{steps: map[chan os.Signal]func(){}}
+
+// onSignal has tidy run before a signal ends the process, until release is called. If a signal
+// has come by then, release does not return.
+func (c *console) onSignal(tidy func()) (release func()) {
+	signals := make(chan os.Signal, 1)
+	tidying.Lock()
+	defer tidying.Unlock()
+	tidying.steps[signals] = tidy
+	for _, s := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	spared := make(chan struct{})
+	go func() {
+		if s := <-signals; s != nil {
+			c.endBy(s)
+		}
+		close(spared)
+	}()
+	return func() {
+		signal.Stop(signals) // which first delivers any signal that is on its way
+		close(signals)
+		<-spared
+		tidying.Lock()
+		defer tidying.Unlock()
+		delete(tidying.steps, signals)
+	}
+}
+
+// endBy tidies up, and then ends the process by the signal, so that a shell's loop stops too.
+func (c *console) endBy(s os.Signal) {
+	tidying.Lock()
+	for _, tidy := range tidying.steps {
+		tidy()
+	}
+	signal.Reset(s)
+	if c.stop != nil { // otherwise there is no progress to erase, and a full pipe may block the console
+		c.doing("")
+	}
+	self, err := os.FindProcess(os.Getpid())
+	if err == nil && self.Signal(s) == nil {
+		time.Sleep(time.Second) // another thread may be the one to get it
+	}
+	os.Exit(1)
+}
+
+// interruptibly runs a job that must tidy up before the process ends. A signal cancels the job,
+// and takes its usual course once that has returned.
+func (c *console) interruptibly(ctx context.Context, job func(context.Context)) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	returned := make(chan struct{})
+	release := c.onSignal(func() {
+		cancel()
+		<-returned
+	})
+	job(ctx)
+	close(returned)
+	release()
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+)
+
+// A target is what -o names.
+type target struct {
+	path     string   // after symbolic links
+	file     *os.File // open for writing; nil if there is none yet
+	isStream bool     // a pipe, a device or a descriptor, which takes output as it comes
+}
+
+// openTarget creates nothing and changes nothing.
+func openTarget(name string) (t target, err error) {
+	// Not os.O_RDWR: a pipe that is open for reading too would never close.
+	t.file, err = os.OpenFile(name, os.O_WRONLY, 0)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return t, err
+	}
+	if t.path, err = followLinks(name); err != nil || t.file == nil {
+		return t, err
+	}
+	stat, err := t.file.Stat()
+	if t.isStream = err == nil && !stat.Mode().IsRegular(); t.isStream || !namesOpenFile(t.path) {
+		return t, err
+	}
+	// Whoever holds the descriptor would be left with the old file if that were replaced.
+	t.file.Close()
+	t.isStream = true
+	t.file, err = openDescriptor(t.path)
+	return t, err
+}
+
+// maxLinks is Linux's limit on a chain of symbolic links.
+const maxLinks = 40
+
+// followLinks returns the path at the end of a chain of symbolic links, where there may be no file.
+func followLinks(path string) (string, error) {
+	for range maxLinks + 1 {
+		next, err := os.Readlink(path)
+		if err != nil || namesOpenFile(path) {
+			return path, nil
+		}
+		if !filepath.IsAbs(next) {
+			dir, _ := filepath.Split(path)
+			next = dir + next
+		}
+		path = next
+	}
+	return "", syscall.ELOOP
+}
+
+// ownDescriptors is the directory that names the files which this process has open.
+const ownDescriptors = "/dev/fd"
+
+// namesOpenFile reports whether path is a descriptor of some process, as /dev/fd/1 is.
+func namesOpenFile(path string) bool {
+	dir := realDir(object.Dir(path))
+	return dir == ownDescriptors || strings.HasPrefix(dir, "/proc/") && filepath.Base(dir) == "fd"
+}
+
+// openDescriptor returns the descriptor itself if it is this process's, so that output goes where
+// the shell's > or >> has put it. The file of another process is appended to.
+func openDescriptor(path string) (*os.File, error) {
+	number, err := strconv.ParseUint(filepath.Base(path), 10, 31)
+	if err != nil || realDir(object.Dir(path)) != realDir(ownDescriptors) {
+		return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	}
+	if standard := []*os.File{os.Stdin, os.Stdout, os.Stderr}; int(number) < len(standard) {
+		return standard[number], nil
+	}
+	return os.NewFile(uintptr(number), path), nil
+}
+
+// realDir returns the absolute path of dir after symbolic links, or "" if it cannot be reached.
+func realDir(dir string) string {
+	real, _ := filepath.EvalSymlinks(object.CurrentDir().Resolve(dir))
+	return real
+}
