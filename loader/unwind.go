@@ -183,40 +183,62 @@ func (f *File) unwindTable(module *space.Module) (*unwind.Table, error) {
 // behind it. The error is [ErrNotFound] if the file has no rules.
 func (f *File) UnwindRows() iter.Seq2[*UnwindRow, error] {
 	return func(yield func(*UnwindRow, error) bool) {
-		row := &UnwindRow{scratch: new(unwindScratch)}
-		defer row.scratch.cursor.Release()
-		o, err := f.opened()
+		p, err := call(f, func(o *opened, _ *work.Meter) (*rowPass, error) {
+			return &rowPass{opened: o, modules: o.space().Modules()}, nil
+		})
 		if err != nil {
 			yield(nil, err)
 			return
 		}
-		var damage error
-		empty, more := true, true
-		for _, module := range o.space().Modules() {
-			table, err := f.unwindTable(module)
+		held, release := hold(f, p)
+		defer release()
+		for row := (&UnwindRow{scratch: new(unwindScratch)}); ; {
+			found, err := held.Value().next(f, row)
 			if err != nil {
 				yield(nil, err)
+			}
+			if !found || !yield(row, nil) {
 				return
 			}
-			empty = empty && table.Empty()
-			err = table.Rows(&row.scratch.cursor, func() bool {
-				o.fillRow(row, &row.scratch.cursor)
-				more = yield(row, nil)
-				return more && f.ctx.Err() == nil
-			})
-			if !more {
-				return
-			}
-			damage = cmp.Or(damage, err)
-		}
-		err = cmp.Or(f.ctx.Err(), public(damage))
-		if err == nil && empty {
-			err = o.noUnwindRules()
-		}
-		if err != nil {
-			yield(nil, err)
 		}
 	}
+}
+
+// A rowPass is the state of [File.UnwindRows].
+type rowPass struct {
+	*opened
+	modules  []*space.Module // not yet begun
+	walk     *unwind.Walk
+	hasRules bool
+	damage   error
+}
+
+// next sets row, or returns false with the error that ends the pass. p is nil if Close has let go of it.
+func (p *rowPass) next(f *File, row *UnwindRow) (found bool, err error) {
+	if err := f.ctx.Err(); err != nil {
+		return false, err
+	}
+	if p == nil || f.open.Load() == nil {
+		return false, f.errClosed()
+	}
+	for p.walk == nil || !p.walk.Next() {
+		if p.walk != nil {
+			p.damage = cmp.Or(p.damage, p.walk.Damage)
+		}
+		if len(p.modules) == 0 {
+			if p.damage == nil && !p.hasRules {
+				return false, p.noUnwindRules()
+			}
+			return false, public(p.damage)
+		}
+		table, err := f.unwindTable(p.modules[0])
+		if err != nil {
+			return false, err
+		}
+		p.modules, p.walk, p.hasRules = p.modules[1:], table.Walk(), p.hasRules || !table.Empty()
+	}
+	p.fillRow(row, &p.walk.Cursor)
+	return true, nil
 }
 
 // fillRow copies the row of a cursor.

@@ -92,7 +92,8 @@ func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHead
 	for r, err := range t.Records() {
 		if err == nil && r.Kind == KindCIE {
 			cie := t.readCIE(r)
-			cie.initialErr = s.run(cie.Instructions(), nil, 0, func(*Row) bool { return true })
+			s.start(cie.Instructions(), nil, 0)
+			cie.initialErr = s.each(func(*Row) bool { return true })
 			cie.initial.copyRules(&s.row)
 			t.cies[r.Offset] = cie
 		}

@@ -94,12 +94,19 @@ func (row *Row) restore(register uint64, initial *Row) {
 type State struct {
 	row        Row
 	remembered []Row
+
+	reader  Reader
+	initial *Row
+	end     uint64 // of the last row
+	done    bool
+
 	// asLLVM repeats llvm-dwarfdump's rows where an unwinder would go wrong by them.
 	asLLVM bool
 }
 
-// Release drops the expressions of earlier rows, which alias their section.
+// Release drops all that points into a section, such as the expressions of earlier rows.
 func (s *State) Release() {
+	s.reader, s.initial, s.done = Reader{}, nil, true
 	s.row.dropExpressions()
 	rows := s.remembered[:cap(s.remembered)]
 	for i := range rows {
@@ -122,51 +129,72 @@ var dumpStates = sync.Pool{New: func() any { return &State{asLLVM: true} }}
 func (cie *CIE) Rows(yield func(*Row) bool) error {
 	s := dumpStates.Get().(*State)
 	defer dumpStates.Put(s)
-	return s.run(cie.Instructions(), nil, 0, yield)
+	s.start(cie.Instructions(), nil, 0)
+	return s.each(yield)
 }
 
 // Rows is the same for the instructions of an FDE, which start from its CIE's last row.
 func (fde *FDE) Rows(yield func(*Row) bool) error {
 	s := dumpStates.Get().(*State)
 	defer dumpStates.Put(s)
-	return s.Rows(fde, yield)
-}
-
-// Rows is FDE.Rows for an unwinder. A row stays valid until the next is made.
-func (s *State) Rows(fde *FDE, yield func(*Row) bool) error {
-	if fde.CIE.initialErr != nil {
-		return fde.CIE.initialErr
+	if err := s.Start(fde); err != nil {
+		return err
 	}
-	return s.run(fde.Instructions(), &fde.CIE.initial, fde.End, yield)
+	return s.each(yield)
 }
 
-// run executes instructions whose last row ends at end. For those of a CIE, initial is nil.
-func (s *State) run(r Reader, initial *Row, end uint64, yield func(*Row) bool) error {
-	row := &s.row
-	row.Location, s.remembered = r.Location, s.remembered[:0]
-	row.copyRules(cmp.Or(initial, &Row{}))
-	for r.Next() {
+// Start begins the instructions of an FDE, whose rows Next then makes.
+func (s *State) Start(fde *FDE) error {
+	s.start(fde.Instructions(), &fde.CIE.initial, fde.End)
+	return fde.CIE.initialErr
+}
+
+// start begins instructions whose last row ends at end. For those of a CIE, initial is nil.
+func (s *State) start(r Reader, initial *Row, end uint64) {
+	s.reader, s.initial, s.end, s.done = r, initial, end, false
+	s.remembered = s.remembered[:0]
+	s.row.copyRules(cmp.Or(initial, &Row{}))
+}
+
+// Next returns the next row, which stays valid until another is made. At the end it returns nil,
+// with the fault if there is one.
+func (s *State) Next() (*Row, error) {
+	if s.done {
+		return nil, nil
+	}
+	r, row := &s.reader, &s.row
+	row.Location = r.Location
+	for {
+		if len(row.Registers) > maxRules {
+			r.exceed("makes rules for too many registers")
+		}
+		if !r.Next() {
+			break
+		}
 		switch kind := r.Operands[0]; {
 		case kind != Delta && kind != Location:
-			s.execute(&r, initial)
+			s.execute(r, s.initial)
 		case kind == Location && r.Location < row.Location:
 			r.fail("moves backwards")
 		default:
 			row.End = r.Location
-			if !yield(row) {
-				return nil
-			}
-			row.Location = r.Location
-		}
-		if len(row.Registers) > maxRules {
-			r.exceed("makes rules for too many registers")
+			return row, nil
 		}
 	}
-	row.End = end
+	row.End, s.done = s.end, true
 	if r.Err() == nil && (row.CFA.Kind != RuleUnspecified || len(row.Registers) > 0) {
-		yield(row)
+		return row, nil
 	}
-	return r.Err()
+	return nil, r.Err()
+}
+
+// each passes the rows that are left to yield, until that returns false.
+func (s *State) each(yield func(*Row) bool) error {
+	for {
+		if row, err := s.Next(); row == nil || !yield(row) {
+			return err
+		}
+	}
 }
 
 func (s *State) execute(r *Reader, initial *Row) {

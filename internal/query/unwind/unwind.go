@@ -192,6 +192,7 @@ type Cursor struct {
 	program.Range // the code that the row is for
 	FDE           cfi.FDE
 	Table         *Table
+	bounds        program.Range // of the entry
 	isGo          bool
 	state         cfi.State
 }
@@ -215,37 +216,70 @@ func (t *Table) Find(c *Cursor, addr uint64) (found bool, err error) {
 	if low == len(t.entries) || addr < t.entries[low].Low {
 		return false, t.Damage
 	}
-	err = t.rows(c, &t.entries[low], func() bool {
-		found = c.Contains(addr)
-		return !found
-	})
-	return found && err == nil, err
-}
-
-// Rows moves c to each row in ascending order, and calls yield until that returns false. A
-// damaged entry costs only its own rows: the first fault is returned at the end.
-func (t *Table) Rows(c *Cursor, yield func() bool) error {
-	damage, more := t.Damage, true
-	for i := 0; i < len(t.entries) && more; i++ {
-		err := t.rows(c, &t.entries[i], func() bool {
-			more = yield()
-			return more
-		})
-		damage = cmp.Or(damage, err)
+	if err := t.start(c, &t.entries[low]); err != nil {
+		return false, err
 	}
-	return damage
+	for {
+		if found, err := c.next(); !found || c.Contains(addr) {
+			return found, err
+		}
+	}
 }
 
-// rows leaves out those that are empty, or say nothing of the frame.
-func (t *Table) rows(c *Cursor, e *entry, yield func() bool) (err error) {
-	c.Table, c.isGo = t, e.section == t.goFrames
-	c.FDE, err = e.section.FDEAt(e.offset)
-	if err != nil {
+// start puts c before the first row of an entry.
+func (t *Table) start(c *Cursor, e *entry) (err error) {
+	c.Table, c.isGo, c.bounds = t, e.section == t.goFrames, e.Range
+	if c.FDE, err = e.section.FDEAt(e.offset); err != nil {
 		return err
 	}
-	return c.state.Rows(&c.FDE, func(row *cfi.Row) bool {
-		covered := t.CodeRange(program.Range{Low: row.Location, High: row.End})
-		c.Row, c.Low, c.High = row, max(covered.Low, e.Low), min(covered.High, e.High)
-		return c.Low >= c.High || row.CFA.Kind == cfi.RuleUnspecified || yield()
-	})
+	return c.state.Start(&c.FDE)
+}
+
+// next moves to the entry's next row. It passes over those that are empty, or say nothing of the frame.
+func (c *Cursor) next() (found bool, err error) {
+	for {
+		row, err := c.state.Next()
+		if row == nil {
+			return false, err
+		}
+		covered := c.Table.CodeRange(program.Range{Low: row.Location, High: row.End})
+		c.Row, c.Low, c.High = row, max(covered.Low, c.bounds.Low), min(covered.High, c.bounds.High)
+		if c.Low < c.High && row.CFA.Kind != cfi.RuleUnspecified {
+			return true, nil
+		}
+	}
+}
+
+// A Walk moves its Cursor to each row of a table, in ascending order.
+type Walk struct {
+	Cursor
+	// Damage is the first fault so far. A damaged entry costs only its own rows.
+	Damage error
+
+	left    []entry
+	inEntry bool
+}
+
+// Walk returns a walk before the first row.
+func (t *Table) Walk() *Walk {
+	return &Walk{Cursor: Cursor{Table: t}, Damage: t.Damage, left: t.entries}
+}
+
+// Next moves to the next row, and reports whether there is one.
+func (w *Walk) Next() bool {
+	for w.inEntry || len(w.left) > 0 {
+		var err error
+		if !w.inEntry {
+			err = w.Table.start(&w.Cursor, &w.left[0])
+			w.left = w.left[1:]
+		}
+		if err == nil {
+			w.inEntry, err = w.next()
+		}
+		if w.inEntry {
+			return true
+		}
+		w.Damage = cmp.Or(w.Damage, err)
+	}
+	return false
 }
