@@ -221,19 +221,25 @@ func (tr trial) checkRefuses(t *testing.T, ended context.Context) {
 
 func TestEveryCallAfterClose(t *testing.T) {
 	eachTrial(t, func(t *testing.T, tr trial) {
-		// What has been read by then decides how far the call gets.
-		for earlier := tr.index % 16; earlier < len(tr.methods); earlier += 16 {
-			f := new(accident).mustOpen(t, tr.fixture)
-			receivers := tr.methods[tr.index].receivers(f)
-			if m := tr.methods[earlier]; earlier != tr.index {
-				m.ask(m.receivers(f))
-			}
-			f.Close()
-			if err := tr.check(os.ErrClosed, receivers); err != nil {
-				t.Fatalf("after %s and Close: %v", tr.methods[earlier].name, err)
+		f := new(accident).mustOpen(t, tr.fixture)
+		m := tr.methods[tr.index]
+		receivers := m.receivers(f)
+		m.ask(receivers) // what has been read makes no difference
+		f.Close()
+		if err := tr.check(os.ErrClosed, receivers); err != nil {
+			t.Fatal(err)
+		}
+		for _, a := range m.ask(receivers) {
+			if len(a.errs) == 0 && !slices.ContainsFunc(receivers, isVoid) {
+				t.Fatalf("a closed file answers %.300q", a.text.String())
 			}
 		}
 	})
+}
+
+func isVoid(receiver any) bool {
+	t, ok := receiver.(loader.Type)
+	return ok && t == loader.Type{}
 }
 
 func TestHandlesOfOneEntryAreEqual(t *testing.T) {

@@ -11,10 +11,13 @@ import (
 
 // Errors to test for with [errors.Is].
 var (
+	// ErrNotELF says that the input is of another format, such as Mach-O, PE or text, or is empty.
+	// The error is a [*FormatError] too. An ELF file that is damaged or cut short gives only that.
+	ErrNotELF = object.ErrNotELF
 	// ErrNoDWARF says that the file has no debug information, in it or in a debug file.
 	ErrNoDWARF = locate.ErrNoDWARF
 	// ErrNotFound says that a query matched nothing.
-	ErrNotFound = errors.New("not found")
+	ErrNotFound = work.ErrNotFound
 	// ErrTooLarge says that the input passes a limit. The message names it.
 	ErrTooLarge = work.ErrTooLarge
 	// ErrChanged says that the file or a companion was written to after it was opened. Open it again.
@@ -65,7 +68,7 @@ func public(err error) error {
 	} else {
 		return err
 	}
-	if cause.Error() == err.Error() && !errors.Is(err, ErrTooLarge) {
+	if cause.Error() == err.Error() && !errors.Is(err, ErrTooLarge) && !errors.Is(err, ErrNotELF) {
 		return cause
 	}
 	return &publicError{err, cause}

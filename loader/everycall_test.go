@@ -2,6 +2,7 @@ package loader_test
 
 import (
 	"debug/dwarf"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"reflect"
@@ -27,7 +28,8 @@ type apiAnswer struct {
 	text    strings.Builder // all that was returned, but for what an error's message says
 	errs    []error
 	entries []loader.Entry
-	handles []any // the other values that have methods
+	handles []any           // the other values that have methods
+	values  []reflect.Value // all that was returned or yielded, and its parts
 }
 
 // apiSamples are values that mean something in one fixture.
@@ -79,6 +81,8 @@ func (s apiSamples) valuesFor(method string, parameter reflect.Type) (values []a
 			return []any{"Packet.at.y"}
 		}
 		return anys(sampleNames)
+	case []byte:
+		return []any{make([]byte, 8)}
 	case int:
 		return []any{sampleLines[0]}
 	case func(string) bool:
@@ -190,10 +194,15 @@ func (m apiMethod) ask(receivers []any) (answers []*apiAnswer) {
 			in := append([]reflect.Value{reflect.ValueOf(receiver)}, arguments...)
 			var filled []reflect.Value
 			for i, v := range in[1:] {
-				if v.Kind() == reflect.Pointer { // for the method to fill
+				switch { // each of these is for the method to fill
+				case v.Kind() == reflect.Pointer:
 					in[i+1] = reflect.New(v.Type().Elem())
-					filled = append(filled, in[i+1])
+				case v.Type() == reflect.TypeFor[[]byte]():
+					in[i+1] = reflect.ValueOf(make([]byte, v.Len()))
+				default:
+					continue
 				}
+				filled = append(filled, in[i+1])
 			}
 			a := new(apiAnswer)
 			a.add(m.method.Func.Call(in)...)
@@ -206,6 +215,7 @@ func (m apiMethod) ask(receivers []any) (answers []*apiAnswer) {
 
 func (a *apiAnswer) add(values ...reflect.Value) {
 	for _, v := range values {
+		a.values = append(a.values, v)
 		a.addValue(v)
 		a.text.WriteByte(' ')
 	}
@@ -226,6 +236,9 @@ func (a *apiAnswer) addValue(v reflect.Value) {
 		return
 	case *dwarf.Data:
 		a.addData(x)
+		return
+	case *elf.File:
+		a.addELF(x)
 		return
 	case []byte:
 		a.text.Write(x)
@@ -257,6 +270,21 @@ func (a *apiAnswer) addValue(v reflect.Value) {
 		}
 	default:
 		fmt.Fprint(&a.text, v)
+	}
+}
+
+// addELF reads a few sections, since an elf.File reads only when it is asked to.
+func (a *apiAnswer) addELF(file *elf.File) {
+	if file == nil {
+		return
+	}
+	symbols, err := file.Symbols()
+	a.add(reflect.ValueOf(len(symbols)), reflect.ValueOf(&err).Elem())
+	for _, name := range []string{".text", ".debug_info"} {
+		if s := file.Section(name); s != nil && s.Type != elf.SHT_NOBITS {
+			data, err := s.Data()
+			a.add(reflect.ValueOf(data), reflect.ValueOf(&err).Elem())
+		}
 	}
 }
 

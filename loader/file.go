@@ -101,6 +101,7 @@ type opened struct {
 	typeState
 	addressState
 	locationState
+	memoryState
 }
 
 // Open opens a file with the zero [Config].
@@ -108,8 +109,8 @@ func Open(path string) (*File, error) { return Config{}.Open(context.Background(
 
 // Open opens an ELF file or an ar archive, either of which may be compressed whole with xz,
 // zstd or gzip. It reads headers, and finds the debug file and the supplementary file; ctx
-// bounds only that. It fails only if the input cannot be read as ELF or an archive, or if the system
-// fails. Absent debug information is the error of [File.DWARF] and of each query that needs it.
+// bounds only that. It fails only if the input is of another format ([ErrNotELF]), if its headers are
+// damaged, or if the system fails. Absent debug information is the error of [File.DWARF] and of each query that needs it.
 func (c Config) Open(ctx context.Context, path string) (*File, error) {
 	return c.wrap(program.Open(ctx, path, c.options()))
 }

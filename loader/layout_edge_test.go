@@ -134,6 +134,11 @@ func FuzzNamesAndLayouts(f *testing.F) {
 		if members, err := file.MembersAt(asked); members == nil && err == nil {
 			t.Error("Members gives neither a result nor an error")
 		}
+		for _, name := range []string{asked, "struct " + asked, asked + "()"} {
+			if near, _ := file.Suggest(name); len(near) > 5 {
+				t.Errorf("%s: Suggest gives %q", name, near)
+			}
+		}
 		for _, name := range []string{asked, "Packet", "Color", "geo::Shared", "Outer", "Box<int>", "Node", "leaf", "g_packet"} {
 			if layouts, err := file.Layouts(name); layouts == nil && err == nil {
 				t.Errorf("%s: Layouts gives neither a result nor an error", name)

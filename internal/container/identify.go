@@ -83,13 +83,18 @@ var foreign = []struct {
 	{"a linker script", []string{"/* GNU ld script", "INPUT(", "INPUT (", "GROUP(", "GROUP (", "OUTPUT_FORMAT("}},
 }
 
+// IsCutMagic reports whether head is an ELF file that ends inside its first four bytes.
+func IsCutMagic(head []byte) bool {
+	return len(head) > 0 && strings.HasPrefix(elf.ELFMAG, string(head))
+}
+
 // Describe says, for an error message, why a file of Unknown kind cannot be read.
 func Describe(head []byte) string {
 	const notELF = "not an ELF file"
 	if len(head) == 0 {
 		return "the file is empty"
 	}
-	if strings.HasPrefix(elf.ELFMAG, string(head)) {
+	if IsCutMagic(head) {
 		return "the file is truncated: it ends inside the ELF header"
 	}
 	for _, f := range foreign {

@@ -16,25 +16,31 @@ func (f *File) wordSize() uint8 {
 	return 4
 }
 
-// DynamicRelocations visits the relocations that the dynamic linker applies. An error comes last.
-func (f *File) DynamicRelocations() iter.Seq2[reloc.Relocation, error] {
-	return func(yield func(reloc.Relocation, error) bool) {
+// A tableEntry is a relocation, with the table that has it.
+type tableEntry struct {
+	reloc.Relocation
+	table *reloc.Table
+}
+
+// relocationsIn visits the entries of the tables whose headers keep accepts. An error comes last.
+func (f *File) relocationsIn(keep func(*elf.Section) bool) iter.Seq2[tableEntry, error] {
+	return func(yield func(tableEntry, error) bool) {
 		left := uint64(f.Size()) // sections can overlap
 		for _, header := range f.ELF.Sections {
-			if !IsRelocations(header) || header.Flags&elf.SHF_ALLOC == 0 || header.FileSize > left {
+			if !IsRelocations(header) || !keep(header) || header.FileSize > left {
 				continue
 			}
 			left -= header.FileSize
 			table, err := f.relocations(header)
 			if err != nil {
-				yield(reloc.Relocation{}, err)
+				yield(tableEntry{}, err)
 				return
 			}
 			for r, err := range table.All() {
 				if err != nil {
 					err = f.errorf("damaged ELF file: %s: %v", header.Name, err)
 				}
-				if !yield(r, err) || err != nil {
+				if !yield(tableEntry{r, &table}, err) || err != nil {
 					return
 				}
 			}
@@ -42,29 +48,17 @@ func (f *File) DynamicRelocations() iter.Seq2[reloc.Relocation, error] {
 	}
 }
 
-// LinkedContents is Contents with the link-time value of each pointer into the file itself.
-// Some linkers leave those only in the dynamic relocations.
-func (f *File) LinkedContents(index int) (*wire.Section, error) {
-	stored, err := f.Contents(index)
-	if err != nil || f.ELF.Type != elf.ET_DYN {
-		return stored, err
-	}
-	filled := *stored
-	filled.Data = slices.Clone(stored.Data)
-	size := uint64(f.wordSize())
-	for r, err := range f.DynamicRelocations() {
-		if err != nil {
-			return nil, err
-		}
-		switch off := r.Offset - f.ELF.Sections[index].Addr; {
-		case r.Symbol != 0 || r.Addend == 0 || off >= filled.Size() || filled.Size()-off < size:
-		case size == 8:
-			f.ELF.ByteOrder.PutUint64(filled.Data[off:], uint64(r.Addend))
-		default:
-			f.ELF.ByteOrder.PutUint32(filled.Data[off:], uint32(r.Addend))
+func isAllocated(header *elf.Section) bool { return header.Flags&elf.SHF_ALLOC != 0 }
+
+// DynamicRelocations visits the relocations that the dynamic linker applies. An error comes last.
+func (f *File) DynamicRelocations() iter.Seq2[reloc.Relocation, error] {
+	return func(yield func(reloc.Relocation, error) bool) {
+		for r, err := range f.relocationsIn(isAllocated) {
+			if !yield(r.Relocation, err) {
+				return
+			}
 		}
 	}
-	return &filled, nil
 }
 
 // region returns a header for the bytes of the file from a loaded address to the end of its segment.

@@ -110,8 +110,20 @@ func (in *Input) readContents(ctx context.Context, src source, path string) erro
 		in.Archive = true
 		return in.readMembers(ctx, src, path)
 	}
-	return &wire.Error{File: in.Name, Reason: container.Describe(head)}
+	err = &wire.Error{File: in.Name, Reason: container.Describe(head)}
+	if container.IsCutMagic(head) {
+		return err
+	}
+	return notELFError{err}
 }
+
+// ErrNotELF says that an input is of another format.
+var ErrNotELF = errors.New("not an ELF file")
+
+type notELFError struct{ error }
+
+func (e notELFError) Unwrap() error      { return e.error }
+func (notELFError) Is(target error) bool { return target == ErrNotELF }
 
 // unwrap undoes one layer of whole-file compression, and returns the first bytes of the result.
 func (in *Input) unwrap(ctx context.Context, src source, name string) (source, []byte, error) {

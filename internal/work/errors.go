@@ -13,6 +13,9 @@ import (
 // ErrTooLarge marks every refusal by a limit.
 var ErrTooLarge = errors.New("too large")
 
+// ErrNotFound marks a question that has no answer in a sound input.
+var ErrNotFound = errors.New("not found")
+
 // RaiseLimit ends the message of each limit on bytes.
 const RaiseLimit = "raise that with --max-bytes or Config.MaxBytes"
 

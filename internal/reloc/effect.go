@@ -1,0 +1,69 @@
+package reloc
+
+import (
+	"debug/elf"
+	"math"
+)
+
+// An Effect is what a relocation of a loaded section writes, as far as reading that section needs to know.
+type Effect uint8
+
+// The effects.
+const (
+	// Nothing leaves the bytes as they are.
+	Nothing Effect = iota
+	// Pointer writes an address: the symbol's, or the file's base if there is no symbol, plus the addend.
+	Pointer
+	// Other writes something else, such as an offset in an instruction or the result of a resolver.
+	Other
+)
+
+// relativeTypes has each machine's relocation for a pointer into the file itself.
+var relativeTypes = map[elf.Machine]uint32{
+	elf.EM_X86_64:    uint32(elf.R_X86_64_RELATIVE),
+	elf.EM_386:       uint32(elf.R_386_RELATIVE),
+	elf.EM_AARCH64:   uint32(elf.R_AARCH64_RELATIVE),
+	elf.EM_ARM:       uint32(elf.R_ARM_RELATIVE),
+	elf.EM_RISCV:     uint32(elf.R_RISCV_RELATIVE),
+	elf.EM_LOONGARCH: uint32(elf.R_LARCH_RELATIVE),
+	elf.EM_PPC:       uint32(elf.R_PPC_RELATIVE),
+	elf.EM_PPC64:     uint32(elf.R_PPC64_RELATIVE),
+	elf.EM_S390:      uint32(elf.R_390_RELATIVE),
+	elf.EM_SPARC:     uint32(elf.R_SPARC_RELATIVE),
+	elf.EM_SPARCV9:   uint32(elf.R_SPARC_RELATIVE),
+	elf.EM_ALPHA:     uint32(elf.R_ALPHA_RELATIVE),
+	elf.EM_MIPS:      uint32(elf.R_MIPS_REL32),
+}
+
+// widestField is the most that a relocation of an object file writes: a 64-bit word, or two instructions.
+const widestField = 8
+
+// Effect returns what an entry of t does, and to how many bytes at most.
+func (t Table) Effect(r Relocation) (effect Effect, size uint64) {
+	word, typ := uint64(4), r.Type
+	if t.Header.Class == elf.ELFCLASS64 {
+		word = 8
+	}
+	if isMIPS(t.Header.Machine) {
+		typ &= math.MaxUint8 // on MIPS64 the other types only widen the first one's result
+	}
+	var k kind
+	if kinds := kindsOf(t.Header.Machine); typ < uint32(len(kinds)) {
+		k = kinds[typ]
+	}
+	switch {
+	case typ == 0 || k.op == ignore:
+		return Nothing, 0
+	case t.Header.Type != elf.ET_REL:
+		if typ == relativeTypes[t.Header.Machine] || k.op == absolute && k.bias == 0 && uint64(k.field) == 8*word {
+			return Pointer, word
+		}
+		return Other, word
+	case k.field == 0 || k.field == uleb128:
+		return Other, widestField
+	}
+	return Other, (uint64(k.field) + 7) / 8
+}
+
+// HasAddends reports whether the entries hold their addends. Otherwise the patched bytes do.
+func (t Table) HasAddends() bool { return t.cursor().hasAddends }

@@ -1,0 +1,68 @@
+package loader
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"weak"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// ELF returns the file that was opened, after any whole-file decompression, for its sections,
+// segments and imports. Raw debug sections are in [File.DebugELF].
+//
+// Each call returns a new [elf.File], which is the caller's to change and need not be closed. It
+// reads through f, so its reads fail with [ErrChanged] and [os.ErrClosed] as f's do. They carry
+// no context, and the limits of [Config] do not bind what package elf decompresses.
+//
+// An archive is many ELF files, and its error matches [errors.ErrUnsupported].
+func (f *File) ELF() (*elf.File, error) {
+	return f.newELF(func(m *program.Module) (*object.File, error) { return m.File, nil })
+}
+
+// DebugELF is [File.ELF] for the separate debug file, which has the debug sections and the full
+// symbol table of a stripped file. If there is none or it is missing, it is the same as ELF;
+// [File.CheckDWARF] says which. It is never a split file, a supplementary file or MiniDebugInfo.
+func (f *File) DebugELF() (*elf.File, error) {
+	return f.newELF(func(m *program.Module) (*object.File, error) {
+		if m.DebugSearch != nil && m.DebugSearch.Abort != nil { // nobody knows whether there is one
+			return nil, m.DebugSearch.Abort
+		}
+		return m.Debug, nil
+	})
+}
+
+func (f *File) newELF(choose func(*program.Module) (*object.File, error)) (*elf.File, error) {
+	return call(f, func(o *opened, _ *work.Meter) (*elf.File, error) {
+		if o.stored.Archive {
+			return nil, fmt.Errorf("%s is an archive, and so no one ELF file: %w", o.name, errors.ErrUnsupported)
+		}
+		file, err := choose(o.stored.Modules[0])
+		if err != nil {
+			return nil, err
+		}
+		return elf.NewFile(io.NewSectionReader(elfReader{o.shared, weak.Make(file)}, 0, file.Size()))
+	})
+}
+
+// An elfReader reads an ELF file of a File until that is closed, and does not keep its memory alive.
+type elfReader struct {
+	owner *shared
+	file  weak.Pointer[object.File]
+}
+
+// ReadAt is only asked for bytes inside the file.
+func (r elfReader) ReadAt(buf []byte, off int64) (int, error) {
+	file := r.file.Value()
+	if file == nil || r.owner.open.Load() == nil {
+		return 0, r.owner.errClosed()
+	}
+	if err := file.ReadAt(buf, uint64(off)); err != nil {
+		return 0, public(err)
+	}
+	return len(buf), nil
+}
