@@ -25,6 +25,9 @@ type Frame struct {
 	// Start is where the function, or this inlined copy of it, is entered. The address that was
 	// asked about can lie below it, as in a cold part. Where only a symbol knew, it is the symbol's.
 	Start Address
+	// StartLine is the line at which the function is declared, as pprof's Function.start_line and
+	// Go's profile-guided optimisation want it. It is 0 where only a symbol or a line table knew.
+	StartLine int
 
 	// Inlined says that the next frame is the function into which this one was inlined.
 	Inlined bool
@@ -80,7 +83,7 @@ func (o *opened) appendFrames(dst []Frame, found []addresses.Frame) []Frame {
 		dst = append(dst, Frame{
 			Function: from.Name, LinkageName: from.Linkage,
 			File: from.File, Line: int(from.Line), Column: int(from.Column), Discriminator: int(from.Discriminator),
-			Inlined: from.Inlined, Entry: o.entry(from.Entry),
+			StartLine: int(from.StartLine), Inlined: from.Inlined, Entry: o.entry(from.Entry),
 		})
 		if from.HasStart {
 			dst[len(dst)-1].Start = o.unplace(from.Start)

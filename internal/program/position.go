@@ -14,7 +14,7 @@ type Position struct {
 // Position returns where e is declared. A definition leaves out each part that it shares with
 // its origin, whose file number counts in the origin's unit.
 func (e Entry) Position() (p Position, err error) {
-	if p.Line, err = e.coordinate(dwarf.AttrDeclLine); err != nil {
+	if p.Line, err = e.DeclLine(); err != nil {
 		return Position{}, err
 	}
 	if p.Column, err = e.coordinate(dwarf.AttrDeclColumn); err != nil {
@@ -55,6 +55,9 @@ func (e Entry) zigFile() (Entry, error) {
 	}
 	return e, err
 }
+
+// DeclLine returns the line of Position, which takes no line table to find.
+func (e Entry) DeclLine() (int, error) { return e.coordinate(dwarf.AttrDeclLine) }
 
 func (e Entry) coordinate(attr dwarf.Attr) (int, error) {
 	holder, err := e.Holder(attr)

@@ -10,6 +10,7 @@ import (
 type Frame struct {
 	Function, File []byte
 	Line           uint32
+	StartLine      uint32 // where the function is declared; 0 before Go 1.20
 	Start          uint64 // of a function that is not inlined
 	Inlined        bool
 	Work           uint64 // the bytes that were read for it
@@ -64,12 +65,13 @@ func (t *Table) frame(f *Function, addr uint64) (frame Frame, call int32, caller
 			return frame, 0, 0, err
 		}
 	}
-	record := inlined{name: f.Name}
+	record := inlined{name: f.Name, startLine: f.startLine}
 	if frame.Inlined = call >= 0; !frame.Inlined {
 		frame.Start = f.Start
 	} else if record, err = t.inlined(t.Trees, f, call); err != nil {
 		return frame, 0, 0, err
 	}
+	frame.StartLine = record.startLine
 	frame.Function, err = t.Section.StringAt(t.Names + uint64(record.name))
 	frame.Work += uint64(len(frame.Function) + len(frame.File))
 	return frame, call, f.Start + uint64(record.parent), err

@@ -118,6 +118,8 @@ type Function struct {
 	Start, End uint64 // End includes the padding up to the next
 	Name       uint32 // counts from Table.Names
 
+	startLine uint32 // of its declaration; 0 before Go 1.20
+
 	files, lines, calls uint32 // in the values; 0 if there are none
 	unit                uint32
 	tree                uint32 // in Table.Trees
@@ -149,7 +151,7 @@ func (t *Table) Function(i int) (Function, error) {
 	valueSlots := uint64(c.U32())
 	f.unit = c.U32()
 	if t.version >= go120 {
-		c.Skip(4) // the first line
+		f.startLine = c.U32()
 	}
 	c.Skip(3) // the kind and flags
 	if dataSlots := c.U8(); t.Relative() && valueSlots > callsSlot && dataSlots > treeSlot {
@@ -210,8 +212,9 @@ func (t *Table) file(f *Function, number int32) ([]byte, error) {
 
 // An inlined is the record of one inlined call.
 type inlined struct {
-	name   uint32
-	parent uint32 // an instruction whose position is the call's, from the function's start
+	name      uint32
+	startLine uint32 // of the function that is called; 0 before Go 1.20
+	parent    uint32 // an instruction whose position is the call's, from the function's start
 }
 
 func (t *Table) inlined(trees *wire.Section, f *Function, i int32) (call inlined, err error) {
@@ -221,6 +224,9 @@ func (t *Table) inlined(trees *wire.Section, f *Function, i int32) (call inlined
 	}
 	c := trees.At(uint64(f.tree) + size*uint64(i) + nameAt)
 	call.name, call.parent = c.U32(), c.U32()
+	if t.version >= go120 {
+		call.startLine = c.U32()
+	}
 	return call, c.Err()
 }
 

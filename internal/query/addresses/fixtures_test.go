@@ -147,8 +147,8 @@ func TestAgainstSymbolizer(t *testing.T) {
 				sample, args = append(sample, asked[i]), append(args, fmt.Sprintf("%#x", asked[i]))
 			}
 			type position struct {
-				FunctionName, FileName string
-				Line, Column           int
+				FunctionName, FileName  string
+				Line, Column, StartLine int
 			}
 			var answers []struct{ Symbol []position }
 			if err := json.Unmarshal([]byte(testenv.Run(t, "llvm-symbolizer-19", args...)), &answers); err != nil || len(answers) == 0 {
@@ -162,7 +162,7 @@ func TestAgainstSymbolizer(t *testing.T) {
 				}
 				var got []position
 				for _, frame := range frames {
-					got = append(got, position{frame.LinkageName, frame.File, frame.Line, frame.Column})
+					got = append(got, position{frame.LinkageName, frame.File, frame.Line, frame.Column, frame.StartLine})
 				}
 				for _, list := range [][]position{got, answer.Symbol} {
 					list[len(list)-1].FunctionName = ""

@@ -21,10 +21,11 @@ type Position struct {
 type Frame struct {
 	*naming.Function
 	Position
-	Entry    program.Entry // not Valid if only a symbol or a line table knew
-	Start    uint64        // where the function or the inlined call is entered
-	HasStart bool
-	Inlined  bool
+	Entry     program.Entry // not Valid if only a symbol or a line table knew
+	Start     uint64        // where the function or the inlined call is entered
+	StartLine uint32        // where the function is declared, or 0
+	HasStart  bool
+	Inlined   bool
 }
 
 // AppendFrames appends the frames at addr, innermost first. There are none if nothing is known.
@@ -106,8 +107,9 @@ func (x *Index) goFrames(m *work.Meter, mod *space.Module, addr uint64) (frames 
 			return nil, err
 		}
 		at := Position{File: string(f.File), Line: f.Line}
-		frame := Frame{Function: name, Position: at, Start: f.Start, HasStart: !f.Inlined, Inlined: f.Inlined}
-		frames = append(frames, frame)
+		frames = append(frames, Frame{
+			Function: name, Position: at, Start: f.Start, StartLine: f.StartLine, HasStart: !f.Inlined, Inlined: f.Inlined,
+		})
 	}
 	return frames, nil
 }
@@ -136,7 +138,7 @@ func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, a
 	return dst, nil
 }
 
-// describe fills in the name and start of frame.Entry, whose live ranges are given, and returns
+// describe fills in the name, start line and start of frame.Entry, whose live ranges are given, and returns
 // where it was called if it is an inlined subroutine.
 func (u *unit) describe(m *work.Meter, frame *Frame, ranges []program.Range) (call Position, err error) {
 	e := frame.Entry
@@ -166,7 +168,8 @@ func (u *unit) describe(m *work.Meter, frame *Frame, ranges []program.Range) (ca
 			return call, err
 		}
 	}
-	frame.Function, err = u.name(m, frame, identity)
+	declared, err := u.declaration(m, frame, identity)
+	frame.Function, frame.StartLine = declared.name, declared.line
 	return call, err
 }
 
@@ -198,10 +201,10 @@ func (u *unit) setStart(frame *Frame, v *die.Value) (err error) {
 	return err
 }
 
-// calledFunction returns the entry under which e's name is remembered: all calls of a function
+// calledFunction returns the entry under which e's declaration is remembered: all calls of a function
 // share it. Naming reports an origin that cannot be followed, or does without.
 func calledFunction(e program.Entry, origin *die.Value) (program.Key, error) {
-	if e.Tag() != dwarf.TagInlinedSubroutine {
+	if e.Tag() != dwarf.TagInlinedSubroutine || e.Has(dwarf.AttrDeclLine) {
 		return e.Key(), nil
 	}
 	to, off, err := e.Unit.Target(origin)
@@ -212,12 +215,18 @@ func calledFunction(e program.Entry, origin *die.Value) (program.Key, error) {
 	return program.Key{Unit: to, Offset: ^off}, err
 }
 
-func (u *unit) name(m *work.Meter, frame *Frame, identity program.Key) (*naming.Function, error) {
+// A declaration is what all the frames of one function share.
+type declaration struct {
+	name *naming.Function
+	line uint32
+}
+
+func (u *unit) declaration(m *work.Meter, frame *Frame, identity program.Key) (declaration, error) {
 	u.mu.Lock()
-	name := u.names[identity]
+	declared, ok := u.declarations[identity]
 	u.mu.Unlock()
-	if name != nil {
-		return name, nil
+	if ok {
+		return declared, nil
 	}
 	start := frame.Start
 	name, err := u.module.index.names.Of(m, frame.Entry, func() ([]byte, error) {
@@ -225,13 +234,18 @@ func (u *unit) name(m *work.Meter, frame *Frame, identity program.Key) (*naming.
 		return symbol.Name, err
 	})
 	if err != nil {
-		return nil, err
+		return declaration{}, err
 	}
+	line, err := frame.Entry.DeclLine()
+	if err != nil && !frame.Entry.Unit.Program().Tolerates(err) {
+		return declaration{}, err
+	}
+	declared = declaration{name, uint32(line)}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.names == nil {
-		u.names = map[program.Key]*naming.Function{}
+	if u.declarations == nil {
+		u.declarations = map[program.Key]declaration{}
 	}
-	u.names[identity] = name
-	return name, u.module.index.keep(m, len(name.Name), "names")
+	u.declarations[identity] = declared
+	return declared, u.module.index.keep(m, len(name.Name), "names")
 }

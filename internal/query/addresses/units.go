@@ -10,7 +10,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/aranges"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
@@ -31,9 +30,9 @@ type unit struct {
 	warm      atomic.Bool
 	pinned    atomic.Bool // its variables were asked for, which needs more than is worth decoding again
 
-	mu    sync.Mutex
-	paths map[uint32]string
-	names map[program.Key]*naming.Function
+	mu           sync.Mutex
+	paths        map[uint32]string
+	declarations map[program.Key]declaration
 }
 
 func (mod *module) unit(main *program.Unit) *unit {
