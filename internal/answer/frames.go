@@ -41,6 +41,7 @@ func recordFrame(r *text.Record, frame *loader.Frame, format Format) {
 	r.String("file", frame.File)
 	r.Int("line", int64(frame.Line))
 	r.Int("column", int64(frame.Column))
+	r.Int("start_line", int64(frame.StartLine))
 	r.Bool("inlined", frame.Inlined)
 }
 

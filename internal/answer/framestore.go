@@ -17,6 +17,7 @@ type frameStore struct {
 type storedFrame struct {
 	function, linkageName, file uint32
 	line, column, discriminator uint32
+	startLine                   uint32
 	inlined                     bool
 }
 
@@ -51,7 +52,8 @@ func (s *frameStore) store(frames []loader.Frame) stackRef {
 		f := &frames[i]
 		chunk = append(chunk, storedFrame{
 			function: s.number(f.Function), linkageName: s.number(f.LinkageName), file: s.number(f.File),
-			line: uint32(f.Line), column: uint32(f.Column), discriminator: uint32(f.Discriminator), inlined: f.Inlined,
+			line: uint32(f.Line), column: uint32(f.Column), discriminator: uint32(f.Discriminator),
+			startLine: uint32(f.StartLine), inlined: f.Inlined,
 		})
 	}
 	s.chunks[last] = chunk
@@ -62,7 +64,8 @@ func (s *frameStore) appendFrames(dst []loader.Frame, at stackRef) []loader.Fram
 	for _, f := range s.chunks[at.chunk][at.start:at.end] {
 		dst = append(dst, loader.Frame{
 			Function: s.strings[f.function], LinkageName: s.strings[f.linkageName], File: s.strings[f.file],
-			Line: int(f.line), Column: int(f.column), Discriminator: int(f.discriminator), Inlined: f.inlined,
+			Line: int(f.line), Column: int(f.column), Discriminator: int(f.discriminator),
+			StartLine: int(f.startLine), Inlined: f.inlined,
 		})
 	}
 	return dst

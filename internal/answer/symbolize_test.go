@@ -101,7 +101,7 @@ func TestSymbolizeJSON(t *testing.T) {
 			t.Errorf("%q is not JSON", line)
 		}
 	}
-	if !strings.HasPrefix(got, `{"address":"0x108b","frames":[{"function":"leaf","linkage_name":"leaf","file":"a.c","line":22,"column":10,"inlined":true},`) ||
+	if !strings.HasPrefix(got, `{"address":"0x108b","frames":[{"function":"leaf","linkage_name":"leaf","file":"a.c","line":22,"column":10,"start_line":21,"inlined":true},`) ||
 		!strings.HasSuffix(got, `"inlined":false}]}`+"\n"+`{"address":"0xffff0000","frames":[]}`+"\n") {
 		t.Errorf("got %s", got)
 	}

@@ -45,7 +45,7 @@ func TestVarsText(t *testing.T) {
 }
 
 func TestVarsJSON(t *testing.T) {
-	const expected = `{"address": "0x1000", "frames": [{"function": "f", "linkage_name": "f", "file": "", "line": 0, "column": 0, "inlined": false,
+	const expected = `{"address": "0x1000", "frames": [{"function": "f", "linkage_name": "f", "file": "", "line": 0, "column": 0, "start_line": 0, "inlined": false,
 	"variables": [{"name": "n\u001b", "kind": "parameter", "result": false, "type": "long", "file": "", "line": 3, "shadowed": false, "location": {
 		"kind": "pieces", "is_value": false, "text": "pieces {4 bytes in rdi; 4 bytes at frame base+4 (rsp+12)}", "expression": "55930491049304",
 		"operations": "DW_OP_reg5 RDI, DW_OP_piece 0x4, DW_OP_fbreg +4, DW_OP_piece 0x4", "pieces": [
