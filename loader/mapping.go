@@ -2,6 +2,7 @@ package loader
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -25,29 +26,43 @@ func (f *File) BuildID() ([]byte, error) {
 }
 
 // A Mapping is a part of a file in the memory of a process, as /proc/PID/maps, perf and pprof give it.
+// It may also be a running Linux kernel: then Start is the address of _text or _stext, and Offset is 0 or that address.
 type Mapping struct {
 	Start, End uint64 // End is not part of it
 	Offset     uint64 // of Start, in the file
+
+	// KernelSymbol is "_text" or "_stext": what follows "[kernel.kallsyms]" in the name of a kernel's
+	// mapping, and pprof's KernelRelocationSymbol. It may be empty, and must be for any other file.
+	KernelSymbol string
 }
 
 // AddressOf returns the link-time address of pc, which is an address of a process that has the
 // file mapped so. The error is [ErrNotFound] if pc lies outside the mapping, or in no segment.
 //
+// For a kernel it takes off the slide by which that was moved at boot, which needs its symbols.
+// It is an error if the mapping does not tell the slide.
+//
 // A debug file that objcopy made has lost the offsets of its segments. With one it is an error
-// unless the mapping is the whole of a segment of code.
+// unless the mapping is a kernel's, or the whole of a segment of code.
 func (f *File) AddressOf(m Mapping, pc uint64) (Address, error) {
 	o, err := f.opened()
 	if err != nil {
 		return Address{}, err
 	}
+	if !o.space().IsKernel(space.Mapping(m)) { // nothing is read, so the call need not be one that can be abandoned
+		return o.addressOf(m, pc)
+	}
+	return call(f, func(o *opened, _ *work.Meter) (Address, error) { return o.addressOf(m, pc) })
+}
+
+func (o *opened) addressOf(m Mapping, pc uint64) (Address, error) {
 	if pc < m.Start || pc >= m.End {
 		return Address{}, fmt.Errorf("%s: address %#x: %w; the mapping is %#x-%#x",
-			f.name, pc, ErrNotFound, m.Start, m.End)
+			o.placed.Name, pc, ErrNotFound, m.Start, m.End)
 	}
-	addr, ok, err := o.space().AddressOf(space.Mapping{Offset: m.Offset, Size: m.End - m.Start}, pc-m.Start)
-	if !ok && err == nil {
-		err = fmt.Errorf("%s: address %#x: %w; no segment holds the file's offset %#x",
-			f.name, pc, ErrNotFound, pc-m.Start+m.Offset)
+	addr, err := o.space().AddressOf(space.Mapping(m), pc)
+	if _, outside := errors.AsType[*space.NoSegmentError](err); outside {
+		err = fmt.Errorf("%s: address %#x: %w; %v", o.placed.Name, pc, ErrNotFound, err)
 	}
 	return Address{Offset: addr}, err
 }

@@ -73,6 +73,9 @@ func (f *File) region(name string, addr uint64) (*elf.Section, error) {
 	return nil, f.errorf("damaged ELF file: its %s is at %#x, which is in no segment", name, addr)
 }
 
+// whole is the size to ask for where only the end of its segment bounds a table.
+const whole = 1<<64 - 1
+
 // loaded returns at most size bytes from a loaded address.
 func (f *File) loaded(name string, addr, size uint64) (*wire.Section, error) {
 	header, err := f.region(name, addr)
@@ -109,7 +112,7 @@ func (f *File) dynamicSymbols() (*SymbolTable, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &SymbolTable{file: f}
+	t := &SymbolTable{file: f, tags: tags}
 	if t.symbols, err = f.loaded("dynamic symbol table", tags[elf.DT_SYMTAB], count*uint64(t.entrySize())); err != nil {
 		return nil, err
 	}
@@ -119,7 +122,6 @@ func (f *File) dynamicSymbols() (*SymbolTable, error) {
 
 // countDynamicSymbols reads a hash table, since nothing else says where the symbols end.
 func (f *File) countDynamicSymbols(tags map[elf.DynTag]uint64) (uint64, error) {
-	const whole = 1<<64 - 1
 	if tags[elf.DT_GNU_HASH] == 0 {
 		if tags[elf.DT_HASH] == 0 {
 			return 0, nil

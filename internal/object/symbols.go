@@ -11,8 +11,9 @@ import (
 // follows SHN_XINDEX.
 type SymbolTable struct {
 	file     *File
-	header   *elf.Section  // nil if the file has no section headers
-	names    *wire.Section // only then
+	header   *elf.Section          // nil if the file has no section headers
+	names    *wire.Section         // only then
+	tags     map[elf.DynTag]uint64 // of the dynamic segment; only then
 	symbols  *wire.Section
 	extended *wire.Section // SHT_SYMTAB_SHNDX, or nil
 }

@@ -177,7 +177,7 @@ func (m *Module) addGoFunctions(t *Symbols) error {
 			return err
 		}
 		if uint64(f.Name) < uint64(len(names)) && f.Start < f.End {
-			s := symbol{start: f.Start, end: f.End, name: f.Name, table: uint8(len(t.strings)), flags: amongCode}
+			s := madeFunction(f.Start, f.End, f.Name, uint8(len(t.strings)))
 			if f.HasLines() {
 				s.flags |= isPadded
 			}

@@ -34,20 +34,39 @@ func (x *Space) segments() (loads []elf.ProgHeader, exact bool, err error) {
 	return loads, false, nil
 }
 
-// A Mapping is bytes of a file that a process has in its memory.
-type Mapping struct{ Offset, Size uint64 }
+// A Mapping is bytes of a file that a process has in its memory, or a running kernel.
+type Mapping struct {
+	Start, End, Offset uint64
+	KernelSymbol       string // whose address a kernel's mapping records; may be empty
+}
+
+// A NoSegmentError says that no segment holds an address of a mapping.
+type NoSegmentError struct{ sought string }
+
+func (e *NoSegmentError) Error() string { return "no segment holds " + e.sought }
 
 // smallestPage is that of every machine that maps ELF files.
 const smallestPage = 4096
 
-// AddressOf returns the link-time address of the byte that lies that far into a mapping, and
-// false if no segment holds it.
-func (x *Space) AddressOf(m Mapping, within uint64) (addr uint64, ok bool, err error) {
+// AddressOf returns the link-time address of pc, which lies in the mapping. Only for a kernel does it read the file.
+func (x *Space) AddressOf(m Mapping, pc uint64) (uint64, error) {
 	loads, exact, err := x.segments()
 	if err != nil {
-		return 0, false, err
+		return 0, err
 	}
-	offset := m.Offset + within
+	if x.IsKernel(m) {
+		slide, ok, err := x.kernelSlide(m, pc)
+		if err != nil {
+			return 0, err
+		}
+		if addr := pc - slide; ok {
+			if !slices.ContainsFunc(loads, func(p elf.ProgHeader) bool { return addr-p.Vaddr < p.Memsz }) {
+				return 0, &NoSegmentError{fmt.Sprintf("the kernel's address %#x, which may be that of a module", addr)}
+			}
+			return addr, nil
+		}
+	}
+	offset := m.Offset + (pc - m.Start)
 	i := slices.IndexFunc(loads, func(p elf.ProgHeader) bool { return offset-p.Off < p.Filesz })
 	for j := len(loads) - 1; i < 0 && j >= 0; j-- { // zeros that the file does not hold may share its last page
 		if offset-loads[j].Off < loads[j].Memsz {
@@ -56,20 +75,20 @@ func (x *Space) AddressOf(m Mapping, within uint64) (addr uint64, ok bool, err e
 	}
 	// How much of a data segment the file held is lost too, so only the offset of code can be told.
 	if !exact && (i < 0 || loads[i].Flags&elf.PF_X == 0 || !m.spans(&loads[i])) {
-		return 0, false, fmt.Errorf("%s is a debug file, which has lost the offsets of its segments, "+
+		return 0, fmt.Errorf("%s is a debug file, which has lost the offsets of its segments, "+
 			"and the mapping is not that of its code: open the file that was mapped", x.program.Name)
 	}
 	if i < 0 {
-		return 0, false, nil
+		return 0, &NoSegmentError{fmt.Sprintf("the file's offset %#x", offset)}
 	}
-	return loads[i].Vaddr + (offset - loads[i].Off), true, nil
+	return loads[i].Vaddr + (offset - loads[i].Off), nil
 }
 
 // spans reports whether m is the whole of a segment, with pages of some size.
 func (m Mapping) spans(p *elf.ProgHeader) bool {
 	for page := uint64(smallestPage); page != 0 && page <= max(p.Align, smallestPage); page *= 2 {
 		start, end := p.Off&^(page-1), (p.Off+p.Memsz+page-1)&^(page-1)
-		if m.Offset == start && m.Size == end-start {
+		if m.Offset == start && m.End-m.Start == end-start {
 			return true
 		}
 	}

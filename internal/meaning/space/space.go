@@ -37,6 +37,7 @@ type Module struct {
 	overlaid  bool // an object file as it is stored, whose sections all start at 0
 	gold      bool // its linker adds the addend to the address of a dropped section
 	symbols   work.Lazy[*Symbols]
+	versioned work.Lazy[*versionedSymbols]
 	goTable   work.Lazy[*pclntab.Table]
 }
 

@@ -219,7 +219,8 @@ func (m *Module) addStubs(t *Symbols) error {
 			continue
 		}
 		for _, stub := range stubs[r.Offset] {
-			s := symbol{start: stub.Low, end: stub.High, name: named.name, table: named.table, flags: amongCode | isStub}
+			s := madeFunction(stub.Low, stub.High, named.name, named.table)
+			s.flags |= isStub
 			t.all = append(t.all, s)
 		}
 		delete(stubs, r.Offset)

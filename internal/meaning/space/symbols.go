@@ -2,6 +2,7 @@ package space
 
 import (
 	"bytes"
+	"debug/elf"
 	"hash/maphash"
 	"iter"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
+	"github.com/dwarfdump/dwarfdump/internal/object"
 )
 
 // A Symbol is a named piece of code or data. Its names alias the file.
@@ -16,7 +18,9 @@ type Symbol struct {
 	Name        []byte // without a version
 	File        []byte // the source file of a local symbol; may be empty
 	Start, Size uint64
-	Data        bool // it is no code, though it may lie among code
+	Type        elf.SymType
+	Version     object.Version // as far as the name in the table says; Module.WithVersions knows the rest
+	Data        bool           // it is no code, though it may lie among code
 	Local       bool
 	Padded      bool // it is of Go's own table: Size includes padding, and the table has lines for the rest
 	ThreadLocal bool // Start is an offset in the module's thread-local storage
@@ -38,8 +42,15 @@ type Symbols struct {
 type symbol struct {
 	start, end uint64 // a label ends with its section
 	name, file uint32 // in the string table; file is 0 if there is none
+	entry      uint32 // its index in its symbol table
 	table      uint8
+	kind       uint8 // an elf.SymType
 	flags      symbolFlags
+}
+
+// madeFunction returns the symbol of a function that no symbol table lists.
+func madeFunction(start, end uint64, name uint32, table uint8) symbol {
+	return symbol{start: start, end: end, name: name, table: table, kind: uint8(elf.STT_FUNC), flags: amongCode}
 }
 
 type symbolFlags uint8
@@ -88,9 +99,10 @@ func (t *Symbols) item(span spans.Span) Symbol { return t.symbol(len(t.all) - 1 
 func (t *Symbols) symbol(i int) Symbol {
 	s := &t.all[i]
 	found := Symbol{
-		Name: t.name(i), Start: s.start, Padded: s.flags&isPadded != 0,
+		Start: s.start, Type: elf.SymType(s.kind), Padded: s.flags&isPadded != 0,
 		Data: s.flags&isData != 0, Local: s.flags&isLocal != 0, ThreadLocal: s.flags&isThreadLocal != 0,
 	}
+	found.Name, found.Version = t.name(i)
 	if s.flags&isLabel == 0 {
 		found.Size = s.end - s.start
 	}
@@ -105,16 +117,13 @@ func cString(b []byte) []byte {
 	return b[:end:end]
 }
 
-func (t *Symbols) name(i int) []byte {
+func (t *Symbols) name(i int) ([]byte, object.Version) {
 	s := &t.all[i]
-	name := cString(t.strings[s.table][s.name:])
-	if version := bytes.IndexByte(name, '@'); version > 0 {
-		name = name[:version:version]
-	}
+	name, version := cutVersion(cString(t.strings[s.table][s.name:]))
 	if s.flags&isStub != 0 {
-		return append(name, stubSuffix...)
+		return append(name, stubSuffix...), object.Version{}
 	}
-	return name
+	return name, version
 }
 
 // find returns the symbol that covers addr. A label reaches to the next symbol, and yields to one that has a size.
@@ -169,7 +178,8 @@ func (t *Symbols) CodeAt(addr uint64) Symbol {
 	return Symbol{}
 }
 
-// At returns the symbol of code or data that covers addr, and then its aliases.
+// At returns the symbol of code or data that covers addr, and then its aliases. A name may come
+// more than once: see Module.WithVersions.
 func (t *Symbols) At(addr uint64) (found []Symbol) {
 	x := t.code()
 	span, ok := x.find(addr)
@@ -181,7 +191,8 @@ func (t *Symbols) At(addr uint64) (found []Symbol) {
 	}
 	found = append(found, t.item(span))
 	for s := range x.at(t, span.Low) {
-		if (s.Size == 0 || addr-s.Start < s.Size) && !bytes.Equal(s.Name, found[0].Name) {
+		isFirst := bytes.Equal(s.Name, found[0].Name) && bytes.Equal(s.Version.Name, found[0].Version.Name)
+		if (s.Size == 0 || addr-s.Start < s.Size) && !isFirst {
 			found = append(found, s)
 		}
 	}
@@ -214,8 +225,11 @@ func (t *Symbols) Named(name string) (found []Symbol) {
 	buckets, target := len(t.byName)-len(t.all), []byte(strings.TrimSuffix(name, stubSuffix))
 	for i := t.byName[len(t.all)+bucketOf(stem(target), buckets)]; i != 0; i = t.byName[i-1] {
 		s := &t.all[i-1]
-		if bytes.HasPrefix(t.strings[s.table][s.name:], target) && string(t.name(int(i-1))) == name {
-			found = append(found, t.symbol(int(i-1)))
+		if !bytes.HasPrefix(t.strings[s.table][s.name:], target) {
+			continue
+		}
+		if candidate := t.symbol(int(i - 1)); string(candidate.Name) == name {
+			found = append(found, candidate)
 		}
 	}
 	return found

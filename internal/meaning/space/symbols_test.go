@@ -91,7 +91,9 @@ func TestSymbolsByNameAndAddress(t *testing.T) {
 	found, err := f.SymbolsAt(loader.Address{Offset: table.Value + 15})
 	slices.SortFunc(found, func(a, b loader.Symbol) int { return strings.Compare(a.Name, b.Name) })
 	at := loader.Address{Offset: table.Value}
-	if want := []loader.Symbol{{Name: "other", Address: at, Size: 16}, {Name: "table", Address: at, Size: 16}}; !slices.Equal(found, want) {
+	if want := []loader.Symbol{
+		{Name: "other", Address: at, Size: 16, Type: elf.STT_OBJECT}, {Name: "table", Address: at, Size: 16, Type: elf.STT_OBJECT},
+	}; !slices.Equal(found, want) {
 		t.Errorf("got %+v, %v; want %+v", found, err, want)
 	}
 	for _, name := range []string{"local", "twi", "", "__libc_start_main", "a.c"} {
@@ -149,7 +151,7 @@ func wantSameGoFrames(t *testing.T, out, full string) {
 	stack := func(f *loader.File, addr uint64) (text string) {
 		frames, err := f.Frames(addr)
 		for _, frame := range frames {
-			text += fmt.Sprintln(frame.Function, filepath.Base(frame.File), frame.Line, frame.Inlined)
+			text += fmt.Sprintln(frame.Function, filepath.Base(frame.File), frame.Line, frame.StartLine, frame.Inlined)
 		}
 		return fmt.Sprint(text, err)
 	}

@@ -86,7 +86,7 @@ func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType)
 		if header == nil {
 			continue
 		}
-		added := symbol{start: s.Value, name: s.Name, table: uint8(len(t.strings))}
+		added := symbol{start: s.Value, name: s.Name, entry: uint32(i), table: uint8(len(t.strings)), kind: uint8(kind)}
 		if file.Relocatable() {
 			added.start += base
 		}

@@ -1,0 +1,109 @@
+package space
+
+import (
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"slices"
+	"sort"
+
+	"github.com/dwarfdump/dwarfdump/internal/object"
+	"github.com/dwarfdump/dwarfdump/internal/work"
+)
+
+// cutVersion splits name@VERSION or name@@VERSION. In the name of a generic Go function, an @
+// between the brackets is part of a struct's tag.
+func cutVersion(full []byte) ([]byte, object.Version) {
+	at := bytes.IndexByte(full, '@')
+	if at <= 0 || bytes.IndexByte(full[at:], ']') >= 0 {
+		return full, object.Version{}
+	}
+	version, isDefault := bytes.CutPrefix(full[at+1:], []byte("@"))
+	return full[:at:at], object.Version{Name: version, Default: isDefault}
+}
+
+// versionedSymbols are the dynamic symbols of a module that has versions, in order of address.
+// Even beside .symtab they are needed: that lacks the versions that a linker's script gave.
+type versionedSymbols struct {
+	table    Symbols
+	versions *object.Versions
+}
+
+func (m *Module) readVersioned() (*versionedSymbols, error) {
+	v := &versionedSymbols{table: Symbols{indirect: map[uint64]symbol{}}}
+	dynamic, err := m.File.SymbolTable(elf.SHT_DYNSYM)
+	if dynamic != nil && err == nil {
+		v.versions, err = dynamic.Versions()
+	}
+	if v.versions == nil || err != nil {
+		return v, err
+	}
+	_, err = m.addSymbols(&v.table, m.File, elf.SHT_DYNSYM)
+	slices.SortFunc(v.table.all, func(a, b symbol) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.entry, b.entry))
+	})
+	return v, err
+}
+
+// byName returns the versions of each dynamic symbol that starts at addr, the default one first.
+func (v *versionedSymbols) byName(m *work.Meter, addr uint64) (map[string][]object.Version, error) {
+	var found map[string][]object.Version
+	all := v.table.all
+	for i := sort.Search(len(all), func(i int) bool { return all[i].start >= addr }); i < len(all) && all[i].start == addr; i++ {
+		name, _ := v.table.name(i)
+		version, err := v.versions.Of(all[i].entry)
+		if err = work.Graver(err, m.Spend(int64(len(name)+len(version.Name)+work.EntryCost), "symbols")); err != nil {
+			return nil, err
+		}
+		if len(version.Name) == 0 {
+			continue
+		}
+		if found == nil {
+			found = map[string][]object.Version{}
+		}
+		versions := append(found[string(name)], version)
+		if version.Default {
+			versions[0], versions[len(versions)-1] = version, versions[0]
+		}
+		found[string(name)] = versions
+	}
+	return found, nil
+}
+
+// WithVersions takes symbols that start at one address, and returns each of their names once for
+// each version that it has there. Several tables can list a symbol, and then the first stands.
+func (m *Module) WithVersions(meter *work.Meter, symbols []Symbol) ([]Symbol, error) {
+	versioned, err := m.versioned.Get(m.readVersioned)
+	if err != nil {
+		return nil, err
+	}
+	dynamic, err := versioned.byName(meter, symbols[0].Start)
+	if err != nil {
+		return nil, err
+	}
+	if len(symbols) == 1 && dynamic == nil { // the usual case
+		return symbols, meter.Spend(symbols[0].cost(), "symbols")
+	}
+	var found []Symbol
+	seen := map[[2]string]bool{}
+	for _, s := range symbols {
+		versions := dynamic[string(s.Name)]
+		if len(versions) == 0 || len(s.Version.Name) > 0 {
+			versions = append(slices.Clip(versions), s.Version)
+		}
+		for _, s.Version = range versions {
+			if err := meter.Spend(s.cost(), "symbols"); err != nil {
+				return nil, err
+			}
+			if key := [2]string{string(s.Name), string(s.Version.Name)}; !seen[key] {
+				seen[key], found = true, append(found, s)
+			}
+		}
+	}
+	return found, nil
+}
+
+// cost is what a copy of the symbol counts for. Any number of symbols can share one long name.
+func (s *Symbol) cost() int64 {
+	return int64(len(s.Name) + len(s.File) + len(s.Version.Name) + work.EntryCost)
+}
