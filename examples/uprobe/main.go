@@ -1,11 +1,14 @@
 // Uprobe plans the probes that catch every call of a function: one for each copy of it, and one
 // for each place where it was inlined. It prints the file offset that the kernel wants, and where
-// each parameter can be read there.
+// each parameter can be read there. For an indirect function, such as libc's strlen, it says that
+// the code that runs has another name.
 //
 //	go run ./examples/uprobe PROGRAM FUNCTION
 package main
 
 import (
+	"debug/elf"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -37,12 +40,42 @@ func plan(out io.Writer, path, name string) error {
 	if err != nil {
 		return err
 	}
+	var missed []error
 	for _, fn := range copies {
-		if err := probe(out, f, fn); err != nil {
+		indirect, err := resolvedBy(f, fn)
+		switch {
+		case err != nil:
 			return err
+		case indirect != "" && fn.Name != name:
+			missed = append(missed, fmt.Errorf("no probe for %q, which is an indirect function: its resolver %q runs "+
+				"only at load time, to pick the function that calls reach; probe the one that it picks", indirect, fn.Name))
+		default:
+			if err := probe(out, f, fn); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	return errors.Join(missed...)
+}
+
+// resolvedBy returns the name and version of the indirect function whose resolver fn is, or "".
+func resolvedBy(f *loader.File, fn loader.Function) (string, error) {
+	symbols, err := f.SymbolsAt(fn.Start)
+	if fn.Inlined || errors.Is(err, loader.ErrNotFound) {
+		return "", nil
+	}
+	for _, s := range symbols {
+		switch {
+		case s.Type != elf.STT_GNU_IFUNC:
+		case s.DefaultVersion:
+			return s.Name + "@@" + s.Version, nil
+		case s.Version != "":
+			return s.Name + "@" + s.Version, nil
+		default:
+			return s.Name, nil
+		}
+	}
+	return "", err
 }
 
 func probe(out io.Writer, f *loader.File, fn loader.Function) error {

@@ -38,3 +38,31 @@ func TestPlan(t *testing.T) {
 		}
 	}
 }
+
+// As libc's memcpy, get has an old version that is a plain function and a new one that is indirect.
+func TestIndirectFunction(t *testing.T) {
+	path := testenv.Build(t, "gcc -g -shared -fPIC s.c -Wl,--version-script=v.map -o s.so", map[string]string{
+		"v.map": "V1 { global: get; pick; local: *; }; V2 { global: get; } V1;",
+		"s.c": `int old(void) { return 1; }
+			static int fast(void) { return 2; }
+			static void *choose(void) { return fast; }
+			static void *choose_get(void) { return old; }
+			int pick(void) __attribute__((ifunc("choose"))), new(void) __attribute__((ifunc("choose_get")));
+			__asm__(".symver old,get@V1; .symver new,get@@V2,remove");`,
+	}, "gcc") + "/s.so"
+	for _, c := range []struct{ name, probed, complaint string }{
+		{"pick", "", `"pick@@V1", which is an indirect function: its resolver "choose"`},
+		{"get", `"old" called`, `"get@@V2", which is an indirect function: its resolver "choose_get"`},
+		{"fast", `"fast" called`, ""},
+		{"choose", `"choose" called`, ""},
+	} {
+		var out strings.Builder
+		err := plan(&out, path, c.name)
+		if _, probed, _ := strings.Cut(strings.TrimSpace(out.String()), " "); probed != c.probed {
+			t.Errorf("%s: got the probes %q, want %q", c.name, &out, c.probed)
+		}
+		if (err == nil) != (c.complaint == "") || !strings.Contains(fmt.Sprint(err), c.complaint) {
+			t.Errorf("%s: got the error %v, want %q", c.name, err, c.complaint)
+		}
+	}
+}
