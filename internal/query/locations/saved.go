@@ -21,8 +21,14 @@ type Saved struct {
 	section weak.Pointer[object.Section]
 }
 
+// savedNowhere serves the many variables that are optimised out.
+var savedNowhere = &Saved{kind: OptimizedOut}
+
 // Save returns what Restore needs.
 func (l *Location) Save() *Saved {
+	if l.Kind == OptimizedOut {
+		return savedNowhere
+	}
 	s := &Saved{
 		kind: l.Kind, address: l.Address, value: l.Value, bytes: bytes.Clone(l.Bytes), covers: l.covers, source: l.source,
 		subject: l.source.subject.Weak(), section: weak.Make(l.source.section),
