@@ -120,7 +120,8 @@ func NewFile(r io.ReaderAt, size int64) (*File, error) {
 	return Config{DebugDirs: []string{}, NoSearch: true}.NewFile(context.Background(), "input", r, size)
 }
 
-// NewFile is Open for a file that has no path, and so nothing beside it. Errors call it name.
+// NewFile is Open for a file that has no path. Errors call it name. Whatever the Config, it opens no
+// path that the bytes name: companions come by build ID, from DebugFile, or from below SplitDirs.
 func (c Config) NewFile(ctx context.Context, name string, r io.ReaderAt, size int64) (*File, error) {
 	return c.wrap(program.New(ctx, name, r, size, c.options()))
 }

@@ -51,6 +51,7 @@ func (f *Finder) DebugFile(ctx context.Context, file *object.File) *Search {
 	} else if f.try(ctx, s, f.debugLinkPaths(file, name), byLink) {
 		return s
 	}
+	f.noteUnfollowed(s, file)
 	f.fetch(ctx, s, id, byID)
 	return s
 }
@@ -66,7 +67,7 @@ func (f *Finder) buildIDPaths(id []byte) (paths []string) {
 }
 
 func (f *Finder) debugLinkPaths(file *object.File, name string) (paths []string) {
-	if name == "" || f.options.NoSearch {
+	if name == "" || !f.follows(file) {
 		return nil
 	}
 	for _, dir := range f.dirsOf(file) {
@@ -100,13 +101,14 @@ func (f *Finder) Supplement(ctx context.Context, file *object.File) *Search {
 		return verifyID(in.Files[0], link.ID)
 	}
 	if !f.try(ctx, s, f.supplementPaths(file, link), verify) {
+		f.noteUnfollowed(s, file)
 		f.fetch(ctx, s, link.ID, verify)
 	}
 	return s
 }
 
 func (f *Finder) supplementPaths(file *object.File, link *object.SupLink) (paths []string) {
-	if f.options.NoSearch || link.Name == "" {
+	if !f.follows(file) || link.Name == "" {
 		return f.buildIDPaths(link.ID)
 	}
 	if filepath.IsAbs(link.Name) {

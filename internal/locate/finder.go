@@ -80,6 +80,17 @@ func (f *Finder) Close() error {
 	return errors.Join(errs...)
 }
 
+// follows reports whether the paths that file names may be opened. Bytes that came without a path
+// may be anyone's, and could read another's split file or learn which paths exist.
+func (f *Finder) follows(file *object.File) bool { return !f.options.NoSearch && file.Path != "" }
+
+// noteUnfollowed records why s did not try the path that file names, unless the caller asked for that.
+func (f *Finder) noteUnfollowed(s *Search, file *object.File) {
+	if s.Name != "" && !f.options.NoSearch && !f.follows(file) {
+		s.Tried = append(s.Tried, Attempt{"the recorded path", "not opened, since the input has no path of its own"})
+	}
+}
+
 // try is the gate. It looks at each path until verify accepts one, and reports whether the search is over.
 func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func(*object.Input) error) bool {
 	for _, path := range paths {

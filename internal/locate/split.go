@@ -22,7 +22,7 @@ type Skeleton struct {
 // A SplitFinder looks for the split files of one binary.
 type SplitFinder struct {
 	finder   *Finder
-	owner    string
+	owner    *object.File // holds the skeletons
 	dirs     []string
 	packages []string
 	absent   []Attempt // the packages that do not exist, looked for once and not for each unit
@@ -30,7 +30,7 @@ type SplitFinder struct {
 
 // Splits returns the SplitFinder of a binary whose skeletons are in debug, which may be the binary itself.
 func (f *Finder) Splits(binary, debug *object.File) *SplitFinder {
-	sf := &SplitFinder{finder: f, owner: debug.Name, packages: f.packagePaths(binary, debug)}
+	sf := &SplitFinder{finder: f, owner: debug, packages: f.packagePaths(binary, debug)}
 	sf.dirs = append(slices.Compact(slices.Concat(f.dirsOf(binary), f.dirsOf(debug))), f.options.SplitDirs...)
 	for _, path := range sf.packages {
 		if _, err := f.stat(path); err == errAbsent {
@@ -62,9 +62,10 @@ func (f *Finder) packagePaths(binary, debug *object.File) (paths []string) {
 }
 
 // Find looks in the packages, at the recorded path, beside the binary, and in the split
-// directories. verify says why a file does not hold the unit.
+// directories. For a binary without a path it looks only below the split directories.
+// verify says why a file does not hold the unit.
 func (sf *SplitFinder) Find(skeleton Skeleton, verify func(*object.File) error) *Search {
-	s := &Search{Kind: SplitFile, Owner: sf.owner, Name: skeleton.Name, ID: fmt.Sprintf("%016x", skeleton.ID), Tried: slices.Clip(sf.absent)}
+	s := &Search{Kind: SplitFile, Owner: sf.owner.Name, Name: skeleton.Name, ID: fmt.Sprintf("%016x", skeleton.ID), Tried: slices.Clip(sf.absent)}
 	try := func(paths []string) bool {
 		return sf.finder.try(context.Background(), s, paths, func(in *object.Input) error { return verify(in.Files[0]) })
 	}
@@ -76,22 +77,29 @@ func (sf *SplitFinder) Find(skeleton Skeleton, verify func(*object.File) error) 
 	if !path.IsAbs(name) {
 		recorded = filepath.ToSlash(object.Join(skeleton.CompDir, name))
 	}
-	if path.IsAbs(recorded) && try([]string{recorded}) {
+	follows := sf.finder.follows(sf.owner)
+	if follows && path.IsAbs(recorded) && try([]string{recorded}) {
 		return s
 	}
 	// A tree that has moved keeps some tail of the recorded path. The longest goes first.
 	tails := tailsOf(path.Clean(recorded))
 	for _, dir := range sf.dirs {
 		for _, tail := range slices.Insert(tails, 0, strings.TrimPrefix(name, "/")) {
-			if try([]string{object.Join(dir, tail)}) {
+			if (follows || staysBelow(tail)) && try([]string{object.Join(dir, tail)}) {
 				return s
 			}
 		}
 	}
-	if !path.IsAbs(recorded) { // relative to where the compiler ran, which may be here
+	if follows && !path.IsAbs(recorded) { // relative to where the compiler ran, which may be here
 		try([]string{recorded})
 	}
+	sf.finder.noteUnfollowed(s, sf.owner)
 	return s
+}
+
+// staysBelow reports whether name cannot lead out of a directory. Even "a/../b" can, if a is a symbolic link.
+func staysBelow(name string) bool {
+	return filepath.IsLocal(name) && !slices.Contains(strings.Split(filepath.ToSlash(name), "/"), "..")
 }
 
 // maxTails bounds the candidates for one unit, however long a path the input records.
