@@ -34,6 +34,9 @@ import (
 // A Config says where to look for companion files, and sets limits. The zero Config searches
 // the local disk and uses no network.
 type Config struct {
+	// DebugFile names the debug file, which is then read in place of any other and of the input's
+	// own entries. Open fails unless its build ID, its CRC or its code shows it to be of the input's build.
+	DebugFile string
 	// DebugDirs are searched for debug files and supplementary files. Nil means /usr/lib/debug.
 	DebugDirs []string
 	// SplitDirs are more places for .dwo and .dwp files.
@@ -111,6 +114,7 @@ func Open(path string) (*File, error) { return Config{}.Open(context.Background(
 // zstd or gzip. It reads headers, and finds the debug file and the supplementary file; ctx
 // bounds only that. It fails only if the input is of another format ([ErrNotELF]), if its headers are
 // damaged, or if the system fails. Absent debug information is the error of [File.DWARF] and of each query that needs it.
+// A DebugFile that is refused is an error too.
 func (c Config) Open(ctx context.Context, path string) (*File, error) {
 	return c.wrap(program.Open(ctx, path, c.options()))
 }
@@ -131,7 +135,7 @@ func (c Config) options() program.Options {
 		Options: locate.Options{
 			DebugDirs: c.DebugDirs, SplitDirs: c.SplitDirs, NoSearch: c.NoSearch, MaxFiles: c.MaxFiles, Fetch: c.Fetch,
 		},
-		AllowMissing: c.AllowMissing, MaxBytes: c.MaxBytes, MaxDepth: c.MaxDepth,
+		DebugFile: c.DebugFile, AllowMissing: c.AllowMissing, MaxBytes: c.MaxBytes, MaxDepth: c.MaxDepth,
 	}
 }
 

@@ -26,7 +26,8 @@ type options struct {
 	dumpOptions
 	searchOptions
 	addressOptions
-	config loader.Config
+	config      loader.Config
+	debugFileOf string // the FILE that --debug-file is for; --maps and --annotate open others too
 
 	output        string
 	color         *bool // nil means by the terminal
@@ -125,12 +126,31 @@ func (o *options) setQuestion(value string) error {
 
 func (o *options) companionFlags(f *pflag.FlagSet) {
 	c := &o.config
+	f.Func("debug-file", "read the input's debug information from `FILE`, which must be of its build", o.setDebugFile)
 	f.StringArrayVar(&c.DebugDirs, "debug-dir", nil, "look for debug files under `DIR`, not /usr/lib/debug; repeatable")
 	f.StringArrayVar(&c.SplitDirs, "split-dir", nil, "look for .dwo and .dwp files in `DIR` too; repeatable")
 	f.BoolVar(&c.NoSearch, "no-search", false, "open no path that the input names")
 	f.Int64Var(&c.MaxBytes, "max-bytes", 0, "decompress at most `N` bytes (256 MiB and 100 times the files' size)")
 	f.IntVar(&c.MaxDepth, "max-depth", 0, "let entries nest `N` deep (4096)")
 	f.IntVar(&c.MaxFiles, "max-files", 0, "open at most `N` companion files (500000)")
+}
+
+func (o *options) setDebugFile(path string) error {
+	switch {
+	case o.config.DebugFile != "":
+		return errors.New("it takes one debug file a run")
+	case path == "":
+		return errors.New("the value is empty")
+	}
+	o.config.DebugFile = path
+	o.checks = append(o.checks, func() error {
+		if len(o.files) != 1 {
+			return fmt.Errorf("--debug-file names the debug file of one FILE, but %d are given", len(o.files))
+		}
+		o.debugFileOf = o.files[0]
+		return nil
+	})
+	return nil
 }
 
 func (o *options) otherFlags(f *pflag.FlagSet) {

@@ -115,7 +115,7 @@ func (s *session) symbolize(f *loader.File, _ string) error {
 
 // runAcrossFiles does a task whose input names its files.
 func (s *session) runAcrossFiles(context.Context) error {
-	modules := &answer.Modules{Opener: s.console.opener(s.config)}
+	modules := &answer.Modules{Opener: s.opener()}
 	defer modules.Close()
 	modules.Opener.Searched = func(search *locate.Search) {
 		if search.Abort == nil && search.Found == nil {
@@ -126,6 +126,11 @@ func (s *session) runAcrossFiles(context.Context) error {
 	}
 	if s.task == taskAnnotate {
 		return answer.Annotate(s.out.Writer, modules, s.files, os.Stdin, s.format(), s.console.notice)
+	}
+	if s.debugFileOf != "" { // a wrong one is an error even if no address lies in its file
+		if err := modules.Get(s.debugFileOf).Err; err != nil {
+			return err
+		}
 	}
 	process, err := answer.ReadProcess(s.maps, s.files, modules)
 	if err != nil {

@@ -74,7 +74,7 @@ func (s *session) functions(f *loader.File, name string) error {
 }
 
 func (s *session) layoutDiff(context.Context) (err error) {
-	opener := s.console.opener(s.config)
+	opener := s.opener()
 	// The types of a missing companion would seem to be removed.
 	opener.Config.AllowMissing, opener.Searched = false, nil
 	var sides [2]answer.Shapes

@@ -106,7 +106,7 @@ func checkOverwrite(o *options) error {
 	if err != nil || !target.Mode().IsRegular() {
 		return nil
 	}
-	for _, input := range slices.Concat(o.files, o.responseFiles, []string{"-"}) {
+	for _, input := range slices.Concat(o.files, o.responseFiles, []string{o.config.DebugFile, "-"}) {
 		stat, err := os.Stat(input)
 		if input == "-" {
 			stat, err = os.Stdin.Stat()

@@ -31,7 +31,7 @@ func (s *session) run() {
 		s.out.Warn(job(s, context.Background()))
 		return
 	}
-	opener := s.console.opener(s.config)
+	opener := s.opener()
 	opener.Searched = s.searched
 	if s.questions[s.task] == nil {
 		opener.BadMember = s.console.fail
@@ -44,6 +44,12 @@ func (s *session) run() {
 			return
 		}
 	}
+}
+
+func (s *session) opener() mapped.Opener {
+	opener := s.console.opener(s.config)
+	opener.DebugFileOf = s.debugFileOf
+	return opener
 }
 
 // process does the task for one input.

@@ -26,6 +26,8 @@ var private = bridge.Loader.(bridge.Functions[loader.Config, loader.File])
 // An Opener opens any number of files alike.
 type Opener struct {
 	Config loader.Config
+	// DebugFileOf is the path of the one file to which Config.DebugFile applies.
+	DebugFileOf string
 	// Searched, if set, is told of each search for a companion when it ends, from any goroutine.
 	Searched func(*locate.Search)
 	// BadMember, if set, makes Open pass over a damaged member of an archive, and is told why.
@@ -55,6 +57,9 @@ func (o Opener) New(name string, data []byte) (*File, error) {
 }
 
 func (o Opener) open(name string, open func(program.Options) (*program.Program, error)) (f *File, err error) {
+	if name != o.DebugFileOf {
+		o.Config.DebugFile = ""
+	}
 	options := private.Options(o.Config)
 	options.Map, options.Searched, options.BadMember = true, o.Searched, o.BadMember
 	err = survive(name, nil, func() error {

@@ -33,14 +33,21 @@ type files struct {
 	SupSearch   *locate.Search // nil if Debug names no supplementary file
 }
 
-// findCompanions fails only with a transient error.
-func (s *session) findCompanions(ctx context.Context, file *object.File) (files, error) {
+// findCompanions fails only with a transient error, or if debugPath names a file that is refused.
+func (s *session) findCompanions(ctx context.Context, file *object.File, debugPath string) (files, error) {
 	f := files{File: file, Debug: file}
 	if err := s.finder.Anchor(file); err != nil {
 		return f, err
 	}
+	switch {
+	case debugPath != "":
+		search, err := s.finder.NamedDebugFile(ctx, file, debugPath)
+		if err != nil {
+			return f, err
+		}
+		f.DebugSearch = s.record(search)
 	// An archive's member without entries is usually assembler code, and nothing is missing.
-	if !file.HasUnits() && (!s.input.Archive || file.Has(".gnu_debuglink")) {
+	case !file.HasUnits() && (!s.input.Archive || file.Has(".gnu_debuglink")):
 		f.DebugSearch = s.record(s.finder.DebugFile(ctx, file))
 	}
 	switch search := f.DebugSearch; {

@@ -24,6 +24,7 @@ const defaultMaxDepth = 4096
 // Options say where to look, and within what limits.
 type Options struct {
 	locate.Options
+	DebugFile    string // the input's debug file, if the caller names it
 	AllowMissing bool
 	MaxBytes     int64 // 0 means the default
 	MaxDepth     int   // 0 means the default
@@ -108,6 +109,10 @@ func New(ctx context.Context, name string, r io.ReaderAt, size int64, options Op
 }
 
 func assemble(ctx context.Context, input *object.Input, options Options, opening object.Options) (*Program, error) {
+	if input.Archive && options.DebugFile != "" {
+		input.Close()
+		return nil, fmt.Errorf("%s: cannot use %s as its debug file: an archive has none for all its members", input.Name, options.DebugFile)
+	}
 	s := &session{input: input, finder: locate.NewFinder(options.Options, opening), budget: opening.Budget,
 		allowMissing: options.AllowMissing, searched: options.Searched, Ledger: opening.Ledger}
 	if s.nesting.MaxDepth = options.MaxDepth; options.MaxDepth <= 0 {
@@ -117,7 +122,7 @@ func assemble(ctx context.Context, input *object.Input, options Options, opening
 
 	p := s.newProgram(input.Name, input.Archive)
 	for _, file := range input.Files {
-		found, err := s.findCompanions(ctx, file)
+		found, err := s.findCompanions(ctx, file, options.DebugFile)
 		if err != nil {
 			p.Close()
 			return nil, err
