@@ -67,6 +67,19 @@ func (o *opened) addressOf(m Mapping, pc uint64) (Address, error) {
 	return Address{Offset: addr}, err
 }
 
+// LoadBias returns what to subtract from each address of an executable mapping, or of a kernel's, to
+// get the link-time address. Unlike [File.AddressOf] it serves the padding around the code too.
+// The error is [ErrNotFound] if the mapping holds no code.
+func (f *File) LoadBias(m Mapping) (uint64, error) {
+	return call(f, func(o *opened, _ *work.Meter) (uint64, error) {
+		bias, err := o.space().LoadBias(space.Mapping(m))
+		if _, outside := errors.AsType[*space.NoSegmentError](err); outside {
+			err = fmt.Errorf("%s: load bias: %w; %v", o.placed.Name, ErrNotFound, err)
+		}
+		return bias, err
+	})
+}
+
 // FileOffset returns where the byte at an address lies in the file, which is how a uprobe is
 // placed. The error is [ErrNotFound] if the file does not hold it, as for .bss. An archive and a
 // debug file that objcopy made give another error.

@@ -91,6 +91,9 @@ func TestKernelMappings(t *testing.T) {
 			if want := c.kernel.text + 0x20000; got.Offset != want || err != nil {
 				t.Errorf("%s: got %v, %v; want %#x", c.name, got, err, want)
 			}
+			if bias, err := open(t, path).LoadBias(c.mapping); bias != c.text-c.kernel.text || err != nil {
+				t.Errorf("%s: the bias is %#x, %v", c.name, bias, err)
+			}
 		} else if text := fmt.Sprint(err); !strings.Contains(text, c.complaint) || !strings.HasPrefix(text, path) ||
 			errors.Is(err, loader.ErrNotFound) != (c.name == "a module") {
 			t.Errorf("%s: got %v, %v; want an error with %q", c.name, got, err, c.complaint)

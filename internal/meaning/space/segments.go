@@ -119,3 +119,37 @@ func (x *Space) FileOffset(addr uint64) (offset uint64, ok bool, err error) {
 	}
 	return 0, false, nil
 }
+
+// LoadBias returns how far the code in a mapping lies above its link-time addresses. It returns a
+// *NoSegmentError if the mapping holds no code.
+func (x *Space) LoadBias(m Mapping) (uint64, error) {
+	loads, _, err := x.segments()
+	if err != nil {
+		return 0, err
+	}
+	if x.IsKernel(m) {
+		if slide, ok, err := x.kernelSlide(m, m.End-1); ok || err != nil {
+			return slide, err
+		}
+	}
+	var biases []uint64
+	for _, p := range loads {
+		first := max(p.Off, m.Offset) // the first offset that both may hold
+		if p.Flags&elf.PF_X == 0 || first-p.Off >= p.Filesz || m.Start >= m.End || first-m.Offset >= m.End-m.Start {
+			continue
+		}
+		pc := m.Start + (first - m.Offset)
+		addr, err := x.AddressOf(m, pc)
+		if err != nil {
+			return 0, err
+		}
+		biases = append(biases, pc-addr)
+	}
+	switch biases = slices.Compact(biases); len(biases) {
+	case 0:
+		return 0, &NoSegmentError{fmt.Sprintf("code of the mapping %#x-%#x", m.Start, m.End)}
+	case 1:
+		return biases[0], nil
+	}
+	return 0, fmt.Errorf("%s: the mapping %#x-%#x may be that of several segments of code", x.program.Name, m.Start, m.End)
+}
