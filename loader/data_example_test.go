@@ -1,7 +1,6 @@
 package loader_test
 
 import (
-	"context"
 	"debug/dwarf"
 	"fmt"
 	"log"
@@ -38,9 +37,9 @@ func ExampleFile_DWARF() {
 	// Output: a.c 33
 }
 
-// Without RepairTypes, Data.Type fails on char16_t.
-func ExampleConfig_repairTypes() {
-	f, err := loader.Config{RepairTypes: true}.Open(context.Background(), "../testdata/fixtures/gcc-cxx-v5/input")
+// After elf.Open, Data.Type fails on this struct, since it does not know char16_t.
+func ExampleFile_DWARF_types() {
+	f, err := loader.Open("../testdata/fixtures/gcc-cxx-v5/input")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
@@ -413,11 +412,7 @@ func TestPlainFilesKeepTheirEntries(t *testing.T) {
 		}
 		got, want := treeOf(t, openFixtureCase(t, name)), originalTree(t, contents)
 		checkSameEntries(t, got, want)
-		for i, n := range got.nodes {
-			if diff := cmp.Diff(want.nodes[i].Entry, n.Entry); diff != "" {
-				t.Fatalf("%s: %s", name, diff)
-			}
-		}
+		checkOnlyRepaired(t, got, want)
 	}
 }
 

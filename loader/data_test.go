@@ -238,7 +238,7 @@ func checkHandles(t fataler, f *loader.File, d *dataTree) {
 			}
 		} else if back, backErr := e.Offset(); err != nil || backErr != nil || back != off {
 			t.Fatalf("EntryAt(%#x) has the offset %#x: %v, %v", off, back, err, backErr)
-		} else if relabelled := n.Tag == dwarf.TagSkeletonUnit || n.Tag == dwarf.TagTypedef; e.Tag() != n.Tag && !relabelled {
+		} else if e.Tag() != n.Tag && n.Tag != dwarf.TagSkeletonUnit && n.Tag != dwarf.TagTypedef && !n.mayStandFor(e.Tag()) {
 			t.Fatalf("EntryAt(%#x) is a %v, but in the Data a %v", off, e.Tag(), n.Tag)
 		}
 	}

@@ -144,7 +144,8 @@ func TestEntriesAgreeWithTheData(t *testing.T) {
 			theirs := surely(r.Next())
 			for a, err := range e.Attrs() {
 				field := theirs.AttrField(surely(a, err).Attr)
-				if field == nil || !agrees(a, field.Val) {
+				isCharacter := a.Attr == dwarf.AttrEncoding && a.Int == encodingUTF // which the Data calls unsigned
+				if field == nil || !agrees(a, field.Val) && !isCharacter {
 					t.Errorf("%s: at %#x we have %+v, and debug/dwarf %+v", name, theirs.Offset, a, field)
 				}
 			}

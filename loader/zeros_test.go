@@ -1,15 +1,20 @@
 package loader_test
 
 import (
+	"bytes"
 	"debug/dwarf"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+	"github.com/dwarfdump/dwarfdump/internal/testenv"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -41,7 +46,8 @@ func TestZerosInsideAUnit(t *testing.T) {
 		f := fileOfBytes(t, built.ELF().With(".debug_info", info).Bytes())
 		_, lookupErr := f.Lookup("s120")
 		_, layoutErr := f.Layouts("s120")
-		errs := map[string]error{"Lookup": lookupErr, "Layouts": layoutErr, "Types": lastError(f.Types())}
+		_, dataErr := f.DWARF()
+		errs := map[string]error{"DWARF": dataErr, "Lookup": lookupErr, "Layouts": layoutErr, "Types": lastError(f.Types())}
 		for u, err := range f.Units() {
 			mustSucceed(t, err)
 			errs["Children"] = lastError(u.Root.Children())
@@ -51,6 +57,30 @@ func TestZerosInsideAUnit(t *testing.T) {
 			found := ok && e.Offset == start && strings.HasPrefix(e.Reason, fmt.Sprint(end-start, " bytes of zeros"))
 			if deep && err != nil || !deep && !found {
 				t.Errorf("deep %t: %s: %v", deep, call, err)
+			}
+		}
+	}
+}
+
+// Zeros that start within an entry, or end within one, can leave bytes that still decode.
+func TestZerosAnywhereFailTheData(t *testing.T) {
+	var source strings.Builder
+	for i := range 12 {
+		fmt.Fprintf(&source, "struct s%d { int a; char b[%[1]d + 1]; };\nint f%[1]d(struct s%[1]d *p) { int n = p->a; return n + %[1]d; }\n", i)
+	}
+	dir := testenv.Build(t, "gcc -O2 -g -shared -fPIC s.c -o gcc; clang-19 -O2 -g -shared -fPIC s.c -o clang",
+		map[string]string{"s.c": source.String()}, "gcc", "clang-19")
+	for _, name := range []string{"gcc", "clang"} {
+		whole := surely(os.ReadFile(filepath.Join(dir, name)))
+		info := surely(elf.NewFile(bytes.NewReader(whole))).Section(".debug_info")
+		const header, lastEntries = 12, 64 // zeros in the latter look like padding
+		for _, size := range []uint64{40, 64, 200} {
+			for at := info.Offset + header; at+size+lastEntries <= info.Offset+info.Size; at++ {
+				damaged := slices.Clone(whole)
+				clear(damaged[at : at+size])
+				if _, err := fileOfBytes(t, damaged).DWARF(); !errors.As(err, new(*loader.FormatError)) {
+					t.Errorf("%s with %d zeros from %#x: %v", name, size, at-info.Offset, err)
+				}
 			}
 		}
 	}

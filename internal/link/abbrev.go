@@ -14,17 +14,18 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A dialect is what decides the linked form of a value, apart from its own form.
+// A dialect is all that decides the linked form of an abbreviation, apart from itself.
 type dialect struct {
+	typeRules
 	encoding      die.Encoding
 	split         bool
 	noAddresses   bool // a split unit without a skeleton
 	hasSupplement bool
 }
 
-func dialectOf(u *program.Unit) dialect {
+func dialectOf(u *program.Unit, options Options) dialect {
 	alone := u.Image.IsDWO && u.Skeleton() == nil && !u.IsTypeUnit()
-	return dialect{u.Encoding, u.Image.IsDWO, alone, u.Image.Module.Sup != nil}
+	return dialect{typeRulesOf(u, options), u.Encoding, u.Image.IsDWO, alone, u.Image.Module.Sup != nil}
 }
 
 // form returns the linked form, which has the same width.
@@ -38,7 +39,7 @@ func (d dialect) form(attr dwarf.Attr, form die.Form) die.Form {
 		}
 	}
 	if d.split && d.encoding.Version < 4 {
-		form = d.relabelled(attr, form)
+		form = d.asVersion5(attr, form)
 	}
 	switch form {
 	case die.FormRefSig8:
@@ -63,8 +64,8 @@ func (d dialect) form(attr dwarf.Attr, form die.Form) die.Form {
 	return form
 }
 
-// relabelled returns the form that means in version 5 what this one does in version 2 or 3.
-func (d dialect) relabelled(attr dwarf.Attr, form die.Form) die.Form {
+// asVersion5 returns the form that means in version 5 what this one does in version 2 or 3.
+func (d dialect) asVersion5(attr dwarf.Attr, form die.Form) die.Form {
 	v := die.Value{Attr: attr, Form: form}
 	switch wide := form == die.FormData8; {
 	case form == die.FormRefAddr && d.relativeRefAddr():
@@ -104,16 +105,23 @@ func (d dialect) asConstant(attr dwarf.Attr, form die.Form) (die.Form, bool) {
 
 // A linkedTable is an abbreviation table as debug/dwarf gets it, shared by the units that shared the original.
 type linkedTable struct {
-	encoded, masked sync.Once
+	bytes   []byte // without the terminator
+	changed bool   // whether bytes differ from the original
 
-	bytes    []byte // without the terminator; nil if the original serves
-	used     map[uint64]bool
-	count    uint64 // with no gaps in the codes, used is nil and this is the last one
+	// Every code up to count is taken, and of the higher ones those in sparse.
+	count  uint64
+	sparse map[uint64]bool
+	added  map[string]codedAbbrev // by its bytes
+
 	hasStubs bool
-	patched  []specMask // by Abbrev.Index
+	// A reference narrower than four bytes, as dwz makes them, cannot be aimed past a stub.
+	// The stub then becomes a typedef of its type, which debug/dwarf does follow.
+	aliasesStubs bool
 
-	added  map[string]uint64 // the codes of new abbreviations
-	offset uint64
+	masked  sync.Once
+	patched []specMask // by Abbrev.Index
+
+	offset uint64 // in the linked section, once placed
 	placed bool
 }
 
@@ -123,59 +131,54 @@ type tableKey struct {
 	dialect
 }
 
-func tableKeyOf(u *program.Unit) tableKey {
-	return tableKey{u.Image, u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset, dialectOf(u)}
+// tableOf returns the linked form of a unit's table.
+func (l *linker) tableOf(u *program.Unit, table *die.Table, d dialect) *linkedTable {
+	key := tableKey{u.Image, u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset, d}
+	return l.tables.Make(key, func() *linkedTable { return newLinkedTable(table, d) })
 }
 
-// encode writes the table, unless another of its units has.
-func (t *linkedTable) encode(table *die.Table, ul *unitLinker) {
-	t.encoded.Do(func() { t.write(table, ul) })
-}
-
-func (t *linkedTable) write(table *die.Table, ul *unitLinker) {
-	// A reference narrower than four bytes, as dwz makes them, cannot be aimed past a stub.
-	// The stub then becomes a typedef of its type, which debug/dwarf does follow.
-	t.hasStubs = slices.ContainsFunc(table.Abbrevs, func(a die.Abbrev) bool { return a.Has(dwarf.AttrSignature) })
-	aliasStubs := t.hasStubs && slices.ContainsFunc(table.Abbrevs, hasNarrowType)
-	keepsForms := !table.Nonlocal && !ul.split
-	const spare = 128 // for abbreviations that are added
-	t.bytes = make([]byte, 0, table.End-tableKeyOf(ul.unit).offset+spare)
+func newLinkedTable(table *die.Table, d dialect) *linkedTable {
+	t := &linkedTable{bytes: table.Bytes, changed: table.Nonlocal || d.split}
 	for i := range table.Abbrevs {
 		a := &table.Abbrevs[i]
-		tag, gained := a.Tag, number{}
-		if ul.RepairTypes {
-			tag, gained = ul.retyped(a)
-		}
-		// A typedef with children serves Data.Type, but is no scope to whoever reads them.
-		alias := aliasStubs && a.Has(dwarf.AttrSignature) && !a.Has(dwarf.AttrType) && (!a.Children || ul.RepairTypes)
-		if alias {
-			tag = dwarf.TagTypedef
-		}
-		t.bytes = appendAbbrevHead(binary.AppendUvarint(t.bytes, a.Code), tag, a.Children)
-		for j := range a.Specs {
-			attr, form := a.Specs[j].Attr, a.Specs[j].Form
-			if !keepsForms {
-				form = ul.form(attr, form)
-			}
-			if alias && attr == dwarf.AttrSignature {
-				attr = dwarf.AttrType
-			}
-			if attr != gained.attr { // only an implicit one is replaced
-				t.bytes = appendSpec(t.bytes, attr, form, a.Specs[j].Const)
-			}
-		}
-		if gained.attr != 0 {
-			t.bytes = appendSpec(t.bytes, gained.attr, die.FormImplicitConst, gained.value)
-		}
-		t.bytes = append(t.bytes, 0, 0)
-		if t.used == nil && a.Code == t.count+1 {
-			t.count++
-		} else if t.used == nil {
-			t.used = map[uint64]bool{a.Code: true}
-		} else {
-			t.used[a.Code] = true
+		tag, gained := d.repaired(a)
+		t.changed = t.changed || tag != a.Tag || gained.attr != 0
+		t.hasStubs = t.hasStubs || a.Has(dwarf.AttrSignature)
+		t.take(a.Code)
+	}
+	t.aliasesStubs = t.hasStubs && slices.ContainsFunc(table.Abbrevs, hasNarrowType)
+	if t.changed = t.changed || t.aliasesStubs; t.changed {
+		const spare = 128 // for abbreviations that are added
+		t.bytes = make([]byte, 0, len(table.Bytes)+spare)
+		for i := range table.Abbrevs {
+			t.bytes = t.appendLinked(t.bytes, &table.Abbrevs[i], d)
 		}
 	}
+	return t
+}
+
+// appendLinked appends the linked form of an original abbreviation.
+func (t *linkedTable) appendLinked(b []byte, a *die.Abbrev, d dialect) []byte {
+	tag, gained := d.repaired(a)
+	alias := t.aliasesStubs && d.mayAlias(a)
+	if alias {
+		tag = dwarf.TagTypedef
+	}
+	b = appendAbbrevHead(binary.AppendUvarint(b, a.Code), tag, a.Children)
+	for i := range a.Specs {
+		spec := &a.Specs[i]
+		attr, form := spec.Attr, d.form(spec.Attr, spec.Form)
+		if alias && attr == dwarf.AttrSignature {
+			attr = dwarf.AttrType
+		}
+		if attr != gained.attr { // only an implicit one is replaced
+			b = appendSpec(b, attr, form, spec.Const)
+		}
+	}
+	if gained.attr != 0 {
+		b = appendSpec(b, gained.attr, die.FormImplicitConst, gained.value)
+	}
+	return append(b, 0, 0)
 }
 
 func hasNarrowType(a die.Abbrev) bool {
@@ -201,26 +204,35 @@ func appendSpec(b []byte, attr dwarf.Attr, form die.Form, constant int64) []byte
 	return b
 }
 
+func (t *linkedTable) take(code uint64) {
+	switch {
+	case code == t.count+1:
+		t.count = code
+	case t.sparse == nil:
+		t.sparse = map[uint64]bool{code: true}
+	default:
+		t.sparse[code] = true
+	}
+}
+
+func (t *linkedTable) isTaken(code uint64) bool { return code <= t.count || t.sparse[code] }
+
 // nextCode returns the lowest code that is free.
 func (t *linkedTable) nextCode() uint64 {
-	for t.used[t.count+1] {
+	for t.sparse[t.count+1] {
 		t.count++
 	}
 	return t.count + 1
 }
 
-// add returns the code of an abbreviation, given without its code, and adds it if it is new.
-func (t *linkedTable) add(abbrev []byte) uint64 {
-	code, ok := t.added[string(abbrev)]
-	if !ok {
-		if t.added == nil {
-			t.added = map[string]uint64{}
-		}
-		code = t.nextCode()
-		t.added[string(abbrev)], t.count = code, code
-		t.bytes = append(binary.AppendUvarint(t.bytes, code), abbrev...)
+// add adds an abbreviation whose code is free.
+func (t *linkedTable) add(a codedAbbrev) {
+	if t.added == nil {
+		t.added = map[string]codedAbbrev{}
 	}
-	return code
+	t.added[a.bytes], t.changed = a, true
+	t.bytes = append(binary.AppendUvarint(t.bytes, a.code), a.bytes...)
+	t.take(a.code)
 }
 
 // writeAbbrevs joins the tables, and writes the headers that name them. Equal tables are written
@@ -234,7 +246,8 @@ func (l *linker) writeAbbrevs() ([]byte, error) {
 		return offset
 	}
 	// The last table of the original may lack its terminator too, and Go 1.27 requires that.
-	if slices.ContainsFunc(l.units, func(ul unitLinker) bool { return ul.table.bytes == nil }) {
+	keepsOriginal := func(ul unitLinker) bool { return !l.rebases && !ul.table.changed }
+	if slices.ContainsFunc(l.units, keepsOriginal) {
 		original, err := l.units[0].unit.Image.Abbrev.Load()
 		if err != nil {
 			return nil, err
@@ -249,7 +262,7 @@ func (l *linker) writeAbbrevs() ([]byte, error) {
 	for i := range l.units {
 		ul := &l.units[i]
 		t := ul.table
-		if t.bytes == nil {
+		if keepsOriginal(*ul) {
 			continue
 		}
 		if !t.placed {

@@ -35,15 +35,17 @@ func (l *linker) workAhead() {
 		off = p.table.End
 	}
 	var own scratch
+	finder := newTypeFinder(l.types.Reader(l.meter))
 	for u, err := range img.UnitsOf(img.Info) {
-		if err != nil || l.meter.Err() != nil || l.inspectAhead(u, &own) != nil {
+		if err != nil || l.meter.Err() != nil || l.inspectAhead(u, finder, &own) != nil {
 			return
 		}
 	}
 }
 
-func (l *linker) inspectAhead(u *program.Unit, own *scratch) error {
-	_, err := l.inspect(u, func(table *die.Table) error {
+func (l *linker) inspectAhead(u *program.Unit, finder *typeFinder, own *scratch) error {
+	defer u.Release()
+	_, err := l.inspect(u, finder, func(table *die.Table) error {
 		root, err := u.Root()
 		if err != nil || !root.Valid() || !hasAddresses(u) {
 			return transient(err)

@@ -12,20 +12,12 @@ import (
 // A unitLinker links one unit.
 type unitLinker struct {
 	*linker
-	dialect
+	findings
 	claim
 	unit    *program.Unit
-	root    program.Entry // not Valid if the unit is empty
-	table   *linkedTable
 	start   uint64 // of the unit in the linked section
 	out     []byte // its bytes there, before the patches
 	pending pending
-
-	isFalseSkeleton bool
-	edits           []edit
-	definitions     []definition
-	completions     []completion
-	pointerSize     int64 // of a pointer that does not state it
 }
 
 // bytesAt returns the copy of [off, end) of the unit's section.
@@ -39,7 +31,6 @@ func (ul *unitLinker) patchEntries() error {
 	if err != nil {
 		return err
 	}
-	ul.table.encode(table, ul)
 	ul.table.masked.Do(func() { ul.table.patched = ul.patchedSpecs(table) })
 	copy(ul.out, u.Section.Data[u.Offset:u.End])
 

@@ -3,7 +3,7 @@
 //
 // It may change how a fact is encoded or where it lives, never the fact. It takes out code that
 // the linker dropped, and lays out the rest as the methods of debug/dwarf assume. No entry moves
-// within its unit, and a file that needs no rewriting gets no pass over its entries. What this
+// within its unit. One pass over the entries finds damage and what Data.Type would misread. What this
 // relies on debug/dwarf to tolerate is pinned by tolerance_test.go.
 package link
 
@@ -18,9 +18,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// Options say what to repair beyond that which only corrects.
+// Options say what to change beyond the repairs that are always made.
 type Options struct {
-	RepairTypes bool
+	RepairTypes bool // gives entries the tags that Data.Type knows, though they are not their own
 }
 
 // A Linked makes the Datas of one program. Its zero value is ready, and it is safe for concurrent use.

@@ -9,6 +9,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/object"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -41,6 +42,9 @@ type linker struct {
 	stringTables     stringTables
 	stringTablesSize uint64
 	hasTypeUnits     bool
+
+	types  *types.Model // knows no unit's definitions but its own
+	tables work.Keyed[tableKey, *linkedTable]
 
 	// These are worked out ahead where there is time, and otherwise when they are needed.
 	inspected    work.Keyed[*program.Unit, findings]
@@ -77,7 +81,7 @@ func (l *linker) link() (*sections, error) {
 			}
 		}
 	}
-	l.space = space.New(p)
+	l.space, l.types = space.New(p), types.NewModel(p, nil)
 	hasUnits := func(m *program.Module) bool { return m.Debug.HasUnits() }
 	first := slices.IndexFunc(p.Modules, hasUnits) // Err has found one
 	l.bigEndian = p.Modules[first].Debug.BigEndian()
@@ -142,15 +146,9 @@ func (l *linker) listUnits() (err error) {
 			l.macInfo.add(img.File.Section(".debug_macinfo"))
 		}
 	}
-	tables := map[tableKey]*linkedTable{}
 	l.units = make([]unitLinker, len(l.offsets.units))
 	for i, u := range l.offsets.units {
-		key := tableKeyOf(u)
-		if tables[key] == nil {
-			tables[key] = &linkedTable{}
-		}
-		start := l.offsets.starts[i]
-		l.units[i] = unitLinker{linker: l, unit: u, dialect: key.dialect, table: tables[key], start: start}
+		l.units[i] = unitLinker{linker: l, unit: u, start: l.offsets.starts[i]}
 		l.hasTypeUnits = l.hasTypeUnits || u.IsTypeUnit()
 	}
 	return nil
@@ -200,14 +198,14 @@ func (l *linker) reencodeEntries() error {
 		if err := ul.addPending(); err != nil {
 			return err
 		}
-		w.unitLinker = ul
+		w.startUnit(ul)
 		if err := w.rewriteRoot(); err != nil {
 			return err
 		}
 		if err := w.rewriteTypes(); err != nil {
 			return err
 		}
-		changes = changes || ul.hasDropped || ul.table.bytes != nil
+		changes = changes || ul.hasDropped || ul.table.changed || len(l.patches) > 0
 	}
 	if changes && !l.rebases && !l.ownsInfo {
 		l.info = append(object.NewBuffer(l.offsets.size)[:0], l.info...)
@@ -291,6 +289,7 @@ func (l *linker) repair(s *sections) error {
 	}
 	for _, p := range l.patches {
 		copy(s.info[p.offset:], p.bytes)
+		l.changed = true
 	}
 	return nil
 }

@@ -19,6 +19,15 @@ type entryWriter struct {
 	attrs  []newAttr
 	values []byte // what attrs point into
 	abbrev []byte
+
+	// Of the unit so far: the new abbreviations that it uses, and the entries that have one, by their
+	// offset in it.
+	added     []codedAbbrev
+	rewritten map[uint64]bool
+}
+
+func (w *entryWriter) startUnit(ul *unitLinker) {
+	w.unitLinker, w.added, w.rewritten = ul, w.added[:0], map[uint64]bool{}
 }
 
 type newAttr struct {
@@ -31,16 +40,7 @@ type newAttr struct {
 }
 
 // begin starts an entry.
-func (w *entryWriter) begin() error {
-	w.attrs, w.values = w.attrs[:0], w.values[:0]
-	if w.table.bytes != nil {
-		return nil
-	}
-	return w.unit.Preview(func(table *die.Table) error {
-		w.table.encode(table, w.unitLinker)
-		return nil
-	})
-}
+func (w *entryWriter) begin() { w.attrs, w.values = w.attrs[:0], w.values[:0] }
 
 // keep takes the entry's attributes as they have been rebased, but for those that are dropped.
 func (w *entryWriter) keep(e program.Entry, dropped ...dwarf.Attr) {
@@ -90,8 +90,7 @@ func (w *entryWriter) addIndex(a newAttr, first die.Form, index uint64) {
 
 // fit shrinks the attributes until they and a code fit in room bytes, and returns the room for the code.
 func (w *entryWriter) fit(room int) int {
-	var code [binary.MaxVarintLen64]byte
-	need := binary.PutUvarint(code[:], w.table.nextCode())
+	need := ulebSize(w.table.nextCode())
 	for _, a := range w.attrs {
 		room -= a.end - a.start
 	}
@@ -131,18 +130,21 @@ func (w *entryWriter) narrow(a *newAttr) int {
 	return saved
 }
 
-// write ends the entry, which now starts at that offset in its unit. It reports whether it fits.
-func (w *entryWriter) write(e program.Entry, tag dwarf.Tag, start uint64) bool {
-	dst := make([]byte, e.End-w.unit.Offset-start)
+// write ends the entry, which lies from start to end in its unit. It reports whether it fits.
+func (w *entryWriter) write(tag dwarf.Tag, hasChildren bool, start, end uint64) bool {
+	dst := make([]byte, end-start)
 	codeSize := w.fit(len(dst))
-	w.abbrev = appendAbbrevHead(w.abbrev[:0], tag, e.Abbrev.Children)
+	w.abbrev = appendAbbrevHead(w.abbrev[:0], tag, hasChildren)
 	for _, a := range w.attrs {
 		w.abbrev = appendSpec(w.abbrev, a.attr, a.form, a.number)
 	}
 	w.abbrev = append(w.abbrev, 0, 0)
-	if codeSize <= 0 || !putULEB(dst[:codeSize], w.table.add(w.abbrev)) {
+	code, ok := w.code(w.abbrev, codeSize)
+	if !ok {
 		return false
 	}
+	putULEB(dst[:codeSize], code)
+	w.rewritten[start] = true
 	rest := dst[codeSize:]
 	for _, a := range w.attrs {
 		rest = rest[copy(rest, w.values[a.start:a.end]):]

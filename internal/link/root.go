@@ -31,9 +31,7 @@ func (w *entryWriter) rewriteRoot() error {
 	if !required && !w.hasNewRanges && !misleads {
 		return nil
 	}
-	if err := w.begin(); err != nil {
-		return err
-	}
+	w.begin()
 	tag := root.Tag()
 	if w.isFalseSkeleton {
 		tag = dwarf.TagCompileUnit
@@ -60,7 +58,7 @@ func (w *entryWriter) rewriteRoot() error {
 		w.attrs = slices.DeleteFunc(w.attrs, func(a newAttr) bool { return a.attr == dwarf.AttrEntrypc })
 	}
 	start := min(headerSize(u), root.End-u.Offset)
-	if !w.write(root, tag, start) && required {
+	if !w.write(tag, root.Abbrev.Children, start, root.End-u.Offset) && required {
 		return root.Errorf("the root has no room for the attributes that it needs in one Data")
 	}
 	return nil
@@ -94,7 +92,7 @@ func (w *entryWriter) fillEmptyUnit() error {
 		return nil
 	}
 	w.table = new(linkedTable)
-	code := w.table.add(append(appendAbbrevHead(nil, dwarf.TagPartialUnit, false), 0, 0))
+	code, _ := w.code(append(appendAbbrevHead(nil, dwarf.TagPartialUnit, false), 0, 0), 1)
 	w.patches = append(w.patches, patch{w.start + start, []byte{byte(code)}})
 	return nil
 }

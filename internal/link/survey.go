@@ -8,7 +8,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/locate"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -32,22 +31,16 @@ func checkImages(p *program.Program, units []*program.Unit, images []*program.Im
 func (l *linker) survey() error {
 	var rebases atomic.Bool
 	units := l.offsets.units
-	finders := make([]typeFinder, parallel.Workers())
-	model := types.NewModel(l.program, nil)
+	finders := make([]*typeFinder, parallel.Workers())
 	for i := range finders {
-		finders[i].types = model.Reader(l.meter)
+		finders[i] = newTypeFinder(l.types.Reader(l.meter))
 	}
-	err := program.ScanWith(l.meter, finders, units, func(finder *typeFinder, i int, u *program.Unit) error {
-		ul := &l.units[i]
-		var findTypes func(*die.Table) error
-		if l.RepairTypes {
-			findTypes = func(table *die.Table) error { return finder.find(ul, table) }
-		}
-		found, err := l.inspect(u, findTypes)
+	err := program.ScanWith(l.meter, finders, units, func(finder **typeFinder, i int, u *program.Unit) error {
+		found, err := l.inspect(u, *finder, nil)
 		if err != nil {
 			return err
 		}
-		ul.root, ul.isFalseSkeleton = found.root, found.isFalseSkeleton
+		l.units[i].findings = found
 		if u.IsTypeUnit() || u.Offset != endBefore(units, i) || found.nonlocal || found.isFalseSkeleton ||
 			u.OffsetSize != units[0].OffsetSize && u.Image.StrOffsets.Size > 0 {
 			rebases.Store(true)
@@ -61,32 +54,31 @@ func (l *linker) survey() error {
 	return l.checkRootStrings()
 }
 
-// findings are what the survey needs to know of a unit by itself.
+// findings are what the survey learns of a unit by itself.
 type findings struct {
-	root            program.Entry
+	dialect
+	typeFindings
+	root            program.Entry // not Valid if the unit is empty
+	table           *linkedTable
 	nonlocal        bool // as in die.Table
 	isFalseSkeleton bool // it is labelled as a skeleton, but is whole
 }
 
-// inspect checks a unit, once. Each time it calls also, if that is not nil, with the unit's table.
-func (l *linker) inspect(u *program.Unit, also func(*die.Table) error) (findings, error) {
-	found, err := l.inspected.Get(u, func() (found findings, err error) {
+// inspect checks a unit and passes over its entries, once. If also is not nil, it is then called
+// while the unit's table is at hand.
+func (l *linker) inspect(u *program.Unit, finder *typeFinder, also func(*die.Table) error) (findings, error) {
+	return l.inspected.Get(u, func() (found findings, err error) {
 		err = u.Preview(func(table *die.Table) (err error) {
-			if found, err = check(u, table); err != nil || also == nil {
+			if found, err = l.check(u, table, finder); err != nil || also == nil {
 				return err
 			}
-			err, also = also(table), nil // while the table is at hand
-			return err
+			return also(table)
 		})
 		return found, err
 	})
-	if err == nil && also != nil {
-		err = u.Preview(also)
-	}
-	return found, err
 }
 
-func check(u *program.Unit, table *die.Table) (found findings, err error) {
+func (l *linker) check(u *program.Unit, table *die.Table, finder *typeFinder) (found findings, err error) {
 	found.nonlocal = table.Nonlocal
 	if found.root, err = u.Root(); err != nil {
 		return found, err
@@ -98,7 +90,15 @@ func check(u *program.Unit, table *die.Table) (found findings, err error) {
 		}
 		found.isFalseSkeleton = !isSkeleton
 	}
-	return found, checkUnit(u, table)
+	if err := checkCodes(u, table); err != nil {
+		return found, err
+	}
+	found.dialect = dialectOf(u, l.Options)
+	found.table = l.tableOf(u, table, found.dialect)
+	if found.typeFindings, err = finder.find(u, table, found.typeRules); err != nil {
+		return found, err
+	}
+	return found, checkBases(u, table)
 }
 
 // endBefore returns where the unit before unit i ends. debug/dwarf takes any padding from there
@@ -110,7 +110,8 @@ func endBefore(units []*program.Unit, i int) uint64 {
 	return units[i-1].End
 }
 
-func checkUnit(u *program.Unit, table *die.Table) error {
+// checkCodes refuses a table in which debug/dwarf would find another abbreviation for a code.
+func checkCodes(u *program.Unit, table *die.Table) error {
 	if code, ok := table.Ambiguous(math.MaxUint32); ok {
 		section := u.Image.Abbrev.Bytes()
 		if code > math.MaxUint32 {
@@ -118,16 +119,7 @@ func checkUnit(u *program.Unit, table *die.Table) error {
 		}
 		return section.Errorf(u.AbbrevOffset, "abbreviation code %d is repeated", code)
 	}
-	// In a unit that ends inside a LEB128, debug/dwarf returns empty entries forever.
-	if u.Section.Data[u.End-1] >= 0x80 {
-		w := u.NewWalker(table, u.First)
-		for w.Next() {
-		}
-		if w.Err() != nil {
-			return w.Err()
-		}
-	}
-	return checkBases(u, table)
+	return nil
 }
 
 // checkRootStrings bounds what debug/dwarf copies when it decodes the roots, since any number

@@ -233,6 +233,20 @@ func TestEmptyRangesAndImplicitLists(t *testing.T) {
 	reliesOn(t, "go on past an empty range that is padded", ranges, [][2]uint64{{0, 0}, {2, 3}})
 }
 
+func TestTypesThatAreNotSupported(t *testing.T) {
+	size, to := dt.Num(dwarf.AttrByteSize, dt.FormImplicitConst, 8), dt.Ref(dwarf.AttrType, dt.FormRef4, "reference")
+	d, entries := read(t, units(dt.Unit{Root: unit().With(
+		dt.E(dwarf.TagReferenceType, size).As("reference"),
+		dt.E(dwarf.TagStructType, size).With(
+			dt.E(dwarf.TagMember, to),
+			dt.E(0x4080).With(dt.E(dwarf.TagMember, to))))}), nil)
+	typ, err := d.Type(entries[2].Offset)
+	reliesOn(t, "read these types", err, nil)
+	fields := typ.(*dwarf.StructType).Field
+	reliesOn(t, "pass over a child of a struct that has an unknown tag, with its children", len(fields), 1)
+	reliesOn(t, "give an unsupported type its size", fields[0].Type.Size(), 8)
+}
+
 func TestTypesThatStandForOthers(t *testing.T) {
 	implicit := func(attr dwarf.Attr, v uint64) dt.Attr { return dt.Num(attr, dt.FormImplicitConst, v) }
 	to := func(label string) dt.Attr { return dt.Ref(dwarf.AttrType, dt.FormRefUdata, label) }

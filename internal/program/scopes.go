@@ -1,6 +1,10 @@
 package program
 
-import "sort"
+import (
+	"cmp"
+	"slices"
+	"sort"
+)
 
 // Scopes lists the entries of a unit that have children, in order. Entries do not
 // record their parents; this finds them by binary search.
@@ -59,11 +63,33 @@ func (s *Scopes) Enclosing(off uint64) int {
 	return i
 }
 
+// A Parentage is the offsets of an entry and of its parent.
+type Parentage struct{ Child, Parent uint64 }
+
+// SetParents tells Parent what a pass over the unit has learnt of some entries, in their order,
+// which spares it a scan for those. It copies the list, and forgets any earlier one.
+func (u *Unit) SetParents(known []Parentage) { u.parents.Store(new(slices.Clone(known))) }
+
+func (u *Unit) knownParent(child uint64) (parent uint64, ok bool) {
+	known := u.parents.Load()
+	if known == nil {
+		return 0, false
+	}
+	i, ok := slices.BinarySearchFunc(*known, child, func(p Parentage, child uint64) int { return cmp.Compare(p.Child, child) })
+	if !ok || (*known)[i].Parent == 0 {
+		return 0, false
+	}
+	return (*known)[i].Parent, true
+}
+
 // Parent returns the entry that holds e, or the zero Entry for a root. It reads what little it can
 // of the unit at first, and indexes all of it once it has been asked often.
 func (e Entry) Parent() (Entry, error) {
 	if e.Offset == e.Unit.First {
 		return Entry{}, nil
+	}
+	if parent, ok := e.Unit.knownParent(e.Offset); ok {
+		return e.Unit.EntryAt(parent)
 	}
 	parent, ok, err := e.Unit.outlinedParent(e.Offset)
 	if err != nil {

@@ -30,6 +30,7 @@ type Unit struct {
 	base     atomic.Pointer[uint64] // the base address, once known: every list needs it
 	scopes   work.Droppable[*Scopes]
 	outline  work.Droppable[*outline]
+	parents  atomic.Pointer[[]Parentage]
 	paired   work.Lazy[pair]
 	skeleton atomic.Pointer[Unit]
 	self     work.Lazy[weak.Pointer[Unit]] // making one takes a lock

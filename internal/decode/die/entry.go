@@ -49,6 +49,19 @@ func (u *Unit) ReadEntry(t *Table, off uint64) (Entry, error) {
 	return w.Entry, w.Err()
 }
 
+// AbbrevAt returns the abbreviation of the entry at off, or nil if none lies there. It is quicker
+// than ReadEntry, since it does not check that the values can be read.
+func (u *Unit) AbbrevAt(t *Table, off uint64) *Abbrev {
+	if !u.Contains(off) {
+		return nil
+	}
+	if code := u.Section.Data[off]; code < 0x80 {
+		return t.Lookup(uint64(code))
+	}
+	c := u.Section.Range(off, u.End)
+	return t.Lookup(c.ULEB())
+}
+
 // ValueOf reads an attribute of e into v, and reports whether e has it.
 func (u *Unit) ValueOf(e *Entry, attr dwarf.Attr, v *Value) bool {
 	if e.Abbrev == nil || attr < 128 && !e.Abbrev.Has(attr) {

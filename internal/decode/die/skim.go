@@ -2,18 +2,16 @@ package die
 
 import (
 	"bytes"
-	"cmp"
 	"debug/dwarf"
 	"encoding/binary"
 	"iter"
-
-	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
 // A Pick is one value that a Skimmer picked. It holds no pointer, so storing one costs the
 // garbage collector nothing.
 type Pick struct {
 	Entry  uint64 // the offset of the entry that has it
+	Parent uint64 // the offset of that entry's parent, or 0 for the root
 	Offset uint64
 	Uint   uint64 // as in a Value, but the length of an inline string
 	Attr   dwarf.Attr
@@ -45,10 +43,10 @@ type Skimmer struct {
 	strides   [256]stride
 	shortcuts [256]shortcut
 
-	starts [batchSize]int // of the entries that a sprint picks
-
+	path              []uint64 // the offset of the latest entry at each depth
 	picks             [batchSize + maxSpecs + 1]Pick
 	count, pos, depth int
+	rootHasChildren   bool
 	err               error
 }
 
@@ -62,11 +60,12 @@ type plan struct {
 
 // A shortcut is the plan of most entries: a code of one byte, a fixed size, and at most one pick.
 type shortcut struct {
-	mask  uint64
-	attr  dwarf.Attr
-	form  Form
-	class Class
-	at    uint8
+	mask     uint64
+	implicit uint64 // the value, if it takes no bytes
+	attr     dwarf.Attr
+	form     Form
+	class    Class
+	at       uint8
 }
 
 // A stride is the part of a shortcut that is needed for every entry.
@@ -105,6 +104,8 @@ const (
 const batchSize = 256
 
 // Skim visits the wanted values of a unit in order, in batches, each of which overwrites the last.
+// Since it sees the whole unit, it also finds what a Walker cannot: an entry behind the null
+// entry that ends the root's children, which shows that zeros have replaced some bytes before it.
 func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 	return func(yield func([]Pick) bool) {
 		if s.table != t {
@@ -114,9 +115,6 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 		c := u.Section.Range(u.First, u.End)
 		s.pos, s.depth, s.err = int(u.First), 0, c.Err()
 		for s.err == nil && s.pos < int(u.End) && yield(s.fill(u)) {
-		}
-		if s.depth < -wire.LeastHole/2 { // far more null entries than padding has
-			s.err = cmp.Or(u.checkHole(t, u.End), s.err)
 		}
 		if s.err == nil && u.Zeros != 0 {
 			s.err = u.ZerosError()
@@ -151,21 +149,22 @@ func (s *Skimmer) fill(u *Unit) []Pick {
 // so it takes no branch on that: it always notes where the entry is, and counts it only if it is wanted.
 func (s *Skimmer) sprint(data []byte, maxDepth int) {
 	pos, depth, count := s.pos, s.depth, s.count
-	safe := data[:max(len(data)-maxShortcut-8, 0)]
-	for uint(pos) < uint(len(safe)) && depth < maxDepth && uint(count) < batchSize {
+	safe, path := data[:max(len(data)-maxShortcut-8, 0)], s.path[:min(len(s.path), maxDepth)]
+	for uint(pos) < uint(len(safe)) && 0 < depth && depth < len(path) && uint(count) < batchSize {
 		stride := &s.strides[safe[pos]]
 		if stride.size == 0 {
 			break
 		}
-		s.starts[count], s.picks[count].Depth = pos, uint8(depth)
+		pick := &s.picks[count]
+		path[depth], pick.Entry, pick.Parent, pick.Depth = uint64(pos), uint64(pos), path[depth-1], uint8(depth)
 		pos, depth, count = pos+int(stride.size), depth+int(stride.depth), count+int(stride.picks)
 	}
 	for i := s.count; i < count; i++ {
-		entry := s.starts[i]
-		cut, pick := &s.shortcuts[data[entry]], &s.picks[i]
-		at := entry + int(cut.at)
+		pick := &s.picks[i]
+		cut := &s.shortcuts[data[pick.Entry]]
+		at := pick.Entry + uint64(cut.at)
 		// Field by field, since a literal would be built aside and copied.
-		pick.Entry, pick.Offset, pick.Uint = uint64(entry), uint64(at), binary.LittleEndian.Uint64(data[at:])&cut.mask
+		pick.Offset, pick.Uint = at, binary.LittleEndian.Uint64(data[at:])&cut.mask|cut.implicit
 		pick.Attr, pick.Form, pick.Class = cut.attr, cut.form, cut.class
 	}
 	s.pos, s.depth, s.count = pos, depth, count
@@ -184,9 +183,18 @@ func (s *Skimmer) entry(u *Unit, data []byte) {
 	if code == 0 {
 		s.pos, s.depth = pos, s.depth-1
 		return
-	} else if a == nil {
+	} else if a == nil || s.isPastRoot(u, offset) {
 		s.pos = len(data) + 1
 		return
+	}
+	var parent uint64
+	if s.depth == len(s.path) {
+		s.path = append(s.path, 0)
+	}
+	if s.path[s.depth] = offset; s.depth > 0 {
+		parent = s.path[s.depth-1]
+	} else {
+		s.rootHasChildren = a.Children && offset == u.First
 	}
 	p := &s.plans[a.Index]
 	if !p.made {
@@ -200,7 +208,7 @@ func (s *Skimmer) entry(u *Unit, data []byte) {
 		}
 		rest, pick := data[pos:], &s.picks[s.count]
 		pick.Entry, pick.Offset, pick.Attr, pick.Form, pick.Class = offset, uint64(pos), st.attr, st.form, st.class
-		pick.Depth = uint8(s.depth)
+		pick.Parent, pick.Depth = parent, uint8(s.depth)
 		switch {
 		case st.action == actFixed && len(rest) >= 8:
 			unused := (64 - 8*st.width) & 63
@@ -226,6 +234,11 @@ func (s *Skimmer) entry(u *Unit, data []byte) {
 	s.pos, s.depth = pos+int(p.tail), s.depth+int(p.depth)
 }
 
+// isPastRoot reports whether null entries have ended the unit's tree before the entry at offset.
+func (s *Skimmer) isPastRoot(u *Unit, offset uint64) bool {
+	return s.depth < 0 || s.depth == 0 && offset != u.First && s.rootHasChildren
+}
+
 // read reads a value of any form, and returns where it ends: past the unit if it is damaged.
 func read(u *Unit, spec *Spec, pos int, p *Pick) int {
 	var v Value
@@ -233,15 +246,19 @@ func read(u *Unit, spec *Spec, pos int, p *Pick) int {
 	if u.Read(&c, spec, &v); c.Err() != nil {
 		return int(u.End) + 1
 	}
-	*p = Pick{p.Entry, v.Offset, v.Uint, v.Attr, v.Form, v.Class, p.Depth}
+	*p = Pick{p.Entry, p.Parent, v.Offset, v.Uint, v.Attr, v.Form, v.Class, p.Depth}
 	if v.Class == ClassString {
 		p.Uint = uint64(len(v.Bytes))
 	}
 	return int(c.Pos())
 }
 
-// diagnose has a Walker say what is wrong with an entry.
+// diagnose says what is wrong with an entry.
 func (s *Skimmer) diagnose(u *Unit, entry, depth int) {
+	if s.depth = depth; s.isPastRoot(u, uint64(entry)) {
+		s.pos, s.err = int(u.End), u.pastRootError(s.table, uint64(entry))
+		return
+	}
 	w := u.NewWalker(s.table, uint64(entry))
 	w.SetDepth(depth)
 	w.Next()
@@ -254,6 +271,7 @@ func (s *Skimmer) plan(a *Abbrev) {
 		p.depth = 1
 	}
 	var st step
+	var implicit uint64
 	for i := range a.Specs {
 		spec := &a.Specs[i]
 		wanted := s.Wants(a, spec.Attr)
@@ -267,6 +285,8 @@ func (s *Skimmer) plan(a *Abbrev) {
 		switch {
 		case 0 < spec.width && spec.width <= 8:
 			st.action = actFixed
+		case spec.Form == FormImplicitConst:
+			implicit = uint64(spec.Const)
 		case spec.Form == FormString:
 			st.action = actString
 		case wanted:
@@ -280,8 +300,9 @@ func (s *Skimmer) plan(a *Abbrev) {
 	s.plans[a.Index] = p
 
 	size := 1 + st.before + uint16(st.width) + p.tail
-	if a.Code < 0x80 && p.count <= 1 && st.action == actFixed && size <= maxShortcut {
-		s.shortcuts[a.Code] = shortcut{1<<(8*st.width) - 1, st.attr, st.form, st.class, uint8(1 + st.before)}
+	fixed := st.action == actFixed || st.form == FormImplicitConst
+	if a.Code < 0x80 && p.count <= 1 && fixed && size <= maxShortcut {
+		s.shortcuts[a.Code] = shortcut{1<<(8*st.width) - 1, implicit, st.attr, st.form, st.class, uint8(1 + st.before)}
 		s.strides[a.Code] = stride{size: uint8(size), picks: p.count, depth: p.depth}
 	}
 }

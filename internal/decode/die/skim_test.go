@@ -36,35 +36,42 @@ func FuzzSkim(f *testing.F) {
 		}
 		u := &die.Unit{Header: header, Section: section, Nesting: &die.Nesting{MaxDepth: int(maxDepth), Err: fmt.Errorf("limit")}}
 		wants := func(_ *die.Abbrev, attr dwarf.Attr) bool { return attrs>>(attr%64)&1 != 0 }
-		describe := func(entry uint64, v die.Value) string {
+		describe := func(entry, parent uint64, v die.Value) string {
 			if v.Class != die.ClassString {
 				v.Bytes = nil
 			}
-			return fmt.Sprint(entry, v)
+			return fmt.Sprint(entry, parent, v)
 		}
 
 		var want, got []string
 		w := u.NewWalker(table, u.First)
-		for w.Next() {
+		parents := []uint64{0}
+		for ended, rootHasChildren := false, false; w.Next(); {
 			if w.Abbrev == nil {
+				ended = ended || w.Depth == 0 || w.Depth == 1 && rootHasChildren
 				continue
 			}
+			if ended { // only a Skimmer minds that
+				return
+			}
+			rootHasChildren = rootHasChildren || w.Offset == u.First && w.Abbrev.Children
+			parents = append(parents[:w.Depth+1], w.Offset)
 			c := section.Range(w.Values, u.End)
 			for i := range w.Abbrev.Specs {
 				var v die.Value
 				if u.Read(&c, &w.Abbrev.Specs[i], &v); wants(w.Abbrev, v.Attr) {
-					want = append(want, describe(w.Offset, v))
+					want = append(want, describe(w.Offset, parents[w.Depth], v))
 				}
 			}
-		}
-		if strings.Contains(fmt.Sprint(w.Err()), "bytes of zeros") { // a Skimmer notices only at the end
-			return
 		}
 		s := die.Skimmer{Wants: wants}
 		for picks := range s.Skim(u, table) {
 			for i := range picks {
-				got = append(got, describe(picks[i].Entry, u.Value(&picks[i])))
+				got = append(got, describe(picks[i].Entry, picks[i].Parent, u.Value(&picks[i])))
 			}
+		}
+		if strings.Contains(fmt.Sprint(s.Err()), "zeros") && w.Err() != nil { // they notice zeros at different places
+			return
 		}
 		if diff := cmp.Diff(append(want, fmt.Sprint(w.Err())), append(got, fmt.Sprint(s.Err()))); diff != "" {
 			t.Errorf("(-walker +skimmer):\n%s", diff)

@@ -20,6 +20,14 @@ func (u *Unit) holeError(h hole) error {
 	return u.Section.Errorf(h.start, "%d bytes of zeros lie where entries should be", h.end-h.start)
 }
 
+// pastRootError returns the error for an entry at off that null entries have cut off from the root.
+func (u *Unit) pastRootError(t *Table, off uint64) error {
+	if err := u.checkHole(t, off); err != nil {
+		return err
+	}
+	return u.Section.Errorf(off, "an entry lies behind the end of its unit's root: zeros may have replaced some before it")
+}
+
 // manyZerosAt is the quick test that spares nearly every null entry a call of checkZeros.
 func (u *Unit) manyZerosAt(off uint64) bool {
 	return u.Zeros != 0 || u.End-off >= wire.LeastHole && binary.LittleEndian.Uint64(u.Section.Data[off:]) == 0

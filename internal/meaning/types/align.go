@@ -27,7 +27,7 @@ func (r *Reader) Align(t program.Entry) int64 {
 	case t.Flag(die.AttrGNUVector):
 		return vectorAlign(t, r.Size(t))
 	case t.Has(dwarf.AttrDataLocation): // a descriptor
-		return r.scalarAlign(t, pointerSize(t))
+		return r.scalarAlign(t, PointerSize(t))
 	case IsAlias(t), tag == dwarf.TagArrayType, isBacked(t) && r.Size(t) == r.Size(r.Elem(t)):
 		return r.Align(r.Elem(t))
 	case t.Has(dwarf.AttrSignature):
@@ -37,7 +37,7 @@ func (r *Reader) Align(t program.Entry) int64 {
 	case tag == dwarf.TagStringType:
 		return 1
 	case tag == dwarf.TagPtrToMemberType:
-		return r.scalarAlign(t, pointerSize(t))
+		return r.scalarAlign(t, PointerSize(t))
 	case r.Size(t) > 0 && (r.Encoding(t) == Complex || r.Encoding(t) == complexInteger):
 		return r.scalarAlign(t, r.Size(t)/2)
 	}
@@ -79,7 +79,7 @@ func (r *Reader) scalarAlign(t program.Entry, size int64) int64 {
 	isX86 := machine == elf.EM_386 || machine == elf.EM_X86_64
 	switch {
 	case r.is(t, language.Go):
-		limit = pointerSize(t)
+		limit = PointerSize(t)
 	case clangVersion > 0 && machine == elf.EM_68K:
 		return Unknown
 	case clangVersion > 0 && clangVersion < firstClangWithout && machine == elf.EM_AVR && bytes.Contains(name, []byte("short")):
@@ -101,7 +101,7 @@ func (r *Reader) scalarAlign(t program.Entry, size int64) int64 {
 // machines that depends on the compiler and its flags.
 func (r *Reader) atomicAlign(t program.Entry) int64 {
 	size, plain := r.Size(t), r.Align(r.Elem(t))
-	widest := pointerSize(t)
+	widest := PointerSize(t)
 	switch machineOf(t) {
 	case elf.EM_X86_64, elf.EM_AARCH64, elf.EM_RISCV, elf.EM_PPC64:
 		widest = widestAtomic

@@ -66,12 +66,12 @@ func (r *Reader) bound(subrange program.Entry, v *die.Value) (int64, bool) {
 	}
 	index := r.scalarOf(r.Elem(subrange))
 	if index.size <= 0 {
-		index.size = pointerSize(subrange)
+		index.size = PointerSize(subrange)
 	}
 	// An array of no elements ends at -1, which an unsigned index holds as all ones. Only a
 	// language with narrow index types, such as Ada, can mean that number.
 	code := r.Language(subrange)
-	wraps := index.size >= pointerSize(subrange) || code == language.C || code == language.CPlusPlus
+	wraps := index.size >= PointerSize(subrange) || code == language.C || code == language.CPlusPlus
 	allOnes := index.size <= 8 && v.Uint == math.MaxUint64>>(64-8*index.size) || v.Uint == subrange.Unit.MaxAddress()
 	if wraps && allOnes {
 		return -1, true
@@ -214,5 +214,5 @@ func (r *Reader) descriptorSize(array program.Entry) int64 {
 	if offset == 0 || ops.Code != expr.OpDeref || ops.Next() {
 		return Unknown
 	}
-	return r.Sum(array, r.bounded(array, offset, false), pointerSize(array))
+	return r.Sum(array, r.bounded(array, offset, false), PointerSize(array))
 }

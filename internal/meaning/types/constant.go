@@ -62,7 +62,7 @@ func (r *Reader) scalarOf(t program.Entry) scalar {
 		if isPointer(t) || r.isNullPointer(t) {
 			s.encoding = Address
 			if s.size == Unknown {
-				s.size = pointerSize(t)
+				s.size = PointerSize(t)
 			}
 		}
 		if !IsAlias(t) && !isBacked(t) {

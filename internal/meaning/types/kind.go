@@ -101,8 +101,10 @@ func Keyword(t program.Entry) Kind {
 }
 
 // IsQualifier reports whether t only adds const, volatile or the like to another type.
-func IsQualifier(t program.Entry) bool {
-	switch t.Tag() {
+func IsQualifier(t program.Entry) bool { return isQualifierTag(t.Tag()) }
+
+func isQualifierTag(tag dwarf.Tag) bool {
+	switch tag {
 	case dwarf.TagConstType, dwarf.TagVolatileType, dwarf.TagRestrictType, dwarf.TagAtomicType,
 		dwarf.TagImmutableType, dwarf.TagPackedType, dwarf.TagSharedType:
 		return true
@@ -111,8 +113,11 @@ func IsQualifier(t program.Entry) bool {
 }
 
 // IsAlias reports whether t is a typedef or a qualifier.
-func IsAlias(t program.Entry) bool {
-	return t.Tag() == dwarf.TagTypedef || t.Tag() == dwarf.TagTemplateAlias || IsQualifier(t)
+func IsAlias(t program.Entry) bool { return IsAliasTag(t.Tag()) }
+
+// IsAliasTag is IsAlias for an entry that has not been decoded.
+func IsAliasTag(tag dwarf.Tag) bool {
+	return tag == dwarf.TagTypedef || tag == dwarf.TagTemplateAlias || isQualifierTag(tag)
 }
 
 func isPointer(t program.Entry) bool {

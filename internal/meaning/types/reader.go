@@ -14,8 +14,8 @@ import (
 // Unknown is an offset, size or count that varies at run time, or that the entries do not give.
 const Unknown = -1
 
-// maxDepth ends a type that contains itself. No compiler comes near it.
-const maxDepth = 1024
+// MaxDepth ends a type that contains itself. No compiler comes near it.
+const MaxDepth = 1024
 
 // A Finder returns the types in any unit that have a name, without scopes.
 type Finder func(m *work.Meter, name string) ([]program.Entry, error)
@@ -108,8 +108,8 @@ func (r *Reader) Ascend() { r.depth-- }
 
 // within reports whether a chain of types may go on from its link number n, which is t.
 func (r *Reader) within(n int, t program.Entry) bool {
-	if n > maxDepth && t.Valid() {
-		r.TooLarge(t, "the type refers to itself in a cycle, or nests more than %d levels", maxDepth)
+	if n > MaxDepth && t.Valid() {
+		r.TooLarge(t, "the type refers to itself in a cycle, or nests more than %d levels", MaxDepth)
 	}
 	return r.err == nil
 }

@@ -92,13 +92,13 @@ func (r *Reader) Size(t program.Entry) int64 {
 	case IsAlias(t), isBacked(t):
 		return r.Size(r.Elem(t))
 	case isPointer(t), r.isNullPointer(t):
-		return pointerSize(t)
+		return PointerSize(t)
 	case tag == dwarf.TagPtrToMemberType:
 		// In the Itanium C++ ABI a pointer to a member function carries an adjustment for this.
 		if r.Underlying(r.Elem(t)).Tag() == dwarf.TagSubroutineType {
-			return 2 * pointerSize(t)
+			return 2 * PointerSize(t)
 		}
-		return pointerSize(t)
+		return PointerSize(t)
 	case tag == dwarf.TagArrayType:
 		return r.arraySize(t)
 	case t.Has(dwarf.AttrSignature):
@@ -124,9 +124,9 @@ func (r *Reader) isNullPointer(t program.Entry) bool {
 
 func machineOf(e program.Entry) elf.Machine { return e.Unit.Image.File.ELF.Machine }
 
-// pointerSize returns the size of a pointer that does not state it, as LLVM's never do. A unit's
+// PointerSize returns the size of a pointer that does not state it, as LLVM's never do. A unit's
 // address size is that of a code address in the debug sections, which may be wider.
-func pointerSize(t program.Entry) int64 {
+func PointerSize(t program.Entry) int64 {
 	const amdgpuPrivate, amdgpuLocal = 1, 2
 	switch machineOf(t) {
 	case elf.EM_MSP430, elf.EM_AVR:

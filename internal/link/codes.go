@@ -1,0 +1,118 @@
+package link
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// An entry that is encoded anew needs the code of a new abbreviation, and in a large table that is
+// longer than its old one. Most entries can make room for it. One that cannot, such as an _Atomic
+// after dwz, gets a code of one byte that its unit does not need, or that other entries can give up.
+
+const (
+	shortCodes  = 0x80 // the codes below this take one byte
+	maxCodeSize = binary.MaxVarintLen32
+)
+
+func ulebSize(v uint64) int { return max((bits.Len64(v)+6)/7, 1) }
+
+// A codedAbbrev is an abbreviation that the linker added: its code, and its bytes behind that.
+type codedAbbrev struct {
+	code  uint64
+	bytes string
+}
+
+// code returns the code of an abbreviation in the unit's table, to which it adds it if needed.
+// It returns false if the code would take more than size bytes.
+func (w *entryWriter) code(abbrev []byte, size int) (uint64, bool) {
+	a, ok := w.table.added[string(abbrev)]
+	if !ok || ulebSize(a.code) > size {
+		if a.code = w.table.nextCode(); ulebSize(a.code) > size {
+			return 0, false
+		}
+		a.bytes = string(abbrev)
+		w.table.add(a)
+	}
+	w.added = append(w.added, a)
+	return a.code, true
+}
+
+// freeShortCode gives the unit a table of its own, which has only the abbreviations that it still
+// uses. If those take every code of one byte, it first moves the entries of one to a longer code.
+// The entry at offset needy is about to be encoded anew, so its old code counts as unused.
+func (w *entryWriter) freeShortCode(needy uint64) error {
+	defer w.unit.Release()
+	table, err := w.unit.Abbrevs()
+	if err != nil {
+		return err
+	}
+	users, err := w.usersOfCodes(table, needy)
+	if err != nil {
+		return err
+	}
+	if w.useOwnTable(table, users); w.table.nextCode() < shortCodes {
+		return nil
+	}
+	var candidates [][]program.Entry
+	for _, entries := range users {
+		if len(entries) > 0 && entries[0].Abbrev.Code < shortCodes && !slices.ContainsFunc(entries, w.mustStay) {
+			candidates = append(candidates, entries)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b []program.Entry) int { return cmp.Compare(len(a), len(b)) })
+	lacksRoom := func(e program.Entry) bool { return !w.writeEdit(&edit{entry: e, tag: e.Tag()}, nil) }
+	for _, entries := range candidates {
+		if !slices.ContainsFunc(entries, lacksRoom) {
+			users[entries[0].Abbrev.Index] = nil
+			w.useOwnTable(table, users)
+			break
+		}
+	}
+	return nil
+}
+
+// usersOfCodes returns the entries that still have their original code, by Abbrev.Index.
+func (w *entryWriter) usersOfCodes(table *die.Table, except uint64) ([][]program.Entry, error) {
+	u := w.unit
+	const walkCost = 8 // for each byte of the unit
+	if err := w.meter.Spend(walkCost*int64(u.End-u.First)+int64(len(table.Bytes)), "type repairs"); err != nil {
+		return nil, err
+	}
+	users := make([][]program.Entry, len(table.Abbrevs))
+	walker := u.NewWalker(table, u.First)
+	for walker.Next() {
+		if a := walker.Abbrev; a != nil && walker.Offset != except && !w.rewritten[walker.Offset-u.Offset] {
+			users[a.Index] = append(users[a.Index], program.Entry{Entry: walker.Entry, Unit: u})
+		}
+	}
+	return users, walker.Err()
+}
+
+// mustStay reports whether another repair counts on the entry's bytes or its abbreviation.
+func (w *entryWriter) mustStay(e program.Entry) bool {
+	tag, gained := w.repaired(e.Abbrev)
+	_, edited := w.edits.index[e.Offset]
+	return edited || tag != e.Tag() || gained.attr != 0 || e.Offset == e.Unit.First || e.HasRanges() || e.Has(dwarf.AttrSignature)
+}
+
+func (w *entryWriter) useOwnTable(table *die.Table, users [][]program.Entry) {
+	own := &linkedTable{aliasesStubs: w.table.aliasesStubs, changed: true}
+	for i, entries := range users {
+		if len(entries) > 0 {
+			own.bytes = own.appendLinked(own.bytes, &table.Abbrevs[i], w.dialect)
+			own.take(table.Abbrevs[i].Code)
+		}
+	}
+	for _, a := range w.added {
+		if !own.isTaken(a.code) {
+			own.add(a)
+		}
+	}
+	w.table = own
+}
