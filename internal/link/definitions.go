@@ -65,7 +65,7 @@ func (f *typeFinder) noteField(holder program.Entry) {
 		f.types.Spend(work.EntryCost)
 		holder, t = t, f.typeOf(t)
 	}
-	if !types.HasMembers(t) || !t.Has(dwarf.AttrDeclaration) && !t.Has(dwarf.AttrSignature) {
+	if !types.HasLayout(t) || !t.Has(dwarf.AttrDeclaration) && !t.Has(dwarf.AttrSignature) {
 		return
 	}
 	c := completion{holder: holder.Key(), declaration: t.Key(), narrow: hasNarrowType(*holder.Abbrev)}
