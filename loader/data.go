@@ -18,11 +18,13 @@ type dataState struct {
 // shared bytes, because a Data's Type method is not safe for concurrent use.
 //
 // In a linked file, SeekPC finds the line that [File.Frames] finds, and code that the linker
-// dropped has no rows and only empty ranges. See also [Config.RepairTypes].
+// dropped has no rows and only empty ranges. Type gives each member of a struct, class or union
+// with its offset and size; see [Config.RepairTypes] for base classes. docs/data.md lists what is
+// repaired to that end, and what debug/dwarf still cannot express.
 //
 // Offsets in a linked file's own .debug_info are unchanged; other units follow them. The error
-// is [ErrNoDWARF], a [*MissingError], a [*FormatError], or [ErrTooLarge], which it also is past
-// the 4 GiB that a Data can address.
+// is [ErrNoDWARF], a [*MissingError], a [*FormatError] if the entries of any unit are damaged, or
+// [ErrTooLarge], which it also is past the 4 GiB that a Data can address.
 func (f *File) DWARF() (*dwarf.Data, error) {
 	return call(f, func(o *opened, m *work.Meter) (*dwarf.Data, error) {
 		return o.linked.Data(m, o.stored, link.Options{RepairTypes: o.config.RepairTypes})

@@ -51,8 +51,10 @@ type Config struct {
 	// returns is verified like any other candidate. Package debuginfod provides one.
 	Fetch func(ctx context.Context, buildID []byte) (path string, err error)
 
-	// RepairTypes makes [dwarf.Data.Type] right for C++, Rust and Fortran, and for the C that it
-	// misreads. That changes some tags and attributes that [dwarf.Reader] shows; no entry moves.
+	// RepairTypes gives entries the nearest tag that [dwarf.Data.Type] knows: a base class becomes
+	// a member without a name, a reference a pointer, and _Atomic or a template alias a typedef.
+	// Without it Type leaves out bases, and gives the others as a [dwarf.UnsupportedType] of the
+	// right size. It is an option because [dwarf.Reader] then shows tags that the compiler did not write.
 	RepairTypes bool
 	// NoDemangle leaves a function's linkage name as it is in [Frame.Function]. Demangling is
 	// the largest cost of a C++ frame.
