@@ -134,11 +134,17 @@ type tableKey struct {
 // tableOf returns the linked form of a unit's table.
 func (l *linker) tableOf(u *program.Unit, table *die.Table, d dialect) *linkedTable {
 	key := tableKey{u.Image, u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset, d}
-	return l.tables.Make(key, func() *linkedTable { return newLinkedTable(table, d) })
+	return l.tables.Make(key, func() *linkedTable {
+		var original []byte
+		if table.Size > 0 { // it has been decoded, so its section is loaded
+			original = slices.Clip(u.Image.Abbrev.Bytes().Data[key.offset:][:table.Size])
+		}
+		return newLinkedTable(table, original, d)
+	})
 }
 
-func newLinkedTable(table *die.Table, d dialect) *linkedTable {
-	t := &linkedTable{bytes: table.Bytes, changed: table.Nonlocal || d.split}
+func newLinkedTable(table *die.Table, original []byte, d dialect) *linkedTable {
+	t := &linkedTable{bytes: original, changed: table.Nonlocal || d.split}
 	for i := range table.Abbrevs {
 		a := &table.Abbrevs[i]
 		tag, gained := d.repaired(a)
@@ -149,7 +155,7 @@ func newLinkedTable(table *die.Table, d dialect) *linkedTable {
 	t.aliasesStubs = t.hasStubs && slices.ContainsFunc(table.Abbrevs, hasNarrowType)
 	if t.changed = t.changed || t.aliasesStubs; t.changed {
 		const spare = 128 // for abbreviations that are added
-		t.bytes = make([]byte, 0, len(table.Bytes)+spare)
+		t.bytes = make([]byte, 0, len(original)+spare)
 		for i := range table.Abbrevs {
 			t.bytes = t.appendLinked(t.bytes, &table.Abbrevs[i], d)
 		}

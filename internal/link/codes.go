@@ -81,7 +81,7 @@ func (w *entryWriter) freeShortCode(needy uint64) error {
 func (w *entryWriter) usersOfCodes(table *die.Table, except uint64) ([][]program.Entry, error) {
 	u := w.unit
 	const walkCost = 8 // for each byte of the unit
-	if err := w.meter.Spend(walkCost*int64(u.End-u.First)+int64(len(table.Bytes)), "type repairs"); err != nil {
+	if err := w.meter.Spend(walkCost*int64(u.End-u.First)+int64(table.Size), "type repairs"); err != nil {
 		return nil, err
 	}
 	users := make([][]program.Entry, len(table.Abbrevs))

@@ -74,7 +74,7 @@ func (a *Abbrev) index(attr dwarf.Attr) int {
 type Table struct {
 	Abbrevs []Abbrev // in the order of the section
 	End     uint64   // the offset after the table
-	Bytes   []byte   // the table as it is encoded, without the code 0 that ends it
+	Size    uint64   // of its abbreviations, without the code 0 that ends them
 
 	// Nonlocal reports whether any form needs more than its own file's standard sections:
 	// a signature, a supplementary file, a vendor's index, or an indirect form, which may be any.
@@ -159,7 +159,7 @@ func ReadTable(section *wire.Section, off uint64, enc Encoding) (*Table, error) 
 func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giveBack func(), _ error) {
 	d := newDraft(enc)
 	c, dense := section.At(off), true
-	var encoded []byte
+	var size uint64
 	for c.More() {
 		code := c.ULEB()
 		if code == 0 {
@@ -167,7 +167,7 @@ func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giv
 		}
 		d.read(&c, code)
 		dense = dense && code == uint64(len(d.abbrevs))
-		encoded = section.Data[off:max(off, c.Pos())]
+		size = c.Pos() - off
 	}
 	if c.Err() != nil {
 		return nil, nil, c.Err()
@@ -176,7 +176,7 @@ func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giv
 	for form, spec := range d.standard[1:] {
 		d.classes |= uint32(d.forms>>(form+1)&1) << spec.Class
 	}
-	t := &Table{Abbrevs: d.abbrevs, specCount: len(d.specs), End: c.Pos(), Bytes: slices.Clip(encoded),
+	t := &Table{Abbrevs: d.abbrevs, specCount: len(d.specs), End: c.Pos(), Size: size,
 		Nonlocal: d.forms&nonlocalForms != 0, classes: d.classes}
 	specs := d.specs
 	for i, n := range d.counts {
