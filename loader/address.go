@@ -115,10 +115,14 @@ func (o *opened) ranges(placed []program.Range) []Range {
 	}
 	ranges := make([]Range, len(placed))
 	for i, r := range placed {
-		start := o.unplace(r.Low)
-		ranges[i] = Range{start, Address{start.Section, start.Offset + (r.High - r.Low)}}
+		ranges[i] = o.unplaceRange(r)
 	}
 	return ranges
+}
+
+func (o *opened) unplaceRange(r program.Range) Range {
+	start := o.unplace(r.Low)
+	return Range{start, Address{start.Section, start.Offset + (r.High - r.Low)}}
 }
 
 // An unknownAddress makes its message only when asked, since profilers meet many and print none.

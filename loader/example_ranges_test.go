@@ -30,3 +30,24 @@ func ExampleFile_AllSymbols() {
 	// 0x10d0 list_length
 	// 0x1100 cold_path
 }
+
+func ExampleFile_FrameRanges() {
+	f, err := loader.Open("../testdata/fixtures/gcc-c-v5/input")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer f.Close()
+
+	// How many bytes of code each line of the inlined function leaf became.
+	size := map[int]uint64{}
+	for r, err := range f.FrameRanges() {
+		if err != nil {
+			log.Fatal(err)
+		}
+		if innermost := r.Frames[0]; innermost.Function == "leaf" {
+			size[innermost.Line] += r.End.Offset - r.Start.Offset
+		}
+	}
+	fmt.Println(size)
+	// Output: map[22:6 23:9]
+}

@@ -34,8 +34,19 @@ func (w workspace) symbolizing() []benchmark {
 		symbolize("query/addresses-ceph-common", ceph, manyAddresses, 3, 500),
 		addr2line("addr2line/vmlinux", kernel, 15, 400),
 		addr2line("addr2line/ceph-common", ceph, 6, 500),
+		w.frameRanges("vmlinux", kernel),
+		w.frameRanges("ceph-common", ceph),
 		w.perfScript(),
 	}, w.gsym()...)
+}
+
+// frameRanges holds a pass over all of a file's code against the command's answers for many of its addresses.
+func (w workspace) frameRanges(name, file string) benchmark {
+	path := w.input(file)
+	return w.feeding(benchmark{
+		name: "ranges/" + name, ours: command(w.program("frame_ranges"), path), peer: w.dwarfdump(path, "--symbolize"),
+		against: "`--symbolize` of 100,000 addresses", runs: 5, targets: []target{costs(3, 2)},
+	}, path, manyAddresses)
 }
 
 // perfScript has perf print the source line of each sample of a profile of python.

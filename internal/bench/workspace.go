@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,10 +21,14 @@ func (w workspace) program(name string) string { return filepath.Join(w.scratch,
 // buildPrograms builds those of the project whose root is dir.
 func (w workspace) buildPrograms(dir string) error {
 	for name, source := range map[string]string{
-		"dwarfdump": "./cmd/dwarfdump",
-		"load_ours": "internal/bench/load_ours.go",
-		"load_std":  "internal/bench/load_std.go",
+		"dwarfdump":    "./cmd/dwarfdump",
+		"load_ours":    "internal/bench/load_ours.go",
+		"load_std":     "internal/bench/load_std.go",
+		"frame_ranges": "internal/bench/frame_ranges.go",
 	} {
+		if _, err := os.Stat(filepath.Join(dir, source)); errors.Is(err, fs.ErrNotExist) { // an earlier revision may lack it
+			continue
+		}
 		build := exec.Command("go", "build", "-o", w.program(name), source)
 		build.Dir = dir
 		if err := execute(build); err != nil {

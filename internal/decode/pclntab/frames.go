@@ -3,6 +3,7 @@ package pclntab
 import (
 	"cmp"
 	"iter"
+	"math"
 	"sort"
 )
 
@@ -16,22 +17,93 @@ type Frame struct {
 	Work           uint64 // the bytes that were read for it
 }
 
-// Frames visits the frames at addr, innermost first. There are none in the padding between functions.
-func (t *Table) Frames(addr uint64) iter.Seq2[Frame, error] {
-	return func(yield func(Frame, error) bool) {
-		i := sort.Search(t.Len+1, func(i int) bool { return t.Start(i) > addr }) - 1
-		if i < 0 || i == t.Len {
-			return
+// A Reader finds frames. It keeps what it has decoded of the last function, so that asking about
+// all of a function's addresses reads it once. The zero Reader is ready for use.
+type Reader struct {
+	// Until is set by Frames, to the next address at which the frames may be others.
+	Until uint64
+
+	table    *Table
+	index    int
+	function Function
+	end      uint64     // the start of the next function
+	numbers  [3]numbers // the function's files, lines and inlined calls
+}
+
+// numbers are one of a function's tables, as far as it has been read.
+type numbers struct {
+	run
+	steps []step
+}
+
+// A step is the number of the addresses from the end of the step before up to its own.
+type step struct {
+	end    uint64
+	number int32
+}
+
+// at returns the step that holds addr.
+func (n *numbers) at(addr uint64) step {
+	for last := len(n.steps) - 1; last < 0 || n.steps[last].end <= addr && n.steps[last].end != math.MaxUint64; last++ {
+		from := n.end
+		number := n.seek(from)
+		if n.end <= from || n.Err() != nil { // the table is absent or damaged
+			return step{math.MaxUint64, -1}
 		}
-		f, err := t.Function(i)
-		frame, inner := Frame{Inlined: true}, int32(1<<31-1)
+		n.steps = append(n.steps, step{n.end, number})
+	}
+	return n.steps[sort.Search(len(n.steps)-1, func(i int) bool { return n.steps[i].end > addr })]
+}
+
+// Reset lets go of the table, and keeps the Reader's memory.
+func (r *Reader) Reset() {
+	r.table = nil
+	for i := range r.numbers {
+		r.numbers[i].run = run{}
+	}
+}
+
+// enter moves to the function that holds addr, and returns false if there is none.
+func (r *Reader) enter(t *Table, addr uint64) (ok bool, err error) {
+	if r.table == t && r.function.Start <= addr && addr < r.end {
+		return true, nil
+	}
+	r.table, r.end = nil, math.MaxUint64
+	r.index = sort.Search(t.Len+1, func(i int) bool { return t.Start(i) > addr }) - 1
+	if r.index == t.Len {
+		return false, nil
+	}
+	if r.end = t.Start(r.index + 1); r.index < 0 {
+		return false, nil
+	}
+	f := &r.function
+	if *f, err = t.Function(r.index); err != nil {
+		return false, err
+	}
+	offsets := [len(r.numbers)]uint32{f.files, f.lines, 0}
+	if f.hasTree && t.Trees != nil {
+		offsets[2] = f.calls
+	}
+	for i, off := range offsets {
+		r.numbers[i] = numbers{t.run(f, off), r.numbers[i].steps[:0]}
+	}
+	r.table = t
+	return true, nil
+}
+
+// Frames visits the frames at addr, innermost first. There are none in the padding between functions.
+func (r *Reader) Frames(t *Table, addr uint64) iter.Seq2[Frame, error] {
+	return func(yield func(Frame, error) bool) {
+		ok, err := r.enter(t, addr)
+		r.Until = r.end
+		frame, inner := Frame{Inlined: ok}, int32(1<<31-1)
 		for first := true; frame.Inlined && err == nil; first = false {
 			var call int32
-			if frame, call, addr, err = t.frame(&f, addr); err != nil || first && frame.File == nil {
+			if frame, call, addr, err = r.frame(addr, first); err != nil || first && frame.File == nil {
 				break
 			}
 			if call >= inner { // a caller comes before what it calls, so this ends
-				err = t.Section.Errorf(t.functions+t.indexed(2*i+1), "the function's inlined calls form a cycle")
+				err = t.Section.Errorf(t.functions+t.indexed(2*r.index+1), "the function's inlined calls form a cycle")
 			} else if inner = call; !yield(frame, nil) {
 				return
 			}
@@ -43,20 +115,21 @@ func (t *Table) Frames(addr uint64) iter.Seq2[Frame, error] {
 }
 
 // frame returns the innermost frame at addr. If that is inlined, it also returns the index of the
-// call, and an address whose innermost frame is the caller's.
-func (t *Table) frame(f *Function, addr uint64) (frame Frame, call int32, caller uint64, err error) {
-	offsets := [...]uint32{f.files, f.lines, 0}
-	if f.hasTree && t.Trees != nil {
-		offsets[2] = f.calls
-	}
-	var values [len(offsets)]int32
-	for i, off := range offsets {
-		r := t.run(f, off)
-		values[i] = r.seek(addr)
-		if r.Err() != nil {
-			return frame, 0, 0, r.Err()
+// call, and an address whose innermost frame is the caller's. asked says that addr is the one given to Frames.
+func (r *Reader) frame(addr uint64, asked bool) (frame Frame, call int32, caller uint64, err error) {
+	t, f := r.table, &r.function
+	var values [len(r.numbers)]int32
+	for i := range r.numbers {
+		n := &r.numbers[i]
+		before := n.Pos()
+		s := n.at(addr)
+		if s.end == math.MaxUint64 && n.Err() != nil {
+			return frame, 0, 0, n.Err()
 		}
-		frame.Work += r.Pos() - r.first
+		values[i], frame.Work = s.number, frame.Work+n.Pos()-before
+		if asked {
+			r.Until = min(r.Until, s.end)
+		}
 	}
 	file, line, call := values[0], values[1], values[2]
 	if file >= 0 && line >= 0 {

@@ -69,7 +69,7 @@ func TestFormatsAgainstGosym(t *testing.T) {
 		}
 		for addr := uint64(text - 1); addr <= text+32; addr++ {
 			var got, want string
-			for frame, err := range table.Frames(addr) {
+			for frame, err := range new(pclntab.Reader).Frames(table, addr) {
 				got += fmt.Sprintf("%s %s:%d %v", frame.Function, frame.File, frame.Line, err)
 			}
 			if file, line, f := reference.PCToLine(addr); line > 0 {
@@ -116,7 +116,7 @@ func FuzzTable(f *testing.F) {
 		table.AreTrees(table.Section)
 		table.Trees = table.Section
 		frames := 0
-		for range table.Frames(addr) {
+		for range new(pclntab.Reader).Frames(table, addr) {
 			frames++
 		}
 		if frames > len(data) {

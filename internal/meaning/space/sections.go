@@ -84,8 +84,8 @@ var ErrNoSection = errors.New("no loaded section is named")
 // an object file that is so long. If several sections fit, the error names them.
 func (x *Space) Place(name string, offset uint64) (addr uint64, ok bool, err error) {
 	sm := x.sectionMap()
-	if len(x.modules) == 1 && x.modules[0].Image.IsDWO {
-		return 0, false, x.modules[0].NoSkeleton()
+	if err := x.CheckAddresses(); err != nil {
+		return 0, false, err
 	}
 	candidates := sm.code
 	if name != "" {
@@ -120,6 +120,24 @@ func (x *Space) Place(name string, offset uint64) (addr uint64, ok bool, err err
 	}
 	return 0, false, fmt.Errorf("%s: offset %#x lies in %d sections; give one of %s",
 		x.program.Name, offset, fitting, strings.Join(named, ", "))
+}
+
+// CheckAddresses returns an error if the program has only split units, and so no addresses.
+func (x *Space) CheckAddresses() error {
+	if len(x.modules) == 1 && x.modules[0].Image.IsDWO {
+		return x.modules[0].NoSkeleton()
+	}
+	return nil
+}
+
+// IsPlaced reports whether Place can return addr. In object files it lowers until to where a section starts or ends.
+func (x *Space) IsPlaced(addr uint64, until *spans.Limit) bool {
+	sm := x.sectionMap()
+	if !sm.objects {
+		return true
+	}
+	_, ok := sm.byAddress.FindUntil(addr, until)
+	return ok
 }
 
 // Unplace is the reverse of Place. The end of a section counts as part of it. The name is

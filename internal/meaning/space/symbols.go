@@ -127,11 +127,11 @@ func (t *Symbols) name(i int) ([]byte, object.Version) {
 }
 
 // find returns the symbol that covers addr. A label reaches to the next symbol, and yields to one that has a size.
-func (x *symbolIndex) find(addr uint64) (spans.Span, bool) {
-	if span, ok := x.sized.Find(addr); ok {
+func (x *symbolIndex) find(addr uint64, until *spans.Limit) (spans.Span, bool) {
+	if span, ok := x.sized.FindUntil(addr, until); ok {
 		return span, true
 	}
-	span, ok := x.labels.Find(addr)
+	span, ok := x.labels.FindUntil(addr, until)
 	return span, ok && !x.sized.StartsWithin(span.Low, addr)
 }
 
@@ -171,8 +171,11 @@ func (t *Symbols) covering(addr uint64) iter.Seq[Symbol] {
 }
 
 // CodeAt returns the symbol that covers an address of code. The Name is nil if there is none.
-func (t *Symbols) CodeAt(addr uint64) Symbol {
-	if span, ok := t.code().find(addr); ok {
+func (t *Symbols) CodeAt(addr uint64) Symbol { return t.CodeUntil(addr, nil) }
+
+// CodeUntil is CodeAt, and lowers until to where its result could change.
+func (t *Symbols) CodeUntil(addr uint64, until *spans.Limit) Symbol {
+	if span, ok := t.code().find(addr, until); ok {
 		return t.item(span)
 	}
 	return Symbol{}
@@ -182,10 +185,10 @@ func (t *Symbols) CodeAt(addr uint64) Symbol {
 // more than once: see Module.WithVersions.
 func (t *Symbols) At(addr uint64) (found []Symbol) {
 	x := t.code()
-	span, ok := x.find(addr)
+	span, ok := x.find(addr, nil)
 	if !ok {
 		x = t.data()
-		if span, ok = x.find(addr); !ok {
+		if span, ok = x.find(addr, nil); !ok {
 			return nil
 		}
 	}

@@ -6,6 +6,7 @@ package spans
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 )
 
@@ -43,10 +44,34 @@ func (t *Table) All() []Span { return t.spans }
 
 // Covering visits the spans that hold addr: the one that starts nearest first, and of those
 // that start together, the lowest Item first.
-func (t *Table) Covering(addr uint64) iter.Seq[Span] {
+func (t *Table) Covering(addr uint64) iter.Seq[Span] { return t.CoveringUntil(addr, nil) }
+
+// A Limit is an address up to which the searches for one address give the same results. Each
+// search lowers it to where its own could change. A nil *Limit is for a caller who does not care.
+type Limit uint64
+
+// NoLimit is what a Limit starts at.
+const NoLimit Limit = math.MaxUint64
+
+// Lower makes the limit at most addr.
+func (l *Limit) Lower(addr uint64) {
+	if l != nil {
+		*l = min(*l, Limit(addr))
+	}
+}
+
+// CoveringUntil is Covering, and lowers until to where another span starts or a visited one ends.
+func (t *Table) CoveringUntil(addr uint64, until *Limit) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
-		for i := t.after(addr) - 1; i >= 0 && t.reach[i] > addr; i-- {
-			if t.spans[i].High > addr && !yield(t.spans[i]) {
+		next := t.after(addr)
+		if next < len(t.spans) {
+			until.Lower(t.spans[next].Low)
+		}
+		for i := next - 1; i >= 0 && t.reach[i] > addr; i-- {
+			if t.spans[i].High <= addr {
+				continue
+			}
+			if until.Lower(t.spans[i].High); !yield(t.spans[i]) {
 				return
 			}
 		}
@@ -54,8 +79,11 @@ func (t *Table) Covering(addr uint64) iter.Seq[Span] {
 }
 
 // Find returns the first span that Covering visits.
-func (t *Table) Find(addr uint64) (Span, bool) {
-	for s := range t.Covering(addr) {
+func (t *Table) Find(addr uint64) (Span, bool) { return t.FindUntil(addr, nil) }
+
+// FindUntil is Find, and lowers until to where its result could change.
+func (t *Table) FindUntil(addr uint64, until *Limit) (Span, bool) {
+	for s := range t.CoveringUntil(addr, until) {
 		return s, true
 	}
 	return Span{}, false

@@ -42,6 +42,7 @@ func wantStacks(t *testing.T, e dt.ELF, want map[uint64]string) *loader.File {
 	for addr, stack := range want {
 		wantStack(t, f, addr, stack)
 	}
+	wantRangesAreFrames(t, f)
 	return f
 }
 

@@ -62,6 +62,7 @@ func TestCompiled(t *testing.T) {
 			for symbol, want := range c.want {
 				wantStack(t, f, addressOf(t, full, symbol), want)
 			}
+			wantRangesAreFrames(t, f)
 			if strings.HasPrefix(c.name, "discarded") {
 				if found, err := f.Addresses("dead.c", 1); !errors.Is(err, loader.ErrNotFound) {
 					t.Errorf("a discarded line is at %v, %v", found, err)
@@ -93,6 +94,8 @@ func TestObjectSections(t *testing.T) {
 			t.Errorf("at %v: got %q, want %q", c.at, got, c.want)
 		}
 	}
+	wantRangesAreFrames(t, object)
+	wantRangesAreFrames(t, archive)
 	if _, err := object.Frames(0); err == nil || errors.Is(err, loader.ErrNotFound) || !strings.Contains(err.Error(), ".text+0x0, .init.text+0x0") {
 		t.Errorf("an ambiguous address gave %v", err)
 	}
@@ -172,6 +175,7 @@ func TestFoldedFunctionHasItsOwnLine(t *testing.T) {
 		int (*volatile table[])(int) = {two, three};
 		int main(void) {}`}, "gcc", "ld.gold")
 	f := open(t, loader.Config{}, filepath.Join(dir, "out"))
+	wantRangesAreFrames(t, f)
 	at, err := f.Addresses("s.c", 3)
 	if err != nil {
 		t.Fatal(err)

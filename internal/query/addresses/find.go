@@ -1,7 +1,6 @@
 package addresses
 
 import (
-	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -13,15 +12,20 @@ type hit struct {
 	unit      *unit
 	functions *functions
 	function  *function // nil if none covers it
-	row       line.Row
+	row       rowCursor
 	hasRow    bool
+	path      string // of the last row that was asked for
+	pathOf    uint32 // its file
 }
 
 func (h *hit) known() bool { return h.function != nil || h.hasRow }
 
 // find fills in the first unit that has a function or a line at addr, and otherwise zeros. Each unit
 // that compiled an inline function may claim its address, and the linker kept the copy of the first.
-func (x *Index) find(m *work.Meter, addr uint64, h *hit) error {
+func (x *Index) find(m *work.Meter, addr uint64, h *hit) error { return x.findUntil(m, addr, h, nil) }
+
+// findUntil is find, and lowers until to where the unit, the function, the line sequence or the error could change.
+func (x *Index) findUntil(m *work.Meter, addr uint64, h *hit, until *spans.Limit) error {
 	in := x.ModuleAt(addr)
 	if err := x.check(); err != nil || in == nil {
 		return err
@@ -31,10 +35,10 @@ func (x *Index) find(m *work.Meter, addr uint64, h *hit) error {
 	if err != nil {
 		return err
 	}
-	for span := range listed.spans.Covering(addr) {
+	for span := range listed.spans.CoveringUntil(addr, until) {
 		u, err := mod.listedUnit(&listed.sets[span.Item])
 		if u != nil {
-			err = u.find(m, addr, h)
+			err = u.find(m, addr, h, until)
 		}
 		if h.known() || err != nil {
 			return err
@@ -44,8 +48,8 @@ func (x *Index) find(m *work.Meter, addr uint64, h *hit) error {
 	if err != nil {
 		return err
 	}
-	for span := range described.spans.Covering(addr) {
-		if err := described.units[span.Item].find(m, addr, h); h.known() || err != nil {
+	for span := range described.spans.CoveringUntil(addr, until) {
+		if err := described.units[span.Item].find(m, addr, h, until); h.known() || err != nil {
 			return err
 		}
 	}
@@ -53,32 +57,32 @@ func (x *Index) find(m *work.Meter, addr uint64, h *hit) error {
 	return described.damage
 }
 
-func (u *unit) find(m *work.Meter, addr uint64, h *hit) error {
+func (u *unit) find(m *work.Meter, addr uint64, h *hit, until *spans.Limit) error {
 	u.module.index.recent.add(u)
 	all, err := u.liveFunctions(m)
 	if err != nil {
 		return err
 	}
 	*h = hit{unit: u, functions: all}
-	if span, ok := all.spans.Find(addr); ok {
+	if span, ok := all.spans.FindUntil(addr, until); ok {
 		h.function = &all.list[span.Item]
 	} else if all.damage != nil {
 		return all.damage
 	}
-	h.row, h.hasRow, err = u.rowAt(m, addr)
+	h.hasRow, err = u.seekRow(m, addr, &h.row, until)
 	if h.hasRow && h.function != nil {
-		return h.unfold(m, addr)
+		return h.unfold(m, addr, until)
 	}
 	return err
 }
 
 // unfold picks the function at addr that the line there belongs to. Where the linker has
 // folded equal functions into one, each still claims the code, and so does the sequence of each.
-func (h *hit) unfold(m *work.Meter, addr uint64) error {
+func (h *hit) unfold(m *work.Meter, addr uint64, until *spans.Limit) error {
 	const mostTried = 1024
 	var room [2]spans.Span
 	folded := room[:0]
-	for span := range h.functions.spans.Covering(addr) {
+	for span := range h.functions.spans.CoveringUntil(addr, until) {
 		if len(folded) == mostTried || len(folded) > 0 && span.Low != folded[0].Low {
 			break
 		}

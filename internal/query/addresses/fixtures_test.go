@@ -245,6 +245,12 @@ func FuzzQueries(f *testing.F) {
 				}
 			}
 		}
+		for r, err := range file.FrameRanges() {
+			last := loader.Address{Section: r.End.Section, Offset: r.End.Offset - 1}
+			if frames, _ := file.FramesAt(last); err == nil && r.Start.Section == "" && !slices.Equal(frames, r.Frames) {
+				t.Errorf("at %v: the range has %+v, and Frames %+v", last, r.Frames, frames)
+			}
+		}
 		symbols, _ := file.Symbols("main")
 		for _, s := range symbols {
 			asked = append(asked, s.Address)

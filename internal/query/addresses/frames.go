@@ -3,10 +3,13 @@ package addresses
 import (
 	"debug/dwarf"
 	"math"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
@@ -34,48 +37,57 @@ func (x *Index) AppendFrames(m *work.Meter, dst []Frame, addr uint64) ([]Frame, 
 	if err := x.find(m, addr, &h); err != nil {
 		return dst, err
 	}
+	return x.appendFound(m, dst, addr, &h, nil)
+}
+
+// appendFound appends the frames at addr, given what its unit knows. w is nil unless the addresses
+// are visited in order, and then this lowers w.until to where the frames could change within the row.
+func (x *Index) appendFound(m *work.Meter, dst []Frame, addr uint64, h *hit, w *walk) ([]Frame, error) {
 	at, err := h.position(m)
 	if err != nil {
 		return dst, err
 	}
 	if h.function == nil {
-		return x.appendUndescribed(m, dst, addr, at, h.hasRow)
+		return x.appendUndescribed(m, dst, addr, at, h.hasRow, w)
 	}
 	calls, err := h.calls(m)
 	if err != nil {
 		return dst, err
 	}
-	innermost := calls.innermost(addr)
+	innermost, err := w.innermost(m, calls, addr)
+	if err != nil {
+		return dst, err
+	}
 	if !h.hasRow && innermost == 0 {
-		symbol, err := symbolAt(h.unit.module.Module, addr)
+		symbol, err := symbolAt(h.unit.module.Module, addr, w.limit())
 		if work.IsTransient(err) { // the function is known without sound symbols
 			return dst, err
 		}
 		at.File = string(symbol.File)
 	}
-	return h.appendStack(m, dst, calls, innermost, at)
+	return h.appendStack(m, dst, calls, innermost, at, w)
 }
 
-func symbolAt(mod *space.Module, addr uint64) (space.Symbol, error) {
+func symbolAt(mod *space.Module, addr uint64, until *spans.Limit) (space.Symbol, error) {
 	symbols, err := mod.Symbols()
 	if err != nil {
 		return space.Symbol{}, err
 	}
-	return symbols.CodeAt(addr), nil
+	return symbols.CodeUntil(addr, until), nil
 }
 
 // appendUndescribed appends the frame of code that no entry describes.
-func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Position, hasRow bool) ([]Frame, error) {
+func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Position, hasRow bool, w *walk) ([]Frame, error) {
 	mod := x.ModuleAt(addr)
 	if mod == nil {
 		return dst, nil
 	}
 	if !hasRow {
-		if frames, err := x.goFrames(m, mod, addr); len(frames) > 0 || err != nil {
-			return append(dst, frames...), err
+		if frames, err := x.appendGoFrames(m, dst, mod, addr, w); len(frames) > len(dst) || err != nil {
+			return frames, err
 		}
 	}
-	symbol, err := symbolAt(mod, addr)
+	symbol, err := symbolAt(mod, addr, w.limit())
 	if err != nil || (symbol.Name == nil || symbol.Padded) && !hasRow {
 		return dst, err
 	}
@@ -89,22 +101,34 @@ func (x *Index) appendUndescribed(m *work.Meter, dst []Frame, addr uint64, at Po
 	return append(dst, Frame{Function: name, Position: at, Start: symbol.Start, HasStart: symbol.Name != nil}), nil
 }
 
-// goFrames returns what the Go runtime's own table says, if there is one.
-func (x *Index) goFrames(m *work.Meter, mod *space.Module, addr uint64) (frames []Frame, err error) {
+var goReaders = sync.Pool{New: func() any { return new(pclntab.Reader) }}
+
+// appendGoFrames appends what the Go runtime's own table says, if there is one.
+func (x *Index) appendGoFrames(m *work.Meter, dst []Frame, mod *space.Module, addr uint64, w *walk) ([]Frame, error) {
 	table, err := mod.GoTable()
 	if table == nil || err != nil {
-		return nil, err
+		return dst, err
 	}
-	for f, err := range table.Frames(addr) {
+	var reader *pclntab.Reader
+	if w != nil {
+		reader = &w.goReader
+		defer func() { w.until.Lower(reader.Until) }()
+	} else {
+		reader = goReaders.Get().(*pclntab.Reader)
+		defer goReaders.Put(reader)
+		defer reader.Reset()
+	}
+	frames := dst
+	for f, err := range reader.Frames(table, addr) {
 		if err == nil {
 			err = m.Spend(int64(f.Work)+functionCost, "tables of Go functions")
 		}
 		if err != nil {
-			return nil, err
+			return dst, err
 		}
 		name, err := x.names.OfSymbol(m, f.Function)
 		if err != nil {
-			return nil, err
+			return dst, err
 		}
 		at := Position{File: string(f.File), Line: f.Line}
 		frames = append(frames, Frame{
@@ -118,22 +142,40 @@ func (h *hit) position(m *work.Meter) (Position, error) {
 	if !h.hasRow {
 		return Position{}, nil
 	}
-	path, err := h.unit.path(m, h.row.File)
-	return Position{path, h.row.Line, h.row.Column, h.row.Discriminator}, err
+	if h.path == "" || h.pathOf != h.row.File {
+		path, err := h.unit.path(m, h.row.File)
+		if err != nil {
+			return Position{}, err
+		}
+		h.path, h.pathOf = path, h.row.File
+	}
+	return Position{h.path, h.row.Line, h.row.Column, h.row.Discriminator}, nil
 }
 
-// appendStack appends a frame for scope i, which is at that position, and one for each of its callers.
-func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, at Position) ([]Frame, error) {
+// A describedScope is the frame of a scope, without a position, and where its caller calls it.
+type describedScope struct {
+	frame Frame
+	call  Position
+}
+
+// appendStack appends a frame for scope i, which is at that position, and one for each of its callers. w may be nil.
+func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, at Position, w *walk) ([]Frame, error) {
 	for ; i >= 0; i = int(calls.scopes[i].parent) {
-		e, err := h.functions.unit.EntryAt(calls.scopes[i].offset)
-		if err != nil {
-			return dst, err
+		s := &describedScope{}
+		if w != nil {
+			s = &w.described[i]
 		}
-		frame := Frame{Position: at, Entry: e}
-		if at, err = h.unit.describe(m, &frame, calls.rangesOf(i)); err != nil {
-			return dst, err
+		if s.frame.Function == nil {
+			var err error
+			if s.frame.Entry, err = h.functions.unit.EntryAt(calls.scopes[i].offset); err == nil {
+				s.call, err = h.unit.describe(m, &s.frame, calls.rangesOf(i))
+			}
+			if err != nil {
+				return dst, err
+			}
 		}
-		dst = append(dst, frame)
+		dst = append(dst, s.frame)
+		dst[len(dst)-1].Position, at = at, s.call
 	}
 	return dst, nil
 }
@@ -230,7 +272,7 @@ func (u *unit) declaration(m *work.Meter, frame *Frame, identity program.Key) (d
 	}
 	start := frame.Start
 	name, err := u.module.index.names.Of(m, frame.Entry, func() ([]byte, error) {
-		symbol, err := symbolAt(u.module.Module, start)
+		symbol, err := symbolAt(u.module.Module, start, nil)
 		return symbol.Name, err
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package addresses
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -187,23 +188,44 @@ func (m *mark) resume(table *line.Table) line.Rows {
 	return rows
 }
 
-// rowAt returns the last row at or below addr in the sequence that covers it.
-func (u *unit) rowAt(m *work.Meter, addr uint64) (row line.Row, ok bool, err error) {
+// A rowCursor is the row that covers an address, and moves on through its sequence.
+type rowCursor struct {
+	line.Row
+	next line.Rows // at the row after it
+	end  uint64    // the address of that row
+}
+
+// seekRow sets c to the row at addr, and returns false if no sequence covers that. It lowers until
+// to where the sequence could change.
+func (u *unit) seekRow(m *work.Meter, addr uint64, c *rowCursor, until *spans.Limit) (bool, error) {
 	s, err := u.liveSequences(m)
 	if err != nil {
-		return row, false, err
+		return false, err
 	}
-	span, ok := s.spans.Find(addr)
+	span, ok := s.spans.FindUntil(addr, until)
 	if !ok {
-		return row, false, s.damage
+		return false, s.damage
 	}
 	mod, marks := u.module.Module, s.marksOf(span)
 	from := &marks[sort.Search(len(marks), func(i int) bool { return mod.CodeAddress(marks[i].row.Address) > addr })-1]
-	row = from.row
-	for rows := from.resume(s.table); rows.Next() && mod.CodeAddress(rows.Address) <= addr; {
-		row = rows.Row
+	c.Row, c.next = from.row, from.resume(s.table)
+	c.readNext(mod)
+	c.advance(mod, addr)
+	return true, nil
+}
+
+// advance moves to the last row at or below addr, which lies in the sequence.
+func (c *rowCursor) advance(mod *space.Module, addr uint64) {
+	for c.end <= addr {
+		c.Row = c.next.Row
+		c.readNext(mod)
 	}
-	return row, true, nil
+}
+
+func (c *rowCursor) readNext(mod *space.Module) {
+	if c.end = math.MaxUint64; c.next.Next() {
+		c.end = mod.CodeAddress(c.next.Address)
+	}
 }
 
 // rowsIn visits the rows of a sequence that lie in r, without the instruction-set bit.

@@ -84,10 +84,15 @@ func (t *scopeTree) rangesOf(i int) []program.Range {
 func (t *scopeTree) innermost(addr uint64) int {
 	for i, r := range slices.Backward(t.ranges) {
 		if r.Contains(addr) {
-			return sort.Search(len(t.scopes), func(s int) bool { return int(t.scopes[s].ranges) > i })
+			return t.scopeOf(i)
 		}
 	}
 	return 0
+}
+
+// scopeOf returns the scope that range i belongs to.
+func (t *scopeTree) scopeOf(i int) int {
+	return sort.Search(len(t.scopes), func(s int) bool { return int(t.scopes[s].ranges) > i })
 }
 
 func (h *hit) calls(m *work.Meter) (*scopeTree, error) { return h.tree(m, &h.function.calls, false) }
