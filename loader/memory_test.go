@@ -15,6 +15,8 @@ import (
 	"testing"
 	"testing/synctest"
 
+	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+	"github.com/dwarfdump/dwarfdump/internal/reloc"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -177,6 +179,16 @@ func TestReadMemoryOfObjectFiles(t *testing.T) {
 			t.Errorf("across a relocation: %q, %v", got, err)
 		}
 	}
+}
+
+func TestReadMemoryRefusesABombOfRelocations(t *testing.T) {
+	const count, nextOffset, newType = 8 << 20, 1 << 2, 2
+	table := append(binary.AppendUvarint(nil, count<<3), newType, byte(elf.R_X86_64_8))
+	file := dt.ELF{Type: elf.ET_REL, Sections: []dt.Section{
+		{Name: ".data", Flags: elf.SHF_ALLOC | elf.SHF_WRITE, Data: make([]byte, 8)},
+		{Name: ".crel.data", Type: reloc.SectionCREL, Info: 1, Data: append(table, bytes.Repeat([]byte{nextOffset}, count-1)...), Compress: true},
+	}}
+	checkMemoryError(t, fileOfBytes(t, file.Bytes()), loader.Address{Section: ".data"}, 1, loader.ErrTooLarge, "relocations")
 }
 
 // fileWithSegments has the letters a to z at offset 0x200.

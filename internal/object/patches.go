@@ -3,6 +3,7 @@ package object
 import (
 	"cmp"
 	"debug/elf"
+	"fmt"
 	"slices"
 	"sort"
 
@@ -27,6 +28,12 @@ type Patches struct {
 	list    []Patch
 	longest uint64
 }
+
+// A compact relocation takes one byte, so patches count against the budget, a block at a time.
+const (
+	patchCost     = 64 // with the spare room of a growing slice
+	patchesAtOnce = 1024
+)
 
 // DynamicPatches returns what the dynamic linker writes if it loads a linked file at its link-time addresses.
 func (f *File) DynamicPatches() (*Patches, error) {
@@ -57,6 +64,11 @@ func (f *File) patches(keep func(*elf.Section) bool, symbols *SymbolTable) (*Pat
 			p.bind(symbols, r.Symbol)
 		}
 		all.list, all.longest = append(all.list, p), max(all.longest, p.Size)
+		if len(all.list)%patchesAtOnce == 0 {
+			if err := f.options.Budget.Reserve("relocations", patchesAtOnce, patchCost); err != nil {
+				return nil, fmt.Errorf("%s: %w", f.Name, err)
+			}
+		}
 	}
 	slices.SortStableFunc(all.list, func(a, b Patch) int { return cmp.Compare(a.Offset, b.Offset) })
 	return all, nil
