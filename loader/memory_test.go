@@ -247,7 +247,7 @@ func TestCancelledReadMemoryLeavesTheBufferAlone(t *testing.T) {
 	})
 }
 
-// FuzzMemory reads each section through ELF and ReadMemory. A read must agree with its halves.
+// FuzzMemory reads at each section of ELF, and at each symbol of AllSymbols. A read must agree with its halves.
 func FuzzMemory(f *testing.F) {
 	for _, name := range []string{"gcc-c-v5", "clang-c-v5-obj-powerpc64", "gcc-c-v5-archive", "gcc-c-v5-xz-obj"} {
 		f.Add(surely(os.ReadFile(testenv.Fixture(f, name))), uint64(0), uint8(32))
@@ -270,6 +270,15 @@ func FuzzMemory(f *testing.F) {
 				io.CopyN(io.Discard, s.Open(), 64)
 				starts = append(starts, loader.Address{Section: s.Name}, loader.Address{Offset: s.Addr})
 			}
+		}
+		for s, err := range file.AllSymbols() {
+			if err != nil || len(starts) > 256 {
+				break
+			}
+			if _, err := file.Symbols(s.Name); errors.Is(err, loader.ErrNotFound) {
+				t.Errorf("AllSymbols has %+v, which Symbols lacks: %v", s, err)
+			}
+			starts = append(starts, s.Address)
 		}
 		for _, at := range starts {
 			at.Offset += offset
