@@ -2,13 +2,17 @@ package loader_test
 
 import (
 	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/dwarfdump/dwarfdump/internal/bridge"
 	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -113,4 +117,48 @@ func TestCompanionsBesideANamedDebugFile(t *testing.T) {
 	if got := strings.Join(found, " "); got != "a.debug common a.dwp" {
 		t.Errorf("found %s", got)
 	}
+}
+
+// withText returns a file that only its code ties to a build.
+func withText(file dt.ELF) dt.ELF {
+	file.Sections = append(file.Sections, dt.Section{Name: ".text", Flags: elf.SHF_ALLOC | elf.SHF_EXECINSTR, Addr: 0x1000, Data: []byte("code")})
+	return file
+}
+
+// A failed read is neither a refusal nor a reason to accept the file.
+func TestNamedDebugFileWhenAReadFails(t *testing.T) {
+	debug := withText(debugFileWithID(ourID))
+	options := bridge.Loader.(bridge.Functions[loader.Config, loader.File]).Options(loader.Config{DebugFile: debug.File(t)})
+	a := &accident{happen: func() error { return syscall.EIO }}
+	options.Intercept = a.intercept
+	for _, input := range []dt.ELF{{BuildID: ourID}, strippedFile(nil, "link", debug), withText(dt.ELF{})} {
+		path := input.File(t)
+		for n, happened := int64(1), true; happened; n++ {
+			a.left.Store(n)
+			p, err := program.Open(t.Context(), path, options)
+			if happened = a.disarm(); err == nil {
+				p.Close()
+			}
+			if happened && !errors.Is(err, syscall.EIO) || !happened && err != nil {
+				t.Fatalf("with read %d failing: %v", n, err)
+			}
+		}
+	}
+}
+
+func FuzzNamedDebugFile(f *testing.F) {
+	debug := withText(debugFileWithID(ourID))
+	config := loader.Config{DebugFile: debug.File(f)}
+	f.Add(withText(dt.ELF{}).Bytes())
+	f.Add(strippedFile(ourID, "link", debug).Bytes())
+	f.Fuzz(func(t *testing.T, contents []byte) {
+		file, err := config.NewFile(t.Context(), "input", bytes.NewReader(contents), int64(len(contents)))
+		if err != nil {
+			return
+		}
+		defer file.Close()
+		if id := surely(file.BuildID()); id != nil && !bytes.Equal(id, ourID) {
+			t.Errorf("the debug file was taken for the build %x", id)
+		}
+	})
 }
