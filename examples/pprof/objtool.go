@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"log"
+	"math"
+	"sync"
+
+	"github.com/google/pprof/driver"
+
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// An objTool opens the files that a profile's mappings name.
+type objTool struct {
+	config loader.Config
+}
+
+// An objFile is one mapping of a file into the profiled process.
+type objFile struct {
+	file    *loader.File
+	name    string
+	buildID string
+
+	// bias turns an address of the process into the link-time one. pprof opens files that it never
+	// asks for an address, so the lack of a bias is no error until it does.
+	bias    uint64
+	biasErr error
+
+	checked, warned sync.Once
+}
+
+func (t objTool) Open(name string, start, limit, offset uint64, kernelSymbol string) (driver.ObjFile, error) {
+	file, err := t.config.Open(context.Background(), name)
+	if err != nil {
+		return nil, err
+	}
+	id, err := file.BuildID()
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	f := &objFile{file: file, name: name, buildID: hex.EncodeToString(id)}
+	// For a profile that has no mappings pprof makes one up, which stands for link-time addresses.
+	madeUp := start == 0 && offset == 0 && (limit == 0 || limit == math.MaxUint64) && kernelSymbol == ""
+	if !madeUp {
+		f.bias, f.biasErr = file.LoadBias(loader.Mapping{Start: start, End: limit, Offset: offset, KernelSymbol: kernelSymbol})
+	}
+	return f, nil
+}
+
+func (f *objFile) Name() string    { return f.name }
+func (f *objFile) BuildID() string { return f.buildID }
+func (f *objFile) Close() error    { return f.file.Close() }
+
+// ObjAddr returns the link-time address of pc. pprof calls it after Close too.
+func (f *objFile) ObjAddr(pc uint64) (uint64, error) { return pc - f.bias, f.biasErr }
+
+// SourceLine returns the function at pc with the calls inlined there, innermost first.
+func (f *objFile) SourceLine(pc uint64) ([]driver.Frame, error) {
+	f.checked.Do(f.warnOfMissingFiles)
+	addr, err := f.ObjAddr(pc)
+	if err != nil {
+		return nil, f.warn(err)
+	}
+	frames, err := f.file.Frames(addr)
+	if errors.Is(err, loader.ErrNotFound) {
+		f.warn(f.file.CheckDWARF()) // which says where a debug file was looked for
+		return nil, err
+	}
+	stack := make([]driver.Frame, len(frames))
+	for i, frame := range frames {
+		stack[i] = driver.Frame{Func: frame.Function, File: frame.File, Line: frame.Line, Column: frame.Column, StartLine: frame.StartLine}
+	}
+	return stack, f.warn(err)
+}
+
+// warn prints the first error of a file, since pprof drops them all, and returns err.
+func (f *objFile) warn(err error) error {
+	if err != nil {
+		f.warned.Do(func() { log.Printf("%q", err) })
+	}
+	return err
+}
+
+// warnOfMissingFiles names a split or dwz file without which inlined calls will be lacking.
+func (f *objFile) warnOfMissingFiles() {
+	searches, err := f.file.Searches()
+	f.warn(err)
+	for _, s := range searches {
+		if s.Found == "" && s.Kind != loader.DebugFile {
+			f.warn(&loader.MissingError{Search: s})
+		}
+	}
+}
