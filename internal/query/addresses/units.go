@@ -244,6 +244,10 @@ func (mod *module) describeUnits(m *work.Meter) (*describedUnits, error) {
 	if work.IsTransient(unlisted) {
 		return nil, unlisted
 	}
+	// Every unit is about to be read. Unit by unit, the cores would wait for each other at each chunk of the file.
+	if _, err := mod.Image.Info.Load(); work.IsTransient(err) {
+		return nil, err
+	}
 	covered := make([][]spans.Span, len(units))
 	err := scan(m, units, func(i int) (err error) {
 		covered[i], err = units[i].extent(m)
