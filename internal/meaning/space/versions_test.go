@@ -184,3 +184,39 @@ func TestAllSymbolsOfEachSource(t *testing.T) {
 		}
 	}
 }
+
+func FuzzSymbols(f *testing.F) {
+	dir := testenv.Build(f, `gcc -shared -fPIC s.c -Wl,--version-script=v.map,-z,noseparate-code,--no-as-needed -lc -o full
+		llvm-objcopy-19 --strip-sections full headless`, versionedLibrary, "gcc", "llvm-objcopy-19")
+	for _, name := range []string{"full", "headless"} {
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(data, "get")
+	}
+	f.Fuzz(func(t *testing.T, data []byte, name string) {
+		file, err := loader.NewFile(bytes.NewReader(data), int64(len(data)))
+		if err != nil {
+			return
+		}
+		defer file.Close()
+		listed := map[loader.Address]bool{}
+		for s, err := range file.AllSymbols() {
+			if err != nil {
+				return
+			}
+			listed[s.Address] = true
+		}
+		named, _ := file.Symbols(name)
+		for _, s := range named {
+			if !listed[s.Address] {
+				t.Errorf("AllSymbols lacks %+v", s)
+			}
+			m := loader.Mapping{Start: s.Address.Offset, End: 1 << 40, KernelSymbol: s.Name}
+			if at, err := file.AddressOf(m, m.Start); err == nil && (at.Offset-m.Start)%4096 != 0 && m.Start != 0 {
+				t.Errorf("%+v slides to %v", m, at)
+			}
+		}
+	})
+}
