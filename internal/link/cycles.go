@@ -6,7 +6,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
-	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // debug/dwarf takes the size of a typedef, a qualifier or an array from its DW_AT_type, by recursion.
@@ -42,7 +41,6 @@ func (f *typeFinder) checkChain(start program.Entry) {
 				passed = map[program.Key]bool{}
 			}
 			passed[t.Key()] = true
-			f.types.Spend(work.EntryCost)
 		}
 		if t = f.typeOf(t); t.Has(dwarf.AttrSignature) {
 			t = f.types.Check(t.PastStub())

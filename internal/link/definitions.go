@@ -5,7 +5,6 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/parallel"
@@ -38,10 +37,8 @@ type completion struct {
 
 // hashName returns 0 for an entry without a name.
 func (f *typeFinder) hashName(e program.Entry) nameHash {
-	if !e.Has(dwarf.AttrName) { // its declaration has it, and the borrowed table serves for that
-		if v, _ := e.Value(dwarf.AttrSpecification); v.Class == die.ClassUnitRef && e.Unit == f.unit {
-			e = f.entryAt(f.unit.Offset + v.Uint)
-		}
+	if !e.Has(dwarf.AttrName) { // naming would find its declaration too, but not with the borrowed table
+		e = f.types.Check(f.types.Ref(e, dwarf.AttrSpecification))
 	}
 	name, err := naming.Own(e)
 	f.types.Fail(err)
@@ -62,7 +59,6 @@ func (f *typeFinder) noteDefinition(e program.Entry) {
 func (f *typeFinder) noteField(holder program.Entry) {
 	t := f.typeOf(holder)
 	for n := 0; takesSizeFromType(t.Tag()) && n < types.MaxDepth; n++ {
-		f.types.Spend(work.EntryCost)
 		holder, t = t, f.typeOf(t)
 	}
 	if !types.HasLayout(t) || !t.Has(dwarf.AttrDeclaration) && !t.Has(dwarf.AttrSignature) {

@@ -115,7 +115,11 @@ func (f *typeFinder) locate(field program.Entry) int64 {
 func (f *typeFinder) keepArray(before uint64, next program.Entry, offset int64) int64 {
 	array := f.entryAt(before)
 	t := f.typeOf(array)
-	if t.Tag() != dwarf.TagArrayType || f.isPlainlyEmpty(t) {
+	if t.Tag() != dwarf.TagArrayType {
+		return offset
+	}
+	size := f.types.Size(t)
+	if size == 0 {
 		return offset
 	}
 	typeSize := int64(types.Unknown) // only a storage unit of no stated size needs it
@@ -125,7 +129,7 @@ func (f *typeFinder) keepArray(before uint64, next program.Entry, offset int64) 
 	p := f.types.Place(next, typeSize)
 	if !p.BitField || p.BitSize == types.Unknown || p.BitOffset/8 <= offset {
 		// An empty field does share the offset. Only a field with a size in bits is then spared.
-		if size := f.types.Size(t); size > 0 {
+		if size > 0 {
 			f.edit(array).set(number{dwarf.AttrBitSize, f.types.Product(array, size, 8)})
 		}
 		return offset
@@ -140,18 +144,4 @@ func (f *typeFinder) keepArray(before uint64, next program.Entry, offset int64) 
 	e.set(number{dwarf.AttrDataMemberLoc, start}, number{dwarf.AttrByteSize, unit}, number{dwarf.AttrBitOffset, bit})
 	e.drop(dwarf.AttrDataBitOffset) // Data.Type refuses it beside DW_AT_bit_offset
 	return start
-}
-
-// isPlainlyEmpty reports whether an array's first dimension shows that it has no elements. That is
-// why most arrays share their offset, and this spares them a size, which needs a table of its own.
-func (f *typeFinder) isPlainlyEmpty(array program.Entry) bool {
-	if array.Unit != f.unit || !array.Abbrev.Children {
-		return false
-	}
-	first := f.entryAt(array.End)
-	if first.Tag() != dwarf.TagSubrangeType {
-		return false
-	}
-	d := f.types.Subrange(first)
-	return d.Count == 0 || d.Open
 }

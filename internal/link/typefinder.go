@@ -74,6 +74,8 @@ func (f *typeFinder) find(u *program.Unit, table *die.Table, rules typeRules) (t
 	lower, known := language.Of(u).LowerBound()
 	f.fromZero = known && lower == 0
 	f.types.Reset()
+	f.types.UseTable(u, table)
+	defer f.types.UseTable(nil, nil)
 	clear(f.fields[:])
 
 	if u.IsTypeUnit() { // a cycle may lead from a stub to here
@@ -175,21 +177,11 @@ func (f *typeFinder) abbrevAt(off uint64) *die.Abbrev {
 
 // entryAt returns the unit's entry at off, or the zero Entry if none lies there.
 func (f *typeFinder) entryAt(off uint64) program.Entry {
-	e, damage := f.unit.ReadEntry(f.table, off)
-	if damage != nil {
-		return program.Entry{}
-	}
-	return program.Entry{Entry: e, Unit: f.unit}
+	e, _ := f.unit.EntryIn(f.table, off)
+	return e
 }
 
-// typeOf returns the entry that DW_AT_type names. Within the unit it makes do with the borrowed table.
+// typeOf returns the entry that DW_AT_type names, which may be a stub.
 func (f *typeFinder) typeOf(e program.Entry) program.Entry {
-	v, ok := e.Value(dwarf.AttrType)
-	if !ok {
-		return program.Entry{}
-	}
-	if v.Class == die.ClassUnitRef && e.Unit == f.unit {
-		return f.entryAt(f.unit.Offset + v.Uint)
-	}
-	return f.types.Check(e.Unit.Follow(&v))
+	return f.types.Check(f.types.Ref(e, dwarf.AttrType))
 }

@@ -150,6 +150,11 @@ func (u *Unit) EntryAt(off uint64) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
+	return u.EntryIn(t, off)
+}
+
+// EntryIn is EntryAt for a caller that has the unit's table at hand.
+func (u *Unit) EntryIn(t *die.Table, off uint64) (Entry, error) {
 	e, err := u.ReadEntry(t, off)
 	if err != nil {
 		return Entry{}, err

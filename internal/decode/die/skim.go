@@ -95,7 +95,7 @@ type action uint8
 const (
 	actFixed      action = iota // pick at most eight bytes
 	actString                   // pass over or pick a DW_FORM_string
-	actLEB                      // pass over a LEB128
+	actLEB                      // pass over a LEB128, or pick an unsigned one
 	actShortBlock               // pass over a block whose length takes one byte, if it is below 128
 	actOther
 )
@@ -222,8 +222,9 @@ func (s *Skimmer) entry(u *Unit, data []byte) {
 				length = len(rest)
 			}
 			pick.Uint, pos = uint64(length), pos+length+1
-		case st.action == actLEB && len(rest) > 0 && rest[0] < 0x80:
-			pos++
+		case st.action == actLEB && len(rest) >= 3 && rest[0]&rest[1]&rest[2] < 0x80: // as dwz's references are
+			value, size := binary.Uvarint(rest)
+			pick.Uint, pos = value, pos+size
 		case st.action == actShortBlock && len(rest) > 0 && rest[0] < 0x80:
 			pos += 1 + int(rest[0])
 		default:
@@ -289,9 +290,9 @@ func (s *Skimmer) plan(a *Abbrev) {
 			implicit = uint64(spec.Const)
 		case spec.Form == FormString:
 			st.action = actString
-		case wanted:
-		case spec.width == widthULEB || spec.Form == FormSdata:
+		case spec.width == widthULEB, spec.Form == FormSdata && !wanted:
 			st.action = actLEB
+		case wanted:
 		case spec.Form == FormExprloc || spec.Form == FormBlock || spec.Form == FormBlock1:
 			st.action = actShortBlock
 		}

@@ -6,6 +6,7 @@ import (
 	"debug/dwarf"
 	"iter"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/work"
@@ -44,6 +45,9 @@ type Reader struct {
 	alignments map[program.Key]int64
 	source     *Printer
 	bulk       bool
+
+	previewed *program.Unit // whose entries are read with table
+	table     *die.Table
 }
 
 // Reader returns a Reader for a few questions.
@@ -53,6 +57,10 @@ func (model *Model) Reader(m *work.Meter) *Reader { return &Reader{model: model,
 func (model *Model) BulkReader(m *work.Meter) *Reader {
 	return &Reader{model: model, meter: m, bulk: true}
 }
+
+// UseTable makes r read a unit with the table that Unit.Preview lent, which spares decoding another.
+// The entries that r then gives are valid only as long as that table. A nil unit ends this.
+func (r *Reader) UseTable(u *program.Unit, table *die.Table) { r.previewed, r.table = u, table }
 
 // Err returns the first error.
 func (r *Reader) Err() error { return r.err }
@@ -120,17 +128,25 @@ func (r *Reader) Children(e program.Entry) iter.Seq[program.Entry] {
 		if !e.Valid() || !e.Abbrev.Children {
 			return
 		}
-		w, err := e.Unit.WalkFrom(e.End)
+		table, err := r.tableOf(e.Unit)
 		if err != nil {
 			r.Fail(err)
 			return
 		}
+		w := e.Unit.NewWalker(table, e.End)
 		for r.err == nil && w.Next() && w.Abbrev != nil && yield(program.Entry{Entry: w.Entry, Unit: e.Unit}) {
 			w.SkipChildren()
 		}
 		r.Fail(w.Err())
 		r.Spend(int64(w.Pos() - e.End))
 	}
+}
+
+func (r *Reader) tableOf(u *program.Unit) (*die.Table, error) {
+	if u == r.previewed {
+		return r.table, nil
+	}
+	return u.Abbrevs()
 }
 
 // Text returns a string attribute of e itself, or nil.
@@ -141,9 +157,26 @@ func (r *Reader) Text(e program.Entry, attr dwarf.Attr) []byte {
 	return s
 }
 
+// Ref is Entry.Ref with the table of UseTable.
+func (r *Reader) Ref(e program.Entry, attr dwarf.Attr) (program.Entry, error) {
+	v, ok := e.Value(attr)
+	if !ok {
+		return program.Entry{}, nil
+	}
+	to, off, err := e.Unit.Target(&v)
+	if err != nil {
+		return program.Entry{}, err
+	}
+	table, err := r.tableOf(to)
+	if err != nil {
+		return program.Entry{}, err
+	}
+	return to.EntryIn(table, off)
+}
+
 // Follow returns what an attribute of e itself refers to. For a stub that is the type in its type unit.
 func (r *Reader) Follow(e program.Entry, attr dwarf.Attr) program.Entry {
-	to, err := e.Ref(attr)
+	to, err := r.Ref(e, attr)
 	if err == nil && to.Has(dwarf.AttrSignature) {
 		to, err = to.PastStub()
 	}
