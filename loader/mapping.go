@@ -27,20 +27,16 @@ func (f *File) BuildID() ([]byte, error) {
 
 // A Mapping is a part of a file in the memory of a process, as /proc/PID/maps, perf and pprof give it.
 // It may also be a running Linux kernel: then Start is the address of _text or _stext, and Offset is 0 or that address.
-type Mapping struct {
+type Mapping struct { // it gains no field, since programs decode a core file's NT_FILE note straight into it
 	Start, End uint64 // End is not part of it
 	Offset     uint64 // of Start, in the file
-
-	// KernelSymbol is "_text" or "_stext": what follows "[kernel.kallsyms]" in the name of a kernel's
-	// mapping, and pprof's KernelRelocationSymbol. It may be empty, and must be for any other file.
-	KernelSymbol string
 }
 
 // AddressOf returns the link-time address of pc, which is an address of a process that has the
 // file mapped so. The error is [ErrNotFound] if pc lies outside the mapping, or in no segment.
 //
 // For a kernel it takes off the slide by which that was moved at boot, which needs its symbols.
-// It is an error if the mapping does not tell the slide.
+// It is an error if the mapping does not tell the slide, as may happen on arm64: use [File.LoadBias] there.
 //
 // A debug file that objcopy made has lost the offsets of its segments. With one it is an error
 // unless the mapping is a kernel's, or the whole of a segment of code.
@@ -49,7 +45,7 @@ func (f *File) AddressOf(m Mapping, pc uint64) (Address, error) {
 	if err != nil {
 		return Address{}, err
 	}
-	if !o.space().IsKernel(space.Mapping(m)) { // nothing is read, so the call need not be one that can be abandoned
+	if !o.space().IsKernel() { // nothing is read, so the call need not be one that can be abandoned
 		return o.addressOf(m, pc)
 	}
 	return call(f, func(o *opened, _ *work.Meter) (Address, error) { return o.addressOf(m, pc) })
@@ -70,9 +66,12 @@ func (o *opened) addressOf(m Mapping, pc uint64) (Address, error) {
 // LoadBias returns what to subtract from each address of an executable mapping, or of a kernel's, to
 // get the link-time address. Unlike [File.AddressOf] it serves the padding around the code too.
 // The error is [ErrNotFound] if the mapping holds no code.
-func (f *File) LoadBias(m Mapping) (uint64, error) {
+//
+// kernelSymbol is the symbol at which a kernel's mapping starts: the "_text" or "_stext" that follows
+// "[kernel.kallsyms]" in its name. It may be empty, and must be for any other file.
+func (f *File) LoadBias(m Mapping, kernelSymbol string) (uint64, error) {
 	return call(f, func(o *opened, _ *work.Meter) (uint64, error) {
-		bias, err := o.space().LoadBias(space.Mapping(m))
+		bias, err := o.space().LoadBias(space.Mapping(m), kernelSymbol)
 		if _, outside := errors.AsType[*space.NoSegmentError](err); outside {
 			err = fmt.Errorf("%s: load bias: %w; %v", o.placed.Name, ErrNotFound, err)
 		}

@@ -166,9 +166,10 @@ func (c *core) readMappings(r *bytes.Buffer) {
 	var header struct{ Count, PageSize uint64 }
 	err := binary.Read(r, binary.LittleEndian, &header)
 	for i := uint64(0); i < header.Count && err == nil; i++ {
-		var m struct{ Start, End, Page uint64 }
-		err = binary.Read(r, binary.LittleEndian, &m)
-		c.mappings = append(c.mappings, mapping{Mapping: loader.Mapping{Start: m.Start, End: m.End, Offset: m.Page * header.PageSize}})
+		var m mapping
+		err = binary.Read(r, binary.LittleEndian, &m.Mapping)
+		m.Offset *= header.PageSize
+		c.mappings = append(c.mappings, m)
 	}
 	for i := range c.mappings {
 		path, _ := r.ReadString(0) // a path that is cut off will not open

@@ -46,7 +46,7 @@ func (t objTool) Open(name string, start, limit, offset uint64, kernelSymbol str
 	// For a profile that has no mappings pprof makes one up, which stands for link-time addresses.
 	madeUp := start == 0 && offset == 0 && (limit == 0 || limit == math.MaxUint64) && kernelSymbol == ""
 	if !madeUp {
-		f.bias, f.biasErr = file.LoadBias(loader.Mapping{Start: start, End: limit, Offset: offset, KernelSymbol: kernelSymbol})
+		f.bias, f.biasErr = file.LoadBias(loader.Mapping{Start: start, End: limit, Offset: offset}, kernelSymbol)
 	}
 	return f, nil
 }

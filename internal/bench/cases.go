@@ -62,15 +62,12 @@ func (b benchmark) called(peer string) benchmark {
 func (w workspace) loading() (all []benchmark) {
 	for _, c := range []struct {
 		name, file string
-		times, mib float64
-	}{{"vmlinux", kernel, 3, 340}, {"ceph-common", ceph, 2.5, 400}} {
+		mib        float64
+	}{{"vmlinux", kernel, 380}, {"ceph-common", ceph, 450}} {
 		path := w.input(c.file)
-		plain := versus("load/"+c.name, w.load(path), command(w.program("load_std"), path), c.times, c.mib).called("debug/elf")
-		plain.runs = 5
-		all = append(all, plain, benchmark{
-			name: "repair-types/" + c.name, runs: 5, against: "the default repairs", targets: []target{costs(1.5, 1.5)},
-			ours: command(w.program("load_ours"), "-repair-types", path), peer: w.load(path),
-		})
+		b := versus("load/"+c.name, w.load(path), command(w.program("load_std"), path), 2, c.mib).called("debug/elf")
+		b.runs = 5
+		all = append(all, b)
 	}
 	return all
 }

@@ -4,18 +4,14 @@
 package main
 
 import (
-	"context"
-	"flag"
 	"log"
+	"os"
 
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 func main() {
-	var config loader.Config
-	flag.BoolVar(&config.RepairTypes, "repair-types", false, "set Config.RepairTypes")
-	flag.Parse()
-	f, err := config.Open(context.Background(), flag.Arg(0))
+	f, err := loader.Open(os.Args[1])
 	if err != nil {
 		log.Fatal(err)
 	}

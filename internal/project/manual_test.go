@@ -45,7 +45,7 @@ func pages(t *testing.T) []string {
 	for i, path := range paths {
 		paths[i] = "docs/" + filepath.Base(path)
 	}
-	return append(paths, "README.md")
+	return append(paths, "README.md", "CHANGELOG.md")
 }
 
 func blocks(page, language string) (bodies []string) {

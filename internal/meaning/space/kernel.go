@@ -14,12 +14,12 @@ var startSymbols = []string{"_text", "_stext"}
 // endSymbols are where perf ends the kernel's mapping, if /proc/kallsyms has one of them.
 var endSymbols = []string{"_edata", "_etext"}
 
-// IsKernel reports whether the mapping says that it is a kernel's, or the program is a Linux kernel.
+// IsKernel reports whether the program is a Linux kernel.
 // It reads only headers. A program that has the kernel's code linked in, such as User-mode Linux,
 // has the same sections, but at the addresses of a process.
-func (x *Space) IsKernel(m Mapping) bool {
-	if m.KernelSymbol != "" || len(x.modules) != 1 {
-		return m.KernelSymbol != ""
+func (x *Space) IsKernel() bool {
+	if len(x.modules) != 1 {
+		return false
 	}
 	file := x.modules[0].File.ELF
 	initText := file.Section(".init.text")
@@ -51,14 +51,15 @@ func (x *Space) symbolAddresses(names ...string) (found []uint64, err error) {
 }
 
 // kernelSlide returns how far the running kernel lies above its link-time addresses. It returns
-// false if the mapping's offset is one in the file after all.
-func (x *Space) kernelSlide(m Mapping, pc uint64) (slide uint64, ok bool, err error) {
+// false if the mapping's offset is one in the file after all. symbol is the one at which the mapping
+// starts, or empty if that is not known.
+func (x *Space) kernelSlide(m Mapping, symbol string, pc uint64) (slide uint64, ok bool, err error) {
 	unknown := func(format string, args ...any) (uint64, bool, error) {
 		return 0, false, fmt.Errorf("%s: cannot tell where the kernel was loaded: %s", x.program.Name, fmt.Sprintf(format, args...))
 	}
 	names := startSymbols
-	if m.KernelSymbol != "" {
-		names = []string{m.KernelSymbol}
+	if symbol != "" {
+		names = []string{symbol}
 	}
 	starts, err := x.symbolAddresses(names...)
 	if err != nil {
@@ -88,7 +89,7 @@ func (x *Space) kernelSlide(m Mapping, pc uint64) (slide uint64, ok bool, err er
 		})
 	}
 	if len(starts) != 1 {
-		return unknown("%#x may be the address of _text or of _stext; name one in Mapping.KernelSymbol", running)
+		return unknown("%#x may be the address of _text or of _stext; name one to File.LoadBias", running)
 	}
 	return running - starts[0], true, nil
 }

@@ -43,17 +43,22 @@ func TestKernelMappings(t *testing.T) {
 	apart, narrow := build("aarch64-linux-gnu", arm64, 0x10000), build("i386-linux-gnu", arm, 0)
 	power, userMode := build("powerpc64le-linux-gnu", ppc, 0), build("x86_64-linux-gnu", process, 0)
 	s390 := build("s390x-linux-gnu", 0x100000, 0)
-	perf := func(start, size uint64, symbol string) loader.Mapping {
-		return loader.Mapping{Start: start, End: start + size, Offset: start, KernelSymbol: symbol}
+	type mapping struct {
+		loader.Mapping
+		symbol string
 	}
-	at := func(start, offset uint64) loader.Mapping {
-		return loader.Mapping{Start: start, End: start + large, Offset: offset}
+	perf := func(start, size uint64, symbol string) mapping {
+		return mapping{loader.Mapping{Start: start, End: start + size, Offset: start}, symbol}
 	}
+	at := func(start, offset uint64) mapping {
+		return mapping{Mapping: loader.Mapping{Start: start, End: start + large, Offset: offset}}
+	}
+	whole := func(offset uint64) mapping { return mapping{Mapping: loader.Mapping{End: 1<<64 - 1, Offset: offset}} }
 	for _, c := range []struct {
 		name string
 		kernel
 		file      string
-		mapping   loader.Mapping
+		mapping   mapping
 		text      uint64 // where _text runs
 		complaint string
 	}{
@@ -68,7 +73,7 @@ func TestKernelMappings(t *testing.T) {
 		{"offset is PAGE_OFFSET", power, "out", at(ppc+slide, ppc), ppc + slide, ""},
 		{"_text by its place in a page", near, "out", at(x86+slide, 0), x86 + slide, ""},
 		{"_stext by its place in a page", near, "out", at(x86+slide+0x198, 0), x86 + slide, ""},
-		{"old perf", near, "out", loader.Mapping{End: 1<<64 - 1, Offset: x86 + slide + 0x198}, x86 + slide, ""},
+		{"old perf", near, "out", whole(x86 + slide + 0x198), x86 + slide, ""},
 		{"moved to the first page", near, "out", at(0x198, 0), 0, ""},
 		{"moved to 0", same, "out", at(0, 0), 0, ""},
 		{"_text by name", apart, "out", perf(arm64+slide, large, "_text"), arm64 + slide, ""},
@@ -79,20 +84,24 @@ func TestKernelMappings(t *testing.T) {
 		{"a process with a kernel's sections", userMode, "out", at(process-0x1000, 0), process, ""},
 
 		{"either symbol", apart, "out", perf(arm64+slide, large, ""), arm64 + slide, "_text or of _stext"},
-		{"hidden address", same, "out", loader.Mapping{End: 1<<64 - 1}, x86 + slide, "kptr_restrict"},
+		{"hidden address", same, "out", whole(0), x86 + slide, "kptr_restrict"},
 		{"another build", near, "out", at(x86+0x1c8, 0), x86, "another build"},
 		{"no symbols", same, "stripped", at(x86, 0), x86, `no symbol "_text"`},
 		{"no such symbol", same, "out", perf(x86, large, "_start"), x86, `no symbol "_start"`},
 		{"a module", same, "out", at(x86+slide, 0), x86 + slide + large/2, "no segment holds the kernel's address 0xffffffff81820000"},
 	} {
 		path := filepath.Join(c.dir, c.file)
-		got, err := open(t, path).AddressOf(c.mapping, c.text+0x20000)
+		bias, biasErr := open(t, path).LoadBias(c.mapping.Mapping, c.mapping.symbol)
+		got, err := loader.Address{Offset: c.text + 0x20000 - bias}, biasErr
+		if c.mapping.symbol == "" {
+			got, err = open(t, path).AddressOf(c.mapping.Mapping, c.text+0x20000)
+		}
 		if c.complaint == "" {
 			if want := c.kernel.text + 0x20000; got.Offset != want || err != nil {
 				t.Errorf("%s: got %v, %v; want %#x", c.name, got, err, want)
 			}
-			if bias, err := open(t, path).LoadBias(c.mapping); bias != c.text-c.kernel.text || err != nil {
-				t.Errorf("%s: the bias is %#x, %v", c.name, bias, err)
+			if bias != c.text-c.kernel.text || biasErr != nil {
+				t.Errorf("%s: the bias is %#x, %v", c.name, bias, biasErr)
 			}
 		} else if text := fmt.Sprint(err); !strings.Contains(text, c.complaint) || !strings.HasPrefix(text, path) ||
 			errors.Is(err, loader.ErrNotFound) != (c.name == "a module") {

@@ -35,10 +35,7 @@ func (x *Space) segments() (loads []elf.ProgHeader, exact bool, err error) {
 }
 
 // A Mapping is bytes of a file that a process has in its memory, or a running kernel.
-type Mapping struct {
-	Start, End, Offset uint64
-	KernelSymbol       string // whose address a kernel's mapping records; may be empty
-}
+type Mapping struct{ Start, End, Offset uint64 }
 
 // A NoSegmentError says that no segment holds an address of a mapping.
 type NoSegmentError struct{ sought string }
@@ -54,8 +51,8 @@ func (x *Space) AddressOf(m Mapping, pc uint64) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if x.IsKernel(m) {
-		slide, ok, err := x.kernelSlide(m, pc)
+	if x.IsKernel() {
+		slide, ok, err := x.kernelSlide(m, "", pc)
 		if err != nil {
 			return 0, err
 		}
@@ -121,14 +118,14 @@ func (x *Space) FileOffset(addr uint64) (offset uint64, ok bool, err error) {
 }
 
 // LoadBias returns how far the code in a mapping lies above its link-time addresses. It returns a
-// *NoSegmentError if the mapping holds no code.
-func (x *Space) LoadBias(m Mapping) (uint64, error) {
+// *NoSegmentError if the mapping holds no code. A kernelSymbol says that it is a kernel's, and starts there.
+func (x *Space) LoadBias(m Mapping, kernelSymbol string) (uint64, error) {
 	loads, _, err := x.segments()
 	if err != nil {
 		return 0, err
 	}
-	if x.IsKernel(m) {
-		if slide, ok, err := x.kernelSlide(m, m.End-1); ok || err != nil {
+	if kernelSymbol != "" || x.IsKernel() {
+		if slide, ok, err := x.kernelSlide(m, kernelSymbol, m.End-1); ok || err != nil {
 			return slide, err
 		}
 	}

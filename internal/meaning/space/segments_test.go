@@ -51,11 +51,11 @@ func TestMappings(t *testing.T) {
 			}
 
 			for _, file := range []*loader.File{f, debug} {
-				if got, err := file.LoadBias(mappingOf(string(maps), pcs[0])); got != pcs[0]-symbols["main"].Value || err != nil {
+				if got, err := file.LoadBias(mappingOf(string(maps), pcs[0]), ""); got != pcs[0]-symbols["main"].Value || err != nil {
 					t.Errorf("the bias of main at %#x: got %#x, %v", pcs[0], got, err)
 				}
 			}
-			if got, err := f.LoadBias(loader.Mapping{Start: 0x1000, End: 0x2000, Offset: 1 << 30}); !errors.Is(err, loader.ErrNotFound) {
+			if got, err := f.LoadBias(loader.Mapping{Start: 0x1000, End: 0x2000, Offset: 1 << 30}, ""); !errors.Is(err, loader.ErrNotFound) {
 				t.Errorf("the bias of no code: got %#x, %v", got, err)
 			}
 

@@ -213,9 +213,9 @@ func FuzzSymbols(f *testing.F) {
 			if !listed[s.Address] {
 				t.Errorf("AllSymbols lacks %+v", s)
 			}
-			m := loader.Mapping{Start: s.Address.Offset, End: 1 << 40, KernelSymbol: s.Name}
-			if at, err := file.AddressOf(m, m.Start); err == nil && (at.Offset-m.Start)%4096 != 0 && m.Start != 0 {
-				t.Errorf("%+v slides to %v", m, at)
+			m := loader.Mapping{Start: s.Address.Offset, End: 1 << 40}
+			if bias, err := file.LoadBias(m, s.Name); err == nil && bias%4096 != 0 && m.Start != 0 {
+				t.Errorf("%+v slides by %#x", m, bias)
 			}
 		}
 	})
