@@ -26,7 +26,7 @@ type Frame struct {
 	// asked about can lie below it, as in a cold part. Where only a symbol knew, it is the symbol's.
 	Start Address
 	// StartLine is the line at which the function is declared, as pprof's Function.start_line and
-	// Go's profile-guided optimisation want it. It is 0 where only a symbol or a line table knew.
+	// Go's profile-guided optimisation want it. It is 0 where that is not recorded, as when only a symbol knew.
 	StartLine int
 
 	// Inlined says that the next frame is the function into which this one was inlined.

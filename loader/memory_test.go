@@ -160,6 +160,38 @@ func TestReadMemoryOfDebugFiles(t *testing.T) {
 	checkMemoryError(t, openWithConfig(t, loader.Config{}, dir+"/object.debug"), banner, 1, nil, "is a debug file")
 }
 
+func TestReadMemoryOfUnusualDebugFiles(t *testing.T) {
+	dir := testenv.Build(t, `gcc -g -nostdlib -static note.c -o full; objcopy --only-keep-debug full note
+		gcc -g -c -fdata-sections data.c; objcopy -R .text -R .data -R .bss data.o; objcopy --only-keep-debug data.o data`, map[string]string{
+		"note.c": `int n = 7; void _start(void) {} __asm__(".section .notes,\"ax\",%note; .long 0, 0, 1; .text");`,
+		"data.c": "int n = 7;",
+	}, "gcc", "objcopy")
+	for name, at := range map[string]loader.Address{"note": {Offset: linkAddresses(dir + "/full")["n"]}, "data": {Section: ".data.n"}} {
+		checkMemoryError(t, openWithConfig(t, loader.Config{}, dir+"/"+name), at, 1, nil, "is a debug file")
+	}
+}
+
+// No relocation names the second word of a TLS descriptor, nor the slot of an import on MIPS.
+func TestReadMemoryOfTheGOT(t *testing.T) {
+	for target, source := range map[string]string{"aarch64": "extern __thread int n;", "mipsel": "extern int n;"} {
+		dir := testenv.Build(t, "clang-19 -fuse-ld=lld-19 -shared -fPIC -nostdlib s.c --target="+target+"-linux-gnu",
+			map[string]string{"s.c": source + " int get(void) { return n; }"}, "clang-19", "ld.lld-19")
+		f := openWithConfig(t, loader.Config{}, dir+"/a.out")
+		got := surely(f.ELF()).Section(".got")
+		checkMemoryError(t, f, loader.Address{Offset: got.Addr + got.Size - 1}, 1, loader.ErrUnavailable, "GOT")
+	}
+}
+
+func TestReadMemoryBehindDamagedRelocations(t *testing.T) {
+	dir := testenv.Build(t, "gcc -shared -fPIC s.c", map[string]string{"s.c": "static int n; int *p = &n;"}, "gcc")
+	contents := surely(os.ReadFile(dir + "/a.out"))
+	file := surely(elf.NewFile(bytes.NewReader(contents)))
+	const sectionHeaders, headerSize, sizeField = 0x28, 64, 32 // in ELF64
+	at := file.ByteOrder.Uint64(contents[sectionHeaders:]) + headerSize*uint64(slices.Index(file.Sections, file.Section(".rela.dyn")))
+	file.ByteOrder.PutUint64(contents[at+sizeField:], 24<<20)
+	checkMemoryError(t, fileOfBytes(t, contents), loader.Address{Offset: linkAddresses(dir + "/a.out")["p"]}, 8, nil, ".rela.dyn")
+}
+
 func TestReadMemoryOfObjectFiles(t *testing.T) {
 	sources := map[string]string{"p.c": "extern int n; struct { char before[8]; int *to; char after[8]; } mixed = {\"before\", &n, \"after\"};"}
 	maps.Copy(sources, memorySource)

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"iter"
 	"weak"
 
@@ -8,7 +9,7 @@ import (
 )
 
 // hold makes the File the owner of an iterator's state, until release is called. The iterator keeps
-// only the weak pointer while it yields, so one that is suspended pins nothing after Close.
+// only the weak pointer while it yields, so after Close a suspended one pins only the batch that it was giving.
 func hold[S any](f *File, state *S) (held weak.Pointer[S], release func()) {
 	held = weak.Make(state)
 	if o := f.open.Load(); o != nil {
@@ -50,9 +51,9 @@ func stream[T any](f *File, begin func(*opened, *work.Meter) (*pass[T], error)) 
 		for {
 			b, err := held.Value().step(f)
 			for _, item := range b.items {
-				if f.ctx.Err() != nil {
-					err = f.ctx.Err()
-					break
+				if _, closed := f.opened(); f.ctx.Err() != nil || closed != nil {
+					yield(none, cmp.Or(f.ctx.Err(), closed))
+					return
 				}
 				if !yield(item, nil) {
 					return

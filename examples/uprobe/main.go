@@ -42,11 +42,11 @@ func plan(out io.Writer, path, name string) error {
 	}
 	var missed []error
 	for _, fn := range copies {
-		indirect, err := resolvedBy(f, fn)
+		indirect, err := resolvedBy(f, fn, name)
 		switch {
 		case err != nil:
 			return err
-		case indirect != "" && fn.Name != name:
+		case indirect != "":
 			missed = append(missed, fmt.Errorf("no probe for %q, which is an indirect function: its resolver %q runs "+
 				"only at load time, to pick the function that calls reach; probe the one that it picks", indirect, fn.Name))
 		default:
@@ -58,15 +58,16 @@ func plan(out io.Writer, path, name string) error {
 	return errors.Join(missed...)
 }
 
-// resolvedBy returns the name and version of the indirect function whose resolver fn is, or "".
-func resolvedBy(f *loader.File, fn loader.Function) (string, error) {
+// resolvedBy returns the name and version of the indirect function whose resolver fn is. It
+// returns "" if there is none, or if the name that was asked for is only the resolver's own.
+func resolvedBy(f *loader.File, fn loader.Function, asked string) (string, error) {
 	symbols, err := f.SymbolsAt(fn.Start)
 	if fn.Inlined || errors.Is(err, loader.ErrNotFound) {
 		return "", nil
 	}
 	for _, s := range symbols {
 		switch {
-		case s.Type != elf.STT_GNU_IFUNC:
+		case s.Type != elf.STT_GNU_IFUNC, fn.Name == asked && s.Name != fn.LinkageName:
 		case s.DefaultVersion:
 			return s.Name + "@@" + s.Version, nil
 		case s.Version != "":

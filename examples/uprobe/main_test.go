@@ -42,17 +42,20 @@ func TestPlan(t *testing.T) {
 // As libc's memcpy, get has an old version that is a plain function and a new one that is indirect.
 func TestIndirectFunction(t *testing.T) {
 	path := testenv.Build(t, "gcc -g -shared -fPIC s.c -Wl,--version-script=v.map -o s.so", map[string]string{
-		"v.map": "V1 { global: get; pick; local: *; }; V2 { global: get; } V1;",
+		"v.map": "V1 { global: get; pick; same; local: *; }; V2 { global: get; } V1;",
 		"s.c": `int old(void) { return 1; }
 			static int fast(void) { return 2; }
 			static void *choose(void) { return fast; }
 			static void *choose_get(void) { return old; }
 			int pick(void) __attribute__((ifunc("choose"))), new(void) __attribute__((ifunc("choose_get")));
+			void *same(void) { return fast; }
+			__asm__(".type same, %gnu_indirect_function");
 			__asm__(".symver old,get@V1; .symver new,get@@V2,remove");`,
 	}, "gcc") + "/s.so"
 	for _, c := range []struct{ name, probed, complaint string }{
 		{"pick", "", `"pick@@V1", which is an indirect function: its resolver "choose"`},
 		{"get", `"old" called`, `"get@@V2", which is an indirect function: its resolver "choose_get"`},
+		{"same", "", `"same@@V1", which is an indirect function`},
 		{"fast", `"fast" called`, ""},
 		{"choose", `"choose" called`, ""},
 	} {

@@ -27,8 +27,12 @@ func (f *File) relocationsIn(keep func(*elf.Section) bool) iter.Seq2[tableEntry,
 	return func(yield func(tableEntry, error) bool) {
 		left := uint64(f.Size()) // sections can overlap
 		for _, header := range f.ELF.Sections {
-			if !IsRelocations(header) || !keep(header) || header.FileSize > left {
+			if !IsRelocations(header) || !keep(header) {
 				continue
+			}
+			if header.FileSize > left {
+				yield(tableEntry{}, f.errorf("damaged ELF file: %s: the relocations take more bytes than the file has", header.Name))
+				return
 			}
 			left -= header.FileSize
 			table, err := f.relocations(header)
@@ -48,12 +52,13 @@ func (f *File) relocationsIn(keep func(*elf.Section) bool) iter.Seq2[tableEntry,
 	}
 }
 
-func isAllocated(header *elf.Section) bool { return header.Flags&elf.SHF_ALLOC != 0 }
+// IsAllocated reports whether a section is in memory when the program runs.
+func IsAllocated(header *elf.Section) bool { return header.Flags&elf.SHF_ALLOC != 0 }
 
 // DynamicRelocations visits the relocations that the dynamic linker applies. An error comes last.
 func (f *File) DynamicRelocations() iter.Seq2[reloc.Relocation, error] {
 	return func(yield func(reloc.Relocation, error) bool) {
-		for r, err := range f.relocationsIn(isAllocated) {
+		for r, err := range f.relocationsIn(IsAllocated) {
 			if !yield(r.Relocation, err) {
 				return
 			}

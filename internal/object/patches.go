@@ -41,7 +41,7 @@ func (f *File) DynamicPatches() (*Patches, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.patches(isAllocated, symbols)
+	return f.patches(IsAllocated, symbols)
 }
 
 // SectionPatches returns what the linker writes in the section of an object file that has that index.

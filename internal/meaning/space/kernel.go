@@ -73,6 +73,8 @@ func (x *Space) kernelSlide(m Mapping, symbol string, pc uint64) (slide uint64, 
 		return unknown("the file has no symbol %q", names[0])
 	case running == 0 && x.inUpperHalf(pc):
 		return unknown("its mapping starts at 0, as when kernel.kptr_restrict hides its address")
+	case running >= smallestPage && x.inUpperHalf(starts[0]) && !x.inUpperHalf(running):
+		return unknown("its mapping starts at %#x, which is the address of a process", running)
 	case running != 0: // ChromeOS moves the mapping and its samples to 0, whatever the symbol's place in its page
 		starts = slices.DeleteFunc(starts, func(start uint64) bool { return (running-start)%smallestPage != 0 })
 	}

@@ -86,6 +86,7 @@ func TestKernelMappings(t *testing.T) {
 		{"either symbol", apart, "out", perf(arm64+slide, large, ""), arm64 + slide, "_text or of _stext"},
 		{"hidden address", same, "out", whole(0), x86 + slide, "kptr_restrict"},
 		{"another build", near, "out", at(x86+0x1c8, 0), x86, "another build"},
+		{"a process's mapping", same, "out", at(0x7f0000000000, 0), 0x7f0000000000, "the address of a process"},
 		{"no symbols", same, "stripped", at(x86, 0), x86, `no symbol "_text"`},
 		{"no such symbol", same, "out", perf(x86, large, "_start"), x86, `no symbol "_start"`},
 		{"a module", same, "out", at(x86+slide, 0), x86 + slide + large/2, "no segment holds the kernel's address 0xffffffff81820000"},

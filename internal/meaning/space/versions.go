@@ -11,15 +11,15 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
-// cutVersion splits name@VERSION or name@@VERSION. In the name of a generic Go function, an @
-// between the brackets is part of a struct's tag.
+// cutVersion splits name@VERSION or name@@VERSION. In a name from Go, an @ is part of a struct's
+// tag, and so the quote and the brace that close the tag and the struct follow it.
 func cutVersion(full []byte) ([]byte, object.Version) {
 	at := bytes.IndexByte(full, '@')
-	if at <= 0 || bytes.IndexByte(full[at:], ']') >= 0 {
+	if at <= 0 || bytes.ContainsAny(full[at:], `"}`) {
 		return full, object.Version{}
 	}
 	version, isDefault := bytes.CutPrefix(full[at+1:], []byte("@"))
-	return full[:at:at], object.Version{Name: version, Default: isDefault}
+	return full[:at:at], object.Version{Name: version, Default: isDefault && len(version) > 0}
 }
 
 // versionedSymbols are the dynamic symbols of a module that has versions, in order of address.
@@ -45,9 +45,10 @@ func (m *Module) readVersioned() (*versionedSymbols, error) {
 	return v, err
 }
 
-// byName returns the versions of each dynamic symbol that starts at addr, the default one first.
-func (v *versionedSymbols) byName(m *work.Meter, addr uint64) (map[string][]object.Version, error) {
-	var found map[string][]object.Version
+// byName returns the dynamic symbols that start at addr and have a version, the default one first.
+// The versions of one name may differ in size and type.
+func (v *versionedSymbols) byName(m *work.Meter, addr uint64) (map[string][]Symbol, error) {
+	var found map[string][]Symbol
 	all := v.table.all
 	for i := sort.Search(len(all), func(i int) bool { return all[i].start >= addr }); i < len(all) && all[i].start == addr; i++ {
 		name, _ := v.table.name(i)
@@ -59,11 +60,13 @@ func (v *versionedSymbols) byName(m *work.Meter, addr uint64) (map[string][]obje
 			continue
 		}
 		if found == nil {
-			found = map[string][]object.Version{}
+			found = map[string][]Symbol{}
 		}
-		versions := append(found[string(name)], version)
+		s := v.table.symbol(i)
+		s.Version = version
+		versions := append(found[string(name)], s)
 		if version.Default {
-			versions[0], versions[len(versions)-1] = version, versions[0]
+			versions[0], versions[len(versions)-1] = s, versions[0]
 		}
 		found[string(name)] = versions
 	}
@@ -89,9 +92,10 @@ func (m *Module) WithVersions(meter *work.Meter, symbols []Symbol) ([]Symbol, er
 	for _, s := range symbols {
 		versions := dynamic[string(s.Name)]
 		if len(versions) == 0 || len(s.Version.Name) > 0 {
-			versions = append(slices.Clip(versions), s.Version)
+			versions = append(slices.Clip(versions), s)
 		}
-		for _, s.Version = range versions {
+		for _, version := range versions {
+			s.Version, s.Size, s.Type = version.Version, version.Size, version.Type
 			if err := meter.Spend(s.cost(), "symbols"); err != nil {
 				return nil, err
 			}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	dt "github.com/dwarfdump/dwarfdump/internal/dwarftest"
 	"github.com/dwarfdump/dwarfdump/internal/testenv"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -113,14 +114,14 @@ func TestDynamicSymbolsAreThoseOfNm(t *testing.T) {
 	for _, file := range []string{"out", "libc", "libstdc++"} {
 		var got, want []string
 		for line := range strings.Lines(testenv.Run(t, "nm", "-D", "--defined-only", "--format=sysv", filepath.Join(dir, file))) {
-			fields := strings.Split(strings.ReplaceAll(line, " ", ""), "|") // name, value, class, type, ...
-			if len(fields) > 3 && fields[2] != "A" && fields[3] != "TLS" {
-				want = append(want, fmt.Sprint(fields[0], " ", strings.TrimLeft(fields[1], "0"), " ", fields[2] == "i"))
+			fields := strings.Split(strings.ReplaceAll(line, " ", ""), "|") // name, value, class, type, size, ...
+			if len(fields) > 4 && fields[2] != "A" && fields[3] != "TLS" {
+				want = append(want, fmt.Sprint(fields[0], " ", strings.TrimLeft(fields[1], "0"), " ", fields[2] == "i", " ", strings.TrimLeft(fields[4], "0")))
 			}
 		}
 		for _, s := range allSymbols(t, open(t, filepath.Join(dir, file))) {
 			if !strings.HasSuffix(s.Name, "@plt") {
-				got = append(got, fmt.Sprintf("%s %x %t", versioned(s), s.Address.Offset, s.Type == elf.STT_GNU_IFUNC))
+				got = append(got, fmt.Sprintf("%s %x %t %.0x", versioned(s), s.Address.Offset, s.Type == elf.STT_GNU_IFUNC, s.Size))
 			}
 		}
 		slices.Sort(got)
@@ -128,6 +129,15 @@ func TestDynamicSymbolsAreThoseOfNm(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" || len(want) == 0 {
 			t.Errorf("%s (-nm +ours):\n%s", file, diff)
 		}
+	}
+}
+
+func TestAnAtSignInAGoNameIsNoVersion(t *testing.T) {
+	const name = `type:.eq.struct { T string "json:\"@type\"" }`
+	file := dt.ELF{Type: elf.ET_EXEC, Sections: []dt.Section{{Name: ".text", Flags: elf.SHF_ALLOC | elf.SHF_EXECINSTR, Addr: 0x1000, Data: make([]byte, 8)}},
+		Symbols: []elf.Symbol{{Name: name, Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), Section: 1, Value: 0x1000, Size: 8}}}
+	if all := allSymbols(t, open(t, file.File(t))); len(all) != 1 || all[0].Name != name || all[0].Version != "" {
+		t.Errorf("got %+v", all)
 	}
 }
 

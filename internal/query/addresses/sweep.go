@@ -41,8 +41,8 @@ func (s *Sweep) Damage() error { return s.damage }
 // Step calls visit for each stretch of code for which AppendFrames has one answer. Neighbours may have
 // the same. The calls for one window come in order, and from one goroutine; frames is reused.
 //
-// It returns how many windows count. If one had too many frames to finish, the caller drops what
-// the later ones gave, and the next step visits those again. The error is transient.
+// It returns how many windows count. If one had too many frames to finish, or went on past all the
+// later ones, the caller drops what those gave, and the next step goes on from its end. The error is transient.
 func (s *Sweep) Step(m *work.Meter, visit func(window int, r program.Range, frames []Frame)) (windows int, err error) {
 	var (
 		ends   [MostWindows]uint64
@@ -64,6 +64,9 @@ func (s *Sweep) Step(m *work.Meter, visit func(window int, r program.Range, fram
 		s.next, s.damage = ends[i], cmp.Or(s.damage, damage[i])
 		if ends[i] < start(i+1) {
 			s.windows = i + 1
+			return i + 1, nil
+		}
+		if i+1 < s.windows && ends[i] >= start(s.windows) {
 			return i + 1, nil
 		}
 	}

@@ -151,6 +151,27 @@ func TestRangesOfOverlappingCode(t *testing.T) {
 }
 
 // Each window of addresses has more frames than one step may hold.
+func TestRangesOfAHugeSymbol(t *testing.T) {
+	const size = 1 << 62
+	dir := testenv.Build(t, "gcc -shared -nostdlib s.s -o out", map[string]string{
+		"s.s": fmt.Sprintf(".type f, %%function\nf: .zero 4\n.size f, %d\n", uint64(size))}, "gcc")
+	f, err := loader.Open(dir + "/out")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	var sizes []uint64
+	for r, err := range f.FrameRanges() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		sizes = append(sizes, r.End.Offset-r.Start.Offset)
+	}
+	if !slices.Equal(sizes, []uint64{size}) {
+		t.Errorf("got ranges of the sizes %#x", sizes)
+	}
+}
+
 func TestRangesOfDeepStacks(t *testing.T) {
 	const size, rowSize = 0x14000, 64
 	function := code(dwarf.TagSubprogram, "outer", 0x1000, size)

@@ -33,7 +33,8 @@ type walk struct {
 const framesPerRun = 64 << 10
 
 // run calls visit for each stretch of r that has frames. It returns the address at which to go on:
-// inside r if it met framesPerRun, and beyond r if nothing is known up to there.
+// inside r if it met framesPerRun, and beyond r if nothing is known up to there, or if the last
+// stretch is so long that it covers all the other windows of a step.
 // The error is transient: damage goes to w.damage.
 func (w *walk) run(m *work.Meter, x *Index, r program.Range, visit func(program.Range, []Frame)) (next uint64, err error) {
 	w.calls = nil
@@ -54,7 +55,9 @@ func (w *walk) run(m *work.Meter, x *Index, r program.Range, visit func(program.
 				w.until.Lower(h.row.end)
 			}
 			if w.frames, err = x.appendFound(m, w.frames[:0], addr, &h, w); len(w.frames) > 0 && err == nil {
-				w.until.Lower(r.High)
+				if uint64(w.until)-min(uint64(w.until), r.High) < MostWindows*windowSize {
+					w.until.Lower(r.High)
+				}
 				visit(program.Range{Low: addr, High: uint64(w.until)}, w.frames)
 				if room -= len(w.frames); room <= 0 {
 					return uint64(w.until), nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
 	"github.com/dwarfdump/dwarfdump/internal/object"
@@ -43,6 +44,9 @@ type image struct {
 	file    *object.File
 	loads   []*elf.Prog // in order of address
 	patches *object.Patches
+	// offsetTables are the GOT of a dynamic file. The dynamic linker also writes slots there that no
+	// relocation names: its own, the second word of a TLS descriptor, and on MIPS every import.
+	offsetTables []*elf.Section
 	// unlisted says that patches is incomplete, so any writable byte may be relocated.
 	unlisted bool
 }
@@ -56,14 +60,19 @@ func newImage(file *object.File) (im *image, err error) {
 		if p.Type == elf.PT_LOAD && p.Memsz > 0 {
 			im.loads = append(im.loads, p)
 		}
-		im.unlisted = im.unlisted || p.Type == elf.PT_DYNAMIC && !slices.ContainsFunc(file.ELF.Sections, isAllocated)
+	}
+	if slices.ContainsFunc(file.ELF.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_DYNAMIC }) {
+		im.unlisted = im.unlisted || !slices.ContainsFunc(file.ELF.Sections, object.IsAllocated)
+		for _, s := range file.ELF.Sections {
+			if s.Name == ".got" || s.Name == ".got.plt" {
+				im.offsetTables = append(im.offsetTables, s)
+			}
+		}
 	}
 	slices.SortFunc(im.loads, func(a, b *elf.Prog) int { return cmp.Compare(a.Vaddr, b.Vaddr) })
 	im.patches, err = file.DynamicPatches()
 	return im, err
 }
-
-func isAllocated(s *elf.Section) bool { return s.Flags&elf.SHF_ALLOC != 0 }
 
 // isPackedRelocations reports whether s is in Android's own format for relocations, which is not decoded.
 func isPackedRelocations(s *elf.Section) bool {
@@ -77,9 +86,9 @@ func isPackedRelocations(s *elf.Section) bool {
 func isDebugFile(file *object.File) (emptied bool) {
 	for _, s := range file.ELF.Sections {
 		switch {
-		case !isAllocated(s):
+		case !object.IsAllocated(s), s.Type == elf.SHT_NOTE: // a debug file keeps notes, which a kernel may mark as code
 		case s.Type == elf.SHT_NOBITS:
-			emptied = emptied || s.Flags&elf.SHF_WRITE == 0 || s.Name == ".data"
+			emptied = emptied || s.Flags&elf.SHF_WRITE == 0 || s.Name == ".data" || strings.HasPrefix(s.Name, ".data.")
 		case s.Flags&elf.SHF_EXECINSTR != 0 && s.Size > 0:
 			return false
 		}
@@ -108,10 +117,32 @@ func (im *image) read(buf []byte, addr uint64) error {
 			copy(buf[from-addr:], word[from-p.Offset:])
 		}
 	}
+	if slot, ok := im.firstUnknownSlot(addr, size); ok && unknown == nil {
+		return unavailable(im.file, "the dynamic linker may write the GOT at %#x", slot)
+	}
 	if unknown == nil && im.unlisted && im.isWritable(addr, size) {
 		return unavailable(im.file, "its dynamic relocations cannot be listed, and may write the bytes at %#x", addr)
 	}
 	return unknown
+}
+
+// firstUnknownSlot returns the first of size bytes at addr that lies in the GOT and in no known pointer.
+func (im *image) firstUnknownSlot(addr, size uint64) (uint64, bool) {
+	for _, table := range im.offsetTables {
+		from, end := max(addr, table.Addr), min(addr+size, table.Addr+table.Size)
+		if from >= end {
+			continue
+		}
+		for _, p := range im.patches.Touching(from, end-from) {
+			if p.Known && p.Offset <= from {
+				from = max(from, p.Offset+p.Size)
+			}
+		}
+		if from < end {
+			return from, true
+		}
+	}
+	return 0, false
 }
 
 func unavailable(file *object.File, format string, args ...any) error {
