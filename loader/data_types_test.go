@@ -365,11 +365,63 @@ func TestEntriesWithoutRoomGetAShortCode(t *testing.T) {
 	}
 }
 
-func TestARepairThatCannotBeMadeIsAnError(t *testing.T) {
+func TestAtomicsWithoutACodeBecomeTypedefs(t *testing.T) {
 	built := atomicsWithoutRoom(func(unique dt.Attr) *dt.Entry { return dt.E(dwarf.TagVariable, unique) })
-	_, err := fileOfBytes(t, built.ELF().Bytes()).DWARF()
+	if got, want := treeOf(t, fileOfBytes(t, built.ELF().Bytes())).repairedFields("S"), "a@0+1 b@8+2 c@16+3 d@24+4 e@32+5"; got != want {
+		t.Errorf("S has %s, want %s", got, want)
+	}
+}
+
+func TestARepairThatCannotBeMadeIsAnError(t *testing.T) {
+	root := namedRoot("a.f90", dt.Num(dwarf.AttrLanguage, dt.FormImplicitConst, 0x0e)) // Fortran, whose arrays start at 1
+	for i := range uint64(130) {
+		root.With(dt.E(dwarf.TagArrayType).With(dt.E(dwarf.TagSubrangeType, dt.Num(dwarf.AttrUpperBound, dt.FormImplicitConst, i))))
+	}
+	_, err := fileOfBytes(t, buildUnits(dt.Unit{Root: root}).ELF().Bytes()).DWARF()
 	if e, ok := errors.AsType[*loader.FormatError](err); !ok || !strings.Contains(e.Reason, "no room") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// dwz leaves references of one or two bytes, and each size needs a code of its own.
+func TestMoreSizesThanShortCodes(t *testing.T) {
+	const count = 150
+	var classes, destructors, members, atomics strings.Builder
+	var want []string
+	for i, offset := 0, 0; i < count; i++ {
+		fmt.Fprintf(&classes, "struct K%d { virtual ~K%[1]d(); long long x[%[1]d + 1]; };\n", i)
+		fmt.Fprintf(&destructors, "K%d::~K%[1]d() {}\n", i)
+		fmt.Fprintf(&members, "K%d m%[1]d;\n", i)
+		fmt.Fprintf(&atomics, "_Atomic struct { long long x[%d + 2]; } m%[1]d;\n", i)
+		want, offset = append(want, fmt.Sprintf("m%d@%d+%d", i, offset, 8*(i+2))), offset+8*(i+2)
+	}
+	dir := testenv.Build(t, `g++ -m64 -g -fPIC -shared a.cc b.cc -o classes; gcc -m64 -g -fPIC -shared c.c -o atomics; dwz classes atomics`, map[string]string{
+		"a.cc": classes.String() + "struct App {" + members.String() + "}; long long get(App *a) { return a->m0.x[0]; }",
+		"b.cc": classes.String() + destructors.String(),
+		"c.c":  "struct __attribute__((packed)) App {" + atomics.String() + "} app;",
+	}, "g++", "dwz")
+	for _, name := range []string{"classes", "atomics"} {
+		inBothModes(t, func(t *testing.T, config loader.Config) {
+			if got := treeOf(t, openWithConfig(t, config, filepath.Join(dir, name))).repairedFields("App"); got != strings.Join(want, " ") {
+				t.Errorf("%s: App has %s", name, got)
+			}
+		})
+	}
+}
+
+// Clang only declares a class whose constructor it does not compile, and these have namesakes of another size.
+func TestLocalClassesAreNotCompletedByName(t *testing.T) {
+	dir := testenv.Build(t, "clang++-19 -g -fPIC -shared s.cc", map[string]string{"s.cc": `
+		template <class T> struct Box { Box() {} T v; };
+		int f(void *p) { struct L { char c; }; struct Boxed { Box<L> b; }; return ((Boxed *)p)->b.v.c; }
+		int g() { struct L { long x[9]; }; Box<L> b; return sizeof b; }
+		int h(void *p) { struct M { M() {} char c; }; struct Plain { M m; }; return ((Plain *)p)->m.c; }
+		int h() { struct M { M() {} long x[9]; } m; return sizeof m; }`}, "clang++-19")
+	d := treeAt(t, filepath.Join(dir, "a.out"))
+	for _, name := range []string{"Boxed", "Plain"} {
+		if got := d.repairedFields(name); !strings.HasSuffix(got, "@0+1") && !strings.HasSuffix(got, "@0+-1") {
+			t.Errorf("%s has %s, want one byte or an unknown size", name, got)
+		}
 	}
 }
 
@@ -414,7 +466,9 @@ func TestCyclesOfTypes(t *testing.T) {
 			link(dwarf.TagConstType, "a", dt.FormRefUdata, "b"), link(dwarf.TagArrayType, "b", dt.FormRef1, "a"))}, true},
 		"across units": {[]dt.Unit{
 			unit(link(dwarf.TagVolatileType, "a", dt.FormRefAddr, "b")), unit(link(dwarf.TagAtomicType, "b", dt.FormRefAddr, "a"))}, true},
-		"through stubs":                      {[]dt.Unit{unit(), typeUnit(1, "a", "b"), typeUnit(2, "b", "a")}, true},
+		"through stubs": {[]dt.Unit{unit(), typeUnit(1, "a", "b"), typeUnit(2, "b", "a")}, true},
+		"a stub of itself": {[]dt.Unit{unit(), {Type: dt.UnitTypeUnit, ID: 1, TypeAt: "a", Root: dt.E(dwarf.TagTypeUnit).With(
+			dt.E(dwarf.TagStructType, dt.Ref(dwarf.AttrSignature, dt.FormRefSig8, "a")).As("a"))}}, true},
 		"a long one":                         {[]dt.Unit{chain(link(dwarf.TagTypedef, "", dt.FormRef4, "0"))}, true},
 		"a long chain that a pointer closes": {[]dt.Unit{chain(link(dwarf.TagPointerType, "", dt.FormRef4, "0"))}, false},
 	} {
@@ -437,6 +491,10 @@ func TestMembersBehindAnArrayOfVariableLength(t *testing.T) {
 	var offsets []int64
 	for _, f := range typ.(*dwarf.StructType).Field {
 		offsets = append(offsets, f.ByteOffset)
+	}
+	isExpression := func(f dwarf.Field) bool { return f.Attr == dwarf.AttrDataMemberLoc && f.Class == dwarf.ClassExprLoc }
+	if after := d.find("after"); !slices.ContainsFunc(after.Field, isExpression) {
+		t.Errorf("the expression is lost: %+v", after.Field)
 	}
 	if want := []int64{0, 4, -1}; !slices.Equal(offsets, want) {
 		t.Errorf("got the offsets %v, want %v", offsets, want)

@@ -2,7 +2,6 @@ package loader_test
 
 import (
 	"bytes"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +24,6 @@ for id in sha1 none; do
 		gcc -g -DN=$n -Wl,--build-id=$id ../s.c -o full$n
 		objcopy --only-keep-debug full$n debug$n
 	done
-	gcc -g -DN=1 -O2 -Wl,--build-id=$id ../s.c -o optimized
 	strip full1 -o stripped
 	objcopy --add-gnu-debuglink=debug1 stripped linked
 	mv debug1 renamed1
@@ -36,7 +34,8 @@ objcopy -R .note.gnu.build-id stripped anonymous
 strip -g full1 -o symbols
 xz -k renamed1
 head -c 2000 renamed1 > cut
-gcc -g -DN=1 -c ../s.c; strip -g s.o -o stripped.o; ar rc lib.a s.o`
+gcc -g -DN=1 -c ../s.c; strip -g s.o -o stripped.o; ar rc lib.a s.o
+gcc -g -gsplit-dwarf -DN=1 -c ../s.c -o split.o`
 
 func TestNamedDebugFile(t *testing.T) {
 	t.Chdir(testenv.Build(t, twoBuilds, map[string]string{"s.c": "enum { n = N } e;\n\nint main(void) { return N; }"}, "gcc", "objcopy", "xz"))
@@ -46,15 +45,14 @@ func TestNamedDebugFile(t *testing.T) {
 		{"sha1/linked", "sha1/full1", ""},
 		{"sha1/full1", "sha1/renamed1", ""},
 		{"sha1/full1", "sha1/full1", ""},
-		{"sha1/anonymous", "sha1/full1", ""},
+		{"sha1/anonymous", "sha1/full1", "--add-gnu-debuglink"},
 		{"none/linked", "none/renamed1", ""},
-		{"none/stripped", "none/full1", ""},
+		{"none/stripped", "none/full1", "--add-gnu-debuglink"},
 		{"sha1/stripped", "sha1/debug2", "its build ID is"},
 		{"sha1/full1", "sha1/debug2", "its build ID is"},
-		{"sha1/stripped", "none/full2", "another build"},
+		{"sha1/stripped", "none/full2", "--add-gnu-debuglink"},
 		{"none/linked", "none/debug2", "its CRC is"},
-		{"none/stripped", "none/full2", "its .text has other contents"},
-		{"none/stripped", "none/optimized", "other addresses or sizes"},
+		{"sha1/stripped", "sha1/split.dwo", "--split-dir"},
 		{"none/stripped", "none/debug2", "--add-gnu-debuglink"},
 		{"sha1/stripped.o", "sha1/s.o", "--add-gnu-debuglink"},
 		{"sha1/stripped", "sha1/stripped", "no debug information"},
@@ -119,19 +117,13 @@ func TestCompanionsBesideANamedDebugFile(t *testing.T) {
 	}
 }
 
-// withText returns a file that only its code ties to a build.
-func withText(file dt.ELF) dt.ELF {
-	file.Sections = append(file.Sections, dt.Section{Name: ".text", Flags: elf.SHF_ALLOC | elf.SHF_EXECINSTR, Addr: 0x1000, Data: []byte("code")})
-	return file
-}
-
 // A failed read is neither a refusal nor a reason to accept the file.
 func TestNamedDebugFileWhenAReadFails(t *testing.T) {
-	debug := withText(debugFileWithID(ourID))
+	debug := debugFileWithID(ourID)
 	options := bridge.Loader.(bridge.Functions[loader.Config, loader.File]).Options(loader.Config{DebugFile: debug.File(t)})
 	a := &accident{happen: func() error { return syscall.EIO }}
 	options.Intercept = a.intercept
-	for _, input := range []dt.ELF{{BuildID: ourID}, strippedFile(nil, "link", debug), withText(dt.ELF{})} {
+	for _, input := range []dt.ELF{{BuildID: ourID}, strippedFile(nil, "link", debug)} {
 		path := input.File(t)
 		for n, happened := int64(1), true; happened; n++ {
 			a.left.Store(n)
@@ -147,9 +139,9 @@ func TestNamedDebugFileWhenAReadFails(t *testing.T) {
 }
 
 func FuzzNamedDebugFile(f *testing.F) {
-	debug := withText(debugFileWithID(ourID))
+	debug := debugFileWithID(ourID)
 	config := loader.Config{DebugFile: debug.File(f)}
-	f.Add(withText(dt.ELF{}).Bytes())
+	f.Add(dt.ELF{}.Bytes())
 	f.Add(strippedFile(ourID, "link", debug).Bytes())
 	f.Fuzz(func(t *testing.T, contents []byte) {
 		file, err := config.NewFile(t.Context(), "input", bytes.NewReader(contents), int64(len(contents)))

@@ -73,9 +73,9 @@ func TestZerosAnywhereFailTheData(t *testing.T) {
 	for _, name := range []string{"gcc", "clang"} {
 		whole := surely(os.ReadFile(filepath.Join(dir, name)))
 		info := surely(elf.NewFile(bytes.NewReader(whole))).Section(".debug_info")
-		const header, lastEntries = 12, 64 // zeros in the latter look like padding
+		const header = 12
 		for _, size := range []uint64{40, 64, 200} {
-			for at := info.Offset + header; at+size+lastEntries <= info.Offset+info.Size; at++ {
+			for at := info.Offset + header; at+size <= info.Offset+info.Size; at++ {
 				damaged := slices.Clone(whole)
 				clear(damaged[at : at+size])
 				if _, err := fileOfBytes(t, damaged).DWARF(); !errors.As(err, new(*loader.FormatError)) {

@@ -90,6 +90,19 @@ func TestOutputKeepsItsOwner(t *testing.T) {
 	}
 }
 
+func TestOutputKeepsItsExtendedAttributes(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "out")
+	must(t, os.WriteFile(out, nil, 0o600))
+	if err := syscall.Setxattr(out, "user.note", []byte("kept"), 0); err != nil {
+		t.Skip(err)
+	}
+	testenv.Run(t, "dwarfdump", "-o", out, "--version")
+	value := make([]byte, 4)
+	if _, err := syscall.Getxattr(out, "user.note", value); string(value) != "kept" {
+		t.Errorf("the attribute is %q: %v", value, err)
+	}
+}
+
 // A finding is an answer, and damage that a dump meets is not.
 func TestOutputOfStatusOne(t *testing.T) {
 	sound := functionsAt("alpha", "gamma")
@@ -99,11 +112,16 @@ func TestOutputOfStatusOne(t *testing.T) {
 		record := dt.E(dwarf.TagStructType, dt.Str(dwarf.AttrName, dt.FormString, "s"), dt.Num(dwarf.AttrByteSize, dt.FormData1, size))
 		return dt.Program{Units: []dt.Unit{{Root: dt.E(dwarf.TagCompileUnit).With(record)}}}.Build().ELF().File(t)
 	}
+	members := t.TempDir()
+	cutShort.Write(t, members+"/damaged.o")
+	must(t, os.WriteFile(members+"/truncated.o", sound.Bytes()[:100], 0o666))
+	testenv.Run(t, "ar", "rcS", members+"/lib.a", members+"/damaged.o", members+"/truncated.o")
 	for _, c := range []struct {
 		args    []string
 		written bool
 	}{
 		{[]string{"--verify", cutShort.File(t)}, true},
+		{[]string{"--verify", members + "/lib.a"}, true},
 		{[]string{"--verify", badLink.File(t)}, true},
 		{[]string{"--verify", withWrongChecksum(t, sound)}, true},
 		{[]string{"--layout-diff", sized(1), sized(2)}, true},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -43,7 +44,9 @@ func (r *replacement) begin() (_ *os.File, err error) {
 	r.draft, err = createDraft(dir, 0o600)
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		r.inPlace = true
-		r.draft, err = createDraft(os.TempDir(), 0o600)
+		if r.draft, err = createDraft(os.TempDir(), 0o600); err != nil {
+			err = fmt.Errorf("neither its directory nor %s ($TMPDIR) can hold the answer until that is complete: %v", os.TempDir(), cause(err))
+		}
 	}
 	return r.draft, err
 }

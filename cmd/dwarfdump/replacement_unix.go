@@ -3,7 +3,9 @@
 package main
 
 import (
+	"maps"
 	"os"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -17,12 +19,18 @@ func passesFor(draft, old *os.File) bool {
 		return false
 	}
 	inode := stat.Sys().(*syscall.Stat_t)
-	return inode.Nlink <= 1 && !hasACL(old) && !hasACL(draft) &&
-		draft.Chown(int(inode.Uid), int(inode.Gid)) == nil && draft.Chmod(stat.Mode()) == nil
+	return inode.Nlink <= 1 && draft.Chown(int(inode.Uid), int(inode.Gid)) == nil && draft.Chmod(stat.Mode()) == nil &&
+		maps.Equal(extendedAttributes(draft), extendedAttributes(old))
 }
 
-// hasACL reports whether a POSIX access control list grants what the file's mode does not show.
-func hasACL(file *os.File) bool {
-	_, err := unix.Fgetxattr(int(file.Fd()), "system.posix_acl_access", nil)
-	return err == nil
+// extendedAttributes returns those of a file, which hold its access control list and its security label too.
+func extendedAttributes(file *os.File) map[string]string {
+	const longest = 64 << 10 // of the list of names, and of a value, on Linux
+	fd, buf, all := int(file.Fd()), make([]byte, longest), map[string]string{}
+	size, _ := unix.Flistxattr(fd, buf) // a file system may have none
+	for name := range strings.SplitSeq(string(buf[:max(size, 0)]), "\x00") {
+		size, _ := unix.Fgetxattr(fd, name, buf) // an unreadable one still counts by its name
+		all[name] = string(buf[:max(size, 0)])
+	}
+	return all
 }

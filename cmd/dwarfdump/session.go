@@ -34,7 +34,7 @@ func (s *session) run() {
 	opener := s.opener()
 	opener.Searched = s.searched
 	if s.questions[s.task] == nil {
-		opener.BadMember = s.console.fail
+		opener.BadMember = func(err error) { s.console.fail(s.unlessFinding(err)) }
 	}
 	for _, path := range s.files {
 		err := s.process(opener, path)
@@ -74,18 +74,23 @@ func (s *session) process(opener mapped.Opener, path string) error {
 			return s.dump(f.Program)
 		})
 	})
-	if s.isFinding(err) {
-		s.console.found()
-		s.console.report(err)
-		return nil
-	}
-	return err
+	return s.unlessFinding(err)
 }
 
 // isFinding reports whether err, of an input that has opened, is part of the answer. Damage and
 // missing files are what --verify and --explain are asked about.
 func (s *session) isFinding(err error) bool {
 	return err != nil && (s.task == "verify" || s.task == "explain") && !work.IsFatal(err)
+}
+
+// unlessFinding reports err if it is a finding, and otherwise returns it.
+func (s *session) unlessFinding(err error) error {
+	if !s.isFinding(err) {
+		return err
+	}
+	s.console.found()
+	s.console.report(err)
+	return nil
 }
 
 func (s *session) open(opener mapped.Opener, path string) (*mapped.File, error) {

@@ -79,5 +79,8 @@ func (t objTool) Disasm(name string, start, end uint64, intelSyntax bool) ([]dri
 		}
 		instructions = append(instructions, inst)
 	}
+	if len(instructions) == 0 {
+		return nil, fmt.Errorf("%s: objdump finds no code at %#x; a debug file has none, so name the program", name, start)
+	}
 	return instructions, nil
 }

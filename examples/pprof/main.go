@@ -6,7 +6,7 @@
 //	./pprof -top PROGRAM PROFILE
 //
 // It is a module of its own, so that the library does not depend on pprof. To start from it,
-// copy the directory and drop the replace directive from go.mod.
+// copy main.go, objtool.go and disasm.go, and run go mod init and go mod tidy.
 package main
 
 import (

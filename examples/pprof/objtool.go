@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -80,6 +81,9 @@ func (f *objFile) SourceLine(pc uint64) ([]driver.Frame, error) {
 // warn prints the first error of a file, since pprof drops them all, and returns err.
 func (f *objFile) warn(err error) error {
 	if err != nil {
+		if missing, ok := errors.AsType[*loader.MissingError](err); ok { // its own message lists every place tried
+			f.warned.Do(func() { log.Printf("%q: cannot find its %s %q", f.name, missing.Kind, cmp.Or(missing.Name, missing.ID)) })
+		}
 		f.warned.Do(func() { log.Printf("%q", err) })
 	}
 	return err

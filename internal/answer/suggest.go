@@ -36,7 +36,7 @@ func withNearTypes(err error, f *loader.File, name string) error {
 
 // withNearFunctions is withNearNames for a function.
 func withNearFunctions(err error, f *loader.File, name string) error {
-	if naming.WithoutParameters(name) == name {
+	if _, name = layout.CutKeyword(name); naming.WithoutParameters(name) == name {
 		name += "()"
 	}
 	return withNearNames(err, f, name)

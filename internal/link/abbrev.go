@@ -111,12 +111,14 @@ type linkedTable struct {
 	// Every code up to count is taken, and of the higher ones those in sparse.
 	count  uint64
 	sparse map[uint64]bool
+	next   [2]uint64              // by codeLength: no lower code of that length is free
 	added  map[string]codedAbbrev // by its bytes
 
 	hasStubs bool
 	// A reference narrower than four bytes, as dwz makes them, cannot be aimed past a stub.
 	// The stub then becomes a typedef of its type, which debug/dwarf does follow.
 	aliasesStubs bool
+	typedefs     map[uint64]bool // the codes that relabelAsTypedef has changed
 
 	masked  sync.Once
 	patched []specMask // by Abbrev.Index
@@ -167,7 +169,7 @@ func newLinkedTable(table *die.Table, original []byte, d dialect) *linkedTable {
 func (t *linkedTable) appendLinked(b []byte, a *die.Abbrev, d dialect) []byte {
 	tag, gained := d.repaired(a)
 	alias := t.aliasesStubs && d.mayAlias(a)
-	if alias {
+	if alias || t.typedefs[a.Code] {
 		tag = dwarf.TagTypedef
 	}
 	b = appendAbbrevHead(binary.AppendUvarint(b, a.Code), tag, a.Children)
@@ -223,12 +225,14 @@ func (t *linkedTable) take(code uint64) {
 
 func (t *linkedTable) isTaken(code uint64) bool { return code <= t.count || t.sparse[code] }
 
-// nextCode returns the lowest code that is free.
-func (t *linkedTable) nextCode() uint64 {
-	for t.sparse[t.count+1] {
-		t.count++
+// nextCode returns the lowest free code that has at least that length.
+func (t *linkedTable) nextCode(length codeLength) uint64 {
+	code := max(t.next[length], t.count+1, uint64(length)*shortCodes)
+	for t.sparse[code] {
+		code++
 	}
-	return t.count + 1
+	t.next[length] = code
+	return code
 }
 
 // add adds an abbreviation whose code is free.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"encoding/binary"
+	"maps"
 	"math/bits"
 	"slices"
 
@@ -20,6 +21,13 @@ const (
 	maxCodeSize = binary.MaxVarintLen32
 )
 
+type codeLength int
+
+const (
+	short codeLength = iota
+	long
+)
+
 func ulebSize(v uint64) int { return max((bits.Len64(v)+6)/7, 1) }
 
 // A codedAbbrev is an abbreviation that the linker added: its code, and its bytes behind that.
@@ -33,7 +41,10 @@ type codedAbbrev struct {
 func (w *entryWriter) code(abbrev []byte, size int) (uint64, bool) {
 	a, ok := w.table.added[string(abbrev)]
 	if !ok || ulebSize(a.code) > size {
-		if a.code = w.table.nextCode(); ulebSize(a.code) > size {
+		if a.code = w.table.nextCode(long); ulebSize(a.code) > size { // short ones are kept for those that need them
+			a.code = w.table.nextCode(short)
+		}
+		if ulebSize(a.code) > size {
 			return 0, false
 		}
 		a.bytes = string(abbrev)
@@ -43,20 +54,18 @@ func (w *entryWriter) code(abbrev []byte, size int) (uint64, bool) {
 	return a.code, true
 }
 
-// freeShortCode gives the unit a table of its own, which has only the abbreviations that it still
-// uses. If those take every code of one byte, it first moves the entries of one to a longer code.
-// The entry at offset needy is about to be encoded anew, so its old code counts as unused.
-func (w *entryWriter) freeShortCode(needy uint64) error {
-	defer w.unit.Release()
-	table, err := w.unit.Abbrevs()
+// freeShortCodes gives the unit a table of its own, which has only the abbreviations that it still
+// uses. If those take every short code, it first moves the entries of a few to longer codes: twice
+// as many each time, since each call walks the unit.
+func (w *entryWriter) freeShortCodes() error {
+	if w.toFree == 0 {
+		return nil
+	}
+	table, users, err := w.usersOfCodes()
 	if err != nil {
 		return err
 	}
-	users, err := w.usersOfCodes(table, needy)
-	if err != nil {
-		return err
-	}
-	if w.useOwnTable(table, users); w.table.nextCode() < shortCodes {
+	if w.useOwnTable(table, users); w.table.nextCode(short) < shortCodes {
 		return nil
 	}
 	var candidates [][]program.Entry
@@ -67,31 +76,45 @@ func (w *entryWriter) freeShortCode(needy uint64) error {
 	}
 	slices.SortStableFunc(candidates, func(a, b []program.Entry) int { return cmp.Compare(len(a), len(b)) })
 	lacksRoom := func(e program.Entry) bool { return !w.writeEdit(&edit{entry: e, tag: e.Tag()}, nil) }
+	freed := 0
 	for _, entries := range candidates {
-		if !slices.ContainsFunc(entries, lacksRoom) {
-			users[entries[0].Abbrev.Index] = nil
-			w.useOwnTable(table, users)
-			break
+		if freed < w.toFree && !slices.ContainsFunc(entries, lacksRoom) {
+			users[entries[0].Abbrev.Index], freed = nil, freed+1
 		}
 	}
+	w.toFree = 2 * freed
+	w.useOwnTable(table, users)
 	return nil
 }
 
-// usersOfCodes returns the entries that still have their original code, by Abbrev.Index.
-func (w *entryWriter) usersOfCodes(table *die.Table, except uint64) ([][]program.Entry, error) {
+// relabelAsTypedef gives the entries that still have a code the tag of a typedef, in this unit alone.
+func (w *entryWriter) relabelAsTypedef(code uint64) error {
+	table, users, err := w.usersOfCodes()
+	if err == nil {
+		w.useOwnTable(table, users, code)
+	}
+	return err
+}
+
+// usersOfCodes returns the unit's original table, and by Abbrev.Index the entries that still have their code in it.
+func (w *entryWriter) usersOfCodes() (*die.Table, [][]program.Entry, error) {
 	u := w.unit
-	const walkCost = 8 // for each byte of the unit
-	if err := w.meter.Spend(walkCost*int64(u.End-u.First)+int64(table.Size), "type repairs"); err != nil {
-		return nil, err
+	defer u.Release()
+	table, err := u.Abbrevs()
+	if err == nil {
+		err = w.meter.Spend(int64(u.End-u.First+table.Size), "type repairs")
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	users := make([][]program.Entry, len(table.Abbrevs))
 	walker := u.NewWalker(table, u.First)
 	for walker.Next() {
-		if a := walker.Abbrev; a != nil && walker.Offset != except && !w.rewritten[walker.Offset-u.Offset] {
+		if a := walker.Abbrev; a != nil && !w.rewritten[walker.Offset-u.Offset] {
 			users[a.Index] = append(users[a.Index], program.Entry{Entry: walker.Entry, Unit: u})
 		}
 	}
-	return users, walker.Err()
+	return table, users, walker.Err()
 }
 
 // mustStay reports whether another repair counts on the entry's bytes or its abbreviation.
@@ -101,8 +124,12 @@ func (w *entryWriter) mustStay(e program.Entry) bool {
 	return edited || tag != e.Tag() || gained.attr != 0 || e.Offset == e.Unit.First || e.HasRanges() || e.Has(dwarf.AttrSignature)
 }
 
-func (w *entryWriter) useOwnTable(table *die.Table, users [][]program.Entry) {
-	own := &linkedTable{aliasesStubs: w.table.aliasesStubs, changed: true}
+func (w *entryWriter) useOwnTable(table *die.Table, users [][]program.Entry, newTypedefs ...uint64) {
+	own := &linkedTable{aliasesStubs: w.table.aliasesStubs, changed: true, typedefs: map[uint64]bool{}}
+	maps.Copy(own.typedefs, w.table.typedefs)
+	for _, code := range newTypedefs {
+		own.typedefs[code] = true
+	}
 	for i, entries := range users {
 		if len(entries) > 0 {
 			own.bytes = own.appendLinked(own.bytes, &table.Abbrevs[i], w.dialect)

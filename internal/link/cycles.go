@@ -28,7 +28,8 @@ func (f *typeFinder) mayStartCycle(p *die.Pick) bool {
 func (f *typeFinder) checkChain(start program.Entry) {
 	const short = 16 // real chains end sooner, and are not worth remembering
 	var passed map[program.Key]bool
-	for t, n := start, 0; takesSizeFromType(t.Tag()) && f.cycle == nil; n++ {
+	// A stub stands for the type that its signature names, and may become a typedef of that.
+	for t, n := start, 0; (takesSizeFromType(t.Tag()) || t.Has(dwarf.AttrSignature)) && f.cycle == nil; n++ {
 		if n >= short {
 			if f.acyclic[t.Key()] {
 				break
@@ -42,8 +43,10 @@ func (f *typeFinder) checkChain(start program.Entry) {
 			}
 			passed[t.Key()] = true
 		}
-		if t = f.typeOf(t); t.Has(dwarf.AttrSignature) {
+		if t.Has(dwarf.AttrSignature) && !takesSizeFromType(t.Tag()) {
 			t = f.types.Check(t.PastStub())
+		} else {
+			t = f.typeOf(t)
 		}
 	}
 	for key := range passed {

@@ -179,7 +179,11 @@ func (ul *unitLinker) editCompleted(r *types.Reader) error {
 		}
 		// Where the holder cannot lead to the definition, the field has at least its size.
 		if err == nil && c.declaration.Unit == ul.unit && c.size != types.Unknown && (c.narrow || c.definition.Unit == nil) {
-			err = edit(c.declaration.Offset, func(e program.Entry) { ul.edits.of(r, e).set(number{dwarf.AttrByteSize, c.size}) })
+			err = edit(c.declaration.Offset, func(e program.Entry) {
+				sized := ul.edits.of(r, e)
+				sized.set(number{dwarf.AttrByteSize, c.size})
+				sized.optional = true
+			})
 		}
 		if err != nil {
 			return err

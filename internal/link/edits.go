@@ -17,6 +17,7 @@ type edit struct {
 	dropped       []dwarf.Attr
 	target        program.Key // for DW_AT_type; zero if that stays
 	wrapsChildren bool        // its children go under an entry of their own, with tagChildren
+	optional      bool        // without it Data.Type is not wrong, but says that a size is unknown
 }
 
 // tagChildren is DW_TAG_lo_user, which no compiler writes. An entry with this tag holds the
@@ -85,11 +86,15 @@ func (l *editList) stateSize(r *types.Reader, t program.Entry) {
 	}
 }
 
-// rewriteTypes carries out the unit's edits.
+// rewriteTypes carries out the unit's edits. The optional ones come last, since short codes can run out.
 func (w *entryWriter) rewriteTypes() error {
-	for i := range w.edits.all {
-		if err := w.rewriteType(&w.edits.all[i]); err != nil {
-			return err
+	for _, optional := range []bool{false, true} {
+		for i := range w.edits.all {
+			if e := &w.edits.all[i]; e.optional == optional {
+				if err := w.rewriteType(e); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	w.edits = editList{}
@@ -103,22 +108,25 @@ func (w *entryWriter) rewriteType(e *edit) error {
 		}
 	}
 	// Without its target the entry still leads to a declaration, which Data.Type marks as incomplete.
-	if !w.differs(e) || w.writeEdit(e, nil) {
+	if !w.differs(e) || w.table.typedefs[e.entry.Abbrev.Code] || w.writeEdit(e, nil) {
 		return nil
 	}
-	if err := w.freeShortCode(e.entry.Offset); err != nil {
+	if err := w.freeShortCodes(); err != nil {
 		return err
 	}
-	if !w.writeEdit(e, nil) {
-		return e.entry.Errorf("the entry has no room for the repair without which Data.Type would misread it")
+	switch {
+	case w.writeEdit(e, nil), e.optional:
+		return nil
+	case isUnsupportedAlias(e.tag): // as a typedef it has its size too
+		return w.relabelAsTypedef(e.entry.Abbrev.Code)
 	}
-	return nil
+	return e.entry.Errorf("the entry has no room for the repair without which Data.Type would misread it")
 }
 
 // differs reports whether an edit changes anything but its entry's DW_AT_type.
 func (w *entryWriter) differs(e *edit) bool {
 	tag, _ := w.repaired(e.entry.Abbrev)
-	return e.tag != tag || len(e.dropped) > 0 || e.wrapsChildren
+	return e.tag != tag || len(e.numbers)+len(e.dropped) > 0 || e.wrapsChildren
 }
 
 // retarget carries out an edit that has a target, and reports whether the entry had room for that.
@@ -140,6 +148,9 @@ func (w *entryWriter) retarget(e *edit) (bool, error) {
 // the new value of DW_AT_type.
 func (w *entryWriter) writeEdit(e *edit, reference []byte) bool {
 	w.begin()
+	for _, n := range e.numbers {
+		w.add(newAttr{attr: n.attr, form: die.FormImplicitConst, number: n.value}, w.values)
+	}
 	if reference == nil {
 		w.keep(e.entry, e.dropped...)
 	} else {
@@ -148,9 +159,6 @@ func (w *entryWriter) writeEdit(e *edit, reference []byte) bool {
 	}
 	for i := range w.attrs {
 		w.attrs[i].optional = w.attrs[i].attr == dwarf.AttrSibling
-	}
-	for _, n := range e.numbers {
-		w.add(newAttr{attr: n.attr, form: die.FormImplicitConst, number: n.value}, w.values)
 	}
 	start, end := e.entry.Offset-w.unit.Offset, e.entry.End-w.unit.Offset
 	if !e.wrapsChildren {

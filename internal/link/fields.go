@@ -106,7 +106,11 @@ func (f *typeFinder) locate(field program.Entry) int64 {
 	if !p.BitField && p.BitOffset != types.Unknown {
 		offset = p.BitOffset / 8
 	}
-	f.edit(field).set(number{dwarf.AttrDataMemberLoc, offset})
+	if e, n := f.edit(field), (number{dwarf.AttrDataMemberLoc, offset}); offset == types.Unknown {
+		e.numbers = append(e.numbers, n) // Entry.Val finds this first, and the expression stays behind it
+	} else {
+		e.set(n)
+	}
 	return offset
 }
 

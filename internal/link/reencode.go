@@ -24,10 +24,11 @@ type entryWriter struct {
 	// offset in it.
 	added     []codedAbbrev
 	rewritten map[uint64]bool
+	toFree    int // how many short codes freeShortCodes frees next; 0 if it can free no more
 }
 
 func (w *entryWriter) startUnit(ul *unitLinker) {
-	w.unitLinker, w.added, w.rewritten = ul, w.added[:0], map[uint64]bool{}
+	w.unitLinker, w.added, w.rewritten, w.toFree = ul, w.added[:0], map[uint64]bool{}, 1
 }
 
 type newAttr struct {
@@ -90,7 +91,7 @@ func (w *entryWriter) addIndex(a newAttr, first die.Form, index uint64) {
 
 // fit shrinks the attributes until they and a code fit in room bytes, and returns the room for the code.
 func (w *entryWriter) fit(room int) int {
-	need := ulebSize(w.table.nextCode())
+	need := ulebSize(w.table.nextCode(long))
 	for _, a := range w.attrs {
 		room -= a.end - a.start
 	}
@@ -102,6 +103,7 @@ func (w *entryWriter) fit(room int) int {
 	for i := 0; i < len(w.attrs) && room < need; i++ {
 		room += w.narrow(&w.attrs[i])
 	}
+	need = ulebSize(w.table.nextCode(short)) // nothing is given up merely to spare a short code
 	w.attrs = slices.DeleteFunc(w.attrs, func(a newAttr) bool {
 		drop := a.optional && room < need
 		if drop {

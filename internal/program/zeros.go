@@ -22,6 +22,11 @@ const (
 	mostAlignment  = 64
 )
 
+// leastLoss returns the length of the shortest run of zeros in a piece that is not alignment.
+func leastLoss(piece *object.Piece) uint64 {
+	return min(max(piece.Header.Addralign, leastAlignment), mostAlignment)
+}
+
 // readZeros passes over the zeros at l.next, and reports them unless they may be alignment.
 func (l *unitList) readZeros(piece *object.Piece) listed {
 	end, err := l.endOfZeros(piece)
@@ -29,7 +34,7 @@ func (l *unitList) readZeros(piece *object.Piece) listed {
 		return l.unreadable(err)
 	}
 	size := end - l.next
-	if size < min(max(piece.Header.Addralign, leastAlignment), mostAlignment) {
+	if size < leastLoss(piece) {
 		return listed{end: end}
 	}
 	return listed{end: end, err: l.section.Bytes().Errorf(l.next, "%d bytes of zeros lie where units should be", size)}
@@ -66,18 +71,19 @@ func (l *unitList) startBefore(off uint64, piece *object.Piece) (uint64, error) 
 	return whole, nil
 }
 
-// checkTail sets u.Zeros if the unit ends in far more null entries than it has entries to close.
+// checkTail sets u.Zeros if the unit ends in more null entries than its open scopes and alignment explain.
 // Any error is one of reading.
 func (l *unitList) checkTail(u *Unit, piece *object.Piece) error {
-	if u.End-u.First <= mostAlignment {
+	least := leastLoss(piece)
+	if u.End-u.First <= least {
 		return nil
 	}
-	tail, err := l.peek(u.End-mostAlignment, mostAlignment, piece.End())
-	if err != nil || len(bytes.TrimLeft(tail[:mostAlignment], "\x00")) > 0 {
+	tail, err := l.peek(u.End-least, least, piece.End())
+	if err != nil || len(bytes.TrimLeft(tail[:least], "\x00")) > 0 {
 		return err
 	}
 	defer u.Release()
-	hollow, err := u.isHollow()
+	hollow, err := u.isHollow(int(least))
 	if work.IsTransient(err) { // damage is for those who read the unit to report
 		return err
 	}
@@ -87,7 +93,8 @@ func (l *unitList) checkTail(u *Unit, piece *object.Piece) error {
 	return nil
 }
 
-func (u *Unit) isHollow() (bool, error) {
+// isHollow reports whether that many null entries follow the one that ends the root.
+func (u *Unit) isHollow(surplus int) (bool, error) {
 	root, err := u.Root()
 	if !root.Valid() { // gold fills the gaps of an incremental link with such units
 		return false, err
@@ -101,7 +108,7 @@ func (u *Unit) isHollow() (bool, error) {
 		return false, err
 	}
 	for w.Next() {
-		if w.Depth < -mostAlignment {
+		if w.Depth <= 1-surplus {
 			return true, nil
 		}
 	}

@@ -24,6 +24,8 @@ type declarationKey struct {
 	name    string
 	keyword Kind
 	unit    *program.Unit // for a type that other units cannot define
+	// function is the one in which the type is declared, if any.
+	function program.Key
 }
 
 var noDefinitions = &definitions{size: Unknown}
@@ -37,7 +39,7 @@ func (r *Reader) definitionsOf(declaration program.Entry) *definitions {
 	if name == "" || r.err != nil {
 		return noDefinitions
 	}
-	key := declarationKey{name: naming.Normal(name), keyword: Keyword(declaration)}
+	key := declarationKey{name: naming.Normal(name), keyword: Keyword(declaration), function: r.functionOf(declaration)}
 	if strings.Contains(name, naming.AnonymousNamespace) {
 		key.unit = declaration.Unit
 	}
@@ -75,6 +77,13 @@ func (r *Reader) findDefinitions(declaration program.Entry, key declarationKey) 
 			continue
 		}
 		matched = name
+		if key.function.Unit != nil && key.function != r.functionOf(e) {
+			continue
+		}
+		// GCC names the function of a local argument. Were a later copy another type, it would have to be alike.
+		if found.first.Unit == nil && key.function.Unit == nil && strings.Contains(name, "<") && !r.IsGCC(e.Unit) && r.hasLocalArgument(e) {
+			continue
+		}
 		size, _ := r.ownSize(e)
 		outline := r.outline(e)
 		if found.first.Unit == nil {
