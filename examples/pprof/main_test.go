@@ -196,7 +196,7 @@ func TestProfileWithoutMappings(t *testing.T) {
 
 func TestMissingFilesAreNamed(t *testing.T) {
 	s := runShapes(t, "g++", stripWithLink+"; rm -r .debug")
-	if _, messages := pprof(t, s.profile(), nil, "-top"); strings.Count(messages, "cannot find debug file shapes.debug") != 1 {
+	if _, messages := pprof(t, s.profile(), nil, "-top"); strings.Count(messages, `cannot find debug file "shapes.debug"`) != 1 {
 		t.Errorf("pprof says %s", messages)
 	}
 

@@ -82,7 +82,7 @@ func (f *objFile) SourceLine(pc uint64) ([]driver.Frame, error) {
 func (f *objFile) warn(err error) error {
 	if err != nil {
 		if missing, ok := errors.AsType[*loader.MissingError](err); ok { // its own message lists every place tried
-			f.warned.Do(func() { log.Printf("%q: cannot find its %s %q", f.name, missing.Kind, cmp.Or(missing.Name, missing.ID)) })
+			f.warned.Do(func() { log.Printf("%q: cannot find %s %q", f.name, missing.Kind, cmp.Or(missing.Name, missing.ID)) })
 		}
 		f.warned.Do(func() { log.Printf("%q", err) })
 	}

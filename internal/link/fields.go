@@ -53,6 +53,11 @@ func (f *typeFinder) isPlainField(p *die.Pick) bool {
 	return true
 }
 
+// isPlainAlternative reports whether the abbreviation of a union's member shows that it needs no repair of its own.
+func (f *typeFinder) isPlainAlternative(a *die.Abbrev, p *die.Pick) bool {
+	return !a.Children && !a.Has(dwarf.AttrDataMemberLoc) && !isStatic(a) && f.abbrevAt(p.Parent).Tag == dwarf.TagUnionType
+}
+
 // visitField repairs a member or a base.
 func (f *typeFinder) visitField(p *die.Pick) {
 	e := f.entryAt(p.Entry)

@@ -25,8 +25,8 @@ type typeFindings struct {
 // Data.Type would misread. For speed it decodes only those that one picked value puts under suspicion.
 // One goroutine may use it for many units.
 type typeFinder struct {
-	types   *types.Reader
-	skimmer die.Skimmer
+	types               *types.Reader
+	skimmer, cxxSkimmer die.Skimmer
 
 	typeFindings
 	unit     *program.Unit
@@ -39,12 +39,12 @@ type typeFinder struct {
 }
 
 func newTypeFinder(r *types.Reader) *typeFinder {
-	return &typeFinder{types: r, skimmer: die.Skimmer{Wants: wantsOfTypes}, acyclic: map[program.Key]bool{}}
+	return &typeFinder{types: r, skimmer: die.Skimmer{Wants: wantsOfTypes}, cxxSkimmer: die.Skimmer{Wants: wantsOfCxx},
+		acyclic: map[program.Key]bool{}}
 }
 
 // wantsOfTypes picks one value of each entry that may need a repair. Two would slow the skimming.
 func wantsOfTypes(a *die.Abbrev, attr dwarf.Attr) bool {
-	isFirst := attr == a.Specs[0].Attr // which stands for the entry itself
 	switch a.Tag {
 	case dwarf.TagMember, dwarf.TagInheritance:
 		return attr == wantedOfField(a)
@@ -57,14 +57,23 @@ func wantsOfTypes(a *die.Abbrev, attr dwarf.Attr) bool {
 	case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType:
 		return attr == dwarf.AttrAddrClass && !a.Has(dwarf.AttrByteSize)
 	case dwarf.TagPtrToMemberType, dwarf.TagUnspecifiedType, dwarf.TagEnumerationType:
-		return isFirst && !a.Has(dwarf.AttrByteSize) && !a.Has(dwarf.AttrSignature)
+		return isFirst(a, attr) && !a.Has(dwarf.AttrByteSize) && !a.Has(dwarf.AttrSignature)
 	case dwarf.TagStringType:
 		return attr == dwarf.AttrByteSize && a.Has(dwarf.AttrStringLength)
-	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagNamespace:
-		return isFirst
 	}
 	return attr == dwarf.AttrType && types.IsAliasTag(a.Tag)
 }
+
+// wantsOfCxx also picks the classes and namespaces, by which a declaration finds its definition.
+func wantsOfCxx(a *die.Abbrev, attr dwarf.Attr) bool {
+	if naming.IsRecord(a.Tag) || a.Tag == dwarf.TagNamespace {
+		return isFirst(a, attr)
+	}
+	return wantsOfTypes(a, attr)
+}
+
+// isFirst picks an entry for its own sake, by whichever value it has first.
+func isFirst(a *die.Abbrev, attr dwarf.Attr) bool { return attr == a.Specs[0].Attr }
 
 // find passes over a unit. It fails if the entries cannot be told apart, or if a type is part of
 // itself. Damage that a value only points at is left for debug/dwarf to report to whoever reads there.
@@ -81,7 +90,11 @@ func (f *typeFinder) find(u *program.Unit, table *die.Table, rules typeRules) (t
 	if u.IsTypeUnit() { // a cycle may lead from a stub to here
 		f.checkChain(f.entryAt(u.Offset + u.TypeOffset))
 	}
-	for picks := range f.skimmer.Skim(&u.Unit, table) {
+	skimmer := &f.skimmer
+	if rules.mayBeCPlusPlus {
+		skimmer = &f.cxxSkimmer
+	}
+	for picks := range skimmer.Skim(&u.Unit, table) {
 		for i := range picks {
 			p := &picks[i]
 			if !rules.mayBeCPlusPlus && f.isPlainField(p) {
@@ -95,7 +108,7 @@ func (f *typeFinder) find(u *program.Unit, table *die.Table, rules typeRules) (t
 			}
 		}
 	}
-	if err := f.skimmer.Err(); err != nil {
+	if err := skimmer.Err(); err != nil {
 		return typeFindings{}, err
 	}
 	u.SetParents(f.parents)
@@ -106,7 +119,9 @@ func (f *typeFinder) visit(p *die.Pick) {
 	rules := &f.edits.rules
 	switch a := f.abbrevAt(p.Entry); a.Tag {
 	case dwarf.TagMember, dwarf.TagInheritance:
-		f.visitField(p)
+		if rules.mayBeCPlusPlus || !f.isPlainAlternative(a, p) {
+			f.visitField(p)
+		}
 	case dwarf.TagSubrangeType:
 		f.visitSubrange(p)
 	case dwarf.TagBaseType:
@@ -122,12 +137,10 @@ func (f *typeFinder) visit(p *die.Pick) {
 			e.drop(dwarf.AttrByteSize)
 			e.set(number{dwarf.AttrStringLengthByteSize, int64(p.Uint)})
 		}
-	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagNamespace:
-		if rules.mayBeCPlusPlus {
-			f.parents = append(f.parents, program.Parentage{Child: p.Entry, Parent: p.Parent})
-			if naming.IsRecord(a.Tag) && a.Has(dwarf.AttrByteSize) {
-				f.noteDefinition(f.entryAt(p.Entry))
-			}
+	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagInterfaceType, dwarf.TagNamespace:
+		f.parents = append(f.parents, program.Parentage{Child: p.Entry, Parent: p.Parent})
+		if a.Has(dwarf.AttrByteSize) {
+			f.noteDefinition(f.entryAt(p.Entry))
 		}
 	case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType,
 		dwarf.TagPtrToMemberType, dwarf.TagUnspecifiedType, dwarf.TagEnumerationType:
