@@ -425,6 +425,18 @@ func TestLocalClassesAreNotCompletedByName(t *testing.T) {
 	}
 }
 
+func TestAMemberWithChildrenAndOneByteToSpare(t *testing.T) {
+	size := dt.Num(dwarf.AttrByteSize, dt.FormData1, 4)
+	built := buildUnits(dt.Unit{Root: namedRoot("a.c").With(
+		dt.E(dwarf.TagBaseType, size, dt.Num(dwarf.AttrEncoding, dt.FormData1, encodingUnsigned)).As("int"),
+		dt.E(dwarf.TagStructType, inlineName("S"), size).With(
+			dt.E(dwarf.TagMember, inlineName("n"), dt.Ref(dwarf.AttrType, dt.FormRef1, "int"), dt.Num(dwarf.AttrDataMemberLoc, dt.FormData1, 0)).With(
+				dt.E(dwarf.TagConstant))))})
+	if got := treeOf(t, fileOfBytes(t, built.ELF().Bytes())).repairedFields("S"); got != "n@0+4" {
+		t.Errorf("S has %s", got)
+	}
+}
+
 // Before version 4 a flag has a value, which may be 0.
 func TestAMemberWhoseFlagsAreOff(t *testing.T) {
 	member := func(name string, external uint64) *dt.Entry {

@@ -21,6 +21,7 @@ const (
 	maxCodeSize = binary.MaxVarintLen32
 )
 
+// A codeLength tells the codes of one byte from the others.
 type codeLength int
 
 const (

@@ -2,6 +2,7 @@ package link
 
 import (
 	"debug/dwarf"
+	"encoding/binary"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -164,13 +165,17 @@ func (w *entryWriter) writeEdit(e *edit, reference []byte) bool {
 	if !e.wrapsChildren {
 		return w.write(e.tag, e.entry.Abbrev.Children, start, end)
 	}
-	wrapper, _ := w.code(append(appendAbbrevHead(nil, tagChildren, true), 0, 0), maxCodeSize)
-	split := end - uint64(min(ulebSize(wrapper), int(end-start)))
-	if !w.write(e.tag, false, start, split) {
+	return w.writeWithWrapper(e.tag, start, end, maxCodeSize) || w.writeWithWrapper(e.tag, start, end, 1)
+}
+
+// writeWithWrapper ends a member early, so that its last bytes, at most codeSize, are an entry with tagChildren.
+func (w *entryWriter) writeWithWrapper(tag dwarf.Tag, start, end uint64, codeSize int) bool {
+	code, ok := w.code(append(appendAbbrevHead(nil, tagChildren, true), 0, 0), min(codeSize, int(end-start)))
+	wrapper := binary.AppendUvarint(nil, code)
+	split := end - uint64(len(wrapper))
+	if !ok || !w.write(tag, false, start, split) {
 		return false
 	}
-	code := make([]byte, end-split)
-	putULEB(code, wrapper)
-	w.patches = append(w.patches, patch{w.start + split, code})
+	w.patches = append(w.patches, patch{w.start + split, wrapper})
 	return true
 }
