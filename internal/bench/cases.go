@@ -69,7 +69,9 @@ func (w workspace) loading() (all []benchmark) {
 		b.runs = 5
 		all = append(all, b)
 	}
-	return all
+	small := w.input(python) // no target: debug/elf only reads it
+	return append(all, benchmark{name: "load/python", runs: 15, ours: w.load(small), peer: command(w.program("load_std"), small),
+		against: "debug/elf", targets: []target{ratio}})
 }
 
 func (w workspace) likeLLVM(name, file string, times, mib float64, flags ...string) benchmark {
