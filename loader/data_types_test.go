@@ -50,6 +50,7 @@ func (d *dataTree) repairedFields(name string) string {
 const (
 	encodingUnsigned = 0x07
 	encodingUTF      = 0x10
+	tagLoUser        = 0x4080
 )
 
 // mayStandFor reports whether the manual lets the entry have its tag in place of the original one,
@@ -190,7 +191,7 @@ func TestRepairedTypesAgainstTheSource(t *testing.T) {
 
 // The annotations of a member must be neither lost nor taken for those of its struct.
 func TestChildrenOfAMember(t *testing.T) {
-	const tagAnnotation, tagLoUser = 0x6000, 0x4080
+	const tagAnnotation = 0x6000
 	dir := testenv.Build(t, "clang-19 -g -c tagged.c", recordSources, "clang-19")
 	f := openWithConfig(t, loader.Config{}, filepath.Join(dir, "tagged.o"))
 	d := treeOf(t, f)
@@ -409,18 +410,34 @@ func TestMoreSizesThanShortCodes(t *testing.T) {
 	}
 }
 
-// Clang only declares a class whose constructor it does not compile, and these have namesakes of another size.
+// A compiler only declares a class whose constructor or key function it does not compile. Each of
+// these holders has a field of such a class, with a namesake of another size.
 func TestLocalClassesAreNotCompletedByName(t *testing.T) {
-	dir := testenv.Build(t, "clang++-19 -g -fPIC -shared s.cc", map[string]string{"s.cc": `
-		template <class T> struct Box { Box() {} T v; };
-		int f(void *p) { struct L { char c; }; struct Boxed { Box<L> b; }; return ((Boxed *)p)->b.v.c; }
-		int g() { struct L { long x[9]; }; Box<L> b; return sizeof b; }
-		int h(void *p) { struct M { M() {} char c; }; struct Plain { M m; }; return ((Plain *)p)->m.c; }
-		int h() { struct M { M() {} long x[9]; } m; return sizeof m; }`}, "clang++-19")
-	d := treeAt(t, filepath.Join(dir, "a.out"))
-	for _, name := range []string{"Boxed", "Plain"} {
-		if got := d.repairedFields(name); !strings.HasSuffix(got, "@0+1") && !strings.HasSuffix(got, "@0+-1") {
-			t.Errorf("%s has %s, want one byte or an unknown size", name, got)
+	const keyed = "template <class T> struct Keyed { virtual ~Keyed() {} T v; };\n"
+	dir := testenv.Build(t, "clang++-19 -g -fPIC -shared s.cc -o clang; g++ -g -fPIC -shared a.cc b.cc -o gcc", map[string]string{
+		"s.cc": `template <class T> struct Box { Box() {} T v; };
+			template <class T> struct Of; template <class T> struct Of<void(T)> { Of() {} T v; };
+			template <class T> struct Of<int T::*> { Of() {} T v; };
+			template <auto V> struct Value { Value() {} decltype(V) v; };
+			int f(void *p) {
+				struct L { char c; }; enum E : char { e };
+				struct Boxed { Box<L> m; }; struct Function { Of<void(L)> m; }; struct Member { Of<int L::*> m; }; struct Valued { Value<e> m; };
+				return ((Boxed *)p)->m.v.c + ((Function *)p)->m.v.c + ((Member *)p)->m.v.c + ((Valued *)p)->m.v;
+			}
+			void g() { struct L { long x[9]; }; enum E : long { e }; Box<L> a; Of<void(L)> b; Of<int L::*> c; Value<e> d; }
+			int h(void *p) { struct M { M() {} char c; }; struct Plain { M m; }; return ((Plain *)p)->m.c; }
+			int h() { struct M { M() {} long x[9]; } m; return sizeof m; }`,
+		"a.cc": keyed + `static int f(void *p) { struct L { char c; }; struct Static { Keyed<L> m; }; Static *s = (Static *)p; return s->m.v.c; }
+			int a(void *p) { return f(p); }`,
+		"b.cc": keyed + "static int f(void *) { struct L { long x[9]; }; Keyed<L> k; return sizeof k; } int b(void *p) { return f(p); }",
+	}, "clang++-19", "g++")
+	for file, holders := range map[string]string{"clang": "Boxed Function Member Valued Plain", "gcc": "Static"} {
+		d := treeAt(t, filepath.Join(dir, file))
+		for name := range strings.FieldsSeq(holders) {
+			whole := fmt.Sprint("m@0+", d.find(name, dwarf.AttrByteSize).Val(dwarf.AttrByteSize))
+			if got := d.repairedFields(name); got != whole && got != "m@0+-1" {
+				t.Errorf("%s has %s, want %s or an unknown size", name, got, whole)
+			}
 		}
 	}
 }

@@ -59,7 +59,9 @@ func exerciseDataWith(t *testing.T, contents []byte, repairTypes bool) (offsets 
 		if e == nil || err != nil {
 			break
 		}
-		offsets = append(offsets, e.Offset)
+		if e.Tag != tagLoUser { // which the Data adds, for a base only with RepairTypes
+			offsets = append(offsets, e.Offset)
+		}
 		if data.Ranges(e); left == 0 {
 			t.Fatal("the entries have no end")
 		}

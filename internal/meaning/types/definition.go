@@ -80,8 +80,8 @@ func (r *Reader) findDefinitions(declaration program.Entry, key declarationKey) 
 		if key.function.Unit != nil && key.function != r.functionOf(e) {
 			continue
 		}
-		// GCC names the function of a local argument. Were a later copy another type, it would have to be alike.
-		if found.first.Unit == nil && key.function.Unit == nil && strings.Contains(name, "<") && !r.IsGCC(e.Unit) && r.hasLocalArgument(e) {
+		// Once one definition is known to be the type, any other only has to be alike.
+		if found.first.Unit == nil && key.function.Unit == nil && r.mayHaveNamesake(e, name) {
 			continue
 		}
 		size, _ := r.ownSize(e)

@@ -2,14 +2,17 @@ package types
 
 import (
 	"debug/dwarf"
+	"slices"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A name does not identify a type that is local to a function: overloads have one name, and Clang
-// writes Box<L> for the L of any function.
+// A name does not identify a type that is local to a function, since overloads and static functions
+// share names. Nor need it identify a template's instance for such a type: Clang writes Box<L> for
+// the L of any function, where GCC writes Box<f(int)::L>.
 
 func (r *Reader) scopesOf(t program.Entry) []naming.Scope {
 	scopes, err := naming.AppendScopes(r.meter, nil, t)
@@ -27,23 +30,24 @@ func (r *Reader) functionOf(t program.Entry) program.Key {
 	return program.Key{}
 }
 
-// hasLocalArgument reports whether t, or a class around it, is an instance of a template for a local type.
-func (r *Reader) hasLocalArgument(t program.Entry) bool {
-	defer r.Ascend()
-	if !r.Descend(t) {
+// mayHaveNamesake reports whether another type could have the name of the definition t, because a
+// template argument of t is a local type that the name does not identify.
+func (r *Reader) mayHaveNamesake(t program.Entry, name string) bool {
+	if !strings.Contains(name, "<") || r.IsGCC(t.Unit) && !strings.Contains(name, ")") {
 		return false
 	}
-	for _, s := range append(r.scopesOf(t), naming.Scope{Entry: t}) {
-		if HasMembers(s.Entry) && r.namesLocalType(r.Check(s.Entry.PastStub())) {
-			return true
-		}
-	}
-	return false
+	return r.hasVagueArgument(t, name)
 }
 
-// namesLocalType looks at the template parameters among the children of e.
-func (r *Reader) namesLocalType(e program.Entry) bool {
-	isMadeOfAnother := func(t program.Entry) bool { return t.Has(dwarf.AttrType) && !HasLayout(t) }
+// hasVagueArgument looks at the template arguments of t and of the classes around it.
+func (r *Reader) hasVagueArgument(t program.Entry, name string) bool {
+	return slices.ContainsFunc(append(r.scopesOf(t), naming.Scope{Entry: t}), func(s naming.Scope) bool {
+		return HasMembers(s.Entry) && r.hasVagueChild(r.Check(s.Entry.PastStub()), name)
+	})
+}
+
+// hasVagueChild looks at the parameters of a template, of a pack or of a function type.
+func (r *Reader) hasVagueChild(e program.Entry, name string) bool {
 	defer r.Ascend()
 	if !r.Descend(e) {
 		return false
@@ -51,15 +55,32 @@ func (r *Reader) namesLocalType(e program.Entry) bool {
 	for child := range r.Children(e) {
 		switch child.Tag() {
 		case die.TagGNUTemplateParameterPack:
-			if r.namesLocalType(child) {
+			if r.hasVagueChild(child, name) {
 				return true
 			}
-		case dwarf.TagTemplateTypeParameter:
-			t := r.peel(child, isMadeOfAnother)
-			if HasLayout(t) && (r.functionOf(t).Unit != nil || r.hasLocalArgument(t)) {
+		case dwarf.TagTemplateTypeParameter, dwarf.TagTemplateValueParameter, dwarf.TagFormalParameter:
+			if r.isVague(r.Elem(child), name) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// isVague reports whether t is, or is made of, a local type whose function the name does not identify.
+func (r *Reader) isVague(t program.Entry, name string) bool {
+	defer r.Ascend()
+	if !r.Descend(t) || !t.Valid() {
+		return false
+	}
+	if !HasLayout(t) {
+		return r.isVague(r.Elem(t), name) || r.isVague(r.Follow(t, dwarf.AttrContainingType), name) ||
+			t.Tag() == dwarf.TagSubroutineType && r.hasVagueChild(t, name)
+	}
+	for _, s := range slices.Backward(r.scopesOf(t)) { // the outermost function has any others inside it
+		if naming.IsFunction(s.Entry.Tag()) {
+			return !strings.Contains(name, string(s.Name)+"(") || !r.flag(s.Entry, dwarf.AttrExternal)
+		}
+	}
+	return r.hasVagueArgument(t, name)
 }
