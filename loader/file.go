@@ -35,7 +35,7 @@ import (
 // the local disk and uses no network.
 type Config struct {
 	// DebugFile names the debug file, which is then read in place of any other and of the input's
-	// own entries. Open fails unless its build ID, its CRC or its code shows it to be of the input's build.
+	// own entries. Open fails unless its build ID or its CRC shows it to be of the input's build.
 	DebugFile string
 	// DebugDirs are searched for debug files and supplementary files. Nil means /usr/lib/debug.
 	DebugDirs []string
@@ -114,9 +114,9 @@ func Open(path string) (*File, error) { return Config{}.Open(context.Background(
 
 // Open opens an ELF file or an ar archive, either of which may be compressed whole with xz,
 // zstd or gzip. It reads headers, and finds the debug file and the supplementary file; ctx
-// bounds only that. It fails only if the input is of another format ([ErrNotELF]), if its headers are
-// damaged, or if the system fails. Absent debug information is the error of [File.DWARF] and of each query that needs it.
-// A DebugFile that is refused is an error too.
+// bounds only that. It fails only if the input is of another format ([ErrNotELF]), if its headers
+// are damaged, if DebugFile is refused, or if the system fails. Absent debug information is the
+// error of [File.DWARF] and of each query that needs it.
 func (c Config) Open(ctx context.Context, path string) (*File, error) {
 	return c.wrap(program.Open(ctx, path, c.options()))
 }

@@ -1,7 +1,6 @@
 package loader
 
 import (
-	"fmt"
 	"math"
 	"strings"
 
@@ -44,7 +43,7 @@ func (f *File) Macros(name string) ([]Macro, error) {
 			found, err = macros.Find(m, o.placed, name)
 		}
 		if len(found) == 0 && err == nil {
-			return nil, fmt.Errorf("%s: macro %q: %w", o.placed.Name, name, ErrNotFound)
+			return nil, o.notFound("macro", name)
 		}
 		for _, d := range found {
 			all = append(all, newMacro(name, d))

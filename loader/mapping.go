@@ -57,8 +57,8 @@ func (o *opened) addressOf(m Mapping, pc uint64) (Address, error) {
 			o.placed.Name, pc, ErrNotFound, m.Start, m.End)
 	}
 	addr, err := o.space().AddressOf(space.Mapping(m), pc)
-	if _, outside := errors.AsType[*space.NoSegmentError](err); outside {
-		err = fmt.Errorf("%s: address %#x: %w; %v", o.placed.Name, pc, ErrNotFound, err)
+	if errors.Is(err, ErrNotFound) {
+		err = fmt.Errorf("%s: address %#x: %w", o.placed.Name, pc, err)
 	}
 	return Address{Offset: addr}, err
 }
@@ -72,8 +72,8 @@ func (o *opened) addressOf(m Mapping, pc uint64) (Address, error) {
 func (f *File) LoadBias(m Mapping, kernelSymbol string) (uint64, error) {
 	return call(f, func(o *opened, _ *work.Meter) (uint64, error) {
 		bias, err := o.space().LoadBias(space.Mapping(m), kernelSymbol)
-		if _, outside := errors.AsType[*space.NoSegmentError](err); outside {
-			err = fmt.Errorf("%s: load bias: %w; %v", o.placed.Name, ErrNotFound, err)
+		if errors.Is(err, ErrNotFound) {
+			err = fmt.Errorf("%s: load bias: %w", o.placed.Name, err)
 		}
 		return bias, err
 	})

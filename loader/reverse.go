@@ -60,7 +60,7 @@ func (o *opened) unknownSource(m *work.Meter, file string) error {
 	if err == nil {
 		hint = names.DidYouMean(source.Paths[:min(len(source.Paths), most)])
 	}
-	return fmt.Errorf("%s: source file %q: %w%s", o.placed.Name, file, ErrNotFound, hint)
+	return fmt.Errorf("%w%s", o.notFound("source file", file), hint)
 }
 
 func nearLines(source *addresses.Source, line uint32) string {

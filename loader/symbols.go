@@ -2,7 +2,6 @@ package loader
 
 import (
 	"debug/elf"
-	"fmt"
 	"iter"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/space"
@@ -42,7 +41,7 @@ func (f *File) Symbols(name string) ([]Symbol, error) {
 	return call(f, func(o *opened, m *work.Meter) ([]Symbol, error) {
 		found, err := o.space().SymbolsNamed(m, name)
 		if len(found) == 0 && err == nil {
-			err = fmt.Errorf("%s: symbol %q: %w", o.placed.Name, name, ErrNotFound)
+			err = o.notFound("symbol", name)
 		}
 		return convert(found, o.symbol), err
 	})

@@ -26,11 +26,11 @@ func (f *typeFinder) mayStartCycle(p *die.Pick) bool {
 
 // checkChain follows the links from start to their end, and sets f.cycle if they have none.
 func (f *typeFinder) checkChain(start program.Entry) {
-	const short = 16 // real chains end sooner, and are not worth remembering
+	const longChain = 16 // real chains end sooner, and are not worth remembering
 	var passed map[program.Key]bool
 	// A stub stands for the type that its signature names, and may become a typedef of that.
 	for t, n := start, 0; (takesSizeFromType(t.Tag()) || t.Has(dwarf.AttrSignature)) && f.cycle == nil; n++ {
-		if n >= short {
+		if n >= longChain {
 			if f.acyclic[t.Key()] {
 				break
 			}

@@ -3,8 +3,8 @@
 //
 // It may change how a fact is encoded or where it lives, never the fact. It takes out code that
 // the linker dropped, and lays out the rest as the methods of debug/dwarf assume. No entry moves
-// within its unit. One pass over the entries finds damage and what Data.Type would misread. What this
-// relies on debug/dwarf to tolerate is pinned by tolerance_test.go.
+// within its unit. One pass over the entries finds damage and what Data.Type would misread.
+// What this relies on debug/dwarf to tolerate is pinned by tolerance_test.go.
 package link
 
 import (

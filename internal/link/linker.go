@@ -43,7 +43,7 @@ type linker struct {
 	stringTablesSize uint64
 	hasTypeUnits     bool
 
-	types  *types.Model // knows no unit's definitions but its own
+	types  *types.Model // leads no declaration to its definition; see modelOfDefinitions
 	tables work.Keyed[tableKey, *linkedTable]
 
 	// These are worked out ahead where there is time, and otherwise when they are needed.

@@ -15,15 +15,17 @@ var startSymbols = []string{"_text", "_stext"}
 var endSymbols = []string{"_edata", "_etext"}
 
 // IsKernel reports whether the program is a Linux kernel.
-// It reads only headers. A program that has the kernel's code linked in, such as User-mode Linux,
-// has the same sections, but at the addresses of a process.
-func (x *Space) IsKernel() bool {
-	if len(x.modules) != 1 {
+func (x *Space) IsKernel() bool { return x.kernel }
+
+// hasKernelLayout tells a kernel by its headers. A program that has the kernel's code linked in,
+// such as User-mode Linux, has the same sections, but at the addresses of a process.
+func (x *Space) hasKernelLayout() bool {
+	if len(x.modules) != 1 || x.modules[0].File.Relocatable() {
 		return false
 	}
 	file := x.modules[0].File.ELF
 	initText := file.Section(".init.text")
-	if initText == nil || file.Section("__param") == nil || x.modules[0].File.Relocatable() {
+	if initText == nil || file.Section("__param") == nil {
 		return false
 	}
 	if file.Machine == elf.EM_S390 { // its kernel has an address space of its own

@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/work"
 )
 
 // segments returns the loaded segments of the only module, with the offsets that they have in the
@@ -37,10 +39,10 @@ func (x *Space) segments() (loads []elf.ProgHeader, exact bool, err error) {
 // A Mapping is bytes of a file that a process has in its memory, or a running kernel.
 type Mapping struct{ Start, End, Offset uint64 }
 
-// A NoSegmentError says that no segment holds an address of a mapping.
-type NoSegmentError struct{ sought string }
-
-func (e *NoSegmentError) Error() string { return "no segment holds " + e.sought }
+// noSegmentHolds returns the error for an address of a mapping that the file does not load.
+func noSegmentHolds(sought string) error {
+	return fmt.Errorf("%w; no segment holds %s", work.ErrNotFound, sought)
+}
 
 // smallestPage is that of every machine that maps ELF files.
 const smallestPage = 4096
@@ -58,7 +60,7 @@ func (x *Space) AddressOf(m Mapping, pc uint64) (uint64, error) {
 		}
 		if addr := pc - slide; ok {
 			if !slices.ContainsFunc(loads, func(p elf.ProgHeader) bool { return addr-p.Vaddr < p.Memsz }) {
-				return 0, &NoSegmentError{fmt.Sprintf("the kernel's address %#x, which may be that of a module", addr)}
+				return 0, noSegmentHolds(fmt.Sprintf("the kernel's address %#x, which may be that of a module", addr))
 			}
 			return addr, nil
 		}
@@ -76,7 +78,7 @@ func (x *Space) AddressOf(m Mapping, pc uint64) (uint64, error) {
 			"and the mapping is not that of its code: open the file that was mapped", x.program.Name)
 	}
 	if i < 0 {
-		return 0, &NoSegmentError{fmt.Sprintf("the file's offset %#x", offset)}
+		return 0, noSegmentHolds(fmt.Sprintf("the file's offset %#x", offset))
 	}
 	return loads[i].Vaddr + (offset - loads[i].Off), nil
 }
@@ -117,8 +119,8 @@ func (x *Space) FileOffset(addr uint64) (offset uint64, ok bool, err error) {
 	return 0, false, nil
 }
 
-// LoadBias returns how far the code in a mapping lies above its link-time addresses. It returns a
-// *NoSegmentError if the mapping holds no code. A kernelSymbol says that it is a kernel's, and starts there.
+// LoadBias returns how far the code in a mapping lies above its link-time addresses. The error is
+// work.ErrNotFound if the mapping holds no code. A kernelSymbol says that it is a kernel's, and starts there.
 func (x *Space) LoadBias(m Mapping, kernelSymbol string) (uint64, error) {
 	loads, _, err := x.segments()
 	if err != nil {
@@ -144,7 +146,7 @@ func (x *Space) LoadBias(m Mapping, kernelSymbol string) (uint64, error) {
 	}
 	switch biases = slices.Compact(biases); len(biases) {
 	case 0:
-		return 0, &NoSegmentError{fmt.Sprintf("code of the mapping %#x-%#x", m.Start, m.End)}
+		return 0, noSegmentHolds(fmt.Sprintf("code of the mapping %#x-%#x", m.Start, m.End))
 	case 1:
 		return biases[0], nil
 	}

@@ -22,6 +22,7 @@ type Space struct {
 	program  *program.Program
 	modules  []*Module
 	byModule map[*program.Module]*Module
+	kernel   bool
 	sections work.Lazy[*sectionMap]
 	code     work.Keyed[*program.Unit, *Code]
 }
@@ -48,6 +49,7 @@ func New(p *program.Program) *Space {
 		x.byModule[m] = newModule(m)
 		x.modules = append(x.modules, x.byModule[m])
 	}
+	x.kernel = x.hasKernelLayout()
 	return x
 }
 
