@@ -18,6 +18,14 @@ var ErrTooLarge = errors.New("too large")
 // ErrNotFound is wrapped by the error of a question that has no answer in an undamaged input.
 var ErrNotFound = errors.New("not found")
 
+// Optional returns the results of a lookup with ErrNotFound turned into nil, for a value that may be absent.
+func Optional[T any](value T, err error) (T, error) {
+	if errors.Is(err, ErrNotFound) {
+		err = nil
+	}
+	return value, err
+}
+
 // RaiseLimit is the advice that ends the error message of a limit that the user can raise.
 const RaiseLimit = "raise that with --max-bytes or Config.MaxBytes"
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -150,7 +151,7 @@ func nameClone(f *loader.File, at loader.Address, frame *loader.Frame) error {
 		return err
 	}
 	for _, attr := range []dwarf.Attr{dwarf.AttrLinkageName, attrMIPSLinkageName} {
-		recorded, err := optional(frame.Entry.Attr(attr))
+		recorded, err := work.Optional(frame.Entry.Attr(attr))
 		if err != nil || recorded.Text != "" {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -233,7 +234,7 @@ func (s *session) prepareFrame(frame *loader.Frame, d *details) (err error) {
 		name = frame.LinkageName
 	case s.functions == namesShort && hasEntry:
 		var own loader.Attribute
-		own, err = optional(frame.Entry.Attr(dwarf.AttrName))
+		own, err = work.Optional(frame.Entry.Attr(dwarf.AttrName))
 		name = own.Text
 	}
 	frame.Function = s.displayName(name)
@@ -252,7 +253,7 @@ func startOf(e loader.Entry) (functionStart, error) {
 	if err != nil {
 		return functionStart{}, err
 	}
-	low, err := optional(e.Attr(dwarf.AttrLowpc))
+	low, err := work.Optional(e.Attr(dwarf.AttrLowpc))
 	return functionStart{declared.File, declared.Line, low.Address.Offset, low.Class == dwarf.ClassAddress}, err
 }
 
@@ -261,6 +262,6 @@ func compilationDir(e loader.Entry) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir, err := optional(unit.Root.Attr(dwarf.AttrCompDir))
+	dir, err := work.Optional(unit.Root.Attr(dwarf.AttrCompDir))
 	return dir.Text, err
 }

@@ -57,17 +57,9 @@ func appendFrames(f *loader.File, dst []loader.Frame, at *loader.Address) ([]loa
 func symbolAt(f *loader.File, at loader.Address) (loader.Symbol, error) {
 	symbols, err := f.SymbolsAt(at)
 	if len(symbols) == 0 {
-		return optional(loader.Symbol{}, err)
+		return work.Optional(loader.Symbol{}, err)
 	}
 	return symbols[0], err
-}
-
-// optional turns ErrNotFound into no error, for a value that may be absent.
-func optional[T any](value T, err error) (T, error) {
-	if errors.Is(err, loader.ErrNotFound) {
-		err = nil
-	}
-	return value, err
 }
 
 // declarationAt returns where the global variable at an address is declared, or "" and 0 if that is unknown.

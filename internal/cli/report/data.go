@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -82,7 +83,7 @@ func dataOfGlobal(f *loader.File, at loader.Address) (data []dataAnswer, _ error
 
 // dataOfSymbol answers from the symbol table. It returns notFound if no data symbol holds the address.
 func dataOfSymbol(f *loader.File, at loader.Address, notFound error) ([]dataAnswer, error) {
-	symbols, err := optional(f.SymbolsAt(at))
+	symbols, err := work.Optional(f.SymbolsAt(at))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -86,7 +87,7 @@ func declaredAt(fn *loader.Function) (loader.Position, error) {
 	const mostLinks = 8 // ends a cycle
 	for _, attr := range []dwarf.Attr{dwarf.AttrAbstractOrigin, dwarf.AttrSpecification} {
 		for range mostLinks {
-			link, err := optional(e.Attr(attr))
+			link, err := work.Optional(e.Attr(attr))
 			if err != nil {
 				return own, err
 			}

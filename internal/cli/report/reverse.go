@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -22,7 +23,7 @@ func Line(w *text.Writer, f *loader.File, fileLine string, format Format) error 
 		return err
 	}
 	for _, at := range found {
-		frames, err := optional(f.FramesAt(at))
+		frames, err := work.Optional(f.FramesAt(at))
 		w.Warn(err)
 		if format.JSON {
 			r := w.Record()

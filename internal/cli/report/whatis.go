@@ -115,14 +115,14 @@ func (set *declarationSet) add(e loader.Entry) (err error) {
 // onlyDeclares reports whether e is a declaration. So is an entry without code whose abstract origin is
 // one, which GCC writes for each variant of a constructor that a unit calls.
 func onlyDeclares(e loader.Entry) (bool, error) {
-	origin, err := optional(e.Attr(dwarf.AttrAbstractOrigin))
+	origin, err := work.Optional(e.Attr(dwarf.AttrAbstractOrigin))
 	if err == nil && origin.Entry.Tag() == dwarf.TagSubprogram {
 		var code []loader.Range
 		if code, err = e.Ranges(); len(code) == 0 {
 			e = origin.Entry
 		}
 	}
-	flag, flagErr := optional(e.Attr(dwarf.AttrDeclaration))
+	flag, flagErr := work.Optional(e.Attr(dwarf.AttrDeclaration))
 	return flag.Int != 0, work.WorstError(err, flagErr)
 }
 
@@ -146,7 +146,7 @@ func declarationOf(e loader.Entry) (string, error) {
 	code, err := languageOfEntry(e)
 	var l *loader.Layout
 	if syntaxes[code] != nil && err == nil {
-		l, err = optional(e.Layout())
+		l, err = work.Optional(e.Layout())
 	}
 	if err != nil {
 		return "", err
@@ -184,14 +184,6 @@ func (set *declarationSet) preferGlobal() []*declaration {
 	return set.list
 }
 
-// optional turns ErrNotFound into no error, for a value that may be absent.
-func optional[T any](value T, err error) (T, error) {
-	if errors.Is(err, loader.ErrNotFound) {
-		err = nil
-	}
-	return value, err
-}
-
 func kindOfEntry(e loader.Entry) (string, error) {
 	switch e.Tag() {
 	case dwarf.TagSubprogram, dwarf.TagInlinedSubroutine, dwarf.TagEntryPoint:
@@ -216,11 +208,11 @@ func kindOfVariable(e loader.Entry) (string, error) {
 	if err != nil || !naming.IsFunction(parent.Tag()) && !naming.IsBlock(parent.Tag()) {
 		return "variable", err
 	}
-	external, err := optional(e.Attr(dwarf.AttrExternal))
+	external, err := work.Optional(e.Attr(dwarf.AttrExternal))
 	if err != nil || external.Int != 0 {
 		return "variable", err
 	}
-	locations, err := optional(e.Locations(dwarf.AttrLocation))
+	locations, err := work.Optional(e.Locations(dwarf.AttrLocation))
 	if len(locations) == 1 && isStatic(&locations[0]) {
 		return "variable", err
 	}
@@ -261,7 +253,7 @@ func (d *declaration) findCopies(tag dwarf.Tag) error {
 		if e.Tag() != tag {
 			continue
 		}
-		fn, err := optional(e.Function())
+		fn, err := work.Optional(e.Function())
 		if err != nil {
 			return err
 		}
@@ -275,7 +267,7 @@ func (d *declaration) findCopies(tag dwarf.Tag) error {
 func (d *declaration) findStorage() error {
 	seen := map[loader.Address]bool{}
 	for _, e := range d.entries {
-		locations, err := optional(e.Locations(dwarf.AttrLocation))
+		locations, err := work.Optional(e.Locations(dwarf.AttrLocation))
 		if err != nil {
 			return err
 		}
