@@ -123,7 +123,7 @@ func (c *crashReport) parse(line symbolize.Input) (r symbolize.Request[CrashLine
 // and a report may come from another machine.
 func (c *crashReport) choose(clues fileClues) (*symbolize.Module, error) {
 	named, err := c.chooseNamed(clues)
-	if clues.buildID == "" || c.modules.Opener.Config.NoSearch {
+	if clues.buildID == "" {
 		return named, err
 	}
 	if err == nil {
