@@ -6,7 +6,6 @@ import (
 	"errors"
 	"path"
 	"strings"
-	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -24,7 +23,7 @@ type session struct {
 	modules   process.Modules
 	demangled work.Cache[string, string] // by linkage name
 
-	refusedFrame atomic.Bool // a FRAME request has had its message
+	frameWarning symbolize.Warning // says that FRAME requests are not supported
 }
 
 // moduleOfFlags returns the file that the flags name, or nil if each request names its own.
@@ -97,10 +96,9 @@ func (s *session) displayFile(file string) string {
 // reportBadRequest says what is wrong with a request. Like the real tools, it is silent about a blank
 // line or an unknown name. Only the first FRAME request, which is not supported, gets a message.
 func (s *session) reportBadRequest(w *text.Writer, err error) {
-	if err == nil || err == errBlank || err == errFrameRequest && s.refusedFrame.Swap(true) {
-		return
-	}
-	if name, ok := errors.AsType[*symbolize.NameError](err); !ok || !name.Absent {
+	if err == errFrameRequest {
+		s.frameWarning.Give(w, err)
+	} else if err != nil && err != errBlank && !symbolize.IsAbsent(err) {
 		w.Warn(err)
 	}
 }

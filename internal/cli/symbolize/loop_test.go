@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
@@ -62,5 +63,26 @@ func TestAModuleThatIsNotOpenWarnsOnce(t *testing.T) {
 	got := innermost(t, &Module{Err: os.ErrNotExist}, "10\n20\n")
 	if want := "warning\n1 -\n2 -\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// The first line that fails is the last of its job, and is held up while the next job starts with another.
+func TestTheFirstLineThatFailsGivesTheWarning(t *testing.T) {
+	m := &Module{Err: os.ErrNotExist}
+	var out strings.Builder
+	w := text.NewWriter(&out, false, func(err error) { out.WriteString(err.Error()) })
+	err := Protocol[int]{
+		Parse: func(line Input) (Request[int], bool) { return Request[int]{Data: line.Number}, true },
+		Print: func(w *text.Writer, r *Request[int], _ []loader.Frame, _ error) {
+			if r.Data == requestsPerJob {
+				time.Sleep(50 * time.Millisecond)
+			}
+			if r.Data >= requestsPerJob {
+				m.Warn(w, fmt.Errorf("line %d", r.Data))
+			}
+		},
+	}.Answer(w, nil, strings.NewReader(strings.Repeat("10\n", 2*requestsPerJob)))
+	if want := fmt.Sprint("line ", requestsPerJob); out.String() != want || err != nil {
+		t.Errorf("got %q, %v; want %q", &out, err, want)
 	}
 }

@@ -18,14 +18,26 @@ type Module struct {
 	// the Module happens inside [mapped.File.Guard] already.
 	Mapped *mapped.File
 
-	warned atomic.Bool
+	warning Warning
+}
+
+// A Warning is a message that is given once, however many requests call for it.
+type Warning struct{ given atomic.Bool }
+
+// Give passes err to w.Warn, unless an earlier request has given the warning.
+func (once *Warning) Give(w *text.Writer, err error) {
+	// Answers are printed on several goroutines. Flush waits for all earlier answers, so the first
+	// request gives the warning, and not the fastest.
+	if !once.given.Load() && w.Flush() == nil && !once.given.Swap(true) {
+		w.Warn(err)
+	}
 }
 
 // Warn reports the first error of the module and drops later ones, so that a damaged file gets one
 // message and not one for each address. If err is nil it does nothing, and m may be nil too.
 func (m *Module) Warn(w *text.Writer, err error) {
-	if err != nil && !m.warned.Swap(true) {
-		w.Warn(err)
+	if err != nil {
+		m.warning.Give(w, err)
 	}
 }
 

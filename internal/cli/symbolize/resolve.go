@@ -18,6 +18,12 @@ type NameError struct {
 
 func (e *NameError) Error() string { return e.Message }
 
+// IsAbsent reports whether err is a NameError for a name that the file lacks.
+func IsAbsent(err error) bool {
+	name, ok := errors.AsType[*NameError](err)
+	return ok && name.Absent
+}
+
 // Resolve returns the address in f that s stands for. A section wins over a symbol of the same name.
 // Of several symbols it prefers those that fit s.Size, are long enough for s.Offset, and agree with
 // s.Loaded. The error is a [*NameError] if no symbol fits, or several do.
