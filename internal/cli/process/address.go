@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -73,9 +74,15 @@ func (p *Process) parse(line symbolize.Input) (r symbolize.Request[Address], ok 
 	case spec.Name == "":
 		r.Data.mapping = p.mappingAt(spec.Offset)
 	default:
-		r.Data.mapping, r.Err = p.mappingOfSymbol(spec)
+		r.Data.mapping, err = p.mappingOfSymbol(spec)
 	}
-	r.Ask(p.module(r.Data.mapping), spec)
+	module := p.module(r.Data.mapping)
+	if _, blamesLine := errors.AsType[*symbolize.NameError](err); blamesLine {
+		r.Err = err
+	} else if err != nil {
+		module = &symbolize.Module{Err: err}
+	}
+	r.Ask(module, spec)
 	return r, true
 }
 
@@ -88,8 +95,8 @@ func translate(r *symbolize.Request[Address]) (err error) {
 	return err
 }
 
-// mappingOfSymbol returns the first mapping of the file that has spec's symbol. The error is a
-// NameError if no mapped file has the symbol, or several do.
+// mappingOfSymbol returns the mapping of the start of the file that has spec's symbol. The error is a
+// NameError if no mapped file has the symbol, or several do. Any other error is that of a file.
 func (p *Process) mappingOfSymbol(spec symbolize.Spec) (*mapping, error) {
 	var found *mapping
 	var paths []string
@@ -100,14 +107,14 @@ func (p *Process) mappingOfSymbol(spec symbolize.Spec) (*mapping, error) {
 			continue
 		}
 		module := p.module(m)
-		if module == nil || module.Err != nil { // fonts and locales are mapped too
+		if module == nil || module.Err != nil && !work.IsTransient(module.Err) { // fonts and locales are mapped too
 			continue
 		}
 		err := module.Guard(func() error {
 			_, err := spec.Resolve(module.File)
 			return err
 		})
-		if name, ok := errors.AsType[*symbolize.NameError](err); ok && name.Absent {
+		if symbolize.IsAbsent(err) {
 			continue
 		}
 		if err != nil {

@@ -1,12 +1,17 @@
 package process
 
 import (
+	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
+	dt "github.com/dwarfdump/dwarfdump/internal/dev/dwarftest"
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -59,6 +64,19 @@ func TestZerosBelongToTheFileBefore(t *testing.T) {
 	_, at, err := p.Locate(testenv.Run(t, "cat", dir+"/where"))
 	if want := start + 4*90000; at.Offset != want || err != nil {
 		t.Errorf("an address far into .bss: got %v, %v; want %#x", at, err, want)
+	}
+}
+
+// The file is stripped, and the download of its debug file fills the disk.
+func TestAFailureOfTheSystemDoesNotPassForAnUnknownSymbol(t *testing.T) {
+	fetch := func(context.Context, []byte) (string, error) { return "", syscall.ENOSPC }
+	modules := &Modules{Opener: mapped.Opener{Config: loader.Config{DebugDirs: []string{}, Fetch: fetch}}}
+	defer modules.Close()
+	file := mapping{loader.Mapping{Start: 0x1000, End: 0x2000}, dt.ELF{BuildID: []byte{0xab, 0xcd}}.File(t)}
+	p := &Process{modules: modules, mappings: []mapping{file}, byName: map[string]*symbolize.Module{}}
+	r, _ := p.parse(symbolize.Input{Text: "main", Number: 1})
+	if r.Err != nil || r.Module == nil || !errors.Is(r.Module.Err, syscall.ENOSPC) {
+		t.Errorf("got the line's error %v, and the module %+v", r.Err, r.Module)
 	}
 }
 
