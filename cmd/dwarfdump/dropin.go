@@ -19,7 +19,7 @@ func runAs(tool dropin.Tool, args []string, console *console) error {
 		return err
 	}
 	out := text.NewWriter(os.Stdout, false, func(err error) { console.say(err.Error()) })
-	host := dropin.Host{In: os.Stdin, Out: out, Version: version(), Opener: console.quietOpener}
+	host := dropin.Host{In: os.Stdin, Out: out, Version: version(), Opener: console.quietOpener()}
 	status, err := tool.Run(args, host)
 	if err := out.Flush(); err != nil {
 		console.fail(fmt.Errorf("standard output: cannot write: %w", cause(err)))
@@ -33,11 +33,8 @@ func runAs(tool dropin.Tool, args []string, console *console) error {
 // quietOpener returns an Opener that says little about missing companions. A symbolizer's messages land in
 // the middle of the report of the program that runs it, such as a sanitizer. So a debug file that simply
 // does not exist, as for most system libraries, is not mentioned at all.
-func (c *console) quietOpener(debuginfod bool) mapped.Opener {
+func (c *console) quietOpener() mapped.Opener {
 	opener := c.opener(loader.Config{})
-	if !debuginfod {
-		opener.Config.Fetch = nil
-	}
 	opener.Searched = func(search *locate.Search) {
 		switch {
 		case search.Abort != nil:

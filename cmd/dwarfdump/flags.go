@@ -40,8 +40,7 @@ type options struct {
 	onlyUUID bool     // --uuid is all that was asked for
 	arches   []string // the values of --arch, which no ELF file matches
 
-	config      loader.Config
-	debugFileOf string // the FILE that --debug-file is for; --maps and --annotate open others too
+	config loader.Config
 
 	output        string
 	color         *bool // nil means on for a terminal

@@ -156,9 +156,6 @@ func (p *parser) applyDefaults() {
 	if len(p.files) == 0 && !p.findsFiles() {
 		p.files = []string{"a.out"}
 	}
-	if p.config.DebugFile != "" && len(p.files) > 0 {
-		p.debugFileOf = p.files[0]
-	}
 	if p.entries.ParentDepth == 0 {
 		p.entries.ParentDepth = entries.Unlimited
 	}

@@ -70,8 +70,8 @@ func orInProcess(inFiles func(*session) error, inProcess func(*session, *process
 		}
 		modules := s.modules()
 		defer modules.Close()
-		if s.debugFileOf != "" { // a wrong --debug-file is an error even if no address lies in its FILE
-			if err := modules.Get(s.debugFileOf).Err; err != nil {
+		if s.config.DebugFile != "" { // a wrong --debug-file is an error even if no address lies in its FILE
+			if err := modules.Get(s.files[0]).Err; err != nil {
 				return err
 			}
 		}

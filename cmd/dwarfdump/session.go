@@ -24,7 +24,10 @@ type session struct {
 // opener returns how the task opens its inputs.
 func (s *session) opener() mapped.Opener {
 	opener := s.console.opener(s.config)
-	opener.DebugFileOf, opener.Searched = s.debugFileOf, s.searched
+	opener.Searched = s.searched
+	if s.config.DebugFile != "" { // it is only for the one FILE, while --maps and --annotate open others too
+		opener.DebugFileOf = s.files[0]
+	}
 	return opener
 }
 

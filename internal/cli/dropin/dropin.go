@@ -40,10 +40,9 @@ func Named(program string) Tool {
 // A Host is what a tool needs from the command around it.
 type Host struct {
 	In      io.Reader
-	Out     *text.Writer // standard output; errors passed to its Warn do not change the exit status
-	Version string       // of the command
-	// Opener returns the way to open files, with or without asking debuginfod for their companions.
-	Opener func(debuginfod bool) mapped.Opener
+	Out     *text.Writer  // standard output; errors passed to its Warn do not change the exit status
+	Version string        // of the command
+	Opener  mapped.Opener // Run adjusts its Config to the tool's flags
 }
 
 // Run runs the tool. The status is 1 if the file that the flags name cannot be opened. If there is an
@@ -60,9 +59,12 @@ func (t Tool) Run(args []string, host Host) (status int, err error) {
 		o.printVersion(host.Out, host.Version)
 		return 0, nil
 	}
-	s := &session{options: o, modules: process.Modules{Opener: host.Opener(o.debuginfod)}}
+	s := &session{options: o, modules: process.Modules{Opener: host.Opener}}
 	config := &s.modules.Opener.Config
 	config.NoDemangle = true // displayName demangles, in the style of the tool and only if the flags ask
+	if !o.debuginfod {
+		config.Fetch = nil
+	}
 	config.DebugDirs = o.debugDirs
 	if o.fallbackDir != "" {
 		config.DebugDirs = append(o.debugDirs, o.fallbackDir)

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
-	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 )
 
@@ -62,7 +61,7 @@ func FuzzRequests(f *testing.F) {
 		answer := func(tool Tool, flags ...string) []byte {
 			var out bytes.Buffer
 			w := text.NewWriter(&out, false, func(error) {})
-			host := Host{In: strings.NewReader(line + "\n"), Out: w, Opener: func(bool) mapped.Opener { return mapped.Opener{} }}
+			host := Host{In: strings.NewReader(line + "\n"), Out: w}
 			if _, err := tool.Run(append(flags, "-e", file), host); err != nil {
 				t.Fatal(err)
 			}
@@ -88,7 +87,7 @@ func TestAStaleFileDoesNotHideTheOneWithTheBuildID(t *testing.T) {
 	var out strings.Builder
 	w := text.NewWriter(&out, false, func(err error) { t.Error(err) })
 	args := []string{"--build-id=abcd", "--debug-file-directory=" + dir + "/one", "--debug-file-directory=" + dir + "/two", "0x" + listed[1]}
-	status, err := LLVMSymbolizer.Run(args, Host{Out: w, Opener: func(bool) mapped.Opener { return mapped.Opener{} }})
+	status, err := LLVMSymbolizer.Run(args, Host{Out: w})
 	if !strings.HasPrefix(out.String(), "main\n") || status != 0 || err != nil {
 		t.Errorf("got %q, status %d, %v", &out, status, err)
 	}

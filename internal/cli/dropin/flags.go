@@ -74,13 +74,14 @@ func parseFlags(tool Tool, args []string) (*options, error) {
 		o.defineGNUFlags()
 	} else {
 		o.defineLLVMFlags()
-		variable := strings.ToUpper(strings.ReplaceAll(string(tool), "-", "_")) + "_OPTS"
-		args = o.doubleDashes(slices.Concat(strings.Fields(os.Getenv(variable)), args))
 	}
 	o.flags.BoolVarP(&o.help, "help", "h", false, "print this help")
 	o.flags.BoolVarP(&o.version, "version", "v", false, "print the version")
 	if tool == Addr2line {
 		o.allowAbbreviations()
+	} else {
+		variable := strings.ToUpper(strings.ReplaceAll(string(tool), "-", "_")) + "_OPTS"
+		args = o.doubleDashes(slices.Concat(strings.Fields(os.Getenv(variable)), args))
 	}
 
 	err := o.flags.Parse(args)
@@ -212,7 +213,7 @@ func (o *options) doubleDashes(args []string) []string {
 	for i, arg := range args {
 		name, _, _ := strings.Cut(arg, "=")
 		name, isFlag := strings.CutPrefix(name, "-")
-		if isFlag && (o.flags.Lookup(name) != nil || refusedFlags[name] != "" || name == "help" || name == "version") {
+		if isFlag && (o.flags.Lookup(name) != nil || refusedFlags[name] != "") {
 			args[i] = "-" + arg
 		}
 	}

@@ -127,7 +127,7 @@ func (s *session) lookupAsGNU(r *gnuRequest, dst []loader.Frame) ([]loader.Frame
 
 // appendVariable appends the name and the declaration of the data at an address, as a frame.
 func appendVariable(f *loader.File, dst []loader.Frame, at loader.Address) ([]loader.Frame, error) {
-	symbol, err := symbolAt(f, at)
+	symbol, err := symbolize.SymbolAt(f, at)
 	if err != nil || symbol.Size == 0 {
 		return dst, err
 	}
@@ -146,7 +146,7 @@ func nameClone(f *loader.File, at loader.Address, frame *loader.Frame) error {
 	if frame.Entry.Tag() != dwarf.TagSubprogram || !strings.HasPrefix(frame.LinkageName, "_Z") {
 		return nil
 	}
-	symbol, err := symbolAt(f, at)
+	symbol, err := symbolize.SymbolAt(f, at)
 	if err != nil || symbol.Name == frame.LinkageName || !naming.IsCloneOf([]byte(symbol.Name), []byte(frame.LinkageName)) {
 		return err
 	}

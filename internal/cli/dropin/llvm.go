@@ -140,7 +140,7 @@ func (s *session) lookupAsLLVM(r *llvmRequest, dst []loader.Frame) ([]loader.Fra
 
 // lookupData sets *v to the symbol at an address, with the position of its declaration if that is known.
 func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) error {
-	symbol, err := symbolAt(f, at)
+	symbol, err := symbolize.SymbolAt(f, at)
 	if err != nil || symbol.Name == "" {
 		return err
 	}
@@ -199,7 +199,7 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 // outermostSymbol returns the symbol at an address whose frames are given, or the zero Symbol.
 // Unlike a linkage name, a symbol tells f from f.cold and f.isra.0.
 func outermostSymbol(f *loader.File, at loader.Address, frames []loader.Frame) (loader.Symbol, error) {
-	symbol, err := symbolAt(f, at)
+	symbol, err := symbolize.SymbolAt(f, at)
 	// A symbol without a size covers everything up to the next one, including functions whose symbols
 	// were stripped. So it counts only if the function starts there.
 	if symbol.Size == 0 && (len(frames) == 0 || symbol.Address != frames[len(frames)-1].Start) {

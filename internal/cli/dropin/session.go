@@ -52,15 +52,6 @@ func appendFrames(f *loader.File, dst []loader.Frame, at *loader.Address) ([]loa
 	return f.AppendFrames(dst, *at)
 }
 
-// symbolAt returns the symbol that holds an address, or the zero Symbol if there is none.
-func symbolAt(f *loader.File, at loader.Address) (loader.Symbol, error) {
-	symbols, err := f.SymbolsAt(at)
-	if len(symbols) == 0 {
-		return work.Optional(loader.Symbol{}, err)
-	}
-	return symbols[0], err
-}
-
 // declarationAt returns where the global variable at an address is declared, or "" and 0 if that is unknown.
 func declarationAt(f *loader.File, at loader.Address) (file string, line int, err error) {
 	v, err := f.GlobalAt(at)

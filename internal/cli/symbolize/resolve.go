@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -84,8 +85,8 @@ func (s Spec) candidates(f *loader.File) ([]loader.Symbol, error) {
 	}
 	// A search of the functions is costly, so a plain word, which may be any stray text, gets none.
 	if strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") {
-		functions, err := f.FunctionsNamed(s.Name)
-		if err != nil && !errors.Is(err, loader.ErrNotFound) && !errors.Is(err, loader.ErrNoDWARF) {
+		functions, err := work.Optional(f.FunctionsNamed(s.Name))
+		if err != nil && !errors.Is(err, loader.ErrNoDWARF) {
 			return nil, err
 		}
 		for _, function := range functions {
@@ -146,13 +147,13 @@ func fitOf(f *loader.File, symbol loader.Symbol, size uint64) (sizeFit, error) {
 		return fitsNot, err
 	}
 	end := offsetFrom(symbol, size)
-	next, err := symbolStartAt(f, end)
+	next, err := SymbolAt(f, end)
 	// The last function of a module's section reaches to wherever the kernel put the next one.
-	isLastOfSection := next == loader.Address{} && end.Section != ""
+	isLastOfSection := next.Address == loader.Address{} && end.Section != ""
 	switch {
 	case err != nil:
 		return fitsNot, err
-	case alone && next == end:
+	case alone && next.Address == end:
 		return fitsExactly, nil
 	case alone && symbol.Size < size && (size-symbol.Size < mostPadding || isLastOfSection):
 		return fitsPerhaps, nil
@@ -191,24 +192,21 @@ func isAlone(f *loader.File, symbol loader.Symbol, size uint64) (bool, error) {
 		offsets = append(offsets, offset)
 	}
 	for _, offset := range offsets {
-		start, err := symbolStartAt(f, offsetFrom(symbol, offset))
-		if err != nil || start != symbol.Address && start != (loader.Address{}) {
+		other, err := SymbolAt(f, offsetFrom(symbol, offset))
+		if err != nil || other.Address != symbol.Address && other.Address != (loader.Address{}) {
 			return false, err
 		}
 	}
 	return true, nil
 }
 
-// symbolStartAt returns the start of the symbol that holds an address, or the zero Address.
-func symbolStartAt(f *loader.File, at loader.Address) (loader.Address, error) {
-	symbols, err := f.SymbolsAt(at)
-	if errors.Is(err, loader.ErrNotFound) {
-		return loader.Address{}, nil
+// SymbolAt returns the first symbol that holds an address, or the zero Symbol if there is none.
+func SymbolAt(f *loader.File, at loader.Address) (loader.Symbol, error) {
+	symbols, err := work.Optional(f.SymbolsAt(at))
+	if len(symbols) == 0 {
+		return loader.Symbol{}, err
 	}
-	if err != nil {
-		return loader.Address{}, err
-	}
-	return symbols[0].Address, nil
+	return symbols[0], err
 }
 
 // ambiguous returns the NameError that lists the addresses which s may mean.
