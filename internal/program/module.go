@@ -58,10 +58,10 @@ func (s *session) findCompanions(ctx context.Context, file *object.File, debugPa
 		if err != nil {
 			return f, err
 		}
-		f.DebugSearch = s.record(search)
+		f.DebugSearch = s.report(search)
 	// An archive's member without units is usually assembler code. It has no debug file unless it names one.
 	case !file.HasUnits() && (!s.input.Archive || file.Has(".gnu_debuglink")):
-		f.DebugSearch = s.record(s.finder.DebugFile(ctx, file))
+		f.DebugSearch = s.report(s.finder.DebugFile(ctx, file))
 	}
 	switch search := f.DebugSearch; {
 	case search == nil:
@@ -74,7 +74,7 @@ func (s *session) findCompanions(ctx context.Context, file *object.File, debugPa
 		return f, err
 	}
 	if f.Debug.HasUnits() {
-		f.SupSearch = s.record(s.finder.Supplement(ctx, f.Debug))
+		f.SupSearch = s.report(s.finder.Supplement(ctx, f.Debug))
 	}
 	for _, search := range f.Searches() {
 		if work.IsTransient(search.Abort) {

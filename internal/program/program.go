@@ -53,7 +53,8 @@ type Options struct {
 	// a memory fault, and check the Program's Ledger before it shows an answer.
 	Map bool
 	// Searched, if set, is called from any goroutine when a search for a companion has ended, unless
-	// a transient error ended it.
+	// a transient error ended it. The searches for split files that a Scan makes come when the Scan
+	// ends, in the order of its units.
 	Searched func(*locate.Search)
 	// BadMember, if set, is called with the error of each damaged member of an archive, which Open
 	// then leaves out. Otherwise such a member fails Open.
@@ -102,9 +103,9 @@ type session struct {
 	searched     func(*locate.Search) // may be nil
 }
 
-// record hands a finished search to Options.Searched, and returns it. A search that a transient error
+// report hands a finished search to Options.Searched, and returns it. A search that a transient error
 // cut off is not handed over, since the caller gets that error instead. search may be nil.
-func (s *session) record(search *locate.Search) *locate.Search {
+func (s *session) report(search *locate.Search) *locate.Search {
 	if search != nil && !work.IsTransient(search.Abort) && s.searched != nil {
 		s.searched(search)
 	}

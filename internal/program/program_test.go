@@ -188,6 +188,28 @@ func TestReferenceFindsTheOtherSkeleton(t *testing.T) {
 	}
 }
 
+func TestMissingSplitFilesAreReportedInTheOrderOfTheUnits(t *testing.T) {
+	var skeletons []dt.Unit
+	var want, got []string
+	for i := range 4 {
+		want = append(want, fmt.Sprint(i, ".dwo"))
+		root := dt.E(dwarf.TagSkeletonUnit, dt.Str(dwarf.AttrDwoName, dt.FormString, want[i]))
+		skeletons = append(skeletons, dt.Unit{Type: dt.UnitSkeleton, ID: uint64(i + 1), Root: root})
+	}
+	options := Options{AllowMissing: true, Searched: func(s *locate.Search) { got = append(got, s.Name) }}
+	p := openPath(t, dt.Program{Units: skeletons}.Build().ELF().File(t), options)
+	units := must(p.MainUnits())
+	// The searches end in the reverse order, as those of racing goroutines can.
+	err := ScanWith(p.Meter(t.Context()), make([]struct{}, 1), units, func(_ *struct{}, i int, _ *Unit) error {
+		_, err := units[len(units)-1-i].Split()
+		return err
+	})
+	must(p.Units()) // must not report them again
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v and %v, want %v", got, err, want)
+	}
+}
+
 func TestOneStringReadsOneChunk(t *testing.T) {
 	const size = 4 << 20
 	long := bytes.Repeat([]byte{'x'}, 300<<10) // longer than a chunk

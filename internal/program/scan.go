@@ -28,6 +28,9 @@ func Scan(m *work.Meter, units []*Unit, visit func(i int, u *Unit) error) error 
 // ScanWith is Scan with scratch state. It runs one goroutine for each element of states, and hands
 // that element to each visit that the goroutine makes.
 func ScanWith[S any](m *work.Meter, states []S, units []*Unit, visit func(state *S, i int, u *Unit) error) error {
+	for _, u := range units {
+		u.scans.Add(1)
+	}
 	errs := make([]error, len(units))
 	_ = parallel.EachWith(states, len(units), func(state *S, i int) error { // its error is in errs too
 		if errs[i] = m.Err(); errs[i] == nil {
@@ -36,6 +39,10 @@ func ScanWith[S any](m *work.Meter, states []S, units []*Unit, visit func(state 
 		}
 		return work.UnlessDamage(errs[i])
 	})
+	for _, u := range units {
+		u.scans.Add(-1)
+		u.reportSplitSearch()
+	}
 	return work.WorstError(errs...)
 }
 

@@ -57,6 +57,7 @@ func (u *Unit) Skeleton() *Unit { return u.skeleton.Load() }
 // in which case Split returns nil.
 func (u *Unit) Split() (*Unit, error) {
 	pair, err := u.pair()
+	u.reportSplitSearch()
 	if err != nil || pair.split != nil || pair.search == nil {
 		return pair.split, err
 	}
@@ -71,6 +72,14 @@ func (u *Unit) Split() (*Unit, error) {
 func (u *Unit) SplitSearch() *locate.Search {
 	pair, _ := u.paired.Peek()
 	return pair.search
+}
+
+// reportSplitSearch hands SplitSearch to Options.Searched, once. While the unit is part of a Scan it
+// does nothing: the Scan calls it again at its end, so that the order does not depend on goroutines.
+func (u *Unit) reportSplitSearch() {
+	if search := u.SplitSearch(); search != nil && u.scans.Load() == 0 {
+		u.searchReported.Do(func() { u.Program().report(search) })
+	}
 }
 
 // pairAll looks for the split unit of each skeleton among units, on every core. A missing file is not
@@ -167,7 +176,6 @@ func (u *Unit) findSplit() (pairing, error) {
 		if err := m.Program.budget.Reserve("searches for split files", pathBytes(found.search), pathCost); err != nil {
 			return pairing{}, fmt.Errorf("%s: %w", m.Debug.Name, err)
 		}
-		m.Program.record(found.search)
 	}
 	if found.split == nil {
 		return found, nil

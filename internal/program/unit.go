@@ -2,6 +2,7 @@ package program
 
 import (
 	"debug/dwarf"
+	"sync"
 	"sync/atomic"
 	"weak"
 
@@ -35,6 +36,9 @@ type Unit struct {
 	paired   work.Lazy[pairing]            // of a skeleton: its split unit
 	skeleton atomic.Pointer[Unit]          // of a split unit
 	self     work.Lazy[weak.Pointer[Unit]] // for Key.Weak; kept, because weak.Make takes a lock
+
+	scans          atomic.Int32 // how many running Scans have the unit in their list
+	searchReported sync.Once    // see reportSplitSearch
 }
 
 // Program returns the program that holds the unit.
