@@ -57,14 +57,14 @@ func TestEveryReferenceLeadsIntoUnits(t *testing.T) {
 	}
 }
 
-// The tree is deep enough, and is asked about often enough, that both the outline and Scopes answer.
+// The tree is deep enough, and is asked about often enough, that both descendToParent and Scopes answer.
 func TestParentAndFindEntry(t *testing.T) {
 	parents := map[string]string{}
 	var grow func(name string, depth int) *dt.Entry
 	grow = func(name string, depth int) *dt.Entry {
 		e := named(dwarf.TagNamespace, name)
 		children := map[bool]int{true: 4, false: 1}[depth < 3]
-		for i := 0; i < children && depth < maxOutlineDepth+3; i++ {
+		for i := 0; i < children && depth < maxDescentDepth+3; i++ {
 			child := fmt.Sprint(name, "/", i)
 			parents[child] = name
 			e.With(grow(child, depth+1))
@@ -75,7 +75,7 @@ func TestParentAndFindEntry(t *testing.T) {
 	u := must(programOf(t, built.ELF()).Units())[0]
 	starts, asked := map[uint64]bool{u.First: true}, 0
 	for child, parent := range parents {
-		if asked++; asked%(2*maxOutlineUses) == 0 {
+		if asked++; asked%(2*maxDescents) == 0 {
 			u.Release()
 		}
 		starts[built.Offset(child)] = true
@@ -145,8 +145,8 @@ func TestZerosInPlaceOfEntries(t *testing.T) {
 		return root
 	}
 	for name, c := range map[string]struct {
-		root           *dt.Entry
-		zeroed, hollow bool
+		root            *dt.Entry
+		zeroed, damaged bool
 	}{
 		"unfinished":   {rootWith("GNU C17", false), true, true},
 		"room to grow": {rootWith("zig 0.15.1", false), true, false},
@@ -163,7 +163,7 @@ func TestZerosInPlaceOfEntries(t *testing.T) {
 		for _, childErr = range must(units[0].Root()).Children() {
 			children++
 		}
-		if (listErr != nil) != c.hollow || (childErr != nil) != c.hollow || c.hollow && children != 101 {
+		if (listErr != nil) != c.damaged || (childErr != nil) != c.damaged || c.damaged && children != 101 {
 			t.Errorf("%s: %d children: %v, %v", name, children, listErr, childErr)
 		}
 	}
@@ -232,11 +232,11 @@ func TestOneStringReadsOneChunk(t *testing.T) {
 	}
 }
 
-func TestScanGoesOnAfterDamageAlone(t *testing.T) {
+func TestScanGoesOnOnlyAfterDamage(t *testing.T) {
 	unit := dt.Unit{Root: dt.E(dwarf.TagCompileUnit)}
 	p := programOf(t, dt.Program{Units: slices.Repeat([]dt.Unit{unit}, 10)}.Build().ELF())
 	units := must(p.Units())
-	damage, accident := errors.New("damage"), work.Transient(errors.New("accident"))
+	damage, transient := errors.New("damage"), work.Transient(errors.New("transient"))
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	for _, c := range []struct {
@@ -246,7 +246,7 @@ func TestScanGoesOnAfterDamageAlone(t *testing.T) {
 		want   error
 	}{
 		{t.Context(), map[int]error{2: damage, 5: errors.New("later")}, 10, damage},
-		{t.Context(), map[int]error{2: damage, 5: accident}, 6, accident},
+		{t.Context(), map[int]error{2: damage, 5: transient}, 6, transient},
 		{ended, nil, 0, context.Canceled},
 	} {
 		visits := []int{0}

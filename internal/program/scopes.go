@@ -1,10 +1,6 @@
 package program
 
-import (
-	"cmp"
-	"slices"
-	"sort"
-)
+import "sort"
 
 // Scopes lists those entries of one unit that have children, in order of offset. An entry does not
 // record its parent, so Enclosing finds it in this list by binary search.
@@ -60,61 +56,6 @@ func (s *Scopes) Enclosing(off uint64) int {
 		i = int(s.List[i].Parent)
 	}
 	return i
-}
-
-// A KnownParent is the offset of an entry with that of its parent. Parent is 0 if it is not known.
-type KnownParent struct{ Child, Parent uint64 }
-
-// SetParents records the parents of some entries, which a pass over the unit has seen, so that
-// Entry.Parent need not search for them. The list must be sorted by Child. It is copied, and replaces
-// any earlier list.
-func (u *Unit) SetParents(list []KnownParent) { u.parents.Store(new(slices.Clone(list))) }
-
-// knownParent returns the offset of the parent that SetParents gave for child, or 0.
-func (u *Unit) knownParent(child uint64) uint64 {
-	known := u.parents.Load()
-	if known == nil {
-		return 0
-	}
-	i, ok := slices.BinarySearchFunc(*known, child, func(p KnownParent, child uint64) int { return cmp.Compare(p.Child, child) })
-	if !ok {
-		return 0
-	}
-	return (*known)[i].Parent
-}
-
-// Parent returns the entry whose child e is, or the zero Entry for a root. It tries the cheapest way
-// first: what SetParents recorded, then a descent from the root (see outline), and last Scopes, which
-// reads the whole unit.
-func (e Entry) Parent() (Entry, error) {
-	if e.Offset == e.Unit.First {
-		return Entry{}, nil
-	}
-	if parent := e.Unit.knownParent(e.Offset); parent != 0 {
-		return e.Unit.EntryAt(parent)
-	}
-	parent, err := e.Unit.outlinedParent(e.Offset)
-	if err != nil {
-		return Entry{}, err
-	}
-	if parent != 0 {
-		return e.Unit.EntryAt(parent)
-	}
-	s, err := e.Unit.Scopes()
-	if err != nil {
-		return Entry{}, err
-	}
-	if s.err != nil && e.Offset > s.end {
-		return Entry{}, s.err
-	}
-	i := s.Enclosing(e.Offset)
-	if i < 0 {
-		return Entry{}, nil
-	}
-	if s.List[i].Offset == e.Unit.First {
-		return e.Unit.Root()
-	}
-	return e.Unit.EntryAt(s.List[i].Offset)
 }
 
 // FindEntry is EntryAt for an offset that cannot be trusted, such as one from the command line. It returns

@@ -31,7 +31,7 @@ type Unit struct {
 	root     work.Lazy[*rootInfo]
 	base     atomic.Pointer[uint64] // BaseAddress once it is known, since every list needs it
 	scopes   work.Droppable[*Scopes]
-	outline  work.Droppable[*outline]
+	explored work.Droppable[*partialTree]
 	parents  atomic.Pointer[[]KnownParent] // see SetParents
 	paired   work.Lazy[pairing]            // of a skeleton: its split unit
 	skeleton atomic.Pointer[Unit]          // of a split unit
@@ -113,7 +113,7 @@ func (u *Unit) borrowAbbrevs() (t *die.Table, giveBack func(), err error) {
 func (u *Unit) Release() {
 	u.abbrevs.release()
 	u.scopes.Drop()
-	u.outline.Drop()
+	u.explored.Drop()
 	if lines := u.lines.Load(); lines != nil {
 		lines.release()
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/indexed"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
@@ -34,7 +35,7 @@ func (u *Unit) StrOffsetsBase() (base uint64, ok bool, err error) {
 	if u.Sections.IsDWO {
 		base = u.Part(unitindex.StrOffsets).Offset
 		if u.Version >= 5 { // skip the header, which GNU's extension to version 4 lacks
-			base += 2 * uint64(u.OffsetSize)
+			base += indexed.HeaderSize(u.OffsetSize)
 		}
 		return base, base <= u.Sections.StrOffsets.Size, nil
 	}

@@ -1,0 +1,133 @@
+package program
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"sync/atomic"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+)
+
+// Parent returns the entry whose child e is, or the zero Entry for a root.
+func (e Entry) Parent() (Entry, error) {
+	switch parent, err := e.Unit.parentOf(e.Offset); parent {
+	case 0:
+		return Entry{}, err
+	case e.Unit.First:
+		return e.Unit.Root()
+	default:
+		return e.Unit.EntryAt(parent)
+	}
+}
+
+// parentOf returns the offset of the parent of the entry at off, or 0 if it has none and on an error.
+// DWARF does not record parents, so parentOf has to search. It tries the cheapest way first: what
+// SetParents recorded, then a descent from the root, and last Scopes, which reads the whole unit.
+func (u *Unit) parentOf(off uint64) (uint64, error) {
+	if off == u.First {
+		return 0, nil
+	}
+	if parent := u.knownParent(off); parent != 0 {
+		return parent, nil
+	}
+	if parent, err := u.descendToParent(off); parent != 0 || err != nil {
+		return parent, err
+	}
+	s, err := u.Scopes()
+	if err != nil {
+		return 0, err
+	}
+	if s.err != nil && off > s.end {
+		return 0, s.err
+	}
+	if i := s.Enclosing(off); i >= 0 {
+		return s.List[i].Offset, nil
+	}
+	return 0, nil
+}
+
+// A KnownParent is the offset of an entry with that of its parent. Parent is 0 if it is not known.
+type KnownParent struct{ Child, Parent uint64 }
+
+// SetParents records the parents of some entries, which a pass over the unit has seen, so that
+// Entry.Parent need not search for them. The list must be sorted by Child. It is copied, and replaces
+// any earlier list.
+func (u *Unit) SetParents(list []KnownParent) { u.parents.Store(new(slices.Clone(list))) }
+
+// knownParent returns the offset of the parent that SetParents gave for child, or 0.
+func (u *Unit) knownParent(child uint64) uint64 {
+	known := u.parents.Load()
+	if known == nil {
+		return 0
+	}
+	i, ok := slices.BinarySearchFunc(*known, child, func(p KnownParent, child uint64) int { return cmp.Compare(p.Child, child) })
+	if !ok {
+		return 0
+	}
+	return (*known)[i].Parent
+}
+
+// A partialTree is the part of a unit's tree that descendToParent has explored. A descent from the
+// root reads only the children of the entry's ancestors. In a large unit of which few entries are asked
+// about, that takes less time and memory than Unit.Scopes, which reads every entry.
+type partialTree struct {
+	branches work.Keyed[uint64, []branch] // by the offset of their parent
+	descents atomic.Int32
+}
+
+// A branch is a child that has children of its own. Its subtree is the bytes [offset, end).
+type branch struct{ offset, end uint64 }
+
+// The bounds of descendToParent. For a smaller unit, more descents or a deeper entry, Unit.Scopes is cheaper.
+const (
+	minDescentSize = 4 << 10 // bytes of the unit
+	maxDescents    = 32
+	// maxDescentDepth bounds how often one entry is read. Skipping a subtree that has no DW_AT_sibling
+	// reads all of it, so an entry may be read once for each level above it.
+	maxDescentDepth = 12
+)
+
+// descendToParent returns the offset of the parent of the entry at off, which must not be the root. It
+// returns 0 if the caller should use Unit.Scopes instead: the scopes are known already, one of the
+// bounds above is passed, or the unit is damaged.
+func (u *Unit) descendToParent(off uint64) (parent uint64, err error) {
+	if _, scanned := u.scopes.Peek(); scanned || u.End-u.First < minDescentSize {
+		return 0, nil
+	}
+	if _, err := u.Abbrevs(); err != nil {
+		return 0, err
+	}
+	tree, _ := u.explored.Get(func() (*partialTree, error) { return new(partialTree), nil })
+	if tree.descents.Add(1) > maxDescents {
+		return 0, nil
+	}
+	parent = u.First
+	for range maxDescentDepth {
+		branches, damage := tree.branches.Get(parent, func() ([]branch, error) { return u.branchesOf(parent) })
+		if damage != nil {
+			break
+		}
+		i := sort.Search(len(branches), func(i int) bool { return branches[i].end > off })
+		if i == len(branches) || branches[i].offset >= off {
+			return parent, nil
+		}
+		parent = branches[i].offset
+	}
+	return 0, nil
+}
+
+func (u *Unit) branchesOf(parent uint64) (branches []branch, err error) {
+	w, err := u.WalkFrom(parent)
+	if err != nil {
+		return nil, err
+	}
+	w.Next() // the parent itself
+	for w.Next() && w.Abbrev != nil {
+		if offset := w.Offset; w.Abbrev.Children {
+			w.SkipChildren()
+			branches = append(branches, branch{offset, w.Pos()})
+		}
+	}
+	return branches, w.Err()
+}
