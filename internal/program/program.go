@@ -63,15 +63,15 @@ type Options struct {
 	Intercept func() error
 }
 
-// opening returns the options for opening a program's files, with a new object.Budget for them to share.
-func (o *Options) opening() object.Options {
-	opening := object.Options{
+// fileOptions returns the options for opening a program's files, with a new object.Budget for them to share.
+func (o *Options) fileOptions() object.Options {
+	fileOptions := object.Options{
 		Dir: object.CurrentDir(), Budget: object.NewBudget(o.MaxBytes), NoSearch: o.NoSearch, Intercept: o.Intercept,
 	}
 	if o.Map {
-		opening.Access, opening.Ledger = object.Map, new(object.Ledger)
+		fileOptions.Access, fileOptions.Ledger = object.Map, new(object.Ledger)
 	}
-	return opening
+	return fileOptions
 }
 
 // A Program is an opened input with its companions.
@@ -116,34 +116,34 @@ func (s *session) report(search *locate.Search) *locate.Search {
 // cannot be read, if Options.DebugFile is refused, or if a search meets a transient error. A missing
 // companion does not fail Open: Err reports it.
 func Open(ctx context.Context, path string, options Options) (*Program, error) {
-	opening := options.opening()
-	forInput := opening // only the input may have bad members, not a companion
+	fileOptions := options.fileOptions()
+	forInput := fileOptions // only the input may have bad members, not a companion
 	forInput.BadMember = options.BadMember
 	input, err := object.Open(ctx, path, forInput)
 	if err != nil {
 		return nil, err
 	}
-	return assemble(ctx, input, options, opening)
+	return assemble(ctx, input, options, fileOptions)
 }
 
 // New is Open for an input that is read from r and has no path. Messages call it by the given name.
 func New(ctx context.Context, name string, r io.ReaderAt, size int64, options Options) (*Program, error) {
-	opening := options.opening()
-	input, err := object.NewInput(ctx, name, r, size, opening.Budget)
+	fileOptions := options.fileOptions()
+	input, err := object.NewInput(ctx, name, r, size, fileOptions.Budget)
 	if err != nil {
 		return nil, err
 	}
-	return assemble(ctx, input, options, opening)
+	return assemble(ctx, input, options, fileOptions)
 }
 
 // assemble makes a Program with a module for each ELF file of the input. If it fails, it closes the input.
-func assemble(ctx context.Context, input *object.Input, options Options, opening object.Options) (*Program, error) {
+func assemble(ctx context.Context, input *object.Input, options Options, fileOptions object.Options) (*Program, error) {
 	if input.Archive && options.DebugFile != "" {
 		input.Close()
 		return nil, fmt.Errorf("%s: cannot use %s as its debug file: an archive has none for all its members", input.Name, options.DebugFile)
 	}
-	s := &session{input: input, finder: locate.NewFinder(options.Options, opening), budget: opening.Budget,
-		allowMissing: options.AllowMissing, searched: options.Searched, Ledger: opening.Ledger}
+	s := &session{input: input, finder: locate.NewFinder(options.Options, fileOptions), budget: fileOptions.Budget,
+		allowMissing: options.AllowMissing, searched: options.Searched, Ledger: fileOptions.Ledger}
 	if s.nesting.MaxDepth = options.MaxDepth; options.MaxDepth <= 0 {
 		s.nesting.MaxDepth = defaultMaxDepth
 	}

@@ -68,7 +68,7 @@ func (u *Unit) infoBase() uint64 {
 	case u.row != nil: // in a .dwp file they count from the unit's Part, whose offset is recorded modulo 2^32
 		return u.Offset - uint64(uint32(u.Offset)-uint32(u.Part(unitindex.Info).Offset))
 	case u.Sections.IsDWO && u.Source.PieceAt(u.Offset).Relocations == nil:
-		return u.PieceBase // they count from the unit's own ELF section, and GCC puts the sections of type units before it
+		return u.PieceBase // they count from the unit's own ELF section, which GCC puts after those of the type units
 	}
 	return 0
 }

@@ -9,8 +9,8 @@ import (
 // A rootInfo is a unit's root, with the attributes on which other values of the unit depend: where its
 // tables start in other sections (DW_AT_str_offsets_base and its like), and the dwo ID of version 4.
 type rootInfo struct {
-	entry                                             die.Entry
-	strOffsets, addr, rngLists, locLists, ranges, dwo optional
+	entry                                               die.Entry
+	strOffsets, addr, rngLists, locLists, ranges, dwoID optional
 }
 
 // An optional is the value of an attribute that may be absent.
@@ -39,10 +39,10 @@ func (u *Unit) readRoot() (*rootInfo, error) {
 		return nil, err
 	}
 	s := u.abbrevs
-	if _, decoded := s.table.Peek(); !decoded && !s.owner.overlaps(section) && !s.probed.Swap(true) {
+	if _, decoded := s.table.Peek(); !decoded && !s.owner.overlapTooMuch(section) && !s.searched.Swap(true) {
 		c := u.Section.Range(u.First, u.End)
 		abbrev, end := die.FindAbbrev(section, s.offset, u.Encoding, c.ULEB())
-		s.owner.decoded.Add(end - s.offset)
+		s.owner.bytesDecoded.Add(end - s.offset)
 		if abbrev != nil {
 			return u.decodeRoot(die.TableOf(abbrev))
 		}
@@ -73,7 +73,7 @@ func (u *Unit) decodeRoot(t *die.Table) (*rootInfo, error) {
 		case die.AttrGNURangesBase:
 			r.ranges = found
 		case die.AttrGNUDwoID:
-			r.dwo = found
+			r.dwoID = found
 		}
 	}
 	return r, nil

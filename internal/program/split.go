@@ -24,7 +24,7 @@ type pairing struct {
 // Version 5 has the ID in the header, and GNU's extension to version 4 in DW_AT_GNU_dwo_id.
 func (u *Unit) DwoID() (id uint64, ok bool, err error) {
 	// Clang labels a unit as a skeleton even if it has no entry to split off, as with -g1. Such a
-	// unit has the ID 0 and names no file, so with that ID only the root can tell.
+	// unit has the ID 0 and names no file. So a unit with that ID is a skeleton only if its root names a file.
 	maybeEmpty := u.Type == die.UnitSkeleton && u.ID == 0
 	if u.Version >= 5 && !maybeEmpty || u.IsTypeUnit() {
 		return u.ID, u.Type == die.UnitSkeleton || u.Type == die.UnitSplitCompile, nil
@@ -36,7 +36,7 @@ func (u *Unit) DwoID() (id uint64, ok bool, err error) {
 	if root := (Entry{r.entry, u}); maybeEmpty {
 		return 0, root.Has(DwoNameAttr(root)), nil
 	}
-	return r.dwo.value, r.dwo.ok, nil
+	return r.dwoID.value, r.dwoID.ok, nil
 }
 
 // IsSkeleton reports whether the unit is a skeleton, so that its entries are in a split unit.

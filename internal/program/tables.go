@@ -13,9 +13,9 @@ import (
 // that name the same offset share one decoded table. It has at most one slot for each unit, so the
 // input bounds its size.
 type sharedTables[T any] struct {
-	slots   work.Keyed[tableKey, *tableSlot[T]]
-	end     func(*T) uint64 // where the decoded part of a table ends in its section
-	decoded atomic.Uint64   // how many bytes of the section were decoded; a table that is decoded again counts once
+	slots        work.Keyed[tableKey, *tableSlot[T]]
+	end          func(*T) uint64 // where the decoded part of a table ends in its section
+	bytesDecoded atomic.Uint64   // how many bytes of the section were decoded; a table that is decoded again counts once
 }
 
 // A tableKey identifies a decoded table. The same bytes decode differently under another encoding.
@@ -28,12 +28,12 @@ func (t *sharedTables[T]) slot(key tableKey) *tableSlot[T] {
 	return t.slots.Make(key, func() *tableSlot[T] { return &tableSlot[T]{owner: t, offset: key.offset} })
 }
 
-// overlaps reports whether the tables decoded so far add up to many times the size of their section. No
+// overlapTooMuch reports whether the tables decoded so far add up to many times the size of their section. No
 // new table is decoded after that. Otherwise a hostile file, whose units start their tables at every
 // offset of one long table, would cost quadratic time and memory.
-func (t *sharedTables[T]) overlaps(section *wire.Section) bool {
+func (t *sharedTables[T]) overlapTooMuch(section *wire.Section) bool {
 	const maxOverlap, slack = 8, 64 << 10
-	return t.decoded.Load() > maxOverlap*section.Size()+slack
+	return t.bytesDecoded.Load() > maxOverlap*section.Size()+slack
 }
 
 // maxDecodes is how often a table is decoded before release stops dropping it. A scan releases each
@@ -42,11 +42,11 @@ const maxDecodes = 4
 
 // A tableSlot holds one table from its decoding until its release.
 type tableSlot[T any] struct {
-	owner   *sharedTables[T]
-	offset  uint64
-	table   work.Droppable[*T]
-	decodes atomic.Int32 // how often the table has been decoded
-	probed  atomic.Bool  // Unit.readRoot has searched the table for one abbreviation
+	owner    *sharedTables[T]
+	offset   uint64
+	table    work.Droppable[*T]
+	decodes  atomic.Int32 // how often the table has been decoded
+	searched atomic.Bool  // Unit.readRoot has searched the table for one abbreviation
 }
 
 // get returns the table. It calls read to decode the table if need be, and keeps the result until release.
@@ -57,7 +57,7 @@ func (s *tableSlot[T]) get(section *wire.Section, read func() (*T, error)) (*T, 
 // decode calls read and counts the bytes that it decoded, but does not keep the table. It refuses a
 // new table with ErrTooLarge once the tables overlap too much.
 func (s *tableSlot[T]) decode(section *wire.Section, read func() (*T, error)) (*T, error) {
-	if s.decodes.Load() == 0 && s.owner.overlaps(section) {
+	if s.decodes.Load() == 0 && s.owner.overlapTooMuch(section) {
 		return nil, section.TooLargef(s.offset, "the tables of the units overlap many times over")
 	}
 	table, err := read()
@@ -71,7 +71,7 @@ func (s *tableSlot[T]) decode(section *wire.Section, read func() (*T, error)) (*
 		end = max(end, min(e.Offset, section.Size())) // a damaged table was read as far as the damage
 	}
 	if s.decodes.Add(1) == 1 {
-		s.owner.decoded.Add(end - s.offset)
+		s.owner.bytesDecoded.Add(end - s.offset)
 	}
 	return table, err
 }

@@ -114,7 +114,7 @@ func (l *unitList) extend(enough func() bool) ([]listItem, error) {
 		if item.unit != nil || item.err != nil {
 			l.items = append(l.items, item)
 		}
-		if item.unit != nil && item.unit.ZerosFrom != 0 { // the unit's end was lost to zeros, so an error follows its sound part
+		if item.unit != nil && item.unit.ZerosFrom != 0 { // zeros overwrote the unit's last entries: list the unit, and then that error
 			l.items = append(l.items, listItem{end: item.end, err: item.unit.ZerosError()})
 		}
 		l.next = item.end
@@ -129,29 +129,29 @@ func (l *unitList) extend(enough func() bool) ([]listItem, error) {
 // readNext reads what lies at l.next. For padding the item has neither a unit nor an error.
 func (l *unitList) readNext() listItem {
 	piece := l.section.PieceAt(l.next)
-	item := l.readIn(piece)
+	item := l.readInPiece(piece)
 	if item.unit == nil && item.err == nil || work.IsTransient(item.err) {
 		return item
 	}
 	if err := l.set.reserve("units", 1, unitCost); err != nil {
-		return l.unreadable(err)
+		return l.failRest(err)
 	}
 	if item.err != nil && piece.Compression != 0 {
 		// A damaged compressed stream first shows as a bad header. Loading the rest checks the
 		// checksum, whose error names the real cause.
 		if _, err := l.section.Load(); err != nil {
-			return l.unreadable(err)
+			return l.failRest(err)
 		}
 	}
 	return item
 }
 
-// readIn decodes what lies at l.next. piece is the ELF section that holds that offset: l.section joins
+// readInPiece decodes what lies at l.next. piece is the ELF section that holds that offset: l.section joins
 // all ELF sections of one name, but no unit spans two.
-func (l *unitList) readIn(piece *object.Piece) listItem {
+func (l *unitList) readInPiece(piece *object.Piece) listItem {
 	head, err := l.peek(l.next, die.MaxHeaderSize, piece.End())
 	if err != nil {
-		return l.unreadable(err)
+		return l.failRest(err)
 	}
 	if length := head[:min(len(head), lengthSize)]; len(bytes.TrimLeft(length, "\x00")) == 0 {
 		return l.readZeros(piece)
@@ -165,13 +165,13 @@ func (l *unitList) readIn(piece *object.Piece) listItem {
 		return listItem{end: header.End, err: err}
 	}
 	if err := l.checkTail(u, piece); err != nil {
-		return l.unreadable(err)
+		return l.failRest(err)
 	}
 	return listItem{end: header.End, unit: u}
 }
 
-// unreadable returns an item that covers the rest of the section with err, so that no more units are listed.
-func (l *unitList) unreadable(err error) listItem { return listItem{end: l.section.Size, err: err} }
+// failRest returns an item that covers the rest of the section with err, so that no more units are listed.
+func (l *unitList) failRest(err error) listItem { return listItem{end: l.section.Size, err: err} }
 
 func (l *unitList) decodeHeader(head []byte, off uint64, piece *object.Piece) (die.Header, error) {
 	file := l.set.File

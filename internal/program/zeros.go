@@ -23,9 +23,9 @@ const (
 	mostAlignment  = 64
 )
 
-// shortestLoss returns the length from which a run of zeros is damage rather than padding. piece is the
+// paddingLimit returns the length from which a run of zeros is damage rather than padding. piece is the
 // ELF section that holds the run.
-func shortestLoss(piece *object.Piece) uint64 {
+func paddingLimit(piece *object.Piece) uint64 {
 	return min(max(piece.Header.Addralign, leastAlignment), mostAlignment)
 }
 
@@ -34,10 +34,10 @@ func shortestLoss(piece *object.Piece) uint64 {
 func (l *unitList) readZeros(piece *object.Piece) listItem {
 	end, err := l.endOfZeros(piece)
 	if err != nil {
-		return l.unreadable(err)
+		return l.failRest(err)
 	}
 	size := end - l.next
-	if size < shortestLoss(piece) {
+	if size < paddingLimit(piece) {
 		return listItem{end: end}
 	}
 	return listItem{end: end, err: l.section.Bytes().Errorf(l.next, "%d bytes of zeros lie where units should be", size)}
@@ -79,16 +79,16 @@ func (l *unitList) unitStartNear(off uint64, piece *object.Piece) (uint64, error
 // checkTail sets u.ZerosFrom if the unit ends in more null entries than closing its open entries and
 // padding can explain. It fails only if the bytes cannot be read.
 func (l *unitList) checkTail(u *Unit, piece *object.Piece) error {
-	least := shortestLoss(piece)
-	if u.End-u.First <= least {
+	limit := paddingLimit(piece)
+	if u.End-u.First <= limit {
 		return nil
 	}
-	tail, err := l.peek(u.End-least, least, piece.End())
-	if err != nil || len(bytes.TrimLeft(tail[:least], "\x00")) > 0 {
+	tail, err := l.peek(u.End-limit, limit, piece.End())
+	if err != nil || len(bytes.TrimLeft(tail[:limit], "\x00")) > 0 {
 		return err
 	}
 	defer u.Release()
-	lost, err := u.hasSurplusNulls(int(least))
+	lost, err := u.hasSurplusNulls(int(limit))
 	if lost {
 		u.ZerosFrom = uint64(len(bytes.TrimRight(u.Section.Data[u.First:u.End], "\x00"))) + u.First
 	}

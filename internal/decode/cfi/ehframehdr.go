@@ -13,20 +13,20 @@ const searchEncoding = 0x3b
 // ReadEHFrameHdr decodes a .eh_frame_hdr that is loaded at address (Linux Standard Base, "Exception
 // Frames"). It returns the address of .eh_frame, and the highest address of an FDE in the search
 // table. lastFDE is 0 if there is no search table in the usual encoding.
-func ReadEHFrameHdr(section *wire.Section, address uint64, file *elf.FileHeader) (frames, lastFDE uint64, err error) {
-	pointers := CIE{table: &Table{address: address}, AddrSize: addressSize(file)}
+func ReadEHFrameHdr(section *wire.Section, address uint64, file *elf.FileHeader) (ehFrame, lastFDE uint64, err error) {
+	pointers := CIE{table: &Table{address: address}, AddrSize: addressSize(file)} // readPointer needs no more of a CIE
 	c := section.At(0)
 	if version := c.U8(); version != 1 {
 		c.Failf(0, "unsupported version %d", version)
 	}
-	framesEncoding, countEncoding, tableEncoding := c.U8(), c.U8(), c.U8()
-	frames = pointers.readPointer(&c, framesEncoding, 0).Address
+	ehFrameEncoding, countEncoding, tableEncoding := c.U8(), c.U8(), c.U8()
+	ehFrame = pointers.readPointer(&c, ehFrameEncoding, 0).Address
 	count := pointers.readPointer(&c, countEncoding, 0).Address
 	for ; count > 0 && tableEncoding == searchEncoding && c.More(); count-- {
 		c.Skip(4) // the address of the FDE's function
 		lastFDE = max(lastFDE, address+uint64(c.Int(4)))
 	}
-	return frames, lastFDE, c.Err()
+	return ehFrame, lastFDE, c.Err()
 }
 
 func addressSize(file *elf.FileHeader) uint8 {

@@ -8,7 +8,7 @@ import (
 
 type opcode uint8
 
-// The instructions of DWARF 5, section 7.24, and of the GNU, MIPS, AArch64 and LLVM extensions.
+// The instructions of DWARF 5, section 6.4.2, and of the GNU, MIPS, AArch64 and LLVM extensions.
 const (
 	opNop                       opcode = 0x00
 	opSetLoc                    opcode = 0x01

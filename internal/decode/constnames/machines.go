@@ -1,6 +1,10 @@
 package constnames
 
-import "debug/elf"
+import (
+	"cmp"
+	"debug/elf"
+	"strings"
+)
 
 // Machines that debug/elf does not name.
 const (
@@ -133,4 +137,17 @@ var machines = map[elf.Machine]machine{
 	emVE:               {format64: "ve", registers: ve},
 	emCSKY:             {format32: "csky"},
 	elf.EM_AMDGPU:      {format32: "amdgpu", format64: "amdgpu"},
+}
+
+// FileFormat returns llvm-dwarfdump's name for the file's format, such as "elf64-x86-64".
+func FileFormat(h *elf.FileHeader) string {
+	m := machines[h.Machine]
+	class, name, order := "elf32-", m.format32, m.little
+	if h.Class == elf.ELFCLASS64 {
+		class, name = "elf64-", m.format64
+	}
+	if h.Data == elf.ELFDATA2MSB {
+		order = m.big
+	}
+	return class + cmp.Or(strings.Replace(name, "*", order, 1), "unknown")
 }

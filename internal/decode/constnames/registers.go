@@ -1,7 +1,6 @@
 package constnames
 
 import (
-	"cmp"
 	"debug/elf"
 	"strconv"
 	"strings"
@@ -41,19 +40,6 @@ func nameAt(names []string, n uint64) string {
 		return names[n]
 	}
 	return ""
-}
-
-// FileFormat returns llvm-dwarfdump's name for the file's format, such as "elf64-x86-64".
-func FileFormat(h *elf.FileHeader) string {
-	m := machines[h.Machine]
-	class, name, order := "elf32-", m.format32, m.little
-	if h.Class == elf.ELFCLASS64 {
-		class, name = "elf64-", m.format64
-	}
-	if h.Data == elf.ELFDATA2MSB {
-		order = m.big
-	}
-	return class + cmp.Or(strings.Replace(name, "*", order, 1), "unknown")
 }
 
 // registerSet returns a function that makes Registers when it is first called, from two lists in

@@ -51,9 +51,9 @@ func (a *Abbrev) isFixed() bool { return int(a.fixedSpecs) == len(a.Specs) }
 
 // Clone returns a copy that does not keep the whole table alive.
 func (a *Abbrev) Clone() *Abbrev {
-	own := *a
-	own.Specs = slices.Clone(a.Specs)
-	return &own
+	clone := *a
+	clone.Specs = slices.Clone(a.Specs)
+	return &clone
 }
 
 func (a *Abbrev) indexOf(attr dwarf.Attr) int {
@@ -76,22 +76,21 @@ type Table struct {
 	// vendor's form. DW_FORM_indirect counts too, since it may stand for any of those.
 	Nonlocal bool
 
-	specCount int               // of all abbreviations together
-	classes   uint32            // a bit for each Class that is used
-	sparse    map[uint64]uint32 // the index of each code; nil if the codes are 1, 2, 3 and so on
-	// These are 0 if sparse is nil. repeated is a code that occurs twice, if there is one, and highest
-	// is the highest code.
-	repeated, highest uint64
+	specCount    int               // of all abbreviations together
+	classes      uint32            // a bit for each Class that is used
+	sparse       map[uint64]uint32 // the index of each code; nil if the codes are 1, 2, 3 and so on
+	repeatedCode uint64            // a code that occurs twice, or 0
+	highestCode  uint64            // 0 if sparse is nil
 }
 
 // AmbiguousCode returns a code that a reader might confuse with another, if the table has one: a code
 // that occurs twice, or one above maxCode, the highest that the reader can hold. It assumes that
 // maxCode is at least the number of abbreviations.
 func (t *Table) AmbiguousCode(maxCode uint64) (code uint64, ok bool) {
-	if t.highest > maxCode {
-		return t.highest, true
+	if t.highestCode > maxCode {
+		return t.highestCode, true
 	}
-	return t.repeated, t.repeated != 0
+	return t.repeatedCode, t.repeatedCode != 0
 }
 
 // Uses reports whether any abbreviation has a form of that class.
@@ -189,9 +188,9 @@ func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giv
 		t.sparse = make(map[uint64]uint32, len(t.Abbrevs))
 		for _, a := range slices.Backward(t.Abbrevs) {
 			if _, ok := t.sparse[a.Code]; ok {
-				t.repeated = a.Code
+				t.repeatedCode = a.Code
 			}
-			t.sparse[a.Code], t.highest = a.Index, max(t.highest, a.Code)
+			t.sparse[a.Code], t.highestCode = a.Index, max(t.highestCode, a.Code)
 		}
 	}
 	return t, func() { tableBuilders.Put(b) }, nil

@@ -55,11 +55,11 @@ type Skimmer struct {
 // A plan says how to pass over the entries of one abbreviation: run its steps, and then skip its
 // tail.
 type plan struct {
-	first uint32 // the index of the first step, in Skimmer.steps
-	tail  uint16 // the bytes after the last step
-	count uint8  // the number of steps
-	depth int8   // 1 if the entries have children, else 0
-	made  bool
+	first       uint32 // the index of the first step, in Skimmer.steps
+	tail        uint16 // the bytes after the last step
+	count       uint8  // the number of steps
+	depthChange int8   // 1 if the entries have children, else 0
+	made        bool
 }
 
 // A shortcut replaces the plan for the commonest entries: those with a code of one byte, a fixed
@@ -76,10 +76,10 @@ type shortcut struct {
 // A stride says how to pass over an entry that has a shortcut. It is kept apart from the shortcut
 // so that the table which is read for every entry stays small.
 type stride struct {
-	size  uint8 // of the entry; 0 if there is no shortcut
-	picks uint8 // 1 if the entry has a wanted value, else 0
-	depth int8  // 1 if the entry has children, -1 for a null entry, else 0
-	_     uint8 // pads a stride to four bytes, so that indexing is a shift
+	size        uint8 // of the entry; 0 if there is no shortcut
+	pickCount   uint8 // 1 if the entry has a wanted value, else 0
+	depthChange int8  // 1 if the entry has children, -1 for a null entry, else 0
+	_           uint8 // pads a stride to four bytes, so that indexing is a shift
 }
 
 // maxShortcut is the size of the largest entry that can have a shortcut.
@@ -87,14 +87,14 @@ const maxShortcut = 255
 
 // A step skips some bytes, and then passes over one value that is wanted or has no fixed width.
 type step struct {
-	attr   dwarf.Attr
-	form   Form
-	before uint16 // the bytes to skip
-	class  Class
-	action action
-	width  uint8
-	spec   uint8 // the value's index in Abbrev.Specs
-	picks  uint8 // 1 if the value is wanted
+	attr      dwarf.Attr
+	form      Form
+	before    uint16 // the bytes to skip
+	class     Class
+	action    action
+	width     uint8
+	spec      uint8 // the value's index in Abbrev.Specs
+	pickCount uint8 // 1 if the value is wanted, else 0
 }
 
 // An action says which fast path a step tries. If the bytes do not suit it, readPick takes over.
@@ -120,7 +120,7 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 	return func(yield func([]Pick) bool) {
 		if s.table != t {
 			s.table, s.plans, s.steps = t, append(s.plans[:0], make([]plan, len(t.Abbrevs))...), s.steps[:0]
-			s.strides = [256]stride{0: {size: 1, depth: -1}}
+			s.strides = [256]stride{0: {size: 1, depthChange: -1}}
 		}
 		c := u.Section.Range(u.First, u.End)
 		s.pos, s.depth, s.err = int(u.First), 0, c.Err()
@@ -159,7 +159,7 @@ func (s *Skimmer) nextBatch(u *Unit) []Pick {
 // followShortcuts is the fast path. It passes over little-endian entries for as long as they have
 // shortcuts. Whether the next entry has a wanted value is hard for the processor to predict, so the
 // first loop has no branch on that: it always fills in the next Pick, but keeps it only by adding
-// stride.picks to count. The second loop then reads the values of the picks that were kept.
+// stride.pickCount to count. The second loop then reads the values of the picks that were kept.
 //
 // It stops well before the end of the unit, so that no entry or eight-byte load can overrun it.
 func (s *Skimmer) followShortcuts(data []byte, maxDepth int) {
@@ -172,7 +172,7 @@ func (s *Skimmer) followShortcuts(data []byte, maxDepth int) {
 		}
 		pick := &s.picks[count]
 		path[depth], pick.Entry, pick.Parent, pick.Depth = uint64(pos), uint64(pos), path[depth-1], uint8(depth)
-		pos, depth, count = pos+int(stride.size), depth+int(stride.depth), count+int(stride.picks)
+		pos, depth, count = pos+int(stride.size), depth+int(stride.depthChange), count+int(stride.pickCount)
 	}
 	for i := s.count; i < count; i++ {
 		pick := &s.picks[i]
@@ -246,9 +246,9 @@ func (s *Skimmer) skimEntry(u *Unit, data []byte) {
 		default:
 			pos = readPick(u, &a.Specs[st.spec], pos, pick)
 		}
-		s.count += int(st.picks)
+		s.count += int(st.pickCount)
 	}
-	s.pos, s.depth = pos+int(p.tail), s.depth+int(p.depth)
+	s.pos, s.depth = pos+int(p.tail), s.depth+int(p.depthChange)
 }
 
 // isPastRoot reports whether null entries have ended the unit's tree before the entry at offset.
@@ -288,7 +288,7 @@ func (s *Skimmer) diagnose(u *Unit, entry, depth int) {
 func (s *Skimmer) makePlan(a *Abbrev) {
 	p := plan{first: uint32(len(s.steps)), made: true}
 	if a.Children {
-		p.depth = 1
+		p.depthChange = 1
 	}
 	var st step
 	var implicit uint64
@@ -300,7 +300,7 @@ func (s *Skimmer) makePlan(a *Abbrev) {
 			continue
 		}
 		if st = (step{spec.Attr, spec.Form, p.tail, spec.Class, actOther, uint8(spec.width), uint8(i), 0}); wanted {
-			st.picks = 1
+			st.pickCount = 1
 		}
 		switch {
 		case 0 < spec.width && spec.width <= 8:
@@ -323,6 +323,6 @@ func (s *Skimmer) makePlan(a *Abbrev) {
 	fixed := st.action == actFixed || st.form == FormImplicitConst
 	if a.Code < 0x80 && p.count <= 1 && fixed && size <= maxShortcut {
 		s.shortcuts[a.Code] = shortcut{1<<(8*st.width) - 1, implicit, st.attr, st.form, st.class, uint8(1 + st.before)}
-		s.strides[a.Code] = stride{size: uint8(size), picks: p.count, depth: p.depth}
+		s.strides[a.Code] = stride{size: uint8(size), pickCount: p.count, depthChange: p.depthChange}
 	}
 }

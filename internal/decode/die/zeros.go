@@ -65,10 +65,10 @@ func (u *Unit) checkHole(t *Table, off uint64) error {
 func (u *Unit) findHole(t *Table) hole {
 	// Walk a copy of the unit that is marked as having no hole, or the walk would call findHole
 	// again.
-	trusting := &Unit{Header: u.Header, Section: u.Section}
-	trusting.hole.Store(new(hole))
+	unchecked := &Unit{Header: u.Header, Section: u.Section}
+	unchecked.hole.Store(new(hole))
 	start := u.First // where the last entry that is not null ends
-	for w := trusting.NewWalker(t, u.First); w.Next(); {
+	for w := unchecked.NewWalker(t, u.First); w.Next(); {
 		if u.Section.Data[w.Offset] != 0 {
 			start = w.End
 			continue

@@ -103,8 +103,8 @@ func (r *Reader) Err() error {
 const (
 	llvmNop = 1 // DW_OP_LLVM_nop, the only known operand of DW_OP_LLVM_user
 
-	// The first operand of DW_OP_WASM_location says what the second is an index of. It is at most
-	// wasmLocalIndirect. After wasmGlobalFixed the second takes four bytes, and is no LEB128.
+	// The first operand of DW_OP_WASM_location is a kind, from 0 to wasmLocalIndirect. The second is an
+	// index, which takes four bytes for the kind wasmGlobalFixed and is otherwise a LEB128.
 	wasmGlobalFixed   = 3
 	wasmLocalIndirect = 4
 )

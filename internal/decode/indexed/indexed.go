@@ -1,5 +1,5 @@
-// Package indexed decodes the tables of .debug_addr and .debug_str_offsets (DWARF 5, sections 7.26
-// and 7.27): the arrays from which DW_FORM_addrx and DW_FORM_strx select an address or a string.
+// Package indexed decodes the tables of .debug_addr and .debug_str_offsets (DWARF 5, sections 7.27
+// and 7.26): the arrays from which DW_FORM_addrx and DW_FORM_strx select an address or a string.
 package indexed
 
 import (

@@ -12,6 +12,7 @@
 package itanium
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 )
@@ -78,7 +79,7 @@ func (d *decoder) readBothWays(name string, style Style, withSignature bool) (pl
 		return plain, true
 	}
 	other := d.read(name, style, gcc, withSignature)
-	return max(plain, other), plain == "" || other == "" || plain == other
+	return cmp.Or(plain, other), plain == "" || other == "" || plain == other
 }
 
 // read parses and prints a name in one dialect, and returns "" on failure. Unless withSignature is

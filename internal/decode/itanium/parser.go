@@ -152,9 +152,9 @@ func (p *parser) addCandidate(n *node) *node {
 	return n
 }
 
-// standardNames has the substitutions that the ABI predefines. Each is printed as its field short,
-// except before a constructor or a destructor. There the scope is printed by the format in the field
-// full (see printer.phrase), and the function is named by the field class.
+// standardNames has the substitutions that the ABI predefines. short is the usual spelling, such as
+// std::string. A constructor is printed as full::class and a destructor as full::~class, where full is a
+// format for printer.phrase.
 var standardNames = map[string]struct{ short, full, class string }{
 	"Sa": {"std::allocator", "std::allocator", "allocator"},
 	"Sb": {"std::basic_string", "std::basic_string", "basic_string"},

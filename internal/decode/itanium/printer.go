@@ -252,7 +252,7 @@ func (p *printer) collapse(n *node, scope int) (sign string, to *node, toScope i
 		}
 		next, nextScope := p.resolve(inner.a, innerScope)
 		if isReference(inner) {
-			sign, to, toScope = min(sign, inner.text), next, nextScope
+			sign, to, toScope = min(sign, inner.text), next, nextScope // "&" sorts before "&&"
 		}
 		inner, innerScope = next, nextScope
 	}

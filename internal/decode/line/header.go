@@ -82,8 +82,8 @@ type Table struct {
 
 	vendorStrings []die.Value // the string values of fields whose content type is unknown
 
-	defineOnce sync.Once
-	defined    []File // the files that the program adds with DW_LNE_define_file
+	defineOnce   sync.Once
+	definedFiles []File // the files that the program adds with DW_LNE_define_file
 }
 
 // Read decodes the header at off, and fails at any damage in it. unitAddrSize is the address size

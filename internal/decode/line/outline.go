@@ -31,11 +31,11 @@ type Outline struct {
 // cleared in each address: 1 on Arm and MIPS, where odd addresses select Thumb or microMIPS code,
 // and otherwise 0. With an error Outline still returns the runs before the damage.
 func (t *Table) Outline(isaBit uint64) (Outline, error) {
-	const worthPlanning = 256 // for fewer bytes of opcodes, filling an opcodeEffects costs more than it saves
-	if t.End-t.Program >= worthPlanning && t.MaxOpsPerInst <= 1 && t.LineRange != 0 {
-		var plan opcodeEffects
-		plan.make(t)
-		o, err := t.outline(isaBit, &plan, nil)
+	const worthFastForward = 256 // for fewer bytes of opcodes, filling an opcodeEffects costs more than it saves
+	if t.End-t.Program >= worthFastForward && t.MaxOpsPerInst <= 1 && t.LineRange != 0 {
+		var effects opcodeEffects
+		effects.fill(t)
+		o, err := t.outline(isaBit, &effects, nil)
 		// fastForward does not track the line or the file, so Run.First is right only for a run
 		// that starts a sequence. If any run is not a whole sequence, start again without fastForward.
 		if err == nil && !slices.ContainsFunc(o.Runs, func(r Run) bool { return r.End == 0 }) {
@@ -62,9 +62,9 @@ func (t *Table) OutlineWithMarks(isaBit uint64, marks *[]Mark) (Outline, error) 
 	return t.outline(isaBit, nil, marks)
 }
 
-// outline does the work of Outline. It uses fastForward between rows if plan is not nil, and
+// outline does the work of Outline. It uses fastForward between rows if effects is not nil, and
 // collects marks if marks is not nil. It cannot do both.
-func (t *Table) outline(isaBit uint64, plan *opcodeEffects, marks *[]Mark) (Outline, error) {
+func (t *Table) outline(isaBit uint64, effects *opcodeEffects, marks *[]Mark) (Outline, error) {
 	var (
 		o         Outline
 		run       Run
@@ -93,8 +93,8 @@ func (t *Table) outline(isaBit uint64, plan *opcodeEffects, marks *[]Mark) (Outl
 				run.Start, run.End = start, rows.Pos()
 			}
 			o.Runs, run, fromStart, start = append(o.Runs, run), Run{}, true, rows.Pos()
-		} else if plan != nil {
-			passed, passedBits := rows.fastForward(plan)
+		} else if effects != nil {
+			passed, passedBits := rows.fastForward(effects)
 			fromStart = fromStart && rows.Address >= address // the address may have wrapped around
 			count, run.Rows, run.High, bits = count+passed, run.Rows+passed, rows.Address&^isaBit, bits|passedBits
 		}
@@ -113,14 +113,14 @@ type opcodeEffects [256]struct {
 	scale   uint8   // what each unit of the operand adds to the address
 	size    uint8   // of the instruction; 0 if only Rows.Next can run it
 	rows    uint8   // 1 if the opcode appends a row
-	long    uint8   // 0x80 if a LEB128 operand follows: the bit which says that it takes more than one byte
+	moreBit uint8   // 0x80, the bit that marks a LEB128 as longer than a byte, if the opcode has such an operand
 	_       [2]byte // pads an element to eight bytes, so that indexing is a shift
 }
 
-func (plan *opcodeEffects) make(t *Table) {
+func (effects *opcodeEffects) fill(t *Table) {
 	step := uint16(t.MinInstLength)
-	for op := OpCopy; op < len(plan); op++ {
-		p := &plan[op]
+	for op := OpCopy; op < len(effects); op++ {
+		p := &effects[op]
 		switch {
 		case op >= int(t.OpcodeBase):
 			p.size, p.rows, p.advance = 1, 1, step*uint16((uint8(op)-t.OpcodeBase)/t.LineRange)
@@ -129,9 +129,9 @@ func (plan *opcodeEffects) make(t *Table) {
 		case op == OpConstAddPC:
 			p.size, p.advance = 1, step*uint16((math.MaxUint8-t.OpcodeBase)/t.LineRange)
 		case op == OpAdvancePC:
-			p.size, p.long, p.scale = 2, 0x80, t.MinInstLength
+			p.size, p.moreBit, p.scale = 2, 0x80, t.MinInstLength
 		case op == OpAdvanceLine, op == OpSetFile, op == OpSetColumn:
-			p.size, p.long = 2, 0x80
+			p.size, p.moreBit = 2, 0x80
 		case op == OpNegateStmt, op == OpSetPrologueEnd, op == OpSetEpilogueBegin:
 			p.size = 1
 		}
@@ -141,16 +141,16 @@ func (plan *opcodeEffects) make(t *Table) {
 // fastForward passes over common opcodes, and tracks only the address. It returns how many rows
 // they make, and the union of the bits of the addresses passed. Which opcode comes next is hard
 // for the processor to predict, so one table-driven path serves nearly all of them.
-func (r *Rows) fastForward(plan *opcodeEffects) (rows int, bits uint64) {
+func (r *Rows) fastForward(effects *opcodeEffects) (rows int, bits uint64) {
 	const longest = 4
 	data, pos, address := r.table.Section.Data[:r.table.End], int(r.cursor.Pos()), r.Address
 	for pos < len(data)-longest {
 		in := data[pos : pos+longest]
-		p := &plan[in[0]]
-		if p.size != 0 && in[1]&p.long == 0 {
+		p := &effects[in[0]]
+		if p.size != 0 && in[1]&p.moreBit == 0 {
 			address += uint64(p.advance) + uint64(p.scale)*uint64(in[1])
 			pos, rows, bits = pos+int(p.size), rows+int(p.rows), bits|address
-		} else if p.long != 0 && p.scale == 0 && in[2] < 0x80 {
+		} else if p.moreBit != 0 && p.scale == 0 && in[2] < 0x80 {
 			pos += 3 // a line, file or column of two bytes
 		} else if in[0] == OpExtended && in[1] == 2 && in[2] == ExtSetDiscriminator && in[3] < 0x80 {
 			pos += 4

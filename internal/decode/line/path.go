@@ -22,8 +22,8 @@ func (t *Table) File(index uint64) *File {
 	if t.Version < 5 {
 		t.defineOnce.Do(t.findDefinedFiles)
 	}
-	if index -= uint64(len(t.Files)); index < uint64(len(t.defined)) {
-		return &t.defined[index]
+	if index -= uint64(len(t.Files)); index < uint64(len(t.definedFiles)) {
+		return &t.definedFiles[index]
 	}
 	return nil
 }
@@ -32,7 +32,7 @@ func (t *Table) findDefinedFiles() {
 	var in Instruction
 	for rows := t.Rows(); rows.Step(&in); {
 		if in.Opcode == OpExtended && in.Extended == ExtDefineFile {
-			t.defined = append(t.defined, in.File)
+			t.definedFiles = append(t.definedFiles, in.File)
 		}
 	}
 }
@@ -59,8 +59,8 @@ func (t *Table) pathParts(file uint64, compDir []byte) (parts [3][]byte, ok bool
 }
 
 // IsRelative reports whether the directory with that number and name is relative to the compilation
-// directory. Directory 0 of version 5 is the compilation directory itself, and so is not, unless its
-// name is empty.
+// directory. Directory 0 of version 5 is the compilation directory itself, so it counts as relative
+// only if its name is empty.
 func (t *Table) IsRelative(dir uint64, name []byte) bool {
 	isCompDir := t.Version >= 5 && dir == 0 && len(name) > 0
 	return !isCompDir && !IsAbsolute(name)

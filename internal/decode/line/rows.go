@@ -132,7 +132,7 @@ func (r *Rows) run(in *Instruction) bool {
 		} else {
 			switch op {
 			case OpExtended:
-				operand = r.extended(in)
+				operand = r.runExtended(in)
 			case OpCopy:
 				r.emitted = true
 			case OpAdvancePC:
@@ -209,9 +209,9 @@ func (r *Rows) advance(operations uint64) {
 	r.Address += operations * uint64(r.table.MinInstLength)
 }
 
-// extended runs an extended instruction, whose first byte has been read. It describes the
+// runExtended runs an extended instruction, whose first byte has been read. It describes the
 // instruction in *in, unless that is nil.
-func (r *Rows) extended(in *Instruction) (operand uint64) {
+func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 	start := r.cursor.Pos() - 1
 	length := r.cursor.ULEB()
 	if length == 0 { // padding

@@ -58,8 +58,8 @@ type Entry struct {
 	Low, High uint64
 	Resolved  bool
 	// Tombstoned says that the entry describes code that the linker dropped: its start or its base is a
-	// tombstone, which a linker writes in place of the real address. That is all ones, or before
-	// version 5 one less.
+	// tombstone, which a linker writes in place of the real address. A tombstone is the highest
+	// address, or, for a start before version 5, the one below it.
 	Tombstoned bool
 
 	Expr       []byte // the expression of a location list entry; aliases the section

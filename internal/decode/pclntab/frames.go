@@ -21,12 +21,11 @@ type Frame struct {
 // A Reader finds frames. It keeps what it has decoded of the last function, so that asking about
 // all of a function's addresses reads it once. The zero Reader is ready for use.
 type Reader struct {
-	// Until is set by Frames. All addresses from the one asked about up to, but not including,
-	// Until have the same frames.
+	// Until is set by Frames(t, addr): all addresses in [addr, Until) have the same frames.
 	Until uint64
 
 	table    *Table
-	index    int // of function, in table
+	index    int // the current function's number in the table
 	function Function
 	end      uint64          // the start of the next function
 	tables   [3]pcValueTable // the function's files, lines and inlined calls

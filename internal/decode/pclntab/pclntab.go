@@ -44,9 +44,14 @@ type Table struct {
 
 	version version
 	quantum uint64 // a pc-value table counts lengths of code in multiples of this many bytes
-	// The offsets in Section of, in this order: the functions' names, each compilation unit's list of
-	// files, the files' names, the pc-value tables, the functions' records, and the index of functions.
-	Names, units, files, values, functions, index uint64
+
+	// The offsets in Section of the table's parts.
+	Names     uint64 // the functions' names
+	units     uint64 // each compilation unit's list of files, as offsets of their names
+	files     uint64 // the files' names
+	values    uint64 // the pc-value tables
+	functions uint64 // the functions' records
+	index     uint64 // the index of functions
 }
 
 // A TextSection says that the code which the table gives as Offset and up lies at Address.
