@@ -31,10 +31,16 @@ const (
 func (c *Cache[K, V]) Get(key K, compute func() (value V, bytes int, err error)) (V, error) {
 	return c.results.Get(key, func() (V, error) {
 		value, bytes, err := compute()
-		if c.bytes.Add(int64(bytes)+cacheSlotBytes) > cmp.Or(c.MaxBytes, defaultCacheBytes) {
-			c.bytes.Store(0)
-			c.results.cells.Clear()
-		}
+		c.Grow(bytes + cacheSlotBytes)
 		return value, err
 	})
+}
+
+// Grow counts bytes toward the bound, and forgets everything if they pass it. It is for a result
+// that gains parts after Get has returned it.
+func (c *Cache[K, V]) Grow(bytes int) {
+	if c.bytes.Add(int64(bytes)) > cmp.Or(c.MaxBytes, defaultCacheBytes) {
+		c.bytes.Store(0)
+		c.results.cells.Clear()
+	}
 }

@@ -41,6 +41,17 @@ func TestCacheForgetsEverythingWhenFull(t *testing.T) {
 	}
 }
 
+func TestCacheCountsWhatAResultGainsLater(t *testing.T) {
+	c := Cache[int, int]{MaxBytes: 10_000}
+	computes(t, &c, 1, 0, nil)
+	for i, forgotten := range []bool{false, false, true} {
+		c.Grow(4_000)
+		if got := computes(t, &c, 1, 0, nil); got != forgotten {
+			t.Errorf("after growing %d times: computed %t", i+1, got)
+		}
+	}
+}
+
 func TestCacheIsBoundedForResultsOfNoSize(t *testing.T) {
 	c := Cache[int, int]{MaxBytes: 1000}
 	for key := range 1000 {

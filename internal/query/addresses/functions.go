@@ -11,6 +11,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/ownership"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -105,7 +106,7 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 		if err == nil && len(ranges) > 0 {
 			covered = addrspace.AppendSpans(covered, ranges, len(all.list))
 			all.list = append(all.list, function{offset: e.Offset})
-			err = m.Spend(spanCost*int64(len(ranges)), "range lists")
+			err = m.Spend(ownership.SpanCost*int64(len(ranges)), "range lists")
 		}
 		if all.damage = err; err != nil {
 			break

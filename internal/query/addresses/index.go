@@ -28,18 +28,16 @@ type Index struct {
 	names  *naming.FunctionNamer
 	usable work.Lazy[struct{}] // holds the result of check
 	recent recentUnits
-	cache  atomic.Pointer[cache]
+	// cache holds one value, whose parts point at each other and so must be forgotten together. Entries can
+	// share range lists, names and line tables, so a crafted file could make it many times larger than the input.
+	cache work.Cache[struct{}, *remembered]
 }
 
-// A cache is all that an Index remembers. Entries can share range lists, names and line tables, so a crafted
-// file could make it many times larger than the input. When it passes the program's work limit it is
-// replaced by an empty one, and calls that are under way finish with the old. A work.Cache cannot do this: it
-// learns a value's size when it stores the value, but these parts grow later, and point at each other.
-type cache struct {
-	modules   map[*program.Module]*module
-	tables    work.Lazy[[]listedTable]
-	sources   work.Cache[string, *Source] // by the file name that a caller asked for
-	bytesLeft atomic.Int64                // how many may still be added; see keep
+// remembered is all that an Index has read. When the Index forgets it, calls that are under way finish with it.
+type remembered struct {
+	modules map[*program.Module]*module
+	tables  work.Lazy[[]listedTable]
+	sources work.Cache[string, *Source] // by the file name that a caller asked for
 }
 
 // A module is what the Index remembers of one ELF file.
@@ -58,32 +56,31 @@ type module struct {
 // New returns the index of an address space, which must be made from a placed program. It reads nothing yet.
 func New(s *addrspace.Space, names *naming.FunctionNamer) *Index {
 	x := &Index{Space: s, names: names}
-	x.cache.Store(x.newCache())
+	_, x.cache.MaxBytes = x.Program().WorkLimit()
 	return x
 }
 
-func (x *Index) newCache() *cache {
-	c := &cache{modules: map[*program.Module]*module{}}
-	for _, m := range x.Modules() {
-		mod := &module{Module: m, index: x}
-		mod.owners = ownership.Finder[*unit]{Space: x.Space, Module: m, UnitAt: mod.listedUnit, Units: mod.loadCodeUnits, Scan: scan}
-		c.modules[m.Module] = mod
-	}
-	_, limit := x.Program().WorkLimit()
-	c.bytesLeft.Store(limit)
-	return c
+func (x *Index) remembered() *remembered {
+	r, _ := x.cache.Get(struct{}{}, func() (*remembered, int, error) {
+		r := &remembered{modules: map[*program.Module]*module{}}
+		for _, m := range x.Modules() {
+			mod := &module{Module: m, index: x}
+			mod.owners = ownership.Finder[*unit]{Space: x.Space, Module: m, UnitAt: mod.listedUnit, Units: mod.loadCodeUnits, Scan: scan}
+			r.modules[m.Module] = mod
+		}
+		return r, 0, nil
+	})
+	return r
 }
 
 // keep counts bytes that a call adds to the cache, against both the cache's bound and the call's meter.
 // label names those bytes in the meter's error.
 func (x *Index) keep(m *work.Meter, bytes int, label string) error {
-	if c := x.cache.Load(); c.bytesLeft.Add(-int64(bytes)) < 0 {
-		x.cache.CompareAndSwap(c, x.newCache())
-	}
+	x.cache.Grow(bytes)
 	return m.Spend(int64(bytes), label)
 }
 
-func (x *Index) module(m *program.Module) *module { return x.cache.Load().modules[m] }
+func (x *Index) module(m *program.Module) *module { return x.remembered().modules[m] }
 
 // unitOf returns what the Index remembers of u. A split unit shares that with its skeleton, which has the
 // addresses and the line table.

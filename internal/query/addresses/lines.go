@@ -162,7 +162,7 @@ func (c *rowCursor) readNext(mod *addrspace.Module) {
 }
 
 // rowsIn visits the rows of one run that lie in r, given the run's marks. It clears the bit of their
-// addresses that marks Thumb or microMIPS liveness.
+// addresses that marks Thumb or microMIPS code.
 func (u *unit) rowsIn(table *line.Table, marks []line.Mark, r program.Range) iter.Seq[line.Row] {
 	mod := u.module.Module
 	return func(yield func(line.Row) bool) {

@@ -10,6 +10,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/ownership"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -125,7 +126,7 @@ func (x *Index) goLines(m *work.Meter, suffix string) (paths []string, found sta
 			paths = append(paths, full)
 		}
 		found = append(found, start{row.Line, row.Address})
-		if err := m.Spend(int64(spanCost+len(full)), "tables of Go functions"); err != nil {
+		if err := m.Spend(int64(ownership.SpanCost+len(full)), "tables of Go functions"); err != nil {
 			return nil, nil, err
 		}
 	}

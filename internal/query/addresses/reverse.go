@@ -142,17 +142,17 @@ const longestBase = 64
 // decodes the rows only of tables that list a matching file.
 func (x *Index) Source(m *work.Meter, name string) (*Source, error) {
 	name = cleanPath(name)
-	c := x.cache.Load()
-	tables, err := c.tables.Get(func() ([]listedTable, error) { return x.listTables(m) })
+	r := x.remembered()
+	tables, err := r.tables.Get(func() ([]listedTable, error) { return x.listTables(m) })
 	if err != nil {
 		return nil, err
 	}
-	return c.sources.Get(name, func() (*Source, int, error) {
+	return r.sources.Get(name, func() (*Source, int, error) {
 		s, err := x.readSource(m, tables, name)
 		if err != nil {
 			return nil, len(name), err
 		}
-		size := len(name) + startCost*len(s.statements) + spanCost*len(s.units)
+		size := len(name) + startCost*len(s.statements) + ownership.SpanCost*len(s.units)
 		return s, size, m.Spend(int64(size), "line tables")
 	})
 }

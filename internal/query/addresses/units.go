@@ -60,7 +60,7 @@ func (u *unit) Root() (program.Entry, error) {
 func (u *unit) LineSpans(m *work.Meter) ([]spans.Span, error) {
 	lines, err := u.liveSequences(m)
 	if err == nil {
-		err = m.Spend(spanCost*int64(len(lines.spans.All())), "line tables")
+		err = m.Spend(ownership.SpanCost*int64(len(lines.spans.All())), "line tables")
 	}
 	if err != nil {
 		return nil, err
@@ -221,5 +221,3 @@ func (mod *module) loadCodeUnits() ([]*unit, error) {
 	_, loadErr := mod.Sections.Info.Load()
 	return units, work.WorstError(err, work.UnlessDamage(loadErr))
 }
-
-const spanCost = ownership.SpanCost
