@@ -173,6 +173,10 @@ func (f *File) LayoutsMatching(match func(name string) bool) iter.Seq2[*Layout, 
 // MembersAt returns the member at a path such as "Packet.at[2].y", which starts with a name for
 // [File.Layouts] and goes on as for [Type.Member]. There is one result, unless definitions of the
 // type disagree on the member. The error is [ErrNotFound] if none has it.
+//
+// For "Packet+17" or "Packet+0x11" it returns what [Type.MembersAtOffset] gives in each definition, without
+// repeats. If some definitions have no member there, the members of the others come with an error that
+// joins the different reasons, as [errors.Join] does.
 func (f *File) MembersAt(path string) ([]Member, error) {
 	return call(f, func(o *opened, m *work.Meter) ([]Member, error) {
 		found, err := o.Layouts().Members(m, path)
@@ -205,17 +209,16 @@ func (t Type) Member(path string) (Member, error) {
 // is there. In a hole or in padding it is a [*HoleError].
 func (t Type) MembersAtOffset(offset int64) ([]Member, error) {
 	return callOn(t.Entry, func(o *opened, m *work.Meter, entry program.Entry) ([]Member, error) {
-		return o.membersAtOffset(m, entry, offset)
+		found, err := o.Layouts().AtOffset(m, entry, offset)
+		return convert(found, o.member), o.layoutError(err)
 	})
-}
-
-func (o *opened) membersAtOffset(m *work.Meter, t program.Entry, offset int64) ([]Member, error) {
-	found, err := o.Layouts().AtOffset(m, t, offset)
-	return convert(found, o.member), o.layoutError(err)
 }
 
 // layoutError turns an error of package layout into the public one. It returns any other error as it is.
 func (o *opened) layoutError(err error) error {
+	if misses, ok := errors.AsType[layout.Misses](err); ok {
+		return errors.Join(convert(misses, func(miss *error) error { return o.layoutError(*miss) })...)
+	}
 	if hole, ok := errors.AsType[*layout.Hole](err); ok {
 		return fmt.Errorf("%s: %w", o.Placed.Name, (*HoleError)(hole))
 	}
@@ -227,7 +230,10 @@ func (o *opened) layoutError(err error) error {
 	if miss.Reason != "" {
 		why = ": " + miss.Reason
 	}
-	return fmt.Errorf("%w%s", o.notFound(miss.What, miss.Name), why)
+	if why == "" {
+		return o.unknownName(miss.What, miss.Name)
+	}
+	return fmt.Errorf("%s: %s %q: %w%s", o.Name, miss.What, miss.Name, ErrNotFound, why)
 }
 
 func (o *opened) layoutList(found []*layout.Layout) []*Layout {

@@ -47,7 +47,7 @@ func (f *File) Macros(name string) ([]Macro, error) {
 			found, err = macros.Find(m, o.Placed, name)
 		}
 		if len(found) == 0 && err == nil {
-			return nil, o.notFound("macro", name)
+			return nil, o.unknownName("macro", name)
 		}
 		return convert(found, func(d *macros.Definition) Macro { return newMacro(name, d) }), err
 	})

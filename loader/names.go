@@ -64,9 +64,9 @@ func (o *opened) findNamed(m *work.Meter, subject lookup.Subject, name string) (
 		return nil, fmt.Errorf("%s: entry for %q: %w; the symbol table has it at %v, but no unit describes that",
 			o.Placed.Name, name, ErrNotFound, o.unplace(symbols[0].Start))
 	case subject == lookup.Functions:
-		return nil, o.notFound("function", name)
+		return nil, o.unknownName("function", name)
 	}
-	return nil, o.notFound("name", name)
+	return nil, o.unknownName("name", name)
 }
 
 // hasAddress reports whether e is a function with code or a global variable with storage. A symbol of the same
@@ -106,10 +106,9 @@ func (o *opened) entryOfSymbol(m *work.Meter, subject lookup.Subject, symbol add
 	return global.Entry, err
 }
 
-// notFound returns the error for a name that nothing has. Nothing may follow ErrNotFound in the message:
-// the command offers similar names only for a message that ends so.
-func (o *opened) notFound(what, name string) error {
-	return fmt.Errorf("%s: %s %q: %w", o.Name, what, name, ErrNotFound)
+// unknownName returns the ErrNotFound for a name that nothing has. what is the kind of thing that was sought.
+func (o *opened) unknownName(what, name string) error {
+	return fmt.Errorf("%s: %s %q: %w", o.Name, what, name, work.ErrUnknownName)
 }
 
 // Suggest returns up to five names from the file that are like name, best first. They

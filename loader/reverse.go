@@ -57,7 +57,7 @@ func (o *opened) unknownSource(m *work.Meter, file string) error {
 	if err == nil {
 		hint = text.DidYouMean(source.Paths[:min(len(source.Paths), most)])
 	}
-	return fmt.Errorf("%w%s", o.notFound("source file", file), hint)
+	return fmt.Errorf("%w%s", o.unknownName("source file", file), hint)
 }
 
 func nearLines(source *addresses.Source, line uint32) string {

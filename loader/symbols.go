@@ -43,7 +43,7 @@ func (f *File) Symbols(name string) ([]Symbol, error) {
 	return call(f, func(o *opened, m *work.Meter) ([]Symbol, error) {
 		found, err := o.Space().SymbolsNamed(m, name)
 		if len(found) == 0 && err == nil {
-			err = o.notFound("symbol", name)
+			err = o.unknownName("symbol", name)
 		}
 		return convert(found, o.symbol), err
 	})

@@ -228,6 +228,41 @@ func TestLayoutsDoNotDependOnTheOrderOfTheLink(t *testing.T) {
 	})
 }
 
+// The two definitions of each type have one layout, and differ only inside the member that holds the byte.
+func TestMembersAtAnOffsetComeFromEveryDefinition(t *testing.T) {
+	inBothOrders(t, `
+		struct In { int PICK(x, y); };
+		struct Middle { char before[7]; In in; long after; } middle;
+		struct Rows { int n; In row[2]; } rows;
+		struct Open { int n; In rest[]; } open;
+		struct Anonymous { struct { int n; In rest[0]; }; In last; } anonymous;
+		struct Base { In in; }; struct Derived : Base { int own; } derived;`, "", func(order string, f *loader.File) {
+		for question, want := range map[string]string{
+			"Middle+6": "before[6]", "Middle+8": "in.x in.y", "Middle + 0xb": "in.x in.y", "Middle+16": "after",
+			"Rows+8": "row[1].x row[1].y", "Open+400": "rest[99].x rest[99].y", "Anonymous+4": "last.x last.y",
+			"Derived+3": "in.x in.y", "struct Derived+04": "own",
+		} {
+			members, err := f.MembersAt(question)
+			var paths []string
+			for _, m := range members {
+				paths = append(paths, m.Path)
+			}
+			if slices.Sort(paths); strings.Join(paths, " ") != want || err != nil {
+				t.Errorf("order %s: %s gives %q, %v; want %s", order, question, paths, err, want)
+			}
+		}
+		_, err := f.MembersAt("Middle+7")
+		if hole, ok := errors.AsType[*loader.HoleError](err); !ok || hole.Before != "before" || hole.After != "in" {
+			t.Errorf("order %s: got %v, want the hole between before and in", order, err)
+		}
+		for _, question := range []string{"Middle+24", "Middle+-1", "Absent+0"} {
+			if members, err := f.MembersAt(question); members != nil || !errors.Is(err, loader.ErrNotFound) {
+				t.Errorf("order %s: %s gives %v, %v", order, question, members, err)
+			}
+		}
+	})
+}
+
 // Comparing the two definitions of "loop" leads back to its declaration. No caller may wait for itself or another.
 func TestDefinitionsThatHoldTheirOwnDeclaration(t *testing.T) {
 	var p layoutParts

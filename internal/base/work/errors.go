@@ -9,6 +9,7 @@ package work
 import (
 	"context"
 	"errors"
+	"fmt"
 )
 
 // ErrTooLarge is wrapped by the error for an input that exceeds a limit. Only some of these errors
@@ -17,6 +18,10 @@ var ErrTooLarge = errors.New("too large")
 
 // ErrNotFound is wrapped by the error of a question that has no answer in an undamaged input.
 var ErrNotFound = errors.New("not found")
+
+// ErrUnknownName is the ErrNotFound of a name that nothing has. The command offers similar names after it, and
+// not after other misses, such as a variable's name where a function was asked for.
+var ErrUnknownName = fmt.Errorf("%w", ErrNotFound)
 
 // Optional returns the results of a lookup with ErrNotFound turned into nil, for a value that may be absent.
 func Optional[T any](value T, err error) (T, error) {

@@ -51,11 +51,9 @@ func (c functionCensus) add(fn *loader.Function) error {
 		c[origin] = t
 	}
 	// The copies may disagree on the path and the names. Each is picked by its text, so that the order of the
-	// link does not matter. Go records no path for an inlined call.
+	// link does not matter.
 	t.line = max(t.line, at.Line)
-	if at.File != "" && (t.file == "" || cmp.Or(len(at.File)-len(t.file), cmp.Compare(at.File, t.file)) < 0) {
-		t.file = at.File
-	}
+	t.file = plainest(t.file, at.File)
 	// An out-of-line copy has a symbol, and so may have fuller names than any inlined one.
 	name, suffix := naming.CutPrintedClone(fn.Name)
 	linkageName := strings.TrimSuffix(fn.LinkageName, suffix)
@@ -75,6 +73,15 @@ func (c functionCensus) add(fn *loader.Function) error {
 	t.ranges = append(t.ranges, fn.Ranges...)
 	t.size += size
 	return nil
+}
+
+// plainest chooses between two paths that units record for one file: the shorter, or else the first in the
+// alphabet. An empty path, which Go records for an inlined call, comes last.
+func plainest(a, b string) string {
+	if a == "" || b != "" && cmp.Or(len(b)-len(a), cmp.Compare(b, a)) < 0 {
+		return b
+	}
+	return a
 }
 
 // declaredAt returns the position of a function. If the function has no line, the result is the position of

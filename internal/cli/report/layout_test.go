@@ -84,7 +84,7 @@ func TestLayoutOfVariants(t *testing.T) {
 }
 
 func TestLayoutMiss(t *testing.T) {
-	for name, near := range map[string]string{"Packit": `"Packet"`, "Packit.tag": `"Packet"`, "Packet.tog": `"tag"`} {
+	for name, near := range map[string]string{"Packit": `"Packet"`, "Packit.tag": `"Packet"`, "Packit+3": `"Packet"`, "Packet.tog": `"tag"`} {
 		got, err := printLayout(t, testenv.Fixture(t, "gcc-c-v5"), name, report.Format{})
 		if got != "" || !errors.Is(err, loader.ErrNotFound) || !strings.Contains(err.Error(), "did you mean "+near) {
 			t.Errorf("%s: got %q, %v", name, got, err)

@@ -52,8 +52,8 @@ func LayoutDiff(w *text.Writer, old, new Shapes, format Format) (differs bool) {
 // two C files each define a "struct state". Of those that have no equal in the other build, each new one
 // is paired with the old one from which it differs least.
 func diffShapes(old, new []*shape) (changes []change[shape]) {
-	gone := slices.DeleteFunc(slices.Clone(old), func(s *shape) bool { return slices.ContainsFunc(new, s.equals) })
-	added := slices.DeleteFunc(slices.Clone(new), func(s *shape) bool { return slices.ContainsFunc(old, s.equals) })
+	gone := slices.DeleteFunc(slices.Clone(old), func(s *shape) bool { return slices.ContainsFunc(new, s.matches) })
+	added := slices.DeleteFunc(slices.Clone(new), func(s *shape) bool { return slices.ContainsFunc(old, s.matches) })
 	for _, s := range added {
 		if len(gone) == 0 {
 			changes = append(changes, change[shape]{nil, s})
@@ -81,7 +81,7 @@ func diffParts(old, new *shape) (changes []change[part]) {
 	}
 	for i := range new.parts {
 		p := &new.parts[i]
-		if before := unmatched[p.key]; before == nil || !before.equals(p) {
+		if before := unmatched[p.key]; before == nil || !before.matches(p) {
 			changes = append(changes, change[part]{before, p})
 		}
 		delete(unmatched, p.key)

@@ -57,11 +57,32 @@ func ReadShapes(f *loader.File) (Shapes, error) {
 		}
 		s.numberRepeatedKeys()
 		key := naming.Normal(s.name)
-		if !slices.ContainsFunc(shapes[key], s.equals) {
-			shapes[key] = append(shapes[key], s)
-		}
+		shapes[key] = append(shapes[key], s)
+	}
+	for key, all := range shapes {
+		shapes[key] = distinctShapes(all)
 	}
 	return shapes, nil
+}
+
+// distinctShapes drops each shape that matches another. Which of the two stays, and which is later paired with a
+// shape of the other build, depends on their order. So it first sorts them by their text, which the order of the
+// link does not change. The order is descending, so that a shape with a known number outranks one with -1.
+func distinctShapes(all []*shape) (distinct []*shape) {
+	if len(all) == 1 {
+		return all
+	}
+	texts := map[*shape]string{}
+	for _, s := range all {
+		texts[s] = fmt.Sprint(s.size, s.parts)
+	}
+	slices.SortFunc(all, func(a, b *shape) int { return cmp.Compare(texts[b], texts[a]) })
+	for _, s := range all {
+		if !slices.ContainsFunc(distinct, s.matches) {
+			distinct = append(distinct, s)
+		}
+	}
+	return distinct
 }
 
 func (s *shape) addBody(types resolver, prefix string, members []loader.Member, variants []loader.Variant) error {
@@ -180,7 +201,7 @@ func (s *shape) numberRepeatedKeys() {
 // member whose class it only declares.
 func agree(a, b int64) bool { return a == b || a == loader.Unknown || b == loader.Unknown }
 
-func (p *part) equals(q *part) bool {
+func (p *part) matches(q *part) bool {
 	return p.value == q.value && agree(p.bitOffset, q.bitOffset) && agree(p.bitSize, q.bitSize) && p.sameType(q)
 }
 
@@ -212,7 +233,7 @@ func classAsStruct(kind string) string {
 	return kind
 }
 
-func (s *shape) equals(t *shape) bool {
+func (s *shape) matches(t *shape) bool {
 	return agree(s.size, t.size) && classAsStruct(s.kind) == classAsStruct(t.kind) &&
 		len(s.parts) == len(t.parts) && len(diffParts(s, t)) == 0
 }

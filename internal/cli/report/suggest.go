@@ -6,19 +6,14 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
-
-// isUnknownName reports whether err says that a name was not found, and gives no reason such as "it is a
-// variable". Both are ErrNotFound, so only the end of the message tells them apart.
-func isUnknownName(err error) bool {
-	return errors.Is(err, loader.ErrNotFound) && strings.HasSuffix(err.Error(), loader.ErrNotFound.Error())
-}
 
 // withNearNames appends "did you mean" and similar names to the error for an unknown name. It returns any
 // other err as it is.
 func withNearNames(err error, f *loader.File, name string) error {
-	if !isUnknownName(err) {
+	if !errors.Is(err, work.ErrUnknownName) {
 		return err
 	}
 	near, failure := f.Suggest(name)

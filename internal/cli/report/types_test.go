@@ -198,24 +198,6 @@ func TestFunctionsAreTheSameThroughAnyPathToTheirHeader(t *testing.T) {
 	}
 }
 
-func TestFunctionsDoNotDependOnTheOrderOfTheLink(t *testing.T) {
-	dir := testenv.Build(t, "g++ -g -fPIC -c a.cc b.cc; g++ -shared a.o b.o -o ab; g++ -shared b.o a.o -o ba", map[string]string{
-		"s.h":  "struct V {}; struct S : virtual V { S() {} }; struct D : S {};",
-		"a.cc": "#include \"s.h\"\nstatic int own() { return 1; } int a() { S s; return own(); }",
-		"b.cc": "#include \"s.h\"\nstatic int own() { return 2; } int b() { D d; return own(); }",
-	}, "g++")
-	type function struct {
-		Function, File string
-		Linkage        string `json:"linkage_name"`
-	}
-	list := func(name string) []function {
-		return recordsOf[function](t, func(w *text.Writer) error { return report.Functions(w, openForTypes(t, dir+"/"+name), name, inJSON) })
-	}
-	if diff := cmp.Diff(list("ab"), list("ba")); diff != "" {
-		t.Error(diff)
-	}
-}
-
 func TestWhatisKeepsFilesOfOneNameApart(t *testing.T) {
 	path := testenv.Build(t, "mkdir x y; cp u.c x; cp u.c y; gcc -g -shared x/u.c y/u.c", map[string]string{"u.c": "static int count = 1;"}, "gcc") + "/a.out"
 	got := recordsOf[struct{ File string }](t, func(w *text.Writer) error { return report.Whatis(w, openForTypes(t, path), "count", false, inJSON) })

@@ -108,8 +108,18 @@ func (set *declarationSet) add(e loader.Entry) (err error) {
 	if set.byKey[key] == nil {
 		set.byKey[key], set.list = d, append(set.list, d)
 	}
-	set.byKey[key].entries = append(set.byKey[key].entries, e)
+	set.byKey[key].merge(d, e)
 	return nil
+}
+
+// merge adds to d the entry e, which by itself gave other. Units may spell a declaration and its path in different
+// ways. Each is picked by its text, so that the order of the link does not matter.
+func (d *declaration) merge(other *declaration, e loader.Entry) {
+	d.entries = append(d.entries, e)
+	d.position.File = plainest(d.position.File, other.position.File)
+	if other.kind == d.kind && cmp.Or(len(d.text)-len(other.text), cmp.Compare(other.text, d.text)) < 0 {
+		d.name, d.text = other.name, other.text // the longest, since one that is shorter may lack the parameters' names
+	}
 }
 
 // onlyDeclares reports whether e is a declaration. So is an entry without code whose abstract origin is
@@ -275,10 +285,11 @@ func (d *declaration) findStorage() error {
 			continue
 		}
 		l := &locations[0]
-		if d.location == nil || d.location.Kind == loader.OptimizedOut {
+		inMemory := isStatic(l) && l.Kind == loader.AtAddress
+		if d.location == nil || d.location.Kind == loader.OptimizedOut || inMemory && len(d.addresses) == 0 {
 			d.location = l
 		}
-		if isStatic(l) && l.Kind == loader.AtAddress && !seen[l.Address] {
+		if inMemory && !seen[l.Address] {
 			seen[l.Address], d.addresses = true, append(d.addresses, l.Address)
 		}
 	}

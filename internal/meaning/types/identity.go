@@ -21,18 +21,34 @@ import (
 // and "{ float x; }" in the second. The two outers have the same layout, but not the same contents.
 //
 // Both relations ignore how a compiler spells a name: "long unsigned int" is "unsigned long".
-type Relation uint8
+type Relation int64
 
 const (
 	// SameLayout is the shallow relation. It compares what a layout shows: the size, and each field's
 	// name, offset, size and type name. It looks inside a field only where a layout does: in a base
 	// class, an anonymous member, and a member whose type is a record without a name, or an array of one.
-	SameLayout Relation = iota
+	SameLayout Relation = -1 - iota
 	// SameContents is the deep relation. It also compares whatever the type holds by value, at any
 	// depth. A named type behind a pointer is still compared by its name alone. So is a named record or
 	// enum when two typedefs of it are compared, since many units only declare it.
 	SameContents
 )
+
+// SameAt returns the relation between two types that have the same member at a byte offset, at any depth.
+// It is SameLayout, except that each field that may hold that byte is compared as under SameContents. For a
+// large struct that costs a third of SameContents.
+func SameAt(offset int64) Relation { return Relation(max(offset, 0)) }
+
+// looksInside reports whether the relation compares the contents of a field. A base class or an anonymous member
+// may end in a flexible array, which goes on past its size.
+func (r Relation) looksInside(span Span, named bool) bool {
+	if r < 0 {
+		return r == SameContents
+	}
+	offset := int64(r)
+	endsBefore := named && span.BitOffset >= 0 && span.BitSize > 0 && (span.BitOffset+span.BitSize-1)/8 < offset
+	return span.BitOffset/8 <= offset && !endsBefore
+}
 
 // A Digest is a hash of a type. Two types have equal digests if a Relation holds between them.
 // The seed is random, so no input can aim at a collision. Among a million types the odds of any
@@ -191,7 +207,7 @@ func (h *hasher) addField(sum *Digest, field program.Entry, alwaysExpand bool) {
 		sum.number(span.Size)
 	}
 	switch {
-	case h.relation == SameContents:
+	case h.relation.looksInside(span, len(name) > 0):
 		sum.add(uint64(h.contents(h.Elem(field))))
 	case t.unnamed:
 		h.addBody(sum, h.UnnamedRecord(h.Elem(field)))
@@ -262,8 +278,8 @@ func (h *hasher) contents(t program.Entry) (sum Digest) {
 	if known, ok := h.held[t.Key()]; !h.Descend(t) || !t.Valid() || ok {
 		return known
 	}
-	outer := h.members // t is hashed once however often it is held, so CountMember starts anew for it
-	h.members = 0
+	members, relation := h.members, h.relation
+	h.members, h.relation = 0, SameContents // t is hashed once however often it is held, so CountMember starts anew for it
 	switch {
 	case HasLayout(t):
 		sum = h.definition(t)
@@ -285,10 +301,9 @@ func (h *hasher) contents(t program.Entry) (sum Digest) {
 			// The target has no name to compare. Its layout stands in, since its contents may lead back to t.
 			h.relation = SameLayout
 			sum.add(uint64(h.definition(target)))
-			h.relation = SameContents
 		}
 	}
-	h.members = outer
+	h.members, h.relation = members, relation
 	if h.held == nil || len(h.held) == maxHeld {
 		h.held = map[program.Key]Digest{}
 	}

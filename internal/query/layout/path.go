@@ -48,8 +48,11 @@ func (r *Reader) typeInPath(m *work.Meter, path string) (string, error) {
 
 // Members returns the member at a path that starts with the name of a type, such as "Packet.at[2].y".
 // There are several results if definitions of the type disagree on the member. The error is a *Miss if no
-// definition has the member.
+// definition has the member. For "Packet+17" it returns what membersAtOffset does.
 func (r *Reader) Members(m *work.Meter, path string) ([]Member, error) {
+	if typeName, offset, ok := cutOffset(path); ok {
+		return r.membersAtOffset(m, typeName, offset)
+	}
 	var firstMiss error
 	for prefix := path; ; {
 		typeName, err := r.typeInPath(m, prefix)
@@ -94,7 +97,7 @@ func (r *Reader) membersOf(m *work.Meter, typeName, path string) ([]Member, erro
 	var errs work.Errors
 	errs.Add(work.WorstError(err, b.Err()))
 	var members []Member
-	var firstMiss *Miss
+	var misses []*Miss
 	seen := map[answer]bool{}
 	for _, l := range layouts {
 		b.Reset()
@@ -108,15 +111,21 @@ func (r *Reader) membersOf(m *work.Meter, typeName, path string) ([]Member, erro
 			return nil, errs.Err()
 		case b.Err() != nil:
 		case miss != nil:
-			firstMiss = cmp.Or(firstMiss, miss)
+			misses = append(misses, miss)
 		case !seen[id]:
 			seen[id], members = true, append(members, member)
 		}
 	}
-	if members == nil && firstMiss != nil {
-		errs.Add(firstMiss)
+	if members == nil && misses != nil {
+		errs.Add(slices.MinFunc(misses, moreHelpful))
 	}
 	return members, errs.Err()
+}
+
+// moreHelpful orders the misses of one path in several definitions: first the one that got farthest, then one that
+// offers names. Their text settles the rest, so that the order of the link does not.
+func moreHelpful(a, b *Miss) int {
+	return cmp.Or(len(b.Name)-len(a.Name), len(b.Near)-len(a.Near), cmp.Compare(fmt.Sprint(*a), fmt.Sprint(*b)))
 }
 
 // MemberIn returns the member of t at a path such as "at[2].y", or "[2].y" if t is an array. The error is

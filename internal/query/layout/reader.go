@@ -169,8 +169,9 @@ func (r *Reader) noLayout(m *work.Meter, name string, entries []program.Entry) e
 }
 
 // NearTypes returns a few names of types that are almost the given name. If there are none and
-// that name is a path to a member, it tries the type at the start of the path.
+// that name is a path to a member, it tries the type at the start of the path. It ignores a +OFFSET.
 func (r *Reader) NearTypes(m *work.Meter, name string) (near []string, err error) {
+	name, _, _ = cutOffset(name)
 	guesses := []string{name}
 	if prefixes := beforeDots(name); len(prefixes) > 0 { // the type's name ends at the first dot, or in Go at a later one
 		guesses = slices.Compact(append(guesses, prefixes[0], prefixes[len(prefixes)-1]))
@@ -187,7 +188,11 @@ func (r *Reader) NearTypes(m *work.Meter, name string) (near []string, err error
 // typesNamed returns the entries of the types that have the given name, which may follow a keyword.
 func (r *Reader) typesNamed(m *work.Meter, name string) ([]program.Entry, error) {
 	keyword, name := CutKeyword(name)
-	entries, err := r.names.Find(m, lookup.Types, name, beforeDots(name)...)
+	likelyNext := beforeDots(name) // a caller who finds no type goes on to read the name as a path or TYPE+OFFSET
+	if typeName, _, ok := cutOffset(name); ok {
+		likelyNext = append([]string{typeName}, likelyNext...)
+	}
+	entries, err := r.names.Find(m, lookup.Types, name, likelyNext...)
 	return slices.DeleteFunc(entries, func(e program.Entry) bool {
 		return keyword != "" && keyword != types.Keyword(e)
 	}), err

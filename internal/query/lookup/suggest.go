@@ -13,7 +13,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
-	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
 const (
@@ -59,29 +58,28 @@ func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) ([]s
 	return best, work.WorstError(damage, err)
 }
 
-// distinctNames returns the first few qualified names of the entries that any name in plain matches. It
-// leaves out the name missed, which the person has tried already.
+// distinctNames returns a few qualified names of the entries that the names in plain match, in the order of plain.
+// For each of those the shortest come first. It leaves out the name missed, which the person has tried already.
 func (x *Index) distinctNames(m *work.Meter, plain []string, missed string, keep func(dwarf.Tag) bool) (names []string, _ error) {
-	const enough = 64 // entries to look at for one name; further ones mostly repeat these
 	var errs work.Errors
-	for i, name := range plain {
-		found, err := x.Find(m, Everything, name, plain[i+1:]...)
+	var near Nearest
+	for i := 0; i < len(plain) && len(near.best) < maxSuggestions; i++ {
+		found, err := x.Find(m, Everything, plain[i], plain[i+1:]...)
 		errs.Add(err)
-		found = slices.DeleteFunc(found, func(e program.Entry) bool { return keep != nil && !keep(e.Tag()) })
-		for _, e := range found[:min(len(found), enough)] {
-			full, err := naming.Qualified(m, e, types.AppendArguments)
-			if errs.Add(err); err != nil || len(full) > longName {
-				break
+		for j := 0; j < len(found) && !errs.Stopped(); j++ {
+			if keep != nil && !keep(found[j].Tag()) {
+				continue
 			}
-			if full != "" && full != missed && !slices.Contains(names, full) {
-				names = append(names, full)
+			full, err := naming.Qualified(m, found[j], types.AppendArguments)
+			if errs.Add(err); err == nil && full != "" && full != missed && len(full) <= longName {
+				near.keep(nearName{full, i})
 			}
 		}
 		if errs.Stopped() {
 			return nil, errs.Err()
 		}
 	}
-	return names[:min(len(names), maxSuggestions)], errs.Err()
+	return near.Names(), errs.Err()
 }
 
 // A Nearest keeps, of all the names that it is offered, the few that are most like a target. It is safe for
@@ -103,13 +101,14 @@ func NewNearest(target string) *Nearest { return &Nearest{target: []byte(strings
 
 // Offer keeps a copy of name if it is among the best so far.
 func (n *Nearest) Offer(name []byte) {
-	distance, ok := n.distance(name)
-	if !ok {
-		return
+	if distance, ok := n.distance(name); ok {
+		n.keep(nearName{string(name), distance})
 	}
+}
+
+func (n *Nearest) keep(offered nearName) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	offered := nearName{string(name), distance}
 	i, found := slices.BinarySearchFunc(n.best, offered, func(a, b nearName) int {
 		return cmp.Or(a.distance-b.distance, len(a.name)-len(b.name), cmp.Compare(a.name, b.name))
 	})
