@@ -35,18 +35,6 @@ func (w *Writer) Record() Record {
 // Write that key's value with the key Element, and then any further fields as usual.
 func (w *Writer) Value() Record { return Record{w: w} }
 
-// Prepare returns the JSON that the function write makes, without braces around it. A hot loop formats what
-// never changes once in this way, and copies it with Record.Prepared.
-func Prepare(write func(*Record)) []byte {
-	var w Writer
-	write(&Record{w: &w})
-	return w.Buf
-}
-
-// Prepared copies JSON that is already formatted. That is one value, or, if key is Element, it may
-// be several fields with their own keys.
-func (r *Record) Prepared(key string, json []byte) { r.w.Buf = append(r.key(key), json...) }
-
 // End closes the object that Writer.Record opened, and ends the line.
 func (r *Record) End() { r.w.String("}\n") }
 

@@ -5,10 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 )
 
 // The shape of the generated C++ program.
@@ -43,12 +42,7 @@ func buildProgram(dir string, few, many int) error {
 	if err := os.WriteFile(filepath.Join(dir, "shared.h"), sharedHeader(), 0o666); err != nil {
 		return err
 	}
-	var compilers errgroup.Group
-	compilers.SetLimit(runtime.NumCPU())
-	for i := range many {
-		compilers.Go(func() error { return compileUnit(dir, i) })
-	}
-	if err := compilers.Wait(); err != nil {
+	if err := parallel.Each(many, func(unit int) error { return compileUnit(dir, unit) }); err != nil {
 		return err
 	}
 	for _, units := range []int{few, many} {

@@ -33,8 +33,8 @@ func (w workspace) splitScale() []benchmark {
 func (w workspace) growth() []benchmark {
 	var all []benchmark
 	for _, pair := range []struct{ name, large, small, typeName string }{
-		{"ceph-osd", "ceph-osd.debug", "librados.debug", "entity_addr_t"},
-		{"vmlinux", "vmlinux", "python", "stat"},
+		{"ceph-osd", "ceph-osd.debug", rados, "entity_addr_t"},
+		{"vmlinux", kernel, python, "stat"},
 	} {
 		large, small := w.input(pair.large), w.input(pair.small)
 		add := func(mode string, ours, peer job, prepare ...func() error) {

@@ -29,9 +29,6 @@ func (w workspace) buildPrograms(dir string) error {
 		"load_std":     filepath.Join(programs, "load_std.go"),
 		"frame_ranges": filepath.Join(programs, "frame_ranges.go"),
 	} {
-		if _, err := os.Stat(filepath.Join(dir, "loader/frameranges.go")); err != nil && name == "frame_ranges" {
-			continue // a revision from before File.FrameRanges
-		}
 		if err := tool(dir, "go", "build", "-o", w.program(name), source); err != nil {
 			return err
 		}

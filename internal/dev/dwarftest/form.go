@@ -57,12 +57,11 @@ const (
 	FormGNUStrpAlt   Form = 0x1f21
 )
 
-// The attributes of GNU split DWARF, which debug/dwarf does not name.
+// Attributes of GNU split DWARF, which debug/dwarf does not name.
 const (
-	AttrGNUDwoName    dwarf.Attr = 0x2130
-	AttrGNUDwoID      dwarf.Attr = 0x2131
-	AttrGNURangesBase dwarf.Attr = 0x2132
-	AttrGNUAddrBase   dwarf.Attr = 0x2133
+	AttrGNUDwoName  dwarf.Attr = 0x2130
+	AttrGNUDwoID    dwarf.Attr = 0x2131
+	AttrGNUAddrBase dwarf.Attr = 0x2133
 )
 
 // A UnitType is the kind of a unit (DWARF 5, section 7.5.1).

@@ -111,7 +111,7 @@ func (p *printer) printAttribute(e *die.Entry, spec *die.Spec, pos uint64, margi
 	if p.JSON {
 		p.printJSONValue(e, &v, l.role)
 	} else {
-		p.printValue(e, &v, l, margin+listIndent)
+		p.printValue(e, &v, l.role, margin+listIndent)
 	}
 	w.Buf = append(w.Buf, p.closing[0], p.closing[1])
 	return c.Pos()

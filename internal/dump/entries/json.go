@@ -111,7 +111,7 @@ func (p *printer) printJSONConstant(out *text.Record, e *die.Entry, v *die.Value
 	switch {
 	case r == roleFile:
 		if name := p.fileName(v.Uint); name != nil {
-			out.Prepared(text.Element, name)
+			p.w.Buf = append(p.w.Buf, name...)
 		} else {
 			p.printUnresolved(out, v, nil)
 		}

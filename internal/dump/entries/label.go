@@ -107,12 +107,7 @@ func (p *printer) makeLabel(l *label, key uint32) {
 	l.mask, l.endings = 1<<(8*l.width)-1, p.endingsOf(l.shortcut)
 	s := constnames.Attr(attr)
 	if p.JSON {
-		s = string(text.Prepare(func(r *text.Record) {
-			r.Object(text.Element)
-			r.Word("name", s)
-			r.Word("form", constnames.Form(form))
-			r.Prepared("value", nil)
-		}))
+		s = `{"name":"` + s + `","form":"` + constnames.Form(form) + `","value":`
 	} else {
 		if p.w.Color {
 			s = string(text.Attribute) + s + string(text.Plain)

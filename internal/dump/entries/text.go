@@ -74,8 +74,7 @@ func (p *printer) printOffset(v uint64, width int) {
 	}
 }
 
-func (p *printer) printValue(e *die.Entry, v *die.Value, l *label, indent int) {
-	r := l.role
+func (p *printer) printValue(e *die.Entry, v *die.Value, r role, indent int) {
 	switch u := p.unit; {
 	case r == roleList && u.IsLocationList(v):
 		p.printLocationList(v, indent)

@@ -1,7 +1,6 @@
 package sections
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -12,16 +11,10 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A contribution is where a unit's part of .debug_addr or .debug_str_offsets starts, header included.
-type contribution struct {
-	start uint64
-	unit  *program.Unit
-}
-
-// contributions returns the units' distinct contributions in the order of their offsets. The function baseOf
-// gives the offset of a unit's first address or string offset, which in version 5 follows a header, and whether
-// the unit has any.
-func (d *dumper) contributions(baseOf func(*program.Unit) (uint64, bool, error)) (all []contribution) {
+// contributions returns the offset at which each unit's part of .debug_addr or .debug_str_offsets starts, header
+// included, sorted and without repeats. The function baseOf gives the offset of a unit's first address or string
+// offset, which in version 5 follows a header, and whether the unit has any.
+func (d *dumper) contributions(baseOf func(*program.Unit) (uint64, bool, error)) (all []reference) {
 	for _, u := range d.units {
 		start, ok, err := baseOf(u)
 		d.w.WarnTransient(err)
@@ -29,11 +22,10 @@ func (d *dumper) contributions(baseOf func(*program.Unit) (uint64, bool, error))
 			start -= indexed.HeaderSize(u.OffsetSize)
 		}
 		if ok {
-			all = append(all, contribution{start, u})
+			all = append(all, reference{start, u})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b contribution) int { return cmp.Compare(a.start, b.start) })
-	return slices.CompactFunc(all, func(a, b contribution) bool { return a.start == b.start })
+	return onePerOffset(all)
 }
 
 func (d *dumper) printAddr(s *wire.Section) {
@@ -44,17 +36,15 @@ func (d *dumper) printAddr(s *wire.Section) {
 		return base, err == nil && (u.Version >= 5 || skeleton), work.WorstError(rootErr, err)
 	})
 	for c := s.At(0); c.More() && w.Spill(); {
-		for len(parts) > 0 && parts[0].start < c.Pos() {
-			parts = parts[1:]
-		}
+		parts = referencesFrom(parts, c.Pos())
 		if d.request.Verbose {
 			printOffset(w, c.Pos())
 		}
 		// GNU's split DWARF 4 writes no header, so its addresses run on to the next version 5 table.
-		if len(parts) > 0 && parts[0].start == c.Pos() && parts[0].unit.Version < 5 {
+		if len(parts) > 0 && parts[0].offset == c.Pos() && parts[0].unit.Version < 5 {
 			size := c.Len()
-			if i := slices.IndexFunc(parts, func(p contribution) bool { return p.unit.Version >= 5 }); i >= 0 {
-				size = min(size, parts[i].start-c.Pos())
+			if i := slices.IndexFunc(parts, func(p reference) bool { return p.unit.Version >= 5 }); i >= 0 {
+				size = min(size, parts[i].offset-c.Pos())
 			}
 			d.printAddresses(c.Sub(size), parts[0].unit.AddrSize)
 			continue
@@ -102,16 +92,16 @@ func (d *dumper) printStrOffsets(s *wire.Section) {
 	}
 	for _, part := range d.contributions((*program.Unit).StrOffsetsBase) {
 		t, err := readStrOffsets(s, part)
-		if err == nil && part.start < pos {
-			err = s.Errorf(part.start, "the string offsets of two units overlap")
+		if err == nil && part.offset < pos {
+			err = s.Errorf(part.offset, "the string offsets of two units overlap")
 		}
 		if err != nil {
 			w.Warn(err)
 			continue
 		}
-		gapUpTo(part.start)
+		gapUpTo(part.offset)
 		w.Printf("0x%08x: Contribution size = %d, Format = %s, Version = %d\n",
-			part.start, t.Length, constnames.Format(t.OffsetSize), t.Version)
+			part.offset, t.Length, constnames.Format(t.OffsetSize), t.Version)
 		for c := &t.Items; c.Len() >= uint64(t.OffsetSize) && w.Spill(); {
 			printOffset(w, c.Pos())
 			off := c.Uint(t.OffsetSize)
@@ -130,8 +120,8 @@ func (d *dumper) printStrOffsets(s *wire.Section) {
 	gapUpTo(s.Size())
 }
 
-func readStrOffsets(s *wire.Section, part contribution) (indexed.Table, error) {
-	c := s.At(part.start)
+func readStrOffsets(s *wire.Section, part reference) (indexed.Table, error) {
+	c := s.At(part.offset)
 	if part.unit.Version >= 5 {
 		return indexed.ReadStringOffsets(&c)
 	}

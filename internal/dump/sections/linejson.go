@@ -1,6 +1,7 @@
 package sections
 
 import (
+	"fmt"
 	"strconv"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -11,14 +12,11 @@ import (
 // printLineJSON prints a record for the table's header, and then one for each row.
 func printLineJSON(w *text.Writer, t *line.Table, compDir []byte) error {
 	printLineHeaderJSON(w, t, compDir)
-	head := text.Prepare(func(r *text.Record) {
-		r.Word("kind", "line_row")
-		r.Hex("table", t.Offset, 8)
-	})
+	head := fmt.Sprintf(`{"kind":"line_row","table":"0x%08x"`, t.Offset)
 	rows := t.Rows()
 	for rows.Next() && w.Spill() {
 		if !rows.Tombstoned {
-			w.Buf = appendRowJSON(append(append(w.Buf, '{'), head...), &rows.Row)
+			w.Buf = appendRowJSON(append(w.Buf, head...), &rows.Row)
 		}
 	}
 	return rows.Err()

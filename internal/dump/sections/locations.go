@@ -55,9 +55,9 @@ func (d *dumper) findGaps(area *listArea) {
 	switch {
 	case d.source.Size == 0:
 	case d.hasViews():
-		area.hasGaps, area.references = true, d.references()
+		area.hasGaps, area.references = true, d.listReferences()
 	case area.format == lists.Loc && area.endsEarly():
-		area.references = d.references()
+		area.references = d.listReferences()
 		area.hasGaps = len(area.references) > 0
 	}
 }

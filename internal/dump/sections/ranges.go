@@ -56,7 +56,7 @@ func (d *dumper) printListHeader(s *wire.Section, title string, h *lists.Header)
 }
 
 func (d *dumper) printRngLists(s *wire.Section) {
-	references := d.references()
+	references := d.listReferences()
 	for c := s.At(0); c.More() && d.w.Spill(); {
 		h, err := lists.ReadHeader(&c)
 		if err != nil {

@@ -9,21 +9,25 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A reference is the offset of a range list or location list, and the unit whose entry points at it.
+// A reference is the offset of a list or a table in the section being printed, and the unit that points at it.
 type reference struct {
 	offset uint64
 	unit   *program.Unit
 }
 
-// references reads all entries, and returns one reference for each list in the section d.source that an
-// entry points at, in the order of the lists' offsets.
-func (d *dumper) references() []reference {
+// listReferences reads all entries, and returns one reference for each range list or location list of the
+// section d.source that an entry points at, in the order of the lists' offsets.
+func (d *dumper) listReferences() []reference {
 	found := make([][]reference, len(d.units))
 	d.w.Warn(program.Scan(d.meter, d.units, func(i int, u *program.Unit) (err error) {
 		found[i], err = d.referencesOf(u)
 		return err
 	}))
-	all := slices.Concat(found...)
+	return onePerOffset(slices.Concat(found...))
+}
+
+// onePerOffset sorts references by offset, and keeps only the first of those that have the same offset.
+func onePerOffset(all []reference) []reference {
 	slices.SortStableFunc(all, func(a, b reference) int { return cmp.Compare(a.offset, b.offset) })
 	return slices.CompactFunc(all, func(a, b reference) bool { return a.offset == b.offset })
 }
