@@ -101,6 +101,45 @@ func TestManyCostlyNamesAreRefused(t *testing.T) {
 	}
 }
 
+// One worker prints all the units and several workers share them out, but the warnings must be the same.
+func TestWarningsDoNotDependOnTheWorkers(t *testing.T) {
+	const users = 20
+	units := []dt.Unit{unitOf(dt.E(dwarf.TagPointerType, typed("self")).As("self"))}
+	for range users {
+		units = append(units, unitOf(dt.E(dwarf.TagVariable, dt.Ref(dwarf.AttrType, dt.FormRefAddr, "self"))))
+	}
+	p := open(t, dt.Program{Units: units}.Build().ELF().File(t))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	for _, workers := range []int{1, 4} {
+		runtime.GOMAXPROCS(workers)
+		if _, warnings := capture(p, entries.Options{}, allUnits); len(warnings) != len(units) {
+			t.Errorf("%d workers: got %d warnings, want one for each of %d units", workers, len(warnings), len(units))
+		}
+	}
+}
+
+// The function is declared at line 3 in a unit whose line table is damaged, and defined at line 7 in another.
+func TestLookupKeepsTheStartLineAfterDamage(t *testing.T) {
+	line := func(n uint64) dt.Attr { return dt.Num(dwarf.AttrDeclLine, dt.FormData1, n) }
+	code := []dt.Attr{dt.Addr(dwarf.AttrLowpc, dt.FormAddr, 0x1000), dt.Num(dwarf.AttrHighpc, dt.FormData1, 0x10)}
+	declaration := dt.E(dwarf.TagSubprogram, named("f"), dt.Num(dwarf.AttrDeclFile, dt.FormData1, 1), line(3)).As("f")
+	definition := dt.E(dwarf.TagSubprogram, append(code, dt.Ref(dwarf.AttrSpecification, dt.FormRefAddr, "f"), line(7))...)
+	built := dt.Program{Units: []dt.Unit{{
+		Root: dt.E(dwarf.TagCompileUnit, code...).With(definition),
+		Lines: &dt.LineTable{Dirs: []string{"/src"}, Files: []dt.File{{Name: "a.c"}, {Name: "a.c"}},
+			Rows: []dt.Row{{Address: 0x1000, File: 1, Line: 8}, {Address: 0x1010, End: true}}},
+	}, {
+		Root: dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrStmtList, dt.FormSecOffset, 0xffff)).With(declaration),
+	}}}.Build()
+	out, warnings := capture(open(t, built.ELF().File(t)), entries.Options{}, func(d *Dumper, p *program.Program) {
+		_, err := d.Lookup(p, "", 0x1000)
+		d.W.Warn(err)
+	})
+	if !strings.HasSuffix(out, "start line 7\n") || len(warnings) == 0 {
+		t.Errorf("got the warnings %q and\n%s", warnings, out)
+	}
+}
+
 func TestCorruptUnitIsPassedOver(t *testing.T) {
 	built := dt.Program{Units: []dt.Unit{unitOf(dt.E(dwarf.TagVariable).As("victim")), unitOf(dt.E(dwarf.TagVariable, named("last")))}}.Build()
 	const versionAt, abbrevOffsetAt = 4, 8

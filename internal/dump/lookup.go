@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
@@ -105,12 +106,10 @@ func (d *Dumper) printLineInfo(u *program.Unit, at addresses.Position, function 
 			w.Printf("start file '%s', ", text.AppendSafe(nil, table.File(v.Uint).Name))
 		}
 	}
-	if err == nil {
-		holder, err = function.OriginWith(dwarf.AttrDeclLine)
-	}
+	holder, lineErr := function.OriginWith(dwarf.AttrDeclLine)
 	startLine, _ := holder.Constant(dwarf.AttrDeclLine)
 	w.Printf("start line %d\n", startLine)
-	return err
+	return work.WorstError(err, lineErr)
 }
 
 // nameInLineTable turns a file's full path back into the name that u's line table has for the file. It returns

@@ -33,6 +33,7 @@ type printer struct {
 	files       fileCache
 	scratch     []byte
 	entryErr    error // to report after the current entry; see warn
+	warned      bool  // warn has noted an error since the last startJob
 
 	// namesSource makes the next JSON record say which file and section it is from.
 	namesSource bool
@@ -54,6 +55,15 @@ func (o Output) newPrinter(w *text.Writer) *printer {
 		p.names.spell = llvmtype.New(p.names.types)
 	}
 	return p
+}
+
+// startJob empties the caches if they may hold a lookup that failed. Such a failure is reported only when it enters
+// a cache, so keeping it for the next job would make the warnings depend on which printer gets that job.
+func (p *printer) startJob() {
+	if p.warned {
+		p.warned, p.names.slots = false, nil
+		p.files.reset()
+	}
 }
 
 // enter makes u the unit whose entries are printed next.
@@ -163,7 +173,7 @@ func (p *printer) reportEntryErr() {
 // lack companion files, the error of a missing one is dropped, since it was reported when the search failed.
 func (p *printer) warn(err error) {
 	if err != nil && !p.unit.Program().Tolerates(err) {
-		p.entryErr = work.WorstError(p.entryErr, err)
+		p.entryErr, p.warned = work.WorstError(p.entryErr, err), true
 	}
 }
 

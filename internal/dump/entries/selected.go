@@ -21,6 +21,7 @@ func (o Output) Selected(list []program.Entry) {
 	text.InOrder(o.W, slices.Chunk(list, batch), func(w *text.Writer) func([]program.Entry) {
 		p := o.newPrinter(w)
 		return func(list []program.Entry) {
+			p.startJob()
 			for _, e := range list {
 				w.Warn(p.printSelected(e))
 				done[e.Unit]()

@@ -140,6 +140,7 @@ func (p *printer) printRun(r run) {
 		return
 	}
 	defer r.done()
+	p.startJob()
 	p.enter(r.unit)
 	p.numberedFiles = !p.JSON && r.unit.Skeleton() != nil
 	if r.heading {
