@@ -29,8 +29,8 @@ type mapping struct {
 // DWARF's numbers for some registers of x86-64. The general registers are 0 to 15, and xmm1 to xmm15 follow xmm0.
 const rsp, rip, xmm0 = 7, 16, 17
 
-// slots gives, for each DWARF number up to rip, the register's index in the kernel's user_regs_struct.
-var slots = [rip + 1]int{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16}
+// userRegsIndex gives, for each DWARF number up to rip, the register's index in the kernel's user_regs_struct.
+var userRegsIndex = [rip + 1]int{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16}
 
 // Register returns the bytes of the register with that DWARF number.
 func (c *core) Register(number uint64) ([]byte, error) {
@@ -154,7 +154,7 @@ func (c *core) readNotes(notes []byte) {
 		switch kind := elf.NType(header.Type); {
 		case !bytes.HasPrefix(name, []byte("CORE")):
 		case kind == elf.NT_PRSTATUS && c.registers[rip] == nil && len(data) >= generalOffset+8*20:
-			for number, slot := range slots {
+			for number, slot := range userRegsIndex {
 				c.registers[uint64(number)] = data[generalOffset+8*slot:][:8]
 			}
 		case kind == elf.NT_FPREGSET && c.registers[xmm0] == nil && len(data) >= vectorOffset+16*16:

@@ -30,7 +30,7 @@ type objFile struct {
 	bias    uint64
 	biasErr error
 
-	checked, warned sync.Once
+	checkOnce, warnOnce sync.Once
 }
 
 func (t objTool) Open(name string, start, limit, offset uint64, kernelSymbol string) (driver.ObjFile, error) {
@@ -61,7 +61,7 @@ func (f *objFile) ObjAddr(pc uint64) (uint64, error) { return pc - f.bias, f.bia
 
 // SourceLine returns the function at pc with the calls inlined there, innermost first.
 func (f *objFile) SourceLine(pc uint64) ([]driver.Frame, error) {
-	f.checked.Do(f.warnOfMissingFiles)
+	f.checkOnce.Do(f.warnOfMissingFiles)
 	addr, err := f.ObjAddr(pc)
 	if err != nil {
 		return nil, f.warn(err)
@@ -82,9 +82,9 @@ func (f *objFile) SourceLine(pc uint64) ([]driver.Frame, error) {
 func (f *objFile) warn(err error) error {
 	if err != nil {
 		if missing, ok := errors.AsType[*loader.MissingError](err); ok { // print less than its own message, which lists every path tried
-			f.warned.Do(func() { log.Printf("%q: cannot find %s %q", f.name, missing.Kind, cmp.Or(missing.Name, missing.ID)) })
+			f.warnOnce.Do(func() { log.Printf("%q: cannot find %s %q", f.name, missing.Kind, cmp.Or(missing.Name, missing.ID)) })
 		}
-		f.warned.Do(func() { log.Printf("%q", err) })
+		f.warnOnce.Do(func() { log.Printf("%q", err) })
 	}
 	return err
 }

@@ -28,8 +28,8 @@ type openFile struct {
 	stat fs.FileInfo
 }
 
-// unchanged reports whether a and b are the same file, with the same size and time. Those two alone would not
-// do, since reproducible builds share one time, and often one size.
+// unchanged reports whether a and b are the same file, with the same size and time. Size and time alone would
+// not do, since reproducible builds share one time, and often one size.
 func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }

@@ -56,8 +56,8 @@ func plan(out io.Writer, path, name string) error {
 	return errors.Join(missed...)
 }
 
-// resolvedBy returns the name and version of the indirect function whose resolver fn is. It
-// returns "" if there is none, or if the user asked for the resolver by a name that the indirect function lacks.
+// resolvedBy returns the name and version of the indirect function that has fn as its resolver. It returns "" if
+// there is none. It also does so if the user typed the resolver's own name, and so wants a probe on the resolver.
 func resolvedBy(f *loader.File, fn loader.Function, asked string) (string, error) {
 	symbols, err := f.SymbolsAt(fn.Start)
 	if fn.Inlined || errors.Is(err, loader.ErrNotFound) {

@@ -27,7 +27,7 @@ type Dumper struct {
 	W       *text.Writer
 	Meter   *work.Meter // limits the work for the whole input, so the members of an archive share the limit
 	Entries entries.Options
-	Input   string // the input's name; a hint names the archive, not the member, so that its repeats can be left out
+	Input   string // the input's name, which starts each hint; it is the same for all members of an archive, so Notice can drop repeats
 	NoTitle bool   // leave out the "file format" line, as llvm-dwarfdump does with --uuid
 	// Notice tells the user of something that is not damage, after the output so far.
 	Notice func(message string)
@@ -94,15 +94,15 @@ func (d *Dumper) printUnits(set *program.SectionSet, section *object.Section, of
 // pairSplitUnits finds the split unit of each skeleton of m. With -gsplit-dwarf=single both lie in one
 // file, and a split unit can show its addresses only once it is paired with its skeleton.
 func (d *Dumper) pairSplitUnits(m *program.Module) {
-	for _, u := range d.soundUnits(m.Plain) {
+	for _, u := range d.readableUnits(m.Plain) {
 		_, err := u.Split()
 		d.W.WarnTransient(err)
 	}
 }
 
-// soundUnits returns the units whose headers can be read. It leaves a damaged header for the dump of
+// readableUnits returns the units whose headers can be read. It leaves a damaged header for the dump of
 // .debug_info to report.
-func (d *Dumper) soundUnits(set *program.SectionSet) []*program.Unit {
+func (d *Dumper) readableUnits(set *program.SectionSet) []*program.Unit {
 	units, err := set.Units()
 	d.W.WarnTransient(err)
 	return units
@@ -118,7 +118,7 @@ func (d *Dumper) hintAtOmittedUnits(m *program.Module, showsTypes bool) {
 		return
 	}
 	seen := map[*program.SectionSet]bool{}
-	for _, u := range d.soundUnits(m.Plain) {
+	for _, u := range d.readableUnits(m.Plain) {
 		// Before version 5, only its root shows that a unit is a skeleton. Skeletons need .debug_addr,
 		// so without that section the roots are not worth reading.
 		if u.Version < 5 && m.Plain.Addr.Size == 0 {
@@ -133,7 +133,7 @@ func (d *Dumper) hintAtOmittedUnits(m *program.Module, showsTypes bool) {
 			continue
 		}
 		seen[split.Sections] = true
-		if slices.ContainsFunc(d.soundUnits(split.Sections), (*program.Unit).IsTypeUnit) {
+		if slices.ContainsFunc(d.readableUnits(split.Sections), (*program.Unit).IsTypeUnit) {
 			d.Notice(d.Input + ": there are type units in the split files; " +
 				"--units lists them, and --signature shows one")
 			return

@@ -51,7 +51,7 @@ func survives(t *testing.T, f dt.ELF, want string) {
 			t.Errorf("JSON %v: the dump stops early", o.JSON)
 		}
 		if len(warnings) == 0 || !strings.Contains(warnings[0], want) || !strings.Contains(warnings[0], "input: .debug_") {
-			t.Errorf("JSON %v: got the warnings %q, want %q with a place", o.JSON, warnings, want)
+			t.Errorf("JSON %v: got the warnings %q, want %q with a section", o.JSON, warnings, want)
 		}
 	}
 }

@@ -71,7 +71,7 @@ func (d *Dumper) Lookup(p *program.Program, section string, offset uint64) (foun
 	}
 	output := d.output(p)
 	output.Children = false
-	output.Path(top, enclosing)
+	output.Nested(top, enclosing)
 	if !source.HasRow {
 		return true, nil
 	}

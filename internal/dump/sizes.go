@@ -19,7 +19,7 @@ type sectionSize struct {
 // sizesOf returns the sizes of the debug sections of a file, and then those of their relocation sections.
 func sizesOf(file *object.File) (sizes []sectionSize) {
 	// targets maps the ELF index of each debug section to its name. Relocation sections are found through
-	// it, and not through s.Pieces, which list only the relocations that are applied. A linked file may keep others.
+	// this map. Piece.Relocations would miss those that a linked file keeps, since those are never applied.
 	targets := map[uint32]string{}
 	for _, s := range file.Sections() {
 		if !strings.HasPrefix(s.Name, ".debug_") && s.Name != ".gdb_index" {

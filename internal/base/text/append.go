@@ -2,7 +2,7 @@
 // parallel jobs in order.
 //
 // A string from the input may hold bytes that a terminal would act on. Each function here that
-// takes a string says whether it escapes it. One that does not is only for dwarfdump's own words.
+// takes a string says whether it escapes it. A function that does not is only for dwarfdump's own words.
 package text
 
 import (
@@ -110,8 +110,8 @@ func isPlainASCII(s []byte) bool {
 	return found == 0
 }
 
-// appendEscaped appends s as it would stand between the quotes of a C string, using only ASCII.
-func appendEscaped(b, s []byte) []byte {
+// appendCString appends s as it would stand between the quotes of a C string, using only ASCII.
+func appendCString(b, s []byte) []byte {
 	if isPlainASCII(s) {
 		return append(b, s...)
 	}
@@ -120,7 +120,7 @@ func appendEscaped(b, s []byte) []byte {
 		case c == '"' || c == '\\':
 			b = append(b, '\\', c)
 		case c < ' ' || c > '~':
-			b = appendEscape(b, c)
+			b = appendEscapedByte(b, c)
 		default:
 			b = append(b, c)
 		}
@@ -128,7 +128,7 @@ func appendEscaped(b, s []byte) []byte {
 	return b
 }
 
-func appendEscape(b []byte, c byte) []byte {
+func appendEscapedByte(b []byte, c byte) []byte {
 	switch c {
 	case '\t':
 		return append(b, '\\', 't')
@@ -148,7 +148,7 @@ func AppendSafe(b, s []byte) []byte {
 		r, n := utf8.DecodeRune(s)
 		if r == utf8.RuneError && n == 1 || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 			for _, c := range s[:n] {
-				b = appendEscape(b, c)
+				b = appendEscapedByte(b, c)
 			}
 		} else {
 			b = append(b, s[:n]...)
@@ -173,7 +173,7 @@ func AppendJSON(b, s []byte) []byte {
 		case r == '"' || r == '\\':
 			b = append(b, '\\', byte(r))
 		case r == '\n' || r == '\t':
-			b = appendEscape(b, byte(r))
+			b = appendEscapedByte(b, byte(r))
 		case r == '\r':
 			b = append(b, '\\', 'r')
 		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):

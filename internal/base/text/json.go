@@ -15,14 +15,14 @@ import (
 //	r.EndList()
 //	r.End() // {"name":"main","lines":[7]}
 //
-// A key must need no escaping. Inside a list, where values have none, it is Element. A
+// A key must need no escaping. A value in a list has no key, so pass Element for it. A
 // Record appends straight to its Writer, so Writer.Spill may be called between any two methods.
 type Record struct {
 	w     *Writer
 	comma bool // a comma must come before the next value
 }
 
-// Element is the key of a value in a list.
+// Element stands in for the key of a value that has none, such as one in a list.
 const Element = ""
 
 // Record starts a line of JSON.
@@ -31,9 +31,9 @@ func (w *Writer) Record() Record {
 	return Record{w: w}
 }
 
-// Value returns a Record that continues an object whose last key the caller has already written.
-// Write that key's value with the key Element, and then any further fields as usual.
-func (w *Writer) Value() Record { return Record{w: w} }
+// ResumeRecord returns a Record for an object that the caller has begun by hand, up to a key and its colon, as in
+// `{"value":`. Pass Element as the key of that first value; any further fields take their own keys.
+func (w *Writer) ResumeRecord() Record { return Record{w: w} }
 
 // End closes the object that Writer.Record opened, and ends the line.
 func (r *Record) End() { r.w.String("}\n") }

@@ -45,7 +45,7 @@ func TestEscapes(t *testing.T) {
 		{"\xff", `\377`, `\377`, "\"\ufffd\""},
 		{"\u009b\u202e", `\302\233\342\200\256`, `\302\233\342\200\256`, `"\u009b\u202e"`},
 	} {
-		got := []string{string(appendEscaped(nil, []byte(c.in))), Safe(c.in), string(AppendJSON(nil, []byte(c.in)))}
+		got := []string{string(appendCString(nil, []byte(c.in))), Safe(c.in), string(AppendJSON(nil, []byte(c.in)))}
 		if want := []string{c.escaped, c.safe, c.json}; !slices.Equal(got, want) {
 			t.Errorf("%q: got %q, want %q", c.in, got, want)
 		}
@@ -59,7 +59,7 @@ func TestEveryByteAtEveryIndex(t *testing.T) {
 			for c := range 256 {
 				in := bytes.Repeat([]byte{"a ~"[size%3]}, size)
 				in[at] = byte(c)
-				escaped, safe, quoted := string(appendEscaped(nil, in)), Safe(string(in)), AppendJSON(nil, in)
+				escaped, safe, quoted := string(appendCString(nil, in)), Safe(string(in)), AppendJSON(nil, in)
 				if back, err := strconv.Unquote(`"` + escaped + `"`); err != nil || back != string(in) {
 					t.Fatalf("%q is escaped as %s", in, escaped)
 				}

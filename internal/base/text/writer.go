@@ -81,7 +81,7 @@ func (w *Writer) Spaces(n int) { w.Buf = AppendSpaces(w.Buf, n) }
 func (w *Writer) Safe(s []byte) { w.Buf = AppendSafe(w.Buf, s) }
 
 // Quoted appends text from the input in double quotes, with C's escapes.
-func (w *Writer) Quoted(s []byte) { w.Buf = append(appendEscaped(append(w.Buf, '"'), s), '"') }
+func (w *Writer) Quoted(s []byte) { w.Buf = append(appendCString(append(w.Buf, '"'), s), '"') }
 
 // JSON appends text from the input as a JSON string.
 func (w *Writer) JSON(s []byte) { w.Buf = AppendJSON(w.Buf, s) }
@@ -124,8 +124,8 @@ func (w *Writer) spill() {
 	if w.turn == nil || w.turn.shouldFlush(len(w.Buf)) {
 		w.Flush()
 	} else if cap(w.Buf) < holdSize {
-		// An earlier job of InOrder is still writing, so this one must hold its output. Grow in one
-		// step, since untouched pages cost nothing.
+		// An earlier job of InOrder is still writing, so this one must hold its output. Grow to the most that it
+		// may hold, in one step: memory that is never written to costs nothing.
 		w.Buf = slices.Grow(w.Buf, holdSize)
 	}
 }

@@ -48,7 +48,7 @@ func TestGeneratedProgram(t *testing.T) {
 	// Each unit has its own types and its share of the records, and all use State, Span and Vector<int>.
 	// The two units have three records in common.
 	const want = 2*(privateTypes+sharedInUnit) + 3 - 3
-	for _, path := range []string{programPath(dir, unsplit, 2), programPath(dir, packed, 2) + ".dwp"} {
+	for _, path := range []string{programPath(dir, unsplit, 2), programPath(dir, withDWP, 2) + ".dwp"} {
 		if got := strings.Count(testenv.Run(t, "llvm-dwarfdump-19", path), "Type Unit:"); got != want {
 			t.Errorf("%s has %d type units, want %d", path, got, want)
 		}

@@ -68,7 +68,7 @@ func (w workspace) loading() []benchmark {
 	return []benchmark{
 		load("vmlinux", kernel, 5, faster(2), withinMiB(380)),
 		load("ceph-common", ceph, 5, faster(2), withinMiB(450)),
-		load("python", python, 15, ratio), // debug/elf has nothing to decompress here, so there is no goal
+		load("python", python, 15, showRatio), // debug/elf has nothing to decompress here, so there is no goal
 	}
 }
 

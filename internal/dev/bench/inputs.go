@@ -14,9 +14,9 @@ import (
 	dt "github.com/dwarfdump/dwarfdump/internal/dev/dwarftest"
 )
 
-// generated returns the path of a directory beside the corpus, and the step that fills the directory if it
+// generatedDir returns the path of a directory beside the corpus, and the step that fills the directory if it
 // does not exist yet. Each name ends in a number: raise it when the generator changes, so that old files are not used.
-func (w workspace) generated(name string, generate func(dir string) error) (string, []func() error) {
+func (w workspace) generatedDir(name string, generate func(dir string) error) (string, []func() error) {
 	dir := w.input(name)
 	return dir, []func() error{func() error {
 		if _, err := os.Stat(dir); err == nil {

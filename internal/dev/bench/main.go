@@ -125,13 +125,13 @@ func (w workspace) report(benchmarks []benchmark) error {
 
 func (b benchmark) row(ours, peer sample) (row string, met bool) {
 	var results []string
-	verdict, met := "yes", true
+	metColumn, met := "yes", true
 	for _, t := range b.targets {
 		result, ok := t(ours, peer)
 		if !ok {
-			result, verdict, met = "**"+result+"**", "**no**", false
+			result, metColumn, met = "**"+result+"**", "**no**", false
 		}
 		results = append(results, result)
 	}
-	return fmt.Sprintf("| %s | %v | %s | %v | %s | %s |", b.name, ours, b.against, peer, strings.Join(results, "; "), verdict), met
+	return fmt.Sprintf("| %s | %v | %s | %v | %s | %s |", b.name, ours, b.against, peer, strings.Join(results, "; "), metColumn), met
 }

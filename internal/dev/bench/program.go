@@ -22,19 +22,19 @@ const (
 
 // The ways in which the program's debug information is packaged, each in a directory of that name.
 const (
-	unsplit = "unsplit"
-	loose   = "dwo"
-	packed  = "dwp"
+	unsplit  = "unsplit"
+	withDWOs = "dwo"
+	withDWP  = "dwp"
 )
 
 func programPath(dir, packaging string, units int) string {
 	return filepath.Join(dir, packaging, fmt.Sprint("program-", units))
 }
 
-// buildProgram builds the program in every packaging and in two sizes. The smaller is the first units of the
+// buildProgram builds the program in every packaging and in two sizes. The smaller has the first units of the
 // larger, so each unit is compiled only twice: split and unsplit.
 func buildProgram(dir string, few, many int) error {
-	for _, packaging := range []string{unsplit, loose, packed} {
+	for _, packaging := range []string{unsplit, withDWOs, withDWP} {
 		if err := os.Mkdir(filepath.Join(dir, packaging), 0o777); err != nil {
 			return err
 		}
@@ -58,8 +58,8 @@ func compileUnit(dir string, unit int) error {
 	if err := os.WriteFile(filepath.Join(dir, source), unitSource(unit), 0o666); err != nil {
 		return err
 	}
-	for packaging, flag := range map[string]string{unsplit: "-gno-split-dwarf", loose: "-gsplit-dwarf"} {
-		err := tool(filepath.Join(dir, packaging), "clang-19", "-c", "-O0", "-gdwarf-5", "-fdebug-types-section", flag,
+	for packaging, flag := range map[string]string{unsplit: "-gno-split-dwarf", withDWOs: "-gsplit-dwarf"} {
+		err := runTool(filepath.Join(dir, packaging), "clang-19", "-c", "-O0", "-gdwarf-5", "-fdebug-types-section", flag,
 			"-fdebug-compilation-dir=.", "-fno-exceptions", "../"+source)
 		if err != nil {
 			return err
@@ -73,20 +73,20 @@ func linkProgram(dir string, units int) error {
 	for i := range units {
 		link, pack = append(link, fmt.Sprintf("unit%d.o", i)), append(pack, fmt.Sprintf("unit%d.dwo", i))
 	}
-	for _, packaging := range []string{unsplit, loose} {
-		if err := tool(filepath.Join(dir, packaging), append(link, "-o", programPath(dir, packaging, units))...); err != nil {
+	for _, packaging := range []string{unsplit, withDWOs} {
+		if err := runTool(filepath.Join(dir, packaging), append(link, "-o", programPath(dir, packaging, units))...); err != nil {
 			return err
 		}
 	}
-	// The split program is linked into a directory without .dwo files, so that only the .dwp can serve it.
-	if err := os.Link(programPath(dir, loose, units), programPath(dir, packed, units)); err != nil {
+	// The split program gets a hard link in a directory without .dwo files, so that only the .dwp can serve it.
+	if err := os.Link(programPath(dir, withDWOs, units), programPath(dir, withDWP, units)); err != nil {
 		return err
 	}
-	return tool(filepath.Join(dir, loose), append(pack, "-o", programPath(dir, packed, units)+".dwp")...)
+	return runTool(filepath.Join(dir, withDWOs), append(pack, "-o", programPath(dir, withDWP, units)+".dwp")...)
 }
 
-// tool runs a command in dir at a low priority.
-func tool(dir string, args ...string) error {
+// runTool runs a command in dir at a low priority.
+func runTool(dir string, args ...string) error {
 	cmd := exec.Command("nice", append([]string{"-n", "19"}, args...)...)
 	cmd.Dir = dir
 	return execute(cmd)

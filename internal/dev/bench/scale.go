@@ -8,13 +8,13 @@ import (
 // splitScale loads one program of many units, with .dwo files and with a .dwp, against its unsplit build and
 // against a smaller program.
 func (w workspace) splitScale() []benchmark {
-	dir, prepare := w.generated("split-scale-1", func(dir string) error { return buildProgram(dir, fewUnits, manyUnits) })
+	dir, prepare := w.generatedDir("split-scale-1", func(dir string) error { return buildProgram(dir, fewUnits, manyUnits) })
 	load := func(packaging string, units int) job {
 		return command(append([]string{"prlimit", "--nofile=256"}, w.load(programPath(dir, packaging, units)).args...)...)
 	}
 	factor := float64(manyUnits) / fewUnits
 	var all []benchmark
-	for _, packaging := range []string{loose, packed} {
+	for _, packaging := range []string{withDWOs, withDWP} {
 		all = append(all, benchmark{
 			name: fmt.Sprintf("split/%s-%d", packaging, manyUnits), runs: 9, prepare: prepare,
 			ours: load(packaging, manyUnits), peer: load(unsplit, manyUnits), against: "the unsplit build",
@@ -69,7 +69,7 @@ func (w workspace) growth() []benchmark {
 // giantUnit dumps the same entries as one unit, as link-time optimisation leaves
 // them, and as many. A dump that held a unit's text would need ten times the memory.
 func (w workspace) giantUnit() []benchmark {
-	dir, prepare := w.generated("giant-unit-1", func(dir string) error { return writeGiant(dir, giantFunctions) })
+	dir, prepare := w.generatedDir("giant-unit-1", func(dir string) error { return writeGiant(dir, giantFunctions) })
 	return []benchmark{{
 		name: "giant-unit/dump", prepare: prepare,
 		ours: w.dwarfdump(filepath.Join(dir, oneUnit)), peer: w.dwarfdump(filepath.Join(dir, smallUnits)),

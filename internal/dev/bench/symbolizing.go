@@ -11,8 +11,8 @@ import (
 
 const manyAddresses = 100_000
 
-// feeding gives our job and the peer the same list of a file's addresses, on standard input.
-func (w workspace) feeding(b benchmark, path string, count int) benchmark {
+// withAddresses gives our job and the peer the same list of a file's addresses, on standard input.
+func (w workspace) withAddresses(b benchmark, path string, count int) benchmark {
 	b.prepare = append(b.prepare, w.feed(&b.ours, path, count))
 	b.peer.stdin = b.ours.stdin
 	return b
@@ -21,12 +21,12 @@ func (w workspace) feeding(b benchmark, path string, count int) benchmark {
 func (w workspace) symbolizing() []benchmark {
 	symbolize := func(name, file string, count int, times, mib float64) benchmark {
 		path := w.input(file)
-		return w.feeding(versus(name, w.dwarfdump(path, "--symbolize"), command("llvm-symbolizer-19", "-e", path), times, mib), path, count)
+		return w.withAddresses(versus(name, w.dwarfdump(path, "--symbolize"), command("llvm-symbolizer-19", "-e", path), times, mib), path, count)
 	}
 	addr2line := func(name, file string, times, mib float64) benchmark {
 		path := w.input(file)
 		b := versus(name, command(w.program("addr2line"), "-fi", "-e", path), command("addr2line", "-fi", "-e", path), times, mib)
-		return w.feeding(b.once(), path, manyAddresses)
+		return w.withAddresses(b.once(), path, manyAddresses)
 	}
 	return append([]benchmark{
 		symbolize("query/one-address", kernel, 1, 1.5, 128),
@@ -43,7 +43,7 @@ func (w workspace) symbolizing() []benchmark {
 // frameRanges compares a pass over all of a file's code with the command's answers for many of its addresses.
 func (w workspace) frameRanges(name, file string) benchmark {
 	path := w.input(file)
-	return w.feeding(benchmark{
+	return w.withAddresses(benchmark{
 		name: "ranges/" + name, ours: command(w.program("frame_ranges"), path), peer: w.dwarfdump(path, "--symbolize"),
 		against: "`--symbolize` of 100,000 addresses", runs: 5, targets: []target{costs(3, 2)},
 	}, path, manyAddresses)
@@ -75,7 +75,7 @@ func (w workspace) gsym() []benchmark {
 	ours := w.dwarfdump(path, "--symbolize")
 	prepare := []func() error{
 		w.feed(&ours, path, manyAddresses),
-		sync.OnceValue(func() error { return tool("", convert...) }),
+		sync.OnceValue(func() error { return runTool("", convert...) }),
 		func() error {
 			list, err := os.ReadFile(ours.stdin)
 			if err != nil {
@@ -89,6 +89,6 @@ func (w workspace) gsym() []benchmark {
 	name := filepath.Base(gsymutil)
 	return []benchmark{
 		{name: "gsym/converting", ours: ours, peer: converting, against: name + ", with its conversion", prepare: prepare, targets: []target{faster(1)}},
-		{name: "gsym/converted", ours: ours, peer: prepared, against: name + ", from a converted file", prepare: prepare, targets: []target{ratio}},
+		{name: "gsym/converted", ours: ours, peer: prepared, against: name + ", from a converted file", prepare: prepare, targets: []target{showRatio}},
 	}
 }

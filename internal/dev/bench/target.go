@@ -2,8 +2,8 @@ package main
 
 import "fmt"
 
-// A target reports whether our time and memory meet a goal, often set by the peer that we are compared with,
-// and describes the result with the goal beside it.
+// A target is a goal for our time or memory, often relative to the peer, which is the job that ours is compared
+// with. It reports whether the goal is met, and describes the result with the goal beside it.
 type target func(ours, peer sample) (result string, met bool)
 
 // growthTolerance is how many times the cost per byte of a large input may be that of a small one. It is above 1 to
@@ -17,8 +17,8 @@ func faster(times float64) target {
 	}
 }
 
-// ratio is a target that is always met. It shows the ratio to a peer that does less work than we do.
-func ratio(ours, peer sample) (string, bool) {
+// showRatio is a target that is always met. It shows the ratio to a peer that does less work than we do.
+func showRatio(ours, peer sample) (string, bool) {
 	return fmt.Sprintf("%.1fx as fast", peer.seconds/ours.seconds), true
 }
 

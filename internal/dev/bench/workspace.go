@@ -29,7 +29,7 @@ func (w workspace) buildPrograms(dir string) error {
 		"load_std":     filepath.Join(programs, "load_std.go"),
 		"frame_ranges": filepath.Join(programs, "frame_ranges.go"),
 	} {
-		if err := tool(dir, "go", "build", "-o", w.program(name), source); err != nil {
+		if err := runTool(dir, "go", "build", "-o", w.program(name), source); err != nil {
 			return err
 		}
 	}
@@ -42,7 +42,7 @@ func (w workspace) againstRevision(revision string, picked []benchmark) error {
 	source := w.temp("source")
 	archive := source + ".tar"
 	for _, step := range [][]string{{"git", "archive", "--prefix=source/", "-o", archive, revision}, {"tar", "-xf", archive, "-C", w.scratch}} {
-		if err := tool("", step...); err != nil {
+		if err := runTool("", step...); err != nil {
 			return err
 		}
 	}

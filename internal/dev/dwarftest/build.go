@@ -68,16 +68,16 @@ func (p Program) Build() *Built {
 	last := &pass{}
 	for {
 		next := &pass{
-			Built:   Built{program: p, sections: map[string]*Buf{}, labels: map[string]labelTarget{}},
-			known:   last.labels,
-			bases:   last.newBases,
-			strings: map[[2]string]uint64{},
-			tables:  map[tableID]*table{},
+			Built:      Built{program: p, sections: map[string]*Buf{}, labels: map[string]labelTarget{}},
+			lastLabels: last.labels,
+			lastBases:  last.bases,
+			strings:    map[[2]string]uint64{},
+			tables:     map[tableID]*table{},
 		}
 		next.run()
-		if maps.Equal(next.labels, last.labels) && maps.Equal(next.newBases, last.newBases) {
-			if next.unknown != nil {
-				fail("no entry is labelled %q", next.unknown[0])
+		if maps.Equal(next.labels, last.labels) && maps.Equal(next.bases, last.bases) {
+			if next.missing != nil {
+				fail("no entry is labelled %q", next.missing[0])
 			}
 			return &next.Built
 		}
@@ -88,12 +88,12 @@ func (p Program) Build() *Built {
 // A pass encodes a program once.
 type pass struct {
 	Built
-	known           map[string]labelTarget // the labels of the pass before
-	unknown         []string               // the labels that were referred to, and are not in known
-	bases, newBases map[tableID]uint64     // the offset of each table's first value, in the pass before and in this one
-	strings         map[[2]string]uint64   // the offset of a string, by its section's name and its text
-	tables          map[tableID]*table
-	tableOrder      []tableID
+	lastLabels       map[string]labelTarget // the labels of the pass before
+	missing          []string               // the labels that were referred to, and are not in lastLabels
+	lastBases, bases map[tableID]uint64     // the offset of each table's first value, in the pass before and in this one
+	strings          map[[2]string]uint64   // the offset of a string, by its section's name and its text
+	tables           map[tableID]*table
+	tableOrder       []tableID
 }
 
 // A tableID names one unit's table in .debug_addr or .debug_str_offsets.
@@ -112,7 +112,7 @@ func (p *pass) run() {
 		w := unitWriter{pass: p, Unit: &p.program.Units[i], codes: map[string]uint64{}}
 		w.write()
 	}
-	p.newBases = map[tableID]uint64{}
+	p.bases = map[tableID]uint64{}
 	for _, id := range p.tableOrder {
 		p.writeTable(id)
 	}
@@ -143,7 +143,7 @@ func (p *pass) index(id tableID, v uint64) uint64 {
 func (p *pass) writeTable(id tableID) {
 	u, addresses := id.owner, id.section == ".debug_addr"
 	values := func(b *Buf) {
-		p.newBases[id] = b.Len()
+		p.bases[id] = b.Len()
 		for _, v := range p.tables[id].values {
 			if addresses {
 				b.Uint(u.AddrSize, v)
@@ -162,9 +162,9 @@ func (p *pass) writeTable(id tableID) {
 	}
 }
 
-func (u *Unit) split() bool  { return u.Type == UnitSplitCompile || u.Type == UnitSplitType }
-func (u *Unit) isType() bool { return u.Type == UnitTypeUnit || u.Type == UnitSplitType }
-func (u *Unit) paired() bool { return u.Type == UnitSkeleton || u.Type == UnitSplitCompile }
+func (u *Unit) isSplit() bool  { return u.Type == UnitSplitCompile || u.Type == UnitSplitType }
+func (u *Unit) isType() bool   { return u.Type == UnitTypeUnit || u.Type == UnitSplitType }
+func (u *Unit) hasDwoID() bool { return u.Type == UnitSkeleton || u.Type == UnitSplitCompile }
 
 // A unitWriter encodes one unit.
 type unitWriter struct {
@@ -176,9 +176,9 @@ type unitWriter struct {
 	addrTable, strTable tableID
 }
 
-// name returns the name that a section has in the unit's file.
-func (w *unitWriter) name(section string) string {
-	if w.split() {
+// sectionName returns the name that a section has in the unit's file.
+func (w *unitWriter) sectionName(section string) string {
+	if w.isSplit() {
 		return section + ".dwo"
 	}
 	return section
@@ -190,7 +190,7 @@ func (w *unitWriter) write() {
 	if w.isType() && w.Version < 5 {
 		section = ".debug_types"
 	}
-	w.info, w.abbrevs = w.section(w.name(section), w.Unit), w.section(w.name(".debug_abbrev"), w.Unit)
+	w.info, w.abbrevs = w.section(w.sectionName(section), w.Unit), w.section(w.sectionName(".debug_abbrev"), w.Unit)
 	w.start = w.info.Len()
 	w.info.Unit(func(b *Buf) {
 		b.U16(uint16(w.Version))
@@ -201,11 +201,11 @@ func (w *unitWriter) write() {
 		}
 		if w.isType() {
 			b.U64(w.ID).Offset(w.reference(FormRef4, w.TypeAt))
-		} else if w.paired() && w.Version >= 5 {
+		} else if w.hasDwoID() && w.Version >= 5 {
 			b.U64(w.ID)
 		}
 		if w.Root != nil {
-			w.entry(w.completeRoot())
+			w.writeEntry(w.completeRoot())
 		}
 	})
 	w.abbrevs.U8(0)
@@ -215,12 +215,12 @@ func (w *unitWriter) write() {
 // DW_AT_str_offsets_base.
 func (w *unitWriter) findTables() {
 	w.addrTable = tableID{".debug_addr", w.Unit}
-	w.strTable = tableID{w.name(".debug_str_offsets"), w.Unit}
-	if !w.split() {
+	w.strTable = tableID{w.sectionName(".debug_str_offsets"), w.Unit}
+	if !w.isSplit() {
 		return
 	}
 	units := w.program.Units
-	w.strTable.owner = &units[slices.IndexFunc(units, func(u Unit) bool { return u.split() })]
+	w.strTable.owner = &units[slices.IndexFunc(units, func(u Unit) bool { return u.isSplit() })]
 	if i := slices.IndexFunc(units, func(u Unit) bool { return u.Type == UnitSkeleton && u.ID == w.ID }); i >= 0 {
 		w.addrTable.owner = &units[i]
 	}
@@ -244,26 +244,26 @@ func (w *unitWriter) completeRoot() *Entry {
 	}
 	if w.Version < 5 {
 		addrBase = AttrGNUAddrBase
-		if w.paired() {
+		if w.hasDwoID() {
 			add(AttrGNUDwoID, FormData8, w.ID)
 		}
 	}
 	if w.Lines != nil {
-		t, b := *w.Lines, w.section(w.name(".debug_line"), w.Unit)
+		t, b := *w.Lines, w.section(w.sectionName(".debug_line"), w.Unit)
 		t.Version, t.AddrSize = cmp.Or(t.Version, w.Version), cmp.Or(t.AddrSize, w.AddrSize)
 		add(dwarf.AttrStmtList, offsetForm, b.Len())
 		b.Lines(t)
 	}
-	if base, ok := w.bases[w.strTable]; ok && !w.split() {
+	if base, ok := w.lastBases[w.strTable]; ok && !w.isSplit() {
 		add(dwarf.AttrStrOffsetsBase, offsetForm, base)
 	}
-	if base, ok := w.bases[w.addrTable]; ok && !w.split() {
+	if base, ok := w.lastBases[w.addrTable]; ok && !w.isSplit() {
 		add(addrBase, offsetForm, base)
 	}
 	return &root
 }
 
-func (w *unitWriter) entry(e *Entry) {
+func (w *unitWriter) writeEntry(e *Entry) {
 	if e.Label != "" {
 		if _, ok := w.labels[e.Label]; ok {
 			fail("two entries are labelled %q", e.Label)
@@ -272,10 +272,10 @@ func (w *unitWriter) entry(e *Entry) {
 	}
 	w.info.ULEB(w.code(e))
 	for i := range e.Attrs {
-		w.value(&e.Attrs[i])
+		w.writeValue(&e.Attrs[i])
 	}
 	for _, child := range e.Children {
-		w.entry(child)
+		w.writeEntry(child)
 	}
 	if e.Children != nil {
 		w.info.U8(0)
@@ -310,7 +310,7 @@ func (w *unitWriter) code(e *Entry) uint64 {
 	return code
 }
 
-func (w *unitWriter) value(a *Attr) {
+func (w *unitWriter) writeValue(a *Attr) {
 	if a.indirect {
 		w.info.ULEB(uint64(a.form))
 	}
@@ -349,7 +349,7 @@ func (w *unitWriter) value(a *Attr) {
 
 // intern returns the offset of s in a string section, adding it if it is new.
 func (w *unitWriter) intern(section, s string) uint64 {
-	key := [2]string{w.name(section), s}
+	key := [2]string{w.sectionName(section), s}
 	if _, ok := w.strings[key]; !ok {
 		b := w.section(key[0], w.Unit)
 		w.strings[key] = b.Len()
@@ -359,9 +359,9 @@ func (w *unitWriter) intern(section, s string) uint64 {
 }
 
 func (w *unitWriter) reference(form Form, label string) uint64 {
-	at, ok := w.known[label]
+	at, ok := w.lastLabels[label]
 	if !ok {
-		w.unknown = append(w.unknown, label)
+		w.missing = append(w.missing, label)
 	}
 	switch form {
 	case FormRefSig8:

@@ -14,10 +14,10 @@ const lineRoom = 256 + 8
 // printAttributes prints each attribute of e, with margin as the number of spaces before it. It is the dump's
 // inner loop, and is tuned for the usual unit: little-endian, with 32-bit offsets.
 //
-// A line is a label, such as "DW_AT_decl_line\t(", and the rest, such as "42)\n". For the common forms the label
-// names a shortcut: the value is read with one load and a mask, and the rest of the line is looked up, for a
-// small number in a table of prepared endings. The line is then put together by copies of constant size, which
-// compile to a few moves. Everything else goes to printAttribute, which gives the same text more slowly.
+// A line is a label, such as "DW_AT_decl_line\t(", and an ending, such as "42)\n". The common forms have a shortcut:
+// their value is read with one load and a mask. For a small number, the ending comes from a prepared table, and the
+// line is put together by copies of constant size, which compile to a few moves. A path, a string or a reference goes
+// to printResolved. Everything else goes to printAttribute, which gives the same text more slowly.
 func (p *printer) printAttributes(e *die.Entry, margin int) {
 	w, u, specs, pos := p.w, p.unit, e.Abbrev.Specs, e.Values
 	if u.Section.BigEndian || u.OffsetSize != 4 || margin > maxMargin || e.End+4 > u.End {
@@ -52,7 +52,7 @@ func (p *printer) printAttributes(e *die.Entry, margin int) {
 		if n < uint64(len(l.endings)) {
 			rest := l.endings[n]
 			*(*ending)(line[uint8(end):]) = rest
-			w.Buf = w.Buf[:start+end+int(rest[endingSize])]
+			w.Buf = w.Buf[:start+end+int(rest[endingLengthAt])]
 		} else if w.Buf = w.Buf[:start+end]; l.endings == nil && p.printResolved(l, n) {
 			w.Buf = append(w.Buf, p.closing[0], p.closing[1])
 		} else {
@@ -86,7 +86,7 @@ func (p *printer) printResolved(l *label, n uint64) bool {
 		return false
 	}
 	if p.JSON {
-		out := w.Value()
+		out := w.ResumeRecord()
 		out.Hex(text.Element, off-u.PieceBase, 8)
 	} else {
 		w.Offset(off - u.PieceBase)

@@ -29,8 +29,8 @@ func (p *printer) printJSON(e *die.Entry, depth int) {
 	} else {
 		record.Null("parent")
 	}
-	if p.namesSource {
-		p.namesSource = false
+	if p.showSource {
+		p.showSource = false
 		record.String("file", u.Section.File)
 		record.String("section", u.Section.Name)
 		if u.IsTypeUnit() {
@@ -57,7 +57,7 @@ func (p *printer) printUnresolved(out *text.Record, v *die.Value, err error) {
 }
 
 func (p *printer) printJSONValue(e *die.Entry, v *die.Value, r role) {
-	u, out := p.unit, p.w.Value()
+	u, out := p.unit, p.w.ResumeRecord()
 	switch {
 	case v.Class.IsString():
 		if s, err := u.String(v); err != nil {

@@ -124,8 +124,8 @@ func (p *printer) makeLabel(l *label, key uint32) {
 // An ending is the prepared text of a small value and of what closes its attribute, such as "42)\n".
 type ending [8]byte
 
-// endingSize is the index of the byte of an ending that holds the length of its text.
-const endingSize = 7
+// endingLengthAt is the index of the byte of an ending that holds the length of its text.
+const endingLengthAt = 7
 
 // endingsOf returns the endings of a shortcut, indexed by value. It returns nil for files, strings and
 // references.
@@ -142,7 +142,7 @@ func (p *printer) endingsOf(s shortcut) []ending {
 	}
 	for n := uint64(len(p.endings[s])); n < count; n++ {
 		var e ending
-		e[endingSize] = uint8(copy(e[:], append(write(p.scratch[:0], n), p.closing[:]...)))
+		e[endingLengthAt] = uint8(copy(e[:], append(write(p.scratch[:0], n), p.closing[:]...)))
 		p.endings[s] = append(p.endings[s], e)
 	}
 	return p.endings[s]

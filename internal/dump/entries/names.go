@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	nameSlots = 1 << 13
-	nameBytes = 2 << 20 // a nameCache or a fileCache starts afresh when its text is larger
+	nameSlots     = 1 << 13
+	maxCachedText = 2 << 20 // a nameCache or a fileCache starts afresh when its text is larger
 
-	// workPerByte is how much each byte of a unit raises the meter's limit on work. That limit follows from the
-	// size of the file, which may be well compressed, but the work of spelling types grows with the size of the
-	// units. Heavy C++ spends under 100 for each byte.
+	// workPerByte is how much each byte of a unit raises the meter's limit on work. The limit starts in proportion
+	// to the size of the file, which is too little if the file is well compressed: the work of spelling types grows
+	// with the decompressed size of the units. Heavy C++ spends under 100 for each byte.
 	workPerByte = 1024
 )
 
@@ -27,13 +27,14 @@ const (
 // scratch space and is read for every reference, so it is a plain array with one slot for each hash value,
 // and not a work.Cache.
 type nameCache struct {
-	slots   *[nameSlots]nameSlot
-	text    []byte // the names, one after another
-	types   *types.Reader
-	spell   func([]byte, program.Entry) []byte
-	stopped error // set once the meter's limit on work is passed; no more types of the unit are spelled then
+	slots    *[nameSlots]nameSlot
+	text     []byte // the names, one after another
+	types    *types.Reader
+	spell    func([]byte, program.Entry) []byte
+	limitErr error // set once the meter's limit on work is passed; no more types of the unit are spelled then
 }
 
+// A nameSlot says where in nameCache.text the name of an entry is, as shown for that role.
 type nameSlot struct {
 	key        program.Key
 	role       role
@@ -62,7 +63,7 @@ func (p *printer) targetName(v *die.Value, r role) []byte {
 // nameOf is targetName for the entry of u at off.
 func (p *printer) nameOf(u *program.Unit, off uint64, r role) []byte {
 	c, key := &p.names, program.Key{Unit: u, Offset: off}
-	if c.slots == nil || len(c.text) > nameBytes {
+	if c.slots == nil || len(c.text) > maxCachedText {
 		c.slots, c.text = new([nameSlots]nameSlot), c.text[:0]
 	}
 	// Entries that lie near each other are used together, so neighbouring slots suit the processor's cache.
@@ -110,14 +111,14 @@ func (p *printer) readName(key program.Key, r role) (name []byte, err error) {
 
 func (p *printer) spellType(t program.Entry) ([]byte, error) {
 	c := &p.names
-	if c.stopped != nil {
-		return nil, c.stopped
+	if c.limitErr != nil {
+		return nil, c.limitErr
 	}
 	p.scratch = c.spell(p.scratch[:0], t)
 	err := c.types.Err()
 	if err != nil {
 		c.types.Reset()
-		c.stopped = p.meter.Spend(0, "types")
+		c.limitErr = p.meter.Spend(0, "types")
 	}
 	return p.scratch, err
 }
@@ -161,7 +162,7 @@ func (p *printer) fileName(number uint64) []byte {
 	if !ok {
 		return nil
 	}
-	if len(c.text) > nameBytes {
+	if len(c.text) > maxCachedText {
 		c.spans, c.text = c.spans[:0], c.text[:0]
 	}
 	if grow := int(number) + 1 - len(c.spans); grow > 0 {
@@ -173,7 +174,8 @@ func (p *printer) fileName(number uint64) []byte {
 	return c.text[start:]
 }
 
-// highAddress returns the address that a constant DW_AT_high_pc stands for, if that is known.
+// highAddress returns the address that a constant DW_AT_high_pc stands for: e's DW_AT_low_pc plus size. It reports
+// false if DW_AT_low_pc is absent or unreadable, or is the highest address, which marks dropped code.
 func (p *printer) highAddress(e *die.Entry, size uint64) (uint64, bool) {
 	var v die.Value
 	if !p.unit.ValueOf(e, dwarf.AttrLowpc, &v) {

@@ -25,7 +25,7 @@ type printer struct {
 	parents     []uint64 // the offsets of the entries above the current one, outermost first
 	extraIndent int      // added to each entry's indentation, in levels of two spaces
 	lists       listtext.Printer
-	targets     listtext.Targets
+	finder      listtext.SectionFinder
 	labels      [1 << labelBits]label
 	endings     [shortcutCount][]ending
 	closing     [2]byte // ends an attribute: ")\n" in text, "}," in JSON
@@ -35,8 +35,8 @@ type printer struct {
 	entryErr    error // to report after the current entry; see warn
 	warned      bool  // warn has noted an error since the last startJob
 
-	// namesSource makes the next JSON record say which file and section it is from.
-	namesSource bool
+	// showSource makes the next JSON record say which file and section it is from.
+	showSource bool
 	// numberedFiles prints file numbers in place of paths, as llvm-dwarfdump does in a split unit.
 	numberedFiles bool
 	// numberedRegisters leaves out the names of registers, as llvm-dwarfdump does with --lookup.
@@ -48,7 +48,7 @@ func (o Output) newPrinter(w *text.Writer) *printer {
 	if o.JSON {
 		p.closing = [2]byte{'}', ','}
 	}
-	p.targets.W = w
+	p.finder.W = w
 	p.names.types = o.Types.BulkReader(o.Meter)
 	p.names.spell = p.names.types.AppendSpelling
 	if !o.JSON { // only the text repeats llvm-dwarfdump's mistakes
@@ -72,19 +72,19 @@ func (p *printer) enter(u *program.Unit) {
 		return
 	}
 	file := u.Sections.File
-	p.unit, p.targets.Unit = u, u
+	p.unit, p.finder.Unit = u, u
 	p.lists.Expr = exprtext.Printer{Encoding: u.Encoding, BigEndian: file.BigEndian(),
 		Registers: file.Registers(), Verbose: p.Verbose && !p.JSON, Types: p}
 	if p.numberedRegisters {
 		p.lists.Expr.Registers = constnames.Registers{}
 	}
-	p.lists.Targets = nil
+	p.lists.Finder = nil
 	if p.Verbose && u.Sections.Module.Debug.Relocatable() {
-		p.lists.Targets = &p.targets
+		p.lists.Finder = &p.finder
 	}
 	p.files.reset()
 	// Spending a negative amount raises the limit on work, in proportion to the unit's size.
-	p.names.stopped = p.meter.Spend(-workPerByte*int64(u.End-u.Offset), "types")
+	p.names.limitErr = p.meter.Spend(-workPerByte*int64(u.End-u.Offset), "types")
 }
 
 // BaseType implements exprtext.BaseTypes.
@@ -98,8 +98,8 @@ func (p *printer) BaseType(unitOffset uint64) (sectionOffset uint64, name []byte
 	return e.Offset - p.unit.PieceBase, name, true
 }
 
-// findParents fills the empty p.parents for the entry at off, where printing starts in the middle of a
-// unit.
+// findParents fills p.parents, which must be empty, with the parents of the entry at off. It is needed when
+// printing starts in the middle of a unit.
 func (p *printer) findParents(off uint64) error {
 	scopes, err := p.unit.Scopes()
 	if err != nil {
@@ -114,14 +114,14 @@ func (p *printer) findParents(off uint64) error {
 
 // depthBounds says which entries printEntries prints, by their depth in the unit. The root has depth 0.
 type depthBounds struct {
-	top     int // entries of this depth are printed without indentation
-	floor   int // the walk ends after the first entry of this depth and its children
-	ceiling int // deeper entries are left out
+	unindented int // entries of this depth are printed without indentation
+	subtree    int // the walk ends after the first entry of this depth and its children
+	deepest    int // deeper entries are left out
 }
 
 // printEntries prints the entries of the current unit whose offsets are in [from, to). p.parents must hold
 // the parents of the first.
-func (p *printer) printEntries(from, to uint64, s depthBounds) error {
+func (p *printer) printEntries(from, to uint64, bounds depthBounds) error {
 	walker, err := p.unit.WalkFrom(from)
 	if err != nil {
 		return err
@@ -130,21 +130,21 @@ func (p *printer) printEntries(from, to uint64, s depthBounds) error {
 	hiddenFrom := Unlimited // the depth of the entry that ChildTags leaves out, while the walk is among its children
 	for walker.Pos() < to && walker.Next() {
 		depth := walker.Depth
-		if p.ChildTags != nil && depth > s.floor && depth <= hiddenFrom {
+		if p.ChildTags != nil && depth > bounds.subtree && depth <= hiddenFrom {
 			hiddenFrom = depth
 			if slices.Contains(p.ChildTags, program.Entry{Entry: walker.Entry}.Tag()) {
 				hiddenFrom = Unlimited
 			}
 		}
-		if depth <= s.ceiling && depth < hiddenFrom {
-			p.printEntry(&walker.Entry, depth, depth-s.top)
+		if depth <= bounds.deepest && depth < hiddenFrom {
+			p.printEntry(&walker.Entry, depth, depth-bounds.unindented)
 			if !p.w.Spill() {
 				break
 			}
 		}
 		if walker.Abbrev != nil && walker.Abbrev.Children {
 			p.parents = append(p.parents[:depth], walker.Offset)
-		} else if depth == s.floor || walker.Abbrev == nil && depth == s.floor+1 {
+		} else if depth == bounds.subtree || walker.Abbrev == nil && depth == bounds.subtree+1 {
 			break
 		}
 	}
@@ -169,8 +169,8 @@ func (p *printer) reportEntryErr() {
 }
 
 // warn notes the error of a value that cannot be resolved. One error is reported for each entry: a transient one,
-// or else the first. It comes after the entry, so that it does not break a line of output. If the program may
-// lack companion files, the error of a missing one is dropped, since it was reported when the search failed.
+// or else the first. It comes after the entry, so that it does not break a line of output. If the program was opened
+// with missing companion files allowed, the error for such a file is dropped: the failed search has reported it.
 func (p *printer) warn(err error) {
 	if err != nil && !p.unit.Program().Tolerates(err) {
 		p.entryErr, p.warned = work.WorstError(p.entryErr, err), true

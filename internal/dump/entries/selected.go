@@ -30,9 +30,9 @@ func (o Output) Selected(list []program.Entry) {
 	})
 }
 
-// Path prints u's header and root, and then the entries of list, each one level deeper than the one
+// Nested prints u's header and root, and then the entries of list, each one level deeper than the one
 // before. That is the output of --lookup.
-func (o Output) Path(u *program.Unit, list []program.Entry) {
+func (o Output) Nested(u *program.Unit, list []program.Entry) {
 	w, p := o.W, o.newPrinter(o.W)
 	p.numberedRegisters, p.numberedFiles = !o.JSON, !o.JSON && u.Skeleton() != nil
 	p.enter(u)
@@ -83,7 +83,7 @@ func (o Output) AtOffset(set *program.SectionSet, section *object.Section, off u
 
 func (p *printer) printSelected(e program.Entry) error {
 	p.enter(e.Unit)
-	p.parents, p.namesSource = p.parents[:0], true
+	p.parents, p.showSource = p.parents[:0], true
 	if p.Parents || p.Verbose || p.JSON {
 		if err := p.findParents(e.Offset); err != nil {
 			return err
@@ -102,9 +102,9 @@ func (p *printer) printSelected(e program.Entry) error {
 		p.printEntry(&parent.Entry, level, level-top)
 	}
 
-	end, ceiling := e.End, depth
+	end, deepest := e.End, depth
 	if p.Children {
-		end, ceiling = e.Unit.End, depth+min(p.ChildDepth, Unlimited-depth)
+		end, deepest = e.Unit.End, depth+min(p.ChildDepth, Unlimited-depth)
 	}
-	return p.printEntries(e.Offset, end, depthBounds{top: top, floor: depth, ceiling: ceiling})
+	return p.printEntries(e.Offset, end, depthBounds{unindented: top, subtree: depth, deepest: deepest})
 }

@@ -205,8 +205,8 @@ func (p *printer) printAddress(v *die.Value, r role) {
 		return
 	}
 	p.printOffset(addr, 2*int(u.AddrSize))
-	if p.lists.Targets != nil && !p.Diff {
-		p.targets.Print(p.targets.OfValue(u, v))
+	if p.lists.Finder != nil && !p.Diff {
+		p.finder.Print(p.finder.OfValue(u, v))
 	}
 	if dead {
 		w.String(" (dead code)")

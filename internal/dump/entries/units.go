@@ -53,11 +53,11 @@ const (
 
 // A run is the entries of a unit whose offsets are in [from, to).
 type run struct {
-	unit     *program.Unit
-	from, to uint64
-	heading  bool   // print the unit's header first
-	done     func() // called when the run is printed; the last call for a unit frees the unit's tables
-	err      error  // if set, the run only reports this error, at its turn in the output
+	unit       *program.Unit
+	from, to   uint64
+	withHeader bool   // print the unit's header first
+	done       func() // called when the run is printed; the last call for a unit frees the unit's tables
+	err        error  // if set, the run only reports this error, at its turn in the output
 }
 
 // Section prints the units of section, which is set.Info or set.Types.
@@ -101,11 +101,11 @@ func (o *Options) runsWithSplit(u *program.Unit, yield func(run) bool) bool {
 	return err == nil || yield(run{err: err})
 }
 
-func (o *Options) runsOf(u *program.Unit, heading bool, yield func(run) bool) bool {
+func (o *Options) runsOf(u *program.Unit, withHeader bool, yield func(run) bool) bool {
 	cuts := append(o.runStarts(u), u.End)
 	done := u.ReleaseAfter(len(cuts) - 1)
 	for i, to := range cuts[1:] {
-		if !yield(run{unit: u, from: cuts[i], to: to, heading: heading && i == 0, done: done}) {
+		if !yield(run{unit: u, from: cuts[i], to: to, withHeader: withHeader && i == 0, done: done}) {
 			return false
 		}
 	}
@@ -143,7 +143,7 @@ func (p *printer) printRun(r run) {
 	p.startJob()
 	p.enter(r.unit)
 	p.numberedFiles = !p.JSON && r.unit.Skeleton() != nil
-	if r.heading {
+	if r.withHeader {
 		p.printHeader()
 	}
 	if !p.SummarizeTypes {
@@ -152,11 +152,11 @@ func (p *printer) printRun(r run) {
 }
 
 func (p *printer) printRunEntries(r run) error {
-	p.parents, p.namesSource = p.parents[:0], r.from == r.unit.First
+	p.parents, p.showSource = p.parents[:0], r.from == r.unit.First
 	if r.from != r.unit.First {
 		if err := p.findParents(r.from); err != nil {
 			return err
 		}
 	}
-	return p.printEntries(r.from, r.to, depthBounds{ceiling: p.ChildDepth})
+	return p.printEntries(r.from, r.to, depthBounds{deepest: p.ChildDepth})
 }

@@ -49,7 +49,7 @@ func Dump(m *work.Meter, w *text.Writer, src Source, offset *uint64, verbose boo
 	for record, err := range d.table.Records() {
 		if offset == nil || record.Offset == *offset {
 			if err == nil {
-				err = d.record(record)
+				err = d.printRecord(record)
 			}
 			w.Warn(err)
 		} else if record.Offset < *offset {
@@ -61,28 +61,28 @@ func Dump(m *work.Meter, w *text.Writer, src Source, offset *uint64, verbose boo
 	}
 }
 
-func (d *dumper) record(r cfi.Record) error {
+func (d *dumper) printRecord(r cfi.Record) error {
 	switch r.Kind {
 	case cfi.KindCIE:
 		cie, err := d.table.CIE(r)
 		if err != nil {
 			return err
 		}
-		d.cieHeader(cie)
-		return d.program(cie, nil)
+		d.printCIEHeader(cie)
+		return d.printProgram(cie, nil)
 	case cfi.KindFDE:
 		fde, err := d.table.FDE(r)
 		if err != nil {
 			return err
 		}
-		d.fdeHeader(&fde)
-		return d.program(fde.CIE, &fde)
+		d.printFDEHeader(&fde)
+		return d.printProgram(fde.CIE, &fde)
 	}
 	d.w.Printf("%08x ZERO terminator\n", r.Offset)
 	return nil
 }
 
-func (d *dumper) recordStart(r *cfi.Record) {
+func (d *dumper) printRecordStart(r *cfi.Record) {
 	w, width := d.w, 2*int(r.OffsetSize)
 	w.Digits(r.Offset, 8)
 	w.Byte(' ')
@@ -94,9 +94,9 @@ func (d *dumper) recordStart(r *cfi.Record) {
 	w.Digits(r.ID, width)
 }
 
-func (d *dumper) cieHeader(cie *cfi.CIE) {
+func (d *dumper) printCIEHeader(cie *cfi.CIE) {
 	w := d.w
-	d.recordStart(&cie.Record)
+	d.printRecordStart(&cie.Record)
 	w.Printf(" CIE\n  Format:                %s\n", constnames.Format(cie.OffsetSize))
 	if d.EH && cie.Version != 1 {
 		w.String("WARNING: unsupported CIE version\n") // as llvm-dwarfdump warns; the CIE is decoded all the same
@@ -109,16 +109,16 @@ func (d *dumper) cieHeader(cie *cfi.CIE) {
 	}
 	w.Printf("  Code alignment factor: %d\n  Data alignment factor: %d\n", cie.CodeAlignment, cie.DataAlignment)
 	w.Printf("  Return address column: %d\n", cie.ReturnAddress)
-	d.pointer("  Personality Address: ", cie.Personality)
+	d.printPointer("  Personality Address: ", cie.Personality)
 	if len(cie.AugmentationData) > 0 {
 		w.Printf("  Augmentation data:     % X\n", cie.AugmentationData)
 	}
 	w.Byte('\n')
 }
 
-func (d *dumper) fdeHeader(fde *cfi.FDE) {
+func (d *dumper) printFDEHeader(fde *cfi.FDE) {
 	w := d.w
-	d.recordStart(&fde.Record)
+	d.printRecordStart(&fde.Record)
 	w.String(" FDE cie=")
 	w.Digits(fde.CIE.Offset, 8)
 	w.String(" pc=")
@@ -128,13 +128,13 @@ func (d *dumper) fdeHeader(fde *cfi.FDE) {
 	w.String("\n  Format:       ")
 	w.String(constnames.Format(fde.OffsetSize))
 	w.Byte('\n')
-	d.pointer("  LSDA Address: ", fde.LSDA)
+	d.printPointer("  LSDA Address: ", fde.LSDA)
 }
 
-// pointer prints the address of a personality routine or of its table of exception handlers (LSDA), if the
+// printPointer prints the address of a personality routine or of its table of exception handlers (LSDA), if the
 // record has one. If the section has no address, as in an object file, a PC-relative pointer cannot be
 // resolved, and the stored value is printed.
-func (d *dumper) pointer(label string, p cfi.Pointer) {
+func (d *dumper) printPointer(label string, p cfi.Pointer) {
 	if !p.Present {
 		return
 	}
@@ -146,29 +146,29 @@ func (d *dumper) pointer(label string, p cfi.Pointer) {
 	d.w.Byte('\n')
 }
 
-// program prints the instructions and rows of fde, or those of cie if fde is nil.
-func (d *dumper) program(cie *cfi.CIE, fde *cfi.FDE) error {
+// printProgram prints the instructions and rows of fde, or those of cie if fde is nil.
+func (d *dumper) printProgram(cie *cfi.CIE, fde *cfi.FDE) error {
 	d.printer.Encoding = cie.Encoding()
 	r, rows := cie.Instructions(), cie.Rows
 	if fde != nil {
 		r, rows = fde.Instructions(), fde.Rows
 	}
 	for r.Next() && d.w.Spill() {
-		d.instruction(&r, fde != nil)
+		d.printInstruction(&r, fde != nil)
 	}
 	d.w.Byte('\n')
 	// If damage ended the rows early, the last one would seem to cover the rest of the function. So a
 	// first pass looks for damage, and if there is any, no row is printed.
 	err := rows(func(*cfi.Row) bool { return true })
 	if err == nil && d.rowsErr == nil {
-		err = rows(func(row *cfi.Row) bool { return d.row(row, fde != nil) })
+		err = rows(func(row *cfi.Row) bool { return d.printRow(row, fde != nil) })
 		err = work.WorstError(d.rowsErr, err)
 	}
 	d.w.Byte('\n')
 	return err
 }
 
-func (d *dumper) instruction(r *cfi.Reader, hasAddress bool) {
+func (d *dumper) printInstruction(r *cfi.Reader, hasAddress bool) {
 	w := d.w
 	w.String("  ")
 	w.String(r.Name)
@@ -181,7 +181,7 @@ func (d *dumper) instruction(r *cfi.Reader, hasAddress bool) {
 		w.Byte(' ')
 		switch v := r.Args[i]; kind {
 		case cfi.Register:
-			d.register(v)
+			d.printRegister(v)
 		case cfi.Location:
 			w.Digits(v, 0)
 		case cfi.Delta:
@@ -204,7 +204,7 @@ func (d *dumper) instruction(r *cfi.Reader, hasAddress bool) {
 	}
 }
 
-func (d *dumper) register(n uint64) {
+func (d *dumper) printRegister(n uint64) {
 	if name := d.printer.Registers.Name(n); name != "" {
 		d.w.String(name)
 	} else {

@@ -5,9 +5,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/exprtext"
 )
 
-// row prints one row, and reports whether more may follow. An FDE's rows have an address, and a CIE's have
+// printRow prints one row, and reports whether more may follow. An FDE's rows have an address, and a CIE's have
 // none.
-func (d *dumper) row(row *cfi.Row, hasAddress bool) bool {
+func (d *dumper) printRow(row *cfi.Row, hasAddress bool) bool {
 	w, start := d.w, len(d.w.Buf)
 	w.String("  ")
 	if hasAddress {
@@ -15,13 +15,13 @@ func (d *dumper) row(row *cfi.Row, hasAddress bool) bool {
 		w.String(": ")
 	}
 	w.String("CFA=")
-	d.rule(&row.CFA)
+	d.printRule(&row.CFA)
 	separator := ": "
 	for i := range row.Registers {
 		w.String(separator)
-		d.register(row.Registers[i].Register)
+		d.printRegister(row.Registers[i].Register)
 		w.Byte('=')
-		d.rule(&row.Registers[i])
+		d.printRule(&row.Registers[i])
 		separator = ", "
 	}
 	w.Byte('\n')
@@ -30,7 +30,7 @@ func (d *dumper) row(row *cfi.Row, hasAddress bool) bool {
 	return w.Spill() && d.rowsErr == nil
 }
 
-func (d *dumper) rule(r *cfi.Rule) {
+func (d *dumper) printRule(r *cfi.Rule) {
 	w := d.w
 	if r.InMemory {
 		w.Byte('[')
@@ -44,10 +44,10 @@ func (d *dumper) rule(r *cfi.Rule) {
 		w.String("same")
 	case cfi.RuleCFA:
 		w.String("CFA")
-		d.ruleOffset(r)
+		d.printRuleOffset(r)
 	case cfi.RuleRegister:
-		d.register(r.Base)
-		d.ruleOffset(r)
+		d.printRegister(r.Base)
+		d.printRuleOffset(r)
 	case cfi.RuleExpression:
 		w.Buf, _ = d.printer.Append(w.Buf, r.Expression) // any damage was reported with the instruction
 	case cfi.RuleConstant:
@@ -58,7 +58,7 @@ func (d *dumper) rule(r *cfi.Rule) {
 	}
 }
 
-func (d *dumper) ruleOffset(r *cfi.Rule) {
+func (d *dumper) printRuleOffset(r *cfi.Rule) {
 	if r.Offset != 0 || r.HasAddressSpace {
 		d.w.Buf = exprtext.AppendSigned(d.w.Buf, r.Offset)
 	}

@@ -15,8 +15,8 @@ type Printer struct {
 	// Raw shows each list entry as it is encoded, before its range. A list entry whose addresses are
 	// unknown is shown as it is encoded even without Raw.
 	Raw bool
-	// Targets, if set, adds the name of the section that each range lies in.
-	Targets *Targets
+	// Finder, if set, adds the name of the section that each range lies in.
+	Finder *SectionFinder
 }
 
 var kindNames = [...]string{"end_of_list", "base_addressx", "startx_endx", "startx_length", "offset_pair",
@@ -36,30 +36,31 @@ func PrintRange(w *text.Writer, low, high uint64, addrSize uint8) {
 // Print reports whether it reached the end of the list; damage goes to w.Warn.
 func (p *Printer) Print(w *text.Writer, r *lists.Reader, indent int) bool {
 	format := r.Format()
-	locations, addrSize := format >= lists.Loc, p.Expr.Encoding.AddrSize
-	if p.Targets != nil {
-		p.Targets.start()
+	isLocations, addrSize := format >= lists.Loc, p.Expr.Encoding.AddrSize
+	if p.Finder != nil {
+		p.Finder.startList()
 	}
 	for r.Next() && w.Spill() {
-		if r.Tombstoned && !locations {
+		if r.Tombstoned && !isLocations {
 			continue
 		}
-		known := r.Resolved || r.Kind == lists.EndOfList || r.Kind == lists.DefaultLocation || r.Kind == lists.ViewPair
-		if (p.Raw || !known) && (format != lists.Loc || r.Kind != lists.EndOfList) {
+		// Only a range or a base address can be unresolved.
+		resolved := r.Resolved || r.Kind == lists.EndOfList || r.Kind == lists.DefaultLocation || r.Kind == lists.ViewPair
+		if (p.Raw || !resolved) && (format != lists.Loc || r.Kind != lists.EndOfList) {
 			w.Buf = text.AppendSpaces(append(w.Buf, '\n'), indent)
 			p.printRaw(w, r)
-			if p.Targets != nil {
-				p.Targets.printInline(r, addrSize)
+			if p.Finder != nil {
+				p.Finder.printOperandSection(r, addrSize)
 			}
 		}
-		target := 0
-		if p.Targets != nil {
-			target = p.Targets.ofListEntry(r, addrSize)
+		codeSection := 0
+		if p.Finder != nil {
+			codeSection = p.Finder.ofListEntry(r, addrSize)
 		}
 		if !r.Kind.IsRange() && r.Kind != lists.DefaultLocation {
 			continue
 		}
-		if known {
+		if resolved {
 			if w.Buf = text.AppendSpaces(append(w.Buf, '\n'), indent); p.Raw {
 				w.String("          => ")
 			}
@@ -68,11 +69,11 @@ func (p *Printer) Print(w *text.Writer, r *lists.Reader, indent int) bool {
 			} else {
 				PrintRange(w, r.Low, r.High, addrSize)
 			}
-			if target != 0 {
-				p.Targets.Print(target)
+			if codeSection != 0 {
+				p.Finder.Print(codeSection)
 			}
 		}
-		if locations {
+		if isLocations {
 			var err error
 			if w.Buf, err = p.Expr.Append(append(w.Buf, ": "...), r.Expr); err != nil {
 				w.Warn(r.Section().Errorf(r.ExprOffset, "%v", err))

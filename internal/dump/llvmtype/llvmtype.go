@@ -56,13 +56,13 @@ func (s style) Shape(t program.Entry) dwarf.Tag {
 func (s style) Name(t program.Entry) {
 	switch t.Tag() {
 	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagEnumerationType, dwarf.TagNamespace:
-		s.scopesOf(t)
+		s.writeScopes(t)
 	}
-	s.ownName(t)
+	s.writeOwnName(t)
 }
 
-// scopesOf writes the namespaces and types that hold e, each followed by "::".
-func (s style) scopesOf(e program.Entry) {
+// writeScopes writes the namespaces and types that hold e, each followed by "::".
+func (s style) writeScopes(e program.Entry) {
 	defer s.Ascend()
 	if !s.Enter(e) {
 		return
@@ -83,16 +83,16 @@ func (s style) scopesOf(e program.Entry) {
 		return
 	}
 	scope = s.pastStub(scope, nil)
-	s.scopesOf(scope)
-	s.ownName(scope)
+	s.writeScopes(scope)
+	s.writeOwnName(scope)
 	s.Write("::")
 	s.Remember(key, start)
 }
 
-func (s style) ownName(e program.Entry) {
+func (s style) writeOwnName(e program.Entry) {
 	s.AfterWord = true
 	if !e.Has(dwarf.AttrName) {
-		s.anonymous(e)
+		s.writeAnonymous(e)
 		return
 	}
 	name, err := naming.OwnName(e)
@@ -107,9 +107,9 @@ func (s style) ownName(e program.Entry) {
 	}
 }
 
-// anonymous writes what stands for an entry without a name. For a type it writes the middle of the
+// writeAnonymous writes what stands for an entry without a name. For a type it writes the middle of the
 // tag: "structure " for DW_TAG_structure_type.
-func (s style) anonymous(e program.Entry) {
+func (s style) writeAnonymous(e program.Entry) {
 	kind, isType := strings.CutSuffix(strings.TrimPrefix(constnames.Tag(e.Tag()), "DW_TAG_"), "_type")
 	switch {
 	case e.Tag() == dwarf.TagNamespace:
@@ -120,8 +120,8 @@ func (s style) anonymous(e program.Entry) {
 	}
 }
 
-// Parameters returns the children of the function type f up to the first that is no parameter, as when GCC
-// puts a type among them. If there is such a child, it also reports false, which ends the spelling there.
+// Parameters returns the parameters of the function type f. At a child of f that is no parameter, as when GCC
+// puts a type among them, it stops and reports false, which ends the spelling there.
 func (s style) Parameters(f program.Entry) (list []program.Entry, none string, more bool) {
 	for child := range s.Children(f) {
 		if child.Tag() != dwarf.TagFormalParameter && child.Tag() != dwarf.TagUnspecifiedParameters {
@@ -143,53 +143,53 @@ func boundOf(subrange program.Entry, attr dwarf.Attr) bound {
 	return bound{v.Uint, ok && v.IsConstant() && v.Form != die.FormSdata}
 }
 
-func (s style) number(v uint64) { s.Out = text.AppendUint(s.Out, v) }
+func (s style) writeNumber(v uint64) { s.Out = text.AppendUint(s.Out, v) }
 
 // Bounds writes "[4]" for a dimension that starts at its language's default index, and otherwise a
 // half-open interval such as "[[2, 6)]". It reports false, so the rest of the element type is left out,
 // such as the parameters in an array of function pointers.
 func (s style) Bounds(array program.Entry) bool {
 	first, known := language.Of(array.Unit).LowerBound()
-	usual := bound{uint64(first), known}
+	defaultLower := bound{uint64(first), known}
 	for child := range s.Children(array) {
 		if child.Tag() != dwarf.TagSubrangeType {
 			continue
 		}
 		lower, upper := boundOf(child, dwarf.AttrLowerBound), boundOf(child, dwarf.AttrUpperBound)
 		count := boundOf(child, dwarf.AttrCount)
-		if lower == usual {
+		if lower == defaultLower {
 			lower.known = false
 		}
 		s.Write("[")
 		switch {
-		case lower.known || !usual.known && (count.known || upper.known):
-			s.interval(lower, upper, count)
+		case lower.known || !defaultLower.known && (count.known || upper.known):
+			s.writeInterval(lower, upper, count)
 		case count.known:
-			s.number(count.value)
+			s.writeNumber(count.value)
 		case upper.known:
-			s.number(upper.value - usual.value + 1)
+			s.writeNumber(upper.value - defaultLower.value + 1)
 		}
 		s.Write("]")
 	}
 	return false
 }
 
-func (s style) interval(lower, upper, count bound) {
+func (s style) writeInterval(lower, upper, count bound) {
 	s.Write("[")
 	if lower.known {
-		s.number(lower.value)
+		s.writeNumber(lower.value)
 	} else {
 		s.Write("?")
 	}
 	s.Write(", ")
 	switch {
 	case count.known && lower.known:
-		s.number(lower.value + count.value)
+		s.writeNumber(lower.value + count.value)
 	case count.known:
 		s.Write("? + ")
-		s.number(count.value)
+		s.writeNumber(count.value)
 	case upper.known:
-		s.number(upper.value + 1)
+		s.writeNumber(upper.value + 1)
 	default:
 		s.Write("?")
 	}

@@ -31,8 +31,8 @@ func lineTables(s *wire.Section) iter.Seq[uint64] {
 	}
 }
 
-func lineOwners(set *program.SectionSet) *owners {
-	return &owners{set: set, tableOf: (*program.Unit).LinesOffset}
+func lineOwners(set *program.SectionSet) *ownerIndex {
+	return &ownerIndex{set: set, tableOf: (*program.Unit).LinesOffset}
 }
 
 func (d *dumper) printLines(s *wire.Section) {

@@ -24,7 +24,7 @@ type listArea struct {
 	printer    listtext.Printer // printer.Expr.Encoding is the encoding of the lists
 
 	// Usually a list starts where the last one ended. But some files have other bytes between the lists, and
-	// then only the entries that refer to lists tell where those start.
+	// then a list can be found only through the entry that refers to it.
 	hasGaps    bool
 	references []reference
 }
@@ -37,7 +37,7 @@ func (d *dumper) newListArea(s *wire.Section, format lists.Format) *listArea {
 		Raw:  verbose,
 	}}
 	if verbose && file.Relocatable() {
-		area.printer.Targets = &listtext.Targets{W: d.w, File: file}
+		area.printer.Finder = &listtext.SectionFinder{W: d.w, File: file}
 	}
 	return area
 }
@@ -114,7 +114,7 @@ func (d *dumper) printLoc(s *wire.Section) {
 	if i := slices.IndexFunc(d.units, func(u *program.Unit) bool { return u.Version < 5 }); i >= 0 {
 		*enc = d.units[i].Encoding
 	}
-	if d.set.IsDWO { // .debug_loc.dwo holds only indexes and four-byte lengths, and AddrSize sets the width that they are shown in
+	if d.set.IsDWO { // .debug_loc.dwo holds no address, so AddrSize only sets how many digits its operands are shown with
 		area.format, enc.AddrSize = lists.LocGNU, 4
 	}
 	if d.offset == nil {

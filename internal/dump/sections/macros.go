@@ -51,7 +51,7 @@ func (d *dumper) printMacinfo(s *wire.Section) {
 
 func (d *dumper) printMacro(s *wire.Section) {
 	w := d.w
-	strings := &ownedTable{owners: &owners{set: d.set, tableOf: func(u *program.Unit) (uint64, bool) {
+	strings := &ownedTable{ownerIndex: &ownerIndex{set: d.set, tableOf: func(u *program.Unit) (uint64, bool) {
 		list, _ := u.Macros()
 		return list.Offset, list.Sections != nil && list.Attr != dwarf.AttrMacroInfo
 	}}}

@@ -31,7 +31,7 @@ type namesPrinter struct {
 	section, strings *wire.Section
 	index            *debugnames.Index
 	depth            int
-	unread           uint64 // how many more bytes of index entries may be printed; a limit in case many names share them
+	bytesLeft        uint64 // of index entries that may still be printed; stops a bad index whose names all share one long list
 }
 
 func (d *dumper) printNames(s *wire.Section) {
@@ -44,7 +44,7 @@ func (d *dumper) printNames(s *wire.Section) {
 	}
 	for x, err := range debugnames.Indexes(s) {
 		if w.Warn(err); err == nil {
-			p := namesPrinter{dumper: d, section: s, strings: strings, index: x, unread: x.PoolSize()}
+			p := namesPrinter{dumper: d, section: s, strings: strings, index: x, bytesLeft: x.PoolSize()}
 			p.printIndex()
 		}
 		if !w.Spill() {
@@ -166,11 +166,11 @@ func (p *namesPrinter) printName(i uint64) {
 	entries := x.Entries(i)
 	for entries.Next() {
 		size := entries.Pos() - entries.Offset
-		if size > p.unread {
+		if size > p.bytesLeft {
 			p.w.Warn(p.section.Errorf(entries.Offset, "the entries of several names overlap"))
 			return
 		}
-		p.unread -= size
+		p.bytesLeft -= size
 		p.open("Entry @ %#x {", entries.Offset)
 		p.line("Abbrev: %#x", entries.Abbrev.Code)
 		p.line("Tag: %s", constnames.Tag(entries.Abbrev.Tag))

@@ -8,10 +8,10 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// An owners finds the owner of a line table or a macro list, which is the unit that points at it. Only the
-// owner can resolve the table's string indexes and give its directory. The units' roots are read on the
+// An ownerIndex finds the owner of a line table or a macro list, which is the unit that points at it. Only
+// the owner can resolve the table's string indexes and give its directory. The units' roots are read on the
 // first question, so a dump that needs no owner reads none.
-type owners struct {
+type ownerIndex struct {
 	set      *program.SectionSet
 	tableOf  func(*program.Unit) (off uint64, ok bool) // gives the offset of a unit's table; called only if the root is readable
 	byOffset work.Lazy[map[uint64]*program.Unit]
@@ -19,14 +19,14 @@ type owners struct {
 
 // of returns the owner of the table at off, or nil. Damaged units are passed over, so any error is
 // transient.
-func (o *owners) of(off uint64) (*program.Unit, error) {
+func (o *ownerIndex) of(off uint64) (*program.Unit, error) {
 	byOffset, err := o.byOffset.Get(o.find)
 	return byOffset[off], err
 }
 
 // find maps the offset of each table to its owner. It avoids SectionSet.Units, which would decompress
 // .debug_str too.
-func (o *owners) find() (map[uint64]*program.Unit, error) {
+func (o *ownerIndex) find() (map[uint64]*program.Unit, error) {
 	byOffset := map[uint64]*program.Unit{}
 	for _, section := range []*object.Section{o.set.Info, o.set.Types} {
 		for u, err := range o.set.UnitsOf(section) {
@@ -51,7 +51,7 @@ func (o *owners) find() (map[uint64]*program.Unit, error) {
 // An ownedTable is the line table or macro list at an offset. It implements line.Strings, and asks the
 // table's owner only for a string index.
 type ownedTable struct {
-	*owners
+	*ownerIndex
 	offset uint64
 }
 

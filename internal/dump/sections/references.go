@@ -87,11 +87,12 @@ func referencesWithin(references []reference, start, end uint64) []reference {
 	return references[:len(references)-len(referencesFrom(references, end))]
 }
 
-// soleUnit returns the unit that makes all the references, or nil if no unit or several units do. It serves the
-// lists that no entry in the file refers to: GCC before 11 puts a split unit's lists in its skeleton's table.
+// soleUnit returns the unit that makes all the references, or nil if no unit or several units do. That unit is
+// taken for the table's lists that no entry in the file refers to: GCC before 11 puts a split unit's lists in its
+// skeleton's table.
 func soleUnit(references []reference) *program.Unit {
-	isOthers := func(r reference) bool { return r.unit != references[0].unit }
-	if len(references) == 0 || slices.ContainsFunc(references, isOthers) {
+	isFromAnother := func(r reference) bool { return r.unit != references[0].unit }
+	if len(references) == 0 || slices.ContainsFunc(references, isFromAnother) {
 		return nil
 	}
 	return references[0].unit

@@ -63,15 +63,15 @@ func withUnits(print printFunc) printFunc {
 	}
 }
 
-// alone adapts a function that needs nothing but the section's contents.
-func alone(print func(*text.Writer, *wire.Section)) printFunc {
+// contentsOnly adapts a function that needs nothing but the section's contents.
+func contentsOnly(print func(*text.Writer, *wire.Section)) printFunc {
 	return func(d *dumper, s *wire.Section) { print(d.w, s) }
 }
 
 // sectionOrder lists the sections in the order of llvm-dwarfdump's output.
 var sectionOrder = []sectionPrinter{
-	{Abbrev, ".debug_abbrev", alone(printAbbrev)},
-	{Abbrev, ".debug_abbrev.dwo", alone(printAbbrev)},
+	{Abbrev, ".debug_abbrev", contentsOnly(printAbbrev)},
+	{Abbrev, ".debug_abbrev.dwo", contentsOnly(printAbbrev)},
 	{Info, ".debug_info", nil},
 	{Info, ".debug_info.dwo", nil},
 	{Types, ".debug_types", nil},
@@ -89,11 +89,11 @@ var sectionOrder = []sectionPrinter{
 	{Aranges, ".debug_aranges", (*dumper).printAranges},
 	{Line, ".debug_line", (*dumper).printLines},
 	{Line, ".debug_line.dwo", (*dumper).printLines},
-	{CUIndex, ".debug_cu_index", alone(printUnitIndex)},
-	{TUIndex, ".debug_tu_index", alone(printUnitIndex)},
-	{Str, ".debug_str", alone(printStrings)},
-	{Str, ".debug_str.dwo", alone(printStrings)},
-	{LineStr, ".debug_line_str", alone(printStrings)},
+	{CUIndex, ".debug_cu_index", contentsOnly(printUnitIndex)},
+	{TUIndex, ".debug_tu_index", contentsOnly(printUnitIndex)},
+	{Str, ".debug_str", contentsOnly(printStrings)},
+	{Str, ".debug_str.dwo", contentsOnly(printStrings)},
+	{LineStr, ".debug_line_str", contentsOnly(printStrings)},
 	{Addr, ".debug_addr", withUnits((*dumper).printAddr)},
 	{Ranges, ".debug_ranges", withUnits((*dumper).printRanges)},
 	{RngLists, ".debug_rnglists", withUnits((*dumper).printRngLists)},
@@ -104,11 +104,11 @@ var sectionOrder = []sectionPrinter{
 	{GNUPubtypes, ".debug_gnu_pubtypes", (*dumper).printPub},
 	{StrOffsets, ".debug_str_offsets", withUnits((*dumper).printStrOffsets)},
 	{StrOffsets, ".debug_str_offsets.dwo", withUnits((*dumper).printStrOffsets)},
-	{GDBIndex, ".gdb_index", alone(printGDBIndex)},
-	{AppleNames, ".apple_names", alone(warnOfAppleTable)},
-	{AppleTypes, ".apple_types", alone(warnOfAppleTable)},
-	{AppleNamespaces, ".apple_namespaces", alone(warnOfAppleTable)},
-	{AppleObjC, ".apple_objc", alone(warnOfAppleTable)},
+	{GDBIndex, ".gdb_index", contentsOnly(printGDBIndex)},
+	{AppleNames, ".apple_names", contentsOnly(warnOfAppleTable)},
+	{AppleTypes, ".apple_types", contentsOnly(warnOfAppleTable)},
+	{AppleNamespaces, ".apple_namespaces", contentsOnly(warnOfAppleTable)},
+	{AppleObjC, ".apple_objc", contentsOnly(warnOfAppleTable)},
 	{Names, ".debug_names", (*dumper).printNames},
 }
 
@@ -116,32 +116,32 @@ var sectionOrder = []sectionPrinter{
 // debug file if it has one. Damage goes to w.Warn.
 func Dump(meter *work.Meter, w *text.Writer, p *program.Program, r Request) {
 	for _, m := range p.Modules {
-		// As in llvm-dwarfdump, a section that is asked for by name gets its heading even if it is absent. That
-		// does not hold in a file named *.dwo or *.dwp, nor for the .dwo sections other than those of macros.
+		// As in llvm-dwarfdump, a section that is asked for by name gets its heading even if it is absent. There are
+		// two exceptions: any section of a file named *.dwo or *.dwp, and a .dwo section that is not one of macros.
 		ext := filepath.Ext(m.File.Name)
-		named := !r.All && ext != ".dwo" && ext != ".dwp"
-		for _, l := range sectionOrder {
-			if !r.All && !r.Kinds[l.kind] || r.JSON && !l.kind.HasJSON() {
+		showAbsent := !r.All && ext != ".dwo" && ext != ".dwp"
+		for _, section := range sectionOrder {
+			if !r.All && !r.Kinds[section.kind] || r.JSON && !section.kind.HasJSON() {
 				continue
 			}
-			d := dumper{w: w, meter: meter, request: &r, set: m.Plain, offset: r.Offsets[l.kind]}
-			d.source = m.Debug.Section(l.name)
-			if filepath.Ext(l.name) == ".dwo" {
+			d := dumper{w: w, meter: meter, request: &r, set: m.Plain, offset: r.Offsets[section.kind]}
+			d.source = m.Debug.Section(section.name)
+			if filepath.Ext(section.name) == ".dwo" {
 				d.set = m.DWO
 			}
-			if l.kind == Frame && d.source.Size == 0 { // stripping leaves .eh_frame in the binary
-				d.source = m.File.Section(l.name)
+			if section.kind == Frame && d.source.Size == 0 { // stripping leaves .eh_frame in the binary
+				d.source = m.File.Section(section.name)
 			}
-			if d.source.Size == 0 && (!named || d.set.IsDWO && l.kind != Macro) {
+			if d.source.Size == 0 && (!showAbsent || d.set.IsDWO && section.kind != Macro) {
 				continue
 			}
 			if !r.JSON {
-				w.String("\n" + l.name + " contents:\n")
+				w.String("\n" + section.name + " contents:\n")
 			}
-			if l.print == nil {
+			if section.print == nil {
 				r.Units(d.set, d.source, d.offset)
 			} else if s := d.load(d.source); s != nil {
-				l.print(&d, s)
+				section.print(&d, s)
 			}
 			w.Warn(meter.Err())
 			if !w.Spill() || meter.Err() != nil {
