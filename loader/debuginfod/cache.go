@@ -1,7 +1,6 @@
 package debuginfod
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/hex"
@@ -11,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -41,12 +39,15 @@ func (e cacheError) Unwrap() error { return e.err }
 // verify returns a permanentError unless the file at path has the build ID e.id and holds debug
 // information. Any other error means that the system failed to read the file.
 func (e cacheEntry) verify(ctx context.Context, path string) error {
+	unusable := func(err error) error {
+		return permanentError("the server sent an unusable file: " + strings.TrimPrefix(err.Error(), path+": "))
+	}
 	in, err := object.Open(ctx, path, object.Options{NoSearch: true})
 	if work.IsTransient(err) && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err != nil {
-		return permanentError("the server sent an unusable file: " + strings.TrimPrefix(err.Error(), path+": "))
+		return unusable(err)
 	}
 	defer in.Close()
 	if in.Archive {
@@ -54,14 +55,16 @@ func (e cacheEntry) verify(ctx context.Context, path string) error {
 	}
 	file := in.Files[0]
 	hasOnlyStrings := file.Relocatable() && file.Has(".debug_str") // a supplementary file may have no units
-	ids, err := file.IDs()
+	hasID, own, err := file.HasID(e.id)
 	switch {
-	case err != nil:
+	case work.IsTransient(err):
 		return err
-	case len(ids) == 0:
-		return permanentError("the server sent an unusable file: it has no build ID")
-	case !slices.ContainsFunc(ids, func(id []byte) bool { return bytes.Equal(id, e.id) }):
-		return permanentError(fmt.Sprintf("the server sent the wrong file: its build ID is %.*x", maxIDSize, ids[0]))
+	case err != nil:
+		return unusable(err)
+	case len(own) == 0:
+		return unusable(errors.New("it has no build ID"))
+	case !hasID:
+		return permanentError(fmt.Sprintf("the server sent the wrong file: its build ID is %.*x", maxIDSize, own))
 	case !file.HasUnits() && !hasOnlyStrings:
 		return permanentError("the server sent a file without debug information")
 	}

@@ -25,7 +25,7 @@ func (f *Finder) DebugFile(ctx context.Context, file *object.File) *Search {
 	name, crc, err := file.DebugLink()
 	s := &Search{Kind: DebugFile, Owner: file.Name, Name: name, ID: hex.EncodeToString(id)}
 	switch {
-	case idErr != nil || work.IsTransient(err):
+	case idErr != nil || work.IsFatal(err):
 		s.Abort = work.WorstError(idErr, err)
 		return s
 	case id == nil && name == "" && err == nil:
@@ -145,7 +145,7 @@ func (f *Finder) Supplement(ctx context.Context, file *object.File) *Search {
 	s.Name, s.ID = link.Name, hex.EncodeToString(link.ID)
 	verify := func(in *object.Input) error {
 		further, err := in.Files[0].SupLink()
-		if work.IsTransient(err) {
+		if work.IsFatal(err) {
 			return err
 		}
 		if further != nil {

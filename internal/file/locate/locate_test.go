@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -146,6 +147,34 @@ func TestOnlyALocalFailureOfFetchEndsTheSearch(t *testing.T) {
 		err := debugFileOf(t, path, Options{Fetch: fetch}).Err()
 		if work.IsTransient(err) != ends || errors.Is(err, failure) != ends || errors.Is(err, ErrNoDWARF) == ends {
 			t.Errorf("%v: got %v", failure, err)
+		}
+	}
+}
+
+// Each case compresses one section that the search reads, and leaves too little of the Budget for it.
+func TestAPassedLimitEndsTheSearch(t *testing.T) {
+	const limit = 4096
+	tooLarge := func(file dt.ELF, name string, start []byte) dt.ELF {
+		file.Sections = append(slices.Clip(file.Sections), dt.Section{Name: name, Data: append(start, make([]byte, limit)...), Compress: true})
+		return file
+	}
+	debugSup := new(dt.Buf).U16(5).U8(1).Str("").ULEB(2).U8(buildID...).Bytes
+	namingSup := oneUnit.With(".gnu_debugaltlink", append([]byte("sup\x00"), buildID...))
+	for name, c := range map[string]struct {
+		input, sup dt.ELF
+		search     func(*Finder, context.Context, *object.File) *Search
+	}{
+		"debug link":   {tooLarge(dt.ELF{}, ".gnu_debuglink", []byte("sup")), oneUnit, (*Finder).DebugFile},
+		"further link": {namingSup, tooLarge(dt.ELF{BuildID: buildID}, ".gnu_debugaltlink", []byte("other")), (*Finder).Supplement},
+		"checksum":     {namingSup, tooLarge(oneUnit, ".debug_sup", debugSup), (*Finder).Supplement},
+	} {
+		dir := t.TempDir()
+		c.sup.Write(t, dir+"/sup")
+		f, file := open(t, c.input.Write(t, dir+"/x"), Options{})
+		for f.opening.Budget.Spend(limit) == nil {
+		}
+		if err := c.search(f, t.Context(), file).Err(); !errors.Is(err, work.ErrTooLarge) {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }

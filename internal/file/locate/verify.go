@@ -2,13 +2,11 @@ package locate
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
@@ -30,16 +28,14 @@ func (f *Finder) verifyNotItself(in *object.Input, stripped *object.File) error 
 
 // verifyID refuses a file unless its build ID, or the checksum in its .debug_sup, is the wanted ID.
 func verifyID(file *object.File, want []byte) error {
-	ids, err := file.IDs()
+	has, own, err := file.HasID(want)
 	switch {
-	case err != nil:
+	case has || err != nil:
 		return err
-	case slices.ContainsFunc(ids, func(id []byte) bool { return bytes.Equal(id, want) }):
-		return nil
-	case len(ids) == 0 || len(ids[0]) == 0:
+	case len(own) == 0:
 		return errors.New("it has no build ID")
 	}
-	return fmt.Errorf("its build ID is %x, not %x", ids[0], want)
+	return fmt.Errorf("its build ID is %x, not %x", own, want)
 }
 
 // verifyLinked checks a candidate against crc, which comes from the stripped file's .gnu_debuglink, and
@@ -62,7 +58,7 @@ func verifyLinked(ctx context.Context, in *object.Input, id []byte, crc uint32) 
 	if err == nil && sum != crc {
 		err = fmt.Errorf("its CRC is %08x, not %08x", sum, crc)
 	}
-	return cmp.Or(err, noUnits)
+	return work.WorstError(err, noUnits)
 }
 
 // verifyUnits refuses a file that has no units, with errOnlySymbols if it has a symbol table.
@@ -89,7 +85,7 @@ func verifyNamed(ctx context.Context, in *object.Input, owner *object.File, id [
 		return err
 	}
 	if id != nil && theirs != nil {
-		return cmp.Or(verifyID(debug, id), verifyUnits(debug))
+		return work.WorstError(verifyID(debug, id), verifyUnits(debug))
 	}
 	link, crc, err := owner.DebugLink()
 	switch {

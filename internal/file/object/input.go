@@ -133,7 +133,7 @@ func (notELFError) Is(target error) bool { return target == ErrNotELF }
 // also returns the first bytes of the result, for container.Identify.
 func (in *Input) decompress(ctx context.Context, src source, name string) (source, []byte, error) {
 	head := make([]byte, min(src.size, container.HeadSize))
-	if err := errors.Join(ctx.Err(), src.readAt(head, 0)); err != nil {
+	if err := work.WorstError(ctx.Err(), src.readAt(head, 0)); err != nil {
 		return src, nil, fmt.Errorf("%s: %w", name, err)
 	}
 	kind := container.Identify(head)

@@ -1,7 +1,9 @@
 package object
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -58,8 +60,10 @@ func (l *Ledger) Unchanged() error {
 }
 
 // Verify decompresses the rest of each section that was read in part, and so fails if a checksum is
-// wrong.
+// wrong. It sorts the sections, so that the error does not depend on which goroutine read first.
 func (l *Ledger) Verify() error {
 	_, streams := l.items()
-	return LoadAll(streams...)
+	return LoadAll(slices.SortedFunc(slices.Values(streams), func(a, b *Section) int {
+		return cmp.Or(cmp.Compare(a.File.Name, b.File.Name), cmp.Compare(a.Name, b.Name))
+	})...)
 }

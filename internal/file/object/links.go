@@ -128,23 +128,26 @@ func (f *File) debugSup() (link *SupLink, isSupplement bool, err error) {
 	return link, isSupplement, c.Err()
 }
 
-// IDs returns the IDs by which another file may name this one: its build ID, and then the checksum in
-// .debug_sup if it is a supplementary file. Either may be absent, and the checksum may be empty. Any
-// error is transient.
-func (f *File) IDs() (ids [][]byte, err error) {
-	id, err := f.ReadBuildID()
+// HasID reports whether another file may name f by id: id is f's build ID or, if f is a supplementary file,
+// the checksum in its .debug_sup. For a message about a mismatch, own is the build ID, or else that checksum,
+// or else empty. A damaged .debug_sup counts as none, so any error is transient or says that a limit was passed.
+func (f *File) HasID(id []byte) (has bool, own []byte, err error) {
+	own, err = f.ReadBuildID()
 	if err != nil {
-		return nil, err
+		return false, nil, err
 	}
-	if id != nil {
-		ids = append(ids, id)
+	if own != nil && bytes.Equal(own, id) {
+		return true, own, nil
 	}
 	link, isSupplement, err := f.debugSup()
-	if work.IsTransient(err) {
-		return nil, err
+	if work.IsFatal(err) {
+		return false, nil, err
 	}
-	if isSupplement && err == nil {
-		ids = append(ids, link.ID)
+	if !isSupplement || err != nil {
+		return false, own, nil
 	}
-	return ids, nil
+	if own == nil {
+		own = link.ID
+	}
+	return bytes.Equal(link.ID, id), own, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
@@ -48,6 +49,42 @@ func TestRangesLoadInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestVerifyReportsOneErrorInAnyOrderOfReading(t *testing.T) {
+	file := dt.ELF{}
+	for _, name := range []string{".debug_a", ".debug_b"} {
+		file.Sections = append(file.Sections, dt.Section{Name: name, Data: make([]byte, 2*inflateStep), Compress: true})
+	}
+	contents := file.Bytes()
+	headers, err := elf.NewFile(bytes.NewReader(contents))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range file.Sections {
+		header := headers.Section(s.Name)
+		contents[header.Offset+header.FileSize-1]++ // the last byte of the checksum
+	}
+	path := t.TempDir() + "/input"
+	if err := os.WriteFile(path, contents, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	for _, order := range [][]string{{".debug_a", ".debug_b"}, {".debug_b", ".debug_a"}} {
+		ledger := new(Ledger)
+		in, err := Open(t.Context(), path, Options{Access: Map, Ledger: ledger})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range order {
+			if err := in.Files[0].Section(name).LoadRange(0, 1); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := ledger.Verify(); err == nil || !strings.Contains(err.Error(), ".debug_a") {
+			t.Errorf("%s: got %v", order, err)
+		}
+		in.Close()
+	}
+}
+
 func FuzzObject(f *testing.F) {
 	for _, name := range testenv.Fixtures(f, `obj-(mips|crel|riscv64)$|(xz|zst|gz|zstd|zlibgnu)-obj|archive-(bsd|thin)|debuglink$|dwz-(sup|multi)`) {
 		contents, err := os.ReadFile(testenv.Fixture(f, name))
@@ -63,7 +100,7 @@ func FuzzObject(f *testing.F) {
 		}
 		var next uint64
 		for _, file := range in.Files {
-			file.IDs()
+			file.HasID(nil)
 			file.DebugLink()
 			file.SupLink()
 			file.MiniDebugInfo()
