@@ -18,23 +18,6 @@ const (
 	Other
 )
 
-// relativeTypes has each machine's dynamic relocation type for a pointer into the file itself.
-var relativeTypes = map[elf.Machine]uint32{
-	elf.EM_X86_64:    uint32(elf.R_X86_64_RELATIVE),
-	elf.EM_386:       uint32(elf.R_386_RELATIVE),
-	elf.EM_AARCH64:   uint32(elf.R_AARCH64_RELATIVE),
-	elf.EM_ARM:       uint32(elf.R_ARM_RELATIVE),
-	elf.EM_RISCV:     uint32(elf.R_RISCV_RELATIVE),
-	elf.EM_LOONGARCH: uint32(elf.R_LARCH_RELATIVE),
-	elf.EM_PPC:       uint32(elf.R_PPC_RELATIVE),
-	elf.EM_PPC64:     uint32(elf.R_PPC64_RELATIVE),
-	elf.EM_S390:      uint32(elf.R_390_RELATIVE),
-	elf.EM_SPARC:     uint32(elf.R_SPARC_RELATIVE),
-	elf.EM_SPARCV9:   uint32(elf.R_SPARC_RELATIVE),
-	elf.EM_ALPHA:     uint32(elf.R_ALPHA_RELATIVE),
-	elf.EM_MIPS:      uint32(elf.R_MIPS_REL32),
-}
-
 // widestField is the most that a relocation of an object file writes: a 64-bit word, or two instructions.
 const widestField = 8
 
@@ -53,7 +36,7 @@ func (t Table) Effect(r Relocation) (effect Effect, size uint64) {
 	case typ == 0 || k.op == ignore:
 		return Nothing, 0
 	case t.Header.Type != elf.ET_REL:
-		if typ == relativeTypes[t.Header.Machine] || k.op == absolute && k.bias == 0 && uint64(k.field) == 8*word {
+		if k.fromBase || k.op == absolute && k.bias == 0 && uint64(k.field) == 8*word {
 			return Pointer, word
 		}
 		return Other, word

@@ -25,15 +25,20 @@ const (
 
 // A kind is the meaning of one relocation type: what it computes, and what it writes that to.
 type kind struct {
-	op      op
-	field   field
-	inPlace bool   // V is part of the addend even in a table that has addends
-	bias    uint16 // subtracted from the result
+	op       op
+	field    field
+	inPlace  bool   // V is part of the addend even in a table that has addends
+	fromBase bool   // see basePlusAddend
+	bias     uint16 // subtracted from the result
 }
 
 // The kinds that most machines have.
 var (
 	noChange = kind{op: ignore}
+
+	// basePlusAddend is the dynamic relocation of a pointer into the file itself. Only Effect knows it, since
+	// an object file has no load address.
+	basePlusAddend = kind{op: unknown, fromBase: true}
 
 	absolute8  = kind{op: absolute, field: word8}
 	absolute16 = kind{op: absolute, field: word16}
@@ -86,6 +91,7 @@ var families = []struct {
 	// These serve the x32 ABI too.
 	{[]elf.Machine{elf.EM_X86_64}, []kind{
 		elf.R_X86_64_NONE:     noChange,
+		elf.R_X86_64_RELATIVE: basePlusAddend,
 		elf.R_X86_64_64:       absolute64,
 		elf.R_X86_64_32:       absolute32,
 		elf.R_X86_64_32S:      {op: signedAbsolute, field: word32},
@@ -100,6 +106,7 @@ var families = []struct {
 	}},
 	{[]elf.Machine{elf.EM_386, elf.EM_486}, []kind{
 		elf.R_386_NONE:         noChange,
+		elf.R_386_RELATIVE:     basePlusAddend,
 		elf.R_386_32:           absolute32,
 		elf.R_386_16:           absolute16,
 		elf.R_386_8:            absolute8,
@@ -113,6 +120,7 @@ var families = []struct {
 	{[]elf.Machine{elf.EM_AARCH64}, []kind{
 		elf.R_AARCH64_NONE:           noChange,
 		elf.R_AARCH64_NULL:           noChange,
+		elf.R_AARCH64_RELATIVE:       basePlusAddend,
 		elf.R_AARCH64_ABS64:          absolute64,
 		elf.R_AARCH64_ABS32:          absolute32,
 		elf.R_AARCH64_ABS16:          absolute16,
@@ -128,6 +136,7 @@ var families = []struct {
 	}},
 	{[]elf.Machine{elf.EM_ARM}, []kind{
 		elf.R_ARM_NONE:         noChange,
+		elf.R_ARM_RELATIVE:     basePlusAddend,
 		elf.R_ARM_ABS32:        absolute32,
 		elf.R_ARM_ABS16:        absolute16,
 		elf.R_ARM_ABS8:         absolute8,
@@ -141,6 +150,7 @@ var families = []struct {
 		elf.R_RISCV_NONE:         noChange,
 		elf.R_RISCV_RELAX:        noChange,
 		elf.R_RISCV_ALIGN:        noChange,
+		elf.R_RISCV_RELATIVE:     basePlusAddend,
 		elf.R_RISCV_64:           absolute64,
 		elf.R_RISCV_32:           absolute32,
 		elf.R_RISCV_32_PCREL:     relative32,
@@ -166,6 +176,7 @@ var families = []struct {
 		elf.R_LARCH_NONE:         noChange,
 		elf.R_LARCH_RELAX:        noChange,
 		elf.R_LARCH_ALIGN:        noChange,
+		elf.R_LARCH_RELATIVE:     basePlusAddend,
 		elf.R_LARCH_64:           absolute64,
 		elf.R_LARCH_32:           absolute32,
 		elf.R_LARCH_64_PCREL:     relative64,
@@ -189,6 +200,7 @@ var families = []struct {
 	}},
 	{[]elf.Machine{elf.EM_PPC}, []kind{
 		elf.R_PPC_NONE:     noChange,
+		elf.R_PPC_RELATIVE: basePlusAddend,
 		elf.R_PPC_ADDR32:   absolute32,
 		elf.R_PPC_UADDR32:  absolute32,
 		elf.R_PPC_ADDR16:   absolute16,
@@ -198,6 +210,7 @@ var families = []struct {
 	}},
 	{[]elf.Machine{elf.EM_PPC64}, []kind{
 		elf.R_PPC64_NONE:     noChange,
+		elf.R_PPC64_RELATIVE: basePlusAddend,
 		elf.R_PPC64_ADDR64:   absolute64,
 		elf.R_PPC64_UADDR64:  absolute64,
 		elf.R_PPC64_ADDR32:   absolute32,
@@ -210,6 +223,7 @@ var families = []struct {
 	}},
 	{[]elf.Machine{elf.EM_S390, oldS390}, []kind{
 		elf.R_390_NONE:      noChange,
+		elf.R_390_RELATIVE:  basePlusAddend,
 		elf.R_390_64:        absolute64,
 		elf.R_390_32:        absolute32,
 		elf.R_390_16:        absolute16,
@@ -223,6 +237,7 @@ var families = []struct {
 	// R_MIPS_16 is left out: linkers disagree on the size of its field.
 	{[]elf.Machine{elf.EM_MIPS, elf.EM_MIPS_RS3_LE}, []kind{
 		elf.R_MIPS_NONE:         noChange,
+		elf.R_MIPS_REL32:        basePlusAddend,
 		elf.R_MIPS_64:           absolute64,
 		elf.R_MIPS_32:           absolute32,
 		elf.R_MIPS_PC32:         relative32,
@@ -231,29 +246,31 @@ var families = []struct {
 		elf.R_MIPS_TLS_DTPREL32: {op: absolute, field: word32, bias: tlsBias},
 	}},
 	{[]elf.Machine{elf.EM_SPARC, elf.EM_SPARC32PLUS, elf.EM_SPARCV9}, []kind{
-		elf.R_SPARC_NONE:   noChange,
-		elf.R_SPARC_64:     absolute64,
-		elf.R_SPARC_UA64:   absolute64,
-		elf.R_SPARC_32:     absolute32,
-		elf.R_SPARC_UA32:   absolute32,
-		elf.R_SPARC_16:     absolute16,
-		elf.R_SPARC_UA16:   absolute16,
-		elf.R_SPARC_8:      absolute8,
-		elf.R_SPARC_DISP64: relative64,
-		elf.R_SPARC_DISP32: relative32,
-		elf.R_SPARC_DISP16: relative16,
-		elf.R_SPARC_DISP8:  relative8,
-		77:                 absolute64, // R_SPARC_TLS_DTPOFF64
-		76:                 absolute32, // R_SPARC_TLS_DTPOFF32
+		elf.R_SPARC_NONE:     noChange,
+		elf.R_SPARC_RELATIVE: basePlusAddend,
+		elf.R_SPARC_64:       absolute64,
+		elf.R_SPARC_UA64:     absolute64,
+		elf.R_SPARC_32:       absolute32,
+		elf.R_SPARC_UA32:     absolute32,
+		elf.R_SPARC_16:       absolute16,
+		elf.R_SPARC_UA16:     absolute16,
+		elf.R_SPARC_8:        absolute8,
+		elf.R_SPARC_DISP64:   relative64,
+		elf.R_SPARC_DISP32:   relative32,
+		elf.R_SPARC_DISP16:   relative16,
+		elf.R_SPARC_DISP8:    relative8,
+		77:                   absolute64, // R_SPARC_TLS_DTPOFF64
+		76:                   absolute32, // R_SPARC_TLS_DTPOFF32
 	}},
 	{[]elf.Machine{elf.EM_ALPHA, elf.EM_ALPHA_STD}, []kind{
-		elf.R_ALPHA_NONE:    noChange,
-		elf.R_ALPHA_REFQUAD: absolute64,
-		elf.R_ALPHA_REFLONG: absolute32,
-		elf.R_ALPHA_SREL64:  relative64,
-		elf.R_ALPHA_SREL32:  relative32,
-		elf.R_ALPHA_SREL16:  relative16,
-		33:                  absolute64, // R_ALPHA_DTPREL64
+		elf.R_ALPHA_NONE:     noChange,
+		elf.R_ALPHA_RELATIVE: basePlusAddend,
+		elf.R_ALPHA_REFQUAD:  absolute64,
+		elf.R_ALPHA_REFLONG:  absolute32,
+		elf.R_ALPHA_SREL64:   relative64,
+		elf.R_ALPHA_SREL32:   relative32,
+		elf.R_ALPHA_SREL16:   relative16,
+		33:                   absolute64, // R_ALPHA_DTPREL64
 	}},
 	{[]elf.Machine{elf.EM_68K}, []kind{
 		0:  noChange,                                     // R_68K_NONE

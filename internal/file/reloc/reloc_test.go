@@ -177,6 +177,21 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// The 32-bit programs of a 64-bit SPARC system have a machine number of their own.
+func TestPointerIntoTheFileItself(t *testing.T) {
+	for _, machine := range []elf.Machine{elf.EM_SPARC, elf.EM_SPARC32PLUS} {
+		header, r := be32(machine), Relocation{Type: uint32(elf.R_SPARC_RELATIVE)}
+		header.Type = elf.ET_DYN
+		table := encode(header, elf.SHT_RELA, []Relocation{r})
+		if effect, size := table.Effect(r); effect != Pointer || size != 4 {
+			t.Errorf("%v: effect %d on %d bytes", machine, effect, size)
+		}
+		if table.Apply(make([]byte, 4), 0, nil) == nil {
+			t.Errorf("%v: Apply took a dynamic relocation", machine)
+		}
+	}
+}
+
 func TestAllEndsWithTheDamage(t *testing.T) {
 	var got []Relocation
 	var last error
