@@ -60,6 +60,21 @@ func newFile(src source, name, path string, options *Options) (*File, error) {
 	return f, nil
 }
 
+// newView returns another File over the same bytes. It shares f's debug sections, except those for which
+// separate is true: each of those starts out unread, and gets a buffer of its own.
+func (f *File) newView(separate func(*Section) bool) *File {
+	view := &File{Name: f.Name, Path: f.Path, ELF: f.ELF, Flags: f.Flags, src: f.src, options: f.options, byName: map[string]*Section{}}
+	for _, s := range f.sections {
+		if separate(s) {
+			unread := view.newSection(s.Name)
+			unread.Pieces, unread.Size, unread.relocated = s.Pieces, s.Size, s.relocated
+			s = unread
+		}
+		view.sections, view.byName[s.Name] = append(view.sections, s), s
+	}
+	return view
+}
+
 func (f *File) errorf(format string, args ...any) error {
 	return &wire.Error{File: f.Name, Reason: fmt.Sprintf(format, args...)}
 }

@@ -9,45 +9,37 @@ func (f *File) SectionAddress(index int) uint64 {
 	switch header := f.ELF.Sections[index]; {
 	case f.placed != nil:
 		return f.placed[index]
-	case f.Relocatable() && !isPlaceable(header):
+	case f.Relocatable() && !InAddressSpace(header):
 		return 0
 	default:
 		return header.Addr
 	}
 }
 
-// isPlaceable reports whether a section has one address at run time: it is allocated, and not
+// InAddressSpace reports whether a section has one address at run time: it is allocated, and not
 // thread-local.
-func isPlaceable(s *elf.Section) bool { return s.Flags&(elf.SHF_ALLOC|elf.SHF_TLS) == elf.SHF_ALLOC }
+func InAddressSpace(s *elf.Section) bool { return s.Flags&(elf.SHF_ALLOC|elf.SHF_TLS) == elf.SHF_ALLOC }
 
-// Placed returns a view of an object file in which each isPlaceable section has addresses of its own,
-// and the debug sections are relocated with those addresses. In the file itself every section starts at
+// Placed returns a view of an object file in which each section that is InAddressSpace has addresses of its
+// own, and the debug sections are relocated with those addresses. In the file itself every section starts at
 // 0, so an address would not say which code it means. The addresses start above *next, which Placed
 // advances, so that the members of an archive do not overlap either. For a linked file, Placed returns f.
 func (f *File) Placed(next *uint64) *File {
 	if !f.Relocatable() {
 		return f
 	}
-	view := &File{Name: f.Name, Path: f.Path, ELF: f.ELF, Flags: f.Flags, src: f.src, options: f.options,
-		byName: map[string]*Section{}, placed: make([]uint64, len(f.ELF.Sections))}
+	view := f.newView(func(s *Section) bool { return s.relocated }) // only their contents depend on the addresses
+	view.placed = make([]uint64, len(f.ELF.Sections))
 	// Code goes first, so that it fits even a narrow address space. Each section starts at a multiple
 	// of gap, and at least gap bytes after the previous one, so that no section starts where another ends.
 	const gap = 4
 	for _, code := range []bool{true, false} {
 		for i, header := range f.ELF.Sections {
-			if isPlaceable(header) && (header.Flags&elf.SHF_EXECINSTR != 0) == code {
+			if InAddressSpace(header) && (header.Flags&elf.SHF_EXECINSTR != 0) == code {
 				view.placed[i] = (*next + gap + gap - 1) &^ (gap - 1)
 				*next = view.placed[i] + header.Size
 			}
 		}
-	}
-	for _, s := range f.sections {
-		if s.relocated { // its contents depend on the addresses; any other section is shared
-			fresh := view.newSection(s.Name)
-			fresh.Pieces, fresh.Size, fresh.relocated = s.Pieces, s.Size, true
-			s = fresh
-		}
-		view.sections, view.byName[s.Name] = append(view.sections, s), s
 	}
 	return view
 }

@@ -1,7 +1,5 @@
 package object
 
-import "maps"
-
 // WithPrivate returns a view of f in which section s has a buffer that nobody else reads, so that the
 // caller may change it. It returns nil if s joins several ELF sections or has relocations, or if the
 // buffer would be a second copy because s is in memory already.
@@ -14,11 +12,8 @@ func (f *File) WithPrivate(s *Section) *File {
 	}
 	options := *f.options
 	options.Access, options.Ledger = Map, new(Ledger) // so that LoadRange inflates only as far as it is asked
-	view := &File{Name: f.Name, Path: f.Path, ELF: f.ELF, Flags: f.Flags, src: f.src, options: &options,
-		sections: f.sections, byName: maps.Clone(f.byName)}
-	private := view.newSection(s.Name)
-	private.Pieces, private.Size = s.Pieces, s.Size
-	view.byName[s.Name] = private
+	view := f.newView(func(other *Section) bool { return other == s })
+	view.options = &options
 	return view
 }
 

@@ -32,7 +32,7 @@ type Symbol struct {
 // segment.
 func (f *File) SymbolTable(kind elf.SectionType) (*SymbolTable, error) {
 	index := slices.IndexFunc(f.ELF.Sections, func(s *elf.Section) bool { return s.Type == kind })
-	if index < 0 && kind == elf.SHT_DYNSYM && !slices.ContainsFunc(f.ELF.Sections, isPlaceable) {
+	if index < 0 && kind == elf.SHT_DYNSYM && !slices.ContainsFunc(f.ELF.Sections, InAddressSpace) {
 		return f.dynamicSymbols()
 	}
 	if index < 0 {

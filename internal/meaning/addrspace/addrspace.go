@@ -15,10 +15,12 @@ import (
 	"debug/elf"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
+	"github.com/dwarfdump/dwarfdump/internal/file/object"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -75,7 +77,7 @@ func newModule(of *program.Module) *Module {
 	var loaded []spans.Span
 	for i, s := range file.ELF.Sections {
 		start := file.SectionAddress(i)
-		if isLoaded(s) {
+		if object.InAddressSpace(s) {
 			loaded = append(loaded, spans.Span{Low: start, High: start + s.Size, Item: i})
 		}
 		if isCode(s) {
@@ -90,9 +92,6 @@ func newModule(of *program.Module) *Module {
 	m.unplaced = file.Relocatable() && m.firstCode == 0
 	return m
 }
-
-// isLoaded reports whether a section takes up addresses of the program. Thread-local sections do not.
-func isLoaded(s *elf.Section) bool { return s.Flags&(elf.SHF_ALLOC|elf.SHF_TLS) == elf.SHF_ALLOC }
 
 func isCode(s *elf.Section) bool {
 	const flags = elf.SHF_ALLOC | elf.SHF_EXECINSTR
@@ -123,6 +122,9 @@ func (x *Space) ModuleAt(addr uint64) *Module {
 // NoSkeleton returns the error for a question about addresses in a file that has only split units.
 func (m *Module) NoSkeleton() error { return fmt.Errorf("%s: %w", m.File.Name, program.ErrNoSkeleton) }
 
+// InstructionSetBit returns the bit of an address that marks Thumb or microMIPS code, or 0 if the machine has none.
+func (m *Module) InstructionSetBit() uint64 { return m.isaBit }
+
 // CodeAddress returns addr without the instruction-set bit. Do not use it for data, whose addresses may be
 // odd.
 func (m *Module) CodeAddress(addr uint64) uint64 { return addr &^ m.isaBit }
@@ -151,6 +153,14 @@ func (m *Module) SectionAt(addr uint64) *elf.Section {
 		return m.Debug.ELF.Sections[span.Item]
 	}
 	return nil
+}
+
+// sectionNamed returns the index in m.File of the loaded section with the given name, or -1 if there is none or it
+// has no bytes in the file.
+func (m *Module) sectionNamed(name string) int {
+	return slices.IndexFunc(m.File.ELF.Sections, func(s *elf.Section) bool {
+		return s.Name == name && object.InAddressSpace(s) && s.Type != elf.SHT_NOBITS && s.Size > 0
+	})
 }
 
 // inOneSection reports whether one section of code holds all of r, or no section headers can tell.

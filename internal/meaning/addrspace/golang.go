@@ -7,6 +7,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
 
 // GoTable returns the table of functions and lines that the Go runtime uses for its stack traces (the
@@ -62,7 +63,7 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 // goTextSections reads count records of runtime.textsect at addr, as far as the file has them.
 func (m *Module) goTextSections(addr, count uint64, wordSize uint8) (text []pclntab.TextSection, err error) {
 	i := slices.IndexFunc(m.File.ELF.Sections, func(s *elf.Section) bool {
-		return isLoaded(s) && s.Type != elf.SHT_NOBITS && addr-s.Addr < s.Size
+		return object.InAddressSpace(s) && s.Type != elf.SHT_NOBITS && addr-s.Addr < s.Size
 	})
 	if i < 0 {
 		return nil, nil
@@ -76,14 +77,6 @@ func (m *Module) goTextSections(addr, count uint64, wordSize uint8) (text []pcln
 		text = append(text, pclntab.TextSection{Offset: offset, Address: address})
 	}
 	return text, nil
-}
-
-// sectionNamed returns the index in m.File of the loaded section with the given name, or -1 if there is none or it
-// has no bytes in the file.
-func (m *Module) sectionNamed(name string) int {
-	return slices.IndexFunc(m.File.ELF.Sections, func(s *elf.Section) bool {
-		return s.Name == name && isLoaded(s) && s.Type != elf.SHT_NOBITS && s.Size > 0
-	})
 }
 
 // findGoTable returns the bytes from the start of Go's table to the end of its section, and their address.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/file/object"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 )
 
@@ -46,7 +47,7 @@ func (x *Space) listSections() *sectionMap {
 			member = MemberPrefix(x.program.Name, m.File.Name)
 		}
 		for i, header := range m.Debug.ELF.Sections {
-			if !isLoaded(header) {
+			if !object.InAddressSpace(header) {
 				continue
 			}
 			s, n := section{m, header, m.Debug.SectionAddress(i), member + header.Name}, len(sm.all)
