@@ -11,8 +11,8 @@ import (
 
 // A cacheSetting is a file at the top of the cache that holds a number of seconds.
 type cacheSetting struct {
-	name    string
-	initial time.Duration // the default
+	name      string
+	byDefault time.Duration
 }
 
 var (
@@ -21,21 +21,21 @@ var (
 	maxUnusedAge  = cacheSetting{"max_unused_age_s", 7 * 24 * time.Hour}
 )
 
-// read returns the setting's value, or the initial one if the file cannot be read. As elfutils does,
-// it writes the file if that is absent.
+// read returns the setting's value, or its default if the file cannot be read. As elfutils does,
+// it creates an absent file, with the default in it.
 func (c cacheSetting) read(cacheDir string) time.Duration {
 	path := filepath.Join(cacheDir, c.name)
 	if f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
-		fmt.Fprint(f, int64(c.initial.Seconds()))
+		fmt.Fprint(f, int64(c.byDefault.Seconds()))
 		f.Close()
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return c.initial
+		return c.byDefault
 	}
 	value, err := parseSeconds(string(text))
 	if err != nil {
-		return c.initial
+		return c.byDefault
 	}
 	return value
 }

@@ -111,8 +111,8 @@ func (c *Client) fetch(ctx context.Context, id []byte) (string, error) {
 	})
 }
 
-// download asks the servers until one supplies the file for the cache entry, all have used up their tries, or ctx
-// ends.
+// download asks the servers for the entry's file, and stores it in the cache. It gives up when every server
+// has used up its tries, or ctx ends.
 func (c *Client) download(ctx context.Context, entry cacheEntry) error {
 	servers := c.servers(entry.id)
 	if len(servers) == 0 {
@@ -121,7 +121,7 @@ func (c *Client) download(ctx context.Context, entry cacheEntry) error {
 	for ctx.Err() == nil {
 		left := slices.DeleteFunc(slices.Clone(servers), func(s *server) bool { return s.tries == 0 })
 		if len(left) == 0 {
-			return failure(servers, entry)
+			return allServersFailed(servers, entry)
 		}
 		t := c.askAll(ctx, left)
 		if t == nil {
@@ -137,9 +137,9 @@ func (c *Client) download(ctx context.Context, entry cacheEntry) error {
 	return ctx.Err()
 }
 
-// failure returns the error for a file that no server supplied, which lists each server's reason. If
+// allServersFailed returns the error for a file that no server supplied, which lists each server's reason. If
 // all answered 404, it records the miss in the cache.
-func failure(servers []*server, entry cacheEntry) (err error) {
+func allServersFailed(servers []*server, entry cacheEntry) (err error) {
 	missing := true
 	for i, s := range servers {
 		if i == 0 {

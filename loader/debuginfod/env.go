@@ -117,8 +117,8 @@ func readHeaders(path string) (http.Header, error) {
 	return header, nil
 }
 
-// cacheDir returns the directory that elfutils would use. os.UserCacheDir gives another on some
-// systems.
+// cacheDir returns the directory that elfutils would use. It does not call os.UserCacheDir, whose
+// answer differs on some systems.
 func cacheDir() string {
 	if dir := os.Getenv("DEBUGINFOD_CACHE_PATH"); dir != "" {
 		return dir

@@ -25,7 +25,8 @@ type server struct {
 
 // servers returns a server for each distinct URL. A server that cannot be asked has no tries, and an error
 // that says why. An entry of URLs such as "ima:enforcing" demands signed files from the URLs after it. This
-// client cannot check signatures, so it refuses those URLs, each time that one is listed.
+// client cannot check signatures, so it never asks those URLs. They are the exception to "distinct": each
+// time that one is listed, it gives a server that has an error.
 func (c *Client) servers(id []byte) []*server {
 	var servers []*server
 	var needsSignature bool
@@ -60,7 +61,7 @@ func (c *Client) servers(id []byte) []*server {
 	return servers
 }
 
-// fail records a try that ended in err. It takes away all tries if asking again would not help.
+// fail records a try that ended in err. If asking again would not help, it leaves the server no tries.
 func (s *server) fail(err error) {
 	s.err = err
 	s.tries--
@@ -191,7 +192,7 @@ func (t *transfer) request() error {
 // Read reads the response's body, and enforces the Client's limits on size and time.
 func (t *transfer) Read(p []byte) (int, error) {
 	if t.done == 0 {
-		t.report()
+		t.reportProgress()
 	}
 	n, err := t.body.Read(p)
 	before := t.done
@@ -203,7 +204,7 @@ func (t *transfer) Read(p []byte) (int, error) {
 		t.stall.Reset(t.client.Timeout)
 	}
 	if n > 0 {
-		t.report()
+		t.reportProgress()
 	}
 	// A truncated file can still have the right ID and pass cacheEntry.verify, so it must be caught here.
 	if errors.Is(err, io.ErrUnexpectedEOF) || err == io.EOF && t.done < t.total {
@@ -215,7 +216,7 @@ func (t *transfer) Read(p []byte) (int, error) {
 	return n, t.cause(err)
 }
 
-func (t *transfer) report() {
+func (t *transfer) reportProgress() {
 	if t.client.Progress != nil {
 		t.client.Progress(t.server.name, t.done, t.total)
 	}

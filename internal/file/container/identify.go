@@ -61,8 +61,8 @@ func Identify(head []byte) Kind {
 	return Unknown
 }
 
-// foreign lists the files that people mistake for ELF.
-var foreign = []struct {
+// foreignFormats lists the files that people mistake for ELF.
+var foreignFormats = []struct {
 	what   string
 	magics []string
 }{
@@ -97,7 +97,7 @@ func Describe(head []byte) string {
 	if IsCutMagic(head) {
 		return "the file is truncated: it ends inside the ELF header"
 	}
-	for _, f := range foreign {
+	for _, f := range foreignFormats {
 		if slices.ContainsFunc(f.magics, func(magic string) bool { return startsWith(head, magic) }) {
 			return notELF + ": it is " + f.what
 		}

@@ -169,7 +169,7 @@ func (s *xzScanner) take(n int) []byte {
 	return s.in[s.off-n : s.off]
 }
 
-// expect consumes the expected bytes. If others are there, it fails and calls that part corrupt.
+// expect consumes the expected bytes, and fails if others are there. part names them in the error: "index".
 func (s *xzScanner) expect(expected []byte, part string) {
 	if off := s.off; !bytes.Equal(s.take(len(expected)), expected) {
 		s.failf(off, "the %s is corrupt", part)

@@ -66,16 +66,16 @@ func checkFrame(data []byte, limit int64) (length int, size int64, err error) {
 		}
 		// From its lowest bit, a block's header has a flag for the last block, two bits of type, and a size.
 		header := int64(data[end]) | int64(data[end+1])<<8 | int64(data[end+2])<<16
-		stored, held := header>>3, header>>3
+		stored, unpacked := header>>3, header>>3
 		switch header >> 1 & 3 {
 		case zstdBlockRLE:
 			stored = 1
 		case zstdBlockCompressed:
-			held = zstdMaxBlockSize
+			unpacked = zstdMaxBlockSize
 		}
 		last = header&1 != 0
 		end += zstdBlockHeaderSize + stored
-		most += min(held, zstdMaxBlockSize)
+		most += min(unpacked, zstdMaxBlockSize)
 	}
 	if h.HasCheckSum {
 		end += zstdChecksumSize

@@ -67,7 +67,7 @@ func (f *Finder) NamedDebugFile(ctx context.Context, file *object.File, path str
 		}
 		return verifyNamed(ctx, in, file, id)
 	})
-	// A debug file with only a symbol table is accepted, unless the input has entries that it would hide.
+	// A debug file with only a symbol table is accepted, unless file has units: the debug file would hide them.
 	if s.Abort != nil || s.Found != nil || s.Symbols != nil && !file.HasUnits() {
 		return s, s.Abort
 	}
@@ -119,7 +119,7 @@ func (f *Finder) buildIDPaths(id []byte) (paths []string) {
 
 // debugLinkPaths returns the candidate paths for a debug file, given the name in file's .gnu_debuglink.
 func (f *Finder) debugLinkPaths(file *object.File, name string) (paths []string) {
-	if name == "" || !f.follows(file) {
+	if name == "" || !f.mayFollowPaths(file) {
 		return nil
 	}
 	for _, dir := range f.dirsOf(file) {
@@ -163,7 +163,7 @@ func (f *Finder) Supplement(ctx context.Context, file *object.File) *Search {
 // supplementPaths returns the candidates for a supplementary file: the path in the link, the paths for
 // its ID, and then where the supplementary file would be if the tree of debug files had been moved.
 func (f *Finder) supplementPaths(file *object.File, link *object.SupLink) (paths []string) {
-	if !f.follows(file) || link.Name == "" {
+	if !f.mayFollowPaths(file) || link.Name == "" {
 		return f.buildIDPaths(link.ID)
 	}
 	if filepath.IsAbs(link.Name) {

@@ -35,9 +35,9 @@ type Options struct {
 // A Finder looks for the companions of one input, and owns the files that it opens.
 // It is safe for concurrent use.
 type Finder struct {
-	options  Options
-	opening  object.Options
-	shellDir string // the working directory as $PWD has it, which may lead through symbolic links
+	options     Options
+	openOptions object.Options
+	shellDir    string // the working directory as $PWD has it, which may lead through symbolic links
 
 	mu     sync.Mutex
 	files  map[fileKey][]*candidate
@@ -58,17 +58,17 @@ type candidate struct {
 	input work.Lazy[*object.Input]
 }
 
-// NewFinder returns a Finder that looks where the first options say, and opens files with the second.
-func NewFinder(options Options, opening object.Options) *Finder {
+// NewFinder returns a Finder that looks where options says, and passes openOptions to object.Open.
+func NewFinder(options Options, openOptions object.Options) *Finder {
 	if options.DebugDirs == nil {
 		options.DebugDirs = []string{DefaultDebugDir}
 	}
 	if options.MaxFiles <= 0 {
 		options.MaxFiles = defaultMaxFiles
 	}
-	opening.NoSearch = true   // refuse a thin archive before its members are opened
-	shellDir, _ := os.Getwd() // after an error it is empty, and mirrorsOf does without it
-	return &Finder{options: options, opening: opening, shellDir: shellDir, files: map[fileKey][]*candidate{}}
+	openOptions.NoSearch = true // refuse a thin archive before its members are opened
+	shellDir, _ := os.Getwd()   // after an error it is empty, and mirrorsOf does without it
+	return &Finder{options: options, openOptions: openOptions, shellDir: shellDir, files: map[fileKey][]*candidate{}}
 }
 
 // Close closes every file that was opened.
@@ -83,24 +83,27 @@ func (f *Finder) Close() error {
 	return errors.Join(errs...)
 }
 
-// follows reports whether the paths that are written inside file may be opened. A file without a path of
+// mayFollowPaths reports whether the paths that are written inside file may be opened. A file without a path of
 // its own, such as an upload, may come from an attacker. By naming paths it could read someone else's
 // split file, or learn which paths exist.
-func (f *Finder) follows(file *object.File) bool { return !f.options.NoSearch && file.Path != "" }
+func (f *Finder) mayFollowPaths(file *object.File) bool {
+	return !f.options.NoSearch && file.Path != ""
+}
 
 // noteUnfollowed adds a note to s if the path written inside file was not tried because file has no path
 // of its own. With NoSearch the caller knows why the path was not tried, so no note is added.
 func (f *Finder) noteUnfollowed(s *Search, file *object.File) {
-	if s.Name != "" && !f.options.NoSearch && !f.follows(file) {
+	if s.Name != "" && !f.options.NoSearch && !f.mayFollowPaths(file) {
 		s.Tried = append(s.Tried, Attempt{"the recorded path", "not opened, since the input has no path of its own"})
 	}
 }
 
 // try opens the paths in turn until verify accepts a file, and records every attempt in s. It skips a
-// path that s has tried before. It returns true if the search is over, with s.Found or s.Abort set.
+// path that s has tried before. It returns true if the search is over: s.Found is set, or s.Abort is
+// after a transient error or a passed limit.
 func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func(*object.Input) error) bool {
 	for _, path := range paths {
-		path = f.opening.Dir.Tidy(path)
+		path = f.openOptions.Dir.Tidy(path)
 		if slices.ContainsFunc(s.Tried, func(a Attempt) bool { return a.Path == path }) {
 			continue
 		}
@@ -120,7 +123,7 @@ func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func
 			return true
 		case err == errOnlySymbols:
 			s.Symbols = cmp.Or(s.Symbols, in.Files[0])
-		case err != errItself && !errors.As(err, new(unreachable)):
+		case err != errItself && !errors.As(err, new(unreachableError)):
 			s.Refused = true
 		}
 		s.Tried = append(s.Tried, Attempt{path, strings.TrimPrefix(err.Error(), path+": ")})
@@ -129,17 +132,17 @@ func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func
 }
 
 var (
-	errAbsent      = unreachable{errors.New(Absent)}
+	errAbsent      = unreachableError{errors.New(Absent)}
 	errItself      = errors.New("it is the file itself, which has no debug information")
 	errOnlySymbols = errors.New("it has a symbol table, but no debug information")
 )
 
-// unreachable is the error of a path that leads to no file, as when a directory is missing or may not
+// unreachableError is the error of a path that leads to no file, as when a directory is missing or may not
 // be entered. Such a path does not set Search.Refused.
-type unreachable struct{ error }
+type unreachableError struct{ error }
 
 // stat is os.Stat, but a relative path counts from the directory in which the input was opened. Any
-// error is transient, or else has the type unreachable.
+// error is transient, or else is an unreachableError.
 func (f *Finder) stat(path string) (fs.FileInfo, error) {
 	f.mu.Lock()
 	closed := f.closed
@@ -147,7 +150,7 @@ func (f *Finder) stat(path string) (fs.FileInfo, error) {
 	if closed {
 		return nil, fmt.Errorf("%s: %w", path, errClosed)
 	}
-	stat, err := os.Stat(f.opening.Dir.Resolve(path))
+	stat, err := os.Stat(f.openOptions.Dir.Resolve(path))
 	switch err = object.PathError(err); {
 	case err == nil:
 		return stat, nil
@@ -156,7 +159,7 @@ func (f *Finder) stat(path string) (fs.FileInfo, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, errAbsent
 	}
-	return nil, unreachable{err}
+	return nil, unreachableError{err}
 }
 
 var errClosed = work.Transient(fs.ErrClosed)
@@ -172,15 +175,15 @@ func (f *Finder) open(ctx context.Context, path string, kind Kind) (*object.Inpu
 		return nil, err
 	}
 	return c.input.Get(func() (*object.Input, error) {
-		opening := f.opening
+		openOptions := f.openOptions
 		if kind == SplitFile && filepath.Ext(path) != packageExtension {
-			opening.Access = object.ReadWhole // a program may have more .dwo files than it may have descriptors
+			openOptions.Access = object.ReadWhole // a program may have more .dwo files than it may have descriptors
 		}
-		in, err := object.Open(ctx, path, opening)
+		in, err := object.Open(ctx, path, openOptions)
 		if err != nil {
 			return nil, err
 		}
-		if err := f.keep(in, kind); err != nil {
+		if err := f.adopt(in, kind); err != nil {
 			in.Close()
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -188,7 +191,8 @@ func (f *Finder) open(ctx context.Context, path string, kind Kind) (*object.Inpu
 	})
 }
 
-// candidate returns the one candidate for the file that stat describes. It fails beyond MaxFiles.
+// candidate returns the candidate for the file that stat describes, and makes it if the file is new.
+// It fails if that would make more than Options.MaxFiles.
 func (f *Finder) candidate(path string, stat fs.FileInfo) (*candidate, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -207,9 +211,9 @@ func (f *Finder) candidate(path string, stat fs.FileInfo) (*candidate, error) {
 	return c, nil
 }
 
-// keep adds an opened file to those that Close closes. It fails instead if the Finder is closed, or the
+// adopt adds an opened file to those that Close closes. It fails instead if the Finder is closed, or the
 // file cannot be a companion of that kind.
-func (f *Finder) keep(in *object.Input, kind Kind) error {
+func (f *Finder) adopt(in *object.Input, kind Kind) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
@@ -245,7 +249,7 @@ func (f *Finder) resolve(path string) ([]string, error) {
 		return nil, nil
 	}
 	return f.paths.Get(path, func() ([]string, error) {
-		named := f.opening.Dir.Resolve(path)
+		named := f.openOptions.Dir.Resolve(path)
 		real, err := filepath.EvalSymlinks(named)
 		if err == nil && real != filepath.Clean(named) {
 			return []string{path, real}, nil
@@ -269,7 +273,7 @@ func (f *Finder) dirsOf(file *object.File) (dirs []string) {
 // /usr/lib/debug/usr/bin for /usr/bin. A relative dir counts from the real working directory, and also
 // from $PWD, which may reach that directory through symbolic links.
 func (f *Finder) mirrorsOf(dir string) (mirrors []string) {
-	absolute := []string{filepath.Clean(f.opening.Dir.Resolve(dir))}
+	absolute := []string{filepath.Clean(f.openOptions.Dir.Resolve(dir))}
 	if !filepath.IsAbs(dir) && f.shellDir != "" {
 		absolute = slices.Compact(append(absolute, filepath.Join(f.shellDir, dir)))
 	}

@@ -39,8 +39,10 @@ func enterTree(t *testing.T) string {
 	return dir
 }
 
+const maxBytes = 1 << 20
+
 func open(t *testing.T, path string, options Options) (*Finder, *object.File) {
-	opening := object.Options{Dir: object.CurrentDir(), Budget: object.NewBudget(0)}
+	opening := object.Options{Dir: object.CurrentDir(), Budget: object.NewBudget(maxBytes)}
 	in, err := object.Open(t.Context(), path, opening)
 	if err != nil {
 		t.Fatal(err)
@@ -151,11 +153,10 @@ func TestOnlyALocalFailureOfFetchEndsTheSearch(t *testing.T) {
 	}
 }
 
-// Each case compresses one section that the search reads, and leaves too little of the Budget for it.
+// In each case one section that the search reads expands past maxBytes.
 func TestAPassedLimitEndsTheSearch(t *testing.T) {
-	const limit = 4096
 	tooLarge := func(file dt.ELF, name string, start []byte) dt.ELF {
-		file.Sections = append(slices.Clip(file.Sections), dt.Section{Name: name, Data: append(start, make([]byte, limit)...), Compress: true})
+		file.Sections = append(slices.Clip(file.Sections), dt.Section{Name: name, Data: append(start, make([]byte, maxBytes)...), Compress: true})
 		return file
 	}
 	debugSup := new(dt.Buf).U16(5).U8(1).Str("").ULEB(2).U8(buildID...).Bytes
@@ -171,8 +172,6 @@ func TestAPassedLimitEndsTheSearch(t *testing.T) {
 		dir := t.TempDir()
 		c.sup.Write(t, dir+"/sup")
 		f, file := open(t, c.input.Write(t, dir+"/x"), Options{})
-		for f.opening.Budget.Spend(limit) == nil {
-		}
 		if err := c.search(f, t.Context(), file).Err(); !errors.Is(err, work.ErrTooLarge) {
 			t.Errorf("%s: got %v", name, err)
 		}

@@ -11,8 +11,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
 
-// packageExtension ends the name of a package, which holds the split units of a whole program
-// (DWARF 5, section 7.3.5).
+// packageExtension ends the name of a package: a file that holds the split units of a whole program.
 const packageExtension = ".dwp"
 
 // A Skeleton is what a skeleton unit records of its split unit.
@@ -81,7 +80,7 @@ func (sf *SplitFinder) Find(skeleton Skeleton, verify func(*object.File) error) 
 	if !path.IsAbs(name) {
 		recorded = filepath.ToSlash(object.Join(skeleton.CompDir, name))
 	}
-	follows := sf.finder.follows(sf.owner)
+	follows := sf.finder.mayFollowPaths(sf.owner)
 	if follows && path.IsAbs(recorded) && try([]string{recorded}) {
 		return s
 	}
@@ -101,7 +100,8 @@ func (sf *SplitFinder) Find(skeleton Skeleton, verify func(*object.File) error) 
 	return s
 }
 
-// staysBelow reports whether name cannot lead out of a directory. Even "a/../b" can, if a is a symbolic link.
+// staysBelow reports whether name, joined to a directory, is sure to stay inside it. It is false for any "..",
+// since even "a/../b" leads out if a is a symbolic link.
 func staysBelow(name string) bool {
 	return filepath.IsLocal(name) && !slices.Contains(strings.Split(filepath.ToSlash(name), "/"), "..")
 }
@@ -109,7 +109,7 @@ func staysBelow(name string) bool {
 // maxTails bounds the candidates for one unit, however long a path the input records.
 const maxTails = 12
 
-// tailsOf returns "a/b/c", "b/c" and "c" for "/a/b/c".
+// tailsOf returns "a/b/c", "b/c" and "c" for "/a/b/c". Of more than maxTails it keeps the shortest.
 func tailsOf(name string) (tails []string) {
 	for name = strings.TrimPrefix(name, "/"); name != ""; _, name, _ = strings.Cut(name, "/") {
 		tails = append(tails, name)

@@ -12,8 +12,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
 
-// verifyNotItself refuses a candidate that has no units and is the stripped file itself. That happens when
-// a debug link gives the file's own name, and means a file of that name in another directory.
+// verifyNotItself refuses a candidate that has no units and is the stripped file itself. A debug file may
+// have the stripped file's name in another directory, and then the first candidate is the stripped file.
 func (f *Finder) verifyNotItself(in *object.Input, stripped *object.File) error {
 	if in.Files[0].HasUnits() {
 		return nil

@@ -29,13 +29,13 @@ type File struct {
 	ELF   *elf.File
 	Flags uint32 // e_flags, which elf.File leaves out
 
-	src      source
-	options  *Options
-	sections []*Section // in the order of their first pieces
-	byName   map[string]*Section
-	placed   []uint64 // the address of each ELF section; nil unless this is a view from Placed
-	values   work.Lazy[*symbolValues]
-	buildID  work.Lazy[[]byte]
+	src             source
+	options         *Options
+	sections        []*Section // in the order of their first pieces
+	byName          map[string]*Section
+	placedAddresses []uint64 // the address of each ELF section; nil unless this is a view from Placed
+	symbols         work.Lazy[*symbolValues]
+	buildID         work.Lazy[[]byte]
 }
 
 // newFile reads and checks the headers of the ELF file in src.
@@ -54,7 +54,7 @@ func newFile(src source, name, path string, options *Options) (*File, error) {
 	} else if err != nil {
 		return nil, f.errorf("damaged ELF file: %v", err)
 	}
-	if err := f.collect(); err != nil {
+	if err := f.groupSections(); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -120,7 +120,7 @@ func (f *File) Has(name string) bool {
 	return s != nil && s.Size > 0
 }
 
-// loadIfPresent loads the named debug section. The result is nil if the file has none, and with an error.
+// loadIfPresent loads the named debug section. It returns nil if the file has none, or if loading fails.
 func (f *File) loadIfPresent(name string) (*wire.Section, error) {
 	if !f.Has(name) {
 		return nil, nil
@@ -137,9 +137,9 @@ func (f *File) newSection(name string) *Section {
 	return &Section{Name: name, File: f, contents: wire.Section{File: f.Name, Name: name, BigEndian: f.BigEndian()}}
 }
 
-// collectedName returns the name of the debug section to which an ELF section belongs, or "" if it is
+// debugSectionName returns the name of the debug section to which an ELF section belongs, or "" if it is
 // not a debug section.
-func collectedName(name string) string {
+func debugSectionName(name string) string {
 	switch {
 	case strings.HasPrefix(name, ".zdebug_"):
 		return "." + name[2:]
@@ -150,9 +150,9 @@ func collectedName(name string) string {
 	return ""
 }
 
-// collect groups the ELF sections into debug sections by name, and finds the relocations of each
+// groupSections groups the ELF sections into debug sections by name, and finds the relocations of each
 // piece.
-func (f *File) collect() error {
+func (f *File) groupSections() error {
 	type pieceRef struct {
 		section *Section
 		piece   int
@@ -160,7 +160,7 @@ func (f *File) collect() error {
 	relocatable := map[uint32]pieceRef{} // by the index of the ELF section
 	var stored uint64                    // bytes of the file that the sections and their relocations take
 	for i, header := range f.ELF.Sections {
-		name := collectedName(header.Name)
+		name := debugSectionName(header.Name)
 		if name == "" || header.Type == elf.SHT_NOBITS {
 			continue
 		}

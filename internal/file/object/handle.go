@@ -26,7 +26,7 @@ type handle struct {
 	intercept func() error // Options.Intercept
 
 	closed  atomic.Bool
-	reading sync.RWMutex // held by each read, so that close can wait for them
+	reading sync.RWMutex // each read holds it shared, so that close can wait for the reads
 }
 
 // ReadAt fills buf or fails. Callers ask only for bytes within the file's original size, so meeting

@@ -19,9 +19,9 @@ type inflater struct {
 	filled int       // how many bytes of dst are done
 	zlib   io.Reader // nil before the first step, after an error and at the end
 
-	memory  *bytes.Reader // what zlib reads, if the piece is mapped or in memory
-	evicted int64         // how many bytes at the start of z.memory evict has freed
-	file    *sequence     // what zlib reads otherwise
+	memory  *bytes.Reader  // what zlib reads, if the piece is mapped or in memory
+	evicted int64          // the offset in the stored bytes up to which the method evict has freed pages
+	file    *contextReader // what zlib reads otherwise
 }
 
 // inflateStep is how many bytes one step makes: few enough that the first units are ready at once, and
@@ -40,8 +40,8 @@ func (z *inflater) step() (err error) {
 		return z.allZstd()
 	}
 	err = z.stepZlib()
-	if z.file != nil && z.file.failed != nil {
-		err = z.file.failed
+	if z.file != nil && z.file.readErr != nil {
+		err = z.file.readErr
 	}
 	if err != nil || z.filled == len(z.dst) {
 		z.zlib, z.memory, z.file = nil, nil, nil
@@ -56,7 +56,7 @@ func (z *inflater) openZlib() (err error) {
 		z.memory = bytes.NewReader(payload.memory)
 		z.zlib, err = zlib.NewReader(z.memory)
 	} else {
-		z.file = payload.sequence(context.Background())
+		z.file = payload.newReader(context.Background())
 		z.zlib, err = zlib.NewReader(bufio.NewReaderSize(z.file, int(min(payload.size, chunkSize))))
 	}
 	if err == nil {

@@ -141,11 +141,11 @@ func (in *Input) decompress(ctx context.Context, src source, name string) (sourc
 		return src, head, nil
 	}
 	budget := in.options.Budget
-	stored := src.sequence(ctx)
+	stored := src.newReader(ctx)
 	data, err := container.Decompress(ctx, kind, stored, budget.left())
 	switch {
-	case stored.failed != nil || ctx.Err() != nil: // the decoder may have reported either as damage
-		err = work.WorstError(stored.failed, ctx.Err())
+	case stored.readErr != nil || ctx.Err() != nil: // the decoder may have reported either as damage
+		err = work.WorstError(stored.readErr, ctx.Err())
 	case errors.Is(err, container.ErrLimit):
 		err = budget.Spend(math.MaxUint64) // always fails, with the message that names the limit
 	case err != nil:

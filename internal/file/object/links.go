@@ -80,7 +80,7 @@ func (f *File) DebugLink() (name string, crc uint32, err error) {
 // CRC returns the checksum of the input as it lies on disk, to compare with the one from DebugLink.
 func (in *Input) CRC(ctx context.Context) (uint32, error) {
 	sum := crc32.NewIEEE()
-	_, err := io.Copy(sum, in.stored.sequence(ctx))
+	_, err := io.Copy(sum, in.stored.newReader(ctx))
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", in.Name, err)
 	}

@@ -37,8 +37,8 @@ const (
 	patchesAtOnce = 1024
 )
 
-// DynamicPatches returns what the dynamic linker would write, if it loaded a linked file at the
-// addresses in its headers.
+// DynamicPatches returns what the dynamic linker would write, if it loaded f, a linked file, at the
+// addresses in f's headers.
 func (f *File) DynamicPatches() (*Patches, error) {
 	symbols, err := f.SymbolTable(elf.SHT_DYNSYM)
 	if err != nil {

@@ -7,8 +7,8 @@ import "debug/elf"
 // an object file that is thread-local or not allocated.
 func (f *File) SectionAddress(index int) uint64 {
 	switch header := f.ELF.Sections[index]; {
-	case f.placed != nil:
-		return f.placed[index]
+	case f.placedAddresses != nil:
+		return f.placedAddresses[index]
 	case f.Relocatable() && !InAddressSpace(header):
 		return 0
 	default:
@@ -29,15 +29,15 @@ func (f *File) Placed(next *uint64) *File {
 		return f
 	}
 	view := f.newView(func(s *Section) bool { return s.relocated }) // only their contents depend on the addresses
-	view.placed = make([]uint64, len(f.ELF.Sections))
+	view.placedAddresses = make([]uint64, len(f.ELF.Sections))
 	// Code goes first, so that it fits even a narrow address space. Each section starts at a multiple
 	// of gap, and at least gap bytes after the previous one, so that no section starts where another ends.
 	const gap = 4
 	for _, code := range []bool{true, false} {
 		for i, header := range f.ELF.Sections {
 			if InAddressSpace(header) && (header.Flags&elf.SHF_EXECINSTR != 0) == code {
-				view.placed[i] = (*next + gap + gap - 1) &^ (gap - 1)
-				*next = view.placed[i] + header.Size
+				view.placedAddresses[i] = (*next + gap + gap - 1) &^ (gap - 1)
+				*next = view.placedAddresses[i] + header.Size
 			}
 		}
 	}

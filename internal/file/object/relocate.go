@@ -12,12 +12,12 @@ import (
 
 // symbolValues holds, by symbol index, what relocations need to know of an object file's symbols.
 type symbolValues struct {
-	values   []uint64 // its address; for a symbol in a debug section, its offset in the Section, which joins all of one name
+	values   []uint64 // its address; in a debug section, its offset from the start of the joined Section, not of its Piece
 	sections []uint32 // the index of its ELF section, or 0
 }
 
 func (f *File) symbolValues() (*symbolValues, error) {
-	return f.values.Get(func() (*symbolValues, error) {
+	return f.symbols.Get(func() (*symbolValues, error) {
 		table, err := f.SymbolTable(elf.SHT_SYMTAB)
 		if table == nil || err != nil {
 			return &symbolValues{}, err

@@ -33,7 +33,7 @@ type Section struct {
 
 	relocated bool // some piece has relocations
 	contents  wire.Section
-	budgeted  work.Lazy[struct{}]   // see spendBudget; apart from prepared, so that a retried read does not count twice
+	budgeted  work.Lazy[struct{}]   // see spendBudget; not a part of prepare, which runs again after a failed read
 	prepared  work.Lazy[struct{}]   // see prepare
 	ready     atomic.Uint64         // Size once all of the contents are valid, and 0 until then
 	chunks    []work.Lazy[struct{}] // only for one uncompressed piece
@@ -45,9 +45,9 @@ type Section struct {
 type stream struct {
 	sync.Mutex
 	inflater
-	err      error         // the damage that ended decompression
-	front    atomic.Uint64 // a copy of inflater.filled that can be read without the lock
-	inLedger sync.Once     // adds the section to Options.Ledger, if it is left partly decompressed
+	err       error         // the damage that ended decompression
+	published atomic.Uint64 // a copy of inflater.filled that can be read without the lock
+	inLedger  sync.Once     // adds the section to Options.Ledger, if it is left partly decompressed
 }
 
 // PieceAt returns the piece that holds off, which must be less than Size.
@@ -60,7 +60,7 @@ func (s *Section) Compressed() bool {
 	return slices.ContainsFunc(s.Pieces, func(p Piece) bool { return p.Compression != 0 })
 }
 
-// Bytes returns the contents without loading them. Only ranges that Load or LoadRange has filled may be read.
+// Bytes returns the section's buffer, and reads nothing. Only ranges that Load or LoadRange has filled may be used.
 func (s *Section) Bytes() *wire.Section { return &s.contents }
 
 // Load returns the whole contents, which the caller must not change. With an error it returns nil.
@@ -103,12 +103,12 @@ func (s *Section) inflateTo(end uint64) error {
 		end = s.Size
 	}
 	z := s.stream
-	for z.front.Load() < end {
+	for z.published.Load() < end {
 		if err := s.inflateMore(end); err != nil {
 			return err
 		}
 	}
-	if z.front.Load() == s.Size {
+	if z.published.Load() == s.Size {
 		s.ready.Store(s.Size)
 	} else {
 		z.inLedger.Do(func() { s.File.options.Ledger.addStream(s) })
@@ -238,11 +238,11 @@ func (s *Section) inflateMore(end uint64) error {
 	if !work.IsTransient(err) {
 		z.err = err
 	}
-	z.front.Store(uint64(z.filled))
+	z.published.Store(uint64(z.filled))
 	return err
 }
 
-// inflate takes one step of z. It adds the section's name to any error, and the offset too if that is damage.
+// inflate takes one step of z. It adds the section's name to any error, and for damage also the offset.
 func (s *Section) inflate(z *inflater) error {
 	err := z.step()
 	if err == nil || work.IsFatal(err) {

@@ -78,24 +78,24 @@ func (s source) bytes() ([]byte, error) {
 	return buf, s.readAt(buf, 0)
 }
 
-// A sequence is an io.Reader over a source, which fails once a context ends. It reads the file rather
+// A contextReader is an io.Reader over a source, which fails once a context ends. It reads the file rather
 // than its mapping, since mapped pages that were read once would stay in memory.
-type sequence struct {
-	ctx    context.Context
-	reader io.Reader
-	failed error // the transient error of a Read, which a decoder may have reported as damage
+type contextReader struct {
+	ctx     context.Context
+	reader  io.Reader
+	readErr error // the transient error of a Read, which a decoder may have reported as damage
 }
 
-func (s source) sequence(ctx context.Context) *sequence {
-	return &sequence{ctx: ctx, reader: io.NewSectionReader(s.reader, 0, s.size)}
+func (s source) newReader(ctx context.Context) *contextReader {
+	return &contextReader{ctx: ctx, reader: io.NewSectionReader(s.reader, 0, s.size)}
 }
 
-func (s *sequence) Read(p []byte) (n int, err error) {
+func (s *contextReader) Read(p []byte) (n int, err error) {
 	if err = s.ctx.Err(); err == nil {
 		n, err = s.reader.Read(p)
 	}
 	if work.IsTransient(err) {
-		s.failed = err
+		s.readErr = err
 	}
 	return n, err
 }

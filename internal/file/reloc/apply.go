@@ -56,7 +56,7 @@ type patcher struct {
 // only when the run ends, because the difference may fit the field where its terms do not.
 type patch struct {
 	offset      uint64
-	bytes       []byte // of the field; nil while the run has only a subtrahend, which names no field
+	bytes       []byte // of the field; nil while the run is only a value to subtract (op subtrahend), which names no field
 	field       field
 	typ         uint32 // of the last relocation
 	value       uint64

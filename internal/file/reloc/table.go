@@ -3,7 +3,7 @@
 //
 // A relocation tells the linker to compute a value from a symbol and an addend, and to write it into a
 // field at an offset of a section. Its type, a number that each machine assigns, says which formula
-// and which field. The table families in machines.go describes the types of every machine, so a new
+// and which field. The variable families, in machines.go, lists the types of every machine, so a new
 // type is one line there. Only types that patch data are listed: one that patches an instruction is
 // reported as unknown.
 package reloc

@@ -3,7 +3,7 @@
 //
 // Code that the linker removed is dropped, and code that it kept is live; see Liveness. The instruction-set
 // bit is the lowest bit of a code address on Arm and MIPS, where it marks Thumb, MIPS16 or microMIPS code
-// and is no part of the address.
+// and is no part of the address. A loaded section is one that has addresses at run time (object.InAddressSpace).
 //
 // All sections of an object file start at 0. Queries therefore give New the placed program, in which each
 // section has addresses of its own. Place and Unplace translate between those and offsets in sections.
@@ -119,7 +119,8 @@ func (x *Space) ModuleAt(addr uint64) *Module {
 	return nil
 }
 
-// NoSkeleton returns the error for a question about addresses in a file that has only split units.
+// NoSkeleton returns the error for a question about addresses in a .dwo or .dwp file that was opened alone.
+// Only the skeletons, in the linked file, have the addresses.
 func (m *Module) NoSkeleton() error { return fmt.Errorf("%s: %w", m.File.Name, program.ErrNoSkeleton) }
 
 // InstructionSetBit returns the bit of an address that marks Thumb or microMIPS code, or 0 if the machine has none.

@@ -15,10 +15,10 @@ import (
 // unitFunctions records which functions of a unit the linker kept. It takes a pass over the unit's entries,
 // so it is computed only for a question about an address at which dropped and live code may overlap.
 type unitFunctions struct {
-	regions    []entryRegion // in order of offset; the first is at offset 0
-	atZero     program.Range // the live range of the root that starts at 0 or 1; zero if there is none
-	first      program.Entry // the lowest live function in atZero; may not be Valid
-	hasDropped bool          // a range of some function was dropped
+	regions     []entryRegion // in order of offset; the first is at offset 0
+	atZero      program.Range // the live range of the root that starts at 0 or 1; zero if there is none
+	firstAtZero program.Entry // the lowest live function in atZero; may not be Valid
+	hasDropped  bool          // a range of some function was dropped
 }
 
 // An entryRegion is the entries from an offset up to the next region. They all have the same innermost function.
@@ -146,26 +146,26 @@ func (c *Liveness) checkRange(m *work.Meter, p *functionRange) (liveState, error
 // are dropped, go last. Such a range must also end below every range that resolveUnknown has kept.
 func resolveUnknown(all []functionRange) {
 	var certain []spans.Span
-	var open []*functionRange
+	var undecided []*functionRange
 	for i := range all {
 		switch p := &all[i]; p.state {
 		case kept:
 			certain = append(certain, spans.Span{Low: p.Low, High: p.High})
 		case unknown:
-			open = append(open, p)
+			undecided = append(undecided, p)
 		}
 	}
-	if len(open) == 0 {
+	if len(undecided) == 0 {
 		return
 	}
-	slices.SortStableFunc(open, func(a, b *functionRange) int {
+	slices.SortStableFunc(undecided, func(a, b *functionRange) int {
 		const wrap = maxDroppedStart + 1 // subtracting this wraps 0 and 1 around to the end
 		return cmp.Or(cmp.Compare(a.Low-wrap, b.Low-wrap), cmp.Compare(b.High, a.High))
 	})
 	taken := spans.NewTable(certain)
 	var last program.Range           // the start of the range that this loop kept last, and the highest end
 	lowest := uint64(math.MaxUint64) // the lowest start that this loop kept
-	for _, p := range open {
+	for _, p := range undecided {
 		free := !taken.Holds(p.Low, p.Low) && !taken.StartsWithin(p.Low, p.High-1)
 		if p.Low <= maxDroppedStart {
 			free = free && p.High <= lowest
@@ -180,9 +180,10 @@ func resolveUnknown(all []functionRange) {
 	}
 }
 
-// findAtZero sets s.atZero and s.first. Each dropped section leaves the root a range at 0, and firmware may
-// have one live range there too. The live one is the shortest that holds every live function which lies in
-// no range of the root that starts higher. A unit of assembly may have no functions, and then its labels decide.
+// findAtZero sets s.atZero and s.firstAtZero. Each dropped section leaves the root a range at 0, and firmware
+// may have one live range there too. To find it, take the live functions that lie in none of the root's
+// higher ranges: the live range at 0 is the shortest that holds them all. A unit of assembly may have no
+// functions, and then its labels decide.
 func (c *Liveness) findAtZero(m *work.Meter, s *unitFunctions, all []functionRange, labels []program.Entry) error {
 	atZero := func(span spans.Span) bool { return span.Low <= maxDroppedStart }
 	elsewhere := spans.NewTable(slices.DeleteFunc(slices.Clone(c.rootRanges.All()), atZero))
@@ -196,13 +197,13 @@ func (c *Liveness) findAtZero(m *work.Meter, s *unitFunctions, all []functionRan
 		if p.state != kept || apart {
 			continue
 		}
-		if !s.first.Valid() || p.Low < start {
-			s.first, start = p.entry, p.Low
+		if !s.firstAtZero.Valid() || p.Low < start {
+			s.firstAtZero, start = p.entry, p.Low
 		}
 		end = max(end, p.High)
 	}
-	if s.first.Valid() {
-		s.first.Abbrev = s.first.Abbrev.Clone() // so that the unit's abbreviation table can be freed
+	if s.firstAtZero.Valid() {
+		s.firstAtZero.Abbrev = s.firstAtZero.Abbrev.Clone() // so that the unit's abbreviation table can be freed
 	} else if s.hasDropped {
 		return nil
 	}
@@ -211,7 +212,7 @@ func (c *Liveness) findAtZero(m *work.Meter, s *unitFunctions, all []functionRan
 			s.atZero = program.Range{Low: span.Low, High: span.High}
 		}
 	}
-	if s.first.Valid() || s.atZero.High == 0 {
+	if s.firstAtZero.Valid() || s.atZero.High == 0 {
 		return nil
 	}
 	isDropped, err := c.labelsAreDropped(m, labels, s.atZero)

@@ -48,7 +48,7 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 	}
 	// One of the words points at the trees of inlined calls.
 	for _, candidate := range words[firstMovable:] {
-		trees, err := m.loadedFrom(candidate, section, addr)
+		trees, err := m.readOnlyBytesAt(candidate, section, addr)
 		if err != nil {
 			return nil, err
 		}
@@ -115,9 +115,9 @@ func tail(section *wire.Section, off uint64) *wire.Section {
 	return &rest
 }
 
-// loadedFrom returns the read-only bytes from addr to the end of their section, or nil. It looks first in
+// readOnlyBytesAt returns the read-only bytes from addr to the end of their section, or nil. It looks first in
 // table, the bytes at tableAddr that findGoTable returned.
-func (m *Module) loadedFrom(addr uint64, table *wire.Section, tableAddr uint64) (*wire.Section, error) {
+func (m *Module) readOnlyBytesAt(addr uint64, table *wire.Section, tableAddr uint64) (*wire.Section, error) {
 	if addr-tableAddr < table.Size() {
 		return tail(table, addr-tableAddr), nil
 	}
@@ -138,7 +138,7 @@ func (m *Module) loadedFrom(addr uint64, table *wire.Section, tableAddr uint64) 
 // goModuleData returns the first words of runtime.moduledata, or none if it is not found. That struct is
 // recognized by its first two words: the addresses of the table and of the table's names.
 func (m *Module) goModuleData(t *pclntab.Table, tableAt uint64) (words []uint64, err error) {
-	const wanted = 52
+	const wordCount = 52
 	size := uint64(t.WordSize)
 	for _, name := range []string{".go.module", ".noptrdata", ".data"} {
 		i := m.sectionNamed(name)
@@ -149,12 +149,12 @@ func (m *Module) goModuleData(t *pclntab.Table, tableAt uint64) (words []uint64,
 		if err != nil {
 			return nil, err
 		}
-		for off := uint64(0); off+wanted*size <= data.Size(); off += size {
+		for off := uint64(0); off+wordCount*size <= data.Size(); off += size {
 			c := data.At(off)
 			if c.Uint(t.WordSize) != tableAt || c.Uint(t.WordSize) != tableAt+t.Names {
 				continue
 			}
-			for c.Seek(off); len(words) < wanted; {
+			for c.Seek(off); len(words) < wordCount; {
 				words = append(words, c.Uint(t.WordSize))
 			}
 			return words, nil

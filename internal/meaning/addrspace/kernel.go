@@ -80,7 +80,7 @@ func (x *Space) kernelSlide(m Mapping, startSymbol string, pc uint64) (slide uin
 		return unknown("its mapping starts at 0, as when kernel.kptr_restrict hides its address")
 	case running >= smallestPage && x.inUpperHalf(starts[0]) && !x.inUpperHalf(running):
 		return unknown("its mapping starts at %#x, which is the address of a process", running)
-	case running != 0: // 0 is exempt from this test: ChromeOS moves the mapping and its samples there, by any distance
+	case running != 0: // ChromeOS moves the mapping and its samples to 0, which need not be a whole number of pages away
 		starts = slices.DeleteFunc(starts, func(start uint64) bool { return (running-start)%smallestPage != 0 })
 	}
 	if len(starts) == 0 {

@@ -25,7 +25,8 @@ type Liveness struct {
 	*Module
 	main *program.Unit // the unit, or its skeleton if it is split; nil for a line table that has no unit
 
-	// droppedEnd is the address below which the unit's dropped root ranges, functions and line sequences lie.
+	// droppedEnd is where the unit's dropped code seems to end: each dropped range of the root, of a function or
+	// of the line table lies below it, or fails Module.MayBeCode.
 	droppedEnd uint64
 	// innerDroppedEnd is the same for entries inside functions. Such an entry of a dropped function can
 	// lie anywhere up to the function's length. So if the root does not give the length of every dropped
@@ -147,8 +148,8 @@ func (c *Liveness) AppendRanges(m *work.Meter, dst []program.Range, e program.En
 	return c.appendLive(m, dst, e, c.droppedEndFor(e))
 }
 
-// AppendInner is like AppendRanges, for an entry inside a function that is known to be live. That knowledge
-// usually saves the pass over the unit's functions.
+// AppendInner is like AppendRanges, for an entry inside a function that the caller knows to be live. So it can
+// usually do without readFunctions, which walks the whole unit.
 func (c *Liveness) AppendInner(m *work.Meter, dst []program.Range, e program.Entry) ([]program.Range, error) {
 	return c.appendLive(m, dst, e, c.droppedEnd)
 }

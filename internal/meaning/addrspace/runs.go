@@ -65,10 +65,10 @@ func (m *Module) runRange(run *line.Run) program.Range {
 // of the first live function, at or soonest after the line of its declaration.
 func (c *Liveness) chooseAtZero(m *work.Meter, runs []line.Run, candidates []int) (int, error) {
 	s, err := c.readFunctions(m)
-	if err != nil || c.hasRanges && s.atZero.High == 0 || !c.hasRanges && s.hasDropped && !s.first.Valid() {
+	if err != nil || c.hasRanges && s.atZero.High == 0 || !c.hasRanges && s.hasDropped && !s.firstAtZero.Valid() {
 		return -1, err
 	}
-	declFile, declLine, err := Declaration(s.first)
+	declFile, declLine, err := Declaration(s.firstAtZero)
 	if work.IsTransient(err) {
 		return -1, err
 	}

@@ -22,11 +22,11 @@ type section struct {
 
 // A sectionMap finds the loaded sections of all modules. Each int in it, and each Item, is an index in its field all.
 type sectionMap struct {
-	all       []section
-	byAddress spans.Table
-	byName    map[string][]int // by label, and by the label without its member or its #N
-	code      []int            // the sections that hold code
-	objects   bool             // the program is an object file or an archive, so an address needs a section
+	all         []section
+	byAddress   spans.Table
+	byName      map[string][]int // by label, and by the label without its member or its #N
+	code        []int            // the sections that hold code
+	relocatable bool             // the program is an object file or an archive, so an address needs a section
 }
 
 // MemberPrefix returns what the labels of a member's sections start with: "a.o:" for the member
@@ -38,10 +38,10 @@ func MemberPrefix(archive, member string) string {
 // listSections labels each section with its name, such as .text, or in an archive MEMBER:.text. Sections
 // that would share a label get #1, #2 and so on after it.
 func (x *Space) listSections() *sectionMap {
-	sm := &sectionMap{byName: map[string][]int{}, objects: x.program.Archive}
+	sm := &sectionMap{byName: map[string][]int{}, relocatable: x.program.Archive}
 	var byAddress []spans.Span
 	for _, m := range x.modules {
-		sm.objects = sm.objects || m.Debug.Relocatable()
+		sm.relocatable = sm.relocatable || m.Debug.Relocatable()
 		member := ""
 		if x.program.Archive {
 			member = MemberPrefix(x.program.Name, m.File.Name)
@@ -97,7 +97,7 @@ func (x *Space) Place(name string, offset uint64) (addr uint64, ok bool, err err
 		if candidates = sm.byName[name]; candidates == nil {
 			return 0, false, fmt.Errorf("%s: %w %s", x.program.Name, ErrNoSection, name)
 		}
-	} else if !sm.objects {
+	} else if !sm.relocatable {
 		return offset, true, nil
 	}
 	const mostNamed = 8
@@ -139,7 +139,7 @@ func (x *Space) CheckAddresses() error {
 // holds addr. It lowers limit to the address at which the answer could change.
 func (x *Space) IsPlaced(addr uint64, limit *spans.Limit) bool {
 	sm := x.sectionMap()
-	if !sm.objects {
+	if !sm.relocatable {
 		return true
 	}
 	_, ok := sm.byAddress.FindUntil(addr, limit)
@@ -150,7 +150,7 @@ func (x *Space) IsPlaced(addr uint64, limit *spans.Limit) bool {
 // the offset in that section. In a linked file, or if there is no such section, it returns "" and addr.
 func (x *Space) Unplace(addr uint64) (name string, offset uint64) {
 	sm := x.sectionMap()
-	if !sm.objects {
+	if !sm.relocatable {
 		return "", addr
 	}
 	s := cmp.Or(sm.at(addr), sm.at(addr-1))

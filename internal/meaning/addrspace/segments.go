@@ -13,7 +13,7 @@ import (
 // guess at what a linker does: each segment follows the one before, at an offset that equals its
 // address modulo its alignment.
 func (x *Space) segments() (loads []elf.ProgHeader, exact bool, err error) {
-	if x.sectionMap().objects || len(x.modules) != 1 {
+	if x.sectionMap().relocatable || len(x.modules) != 1 {
 		return nil, false, fmt.Errorf("%s is not linked, so it has no segments", x.program.Name)
 	}
 	for _, p := range x.modules[0].File.ELF.Progs {
@@ -101,7 +101,7 @@ func (m Mapping) isWholeSegment(p *elf.ProgHeader) bool {
 // FileOffset returns the offset in the opened file of the byte at addr, and false if the file does not hold
 // that byte. It fails for an archive, and for a debug file that has lost the offsets of its segments.
 func (x *Space) FileOffset(addr uint64) (offset uint64, ok bool, err error) {
-	if sm := x.sectionMap(); sm.objects && !x.program.Archive {
+	if sm := x.sectionMap(); sm.relocatable && !x.program.Archive {
 		s := sm.at(addr)
 		if s == nil || s.header.Type == elf.SHT_NOBITS || s.module.Debug != s.module.File {
 			return 0, false, nil

@@ -51,15 +51,15 @@ func word(code []byte, i int) uint32 {
 	return binary.LittleEndian.Uint32(code[4*i:])
 }
 
-// signed sign-extends the low width bits of value.
-func signed(value uint32, width int) uint64 {
+// signExtend returns the low width bits of value, read as a signed number.
+func signExtend(value uint32, width int) uint64 {
 	return uint64(int64(int32(value<<(32-width)) >> (32 - width)))
 }
 
 // x86Jump decodes the indirect jump of an x86 stub, and returns its ModRM byte, its operand, and the length
 // of the code up to the jump's end. The byte is 0 if there is no such jump. Three things may come first:
 // an endbr, a mov of the stub's index (from the mold linker), and a bnd prefix.
-func x86Jump(code []byte) (kind byte, operand, end uint64) {
+func x86Jump(code []byte) (modRM byte, operand, end uint64) {
 	rest := code
 	if bytes.HasPrefix(rest, []byte{0xf3, 0x0f, 0x1e}) {
 		rest = rest[min(4, len(rest)):]
@@ -71,25 +71,25 @@ func x86Jump(code []byte) (kind byte, operand, end uint64) {
 	if len(rest) < 6 || rest[0] != 0xff {
 		return 0, 0, 0
 	}
-	return rest[1], signed(word(rest[2:], 0), 32), uint64(len(code)-len(rest)) + 6
+	return rest[1], signExtend(word(rest[2:], 0), 32), uint64(len(code)-len(rest)) + 6
 }
 
 // The ModRM bytes of the jumps that stubs use.
 const (
-	jumpDirect = 0x25 // jmp *operand, which x86-64 counts from the next instruction
-	jumpByEBX  = 0xa3 // jmp *operand(%ebx)
+	jumpByAddress = 0x25 // jmp *operand, which x86-64 counts from the next instruction
+	jumpByEBX     = 0xa3 // jmp *operand(%ebx)
 )
 
 func x86Stub(code []byte, addr uint64) (uint64, bool) {
-	kind, operand, end := x86Jump(code)
-	return addr + end + operand, kind == jumpDirect
+	modRM, operand, end := x86Jump(code)
+	return addr + end + operand, modRM == jumpByAddress
 }
 
-// i386Stub is a method because position-independent stubs count from a section's address.
+// i386Stub also decodes position-independent stubs, whose operand counts from the section that %ebx points at.
 func (m *Module) i386Stub(code []byte, _ uint64) (uint64, bool) {
-	kind, operand, _ := x86Jump(code)
-	if kind != jumpByEBX {
-		return operand & math.MaxUint32, kind == jumpDirect
+	modRM, operand, _ := x86Jump(code)
+	if modRM != jumpByEBX {
+		return operand & math.MaxUint32, modRM == jumpByAddress
 	}
 	// %ebx points at .got.plt, or at .got if that is missing or the linker was mold. Only mold starts its
 	// stubs with endbr32 in a file that has no .plt.sec.
@@ -110,7 +110,7 @@ func arm64Stub(code []byte, addr uint64) (uint64, bool) {
 		code, addr = code[4:], addr+4
 	}
 	page, load := word(code, 0), word(code, 1)
-	pages := signed(page>>5&0x7ffff<<2|page>>29&3, 21)
+	pages := signExtend(page>>5&0x7ffff<<2|page>>29&3, 21)
 	slot := addr&^0xfff + pages<<12 + uint64(load>>10&0xfff)*8
 	return slot, page&0x9f00001f == 0x90000010 && load&0xffc003ff == 0xf9400211
 }
@@ -140,7 +140,7 @@ func armStub(code []byte, addr uint64) (uint64, bool) {
 // riscvStub decodes "auipc t3", followed by a load of t3 relative to t3.
 func riscvStub(code []byte, addr uint64) (uint64, bool) {
 	upper, load := word(code, 0), word(code, 1)
-	return addr + signed(upper&^0xfff, 32) + signed(load>>20, 12), upper&0xfff == 0xe17 && load&0xfefff == 0xe2e03
+	return addr + signExtend(upper&^0xfff, 32) + signExtend(load>>20, 12), upper&0xfff == 0xe17 && load&0xfefff == 0xe2e03
 }
 
 // loongStub decodes "pcaddu12i $t3" or "pcalau12i $t3", followed by a load of $t3 relative to $t3.
@@ -153,7 +153,7 @@ func loongStub(code []byte, addr uint64) (uint64, bool) {
 	default:
 		return 0, false
 	}
-	return addr + signed(upper>>5, 20)<<12 + signed(load>>10, 12), load&0xff8003ff == 0x288001ef
+	return addr + signExtend(upper>>5, 20)<<12 + signExtend(load>>10, 12), load&0xff8003ff == 0x288001ef
 }
 
 // s390Stub decodes "larl %r1", whose operand counts in halfwords.
@@ -161,7 +161,7 @@ func s390Stub(code []byte, addr uint64) (uint64, bool) {
 	if len(code) < 6 || code[0] != 0xc0 || code[1] != 0x10 {
 		return 0, false
 	}
-	return addr + 2*signed(binary.BigEndian.Uint32(code[2:]), 32), true
+	return addr + 2*signExtend(binary.BigEndian.Uint32(code[2:]), 32), true
 }
 
 // findStubs returns the code of the stubs, by the address of the slot through which they jump. A stub ends
@@ -221,7 +221,7 @@ func (m *Module) addStubs(t *Symbols) error {
 		if len(stubs[r.Offset]) == 0 {
 			continue
 		}
-		named, ok := t.indirect[uint64(r.Addend)]
+		named, ok := t.ifuncs[uint64(r.Addend)]
 		if r.Symbol != 0 {
 			if ok = table != nil && uint64(r.Symbol) < uint64(table.Len()); ok {
 				named = symbol{name: table.At(int(r.Symbol)).Name, table: uint8(len(t.strings) - 1)}

@@ -23,9 +23,9 @@ const (
 	kept
 )
 
-// soundSymbols returns the module's symbols, or none if their table is damaged. That damage is reported to
+// symbolsOrNone returns the module's symbols, or none if their table is damaged. That damage is reported to
 // callers who ask for a symbol.
-func (m *Module) soundSymbols() (*Symbols, error) {
+func (m *Module) symbolsOrNone() (*Symbols, error) {
 	symbols, err := m.Symbols()
 	if err != nil {
 		return &Symbols{}, work.UnlessDamage(err)
@@ -39,7 +39,7 @@ func (m *Module) couldBeCode(r program.Range) (bool, error) {
 	if !m.inOneSection(r) {
 		return false, nil
 	}
-	symbols, err := m.soundSymbols()
+	symbols, err := m.symbolsOrNone()
 	if err != nil {
 		return false, err
 	}
@@ -60,7 +60,7 @@ func (m *Module) KeepsRange(r program.Range) (bool, error) {
 	if m.unplaced || r.Low > maxDroppedStart && !m.gold {
 		return true, nil
 	}
-	symbols, err := m.soundSymbols()
+	symbols, err := m.symbolsOrNone()
 	if err != nil {
 		return false, err
 	}
@@ -77,7 +77,7 @@ func (m *Module) KeepsRange(r program.Range) (bool, error) {
 // symbol covers its start, or if e's symbol would have to be there and is not. Above 1, a symbol of another
 // name but the same size leaves it unknown, since the linker may have folded two equal functions into one.
 func (m *Module) checkSymbols(meter *work.Meter, e program.Entry, r program.Range) (liveState, error) {
-	symbols, err := m.soundSymbols()
+	symbols, err := m.symbolsOrNone()
 	if err != nil {
 		return unknown, err
 	}
@@ -85,8 +85,9 @@ func (m *Module) checkSymbols(meter *work.Meter, e program.Entry, r program.Rang
 	if err != nil {
 		return unknown, err
 	}
-	// If local symbols were not stripped, a live function has a symbol. So where a linker puts dropped code, r is
-	// dropped even if no symbol covers it, as when it lies on a table of interrupt vectors at 0.
+	// If local symbols were not stripped, a live function has a symbol. So at an address that a linker gives to
+	// dropped code, having no symbol at all also shows that r was dropped. Firmware may have only a table of
+	// interrupt vectors at 0, with no symbol.
 	mayBeDropped := r.Low <= maxDroppedStart || m.gold
 	result := unknown
 	if symbols.code().sized.Holds(r.Low, r.Low) || mayBeDropped && symbols.hasLocals && len(want.name) > 0 {
@@ -117,8 +118,8 @@ func rootString(u *program.Unit, attr dwarf.Attr) ([]byte, error) {
 
 // labelsAreDropped reports whether the symbols show that the DW_TAG_label entries in r were dropped: some
 // symbol starts at a label's address, and no symbol there has that label's name.
-func (m *Module) labelsAreDropped(meter *work.Meter, labels []program.Entry, r program.Range) (denied bool, err error) {
-	symbols, err := m.soundSymbols()
+func (m *Module) labelsAreDropped(meter *work.Meter, labels []program.Entry, r program.Range) (isDropped bool, err error) {
+	symbols, err := m.symbolsOrNone()
 	if err != nil {
 		return false, err
 	}
@@ -139,10 +140,10 @@ func (m *Module) labelsAreDropped(meter *work.Meter, labels []program.Entry, r p
 			if err := want.spend(meter, s); err != nil || want.matches(s) != dropped {
 				return false, err
 			}
-			denied = true
+			isDropped = true
 		}
 	}
-	return denied, nil
+	return isDropped, nil
 }
 
 // KeepsVariable reports whether the linker kept the variable e, whose location is addr. The highest address
@@ -162,7 +163,7 @@ func (m *Module) KeepsVariable(e program.Entry, addr uint64) (bool, error) {
 	if s := m.SectionAt(addr); s != nil && isLinkerTable(s) {
 		return false, nil
 	}
-	symbols, err := m.soundSymbols()
+	symbols, err := m.symbolsOrNone()
 	if err != nil {
 		return false, err
 	}
@@ -173,24 +174,24 @@ func (m *Module) KeepsVariable(e program.Entry, addr uint64) (bool, error) {
 	// A symbol of another name speaks against e, unless it may hold several variables: Fortran's common
 	// blocks do, and so does the symbol into which LLVM merges small globals.
 	code := symbols.CodeAt(addr)
-	denied := code.Name != nil && code.Size == 0 && want.matches(code) == dropped
+	isDropped := code.Name != nil && code.Size == 0 && want.matches(code) == dropped
 	const mostAliases = 256
 	aliases := 0
 	for _, index := range [...]*symbolIndex{symbols.data(), symbols.code()} {
 		for span := range index.sized.Covering(addr) {
-			s := symbols.item(span)
+			s := symbols.symbolOf(span)
 			aliases++
-			shared := !want.ownSymbol || bytes.Contains(s.Name, []byte("MergedGlobals"))
-			if shared || aliases > mostAliases || want.matches(s) != dropped {
+			mayHoldSeveral := !want.ownSymbol || bytes.Contains(s.Name, []byte("MergedGlobals"))
+			if mayHoldSeveral || aliases > mostAliases || want.matches(s) != dropped {
 				return true, nil
 			}
-			denied = true
+			isDropped = true
 		}
 	}
 	if addr == 0 && symbols.hasLocals && want.ownSymbol && len(want.name) > 0 {
 		return slices.ContainsFunc(symbols.At(0), func(s Symbol) bool { return want.matches(s) != dropped }), nil
 	}
-	return !denied, nil
+	return !isDropped, nil
 }
 
 // isLinkerTable reports whether the linker itself fills a section, so that no variable can lie there.
@@ -256,9 +257,9 @@ func (want *expectedSymbol) spend(m *work.Meter, s Symbol) error {
 // matches returns kept if s is the expected symbol, dropped if it is another, and unknown if the entry has
 // no name to compare.
 func (want *expectedSymbol) matches(s Symbol) liveState {
-	// Each source file that includes a static function has a copy of the same name, so compare the files
-	// too. Do that only if their extensions agree: after link-time optimization, symbols name an object file
-	// or none.
+	// Each source file that includes a header's static function has its own copy under that name, so compare
+	// the files too. Do that only if their extensions agree: after link-time optimization, symbols name an
+	// object file or none.
 	if file := path.Base(string(s.File)); path.Ext(file) == path.Ext(want.source) && len(s.File) > 0 &&
 		path.Ext(file) != "" && file != want.source {
 		return dropped

@@ -30,7 +30,7 @@ type Symbol struct {
 type Symbols struct {
 	all       []symbol          // in the order of their tables, each of which lists its global symbols last
 	strings   [][]byte          // the string tables; each ends with a NUL
-	indirect  map[uint64]symbol // the indirect functions (STT_GNU_IFUNC), by address
+	ifuncs    map[uint64]symbol // the indirect functions (STT_GNU_IFUNC), by address
 	hasLocals bool              // a symbol names a source file, which shows that local symbols were not stripped
 
 	codeOnce, dataOnce, nameOnce sync.Once
@@ -43,7 +43,7 @@ type Symbols struct {
 type symbol struct {
 	start, end uint64 // a label ends where its section does
 	name, file uint32 // offsets in the string table; file is 0 if there is none
-	entry      uint32 // its index in its ELF symbol table
+	elfIndex   uint32 // its index in its ELF symbol table
 	table      uint8  // the index of its string table in Symbols.strings
 	kind       uint8  // an elf.SymType
 	flags      symbolFlags
@@ -71,8 +71,9 @@ const (
 // from the end of Symbols.all.
 type symbolIndex struct{ sized, labels spans.Table }
 
-// index indexes the symbols whose flag amongCode is as in want. It leaves out thread-local ones.
-func (t *Symbols) index(want symbolFlags) symbolIndex {
+// buildIndex indexes the symbols that have the flag amongCode if want is amongCode, and the others if want
+// is 0. It leaves out thread-local ones.
+func (t *Symbols) buildIndex(want symbolFlags) symbolIndex {
 	var sized, labels []spans.Span
 	for i, s := range t.all {
 		span := spans.Span{Low: s.start, High: s.end, Item: len(t.all) - 1 - i}
@@ -89,17 +90,17 @@ func (t *Symbols) index(want symbolFlags) symbolIndex {
 
 // code returns the index of the symbols that have the flag amongCode.
 func (t *Symbols) code() *symbolIndex {
-	t.codeOnce.Do(func() { t.inCode = t.index(amongCode) })
+	t.codeOnce.Do(func() { t.inCode = t.buildIndex(amongCode) })
 	return &t.inCode
 }
 
-// data returns the index of the symbols that lack that flag.
+// data returns the index of the symbols that lack the flag amongCode.
 func (t *Symbols) data() *symbolIndex {
-	t.dataOnce.Do(func() { t.inData = t.index(0) })
+	t.dataOnce.Do(func() { t.inData = t.buildIndex(0) })
 	return &t.inData
 }
 
-func (t *Symbols) item(span spans.Span) Symbol { return t.symbol(len(t.all) - 1 - span.Item) }
+func (t *Symbols) symbolOf(span spans.Span) Symbol { return t.symbol(len(t.all) - 1 - span.Item) }
 
 func (t *Symbols) symbol(i int) Symbol {
 	s := &t.all[i]
@@ -146,7 +147,7 @@ func (x *symbolIndex) at(t *Symbols, addr uint64) iter.Seq[Symbol] {
 	return func(yield func(Symbol) bool) {
 		for _, table := range [...]*spans.Table{&x.sized, &x.labels} {
 			for _, span := range slices.Backward(table.StartingAt(addr)) {
-				if !yield(t.item(span)) {
+				if !yield(t.symbolOf(span)) {
 					return
 				}
 			}
@@ -169,7 +170,7 @@ func (t *Symbols) CodeAt(addr uint64) Symbol { return t.CodeUntil(addr, nil) }
 // CodeUntil is like CodeAt, and lowers limit to the address at which the result could change.
 func (t *Symbols) CodeUntil(addr uint64, limit *spans.Limit) Symbol {
 	if span, ok := t.code().find(addr, limit); ok {
-		return t.item(span)
+		return t.symbolOf(span)
 	}
 	return Symbol{}
 }
@@ -185,7 +186,7 @@ func (t *Symbols) At(addr uint64) (found []Symbol) {
 			return nil
 		}
 	}
-	found = append(found, t.item(span))
+	found = append(found, t.symbolOf(span))
 	for s := range x.at(t, span.Low) {
 		isFirst := bytes.Equal(s.Name, found[0].Name) && bytes.Equal(s.Version.Name, found[0].Version.Name)
 		if (s.Size == 0 || addr-s.Start < s.Size) && !isFirst {

@@ -15,7 +15,7 @@ import (
 func (m *Module) Symbols() (*Symbols, error) { return m.symbols.Get(m.readSymbols) }
 
 func (m *Module) readSymbols() (*Symbols, error) {
-	t := &Symbols{indirect: map[uint64]symbol{}}
+	t := &Symbols{ifuncs: map[uint64]symbol{}}
 	found, err := m.addSymbols(t, m.Debug, elf.SHT_SYMTAB)
 	if !found && err == nil && m.File != m.Debug {
 		found, err = m.addSymbols(t, m.File, elf.SHT_SYMTAB)
@@ -60,10 +60,10 @@ func readTable(file *object.File, kind elf.SectionType) (*object.SymbolTable, []
 	return table, names.Data[:bytes.LastIndexByte(names.Data, 0)+1], nil
 }
 
-// addSymbols adds to t the symbols that name an address in the file's table of that kind. It reports whether
-// the file has such a table.
-func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType) (found bool, err error) {
-	table, strings, err := readTable(file, kind)
+// addSymbols reads the file's table of that type, and adds to t the symbols that name code or data. It reports
+// whether the file has such a table.
+func (m *Module) addSymbols(t *Symbols, file *object.File, tableType elf.SectionType) (found bool, err error) {
+	table, strings, err := readTable(file, tableType)
 	if table == nil {
 		return false, err
 	}
@@ -72,7 +72,7 @@ func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType)
 		return false, err
 	}
 	t.all = slices.Grow(t.all, table.Len())
-	var source uint32 // the last STT_FILE symbol, which names the source of the local symbols after it
+	var source uint32 // the name of the last STT_FILE symbol, which is the source file of the local symbols after it
 	for i := range table.Len() {
 		s := table.At(i)
 		kind := elf.ST_TYPE(s.Info)
@@ -90,7 +90,7 @@ func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType)
 		if header == nil {
 			continue
 		}
-		added := symbol{start: s.Value, name: s.Name, entry: uint32(i), table: uint8(len(t.strings)), kind: uint8(kind)}
+		added := symbol{start: s.Value, name: s.Name, elfIndex: uint32(i), table: uint8(len(t.strings)), kind: uint8(kind)}
 		if file.Relocatable() {
 			added.start += base
 		}
@@ -125,7 +125,7 @@ func (m *Module) addSymbols(t *Symbols, file *object.File, kind elf.SectionType)
 			added.flags |= isLocal
 		}
 		if kind == elf.STT_GNU_IFUNC {
-			t.indirect[s.Value] = added
+			t.ifuncs[s.Value] = added
 		}
 		t.all = append(t.all, added)
 	}

@@ -30,7 +30,7 @@ type versionedSymbols struct {
 }
 
 func (m *Module) readVersioned() (*versionedSymbols, error) {
-	v := &versionedSymbols{table: Symbols{indirect: map[uint64]symbol{}}}
+	v := &versionedSymbols{table: Symbols{ifuncs: map[uint64]symbol{}}}
 	dynamic, err := m.File.SymbolTable(elf.SHT_DYNSYM)
 	if dynamic != nil && err == nil {
 		v.versions, err = dynamic.Versions()
@@ -40,7 +40,7 @@ func (m *Module) readVersioned() (*versionedSymbols, error) {
 	}
 	_, err = m.addSymbols(&v.table, m.File, elf.SHT_DYNSYM)
 	slices.SortFunc(v.table.all, func(a, b symbol) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.entry, b.entry))
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.elfIndex, b.elfIndex))
 	})
 	return v, err
 }
@@ -52,7 +52,7 @@ func (v *versionedSymbols) byName(m *work.Meter, addr uint64) (map[string][]Symb
 	all := v.table.all
 	for i := sort.Search(len(all), func(i int) bool { return all[i].start >= addr }); i < len(all) && all[i].start == addr; i++ {
 		name, _ := v.table.name(i)
-		version, err := v.versions.Of(all[i].entry)
+		version, err := v.versions.Of(all[i].elfIndex)
 		if err = work.WorstError(err, m.Spend(int64(len(name)+len(version.Name)+work.EntryCost), "symbols")); err != nil {
 			return nil, err
 		}
