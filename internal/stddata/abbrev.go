@@ -43,14 +43,10 @@ func (rules abbrevRules) form(attr dwarf.Attr, form die.Form) die.Form {
 	if rules.split && rules.encoding.Version < 4 {
 		form = rules.asVersion5(attr, form)
 	}
-	switch form {
-	case die.FormRefSig8:
-		return die.FormRef8
-	case die.FormLLVMAddrxOffset:
-		return die.FormAddrx
-	}
 	switch {
-	case rules.split && form == die.FormGNUAddrIndex:
+	case form == die.FormRefSig8:
+		return die.FormRef8
+	case form == die.FormLLVMAddrxOffset, rules.split && form == die.FormGNUAddrIndex:
 		return die.FormAddrx
 	case rules.split && form == die.FormGNUStrIndex:
 		return die.FormStrx

@@ -19,7 +19,7 @@ func (bd *builder) workAhead() {
 		sections = append(sections, referencedSections(m.Sections)...)
 	}
 	set := bd.program.Modules[0].Sections
-	if !bd.ownsInfo || !isCompressed(set.Info) {
+	if !bd.ownsInfo || !set.Info.Compressed() {
 		_ = object.LoadAll(sections...)
 		return
 	}
@@ -58,16 +58,11 @@ func (bd *builder) inspectAhead(u *program.Unit, finder *typeFinder, own *scratc
 		if err != nil || !root.Valid() || !hasAddresses(u) {
 			return work.UnlessDamage(err)
 		}
-		d, err := bd.newDropper(u)
-		if err == nil {
-			err = d.visitRoot(root)
-		}
-		if err == nil && d.found {
+		hasDropped, err := bd.rootShowsDrops(root)
+		if err == nil && hasDropped {
 			_, err = bd.dropsOf(u, table, own)
 		}
 		return work.UnlessDamage(err)
 	})
 	return err
 }
-
-func isCompressed(s *object.Section) bool { return s.Pieces[0].Compression != 0 }

@@ -106,7 +106,7 @@ func (bd *builder) build() (*dataSections, error) {
 
 	// workAhead reads a compressed section while it inflates. Trust none of that until the checksum
 	// at the section's end has been verified.
-	if info := p.Modules[0].Sections.Info; bd.ownsInfo && isCompressed(info) {
+	if info := p.Modules[0].Sections.Info; bd.ownsInfo && info.Compressed() {
 		if _, err := info.Load(); err != nil {
 			return nil, err
 		}

@@ -78,28 +78,30 @@ func (bd *builder) dropsOf(u *program.Unit, table *die.Table, own *scratch) (dro
 		if table != nil {
 			err = d.skim(table, &own.skimmer)
 		} else {
-			err = program.Scan(bd.meter, []*program.Unit{u}, func(int, *program.Unit) error {
-				return u.WithAbbrevs(func(table *die.Table) error { return d.skim(table, &own.skimmer) })
-			})
+			defer u.Release()
+			err = u.WithAbbrevs(func(table *die.Table) error { return d.skim(table, &own.skimmer) })
 		}
 		own.drops = d.all
 		return drops{slices.Clone(d.all), d.lists}, work.UnlessDamage(err)
 	})
 }
 
-// visitRoot sets d.found if the root's ranges show that the unit has dropped code, or if dropped code could
-// lie on live code. A root's ranges cover all of its unit's code, so no other entry need be read.
-func (d *dropper) visitRoot(root program.Entry) error {
-	d.found = !d.liveness.AddressDecides()
+// rootShowsDrops reports whether a root's ranges show that its unit has dropped code, or whether dropped code
+// could lie on live code. A root's ranges cover all of its unit's code, so no other entry need be read.
+func (bd *builder) rootShowsDrops(root program.Entry) (bool, error) {
+	d, err := bd.newDropper(root.Unit)
+	if err != nil {
+		return false, err
+	}
 	for v := range root.All() {
 		if !wantsRanges(root.Abbrev, v.Attr) {
 			continue
 		}
 		if err := d.visit(root.Offset, v); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return nil
+	return d.found || !d.liveness.AddressDecides(), nil
 }
 
 func (d *dropper) skim(table *die.Table, skimmer *die.Skimmer) error {
@@ -159,8 +161,7 @@ func (d *dropper) entryAt(off uint64) (program.Entry, error) {
 	if off == d.unit.First {
 		return d.unit.Root()
 	}
-	e, err := d.unit.ReadEntry(d.table, off)
-	return program.Entry{Entry: e, Unit: d.unit}, err
+	return d.unit.EntryIn(d.table, off)
 }
 
 // emptyPair adds a drop that changes DW_AT_high_pc so that e's range ends at its start, the given address. It

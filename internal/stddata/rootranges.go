@@ -56,19 +56,14 @@ func (ub *unitBuilder) checkRootRanges() error {
 	if !ub.mayOwnCode() {
 		return nil
 	}
-	d, err := ub.newDropper(ub.unit)
-	if err != nil {
+	hasDropped, err := ub.rootShowsDrops(ub.root)
+	ub.hasDropped = ub.hasDropped || hasDropped
+	module := ub.space.Module(ub.unit.Sections.Module)
+	if err != nil || module.InstructionSetBit() == 0 {
 		return err
-	}
-	if err := d.visitRoot(ub.root); err != nil {
-		return err
-	}
-	ub.hasDropped = ub.hasDropped || d.found
-	if d.liveness.InstructionSetBit() == 0 {
-		return nil
 	}
 	stated, err := ub.root.AppendRanges(nil)
-	hasBit := func(r program.Range) bool { return r.Low != r.High && r != d.liveness.CodeRange(r) }
+	hasBit := func(r program.Range) bool { return r.Low != r.High && r != module.CodeRange(r) }
 	if err == nil && slices.ContainsFunc(stated, hasBit) {
 		ub.rootRanges, ub.hasNewRanges = spans.Union(ub.rootRanges), true
 	}

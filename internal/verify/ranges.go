@@ -1,25 +1,23 @@
 package verify
 
 import (
-	"cmp"
 	"debug/dwarf"
 	"errors"
 	"fmt"
-	"slices"
-	"sort"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/constnames"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// codeBounds are the addresses within which the code of an entry's children must lie. Such an entry is a scope.
+// codeBounds are the addresses within which the code of an entry's children must lie.
 type codeBounds struct {
-	from, to int    // checker.ranges[from:to], sorted and merged; if that is empty, any address is allowed
-	owner    uint64 // the offset of the entry that has these ranges
-	mark     int    // the length of checker.ranges before the scope, to which it is cut when the scope ends
+	allowed []spans.Span // disjoint and sorted; if empty, any address is allowed
+	owner   uint64       // the offset of the entry that has these ranges
 }
 
 // checkList checks the range list or location list that v points at. For DW_AT_ranges it also appends the
@@ -36,7 +34,7 @@ func (c *checker) checkList(broken rule, e program.Entry, v *die.Value) (complet
 	start, complete := list.Pos(), true
 	for list.Next() {
 		r := program.Range{Low: list.Low, High: list.High}
-		known := list.Kind.IsRange() && list.Resolved && !list.Tombstoned
+		hasAddresses := list.Kind.IsRange() && list.Resolved && !list.Tombstoned
 		entryRule := broken
 		if err = c.listEntryError(&list.Entry); err == nil {
 			entryRule, err = ruleExpression, c.expressionError(list.Expr, 0)
@@ -45,13 +43,13 @@ func (c *checker) checkList(broken rule, e program.Entry, v *die.Value) (complet
 			c.reportWithCause(entryRule, list.Section(), list.Offset, fmt.Sprintf("the list of the entry at %#x", e.Offset), err)
 			break
 		}
-		if known && c.isReversed(e, r) {
+		if hasAddresses && c.isReversed(e, r) {
 			c.report(ruleRangeOrder, list.Section(), list.Offset,
 				"the list of the entry at %#x: %s ends before it starts", e.Offset, c.describe(r))
 			complete = false
 			break
 		}
-		if known && v.Attr == dwarf.AttrRanges {
+		if hasAddresses && v.Attr == dwarf.AttrRanges {
 			c.ranges = append(c.ranges, r)
 		}
 		complete = complete && (list.Resolved || !list.Kind.IsRange())
@@ -93,18 +91,18 @@ func (c *checker) describe(r program.Range) string {
 	return fmt.Sprintf("[%#x, %#x)", r.Low, r.High)
 }
 
-// readRanges appends the ranges of e to c.ranges, and returns whether they are known.
-func (c *checker) readRanges(e program.Entry) (known bool) {
+// readRanges sets c.ranges to the ranges of e, and reports whether they could all be read and are sound.
+func (c *checker) readRanges(e program.Entry) bool {
+	c.ranges = c.ranges[:0]
 	if v, ok := e.Value(dwarf.AttrRanges); ok {
 		return e.Unit.IsRangeList(&v) && c.checkList(ruleRangeList, e, &v)
 	}
-	mark := len(c.ranges)
 	var err error
 	if c.ranges, err = e.AppendRanges(c.ranges); err != nil { // checkValues has reported the attribute
 		return false
 	}
-	if len(c.ranges) > mark && c.isReversed(e, c.ranges[mark]) {
-		c.report(ruleRangeOrder, e.Unit.Section, e.Offset, "%s ends before it starts", c.describe(c.ranges[mark]))
+	if len(c.ranges) > 0 && c.isReversed(e, c.ranges[0]) {
+		c.report(ruleRangeOrder, e.Unit.Section, e.Offset, "%s ends before it starts", c.describe(c.ranges[0]))
 		return false
 	}
 	return true
@@ -120,49 +118,27 @@ func (c *checker) checkRanges(e program.Entry) codeBounds {
 	} else if n > 0 {
 		outer = c.scopes[n-1].codeBounds
 	}
-	mark := len(c.ranges)
 	if !e.HasRanges() {
-		outer.mark = mark
 		return outer
 	}
 	if !c.readRanges(e) {
-		return codeBounds{mark: mark}
+		return codeBounds{}
 	}
-	own, live := c.ranges[mark:], false
-	for _, r := range own {
+	live := false
+	for _, r := range c.ranges {
 		if r.Low == r.High || !c.isLive(e, r) {
 			continue
 		}
 		live = true
-		if outer.from < outer.to && !covers(c.ranges[outer.from:outer.to], r) {
+		if len(outer.allowed) > 0 && !spans.Covers(outer.allowed, spans.Span{Low: r.Low, High: r.High}) {
 			c.report(ruleRangeNesting, e.Unit.Section, e.Offset, "%s covers %s, which the enclosing entry at %#x does not",
 				constnames.Tag(e.Tag()), c.describe(r), outer.owner)
 			break
 		}
 	}
 	if !live && len(c.scopes) > 0 {
-		return codeBounds{mark: mark}
+		return codeBounds{}
 	}
-	c.ranges = c.ranges[:mark+len(merge(own))]
-	return codeBounds{from: mark, to: len(c.ranges), owner: e.Offset, mark: mark}
-}
-
-// merge sorts ranges, joins those that touch or overlap, and drops empty ones, in place.
-func merge(ranges []program.Range) []program.Range {
-	slices.SortFunc(ranges, func(a, b program.Range) int { return cmp.Compare(a.Low, b.Low) })
-	merged := ranges[:0]
-	for _, r := range ranges {
-		if n := len(merged); n > 0 && r.Low <= merged[n-1].High {
-			merged[n-1].High = max(merged[n-1].High, r.High)
-		} else if r.Low < r.High {
-			merged = append(merged, r)
-		}
-	}
-	return merged
-}
-
-// covers reports whether r lies within one of the ranges that merge has returned.
-func covers(merged []program.Range, r program.Range) bool {
-	i := sort.Search(len(merged), func(i int) bool { return merged[i].Low > r.Low }) - 1
-	return i >= 0 && r.High <= merged[i].High
+	c.spans = addrspace.AppendSpans(c.spans[:0], c.ranges, 0)
+	return codeBounds{spans.Union(c.spans), e.Offset}
 }

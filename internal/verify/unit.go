@@ -125,7 +125,7 @@ func (c *checker) checkSplit() {
 // checkEntries checks each entry, and the shape of their tree.
 func (c *checker) checkEntries(table *die.Table) {
 	u := c.unit.Unit
-	c.scopes, c.ranges = c.scopes[:0], c.ranges[:0]
+	c.scopes = c.scopes[:0]
 	w := u.NewWalker(table, u.First)
 	for w.Next() {
 		if w.Abbrev == nil {
@@ -139,8 +139,7 @@ func (c *checker) checkEntries(table *die.Table) {
 			return
 		}
 		e := program.Entry{Entry: w.Entry, Unit: u}
-		s := scope{offset: e.Offset, sibling: c.checkValues(e)}
-		s.codeBounds = c.checkRanges(e)
+		s := scope{offset: e.Offset, sibling: c.checkValues(e), codeBounds: c.checkRanges(e)}
 		c.scopes = append(c.scopes, s)
 		if !w.Abbrev.Children {
 			c.leaveScope(w.End)
@@ -161,5 +160,5 @@ func (c *checker) leaveScope(end uint64) {
 	if s.sibling != 0 && s.sibling != end {
 		c.report(ruleSibling, c.unit.Section, s.offset, "DW_AT_sibling points at %#x, but the next sibling is at %#x", s.sibling, end)
 	}
-	c.scopes, c.ranges = c.scopes[:len(c.scopes)-1], c.ranges[:s.mark]
+	c.scopes = c.scopes[:len(c.scopes)-1]
 }

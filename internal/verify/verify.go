@@ -11,6 +11,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -53,5 +54,6 @@ type checker struct {
 	unit    unitState
 	entries entryMap        // of the unit being checked
 	scopes  []scope         // the entries whose children are being checked, outermost first
-	ranges  []program.Range // the address ranges of those scopes, as a stack
+	ranges  []program.Range // of the entry being checked
+	spans   []spans.Span    // scratch for checkRanges
 }

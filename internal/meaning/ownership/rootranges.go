@@ -149,7 +149,7 @@ func isSharedFunction(all []candidate, group []spans.Span) bool {
 			return false
 		}
 	}
-	return spans.AppendOutside(nil, span, earliest.withRows) == nil
+	return spans.Covers(earliest.withRows, span)
 }
 
 // findOwners applies the package's rule to the contested units. It returns disjoint and sorted spans,

@@ -73,6 +73,12 @@ func Overlapping(set []Span, s Span) []Span {
 	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].Low >= s.High })]
 }
 
+// Covers reports whether all of s lies in set, which must be a result of Union. s must not be empty.
+func Covers(set []Span, s Span) bool {
+	found := Overlapping(set, s)
+	return len(found) == 1 && found[0].Low <= s.Low && s.High <= found[0].High
+}
+
 // AppendWithin appends the parts of s that lie in set, which must be disjoint and sorted.
 func AppendWithin(dst []Span, s Span, set []Span) []Span {
 	for _, d := range Overlapping(set, s) {

@@ -38,6 +38,9 @@ func TestSetsAgreeWithAScan(t *testing.T) {
 		s.High = max(s.Low, s.High)
 		union := Union(all)
 		flat, within, outside := Flatten(all), AppendWithin(nil, s, union), AppendOutside(nil, s, union)
+		if s.Low < s.High && Covers(union, s) != (len(outside) == 0) {
+			t.Fatalf("Covers(%v, %v) is wrong: %v lies outside", union, s, outside)
+		}
 		for addr := range uint64(21) {
 			itemIn := func(list []Span) int { // of the first span that holds addr, or -1
 				for _, s := range list {
