@@ -139,9 +139,13 @@ type tableKey struct {
 	abbrevRules
 }
 
+// tableOffset returns where a unit's original table starts in its section. In a .dwp file, the offset in the
+// unit's header counts from the unit's part of that section.
+func tableOffset(u *program.Unit) uint64 { return u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset }
+
 // tableOf returns the converted form of a unit's table, which it makes only once.
 func (bd *builder) tableOf(u *program.Unit, table *die.Table, rules abbrevRules) *abbrevTable {
-	key := tableKey{u.Sections, u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset, rules}
+	key := tableKey{u.Sections, tableOffset(u), rules}
 	return bd.tables.Make(key, func() *abbrevTable {
 		var original []byte
 		if table.Size > 0 { // it has been decoded, so its section is loaded

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"hash/maphash"
 	"slices"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -79,18 +80,20 @@ func (f *typeFinder) noteField(holder program.Entry) {
 // noted, so that no index of names is needed. It also returns the definitions of each name that a
 // completion has.
 func (bd *builder) modelOfDefinitions() (*types.Model, map[nameHash][]program.Key) {
-	byName := map[nameHash][]program.Key{}
+	wanted := map[nameHash]bool{}
 	for i := range bd.units {
 		for _, c := range bd.units[i].completions {
-			byName[c.name] = nil
+			wanted[c.name] = true
 		}
 	}
-	bd.definitionsByName(byName)
+	byName := bd.definitionsByName(wanted)
+	// The model rarely asks for another name, such as that of a virtual base. Only then are all names indexed.
+	allByName := sync.OnceValue(func() map[nameHash][]program.Key { return bd.definitionsByName(nil) })
 	return types.NewModel(bd.program, func(m *work.Meter, name string) (found []program.Entry, err error) {
 		hash := nameHash(maphash.String(nameSeed, name))
-		keys, wanted := byName[hash]
-		if !wanted { // a virtual base gets no completion, but the model meets it when it compares definitions
-			keys = bd.definitionsByName(map[nameHash][]program.Key{hash: nil})[hash]
+		keys := byName[hash]
+		if !wanted[hash] {
+			keys = allByName()[hash]
 		}
 		for _, key := range keys {
 			e, err := key.Unit.EntryAt(key.Offset)
@@ -103,13 +106,14 @@ func (bd *builder) modelOfDefinitions() (*types.Model, map[nameHash][]program.Ke
 	}), byName
 }
 
-// definitionsByName adds to byName the definitions of each name that is a key of it, and returns it.
-func (bd *builder) definitionsByName(byName map[nameHash][]program.Key) map[nameHash][]program.Key {
+// definitionsByName returns the definitions of the wanted names, or of all names if wanted is nil.
+func (bd *builder) definitionsByName(wanted map[nameHash]bool) map[nameHash][]program.Key {
+	byName := map[nameHash][]program.Key{}
 	for i := range bd.units {
 		ub := &bd.units[i]
 		for _, d := range ub.definitions {
-			if keys, wanted := byName[d.name]; wanted {
-				byName[d.name] = append(keys, program.Key{Unit: ub.unit, Offset: d.offset})
+			if wanted == nil || wanted[d.name] {
+				byName[d.name] = append(byName[d.name], program.Key{Unit: ub.unit, Offset: d.offset})
 			}
 		}
 	}
@@ -120,8 +124,9 @@ func (bd *builder) definitionsByName(byName map[nameHash][]program.Key) map[name
 // then states the size of each type, such as an _Atomic one, whose DW_AT_type Data.Type does not follow.
 func (bd *builder) completeTypes() error {
 	defer func() {
-		for _, u := range bd.offsets.units {
-			u.SetParents(nil)
+		for i := range bd.units {
+			bd.units[i].unit.SetParents(nil)
+			bd.units[i].definitions = nil
 		}
 	}()
 	model, byName := bd.modelOfDefinitions()
@@ -168,8 +173,7 @@ func (ub *unitBuilder) findDefinitions(r *types.Reader) error {
 func (bd *builder) handOutCompletions() {
 	var all []completion
 	for i := range bd.units {
-		ub := &bd.units[i]
-		all, ub.completions, ub.definitions = append(all, ub.completions...), nil, nil
+		all, bd.units[i].completions = append(all, bd.units[i].completions...), nil
 	}
 	for _, c := range all {
 		for _, u := range slices.Compact([]*program.Unit{c.holder.Unit, c.declaration.Unit}) {

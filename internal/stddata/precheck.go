@@ -30,7 +30,6 @@ func checkSectionSets(p *program.Program, units []*program.Unit, sets []*program
 // hang or mislead debug/dwarf. Decoding the abbreviation tables here also checks them against the
 // file's memory budget, before debug/dwarf decodes them with no limit.
 func (bd *builder) inspectUnits() error {
-
 	units := bd.offsets.units
 	finders := make([]*typeFinder, parallel.Workers())
 	for i := range finders {
@@ -110,9 +109,9 @@ func checkCodes(u *program.Unit, table *die.Table) error {
 	if code, ok := table.AmbiguousCode(math.MaxUint32); ok {
 		section := u.Sections.Abbrev.Bytes()
 		if code > math.MaxUint32 {
-			return section.TooLargef(u.AbbrevOffset, "abbreviation code %d is too large for debug/dwarf", code)
+			return section.TooLargef(tableOffset(u), "abbreviation code %d is too large for debug/dwarf", code)
 		}
-		return section.Errorf(u.AbbrevOffset, "abbreviation code %d is repeated", code)
+		return section.Errorf(tableOffset(u), "abbreviation code %d is repeated", code)
 	}
 	return nil
 }
