@@ -19,7 +19,7 @@ import (
 type abbrevRules struct {
 	typeRules
 	encoding      die.Encoding
-	split         bool // the unit is in a .dwo or .dwp file
+	inSplitFile   bool // the unit is in a .dwo or .dwp file
 	noAddresses   bool // it is a split unit without its skeleton, so there is no .debug_addr
 	hasSupplement bool // its module's supplementary file was found
 }
@@ -40,15 +40,15 @@ func (rules abbrevRules) form(attr dwarf.Attr, form die.Form) die.Form {
 			return constant
 		}
 	}
-	if rules.split && rules.encoding.Version < 4 {
+	if rules.inSplitFile && rules.encoding.Version < 4 {
 		form = rules.asVersion5(attr, form)
 	}
 	switch {
 	case form == die.FormRefSig8:
 		return die.FormRef8
-	case form == die.FormLLVMAddrxOffset, rules.split && form == die.FormGNUAddrIndex:
+	case form == die.FormLLVMAddrxOffset, rules.inSplitFile && form == die.FormGNUAddrIndex:
 		return die.FormAddrx
-	case rules.split && form == die.FormGNUStrIndex:
+	case rules.inSplitFile && form == die.FormGNUStrIndex:
 		return die.FormStrx
 	case !rules.hasSupplement:
 		return form
@@ -84,7 +84,7 @@ func (rules abbrevRules) asVersion5(attr dwarf.Attr, form die.Form) die.Form {
 // must in a split unit of version 2, if relabelling that as version 5 would change the form's
 // width.
 func (rules abbrevRules) relativeRefAddr() bool {
-	return rules.split && rules.encoding.RefAddrSize() != rules.encoding.OffsetSize
+	return rules.inSplitFile && rules.encoding.RefAddrSize() != rules.encoding.OffsetSize
 }
 
 // asConstant is for a unit with noAddresses. It returns a constant form for the index of an address
@@ -118,9 +118,9 @@ type abbrevTable struct {
 	added  map[string]codedAbbrev // the added abbreviations, by their bytes
 
 	hasStubs bool // some abbreviation is that of a stub: an entry that names a type unit by DW_AT_signature
-	// aliasesStubs says that stubs become typedefs of their types, which debug/dwarf does follow.
-	// That is needed if the table has references narrower than four bytes, as dwz makes them, since
-	// those are too short to be pointed past the stub at the type itself.
+	// debug/dwarf does not follow DW_AT_signature, so a reference to a stub is usually changed to lead to
+	// the type itself. A reference narrower than four bytes, as dwz makes them, cannot reach that far.
+	// aliasesStubs says that the table has such references, and so its stubs become typedefs of their types.
 	aliasesStubs bool
 	typedefs     map[uint64]bool // the codes that relabelAsTypedef has changed
 
@@ -143,7 +143,7 @@ type tableKey struct {
 // unit's header counts from the unit's part of that section.
 func tableOffset(u *program.Unit) uint64 { return u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset }
 
-// tableOf returns the converted form of a unit's table, which it makes only once.
+// tableOf returns the abbreviation table that a unit has in the Data. It converts each table only once.
 func (bd *builder) tableOf(u *program.Unit, table *die.Table, rules abbrevRules) *abbrevTable {
 	key := tableKey{u.Sections, tableOffset(u), rules}
 	return bd.tables.Make(key, func() *abbrevTable {
@@ -158,7 +158,7 @@ func (bd *builder) tableOf(u *program.Unit, table *die.Table, rules abbrevRules)
 // convertTable converts a table whose encoded bytes are original. If nothing changes, the result
 // aliases those bytes.
 func convertTable(table *die.Table, original []byte, rules abbrevRules) *abbrevTable {
-	t := &abbrevTable{bytes: original, changed: table.Nonlocal || rules.split}
+	t := &abbrevTable{bytes: original, changed: table.Nonlocal || rules.inSplitFile}
 	for i := range table.Abbrevs {
 		a := &table.Abbrevs[i]
 		tag, gained := rules.repaired(a)
@@ -192,7 +192,7 @@ func (t *abbrevTable) appendConverted(b []byte, a *die.Abbrev, rules abbrevRules
 		if alias && attr == dwarf.AttrSignature {
 			attr = dwarf.AttrType
 		}
-		if attr != gained.attr { // gained replaces only an implicit constant, so no entry changes size
+		if attr != gained.attr { // if the original has the gained attribute, it is an implicit constant, so leaving it out changes no entry's size
 			b = appendSpec(b, attr, form, spec.Const)
 		}
 	}
@@ -242,8 +242,8 @@ func (t *abbrevTable) take(code uint64) {
 
 func (t *abbrevTable) isTaken(code uint64) bool { return code <= t.count || t.sparse[code] }
 
-// nextCode returns the lowest free code that has at least that length. So if every short code is
-// taken, it returns a long one even for shortCode.
+// nextCode returns the lowest free code for shortCode, which is a long one if every code of one byte is
+// taken. For longCode it returns the lowest free code of two bytes or more.
 func (t *abbrevTable) nextCode(length codeLength) uint64 {
 	code := max(t.next[length], t.count+1, uint64(length)*firstLongCode)
 	for t.sparse[code] {

@@ -1,12 +1,10 @@
 package stddata
 
 import (
-	"bytes"
 	"debug/dwarf"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -52,32 +50,4 @@ func checkBases(u *program.Unit, table *die.Table) error {
 		}
 	}
 	return w.Err()
-}
-
-// checkFirstDecode charges the meter for the strings that debug/dwarf copies when it first decodes
-// each root. It does that with a base of 0 (see stringTable), so every root may then name one long
-// string of the first unit.
-func (bd *builder) checkFirstDecode(s *dataSections) (err error) {
-	offsets := wire.Section{Data: s.strOffsets, BigEndian: bd.bigEndian}
-	spend := func(t *stringTable, index uint64) {
-		c := offsets.At(index * uint64(t.width))
-		if off := c.Uint(t.width); err == nil && off < uint64(len(s.str)) {
-			text, _, _ := bytes.Cut(s.str[off:], []byte{0})
-			err = bd.meter.Spend(int64(len(text)), rootStrings)
-		}
-	}
-	for i := range bd.units {
-		t := bd.stringTables.of[bd.units[i].unit]
-		for v := range bd.units[i].root.All() {
-			if t != nil && v.Class == die.ClassStringIndex {
-				spend(t, v.Uint)
-			}
-		}
-	}
-	for _, t := range bd.stringTables.list {
-		for i := range t.added {
-			spend(t, t.addedIndex(i))
-		}
-	}
-	return err
 }

@@ -37,7 +37,7 @@ type builder struct {
 	patches  []patch // for info. They are applied last, since until then info may be the original, which is still being read
 
 	str, lineStr, line, addr, ranges, rngLists joinedSection
-	// The Data has none of these four. Offsets into them are still rebased as if they were joined.
+	// debug/dwarf reads none of these four. Offsets into them are still rebased as if they were joined.
 	loc, locLists, macro, macInfo joinedSection
 
 	stringTables     stringTables
@@ -62,7 +62,7 @@ type unitBuilder struct {
 	unit    *program.Unit
 	start   uint64 // the offset of the unit in the new .debug_info
 	out     []byte // the unit's bytes there, without the patches
-	pending pending
+	pending pendingAdditions
 }
 
 // A sectionOffset is an offset in an original section.
@@ -71,14 +71,14 @@ type sectionOffset struct {
 	offset  uint64
 }
 
-// A patch is bytes to be written at an offset of the new .debug_info.
+// A patch is the new bytes of an entry or a value, and their offset in the new .debug_info.
 type patch struct {
 	offset uint64
 	bytes  []byte
 }
 
-// referencedSections returns those of one file's sections that entries point into and that the Data gets.
-// Those that are usually largest come first, so that they start loading first.
+// referencedSections returns the sections of one file that entries point into, if debug/dwarf reads them.
+// The sections that are usually largest come first, so that they start loading first.
 func referencedSections(set *program.SectionSet) []*object.Section {
 	return []*object.Section{set.Str, set.Line, set.RngLists, set.Ranges, set.StrOffsets, set.Addr, set.LineStr}
 }
@@ -202,7 +202,7 @@ func (bd *builder) rebaseEntries() (err error) {
 	if !bd.rebases {
 		return nil
 	}
-	return bd.scan((*unitBuilder).patchEntries)
+	return bd.scan((*unitBuilder).copyAndRebase)
 }
 
 // reencodeEntries makes the patches for the roots and the types that must change. It runs on one
@@ -331,16 +331,4 @@ func (bd *builder) checkSizes() error {
 		return errTooLarge(bd.program, ".debug_str_offsets", bd.stringTablesSize)
 	}
 	return nil
-}
-
-// stringOffset returns the new offset of the string that v points at, and reports whether the old
-// offset lies inside the section that it refers to.
-func (bd *builder) stringOffset(set *program.SectionSet, v *die.Value) (uint64, bool) {
-	switch v.Class {
-	case die.ClassLineStrp:
-		return bd.lineStr.bases[set.LineStr] + v.Uint, v.Uint < set.LineStr.Size
-	case die.ClassSupStrp:
-		set = set.Module.Sup
-	}
-	return bd.str.bases[set.Str] + v.Uint, v.Uint < set.Str.Size
 }

@@ -15,9 +15,9 @@ import (
 // takesSizeFromType reports whether a type with that tag gets its size from its DW_AT_type.
 func takesSizeFromType(tag dwarf.Tag) bool { return types.IsAliasTag(tag) || tag == dwarf.TagArrayType }
 
-// mayStartCycle reports whether p, the DW_AT_type of a typedef, qualifier or array, is worth following. Every
-// cycle has at least one reference that leads forward, to itself, or out of its unit, so references that lead
-// back can be ignored. A cycle through a type unit is found from that unit's type: see find.
+// mayStartCycle reports whether p, the DW_AT_type of a typedef, qualifier or array, is worth following. A
+// cycle cannot consist only of references to earlier entries of the same unit, so those are not followed.
+// A cycle through a type unit is found from that unit's type: see find.
 func (f *typeFinder) mayStartCycle(p *die.Pick) bool {
 	if p.Class != die.ClassUnitRef {
 		return true

@@ -13,10 +13,10 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A C++ compiler defines a class with a virtual function or a constructor in few units, and only
-// declares it in the others. There debug/dwarf finds no size or members for a field of that class.
-// This file completes such a field: in the Data, its DW_AT_type refers to the definition that
-// types.Reader.Definition gives. A pointer to a declared class is left alone.
+// If a class has a virtual function or a constructor, a C++ compiler may define it in only a few units, and
+// just declare it in the others. There debug/dwarf finds no size or members for a field whose type is
+// that class. This file completes such a field: in the Data, its DW_AT_type refers to the definition
+// that types.Reader.Definition gives. A pointer to a declared class is left alone.
 
 // A nameHash is the hash of the name of a class, without its scopes.
 type nameHash uint64
@@ -140,7 +140,7 @@ func (bd *builder) completeTypes() error {
 		})
 	}
 	err := scan(func(ub *unitBuilder, r *types.Reader) error {
-		// Most declared classes are defined in another library. Drop those before their slow qualified names are needed.
+		// Most declared classes are defined in another library. Skip those, since working out a qualified name is slow.
 		ub.completions = slices.DeleteFunc(ub.completions, func(c completion) bool { return c.name != 0 && byName[c.name] == nil })
 		return ub.findDefinitions(r)
 	})
@@ -198,7 +198,7 @@ func (ub *unitBuilder) editCompleted(r *types.Reader) error {
 		if c.holder.Unit == ub.unit && c.definition.Unit != nil {
 			err = edit(c.holder.Offset, func(e program.Entry) { ub.edits.of(r, e).target = c.definition })
 		}
-		// Where the holder may not lead to the definition, give the declaration at least its size.
+		// If there is no one definition, or the holder's reference may be too short to reach it, give the declaration its size.
 		if err == nil && c.declaration.Unit == ub.unit && c.size != types.Unknown && (c.narrow || c.definition.Unit == nil) {
 			err = edit(c.declaration.Offset, func(e program.Entry) {
 				sized := ub.edits.of(r, e)
@@ -210,11 +210,11 @@ func (ub *unitBuilder) editCompleted(r *types.Reader) error {
 			return err
 		}
 	}
-	for _, offset := range ub.unsized {
-		if err := edit(offset, func(e program.Entry) { ub.edits.stateSize(r, e) }); err != nil {
+	for _, offset := range ub.unsizedAliases {
+		if err := edit(offset, func(e program.Entry) { ub.edits.repairSize(r, e) }); err != nil {
 			return err
 		}
 	}
-	ub.completions, ub.unsized = nil, nil
+	ub.completions, ub.unsizedAliases = nil, nil
 	return nil
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A drop is a small edit that empties one range of dropped code, so that Data.Ranges and SeekPC do not take
-// it for live code at address 0. The range is overwritten in place and not removed, since range lists may
-// share their tails.
+// A drop is a few bytes to overwrite, which empty one range of the code that the linker dropped. Data.Ranges
+// and SeekPC would otherwise take that range for live code at address 0. The range is not removed, since
+// range lists may share their tails.
 type drop struct {
 	value  uint64 // the new DW_AT_high_pc, for dropNumber and dropLEB
 	offset uint32 // of the bytes to overwrite, in the original section
@@ -52,7 +52,7 @@ type dropper struct {
 	table    *die.Table // the unit's abbreviations; not needed for the root
 	liveness *addrspace.Liveness
 	drops
-	found bool // a range was dropped, even if it is empty already and needs no drop
+	sawDropped bool // a range was dropped, even if it is empty already and needs no drop
 }
 
 func (bd *builder) newDropper(u *program.Unit) (dropper, error) {
@@ -101,7 +101,7 @@ func (bd *builder) rootShowsDrops(root program.Entry) (bool, error) {
 			return false, err
 		}
 	}
-	return d.found || !d.liveness.AddressDecides(), nil
+	return d.sawDropped || !d.liveness.AddressDecides(), nil
 }
 
 func (d *dropper) skim(table *die.Table, skimmer *die.Skimmer) error {
@@ -143,7 +143,7 @@ func (d *dropper) visit(entryOffset uint64, v *die.Value) error {
 	if kept || err != nil {
 		return err
 	}
-	d.found = true
+	d.sawDropped = true
 	if r.Low != r.High {
 		d.emptyPair(e, v, &high, low)
 	}
@@ -164,8 +164,8 @@ func (d *dropper) entryAt(off uint64) (program.Entry, error) {
 	return d.unit.EntryIn(d.table, off)
 }
 
-// emptyPair adds a drop that changes DW_AT_high_pc so that e's range ends at its start, the given address. It
-// adds none if the form of DW_AT_high_pc cannot hold the new value.
+// emptyPair adds a drop that changes DW_AT_high_pc so that e's range ends where it starts. address is the
+// value of DW_AT_low_pc. It adds no drop if the form of DW_AT_high_pc cannot hold the new value.
 func (d *dropper) emptyPair(e program.Entry, low, high *die.Value, address uint64) {
 	var value uint64
 	switch {
@@ -231,7 +231,7 @@ func (d *dropper) visitList(entryOffset uint64, v *die.Value) error {
 		if kept && !list.Tombstoned {
 			continue
 		}
-		d.found = true
+		d.sawDropped = true
 		if list.Low != list.High {
 			d.add(kind, list.Offset, list.Pos(), 0)
 		}
@@ -242,7 +242,7 @@ func (d *dropper) visitList(entryOffset uint64, v *die.Value) error {
 // applyDrops writes the unit's drops into the Data's sections. It must run before the rewritten entries
 // (builder.patches) are copied in. Otherwise a drop that was meant for an old root would damage the new one.
 func (ub *unitBuilder) applyDrops(s *dataSections, drops drops) {
-	inOld, inNew := ub.ranges.bases[drops.lists], ub.rngLists.bases[drops.lists]
+	inOld, inNew := ub.ranges.starts[drops.lists], ub.rngLists.starts[drops.lists]
 	for _, d := range drops.all {
 		offset := uint64(d.offset)
 		switch d.kind {

@@ -10,12 +10,12 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// An edit describes the repair of one entry, which the repair of its abbreviation does not cover.
+// An edit describes the repair of one entry, for when changing its abbreviation is not enough.
 type edit struct {
 	entry         program.Entry
 	tag           dwarf.Tag      // the entry's tag in the Data
-	numbers       []constantAttr // the attributes that it gains
-	dropped       []dwarf.Attr   // the attributes whose original values it loses
+	gained        []constantAttr // the attributes that it gains
+	removed       []dwarf.Attr   // the attributes whose original values it loses
 	target        program.Key    // the new target of DW_AT_type; zero if that does not change
 	wrapsChildren bool           // the children move under a new entry with the tag tagChildren
 	optional      bool           // the edit may be skipped for lack of room: Data.Type then gives a size of -1, not a wrong one
@@ -25,20 +25,20 @@ type edit struct {
 // children of the member before it, since Data.Type leaves out a member that has children.
 const tagChildren dwarf.Tag = 0x4080
 
-// set gives the entry numbers, in place of any values that it has for their attributes.
-func (e *edit) set(numbers ...constantAttr) {
-	for _, n := range numbers {
+// set gives the entry attributes with constant values, in place of any values that it has for them.
+func (e *edit) set(attrs ...constantAttr) {
+	for _, n := range attrs {
 		if n.attr != 0 {
-			e.drop(n.attr)
-			e.numbers = append(e.numbers, n)
+			e.remove(n.attr)
+			e.gained = append(e.gained, n)
 		}
 	}
 }
 
-// drop takes an attribute away.
-func (e *edit) drop(attr dwarf.Attr) {
-	e.numbers = slices.DeleteFunc(e.numbers, func(n constantAttr) bool { return n.attr == attr })
-	e.dropped = append(e.dropped, attr)
+// remove takes an attribute away.
+func (e *edit) remove(attr dwarf.Attr) {
+	e.gained = slices.DeleteFunc(e.gained, func(n constantAttr) bool { return n.attr == attr })
+	e.removed = append(e.removed, attr)
 }
 
 // An editList holds the edits of one unit, at most one for each entry.
@@ -71,9 +71,9 @@ func (list *editList) of(r *types.Reader, e program.Entry) *edit {
 	return &list.all[i]
 }
 
-// stateSize adds the edit, if any is needed, that makes Data.Type give t its true size, or -1 if
+// repairSize adds the edit, if any is needed, that makes Data.Type give t its true size, or -1 if
 // that is unknown.
-func (list *editList) stateSize(r *types.Reader, t program.Entry) {
+func (list *editList) repairSize(r *types.Reader, t program.Entry) {
 	given := int64(types.Unknown) // the size that Data.Type would give without an edit
 	if tag, gained := list.rules.repaired(t.Abbrev); gained.attr == dwarf.AttrByteSize {
 		given = gained.value
@@ -83,7 +83,7 @@ func (list *editList) stateSize(r *types.Reader, t program.Entry) {
 	switch size := r.Size(t); size {
 	case given:
 	case types.Unknown:
-		list.of(r, t).drop(dwarf.AttrByteSize)
+		list.of(r, t).remove(dwarf.AttrByteSize)
 	default:
 		list.of(r, t).set(constantAttr{dwarf.AttrByteSize, size})
 	}
@@ -113,8 +113,8 @@ func (w *entryWriter) rewriteType(e *edit) error {
 			return err
 		}
 	}
-	// Without its target the entry still leads to a declaration, which Data.Type marks as incomplete.
-	if !w.differs(e) || w.table.typedefs[e.entry.Abbrev.Code] || w.writeEdit(e, nil) {
+	// Doing without the new target is safe: DW_AT_type then leads to a declaration, which Data.Type marks as incomplete.
+	if !w.changesMoreThanType(e) || w.table.typedefs[e.entry.Abbrev.Code] || w.writeEdit(e, nil) {
 		return nil
 	}
 	if err := w.freeShortCodes(); err != nil {
@@ -129,10 +129,10 @@ func (w *entryWriter) rewriteType(e *edit) error {
 	return e.entry.Errorf("the entry has no room for the repair without which Data.Type would misread it")
 }
 
-// differs reports whether an edit changes anything besides its entry's DW_AT_type.
-func (w *entryWriter) differs(e *edit) bool {
+// changesMoreThanType reports whether an edit changes anything besides its entry's DW_AT_type.
+func (w *entryWriter) changesMoreThanType(e *edit) bool {
 	tag, _ := w.repaired(e.entry.Abbrev)
-	return e.tag != tag || len(e.numbers)+len(e.dropped) > 0 || e.wrapsChildren
+	return e.tag != tag || len(e.gained)+len(e.removed) > 0 || e.wrapsChildren
 }
 
 // retarget carries out an edit that has a target, and reports whether the entry had room for that.
@@ -143,7 +143,7 @@ func (w *entryWriter) retarget(e *edit) (bool, error) {
 		return false, err
 	}
 	reference := w.append(nil, target-w.start, 4)
-	if v, _ := e.entry.Value(dwarf.AttrType); !w.differs(e) && w.form(v.Attr, v.Form) == die.FormRef4 &&
+	if v, _ := e.entry.Value(dwarf.AttrType); !w.changesMoreThanType(e) && w.form(v.Attr, v.Form) == die.FormRef4 &&
 		specOf(e.entry.Abbrev, dwarf.AttrType).Form != die.FormIndirect {
 		w.patches = append(w.patches, patch{w.start + v.Offset - w.unit.Offset, reference})
 		return true, nil
@@ -155,13 +155,13 @@ func (w *entryWriter) retarget(e *edit) (bool, error) {
 // the new value of DW_AT_type, in DW_FORM_ref4.
 func (w *entryWriter) writeEdit(e *edit, reference []byte) bool {
 	w.begin()
-	for _, n := range e.numbers {
+	for _, n := range e.gained {
 		w.add(newAttr{attr: n.attr, form: die.FormImplicitConst, number: n.value}, w.values)
 	}
 	if reference == nil {
-		w.keep(e.entry, e.dropped...)
+		w.keep(e.entry, e.removed...)
 	} else {
-		w.keep(e.entry, append(slices.Clip(e.dropped), dwarf.AttrType)...)
+		w.keep(e.entry, append(slices.Clip(e.removed), dwarf.AttrType)...)
 		w.add(newAttr{attr: dwarf.AttrType, form: die.FormRef4}, append(w.values, reference...))
 	}
 	for i := range w.attrs {
@@ -178,7 +178,7 @@ func (w *entryWriter) writeEdit(e *edit, reference []byte) bool {
 // then an entry with tagChildren, which is only a code of at most codeSize bytes. The member's
 // children follow, and so become that entry's. It reports whether both fit.
 func (w *entryWriter) writeWithWrapper(tag dwarf.Tag, start, end uint64, codeSize int) bool {
-	code, ok := w.code(append(appendAbbrevHead(nil, tagChildren, true), 0, 0), min(codeSize, int(end-start)))
+	code, ok := w.codeFor(append(appendAbbrevHead(nil, tagChildren, true), 0, 0), min(codeSize, int(end-start)))
 	wrapper := binary.AppendUvarint(nil, code)
 	split := end - uint64(len(wrapper))
 	if !ok || !w.write(tag, false, start, split) {

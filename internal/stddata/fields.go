@@ -18,7 +18,7 @@ import (
 
 // A lastField is the latest field that a typeFinder has seen at one depth.
 type lastField struct {
-	parent uint64 // the offset of the field's record; 0 for a bit-field, which Data.Type never empties
+	parent uint64 // the offset of the field's record; 0 for a bit-field, whose type Data.Type never changes
 	entry  uint64 // the offset of the field's own entry
 	offset int64  // the ByteOffset that Data.Type gives the field
 }
@@ -86,11 +86,11 @@ func (f *typeFinder) visitField(p *die.Pick) {
 	if e.Abbrev.Children {
 		edit := f.edit(e)
 		edit.wrapsChildren = true
-		edit.drop(dwarf.AttrSibling)
+		edit.remove(dwarf.AttrSibling)
 	}
 	offset, ok := byteOffset(e)
 	if !ok {
-		offset = f.stateOffset(e)
+		offset = f.repairOffset(e)
 	}
 	last := &f.fields[p.Depth]
 	if last.parent == p.Parent && last.offset == offset && f.abbrevAt(p.Parent).Tag != dwarf.TagUnionType {
@@ -113,17 +113,17 @@ func byteOffset(field program.Entry) (int64, bool) {
 	return int64(ops.Args[0]), ok
 }
 
-// stateOffset gives a constant DW_AT_data_member_location to a field whose expression Data.Type
-// cannot read, and would refuse the whole record for. It returns the constant, which is -1 if the
-// offset varies, as it does behind an array of variable length.
-func (f *typeFinder) stateOffset(field program.Entry) int64 {
+// repairOffset gives a field a constant DW_AT_data_member_location. It is for a field whose location is an
+// expression that Data.Type cannot read, which would make Data.Type refuse the whole record. It returns the
+// constant, which is -1 if the offset varies, as it does behind an array of variable length.
+func (f *typeFinder) repairOffset(field program.Entry) int64 {
 	p := f.types.SpanOf(field, types.Unknown)
 	offset := int64(types.Unknown)
 	if !p.BitField && p.BitOffset != types.Unknown {
 		offset = p.BitOffset / 8
 	}
 	if e, n := f.edit(field), (constantAttr{dwarf.AttrDataMemberLoc, offset}); offset == types.Unknown {
-		e.numbers = append(e.numbers, n) // keep the expression too; Entry.Val finds the number first
+		e.gained = append(e.gained, n) // keep the expression too; Entry.Val finds the number first
 	} else {
 		e.set(n)
 	}
@@ -149,22 +149,22 @@ func (f *typeFinder) keepArray(firstEntry uint64, next program.Entry, offset int
 	}
 	p := f.types.SpanOf(next, typeSize)
 	if !p.BitField || p.BitSize == types.Unknown || p.BitOffset/8 <= offset {
-		// next really has that offset, as when it is empty. Data.Type spares an array that has
-		// DW_AT_bit_size.
+		// next really has that offset, as when it is empty. Data.Type keeps the length of an array
+		// whose field has DW_AT_bit_size.
 		if size > 0 {
 			f.edit(array).set(constantAttr{dwarf.AttrBitSize, f.types.Product(array, size, 8)})
 		}
 		return offset
 	}
-	// next is a bit-field that starts in a later byte. Describe it as version 2 does, by a storage
-	// unit and DW_AT_bit_offset within that, and let the unit be the bytes that it touches.
-	start, unit := p.BitOffset/8, types.WholeBytes(p.BitOffset%8+p.BitSize)
+	// next is a bit-field that starts in a later byte. Describe it as version 2 does: by the offset and
+	// size of the bytes that it touches, and by DW_AT_bit_offset within those.
+	start, byteSize := p.BitOffset/8, types.WholeBytes(p.BitOffset%8+p.BitSize)
 	bit := p.BitOffset - 8*start
 	if !f.unit.Section.BigEndian {
-		bit = 8*unit - bit - p.BitSize
+		bit = 8*byteSize - bit - p.BitSize
 	}
 	e := f.edit(next)
-	e.set(constantAttr{dwarf.AttrDataMemberLoc, start}, constantAttr{dwarf.AttrByteSize, unit}, constantAttr{dwarf.AttrBitOffset, bit})
-	e.drop(dwarf.AttrDataBitOffset) // Data.Type refuses it beside DW_AT_bit_offset
+	e.set(constantAttr{dwarf.AttrDataMemberLoc, start}, constantAttr{dwarf.AttrByteSize, byteSize}, constantAttr{dwarf.AttrBitOffset, bit})
+	e.remove(dwarf.AttrDataBitOffset) // Data.Type refuses it beside DW_AT_bit_offset
 	return start
 }

@@ -38,8 +38,9 @@ func headerSize(u *program.Unit) uint64 {
 // initialLengthSize returns the size of a unit_length field: 4, or 12 in the 64-bit format.
 func initialLengthSize(offsetSize uint8) uint64 { return 2*uint64(offsetSize) - 4 }
 
-// writeHeader writes the unit's new header, up to the offset of its abbreviations. A dwo ID or a
-// signature behind that is either still there, or becomes part of the root.
+// writeHeader writes the unit's new header, as far as the offset of its abbreviations and the address size.
+// The original may go on with a dwo ID or a signature. Those bytes stay, unless getsPlainHeader gives them
+// to the root.
 func (ub *unitBuilder) writeHeader() {
 	u, b := ub.unit, ub.info[ub.start:ub.start] // appending to b writes into ub.info
 	if u.OffsetSize == 8 {

@@ -7,23 +7,23 @@ import (
 // A joinedSection is a new section. It consists of the original sections of one name from each of the
 // program's files, one after another, and then of extra bytes that this package adds.
 type joinedSection struct {
-	parts []*object.Section
-	bases map[*object.Section]uint64 // where each part starts
-	size  uint64                     // of the parts
-	extra []byte
+	parts  []*object.Section
+	starts map[*object.Section]uint64 // where each part starts in the new section
+	size   uint64                     // of the parts
+	extra  []byte
 
 	strings map[string]uint64 // the offset of each string that addString has added
 }
 
 // add appends an original section, unless it is empty or is a part already.
 func (j *joinedSection) add(s *object.Section) {
-	if _, ok := j.bases[s]; ok || s.Size == 0 {
+	if _, ok := j.starts[s]; ok || s.Size == 0 {
 		return
 	}
-	if j.bases == nil {
-		j.bases = map[*object.Section]uint64{}
+	if j.starts == nil {
+		j.starts = map[*object.Section]uint64{}
 	}
-	j.parts, j.bases[s] = append(j.parts, s), j.size
+	j.parts, j.starts[s] = append(j.parts, s), j.size
 	j.size += s.Size
 }
 
@@ -76,7 +76,7 @@ func (j *joinedSection) allocate() ([]byte, error) {
 // fill copies the contents into a buffer from allocate.
 func (j *joinedSection) fill(out []byte) {
 	for _, s := range j.parts {
-		copy(out[j.bases[s]:], s.Bytes().Data)
+		copy(out[j.starts[s]:], s.Bytes().Data)
 	}
 	copy(out[j.size:], j.extra)
 }

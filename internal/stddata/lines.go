@@ -20,14 +20,14 @@ type lineTable struct {
 	*unitBuilder             // the unit whose code the table describes, or else the first unit that names it
 	parameters   *line.Table // its header, without directories and files
 	overlaps     bool        // its length reaches into the next table, so it is damaged and must not be written to
-	base         uint64      // where its original section starts in the Data's .debug_line
-	paths        []newPath   // which finishLineTables must add to .debug_line_str
+	sectionStart uint64      // where its original section starts in the Data's .debug_line
+	paths        []newPath   // the paths that finishLineTables must add to .debug_line_str
 	moved        []byte      // its new program, if that must move to the end of the section
 }
 
 // linesOffset returns a unit's DW_AT_stmt_list in the Data, given the value in the file.
 func (bd *builder) linesOffset(u *program.Unit, inFile uint64) uint64 {
-	return bd.line.bases[u.Sections.Line] + u.Part(unitindex.Line).Offset + inFile
+	return bd.line.starts[u.Sections.Line] + u.Part(unitindex.Line).Offset + inFile
 }
 
 // listLineTables returns, in order of offset, each line table that a unit names and whose header can be
@@ -49,16 +49,16 @@ func (bd *builder) listLineTables() []lineTable {
 	for at, owner := range owners {
 		parameters, damage := line.ReadParameters(at.section.Bytes(), at.offset)
 		if damage == nil {
-			base := bd.line.bases[at.section]
-			tables = append(tables, lineTable{unitBuilder: owner, parameters: parameters, base: base})
+			start := bd.line.starts[at.section]
+			tables = append(tables, lineTable{unitBuilder: owner, parameters: parameters, sectionStart: start})
 		}
 	}
 	slices.SortFunc(tables, func(a, b lineTable) int {
-		return cmp.Compare(a.base+a.parameters.Offset, b.base+b.parameters.Offset)
+		return cmp.Compare(a.sectionStart+a.parameters.Offset, b.sectionStart+b.parameters.Offset)
 	})
 	for i := 1; i < len(tables); i++ {
 		t, next := &tables[i-1], &tables[i]
-		t.overlaps = t.base+t.parameters.End > next.base+next.parameters.Offset
+		t.overlaps = t.sectionStart+t.parameters.End > next.sectionStart+next.parameters.Offset
 	}
 	return tables
 }
@@ -99,7 +99,7 @@ func (ub *unitBuilder) liveRuns(off uint64) (p *lineProgram, live []line.Run, er
 // leaves out dropped code and completes the paths. A damaged table is not repaired, and debug/dwarf reports
 // it.
 func (t *lineTable) repair(section []byte, own *scratch) error {
-	out, p, header := section[t.base:], t.parameters, &own.header
+	out, p, header := section[t.sectionStart:], t.parameters, &own.header
 	sound, err := t.rebaseStrings(out, header)
 	if !sound || err != nil {
 		return err
@@ -130,7 +130,7 @@ func (t *lineTable) repair(section []byte, own *scratch) error {
 		t.moved = slices.Clone(opcodes)
 	default:
 		copy(out[start:], opcodes)
-		t.setProgram(section, t.base+start, len(opcodes))
+		t.setProgram(section, t.sectionStart+start, len(opcodes))
 	}
 	return nil
 }
@@ -143,7 +143,7 @@ func (t *lineTable) rebaseStrings(out []byte, header *line.Table) (sound bool, e
 	if p.Version < 5 {
 		return !t.overlaps, nil
 	}
-	moves := t.str.bases[set.Str]|t.lineStr.bases[set.LineStr] != 0
+	stringsMove := t.str.starts[set.Str]|t.lineStr.starts[set.LineStr] != 0
 	if !t.overlaps {
 		const expansion = 32 // a file's entry takes a few bytes, and over a hundred once it is read
 		if err := t.meter.Spend(expansion*int64(p.Program-p.Entries), "line table headers"); err != nil {
@@ -152,12 +152,12 @@ func (t *lineTable) rebaseStrings(out []byte, header *line.Table) (sound bool, e
 		err = header.Reset(p.Section, p.Offset, p.AddrSize, &meteredStrings{ub: t.unitBuilder})
 	}
 	if t.overlaps || err != nil {
-		if moves { // its offsets would name another file's strings, so zero the version, which debug/dwarf refuses
+		if stringsMove { // its offsets would name another file's strings, so zero the version, which debug/dwarf refuses
 			clear(out[p.Offset+initialLengthSize(p.OffsetSize):][:2])
 		}
 		return false, work.UnlessDamage(err)
 	}
-	if moves {
+	if stringsMove {
 		for v := range header.StringValues() {
 			if v.Class == die.ClassStrp || v.Class == die.ClassLineStrp {
 				offset, _ := t.stringOffset(set, v) // Reset has checked that the string exists
@@ -214,7 +214,7 @@ func (t *lineTable) orderedProgram(own *scratch) (opcodes []byte, changed bool, 
 func (t *lineTable) setProgram(section []byte, start uint64, size int) {
 	p := t.parameters
 	width, end := uint64(p.OffsetSize), start+uint64(size)
-	afterLength, afterHeaderLength := t.base+p.Offset+initialLengthSize(p.OffsetSize), t.base+p.Program-p.HeaderLength
+	afterLength, afterHeaderLength := t.sectionStart+p.Offset+initialLengthSize(p.OffsetSize), t.sectionStart+p.Program-p.HeaderLength
 	t.put(section[afterLength-width:afterLength], end-afterLength)
 	t.put(section[afterHeaderLength-width:afterHeaderLength], start-afterHeaderLength)
 }
@@ -226,7 +226,7 @@ func (bd *builder) finishLineTables(section []byte, tables []lineTable) ([]byte,
 	for i := range tables {
 		t := &tables[i]
 		for _, p := range t.paths {
-			bd.put(section[t.base+p.offset:][:t.parameters.OffsetSize], bd.lineStr.addString(p.text))
+			bd.put(section[t.sectionStart+p.offset:][:t.parameters.OffsetSize], bd.lineStr.addString(p.text))
 		}
 		if t.moved != nil {
 			t.setProgram(section, uint64(len(section)), len(t.moved))

@@ -27,17 +27,17 @@ type newPath struct {
 // repairPaths also returns new lists of directories and files, to be written at t.Entries.
 func repairPaths(m *work.Meter, t *line.Table, compDir []byte) (paths []newPath, entries []byte, err error) {
 	compDir = t.CompDir(compDir)
-	joins := len(compDir) > 0 && string(compDir) != "."
-	fullPaths := joins && len(t.Dirs) == 0 || slices.ContainsFunc(t.Files, func(f line.File) bool {
-		return !isDirect(&f.NameValue) || line.IsAbsolute(f.Name) && len(t.Dirs) > 0
+	hasCompDir := len(compDir) > 0 && string(compDir) != "."
+	fullPaths := hasCompDir && len(t.Dirs) == 0 || slices.ContainsFunc(t.Files, func(f line.File) bool {
+		return !isReadable(&f.NameValue) || line.IsAbsolute(f.Name) && len(t.Dirs) > 0
 	})
 	if fullPaths {
 		return listFullPaths(m, t, compDir)
 	}
 	for i := range t.Dirs {
 		dir := &t.Dirs[i]
-		relative := joins && t.IsRelative(uint64(i), dir.Name)
-		if !isDirect(&dir.NameValue) || relative && dir.NameValue.Class != die.ClassLineStrp {
+		relative := hasCompDir && t.IsRelative(uint64(i), dir.Name)
+		if !isReadable(&dir.NameValue) || relative && dir.NameValue.Class != die.ClassLineStrp {
 			return listFullPaths(m, t, compDir)
 		}
 		if !relative {
@@ -51,8 +51,8 @@ func repairPaths(m *work.Meter, t *line.Table, compDir []byte) (paths []newPath,
 	return paths, nil, nil
 }
 
-// isDirect reports whether debug/dwarf can read a string of that form in a line table's header.
-func isDirect(v *die.Value) bool {
+// isReadable reports whether debug/dwarf can read a string of that form in a line table's header.
+func isReadable(v *die.Value) bool {
 	return v.Form == die.FormString || v.Form == die.FormStrp || v.Form == die.FormLineStrp
 }
 

@@ -11,10 +11,10 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// pending holds what one unit will add to .debug_rnglists and .debug_addr, and the attribute values that
-// must then point there. Units are rewritten on every core, so the additions wait until addPending makes them
-// in the order of the units. That keeps the Data the same from run to run.
-type pending struct {
+// pendingAdditions holds what one unit will add to .debug_rnglists and .debug_addr, and the attribute
+// values that must then point there. Units are rewritten on every core, so the additions wait until addPending
+// makes them in the order of the units. That keeps the Data the same from run to run.
+type pendingAdditions struct {
 	lists     []byte            // version 4 range lists, encoded anew for .debug_rnglists
 	listAt    map[uint64]uint64 // from the offset of an original list to that of its copy in lists
 	ranges    []pendingRanges
@@ -24,7 +24,7 @@ type pending struct {
 // A pendingRanges is a value, at dst, that will be the offset of a new range list.
 type pendingRanges struct {
 	dst    []byte
-	offset uint64 // in pending.lists
+	offset uint64 // in pendingAdditions.lists
 }
 
 // A pendingAddress is a value, at dst, that will be the index of addr in .debug_addr.
@@ -40,9 +40,9 @@ const (
 	rleStartEnd   = 6
 )
 
-// patchRanges writes to dst the offset in the Data of the range list that v, a value of e, names. If the list
+// rebaseRanges writes to dst the offset in the Data of the range list that v, a value of e, names. If the list
 // must be encoded anew, dst is written later, by addPending.
-func (ub *unitBuilder) patchRanges(e *die.Entry, v *die.Value, dst []byte) error {
+func (ub *unitBuilder) rebaseRanges(e *die.Entry, v *die.Value, dst []byte) error {
 	if ub.noAddresses {
 		return nil
 	}
@@ -55,9 +55,9 @@ func (ub *unitBuilder) patchRanges(e *die.Entry, v *die.Value, dst []byte) error
 	}
 	switch {
 	case start.Format == lists.RngLists:
-		ub.put(dst, ub.rngLists.bases[start.Section]+start.Offset)
-	case !ub.split:
-		ub.put(dst, ub.ranges.bases[start.Section]+start.Offset)
+		ub.put(dst, ub.rngLists.starts[start.Section]+start.Offset)
+	case !ub.inSplitFile:
+		ub.put(dst, ub.ranges.starts[start.Section]+start.Offset)
 	default: // a split unit becomes version 5 in the Data, so its list must too
 		p := &ub.pending
 		offset, ok := p.listAt[start.Offset]
@@ -138,7 +138,7 @@ func (ub *unitBuilder) addPending() error {
 		}
 		putULEB(a.dst, index) // dst has five bytes or more, which hold any index
 	}
-	ub.pending = pending{}
+	ub.pending = pendingAdditions{}
 	return nil
 }
 
@@ -151,7 +151,7 @@ func (ub *unitBuilder) addrBase() (uint64, error) {
 	if err == nil && base > section.Size {
 		err = section.Bytes().Errorf(base, "a unit's addresses start past the end of the section")
 	}
-	return ub.addr.bases[section] + base, err
+	return ub.addr.starts[section] + base, err
 }
 
 // addAddress adds an address to .debug_addr, and returns the index by which the unit names it.

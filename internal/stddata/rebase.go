@@ -7,6 +7,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
+	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
 // bytesAt returns the bytes of the new .debug_info that correspond to [off, end) of the unit's
@@ -15,8 +16,8 @@ func (ub *unitBuilder) bytesAt(off, end uint64) []byte {
 	return ub.out[off-ub.unit.Offset : end-ub.unit.Offset]
 }
 
-// patchEntries copies the unit into the new .debug_info, and rebases its values there.
-func (ub *unitBuilder) patchEntries() error {
+// copyAndRebase copies the unit into the new .debug_info, and rebases its values there.
+func (ub *unitBuilder) copyAndRebase() error {
 	u := ub.unit
 	table, err := u.Abbrevs()
 	if err != nil {
@@ -44,7 +45,7 @@ func (ub *unitBuilder) patchEntries() error {
 			if spec.Form == die.FormIndirect { // the form is in the entry, so convert it there
 				putULEB(ub.bytesAt(start, v.Offset), uint64(ub.form(v.Attr, v.Form)))
 			}
-			if err := ub.patch(&w.Entry, &v, ub.bytesAt(v.Offset, c.Pos())); err != nil {
+			if err := ub.rebaseValue(&w.Entry, &v, ub.bytesAt(v.Offset, c.Pos())); err != nil {
 				return err
 			}
 		}
@@ -52,13 +53,13 @@ func (ub *unitBuilder) patchEntries() error {
 	return w.Err()
 }
 
-// A specMask has a bit for each attribute of an abbreviation, lowest first. Its top bit, lastSpecs,
-// stands for the 32nd attribute and all after it.
+// A specMask has a bit for each attribute of an abbreviation, lowest first, which is set if the value may
+// need rebasing. Its top bit, lastSpecs, stands for the 32nd attribute and all after it.
 type specMask uint32
 
 const lastSpecs specMask = 1 << 31
 
-// specMasks says, for each abbreviation, which values patch may have to change. Most entries have
+// specMasks says, for each abbreviation, which values rebaseValue may have to change. Most entries have
 // none, and are then not decoded at all.
 func (ub *unitBuilder) specMasks(table *die.Table) []specMask {
 	set := ub.unit.Sections
@@ -103,9 +104,9 @@ func isAlwaysOffset(attr dwarf.Attr) bool {
 	return false
 }
 
-// patch rebases v, a value of the entry e, by rewriting dst, which is v's bytes in the new
+// rebaseValue rebases v, a value of the entry e, by rewriting dst, which is v's bytes in the new
 // .debug_info. It fails if v points at nothing, or if the new value does not fit.
-func (ub *unitBuilder) patch(e *die.Entry, v *die.Value, dst []byte) error {
+func (ub *unitBuilder) rebaseValue(e *die.Entry, v *die.Value, dst []byte) error {
 	u := ub.unit
 	switch {
 	case v.Class == die.ClassConstant && isAlwaysOffset(v.Attr):
@@ -113,13 +114,13 @@ func (ub *unitBuilder) patch(e *die.Entry, v *die.Value, dst []byte) error {
 			return u.Section.Errorf(v.Offset, "form %#x cannot hold an offset into another section", uint16(v.Form))
 		}
 		v.Class = die.ClassOffset
-		return ub.patchOffset(e, v, dst)
+		return ub.rebaseOffset(e, v, dst)
 	case (v.Class == die.ClassSupRef || v.Class == die.ClassSupStrp) && !ub.hasSupplement:
 		if _, err := u.Sections.Supplement(v); !ub.program.Tolerates(err) {
 			return err
 		}
 	case v.Class.IsReference():
-		return ub.patchReference(v, dst)
+		return ub.rebaseReference(v, dst)
 	case v.Class == die.ClassStrp || v.Class == die.ClassLineStrp || v.Class == die.ClassSupStrp:
 		newOffset, ok := ub.stringOffset(u.Sections, v)
 		if !ok {
@@ -127,9 +128,9 @@ func (ub *unitBuilder) patch(e *die.Entry, v *die.Value, dst []byte) error {
 		}
 		ub.put(dst, newOffset)
 	case v.IsExpression():
-		return ub.patchExpression(v.Bytes, dst[len(dst)-len(v.Bytes):], v, 0)
+		return ub.rebaseExpression(v.Bytes, dst[len(dst)-len(v.Bytes):], v, 0)
 	case u.IsOffset(v):
-		return ub.patchOffset(e, v, dst)
+		return ub.rebaseOffset(e, v, dst)
 	case v.Class == die.ClassAddressIndex && ub.noAddresses && ub.form(v.Attr, v.Form) == die.FormUdata:
 		if v.Form == die.FormLLVMAddrxOffset {
 			v.Uint >>= 32
@@ -145,8 +146,8 @@ func (ub *unitBuilder) patch(e *die.Entry, v *die.Value, dst []byte) error {
 	return nil
 }
 
-// patchReference points a reference at the new offset of its target.
-func (ub *unitBuilder) patchReference(v *die.Value, dst []byte) error {
+// rebaseReference points a reference at the new offset of its target.
+func (ub *unitBuilder) rebaseReference(v *die.Value, dst []byte) error {
 	if v.Class == die.ClassUnitRef && !reachesAnywhere(v.Form) {
 		return nil
 	}
@@ -181,10 +182,10 @@ func (ub *unitBuilder) patchReference(v *die.Value, dst []byte) error {
 	return nil
 }
 
-// patchExpression rebases the operands that are offsets in .debug_info. code is the original
-// expression, and dst its copy. Bytes that do not decode are left as they are, for whoever
+// rebaseExpression rebases the operands that are offsets in .debug_info. code is the original expression,
+// which is v or lies inside v, and dst its copy. Bytes that do not decode are left as they are, for whoever
 // evaluates them to report.
-func (ub *unitBuilder) patchExpression(code, dst []byte, v *die.Value, depth int) error {
+func (ub *unitBuilder) rebaseExpression(code, dst []byte, v *die.Value, depth int) error {
 	for r := expr.NewReader(code, ub.encoding, ub.bigEndian); r.Next(); {
 		switch {
 		case r.RefersToInfo():
@@ -201,7 +202,7 @@ func (ub *unitBuilder) patchExpression(code, dst []byte, v *die.Value, depth int
 			}
 			ub.put(dst[r.Offset+1:][:ub.encoding.RefAddrSize()], newOffset)
 		case r.Code.Operands()[0] == expr.Expression && depth < expr.MaxNesting:
-			if err := ub.patchExpression(r.Block, dst[r.End-uint64(len(r.Block)):r.End], v, depth+1); err != nil {
+			if err := ub.rebaseExpression(r.Block, dst[r.End-uint64(len(r.Block)):r.End], v, depth+1); err != nil {
 				return err
 			}
 		}
@@ -209,15 +210,15 @@ func (ub *unitBuilder) patchExpression(code, dst []byte, v *die.Value, depth int
 	return nil
 }
 
-// patchOffset rebases an offset into another section. It leaves an offset as it is if the attribute
+// rebaseOffset rebases an offset into another section. It leaves an offset as it is if the attribute
 // does not say which section that is.
-func (ub *unitBuilder) patchOffset(e *die.Entry, v *die.Value, dst []byte) error {
+func (ub *unitBuilder) rebaseOffset(e *die.Entry, v *die.Value, dst []byte) error {
 	u, set := ub.unit, ub.unit.Sections
 	var into *joinedSection
 	var section *object.Section
 	switch {
 	case u.IsRangeList(v):
-		return ub.patchRanges(e, v, dst)
+		return ub.rebaseRanges(e, v, dst)
 	case v.Attr == dwarf.AttrStmtList:
 		off, _ := u.LinesOffset()
 		// After the join, an offset past the end of its own section would land in the next file's
@@ -251,8 +252,20 @@ func (ub *unitBuilder) patchOffset(e *die.Entry, v *die.Value, dst []byte) error
 	default:
 		into, section = &ub.loc, set.Loc
 	}
-	if !ub.put(dst, into.bases[section]+v.Uint) {
+	if !ub.put(dst, into.starts[section]+v.Uint) {
 		return errTooLarge(ub.program, section.Name, into.size)
 	}
 	return nil
+}
+
+// stringOffset returns the new offset of the string that v points at, and reports whether the old
+// offset lies inside the section that it refers to.
+func (bd *builder) stringOffset(set *program.SectionSet, v *die.Value) (uint64, bool) {
+	switch v.Class {
+	case die.ClassLineStrp:
+		return bd.lineStr.starts[set.LineStr] + v.Uint, v.Uint < set.LineStr.Size
+	case die.ClassSupStrp:
+		set = set.Module.Sup
+	}
+	return bd.str.starts[set.Str] + v.Uint, v.Uint < set.Str.Size
 }

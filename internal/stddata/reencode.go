@@ -39,21 +39,21 @@ type newAttr struct {
 	form       die.Form
 	start, end int   // its value is entryWriter.values[start:end]
 	number     int64 // its value, for DW_FORM_implicit_const
-	foldable   bool  // number is its value, so it can become an implicit constant
+	foldable   bool  // it can become an implicit constant, with the value in number
 	optional   bool  // it may be left out, if nothing else makes room
 }
 
 // begin starts an entry.
 func (w *entryWriter) begin() { w.attrs, w.values = w.attrs[:0], w.values[:0] }
 
-// keep adds the attributes of e with their rebased values, except for those in dropped.
-func (w *entryWriter) keep(e program.Entry, dropped ...dwarf.Attr) {
+// keep adds the attributes of e with their rebased values, but leaves out those that except lists.
+func (w *entryWriter) keep(e program.Entry, except ...dwarf.Attr) {
 	u := w.unit
 	c := u.Section.Range(e.Values, e.End)
 	var v die.Value
 	for i := range e.Abbrev.Specs {
 		u.Read(&c, &e.Abbrev.Specs[i], &v)
-		if slices.Contains(dropped, v.Attr) {
+		if slices.Contains(except, v.Attr) {
 			continue
 		}
 		rebased := isAlwaysOffset(v.Attr) || u.IsOffset(&v) && v.Attr != die.AttrGNUDwoID
@@ -87,12 +87,11 @@ func (w *entryWriter) offsetForm() die.Form {
 	return die.FormData4
 }
 
-// addIndex adds an index in the narrowest form that holds it. first is DW_FORM_strx1 or
-// DW_FORM_addrx1, which the forms of two, three and four bytes follow. Those hold more in a byte
-// than a LEB128 does.
-func (w *entryWriter) addIndex(a newAttr, first die.Form, index uint64) {
+// addIndex adds an index in the narrowest form of fixed width that holds it, which is never longer than a
+// LEB128. oneByte is DW_FORM_strx1 or DW_FORM_addrx1. The wider forms have the next three numbers.
+func (w *entryWriter) addIndex(a newAttr, oneByte die.Form, index uint64) {
 	size := max((bits.Len64(index)+7)/8, 1) // a section of 4 GiB has no index past four bytes
-	a.form = first + die.Form(size-1)
+	a.form = oneByte + die.Form(size-1)
 	w.add(a, w.append(w.values, index, uint8(size)))
 }
 
@@ -152,7 +151,7 @@ func (w *entryWriter) write(tag dwarf.Tag, hasChildren bool, start, end uint64) 
 		w.abbrev = appendSpec(w.abbrev, a.attr, a.form, a.number)
 	}
 	w.abbrev = append(w.abbrev, 0, 0)
-	code, ok := w.code(w.abbrev, codeSize)
+	code, ok := w.codeFor(w.abbrev, codeSize)
 	if !ok {
 		return false
 	}

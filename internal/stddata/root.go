@@ -48,7 +48,7 @@ func (w *entryWriter) rewriteRoot() error {
 		tag = dwarf.TagSkeletonUnit
 		w.keep(root, dwarf.AttrHighpc, dwarf.AttrRanges, dwarf.AttrStmtList)
 	case u.Skeleton() != nil:
-		err = w.merge(root)
+		err = w.mergeSkeleton(root)
 	case u.Sections.IsDWO:
 		w.keep(root, dwarf.AttrStrOffsetsBase)
 		w.addOffset(dwarf.AttrStrOffsetsBase, w.stringTables.of[u].newBase)
@@ -85,7 +85,7 @@ func hasFalseBase(root program.Entry) (bool, error) {
 	return ok && base != entry, work.UnlessDamage(err)
 }
 
-// fillEmptyUnit gives an empty DW_TAG_partial_unit as its root to a unit that has only null entries.
+// fillEmptyUnit writes a root, an empty DW_TAG_partial_unit, into a unit that has only null entries.
 // Reader.SeekPC would give up at such a unit, and never reach the later ones.
 func (w *entryWriter) fillEmptyUnit() error {
 	u, start := w.unit, headerSize(w.unit)
@@ -99,16 +99,16 @@ func (w *entryWriter) fillEmptyUnit() error {
 		return nil
 	}
 	w.table = new(abbrevTable)
-	code, _ := w.code(append(appendAbbrevHead(nil, dwarf.TagPartialUnit, false), 0, 0), 1)
+	code, _ := w.codeFor(append(appendAbbrevHead(nil, dwarf.TagPartialUnit, false), 0, 0), 1)
 	w.patches = append(w.patches, patch{w.start + start, []byte{byte(code)}})
 	return nil
 }
 
-// replaceRanges gives the root a new list of w.rootRanges. It keeps DW_AT_low_pc, since the unit's other
-// lists count from there.
+// replaceRanges gives the root a new range list, which holds w.rootRanges. It keeps DW_AT_low_pc, since the
+// unit's other lists count from there.
 func (w *entryWriter) replaceRanges(root program.Entry) {
 	w.keep(root, dwarf.AttrHighpc, dwarf.AttrRanges, dwarf.AttrStmtList)
-	if v, ok := root.Value(dwarf.AttrStmtList); ok {
+	if v, ok := root.Value(dwarf.AttrStmtList); ok { // added again so that it may become an implicit constant
 		w.addOffset(dwarf.AttrStmtList, w.linesOffset(w.unit, v.Uint))
 	}
 	w.addRanges(w.rootRanges)
@@ -127,9 +127,9 @@ func (w *entryWriter) addRanges(list []spans.Span) {
 	w.add(a, w.append(w.values, uint64(a.number), w.unit.OffsetSize))
 }
 
-// merge builds the root of a split unit from its own attributes and its skeleton's. It adds the line table,
+// mergeSkeleton builds the root of a split unit from its own attributes and its skeleton's. It adds the line table,
 // the directory, the ranges, and the offsets at which the unit's strings, addresses and range lists start.
-func (w *entryWriter) merge(root program.Entry) error {
+func (w *entryWriter) mergeSkeleton(root program.Entry) error {
 	u := w.unit
 	skeleton, err := u.Skeleton().Root()
 	if err != nil {
@@ -144,10 +144,10 @@ func (w *entryWriter) merge(root program.Entry) error {
 	}
 	w.addOffset(dwarf.AttrAddrBase, base)
 	if section := u.Sections.RngLists; section.Size > 0 {
-		start := w.rngLists.bases[section] + u.Part(unitindex.RngLists).Offset
+		start := w.rngLists.starts[section] + u.Part(unitindex.RngLists).Offset
 		w.addOffset(dwarf.AttrRnglistsBase, start+lists.HeaderSize(u.OffsetSize))
 	} else if v, ok := skeleton.Value(dwarf.AttrRnglistsBase); ok {
-		w.addOffset(dwarf.AttrRnglistsBase, w.rngLists.bases[skeleton.Unit.Sections.RngLists]+v.Uint)
+		w.addOffset(dwarf.AttrRnglistsBase, w.rngLists.starts[skeleton.Unit.Sections.RngLists]+v.Uint)
 	}
 	if v, ok := skeleton.Value(dwarf.AttrStmtList); ok {
 		w.addOffset(dwarf.AttrStmtList, w.linesOffset(skeleton.Unit, v.Uint))

@@ -68,12 +68,12 @@ func inOrder(runs []line.Run) bool {
 // Item is an index in runs.
 func arrange(runs []line.Run) []spans.Span {
 	parts := spans.Flatten(spans.ByPreference(addrspace.RunSpans(runs)))
-	shown := make([][]spans.Span, len(runs))
+	usedParts := make([][]spans.Span, len(runs)) // by run
 	for i, s := range parts {
-		if shown[s.Item] == nil {
-			shown[s.Item] = parts[i : i+1 : i+1]
+		if usedParts[s.Item] == nil {
+			usedParts[s.Item] = parts[i : i+1 : i+1]
 		} else {
-			shown[s.Item] = append(shown[s.Item], s)
+			usedParts[s.Item] = append(usedParts[s.Item], s)
 		}
 	}
 	for i := range runs {
@@ -81,7 +81,7 @@ func arrange(runs []line.Run) []spans.Span {
 		if s.Low == s.High {
 			parts = append(parts, s)
 		}
-		parts = spans.AppendOutside(parts, s, shown[i])
+		parts = spans.AppendOutside(parts, s, usedParts[i])
 	}
 	return parts
 }

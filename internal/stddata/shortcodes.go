@@ -33,12 +33,12 @@ const (
 // A codedAbbrev is an abbreviation that this package added.
 type codedAbbrev struct {
 	code  uint64
-	bytes string // all that follows the code
+	bytes string // the encoded abbreviation, without its code
 }
 
-// code returns a code of at most size bytes for an abbreviation, which it adds to the unit's table
+// codeFor returns a code of at most size bytes for an abbreviation, which it adds to the unit's table
 // if needed. It returns false if no code that short is free.
-func (w *entryWriter) code(abbrev []byte, size int) (uint64, bool) {
+func (w *entryWriter) codeFor(abbrev []byte, size int) (uint64, bool) {
 	a, ok := w.table.added[string(abbrev)]
 	if !ok || ulebSize(a.code) > size {
 		if a.code = w.table.nextCode(longCode); ulebSize(a.code) > size { // try a long code first, since short ones are scarce
@@ -76,10 +76,10 @@ func (w *entryWriter) freeShortCodes() error {
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b []program.Entry) int { return cmp.Compare(len(a), len(b)) })
-	lacksRoom := func(e program.Entry) bool { return !w.writeEdit(&edit{entry: e, tag: e.Tag()}, nil) } // if e has room, this moves it
+	failsToMove := func(e program.Entry) bool { return !w.writeEdit(&edit{entry: e, tag: e.Tag()}, nil) } // gives e a long code if it has room
 	freed := 0
 	for _, entries := range candidates {
-		if freed < w.toFree && !slices.ContainsFunc(entries, lacksRoom) {
+		if freed < w.toFree && !slices.ContainsFunc(entries, failsToMove) {
 			users[entries[0].Abbrev.Index], freed = nil, freed+1
 		}
 	}

@@ -2,8 +2,8 @@
 //
 // Package debug/dwarf reads one set of sections, knows nothing of split or supplementary files, and
 // misreads some valid DWARF. So this package writes new sections for it to read. It may change how
-// a fact is encoded or where it lives, but not the fact. The one exception is
-// Options.RepairTypes. It does four things:
+// a fact is encoded or where it lives, but not the fact, except with Options.RepairTypes. The
+// package does four things:
 //
 //   - It joins the sections of all the program's files, and rebases the values that point into
 //     them: each gets the offset that its target has in the joined section (join.go, rebase.go).
@@ -42,9 +42,9 @@ type Options struct {
 // The zero value is ready to use, and is safe for concurrent use.
 type Maker struct {
 	sections work.Lazy[*dataSections]
-	// own is a view of the program whose .debug_info may be written to. It outlives a build that a
+	// writable is a view of the program whose .debug_info may be written to. It outlives a build that a
 	// transient error ended, so that the next build need not read the section from its start.
-	own *program.Program
+	writable *program.Program
 }
 
 // Data returns a new Data of p. The Data keeps pointing at p's bytes, so p must not be a mapped
@@ -75,18 +75,18 @@ const largeInfo = 8 << 20
 // write to without copying it. If that buffer stays unchanged, because nothing needed repair or because
 // rebasing wrote to a new one, build gives it to p, so that queries need not read the section again.
 func (mk *Maker) build(m *work.Meter, p *program.Program, options Options) (*dataSections, error) {
-	if mk.own == nil && len(p.Modules) == 1 && p.Modules[0].Sections.Info.Size >= largeInfo {
-		mk.own = p.WithPrivateInfo()
+	if mk.writable == nil && len(p.Modules) == 1 && p.Modules[0].Sections.Info.Size >= largeInfo {
+		mk.writable = p.WithPrivateInfo()
 	}
-	bd := &builder{Options: options, meter: m, program: cmp.Or(mk.own, p), ownsInfo: mk.own != nil}
+	bd := &builder{Options: options, meter: m, program: cmp.Or(mk.writable, p), ownsInfo: mk.writable != nil}
 	s, err := bd.build()
 	if work.IsTransient(err) {
 		return nil, err
 	}
 	if err == nil && bd.ownsInfo && (bd.rebases || !bd.changed) {
-		p.Modules[0].Sections.Info.TakeBuffer(mk.own.Modules[0].Sections.Info)
+		p.Modules[0].Sections.Info.TakeBuffer(mk.writable.Modules[0].Sections.Info)
 	}
-	mk.own = nil
+	mk.writable = nil
 	return s, err
 }
 
@@ -96,13 +96,13 @@ type dataSections struct {
 	name string // of the program, for errors
 	// roots lists the roots of the version 5 units: see finishData.
 	roots []dwarf.Offset
-	first atomic.Pointer[dwarf.Data] // a result of newData that was made during the build, until a caller takes it
+	first atomic.Pointer[dwarf.Data] // a result of newData from the build, which the first call of Maker.Data takes
 
 	info, abbrev, line, str, lineStr, strOffsets, addr, ranges, rngLists []byte
 }
 
 // newData does the slow part of making a Data. dwarf.New reads only the abbreviations and the
-// headers of the units, so everything else may still be written meanwhile.
+// headers of the units, so other goroutines may write to all other bytes while it runs.
 func (s *dataSections) newData() (*dwarf.Data, error) {
 	d, err := dwarf.New(s.abbrev, nil, nil, s.info, s.line, nil, s.ranges, s.str)
 	if err != nil {

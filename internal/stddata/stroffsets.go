@@ -27,8 +27,9 @@ type stringTable struct {
 	added   []uint64 // the string offsets in those slots
 }
 
+// stringTables holds every stringTable of a program. Several units may use one.
 type stringTables struct {
-	list []*stringTable
+	list []*stringTable // by file, and then by offset
 	of   map[*program.Unit]*stringTable
 }
 
@@ -117,9 +118,9 @@ func (t *stringTable) newSize() uint64 { return t.end - t.base + t.spare*uint64(
 
 // layOut decides where each array starts in the new section, and returns that section's size.
 func (tables stringTables) layOut() (size uint64) {
-	// The first decode of a root reads from offset 0 at its own unit's width, and offsets of the
-	// other width would be nonsense to it. So if widths differ, start with enough zeros for any
-	// index.
+	// debug/dwarf first looks up a root's strings from offset 0, and reads offsets of its unit's width,
+	// 4 or 8 bytes. An array of the other width there would give it nonsense. So if widths differ,
+	// the section starts with enough zeros for any index.
 	if slices.ContainsFunc(tables.list, func(t *stringTable) bool { return t.width != tables.list[0].width }) {
 		for _, t := range tables.list {
 			size = max(size, t.newSize())
@@ -152,7 +153,7 @@ func (bd *builder) writeStringTables() ([]byte, error) {
 		if err != nil {
 			return err
 		}
-		dst, width, base := out[t.newBase:], int(t.width), bd.str.bases[t.set.Str]
+		dst, width, base := out[t.newBase:], int(t.width), bd.str.starts[t.set.Str]
 		for c := section.Range(t.base, t.end); c.More(); dst = dst[width:] {
 			offset := c.Uint(t.width)
 			if offset >= t.set.Str.Size { // it would land in another file's strings

@@ -17,9 +17,9 @@ type typeFindings struct {
 	edits editList
 
 	// These can be acted on only once every unit has been seen: see definitions.go.
-	definitions []definition
-	completions []completion
-	unsized     []uint64 // the offsets of aliases, such as _Atomic, that Data.Type does not follow and so cannot size
+	definitions    []definition
+	completions    []completion
+	unsizedAliases []uint64 // the offsets of aliases, such as _Atomic, that Data.Type does not follow and so cannot size
 }
 
 // A typeFinder makes the one pass over all the entries of a unit. It finds damage, and the entries
@@ -45,8 +45,8 @@ func newTypeFinder(r *types.Reader) *typeFinder {
 		acyclic: map[program.Key]bool{}}
 }
 
-// wantsForTypes is the Skimmer's Wants for a unit that is not C++. It picks one value of each entry
-// that may need a repair, since a second would take the entry off the Skimmer's fast path.
+// wantsForTypes tells a die.Skimmer which values to pick in a unit that is not C++. It picks one value of
+// each entry that may need a repair, since a second would take the entry off the Skimmer's fast path.
 func wantsForTypes(a *die.Abbrev, attr dwarf.Attr) bool {
 	switch a.Tag {
 	case dwarf.TagMember, dwarf.TagInheritance:
@@ -76,8 +76,8 @@ func wantsForCxx(a *die.Abbrev, attr dwarf.Attr) bool {
 	return wantsForTypes(a, attr)
 }
 
-// isFirstAttr is for picking an entry of which no value is needed: it selects whichever comes
-// first.
+// isFirstAttr reports whether attr comes first in a. A Skimmer yields only entries from which it picks
+// a value, so this is the value to pick where only the entry is needed.
 func isFirstAttr(a *die.Abbrev, attr dwarf.Attr) bool { return attr == a.Specs[0].Attr }
 
 // find passes over a unit. It fails if the entries do not decode, or if a type is defined in terms
@@ -141,7 +141,7 @@ func (f *typeFinder) visit(p *die.Pick) {
 	case dwarf.TagStringType: // before version 5, DW_AT_byte_size is the size of the string's length field
 		if p.Class == die.ClassConstant {
 			e := f.edit(f.entryAt(p.Entry))
-			e.drop(dwarf.AttrByteSize)
+			e.remove(dwarf.AttrByteSize)
 			e.set(constantAttr{dwarf.AttrStringLengthByteSize, int64(p.Uint)})
 		}
 	case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType, dwarf.TagInterfaceType, dwarf.TagNamespace:
@@ -151,10 +151,10 @@ func (f *typeFinder) visit(p *die.Pick) {
 		}
 	case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType,
 		dwarf.TagPtrToMemberType, dwarf.TagUnspecifiedType, dwarf.TagEnumerationType:
-		f.edits.stateSize(f.types, f.entryAt(p.Entry))
+		f.edits.repairSize(f.types, f.entryAt(p.Entry))
 	default: // an array or an alias
 		if !rules.relabel && isUnsupportedAlias(a.Tag) && !a.Has(dwarf.AttrByteSize) {
-			f.unsized = append(f.unsized, p.Entry)
+			f.unsizedAliases = append(f.unsizedAliases, p.Entry)
 		}
 		if f.mayStartCycle(p) {
 			f.checkChain(f.entryAt(p.Entry))
@@ -174,7 +174,7 @@ func (f *typeFinder) visitSubrange(p *die.Pick) {
 	e := f.entryAt(p.Entry)
 	if !isDimension {
 		if !e.Has(dwarf.AttrByteSize) {
-			f.edits.stateSize(f.types, e)
+			f.edits.repairSize(f.types, e)
 		}
 		return
 	}

@@ -73,8 +73,8 @@ func (r typeRules) repaired(a *die.Abbrev) (dwarf.Tag, constantAttr) {
 }
 
 // mayAlias reports whether the entries of an abbreviation are stubs that may become typedefs of
-// their types. A stub with children may only with RepairTypes: Data.Type would follow it, but code
-// that reads its children with a Reader would no longer find them inside a class.
+// their types. A stub with children becomes one only with RepairTypes, because code that walks the entries
+// with a Reader would then find those children inside a typedef, not inside a class.
 func (r typeRules) mayAlias(a *die.Abbrev) bool {
 	return a.Has(dwarf.AttrSignature) && !a.Has(dwarf.AttrType) && (!a.Children || r.relabel)
 }
@@ -120,8 +120,8 @@ func repairedEncoding(encoding uint64) (dwarf.Tag, constantAttr) {
 	return dwarf.TagUnspecifiedType, constantAttr{}
 }
 
-// isStatic reports whether the members of an abbreviation have an attribute that marks a static
-// member. It does not look at the flag's value, which visitField does.
+// isStatic reports whether the members of an abbreviation have a flag that marks a static
+// member. The flag may still be 0 in some entry: visitField checks that.
 func isStatic(a *die.Abbrev) bool { return a.Has(dwarf.AttrDeclaration) || a.Has(dwarf.AttrExternal) }
 
 // specOf returns how an abbreviation encodes an attribute, or the zero Spec if it lacks that.

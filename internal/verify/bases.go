@@ -36,7 +36,7 @@ func (c *checker) checkBases(root program.Entry) {
 		case u.Sections.IsDWO: // the base is the skeleton's, and is checked with the skeleton
 		case ok && t.AddrSize != u.AddrSize:
 			c.report(ruleTableBase, u.Section, u.First, "DW_AT_addr_base: the table has addresses of %d bytes, the unit of %d", t.AddrSize, u.AddrSize)
-		case base > section.Size: // Go's units share one table, so any base inside the section is accepted
+		case base > section.Size: // Go's units share one table and its header, so any base inside the section is accepted
 			c.reportBase(dwarf.AttrAddrBase, section, base)
 		}
 	}

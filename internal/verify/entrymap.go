@@ -78,7 +78,7 @@ func (c *checker) kindAt(u *program.Unit, off uint64) entryKind {
 // mapOf returns the entryMap of a unit other than the one being checked. Such a map is kept until Check
 // returns.
 func (c *checker) mapOf(u *program.Unit) *entryMap {
-	return c.targets.Make(u, func() *entryMap {
+	return c.entryMaps.Make(u, func() *entryMap {
 		defer u.Release()
 		m := new(entryMap)
 		m.fill(u)

@@ -27,7 +27,7 @@ func (c *checker) checkLines(t *line.Table) {
 			c.report(ruleFileIndex, t.Section, t.Offset, "file %d is in directory %d, which the table does not have", uint64(i)+t.FirstIndex(), f.Dir)
 		}
 	}
-	if c.exhausted.Load() {
+	if c.pastLimit.Load() {
 		return
 	}
 	c.spend(t.End-t.Program, t.Section, t.Offset)
@@ -59,16 +59,16 @@ type stepBack struct {
 	by uint64 // how far the address falls
 }
 
-// reportStepsBack reports the steps of the sequences that do not start in dropped code. In dropped code steps are
-// normal, since the linker may have overwritten only some addresses of a sequence. The key of a step is the number
-// of its sequence's first row.
+// reportStepsBack makes a finding of each stepBack whose sequence starts in live code. In dropped code an address
+// may well fall, since the linker may have overwritten only some addresses of a sequence. The key in steps is the
+// number of the sequence's first row.
 func (c *checker) reportStepsBack(t *line.Table, steps map[int]stepBack) {
 	if len(steps) == 0 {
 		return
 	}
 	outline, _ := t.Outline(0) // checkLines reports any damage
 	for i, run := range outline.Runs {
-		// A step may follow a sequence's first row. Give such a run a size, since an empty one may not count as live.
+		// If the address falls right after the first row, the run is empty, and might not count as live. So give it a byte.
 		outline.Runs[i].High = max(run.High, run.First.Address+1)
 	}
 	live, err := c.unit.liveness.LiveRuns(c.meter, outline.Runs)

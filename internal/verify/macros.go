@@ -13,7 +13,7 @@ import (
 func (c *checker) checkMacros(root program.Entry) {
 	u := root.Unit
 	list, _ := u.Macros() // checkUnit has read the root, so there is no error
-	if list.Sections == nil || c.exhausted.Load() {
+	if list.Sections == nil || c.pastLimit.Load() {
 		return
 	}
 	r, err := list.Reader()

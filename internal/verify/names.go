@@ -22,7 +22,7 @@ const (
 // u is a skeleton, the offset is one in its split unit. The result is true where damage or a missing file
 // hides the answer.
 func (c *checker) mayStartEntry(u *program.Unit, off uint64) bool {
-	if is, _ := u.IsSkeleton(); is {
+	if isSkeleton, _ := u.IsSkeleton(); isSkeleton {
 		if u, _ = u.Split(); u == nil {
 			return true
 		}
@@ -36,7 +36,7 @@ func (c *checker) checkNames(sections *program.SectionSet, section *wire.Section
 			continue
 		}
 		compileUnits, typeUnits := c.unitsOfIndex(sections, section, x)
-		for i := uint64(0); i < x.StringOffsets.Len() && !c.exhausted.Load(); i++ {
+		for i := uint64(0); i < x.StringOffsets.Len() && !c.pastLimit.Load(); i++ {
 			if off := x.StringOffsets.At(i); off >= c.strings[sections].strEnd {
 				c.report(ruleNameIndex, section, x.Offset, "name %d is at .debug_str+%#x, where no string lies", i+1, off)
 			}
@@ -66,6 +66,8 @@ func (c *checker) unitsOfIndex(sections *program.SectionSet, section *wire.Secti
 	return compileUnits, typeUnits
 }
 
+// checkNameEntry checks that an entry of a name index names a unit that the index lists, and an offset at which
+// one of that unit's entries starts. Foreign type units lie in split files, and their offsets are not checked.
 func (c *checker) checkNameEntry(section *wire.Section, x *debugnames.Index, e *debugnames.Entries, compileUnits, typeUnits []*program.Unit) {
 	units, foreign := compileUnits, uint64(0)
 	var number, off uint64

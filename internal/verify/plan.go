@@ -21,9 +21,9 @@ type plan struct {
 	planned    map[*program.Unit]bool // the units that have a job
 	assigned   map[tableKey]bool      // the tables that some unit's job will check
 
-	meter   *work.Meter
-	space   *addrspace.Space
-	targets work.Keyed[*program.Unit, *entryMap] // of the units that another unit or a table points into
+	meter     *work.Meter
+	space     *addrspace.Space
+	entryMaps work.Keyed[*program.Unit, *entryMap] // of the units that another unit or a table points into
 }
 
 // stringBounds holds the offsets after the last NUL byte of .debug_str and of .debug_line_str. A string
@@ -108,14 +108,6 @@ func (r *reporter) loadSections(file *object.File) {
 	}
 }
 
-// reportOnce reports an error that spoils a whole section or file, and silences later errors with the same
-// message.
-func (r *reporter) reportOnce(broken rule, section *wire.Section, err error) {
-	if r.reportDamage(broken, section, 0, err) {
-		r.reportedOnce[err.Error()] = true
-	}
-}
-
 func stringsEnd(section *object.Section) uint64 {
 	contents, err := section.Load()
 	if err != nil {
@@ -167,7 +159,7 @@ func (pl *plan) addUnit(u *program.Unit) {
 	})
 }
 
-// assign reports whether the caller is the first to ask for the table at off, and so has to check it.
+// assign reports whether no earlier unit uses the table at off. The job of the first unit that does checks the table.
 func (pl *plan) assign(section *object.Section, off uint64) bool {
 	first := !pl.assigned[tableKey{section, off}]
 	pl.assigned[tableKey{section, off}] = true

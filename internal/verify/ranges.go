@@ -24,7 +24,7 @@ type codeBounds struct {
 // ranges to c.ranges. It reports whether it read the whole list, and every range was sound and had known
 // addresses. The parameter broken is the rule that a damaged list breaks.
 func (c *checker) checkList(broken rule, e program.Entry, v *die.Value) (complete bool) {
-	if c.exhausted.Load() {
+	if c.pastLimit.Load() {
 		return false
 	}
 	list, err := e.Unit.List(v)

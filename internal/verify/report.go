@@ -53,12 +53,12 @@ type outcome struct {
 	// reportedOnce holds the messages of errors that spoil a whole section or file, so that the
 	// values which point there do not each repeat them. Only newPlan writes to it.
 	reportedOnce map[string]bool
-	exhausted    atomic.Bool           // the limit on work is passed, so lists, strings and tables are no longer checked
+	pastLimit    atomic.Bool           // the limit on work is passed, so lists, strings and tables are no longer checked
 	stopped      atomic.Pointer[error] // the transient error that has ended the check
 }
 
-func (t *outcome) err() error {
-	if err := t.stopped.Load(); err != nil {
+func (o *outcome) err() error {
+	if err := o.stopped.Load(); err != nil {
 		return *err
 	}
 	return nil
@@ -82,7 +82,7 @@ func (r *reporter) stopOn(err error) bool {
 // handled deals with each kind of error that is not ordinary damage, and reports whether err is of such a kind:
 //   - nil, or an error that reportOnce has reported: nothing is done
 //   - a fixed limit that the input passes: it is a finding of ruleLimit
-//   - the limit on work: it is a finding of ruleLimit the first time, and sets exhausted
+//   - the limit on work: it is a finding of ruleLimit the first time, and sets pastLimit
 //   - any other transient error: it ends the check
 func (r *reporter) handled(section *wire.Section, off uint64, err error) bool {
 	switch {
@@ -91,7 +91,7 @@ func (r *reporter) handled(section *wire.Section, off uint64, err error) bool {
 		return r.stopOn(err)
 	case !work.IsTransient(err):
 		r.reportAtError(ruleLimit, section, off, err)
-	case !r.exhausted.Swap(true):
+	case !r.pastLimit.Swap(true):
 		r.report(ruleLimit, section, off, "%v; the rest of them go unchecked", err)
 	}
 	return true
@@ -136,6 +136,15 @@ func (r *reporter) reportDamage(broken rule, section *wire.Section, off uint64, 
 	return err != nil
 }
 
+// reportOnce reports an error that spoils a whole section or file, and silences later errors with the same
+// message.
+func (r *reporter) reportOnce(broken rule, section *wire.Section, err error) {
+	if r.reportDamage(broken, section, 0, err) {
+		r.reportedOnce[err.Error()] = true
+	}
+}
+
+// reportAtError reports err at the section and offset that it names. If it names none, the finding is at off.
 func (r *reporter) reportAtError(broken rule, section *wire.Section, off uint64, err error) {
 	if e, ok := errors.AsType[*wire.Error](err); ok && e.Section != "" {
 		r.report(broken, &wire.Section{File: e.File, Name: e.Section}, e.Offset, "%s", e.Reason)

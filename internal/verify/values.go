@@ -162,7 +162,7 @@ func (c *checker) stringError(v *die.Value) error {
 		return nil
 	case v.Class == die.ClassStringIndex && v.Uint >= u.stringCount:
 		return fmt.Errorf("string index %d lies past the unit's %d string offsets", v.Uint, u.stringCount)
-	case c.exhausted.Load():
+	case c.pastLimit.Load():
 		return nil
 	}
 	const scanSpeedup = 64 // about how much cheaper it is to scan a byte for NUL than to decode it

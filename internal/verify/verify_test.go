@@ -67,7 +67,7 @@ func findingsOf(t testing.TB, p *program.Program) (all []finding) {
 		all = append(all, f)
 	}
 	if n != len(all) {
-		t.Errorf("Run counts %d findings, and prints %d", n, len(all))
+		t.Errorf("Check counts %d findings, and prints %d", n, len(all))
 	}
 	return all
 }

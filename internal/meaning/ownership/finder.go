@@ -33,8 +33,8 @@ type Finder[U FinderUnit] struct {
 	groups [2]work.Lazy[*group[U]] // the results of readListed and readClaimed
 }
 
-// A group holds candidates by address: either the units that .debug_aranges lists, or all units with
-// the code that each claims.
+// A group holds the candidates of the package's rule, by address: either the units that .debug_aranges
+// lists, or all units with the code that each claims.
 type group[U FinderUnit] struct {
 	spans  spans.Table
 	unit   func(item int) (U, error) // returns the unit for the Item of a span, or the zero U
@@ -42,10 +42,10 @@ type group[U FinderUnit] struct {
 }
 
 // Find returns the owner of addr, or else the first candidate that has a function there, or else the zero U.
-// It asks look what each candidate has at addr, in the order of the package's rule, and stops at an error
-// of look. If it finds no unit, its error is any damage that kept a unit from being a candidate. It lowers
-// limit to the address at which the candidates could change.
-func (f *Finder[U]) Find(m *work.Meter, addr uint64, limit *spans.Limit, look func(U) (hasRow, hasFunction bool, err error)) (U, error) {
+// It calls probe for each candidate, in the order of the package's rule, to learn what the candidate has at
+// addr. An error from probe ends the search. If Find finds no unit, its error is any damage that kept a unit
+// from being a candidate. It lowers limit to the address at which the candidates could change.
+func (f *Finder[U]) Find(m *work.Meter, addr uint64, limit *spans.Limit, probe func(U) (hasRow, hasFunction bool, err error)) (U, error) {
 	var none, withFunction U
 	var g *group[U]
 	for i, read := range [...]func(*work.Meter) (*group[U], error){f.readListed, f.readClaimed} {
@@ -57,7 +57,7 @@ func (f *Finder[U]) Find(m *work.Meter, addr uint64, limit *spans.Limit, look fu
 			var hasRow, hasFunction bool
 			u, err := g.unit(span.Item)
 			if u != none {
-				hasRow, hasFunction, err = look(u)
+				hasRow, hasFunction, err = probe(u)
 			}
 			switch {
 			case hasRow:
@@ -112,7 +112,7 @@ func (f *Finder[U]) readClaimed(m *work.Meter) (*group[U], error) {
 
 // claimedBy returns the code that u claims, with item as the Item of each span. A function may have code
 // that has no row, so claimedBy adds the unit's functions in two cases: if the unit has neither ranges nor
-// rows, and if its rows prove that its ranges fall short.
+// rows, and if it has rows outside its ranges.
 func (f *Finder[U]) claimedBy(m *work.Meter, u U, item int) ([]spans.Span, error) {
 	c, err := readClaim(m, f.Space, u, item)
 	err = work.WorstError(err, m.Spend(SpanCost*int64(len(c.root)), "range lists"))

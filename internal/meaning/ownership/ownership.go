@@ -13,8 +13,9 @@
 // A Finder applies the rule to one address, and reads as little as it can. RootRanges applies it to
 // all addresses at once, for debug/dwarf. Both ignore code that the linker dropped.
 //
-// A function can have a few bytes without a row. If a listed unit has such a function at the address,
-// a Finder does not go on to the second group, for which it would have to decompress every unit.
+// A few bytes of a function may have no row. If a unit of the first group has a function at the address but
+// no unit of that group has a row, a Finder gives that unit. It does not go on to the second group, for which
+// it would have to decompress every unit.
 package ownership
 
 import (
@@ -57,7 +58,7 @@ type claim struct {
 }
 
 // readClaim returns the claim of u, with item as the Item of each span. It reads the line table only
-// if the root has no ranges, or they may fall short. With damage, the claim holds what could be read.
+// if the root has no ranges, or they may leave out code. With damage, the claim holds what could be read.
 func readClaim(m *work.Meter, space *addrspace.Space, u Unit, item int) (c claim, err error) {
 	root, err := u.Root()
 	if err != nil || BorrowsLines(root) {
@@ -72,10 +73,10 @@ func readClaim(m *work.Meter, space *addrspace.Space, u Unit, item int) (c claim
 	return c, err
 }
 
-// outsideRoot returns the parts of c.lines and of listed that the root's ranges do not cover. Their Item is 0.
-func (c *claim) outsideRoot(listed []spans.Span) (outside []spans.Span) {
+// outsideRoot returns the code in c.lines or in moreCode that the root's ranges do not cover. Each Item is 0.
+func (c *claim) outsideRoot(moreCode []spans.Span) (outside []spans.Span) {
 	stated := spans.Union(c.root)
-	for _, s := range spans.Union(c.lines, listed) {
+	for _, s := range spans.Union(c.lines, moreCode) {
 		outside = spans.AppendOutside(outside, s, stated)
 	}
 	return outside

@@ -49,7 +49,7 @@ type candidate struct {
 	unit Unit
 	claim
 	listed    []spans.Span // its code according to .debug_aranges
-	plain     bool         // it claims just its root's ranges, and is listed with exactly those or not at all
+	onlyRoot  bool         // it claims just its root's ranges, and is listed with exactly those or not at all
 	unstated  []spans.Span // listed or claimed code that lies outside the root's ranges
 	overlaps  bool         // some of its code overlaps another unit's
 	contested bool         // SeekPC and a Finder may disagree on some of its code
@@ -82,7 +82,7 @@ func readCandidates[U Unit](m *work.Meter, space *addrspace.Space, units []U) ([
 	return all, parallel.Each(len(all), func(i int) (err error) {
 		c := &all[i]
 		c.claim, err = readClaim(m, space, c.unit, i)
-		if c.plain = len(c.lines) == 0 && (len(c.listed) == 0 || slices.Equal(c.listed, c.root)); !c.plain {
+		if c.onlyRoot = len(c.lines) == 0 && (len(c.listed) == 0 || slices.Equal(c.listed, c.root)); !c.onlyRoot {
 			c.unstated = withItem(c.outsideRoot(c.listed), i)
 		}
 		return work.WorstError(m.Err(), work.UnlessDamage(err))
@@ -145,7 +145,7 @@ func isSharedFunction(all []candidate, group []spans.Span) bool {
 	earliest := &all[span.Item]
 	for _, s := range group {
 		c := &all[s.Item]
-		if s.Low != span.Low || s.High != span.High || !c.plain || len(c.listed) > 0 && len(earliest.listed) == 0 {
+		if s.Low != span.Low || s.High != span.High || !c.onlyRoot || len(c.listed) > 0 && len(earliest.listed) == 0 {
 			return false
 		}
 	}
@@ -155,24 +155,24 @@ func isSharedFunction(all []candidate, group []spans.Span) bool {
 // findOwners applies the package's rule to the contested units. It returns disjoint and sorted spans,
 // each with the index of its owner.
 func findOwners(m *work.Meter, all []candidate) ([]spans.Span, error) {
-	var listed, claimed, described []spans.Span
+	var listed, claimed, withRows []spans.Span
 	for i := range all {
 		if c := &all[i]; c.contested {
 			listed, claimed = append(listed, c.listed...), append(append(claimed, c.root...), c.lines...)
 		}
 	}
 	for _, s := range slices.Concat(spans.ByPreference(listed), spans.ByPreference(claimed)) {
-		before := len(described)
-		described = spans.AppendWithin(described, s, all[s.Item].withRows)
-		if err := m.Spend(SpanCost*int64(len(described)-before), "ranges"); err != nil {
+		before := len(withRows)
+		withRows = spans.AppendWithin(withRows, s, all[s.Item].withRows)
+		if err := m.Spend(SpanCost*int64(len(withRows)-before), "ranges"); err != nil {
 			return nil, err
 		}
 	}
-	return spans.Flatten(described), nil
+	return spans.Flatten(withRows), nil
 }
 
-// fixRoot sets *root if the candidate, whose index is given, must gain or lose code. owned is the result
-// of findOwners.
+// fixRoot sets *root if c must gain or lose code. index is c's index among the units, and owned is the
+// result of findOwners.
 func (c *candidate) fixRoot(m *work.Meter, root *Root, index int, owned []spans.Span) error {
 	var kept, lost []spans.Span
 	for _, s := range spans.Union(c.root, c.unstated) {

@@ -115,27 +115,3 @@ func checkCodes(u *program.Unit, table *die.Table) error {
 	}
 	return nil
 }
-
-// checkRootStrings charges the meter for the strings that debug/dwarf will copy when it decodes the
-// roots, since any number of roots may name one long string.
-func (bd *builder) checkRootStrings() error {
-	for i := range bd.units {
-		ub := &bd.units[i]
-		for v := range ub.root.All() {
-			if !v.Class.IsString() {
-				continue
-			}
-			s, err := ub.unit.String(v)
-			if err != nil && !bd.program.Tolerates(err) {
-				return err
-			}
-			if err := bd.meter.Spend(int64(len(s)), rootStrings); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// rootStrings is what a meter's error calls that work.
-const rootStrings = "root strings"
