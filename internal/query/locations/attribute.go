@@ -90,7 +90,7 @@ func (a *attribute) isLive(entry *lists.Entry) (bool, error) {
 	return liveness.Keeps(a.meter, a.holder, program.Range{Low: entry.Low, High: entry.High})
 }
 
-// eachListEntry calls visit for each entry of the list that gives a location, until visit returns
+// eachListEntry calls visit for each entry of the attribute's location list or range list, until visit returns
 // false. It skips base addresses, backward ranges, and ranges that the linker has marked as dropped, and
 // clears the instruction-set bit, such as Thumb's, from the others. It fails in a split unit that has
 // no skeleton, where addresses cannot be resolved.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -149,7 +149,7 @@ func (lc *locator) position(frame int) (at program.Position, err error) {
 }
 
 // inStartScope reports whether the address lies in the part of its block to which DW_AT_start_scope
-// limits v (DWARF 5, section 3.9). It returns true if v lacks that attribute.
+// limits v. It returns true if v lacks that attribute.
 func (lc *locator) inStartScope(v *local) (bool, error) {
 	start, ok := v.Entry.Value(dwarf.AttrStartScope)
 	if !ok {
@@ -163,14 +163,10 @@ func (lc *locator) inStartScope(v *local) (bool, error) {
 		}
 		return lc.addr-ranges[0].Low >= start.Uint, err
 	}
-	list, err := u.List(&start)
-	if err != nil {
-		return false, err
-	}
-	module, from, begun := lc.moduleOf(u), list.Pos(), false
-	for !begun && list.Next() {
-		covered := module.CodeRange(program.Range{Low: list.Low, High: list.High})
-		begun = list.Kind.IsRange() && list.Resolved && !list.Tombstoned && covered.Contains(lc.addr)
-	}
-	return begun, work.WorstError(list.Err(), lc.spend(int(list.Pos()-from)))
+	list, inScope := attribute{query: lc.query, holder: v.Entry, value: start}, false
+	err := list.eachListEntry(func(entry *lists.Entry) (more bool, _ error) {
+		inScope = entry.Low <= lc.addr && lc.addr < entry.High
+		return !inScope, nil
+	})
+	return inScope, err
 }

@@ -89,18 +89,11 @@ func (s *search) recoverImports(hits []hit, imports []inclusion, files *includeS
 	}
 	var found [][]hit
 	for list.Offset = ownEnd; list.Offset < end; {
-		own, err := s.read(list, 1)
+		own, next, err := s.read(list, 1)
 		if err != nil {
 			return hits, err
 		}
-		found = append(found, own)
-		r, err := list.Reader()
-		if err != nil {
-			return hits, err
-		}
-		for r.Next() {
-		}
-		list.Offset = r.Pos()
+		found, list.Offset = append(found, own), next
 	}
 	importers, err := files.pairImports(s.meter, imports, len(found))
 	for i := 0; i < len(found) && err == nil; i++ {

@@ -46,7 +46,7 @@ func Find(m *work.Meter, p *program.Program, name string) ([]Definition, error) 
 		list, err := u.Macros()
 		if list.Sections != nil {
 			s.unit = u
-			byUnit[i], err = s.read(list, 0)
+			byUnit[i], _, err = s.read(list, 0)
 		}
 		return err
 	})
@@ -108,12 +108,12 @@ type importKey struct {
 // nothing, and dwz adds one level.
 const maxImportDepth = 64
 
-// read returns the hits in a list and in the lists that it imports. depth counts the imports that led
-// to it.
-func (s *search) read(list program.MacroList, depth int) (hits []hit, err error) {
+// read returns the hits in a list and in the lists that it imports, and the offset at which the list
+// ends. depth counts the imports that led to the list.
+func (s *search) read(list program.MacroList, depth int) (hits []hit, end uint64, err error) {
 	r, err := list.Reader()
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	files := includeStack{unit: s.unit, list: list, header: r.Header}
 	var unresolved []inclusion // the file around each import to which GCC gave no offset, as it does in a .dwo file
@@ -137,10 +137,10 @@ func (s *search) read(list program.MacroList, depth int) (hits []hit, err error)
 		}
 	}
 	err = work.WorstError(s.meter.Spend(int64(r.Pos()-list.Offset), "macros"), err, r.Err())
-	if err != nil || unresolved == nil {
-		return hits, err
+	if err == nil && unresolved != nil {
+		hits, err = s.recoverImports(hits, unresolved, &files, r.Pos())
 	}
-	return s.recoverImports(hits, unresolved, &files, r.Pos())
+	return hits, r.Pos(), err
 }
 
 // matchDefinition returns one hit if e defines the wanted macro, and otherwise none.
@@ -182,7 +182,7 @@ func (s *search) readImport(from program.MacroList, e *macro.Entry, depth int) (
 	}
 	hits, known := s.imported[key]
 	if !known {
-		if hits, err = s.read(list, depth+1); err != nil {
+		if hits, _, err = s.read(list, depth+1); err != nil {
 			return nil, err
 		}
 		hits = unique(hits) // or imports of imports would multiply them
