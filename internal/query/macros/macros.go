@@ -39,7 +39,7 @@ func Find(m *work.Meter, p *program.Program, name string) ([]Definition, error) 
 	}
 	searches := make([]search, parallel.Workers())
 	for i := range searches {
-		searches[i] = search{meter: m, name: []byte(name), imported: map[importKey][]hit{}}
+		searches[i] = search{meter: m, name: []byte(name), imported: map[importKey]importedHits{}}
 	}
 	byUnit := make([][]hit, len(withMacros))
 	err = program.ScanWith(m, searches, withMacros, func(s *search, i int, u *program.Unit) error {
@@ -96,12 +96,23 @@ type search struct {
 	meter    *work.Meter
 	name     []byte
 	unit     *program.Unit
-	imported map[importKey][]hit // the hits of each list read so far: most units import the same lists
+	imported map[importKey]importedHits // for each imported list read so far: most units import the same lists
 }
 
 type importKey struct {
 	list       program.MacroList
 	strOffsets uint64 // the importing unit's DW_AT_str_offsets_base, on which the list's strings depend
+}
+
+type importedHits struct {
+	hits []hit
+	unit *program.Unit // for which the list was read
+}
+
+// holdFor reports whether the hits are right for the importing unit u. A file that the list itself opens
+// gets its path from the unit, so a hit in such a file is right for only one unit.
+func (c importedHits) holdFor(u *program.Unit) bool {
+	return c.unit == u || c.unit != nil && !slices.ContainsFunc(c.hits, func(h hit) bool { return h.Line != 0 && !h.needsFile })
 }
 
 // maxImportDepth ends a cycle of imports. Real files need two levels: GCC's imported lists import
@@ -180,14 +191,15 @@ func (s *search) readImport(from program.MacroList, e *macro.Entry, depth int) (
 	if key.strOffsets, _, err = s.unit.StrOffsetsBase(); err != nil {
 		return nil, err
 	}
-	hits, known := s.imported[key]
-	if !known {
-		if hits, _, err = s.read(list, depth+1); err != nil {
-			return nil, err
-		}
-		hits = unique(hits) // or imports of imports would multiply them
-		s.imported[key] = hits
+	if earlier := s.imported[key]; earlier.holdFor(s.unit) {
+		return earlier.hits, nil
 	}
+	hits, _, err := s.read(list, depth+1)
+	if err != nil {
+		return nil, err
+	}
+	hits = unique(hits) // or imports of imports would multiply them
+	s.imported[key] = importedHits{hits, s.unit}
 	return hits, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"debug/dwarf"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"testing"
@@ -93,11 +94,19 @@ func inFile(file byte, entries ...[]byte) []byte {
 func (s *section) program(t *testing.T, lists ...uint64) *program.Program {
 	var units []dt.Unit
 	for _, list := range lists {
-		units = append(units, dt.Unit{
-			Root:  dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrMacros, dt.FormSecOffset, list)),
-			Lines: &dt.LineTable{Dirs: []string{"/src"}, Files: []dt.File{{Name: "main.c"}, {Name: "one.h"}, {Name: "two.h"}}},
-		})
+		units = append(units, unitWith(list, dt.File{Name: "main.c"}, dt.File{Name: "one.h"}, dt.File{Name: "two.h"}))
 	}
+	return s.withUnits(t, units)
+}
+
+func unitWith(list uint64, files ...dt.File) dt.Unit {
+	return dt.Unit{
+		Root:  dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrMacros, dt.FormSecOffset, list)),
+		Lines: &dt.LineTable{Dirs: []string{"/src"}, Files: files},
+	}
+}
+
+func (s *section) withUnits(t *testing.T, units []dt.Unit) *program.Program {
 	return open(t, dt.Program{Units: units}.Build().ELF().With(".debug_macro", s.Bytes).File(t))
 }
 
@@ -124,6 +133,22 @@ func TestImports(t *testing.T) {
 	fromNowhere := s.list(imports(shared)) // left out, since other units give this definition a file
 	p := s.program(t, fromNowhere, fromTwo, fromOne, fromTwo)
 	if err := check(t, p, "N", at("two.h", 7, "N 1"), at("one.h", 7, "N 1")); err != nil {
+		t.Error(err)
+	}
+}
+
+// An imported list may open files itself. Their numbers then mean other files in each importing unit.
+func TestImportedListThatOpensAFile(t *testing.T) {
+	var s section
+	own := s.list(imports(s.list(inFile(0, define(7, "N 1")))))
+	var units []dt.Unit
+	var want []macros.Definition
+	for i := range 200 { // more than there are goroutines, each of which remembers the lists that it has read
+		file := fmt.Sprintf("%d.h", i)
+		units = append(units, unitWith(own, dt.File{Name: file}))
+		want = append(want, at(file, 7, "N 1"))
+	}
+	if err := check(t, s.withUnits(t, units), "N", want...); err != nil {
 		t.Error(err)
 	}
 }
