@@ -1,6 +1,8 @@
 package locations
 
 import (
+	"bytes"
+	"cmp"
 	"debug/dwarf"
 	"slices"
 
@@ -24,6 +26,8 @@ type extent struct {
 	variable    program.Key
 	offset      uint64 // how far into the variable the extent starts
 	sizeUnknown bool   // the type does not give the whole size, so the variable may reach past High
+	line        uint64 // the variable's own DW_AT_decl_line, or 0
+	name        []byte
 }
 
 // buildDataIndex reads the globals of every unit, in parallel.
@@ -61,12 +65,15 @@ func (x *Index) buildDataIndex(m *work.Meter) (*dataIndex, error) {
 
 // appendExtents appends the extents of the global e, whose location is l. Thread-local memory has none.
 func (q *query) appendExtents(all []extent, e program.Entry, l *Location) []extent {
+	line, _ := e.Constant(dwarf.AttrDeclLine)
+	name, err := e.Name()
+	q.types.Fail(err)
 	add := func(l *Location, offset, size uint64, sizeUnknown bool) {
 		if l.isPacked {
 			size = 1
 		}
 		if l.staticPart() != nil && l.Kind != ThreadLocal {
-			all = append(all, extent{program.Range{Low: l.placed, High: l.placed + size}, e.Key(), offset, sizeUnknown})
+			all = append(all, extent{program.Range{Low: l.placed, High: l.placed + size}, e.Key(), offset, sizeUnknown, line, name})
 		}
 	}
 	var bits uint64
@@ -122,7 +129,7 @@ func (x *Index) GlobalAt(m *work.Meter, addr uint64) (v Variable, offset uint64,
 // starts at addr, or at the start of a symbol that includes addr.
 func (x *Index) extentAt(data *dataIndex, addr uint64) (*extent, error) {
 	if span, ok := data.spans.Find(addr); ok {
-		return &data.extents[span.Item], nil
+		return data.startingAt(span.Low, func(e *extent) bool { return addr < e.High }), nil
 	}
 	starts := []uint64{addr}
 	if module := x.space.ModuleAt(addr); module != nil {
@@ -135,11 +142,21 @@ func (x *Index) extentAt(data *dataIndex, addr uint64) (*extent, error) {
 		}
 	}
 	for _, start := range starts {
-		for _, span := range data.spans.StartingAt(start) {
-			if e := &data.extents[span.Item]; e.sizeUnknown {
-				return e, nil
-			}
+		if e := data.startingAt(start, func(e *extent) bool { return e.sizeUnknown }); e != nil {
+			return e, nil
 		}
 	}
 	return nil, nil
+}
+
+// startingAt returns an extent whose Low is addr and for which keep returns true, or nil. There can be several, as when
+// the linker merges equal constants. The lowest line, then name, then size wins, whatever the order of the link.
+func (data *dataIndex) startingAt(addr uint64, keep func(*extent) bool) (best *extent) {
+	for _, span := range slices.Backward(data.spans.StartingAt(addr)) {
+		e := &data.extents[span.Item]
+		if keep(e) && (best == nil || cmp.Or(cmp.Compare(e.line, best.line), bytes.Compare(e.name, best.name), cmp.Compare(e.High, best.High)) < 0) {
+			best = e
+		}
+	}
+	return best
 }

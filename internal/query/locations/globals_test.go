@@ -108,6 +108,24 @@ int main() { static volatile int counter; return counter++ + ns::everywhere + Ho
 	}
 }
 
+// The linker gives equal constants one address, and a weak variable the address of the one that replaces it.
+func TestGlobalsThatShareAnAddress(t *testing.T) {
+	sources := map[string]string{
+		"a.c": "static const char first[] = \"text\"; const char *a(void) { return first; }\n__attribute__((weak)) int replaced[1] = {1};",
+		"b.c": "int replaced[4] = {2};\nstatic const char second[] = \"text\"; const char *b(void) { return second; }\nint main(void) {}",
+	}
+	for _, order := range []string{"a.c b.c", "b.c a.c"} {
+		path := testenv.Build(t, "gcc -g -O1 -fmerge-all-constants "+order, sources, "gcc") + "/a.out"
+		for symbol, want := range map[string]string{"second": "first const char[5]", "replaced": "replaced int[4]"} {
+			_, at := symbolOf(t, path, symbol)
+			g, err := open(t, path).GlobalAt(at)
+			if got := g.Name + " " + g.TypeName; err != nil || got != want {
+				t.Errorf("%s: at %s got %s, %v; want %s", order, symbol, got, err, want)
+			}
+		}
+	}
+}
+
 // Clang splits a static struct into its members, and packs a variable with two values into a byte.
 func TestGlobalsThatTheCompilerReshaped(t *testing.T) {
 	const source = `static struct { int a; int b; } split; static int packed;
