@@ -78,6 +78,22 @@ func TestTypedArguments(t *testing.T) {
 	}
 }
 
+func TestWithoutParameters(t *testing.T) {
+	for name, want := range map[string]string{
+		"Circle::area(int) const":  "Circle::area",
+		"apply(void (*)(long))":    "apply",
+		"f(int)::S::g()":           "f(int)::S::g",
+		"S::operator()(int)":       "S::operator()",
+		"S::operator()":            "S::operator()",
+		"(anonymous namespace)":    "(anonymous namespace)",
+		"(anonymous namespace)::f": "(anonymous namespace)::f",
+	} {
+		if got := WithoutParameters(name); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestGoNames(t *testing.T) {
 	const method = "example.com/a/list.(*List[go.shape.int]).Len"
 	for typed, want := range map[string]Grade{

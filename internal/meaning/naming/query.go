@@ -195,9 +195,20 @@ func recordedPart(name []byte, lists bool) part {
 
 // WithoutParameters cuts "Circle::area(int) const" to "Circle::area".
 func WithoutParameters(name string) string {
-	open := strings.LastIndexByte(name, '(')
-	closed := strings.HasSuffix(strings.TrimSuffix(name, " const"), ")")
-	if open > 0 && closed && !strings.HasSuffix(name[:open], "operator") {
+	rest := strings.TrimSuffix(name, " const")
+	open := len(rest) - 1
+	for depth := 0; open > 0; open-- {
+		switch rest[open] {
+		case ')':
+			depth++
+		case '(':
+			depth--
+		}
+		if depth == 0 {
+			break
+		}
+	}
+	if open > 0 && strings.HasSuffix(rest, ")") && !strings.HasSuffix(name[:open], "operator") {
 		return name[:open]
 	}
 	return name
