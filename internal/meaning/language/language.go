@@ -31,12 +31,12 @@ const (
 // attrLanguageName is DWARF 6's DW_AT_language_name, which GCC already writes beside DW_AT_language.
 const attrLanguageName dwarf.Attr = 0x90
 
-// firstVendorCode is DW_LANG_lo_user.
-const firstVendorCode = 0x8000
+// firstVendorNumber is DW_LANG_lo_user.
+const firstVendorNumber = 0x8000
 
-// byCode gives the language of each DW_LANG constant (DWARF 5, table 7.17, and dwarfstd.org/languages.html). A
+// byNumber gives the language of each DW_LANG constant (DWARF 5, table 7.17, and dwarfstd.org/languages.html). A
 // standard constant that it lacks is otherFromZero.
-var byCode = [...]Code{
+var byNumber = [...]Code{
 	0x01: C, 0x02: C, 0x0c: C, 0x1d: C, 0x2c: C, 0x3e: C,
 	0x10: C, 0x12: C, 0x15: C, // Objective-C, UPC, OpenCL C
 	0x04: CPlusPlus, 0x19: CPlusPlus, 0x1a: CPlusPlus, 0x21: CPlusPlus, 0x2a: CPlusPlus, 0x2b: CPlusPlus, 0x3a: CPlusPlus,
@@ -48,8 +48,8 @@ var byCode = [...]Code{
 	0x0f: otherFromOne, 0x17: otherFromOne, 0x1f: otherFromOne, 0x44: otherFromOne, // PL/I, Modula-3, Julia, Algol 68
 }
 
-// byName gives a DW_LANG constant for each DW_LNAME constant (dwarfstd.org/languages-v6.html), four to a line.
-var byName = [...]uint8{
+// numberOfName gives a DW_LANG constant for each DW_LNAME constant (dwarfstd.org/languages-v6.html), four to a line.
+var numberOfName = [...]uint8{
 	0, 0x03, 0x25, 0x02, // none, Ada, BLISS, C
 	0x04, 0x05, 0x28, 0x13, // C++, Cobol, Crystal, D
 	0x20, 0x08, 0x16, 0x18, // Dylan, Fortran, Go, Haskell
@@ -80,8 +80,8 @@ func Number(root program.Entry) uint64 {
 	if number, ok := root.Constant(dwarf.AttrLanguage); ok {
 		return number
 	}
-	if name, _ := root.Constant(attrLanguageName); name < uint64(len(byName)) {
-		return uint64(byName[name])
+	if name, _ := root.Constant(attrLanguageName); name < uint64(len(numberOfName)) {
+		return uint64(numberOfName[name])
 	}
 	return 0
 }
@@ -94,10 +94,10 @@ func OfNumber(number uint64) Code {
 		return 0
 	case number == mipsAssembler:
 		return Assembly
-	case number >= firstVendorCode:
+	case number >= firstVendorNumber:
 		return vendor
-	case number < uint64(len(byCode)) && byCode[number] != 0:
-		return byCode[number]
+	case number < uint64(len(byNumber)) && byNumber[number] != 0:
+		return byNumber[number]
 	}
 	return otherFromZero
 }

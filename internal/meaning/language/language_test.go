@@ -8,8 +8,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/constnames"
 )
 
-func TestEachNameHasTheCodeOfItsLanguage(t *testing.T) {
-	for number, code := range byName {
+func TestEachNameHasTheNumberOfItsLanguage(t *testing.T) {
+	for number, code := range numberOfName {
 		name := strings.TrimPrefix(constnames.Constant(attrLanguageName, uint64(number)), "DW_LNAME_")
 		got := strings.TrimPrefix(constnames.Constant(dwarf.AttrLanguage, uint64(code)), "DW_LANG_")
 		if name != "" && got != name && strings.TrimRight(got, "0123456789") != name && got+"_C" != name {

@@ -9,19 +9,20 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// usualDefaults start the default template arguments of the standard libraries of C++ and Rust. An entry
-// marks which of its own arguments are defaults, but a template among those arguments is known only as text.
+// usualDefaults holds how the common default template arguments of the standard libraries of C++ and Rust begin.
+// An entry marks which of its own arguments are defaults. But in vector<set<int>> the arguments of set are known
+// only as text, so its defaults are recognised by this list.
 var usualDefaults = []string{
 	"std::allocator<", "std::char_traits<", "std::less<", "std::hash<", "std::equal_to<", "std::default_delete<",
 	"std::deque<", "alloc::alloc::Global", "std::hash::random::RandomState",
 }
 
 // matchTokens grades a list of template arguments or parameters that a person typed in against the actual list
-// from the file. Both are tokens from normalTokens. The grade is Loose if the typed list leaves out leading or inline namespaces, the arguments
-// of a nested template, or default arguments at the end of a list: "<pair>" fits "<std::pair<int, int>>"
-// loosely.
+// from the file. Both are tokens from normalTokens. The grade is Loose if the typed list leaves out leading or
+// inline namespaces, the arguments of a nested template, or default arguments at the end of a list: "<pair>"
+// fits "<std::pair<int, int>>" loosely.
 //
-// defaultsFrom reports whether the outermost list has only default arguments after the first count of them.
+// defaultsFrom(2) must report whether, in the outermost actual list, every argument after the second is a default.
 func matchTokens(typed, actual []string, defaultsFrom func(count int) bool) Grade {
 	grade, depth, count := Exact, 0, 1
 	i, j := 0, 0

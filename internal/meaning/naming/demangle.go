@@ -18,8 +18,8 @@ const (
 	GNU  = itanium.GNU
 )
 
-// Demangle returns a C++ or Rust linkage name as the source would spell it. It returns any other name
-// unchanged, as it does one that is malformed or too long.
+// Demangle returns a C++ or Rust linkage name as the source would spell it. A name that is of another
+// kind, malformed or too long is returned unchanged.
 func Demangle(name string, style Style) string {
 	plain, _ := demangleWithCost(name, style)
 	return plain

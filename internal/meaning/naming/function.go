@@ -24,12 +24,12 @@ type FunctionNamer struct {
 	NoDemangle bool // leave linkage names as they are
 	Arguments  Arguments
 
-	setUp sync.Once
-	known work.Cache[uint64, *Function] // by a hash of the linkage name, so that a hit copies no string
+	setUp     sync.Once
+	byLinkage work.Cache[uint64, *Function] // by a hash of the linkage name, so that a hit copies no string
 }
 
-// maxKnownBytes is large, because demangling is most of the cost of symbolizing C++.
-const maxKnownBytes = 256 << 20
+// maxCacheBytes is large, because demangling is most of the cost of symbolizing C++.
+const maxCacheBytes = 256 << 20
 
 var linkageSeed = maphash.MakeSeed()
 
@@ -38,7 +38,7 @@ func (f *FunctionNamer) OfSymbol(m *work.Meter, linkage []byte) (*Function, erro
 	if err := m.Spend(int64(len(linkage)), "names"); err != nil {
 		return nil, err
 	}
-	f.setUp.Do(func() { f.known.MaxBytes = maxKnownBytes })
+	f.setUp.Do(func() { f.byLinkage.MaxBytes = maxCacheBytes })
 	cost := 0
 	name := func() (*Function, int, error) {
 		text := string(linkage)
@@ -48,7 +48,7 @@ func (f *FunctionNamer) OfSymbol(m *work.Meter, linkage []byte) (*Function, erro
 		}
 		return function, len(function.Name) + len(text), nil
 	}
-	function, _ := f.known.Get(maphash.Bytes(linkageSeed, linkage), name)
+	function, _ := f.byLinkage.Get(maphash.Bytes(linkageSeed, linkage), name)
 	if function.Linkage != string(linkage) { // another name has the same hash
 		function, _, _ = name()
 	}

@@ -11,7 +11,7 @@ import (
 // anonymousKey is the index key of every name that isAnonymous accepts.
 var anonymousKey = []byte("{")
 
-// HasPlainKeys reports whether a language has the usual index keys, those that IndexKey gives for code 0. Go and
+// HasPlainKeys reports whether a language has the same index keys as C and C++. Go and
 // Zig differ because their names hold their scopes, and Fortran and Ada because case does not count.
 func HasPlainKeys(code language.Code) bool { return !isDotted(code) && !code.IgnoresCase() }
 
@@ -55,9 +55,9 @@ func hasOtherNormalForm(word []byte) bool {
 	return string(word) == "unsigned" || string(word) == "signed" || string(word) == "_Bool"
 }
 
-// KeyPrefix returns text that starts every name whose IndexKey for code 0 is key, or "" if there is no
-// such text. A search for the prefix in a string section then finds all those names. MaxKeyOffset and
-// MayEndPrefix say what may stand around the prefix.
+// KeyPrefix returns text that starts every name with that index key, in a language that HasPlainKeys. It
+// returns "" if there is no such text. A search for the prefix in a string section then finds all those names.
+// MaxKeyOffset and MayEndPrefix say what may stand around the prefix.
 func KeyPrefix(key string) string {
 	switch {
 	case strings.HasPrefix(key, "operator") && wordLength(key) == len("operator"):

@@ -42,19 +42,19 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 	grade := None
 	switch {
 	case q.text == "":
-	case string(t.fold(own)) == q.text, string(t.fold(linkage)) == q.text:
+	case string(t.foldCase(own)) == q.text, string(t.foldCase(linkage)) == q.text:
 		return Exact, nil
 	case nameErr != nil || err != nil:
 		return None, work.WorstError(nameErr, err)
 	case isDotted(code):
-		grade = matchGo(q.goText, string(t.fold(own)))
+		grade = matchGo(q.goText, string(t.foldCase(own)))
 		if code == language.Zig { // Zig's LLVM backend records whole paths, and its own backend nests the entries
 			t.query = q.dotted
-			grade = max(grade, matchZig(q.text, t.fold(own)), matchZig(q.text, t.fold(linkage)))
-			grade = max(grade, t.byNames(e, own, nil, code))
+			grade = max(grade, matchZig(q.text, t.foldCase(own)), matchZig(q.text, t.foldCase(linkage)))
+			grade = max(grade, t.gradeNames(e, own, nil, code))
 		}
 	default:
-		grade = t.byNames(e, own, linkage, code)
+		grade = t.gradeNames(e, own, linkage, code)
 	}
 	if err := t.errs.Err(); err != nil {
 		return None, err
@@ -62,27 +62,27 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 	return grade, nil
 }
 
-// fold puts a name from the file in lower case if the query is.
-func (t *Matcher) fold(name []byte) []byte {
-	if t.query.folded {
+// foldCase returns a name from the file in lower case if the query ignores case, and otherwise unchanged.
+func (t *Matcher) foldCase(name []byte) []byte {
+	if t.query.ignoresCase {
 		return bytes.ToLower(name)
 	}
 	return name
 }
 
-// byNames grades an entry by its linkage name, and then by its own name and scopes. The linkage name comes
-// first, since finding an entry's parent costs a scan of its unit. A linkage name also holds what entries may lack: parameters,
-// lambdas, Rust's types and traits, and under -g1 any scopes at all.
-func (t *Matcher) byNames(e program.Entry, own, linkage []byte, code language.Code) (grade Grade) {
+// gradeNames grades an entry by its linkage name, and then by its own name and scopes. The linkage name comes
+// first, since finding an entry's parent costs a scan of its unit. A linkage name also holds what entries may
+// lack: parameters, lambdas, Rust's types and traits, and the scopes, for which -g1 writes no entries.
+func (t *Matcher) gradeNames(e program.Entry, own, linkage []byte, code language.Code) (grade Grade) {
 	q := t.query
-	if q.lacksQualifier(linkage) {
+	if q.lacksScope(linkage) {
 		return None
 	}
 	askEntries := len(own) > 0 && q.parsed.mark == ""
-	if IsMangled(linkage) && (q.parsed.demangled || len(q.parsed.parts) > 1) {
+	if IsMangled(linkage) && (q.parsed.looksDemangled || len(q.parsed.parts) > 1) {
 		v := t.gradeLinkageOnce(linkage)
 		grade = v.grade
-		askEntries = askEntries && grade == None && (!q.parsed.demangled || v.unsure || code == language.Rust)
+		askEntries = askEntries && grade == None && (!q.parsed.looksDemangled || v.mayFitEntries || code == language.Rust)
 	}
 	if askEntries {
 		return t.gradeWithScopes(Scope{Entry: e, Name: own})
@@ -91,8 +91,8 @@ func (t *Matcher) byNames(e program.Entry, own, linkage []byte, code language.Co
 }
 
 type linkageGrade struct {
-	grade  Grade
-	unsure bool // the name would fit if some of its scopes were inline namespaces, which only entries tell
+	grade         Grade
+	mayFitEntries bool // the query fits if the scopes that it leaves out are inline namespaces, which only entries record
 }
 
 // IsMangled reports whether a linkage name is one of C++ or Rust.
@@ -150,7 +150,7 @@ func (t *Matcher) gradeLinkage(linkage string) (v linkageGrade) {
 
 // gradeDemangled grades the name that a demangler has printed.
 func (t *Matcher) gradeDemangled(plain string) linkageGrade {
-	text := t.fold([]byte(plain))
+	text := t.foldCase([]byte(plain))
 	if slices.ContainsFunc(t.query.parsed.parts, func(p part) bool { return !p.mayBeIn(text) }) {
 		return linkageGrade{}
 	}
@@ -159,7 +159,7 @@ func (t *Matcher) gradeDemangled(plain string) linkageGrade {
 		return linkageGrade{}
 	}
 	grade := t.gradeParts(typed, actual.parts, isUsualInline)
-	// A method of <T as Trait> is also that of the trait.
+	// Rust's <T as Trait>::f can also be asked for as Trait::f.
 	if self := slices.IndexFunc(actual.parts, func(p part) bool { return p.trait != nil }); grade == None && self >= 0 {
 		grade = t.gradeParts(typed, slices.Concat(actual.parts[self].trait, actual.parts[self+1:]), isUsualInline)
 	}
@@ -172,8 +172,8 @@ func isUsualInline(name string) bool {
 	return isVersion || name == AnonymousNamespace
 }
 
-// gradeParts grades a typed name against the parts of a demangled one. The typed name may leave out the
-// namespaces that optional accepts.
+// gradeParts grades a typed name against the parts of a demangled one. The typed name may leave out each
+// namespace for which optional returns true.
 func (t *Matcher) gradeParts(typed parsedName, actual []part, optional func(name string) bool) Grade {
 	return matchTail(typed.parts, typed.absolute, len(actual), func(p *part, depth int) Grade {
 		return t.gradePart(p, &actual[len(actual)-1-depth], program.Entry{})
@@ -187,9 +187,9 @@ func (t *Matcher) gradeParts(typed parsedName, actual []part, optional func(name
 func (t *Matcher) gradeWithScopes(own Scope) Grade {
 	typed := t.query.parsed
 	if len(typed.parts) == 1 && !typed.absolute {
-		return max(t.gradeScope(typed.last(), own), t.gradeScope(&t.query.whole, own))
+		return max(t.gradeScope(typed.last(), own), t.gradeScope(&t.query.asOwnName, own))
 	}
-	if grade := t.gradeScope(&t.query.whole, own); grade != None {
+	if grade := t.gradeScope(&t.query.asOwnName, own); grade != None {
 		return grade
 	}
 	last := t.gradeScope(typed.last(), own)
@@ -237,14 +237,14 @@ func (t *Matcher) gradeScope(typed *part, s Scope) Grade {
 		}
 		return None
 	}
-	actual := recordedPart(t.fold(s.Name), false)
+	actual := parseOwnName(t.foldCase(s.Name), false)
 	if actual.stem == typed.stem && typed.arguments != nil {
 		name, err := s.Append(t.Meter, nil, t.Arguments)
 		t.errs.Add(err)
-		if name = t.fold(name); !typed.mayBeIn(name) {
+		if name = t.foldCase(name); !typed.mayBeIn(name) {
 			return None
 		}
-		actual = recordedPart(name, true)
+		actual = parseOwnName(name, true)
 	}
 	if actual.parameters != nil && typed.parameters == nil { // Fortran's real(kind=8)
 		return None

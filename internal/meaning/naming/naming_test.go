@@ -71,7 +71,7 @@ func TestTypedArguments(t *testing.T) {
 		"map<basic_string, B, less, int, int>": None,
 	} {
 		path := parseName(typed)
-		got := matchTokens(path.last().arguments, recordedPart([]byte(recorded), true).arguments, func(int) bool { return false })
+		got := matchTokens(path.last().arguments, parseOwnName([]byte(recorded), true).arguments, func(int) bool { return false })
 		if got != want {
 			t.Errorf("%s: got grade %d, want %d", typed, got, want)
 		}
@@ -127,7 +127,7 @@ type ample struct{}
 
 func (ample) WorkLimit() (string, int64) { return "test", 1 << 30 }
 
-func TestKnownSymbolsDoNotAllocate(t *testing.T) {
+func TestCachedSymbolsDoNotAllocate(t *testing.T) {
 	names, symbol, m := new(FunctionNamer), []byte("_ZNK3geo6Circle4areaEv"), work.NewMeter(t.Context(), ample{})
 	allocations := testing.AllocsPerRun(100, func() {
 		if f, err := names.OfSymbol(m, symbol); err != nil || f.Name != "geo::Circle::area() const" {
@@ -139,7 +139,7 @@ func TestKnownSymbolsDoNotAllocate(t *testing.T) {
 	}
 }
 
-// FuzzNames holds that any recorded name is listed under a key by which its own text is sought.
+// FuzzNames checks that the index key of any name is among the keys of a query for that same text.
 func FuzzNames(f *testing.F) {
 	for _, row := range spellings {
 		f.Add(row[len(row)-1], row[0])

@@ -88,7 +88,7 @@ func nextToken(s string) (token string, length int) {
 		sign, end := operatorSign(s)
 		return "operator" + sign, end
 	case length > 0 && isNumber(s):
-		if value, end := floating(s); end > 0 {
+		if value, end := floatToken(s); end > 0 {
 			return value, end
 		}
 		if value, err := strconv.ParseUint(strings.TrimRight(s[:length], "uUlL"), 0, 64); err == nil {
@@ -97,7 +97,7 @@ func nextToken(s string) (token string, length int) {
 	case strings.HasPrefix(s, "[abi:") && strings.Contains(s, "]"):
 		return "", strings.IndexByte(s, ']') + 1
 	case s[0] == '\'':
-		return quoted(s)
+		return characterToken(s)
 	case strings.HasPrefix(s[length:], "'") && slices.Contains(characterPrefixes, s[:length]):
 		return "", length
 	}
@@ -109,9 +109,9 @@ var characterPrefixes = []string{"L", "u", "U", "u8"}
 
 var floatingConstant = regexp.MustCompile(`^(\d+\.\d+(?:e[+-]?\d+)?|\d+e[+-]\d+|0x[\da-f.]+p[+-]\d+)[fFlL]?\b`)
 
-// floating reads a floating-point constant such as 1.5, 1.5e+0 or 0x1.8p+0. The length is 0 if s starts with
+// floatToken reads a floating-point constant such as 1.5, 1.5e+0 or 0x1.8p+0. The length is 0 if s starts with
 // none.
-func floating(s string) (token string, length int) {
+func floatToken(s string) (token string, length int) {
 	if end := wordLength(s); end == len(s) || !strings.Contains(".+-", s[end:end+1]) {
 		return "", 0
 	}
@@ -126,8 +126,8 @@ func floating(s string) (token string, length int) {
 	return strconv.FormatFloat(value, 'e', -1, 64), len(match[0])
 }
 
-// quoted turns a character constant into its number, and keeps LLVM's 'lambda' and 'unnamed' whole.
-func quoted(s string) (token string, length int) {
+// characterToken turns a character constant into its number, and keeps LLVM's 'lambda' and 'unnamed' whole.
+func characterToken(s string) (token string, length int) {
 	value, _, rest, err := strconv.UnquoteChar(s[1:], '\'')
 	if err == nil && strings.HasPrefix(rest, "'") {
 		return strconv.Itoa(int(value)), len(s) - len(rest) + 1
@@ -230,7 +230,7 @@ func normalTokens(name string) []string {
 					break
 				}
 			}
-			out = append(out, builtIn(words))
+			out = append(out, normalBuiltIn(words))
 			i--
 		case token == "<" || token == "(" || token == "[":
 			if token != "<" {
@@ -277,9 +277,9 @@ func closeBracket(out []string, start int, bracket, next string) []string {
 	return append(out, bracket)
 }
 
-// builtIn returns the normal form of a built-in type such as "long unsigned int". It ignores words that are
+// normalBuiltIn returns the normal form of a built-in type such as "long unsigned int". It ignores words that are
 // not numberWords.
-func builtIn(words []string) string {
+func normalBuiltIn(words []string) string {
 	has := func(word string) bool { return slices.Contains(words, word) }
 	name := "int"
 	switch long := slices.Index(words, "long"); {

@@ -11,9 +11,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A Parameters spells the parameter list of a C or C++ function, as in "(int, char *) const". If resolved is
-// set, it looks through typedefs. The caller supplies one from package types, which this package cannot import.
-type Parameters func(m *work.Meter, function program.Entry, resolved bool) (string, error)
+// A Parameters spells the parameter list of a C or C++ function, as in "(int, char *) const". With stripTypedefs
+// it looks through typedefs. The caller supplies types.SpellParameters, which this package cannot import.
+type Parameters func(m *work.Meter, function program.Entry, stripTypedefs bool) (string, error)
 
 // matchParameters grades a parameter list that a person typed in against a function's actual list. Both are
 // tokens from normalTokens. "(int n)" fits "(int)" exactly, and "(int) const" loosely.
@@ -32,7 +32,7 @@ func matchParameters(typed, actual []string) Grade {
 func noDefaults(int) bool { return false }
 
 // withoutNames drops the parameters' names from a list: each identifier that follows a word, *, & or >.
-// In normal form "const Foo f" is "Foo f const", so a type's own name never follows a qualifier.
+// In normal form "const Foo f" is "Foo f const", so Foo is never taken for the name of a parameter.
 func withoutNames(list []string) (kept []string) {
 	for i, token := range list {
 		afterType := i > 0 && (isWordByte(list[i-1][0]) || strings.Contains("*&>", list[i-1]))
@@ -44,8 +44,8 @@ func withoutNames(list []string) (kept []string) {
 }
 
 // gradeOverload grades a parameter list that a person typed in against the parameter entries of the function e.
-// It is for when no demangled name lists the parameters. Only their number counts outside C and C++, or if
-// the list names a lambda or a local type.
+// It is for when no demangled name lists the parameters. It compares only how many there are if the language
+// is not C or C++, or if the list names a lambda or a local type.
 func (t *Matcher) gradeOverload(typed []string, e program.Entry) Grade {
 	declaration, err := e.Original()
 	t.errs.Add(err)
@@ -60,13 +60,13 @@ func (t *Matcher) gradeOverload(typed []string, e program.Entry) Grade {
 		return Exact
 	}
 	grade := None
-	for _, resolved := range [...]bool{false, true} {
-		spelled, err := t.Parameters(t.Meter, declaration, resolved)
+	for _, stripTypedefs := range [...]bool{false, true} {
+		spelled, err := t.Parameters(t.Meter, declaration, stripTypedefs)
 		if err != nil {
 			t.errs.Add(err)
 			return None
 		}
-		actual := normalTokens(string(t.fold([]byte(spelled))))
+		actual := normalTokens(string(t.foldCase([]byte(spelled))))
 		grade = max(grade, matchParameters(typed, actual))
 		// The typed list may be the longer one: a demangler prints default template arguments that GCC leaves out.
 		if grade == None && slices.Contains(actual, "<") && matchTokens(actual, typed, noDefaults) != None {

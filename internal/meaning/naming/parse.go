@@ -8,14 +8,14 @@ import (
 
 // A parsedName is a C++, Rust or Fortran name, taken apart.
 type parsedName struct {
-	parts    []part // outermost first
-	absolute bool   // the name starts with "::"
-	derived  bool   // it names a clone or a thunk, whose entry may have only a linkage name
+	parts          []part // outermost first
+	absolute       bool   // the name starts with "::"
+	isCloneOrThunk bool   // it names a clone or a thunk, whose entry may have only a linkage name
 	// mark is the text that says which clone or thunk, such as ".cold" or "virtual thunk to ", or else
 	// the hash that ends a name in Rust's older mangling.
 	mark string
-	// demangled says that the name holds what only a demangled name has, such as parameters.
-	demangled bool
+	// looksDemangled says that the name holds what only a demangled name has, such as parameters.
+	looksDemangled bool
 }
 
 // A part is what lies between two separators of a name, such as "put<int>(char) const". Its lists are
@@ -44,10 +44,10 @@ func parseName(text string) parsedName {
 	}
 	p := parseTokens(withoutResult(normalTokens(text[len(prefix):])), 0)
 	if p.mark = prefix + suffix; p.mark != "" {
-		p.demangled, p.derived = true, true
+		p.looksDemangled, p.isCloneOrThunk = true, true
 	}
 	if len(p.parts) > 1 && len(p.last().stem) > 16 && rustHash.MatchString(p.last().stem) {
-		p.mark, p.parts, p.demangled = p.last().stem, p.parts[:len(p.parts)-1], true
+		p.mark, p.parts, p.looksDemangled = p.last().stem, p.parts[:len(p.parts)-1], true
 	}
 	return p
 }
@@ -65,16 +65,16 @@ func parseTokens(tokens []string, depth int) (p parsedName) {
 	}
 	for {
 		next, rest := cutPart(tokens)
-		p.demangled = p.demangled || next.parameters != nil
+		p.looksDemangled = p.looksDemangled || next.parameters != nil
 		switch {
 		case next.stem == "" && len(next.arguments) > 1 && slices.Contains(madeUpWords, next.arguments[1]):
 			p.parts = append(p.parts, part{stem: joinTokens(next.arguments), parameters: next.parameters})
 		case next.stem != "" || len(next.arguments) < 3 || depth == maxSelfDepth:
 			p.parts = append(p.parts, next)
 		case len(p.parts) > 0 && next.arguments[1] != "impl": // Rust's f::<T>
-			p.last().arguments, p.demangled = next.arguments, true
+			p.last().arguments, p.looksDemangled = next.arguments, true
 		default:
-			p.parts, p.demangled = selfType(next.arguments[1:len(next.arguments)-1], depth), true
+			p.parts, p.looksDemangled = selfType(next.arguments[1:len(next.arguments)-1], depth), true
 		}
 		if len(rest) == 0 {
 			return p
@@ -83,8 +83,8 @@ func parseTokens(tokens []string, depth int) (p parsedName) {
 	}
 }
 
-// selfType returns the parts of T in Rust's "T", "T as Trait" and "impl Trait for T". The last part has the
-// trait.
+// selfType returns the parts of T in Rust's "T", "T as Trait" and "impl Trait for T". The parts of Trait
+// go in the field trait of T's last part.
 func selfType(tokens []string, depth int) []part {
 	var trait []string
 	if tokens[0] == "impl" {

@@ -26,11 +26,11 @@ const maxScopes = 8192
 // which this package cannot import.
 type Arguments func(m *work.Meter, b []byte, e program.Entry) ([]byte, error)
 
-// A Scope is one qualifier of a name: a namespace, module, class, enum or function around the entry.
+// A Scope is a namespace, module, class, enum or function around an entry, such as geo in geo::Circle.
 type Scope struct {
 	Entry    program.Entry
 	Name     []byte // as OwnName gives it; empty for a type without a name
-	Optional bool   // a query may leave it out: an inline or anonymous namespace, or a plain enum
+	Optional bool   // a query may leave it out: an inline namespace, a scope without a name, or a plain enum
 	Hidden   bool   // the qualified name leaves it out: a plain enum, or a function around a variable
 }
 
@@ -60,8 +60,8 @@ func withoutSimplifiedArguments(name []byte) []byte {
 }
 
 // Qualified returns the entry's name after the names of the namespaces and types that declare it, or "" if
-// the entry has no name. A function is a qualifier of its local types, but not of its variables. If arguments
-// is nil, names are taken as they are recorded.
+// the entry has no name. A function's name is put before its local types, but not before its variables. If
+// arguments is nil, no template arguments are added to the names that the file has.
 func Qualified(m *work.Meter, e program.Entry, arguments Arguments) (string, error) {
 	var buffer [128]byte
 	name, err := AppendQualified(m, buffer[:0], e, arguments)

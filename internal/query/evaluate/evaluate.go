@@ -109,7 +109,7 @@ func (e Expression) Value(initial ...uint64) (Value, error) {
 	case s.pieces != nil:
 		return Value{}, e.Errorf("an expression has pieces where one value is needed")
 	case last.kind == inRegister:
-		return e.register(last.number, e.generic())
+		return e.register(last.number, e.genericType())
 	case last.kind == inMemory || last.kind == onStack:
 		return last.value, nil
 	}
@@ -252,11 +252,11 @@ func (e *Expression) jump(s *stack, r *expr.Reader) {
 func (e *Expression) compute(s *stack, op *expr.Op) (Value, error) {
 	if n, ok := op.Literal(); ok {
 		v := e.Generic(n)
-		v.literal = v.Uint64() == n && !v.topBit()
+		v.isLiteral = v.Uint64() == n && !v.hasTopBit()
 		return v, nil
 	}
 	if number, offset, ok := op.BaseRegister(); ok {
-		base, err := e.register(number, e.generic())
+		base, err := e.register(number, e.genericType())
 		return e.Generic(base.Uint64() + uint64(offset)), err
 	}
 	switch op.Code {
@@ -269,12 +269,12 @@ func (e *Expression) compute(s *stack, op *expr.Op) (Value, error) {
 		expr.OpEntryValue, expr.OpGNUEntryValue, expr.OpGNUParameterRef, expr.OpGNUVariableValue:
 		return e.Fetch(*op)
 	case expr.OpDeref:
-		return e.load(s, uint64(e.Encoding.AddrSize), e.generic())
+		return e.load(s, uint64(e.Encoding.AddrSize), e.genericType())
 	case expr.OpDerefSize:
-		if size := op.Args[0]; size > e.generic().Size { // invalid, but Clang reads a spilled vector register this way
+		if size := op.Args[0]; size > e.genericType().Size { // invalid, but Clang reads a spilled vector register this way
 			return e.load(s, size, Type{Unsigned, size})
 		}
-		return e.load(s, op.Args[0], e.generic())
+		return e.load(s, op.Args[0], e.genericType())
 	case expr.OpPlusUconst:
 		v := s.pop()
 		return binary(expr.OpPlus, v, FromUint64(v.Type, op.Args[0]))
@@ -296,17 +296,17 @@ func (e *Expression) compute(s *stack, op *expr.Op) (Value, error) {
 	}
 	for i, operand := range op.Code.Operands() {
 		if operand == expr.BaseType && op.Code != expr.OpXderefType {
-			return e.typed(s, op, op.Args[i])
+			return e.computeTyped(s, op, op.Args[i])
 		}
 	}
 	// The remaining operations need an object's address, an address space or a WebAssembly engine.
 	return Value{}, Unavailable("%s needs more than registers and memory", op.Code)
 }
 
-// typed returns the result of an operation that names a base type. A unitOffset of 0 names the
+// computeTyped returns the result of an operation that names a base type. A unitOffset of 0 names the
 // generic type.
-func (e *Expression) typed(s *stack, op *expr.Op, unitOffset uint64) (v Value, err error) {
-	t := e.generic()
+func (e *Expression) computeTyped(s *stack, op *expr.Op, unitOffset uint64) (v Value, err error) {
+	t := e.genericType()
 	if unitOffset != 0 {
 		t, err = e.BaseType(unitOffset)
 	}
@@ -330,10 +330,10 @@ func (e *Expression) typed(s *stack, op *expr.Op, unitOffset uint64) (v Value, e
 	return s.pop().Reinterpret(t), nil
 }
 
-func (e *Expression) generic() Type { return Type{Size: uint64(e.Encoding.AddrSize)} }
+func (e *Expression) genericType() Type { return Type{Size: uint64(e.Encoding.AddrSize)} }
 
 // Generic returns n as a value of the generic type, cut to the size of an address.
-func (e Expression) Generic(n uint64) Value { return FromUint64(e.generic(), n) }
+func (e Expression) Generic(n uint64) Value { return FromUint64(e.genericType(), n) }
 
 // load pops an address, and returns the memory there, which is size bytes long, as a value of type t.
 func (e *Expression) load(s *stack, size uint64, t Type) (Value, error) {

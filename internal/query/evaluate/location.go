@@ -122,7 +122,7 @@ func (e *Expression) pieceBytes(p *piece, bits uint64, isFloat bool) (data []byt
 		// A piece may be wider than the value. The value can be extended if it has a type, or is
 		// a literal. The high bits of any other generic value are unknown.
 		v := p.value
-		if v.isInteger() && (v.Class != Generic || v.literal) && p.bitSize <= 8*maxValueSize {
+		if v.isInteger() && (v.Class != Generic || v.isLiteral) && p.bitSize <= 8*maxValueSize {
 			v = FromBigInt(Type{v.Class, max(v.Size, (p.bitSize+7)/8)}, v.integer())
 		}
 		data = v.Bytes(e.BigEndian)

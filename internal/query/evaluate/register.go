@@ -90,6 +90,6 @@ func fromX87(t Type, data []byte) Value {
 
 // RegisterAddress returns the contents of a register, cut to the size of an address.
 func (e Expression) RegisterAddress(number uint64) (uint64, error) {
-	v, err := e.register(number, e.generic())
+	v, err := e.register(number, e.genericType())
 	return v.Uint64(), err
 }

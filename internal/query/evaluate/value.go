@@ -48,9 +48,9 @@ func (t Type) isFloat() bool { return t.Class == Float && (t.Size == 4 || t.Size
 type Value struct {
 	Type
 	bits *big.Int // the bit pattern as an unsigned number; shared between copies, so never modified
-	// literal says that the value is a constant of the expression that is not negative and was not cut
+	// isLiteral says that the value is a constant of the expression that is not negative and was not cut
 	// to fit the stack. So it can be extended with zeros to any width.
-	literal bool
+	isLiteral bool
 }
 
 var one = big.NewInt(1)
@@ -95,10 +95,10 @@ func (v Value) Int64() int64 {
 // Reinterpret returns the value's bit pattern as a value of type t, cut or extended with zeros.
 func (v Value) Reinterpret(t Type) Value { return FromBigInt(t, cmp.Or(v.bits, new(big.Int))) }
 
-func (v Value) topBit() bool { return uint(v.bits.BitLen()) == v.width() }
+func (v Value) hasTopBit() bool { return uint(v.bits.BitLen()) == v.width() }
 
 func (v Value) signed() *big.Int {
-	if !v.topBit() {
+	if !v.hasTopBit() {
 		return v.bits
 	}
 	n := new(big.Int).Lsh(one, v.width())
@@ -167,7 +167,7 @@ func unify(code expr.Opcode, a, b Value) (Value, Value, bool) {
 		return x, y, a.Class == Generic || b.Class == Generic || a.Size == b.Size
 	}
 	return x, y, x.signed().Cmp(a.integer()) == 0 && y.signed().Cmp(b.integer()) == 0 &&
-		(t.Class == Signed || !x.topBit() && !y.topBit())
+		(t.Class == Signed || !x.hasTopBit() && !y.hasTopBit())
 }
 
 func binary(code expr.Opcode, a, b Value) (Value, error) {

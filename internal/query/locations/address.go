@@ -65,9 +65,9 @@ func (a *attribute) staticLocation(s storedAddress) (Location, error) {
 	return Location{Kind: AtAddress, Address: Address{section, offset}, placed: s.value}, nil
 }
 
-// asStored returns a copy of the expression c as users are to see it. In an object file it turns the placed address
-// of each DW_OP_addr back into an offset in its section.
-func (a *attribute) asStored(c exprBytes) ([]byte, error) {
+// withSectionOffsets returns a copy of the expression c as users are to see it. In an object file it turns the
+// placed address of each DW_OP_addr back into an offset in its section.
+func (a *attribute) withSectionOffsets(c exprBytes) ([]byte, error) {
 	u, stored := a.holder.Unit, bytes.Clone(c.bytes)
 	if !a.section.File.Relocatable() {
 		return stored, nil

@@ -53,7 +53,7 @@ func (a *attribute) decodeSingle() (Location, error) {
 	case v.Attr != dwarf.AttrConstValue && v.IsExpression():
 		return a.decode(exprBytes{v.Bytes, blockOffset(a.holder.Unit, v)})
 	case v.Attr == dwarf.AttrConstValue, v.Class == die.ClassConstant && v.Attr != dwarf.AttrLocation:
-		l, err := a.constant()
+		l, err := a.decodeConstant()
 		l.provenance = a.provenance(exprBytes{})
 		return l, err
 	}

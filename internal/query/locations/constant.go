@@ -9,8 +9,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// constant decodes an attribute that holds the value itself, such as DW_AT_const_value.
-func (a *attribute) constant() (l Location, err error) {
+// decodeConstant decodes an attribute that holds the value itself, such as DW_AT_const_value.
+func (a *attribute) decodeConstant() (l Location, err error) {
 	v := &a.value
 	l = Location{Kind: Constant, IsValue: true}
 	switch {
@@ -24,16 +24,16 @@ func (a *attribute) constant() (l Location, err error) {
 		}
 		l = bytesConstant(text)
 	case v.Class.IsAddress():
-		return a.addressConstant()
+		return a.decodeAddressConstant()
 	default:
 		return l, a.holder.Errorf("form %#x does not hold a constant", uint16(v.Form))
 	}
-	err = a.typeConstant(&l, v)
+	err = a.interpretConstant(&l, v)
 	return l, err
 }
 
-// addressConstant decodes a constant in an address form. The value is that address.
-func (a *attribute) addressConstant() (l Location, err error) {
+// decodeAddressConstant decodes a constant in an address form. The value is that address.
+func (a *attribute) decodeAddressConstant() (l Location, err error) {
 	v := &a.value
 	from := storedAddress{section: a.section, offset: v.Offset}
 	if v.Class == die.ClassAddressIndex && a.section.File.Relocatable() {
@@ -64,8 +64,8 @@ func asValue(l *Location) *die.Value {
 	return &die.Value{Class: die.ClassConstant, Form: die.FormSdata, Uint: l.Value}
 }
 
-// typeConstant sets l.Value and l.Literal to the constant v, interpreted by the variable's type.
-func (a *attribute) typeConstant(l *Location, v *die.Value) error {
+// interpretConstant sets l.Value and l.Literal to the constant v, interpreted by the variable's type.
+func (a *attribute) interpretConstant(l *Location, v *die.Value) error {
 	c := a.types.Constant(a.holder, v, a.subjectType())
 	l.Value, l.Literal = c.Value, c.Literal
 	return a.types.Err()

@@ -39,10 +39,10 @@ func (a *attribute) decode(c exprBytes) (l Location, err error) {
 	case r.Err() != nil: // an unknown operation is no damage: it may be a vendor's extension
 		l.Kind = Computed
 	default:
-		l, err = a.composite(ops, c)
+		l, err = a.decodeComposite(ops, c)
 	}
 	if err == nil && l.Kind == Constant {
-		err = a.typeConstant(&l, asValue(&l))
+		err = a.interpretConstant(&l, asValue(&l))
 	}
 	if err != nil {
 		return l, err
@@ -63,7 +63,7 @@ func (a *attribute) attachExpression(l *Location, c exprBytes) (err error) {
 		Encoding: u.Encoding, BigEndian: u.Section.BigEndian, Registers: registersOf(u), Types: &a.baseTypes,
 	}
 	a.baseTypes = baseTypes{unit: u}
-	l.Expression, err = a.asStored(c)
+	l.Expression, err = a.withSectionOffsets(c)
 	if err != nil {
 		return err
 	}
@@ -92,10 +92,10 @@ func (t *baseTypes) BaseType(unitOffset uint64) (uint64, []byte, bool) {
 	return e.Offset, name[:min(len(name), longestName)], err == nil && e.Tag() == dwarf.TagBaseType
 }
 
-// composite decodes the operations of a whole expression, which may have pieces (DWARF 5, section
+// decodeComposite decodes the operations of a whole expression, which may have pieces (DWARF 5, section
 // 2.6.1.2). If a branch leaves its piece, or operations follow the last piece, the pieces cannot be
 // read separately and the location is Computed.
-func (a *attribute) composite(ops []expr.Op, c exprBytes) (Location, error) {
+func (a *attribute) decodeComposite(ops []expr.Op, c exprBytes) (Location, error) {
 	var pieces []Piece
 	first, branches := 0, false
 	for i, op := range ops {
@@ -107,7 +107,7 @@ func (a *attribute) composite(ops []expr.Op, c exprBytes) (Location, error) {
 		default:
 			continue
 		}
-		piece, err := a.piece(ops[first:i+1], c)
+		piece, err := a.decodePiece(ops[first:i+1], c)
 		if err != nil {
 			return Location{}, err
 		}
@@ -115,21 +115,21 @@ func (a *attribute) composite(ops []expr.Op, c exprBytes) (Location, error) {
 	}
 	switch {
 	case pieces == nil:
-		return a.simple(ops, c)
+		return a.decodeSimple(ops, c)
 	case first < len(ops) || branches:
 		return Location{Kind: Computed}, nil
 	}
 	return Location{Kind: InPieces, Pieces: pieces}, nil
 }
 
-// piece decodes one piece of c. The last of ops is its DW_OP_piece or DW_OP_bit_piece.
-func (a *attribute) piece(ops []expr.Op, c exprBytes) (p Piece, err error) {
+// decodePiece decodes one piece of c. The last of ops is its DW_OP_piece or DW_OP_bit_piece.
+func (a *attribute) decodePiece(ops []expr.Op, c exprBytes) (p Piece, err error) {
 	last := &ops[len(ops)-1]
 	p.BitSize, p.BitOffset = last.Piece()
 	if err := a.spend(locationCost); err != nil {
 		return p, err
 	}
-	p.Location, err = a.simple(ops[:len(ops)-1], c)
+	p.Location, err = a.decodeSimple(ops[:len(ops)-1], c)
 	if err != nil {
 		return p, err
 	}
@@ -159,10 +159,10 @@ func leavesPiece(ops []expr.Op, first, i int) bool {
 	return true
 }
 
-// simple decodes an expression without pieces. It recognises a lone register, implicit value or
+// decodeSimple decodes an expression without pieces. It recognises a lone register, implicit value or
 // implicit pointer. It also recognises one pushed value to which constants are added, with or without
 // DW_OP_stack_value at the end.
-func (a *attribute) simple(ops []expr.Op, c exprBytes) (l Location, err error) {
+func (a *attribute) decodeSimple(ops []expr.Op, c exprBytes) (l Location, err error) {
 	ops, _ = cutLast(ops, expr.OpGNUUninit)
 	if len(ops) == 0 {
 		return Location{Kind: OptimizedOut}, nil
@@ -242,7 +242,7 @@ func (a *attribute) firstTerm(ops []expr.Op, c exprBytes) (l Location, rest []ex
 	if number, offset, ok := op.BaseRegister(); ok {
 		return a.withRegister(Location{Kind: AtRegisterOffset, Offset: offset}, number), rest, nil
 	}
-	number, known := op.Literal()
+	number, hasNumber := op.Literal()
 	isAddress := op.Code == expr.OpAddr || op.Code == expr.OpAddrx || op.Code == expr.OpGNUAddrIndex
 	var from storedAddress
 	switch op.Code {
@@ -257,11 +257,11 @@ func (a *attribute) firstTerm(ops []expr.Op, c exprBytes) (l Location, rest []ex
 	case expr.OpConstType, expr.OpGNUConstType:
 		return bytesConstant(op.Block), rest, nil
 	case expr.OpAddr, expr.OpAddrx, expr.OpGNUAddrIndex, expr.OpConstx, expr.OpGNUConstIndex:
-		from, known, err = a.addressOperand(&op, c)
+		from, hasNumber, err = a.addressOperand(&op, c)
 		number = from.value
 	}
 	switch {
-	case !known:
+	case !hasNumber:
 		return Location{Kind: Computed}, nil, err
 	case len(rest) > 0 && rest[0].Code.IsThreadLocal():
 		return a.threadLocal(number), rest[1:], nil

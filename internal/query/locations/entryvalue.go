@@ -23,17 +23,17 @@ func attrOrOlder(e program.Entry, newAttr, oldAttr dwarf.Attr) dwarf.Attr {
 // what a register held when the function was entered. The function may have overwritten it since, but
 // the call site entry in the caller (section 3.4) can say how to compute what was passed.
 type argument struct {
-	register  uint64        // in which the argument was passed
-	parameter program.Key   // in place of register: identityOf the entry of a parameter that was optimised away
-	pointee   bool          // what the register pointed at is wanted, and not the register
-	Type      evaluate.Type // of the result
+	register  uint64      // in which the argument was passed
+	parameter program.Key // set instead of register if the parameter was optimised away: its last abstract origin
+	pointee   bool        // what the register pointed at is wanted, and not the register
+	valueType evaluate.Type
 }
 
-// argument decodes DW_OP_entry_value or DW_OP_GNU_parameter_ref. An entry value can hold any
+// decodeArgument decodes DW_OP_entry_value or DW_OP_GNU_parameter_ref. An entry value can hold any
 // expression, but compilers only ask for a register or for what it pointed at. Anything else is
 // evaluate.ErrUnavailable.
-func (r *evaluation) argument(op *expr.Op) (arg argument, err error) {
-	arg.Type.Size = uint64(r.holder.Unit.AddrSize)
+func (r *evaluation) decodeArgument(op *expr.Op) (arg argument, err error) {
+	arg.valueType.Size = uint64(r.holder.Unit.AddrSize)
 	if op.Code == expr.OpGNUParameterRef {
 		e, err := r.follow(die.ClassUnitRef, op.Args[0])
 		if err == nil {
@@ -50,15 +50,15 @@ func (r *evaluation) argument(op *expr.Op) (arg argument, err error) {
 		arg.register, arg.pointee = number, ops.Next()
 		ok = ops.Err() == nil && (!arg.pointee || ops.Code == expr.OpDeref || ops.Code == expr.OpDerefSize)
 		if ops.Code == expr.OpDerefSize {
-			arg.Type.Size = min(arg.Type.Size, ops.Args[0])
+			arg.valueType.Size = min(arg.valueType.Size, ops.Args[0])
 		}
 	case ops.Code == expr.OpRegvalType || ops.Code == expr.OpGNURegvalType:
 		arg.register = ops.Args[0]
-		arg.Type, err = r.BaseType(ops.Args[1])
+		arg.valueType, err = r.BaseType(ops.Args[1])
 	default:
 		arg.register, ok = ops.Register()
 	}
-	if err == nil && (!ok || ops.End != uint64(len(op.Block)) || !arg.Type.FitsStack()) {
+	if err == nil && (!ok || ops.End != uint64(len(op.Block)) || !arg.valueType.FitsStack()) {
 		err = evaluate.Unavailable("the value needs more of the function's entry than a call site records")
 	}
 	return arg, err
@@ -67,7 +67,7 @@ func (r *evaluation) argument(op *expr.Op) (arg argument, err error) {
 // valueOnEntry returns the value of DW_OP_entry_value or DW_OP_GNU_parameter_ref. It finds the argument
 // among the children of the call site, and evaluates it in the caller's frame.
 func (r *evaluation) valueOnEntry(op *expr.Op) (v evaluate.Value, err error) {
-	arg, err := r.argument(op)
+	arg, err := r.decodeArgument(op)
 	if err != nil {
 		return v, err
 	}
@@ -89,7 +89,7 @@ func (r *evaluation) valueOnEntry(op *expr.Op) (v evaluate.Value, err error) {
 		}
 		if matches && parameter.Has(attr) {
 			v, err = caller.valueOf(parameter, attr)
-			if v = v.Reinterpret(arg.Type); arg.pointee {
+			if v = v.Reinterpret(arg.valueType); arg.pointee {
 				v = r.expression().Generic(v.Uint64())
 			}
 			return v, err
@@ -136,11 +136,11 @@ func (f *activation) callSite() (caller *activation, site program.Entry, err err
 	if err != nil {
 		return nil, site, err
 	}
-	direct, err := f.isTarget(callee, caller, site)
-	if err == nil && direct {
-		direct, err = f.isEnteredOnce(callee)
+	certain, err := f.isTarget(callee, caller, site)
+	if err == nil && certain {
+		certain, err = f.lacksTailRecursion(callee)
 	}
-	if err == nil && !direct {
+	if err == nil && !certain {
 		err = evaluate.Unavailable("the value is what the function was passed, and a tail call may have changed that")
 	}
 	return caller, site, err
@@ -247,9 +247,9 @@ func (q *query) targetsOf(site program.Entry) (starts []uint64, err error) {
 	return starts, nil
 }
 
-// isEnteredOnce reports whether it is certain that no chain of tail calls leads from a function back to
+// lacksTailRecursion reports whether it is certain that no chain of tail calls leads from a function back to
 // itself. After such a chain the frame would have other arguments than its caller passed.
-func (q *query) isEnteredOnce(function *locator) (certain bool, err error) {
+func (q *query) lacksTailRecursion(function *locator) (certain bool, err error) {
 	seen := map[uint64]bool{}
 	for pending := []program.Entry{function.function}; len(pending) > 0; pending = pending[1:] {
 		certain = listsTailCalls(pending[0])

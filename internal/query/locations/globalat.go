@@ -13,8 +13,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A dataIndex finds the global variable at an address.
-type dataIndex struct {
+// A globalIndex finds the global variable at an address.
+type globalIndex struct {
 	spans   spans.Table // each Item is an index into extents
 	extents []extent
 	damage  error // the first damage that was met, which may have kept a variable out of extents
@@ -30,15 +30,15 @@ type extent struct {
 	name        []byte
 }
 
-// buildDataIndex reads the globals of every unit, in parallel.
-func (x *Index) buildDataIndex(m *work.Meter) (*dataIndex, error) {
+// buildGlobalIndex reads the globals of every unit, in parallel.
+func (x *Index) buildGlobalIndex(m *work.Meter) (*globalIndex, error) {
 	p := x.space.Program()
 	var errs work.Errors
 	units, err := p.QueryUnits()
 	if errs.Stop(err) {
 		return nil, err
 	}
-	// This model does not look for the definition of a type that is only declared, which would mean
+	// This types.Model does not look for the definition of a type that is only declared, which would mean
 	// building the index of names. extentAt takes the size of a variable of such a type from its symbol.
 	model, queries := types.NewModel(p, nil), make([]query, parallel.Workers())
 	for i := range queries {
@@ -54,7 +54,7 @@ func (x *Index) buildDataIndex(m *work.Meter) (*dataIndex, error) {
 	if errs.Stop(err) {
 		return nil, err
 	}
-	data := &dataIndex{extents: slices.Concat(byUnit...), damage: errs.Err()}
+	data := &globalIndex{extents: slices.Concat(byUnit...), damage: errs.Err()}
 	covered := make([]spans.Span, len(data.extents))
 	for i, e := range data.extents {
 		covered[i] = spans.Span{Low: e.Low, High: e.High, Item: i}
@@ -109,7 +109,7 @@ func (q *query) endsInFlexibleArray(t program.Entry) bool {
 // GlobalAt returns the global whose memory includes addr, and the offset of addr in it. If there is
 // none it returns false, with any damage that may be the reason. The first call reads every unit.
 func (x *Index) GlobalAt(m *work.Meter, addr uint64) (v Variable, offset uint64, ok bool, err error) {
-	data, err := x.data.Get(func() (*dataIndex, error) { return x.buildDataIndex(m) })
+	data, err := x.globals.Get(func() (*globalIndex, error) { return x.buildGlobalIndex(m) })
 	if err != nil {
 		return v, 0, false, err
 	}
@@ -127,7 +127,7 @@ func (x *Index) GlobalAt(m *work.Meter, addr uint64) (v Variable, offset uint64,
 
 // extentAt returns the extent that includes addr, or nil. An extent of unknown size also counts if it
 // starts at addr, or at the start of a symbol that includes addr.
-func (x *Index) extentAt(data *dataIndex, addr uint64) (*extent, error) {
+func (x *Index) extentAt(data *globalIndex, addr uint64) (*extent, error) {
 	if span, ok := data.spans.Find(addr); ok {
 		return data.startingAt(span.Low, func(e *extent) bool { return addr < e.High }), nil
 	}
@@ -151,7 +151,7 @@ func (x *Index) extentAt(data *dataIndex, addr uint64) (*extent, error) {
 
 // startingAt returns an extent whose Low is addr and for which keep returns true, or nil. There can be several, as when
 // the linker merges equal constants. The lowest line, then name, then size wins, whatever the order of the link.
-func (data *dataIndex) startingAt(addr uint64, keep func(*extent) bool) (best *extent) {
+func (data *globalIndex) startingAt(addr uint64, keep func(*extent) bool) (best *extent) {
 	for _, span := range slices.Backward(data.spans.StartingAt(addr)) {
 		e := &data.extents[span.Item]
 		if keep(e) && (best == nil || cmp.Or(cmp.Compare(e.line, best.line), bytes.Compare(e.name, best.name), cmp.Compare(e.High, best.High)) < 0) {

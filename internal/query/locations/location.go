@@ -74,7 +74,7 @@ type Location struct {
 	provenance provenance
 	covers     program.Range // Start and End as placed addresses
 	placed     uint64        // Address as a placed address
-	// isPacked says that the value is computed from the single byte at l.placed. Clang shrinks a static
+	// isPacked says that the value is computed from one byte, whose address is in placed. Clang shrinks a static
 	// variable to one byte if it only ever takes two values.
 	isPacked bool
 }
@@ -97,7 +97,7 @@ type Index struct {
 	// localsByScope caches the results of localsOf, by their innermost scope. Names, types and positions
 	// cost far more than locations, and a profiler asks about the same few functions again and again.
 	localsByScope work.Cache[program.Key, *locals]
-	data          work.Lazy[*dataIndex] // finds a global by its address
+	globals       work.Lazy[*globalIndex] // finds a global by its address
 }
 
 // New returns the index of a program. It reads nothing yet.

@@ -7,8 +7,8 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// isLinkTime reports whether GCC's link-time optimiser wrote the unit, which it names "<artificial>".
-func isLinkTime(u *program.Unit) (bool, error) {
+// isFromLTO reports whether GCC's link-time optimiser wrote the unit, which it names "<artificial>".
+func isFromLTO(u *program.Unit) (bool, error) {
 	root, err := u.Root()
 	if err != nil {
 		return false, err
@@ -22,8 +22,8 @@ func isLinkTime(u *program.Unit) (bool, error) {
 // link-time optimisation only one copy of the function has that entry. The entry can be in any unit, and
 // nothing refers to it from the other copies, so the first call scans the module for all such entries.
 func (q *query) locatedStatic(u *program.Unit, identity program.Key) (program.Entry, error) {
-	optimised, err := isLinkTime(u)
-	if !optimised {
+	isLTO, err := isFromLTO(u)
+	if !isLTO {
 		return program.Entry{}, err
 	}
 	module := u.Sections.Module
@@ -35,7 +35,7 @@ func (q *query) locatedStatic(u *program.Unit, identity program.Key) (program.En
 	return key.Unit.EntryAt(key.Offset)
 }
 
-// findStatics maps the identity of each static variable of a module's link-time units to the entry that
+// findStatics maps the identity of each static variable in a module's LTO units to the entry that
 // has its address. It ignores damage: every local without a location is looked up in the result, so
 // one damaged unit would otherwise make all those lookups fail.
 func (q *query) findStatics(module *program.Module) (map[program.Key]program.Key, error) {
@@ -54,8 +54,8 @@ func (q *query) findStatics(module *program.Module) (map[program.Key]program.Key
 }
 
 func addStatics(statics map[program.Key]program.Key, u *program.Unit) error {
-	optimised, err := isLinkTime(u)
-	if !optimised {
+	isLTO, err := isFromLTO(u)
+	if !isLTO {
 		return err
 	}
 	w, err := u.Walk()

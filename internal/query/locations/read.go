@@ -217,23 +217,23 @@ func (r *evaluation) countOf(subrange program.Entry) (int64, error) {
 		return dimension.Count, nil
 	}
 	if subrange.Has(dwarf.AttrCount) {
-		count, err := r.bound(subrange, dwarf.AttrCount)
+		count, err := r.evaluateBound(subrange, dwarf.AttrCount)
 		return max(count, 0), err
 	}
 	if !subrange.Has(dwarf.AttrUpperBound) {
 		return types.Unknown, nil
 	}
-	upper, err := r.bound(subrange, dwarf.AttrUpperBound)
+	upper, err := r.evaluateBound(subrange, dwarf.AttrUpperBound)
 	lower, _ := subrange.Value(dwarf.AttrLowerBound)
 	if err == nil && (lower.IsExpression() || lower.Class.IsReference()) {
-		dimension.Lower, err = r.bound(subrange, dwarf.AttrLowerBound)
+		dimension.Lower, err = r.evaluateBound(subrange, dwarf.AttrLowerBound)
 	}
 	return max(upper-dimension.Lower+1, 0), err
 }
 
-// bound returns the value of a subrange's count or bound, which is a constant, an expression or a
+// evaluateBound returns the value of a subrange's count or bound, which is a constant, an expression or a
 // reference to a variable.
-func (r *evaluation) bound(subrange program.Entry, attr dwarf.Attr) (int64, error) {
+func (r *evaluation) evaluateBound(subrange program.Entry, attr dwarf.Attr) (int64, error) {
 	v, _ := subrange.Value(attr)
 	if v.IsConstant() {
 		return int64(v.Uint), nil

@@ -250,8 +250,8 @@ func (c *localFinder) variablesOf(i int) ([]scopeVariable, error) {
 				return nil, err
 			}
 			ranks[d.identity] = rank - len(inherited) // negative, to come before the variables that have no origin
-			// The variants of a constructor share a last origin, which has the artificial parameters of
-			// them all. So such a parameter may not be this variant's.
+			// A compiler makes several variants of a C++ constructor. They share a last origin, which has the
+			// artificial parameters of them all, so such a parameter may belong to another variant.
 			otherVariant := distance > 0 && d.entry.Tag() == dwarf.TagFormalParameter && d.entry.Flag(dwarf.AttrArtificial)
 			if !c.accountedFor[d.identity] && !otherVariant {
 				c.accountedFor[d.identity], found = true, append(found, d)

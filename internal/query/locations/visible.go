@@ -97,11 +97,11 @@ func (lc *locator) appendVisible(all []Variable, l *locals, frame int) ([]Variab
 	listed := map[nameAndLine]bool{}
 	for i := range l.list {
 		v := &l.list[i]
-		begun, err := lc.inStartScope(v)
+		inScope, err := lc.inStartScope(v)
 		if err != nil {
 			return nil, err
 		}
-		if !begun || l.language == language.Go && !v.Parameter && !v.isCaptured() && 0 < at.Line && at.Line < v.Line {
+		if !inScope || l.language == language.Go && !v.Parameter && !v.isCaptured() && 0 < at.Line && at.Line < v.Line {
 			continue
 		}
 		location, err := lc.locate(v.Entry, 0)
@@ -111,7 +111,7 @@ func (lc *locator) appendVisible(all []Variable, l *locals, frame int) ([]Variab
 		if l.hasNamesakes {
 			id := nameAndLine{v.Name, v.Line}
 			if v.inCodelessBlock && listed[id] && location.Kind == OptimizedOut {
-				continue // one like it is listed already: a macro that is used many times leaves many
+				continue // a variable of this name and line is listed already; each use of a macro can leave one
 			}
 			visible, listed[id] = append(visible, v), true
 		}

@@ -128,7 +128,7 @@ func newTypedNames(names []string, ignoreCase bool) *typedNames {
 	l := &typedNames{byKey: map[string][]*naming.Query{}, ignoreCase: ignoreCase}
 	for _, name := range names {
 		q := naming.NewQuery(name, ignoreCase)
-		if q.IsDerived() {
+		if q.NamesCloneOrThunk() {
 			l.derived = append(l.derived, q)
 			continue
 		}

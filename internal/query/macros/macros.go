@@ -53,12 +53,12 @@ func Find(m *work.Meter, p *program.Program, name string) ([]Definition, error) 
 	if errs.Stop(err) {
 		return nil, err
 	}
-	return distinct(slices.Concat(byUnit...)), errs.Err()
+	return distinctDefinitions(slices.Concat(byUnit...)), errs.Err()
 }
 
-// distinct returns the definitions without repeats. It also leaves out a definition that has no file,
-// if another has the same text and line and does have a file.
-func distinct(hits []hit) (all []Definition) {
+// distinctDefinitions returns the definitions without repeats. It also leaves out a definition that has no
+// file, if another has the same text and line and does have a file.
+func distinctDefinitions(hits []hit) (all []Definition) {
 	hasFile := map[Definition]bool{}
 	for _, h := range hits {
 		if h.File != "" {
@@ -70,11 +70,11 @@ func distinct(hits []hit) (all []Definition) {
 			all = append(all, h.Definition)
 		}
 	}
-	return unique(all)
+	return withoutRepeats(all)
 }
 
-// unique removes each element that equals an earlier one. It reuses the memory of list.
-func unique[T comparable](list []T) []T {
+// withoutRepeats removes each element that equals an earlier one. It reuses the memory of list.
+func withoutRepeats[T comparable](list []T) []T {
 	seen := map[T]bool{}
 	return slices.DeleteFunc(list, func(v T) bool {
 		isRepeat := seen[v]
@@ -198,7 +198,7 @@ func (s *search) readImport(from program.MacroList, e *macro.Entry, depth int) (
 	if err != nil {
 		return nil, err
 	}
-	hits = unique(hits) // or imports of imports would multiply them
+	hits = withoutRepeats(hits) // or imports of imports would multiply them
 	s.imported[key] = importedHits{hits, s.unit}
 	return hits, nil
 }

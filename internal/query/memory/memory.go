@@ -20,9 +20,9 @@ import (
 
 // A Reader reads the memory of one program. It is safe for concurrent use.
 type Reader struct {
-	space    *addrspace.Space
-	linked   work.Keyed[*object.File, *segments]       // of linked files
-	sections work.Keyed[*elf.Section, *object.Patches] // of object files
+	space            *addrspace.Space
+	segmentsByFile   work.Keyed[*object.File, *segments]       // of linked files
+	patchesBySection work.Keyed[*elf.Section, *object.Patches] // of object files
 }
 
 // NewReader returns the Reader of a program. It reads nothing yet.
@@ -40,7 +40,7 @@ func (r *Reader) Read(module *addrspace.Module, buf []byte, addr uint64) error {
 	if module.File.Relocatable() {
 		return r.readSection(module, buf, addr)
 	}
-	segs, err := r.linked.Get(module.File, func() (*segments, error) { return readSegmentTable(module.File) })
+	segs, err := r.segmentsByFile.Get(module.File, func() (*segments, error) { return readSegmentTable(module.File) })
 	if err != nil {
 		return err
 	}
@@ -56,20 +56,20 @@ type segments struct {
 	// dynamic linker also writes slots there that no relocation names: its own reserved slots, the
 	// second word of a TLS descriptor, and on MIPS every import.
 	offsetTables []*elf.Section
-	// unlisted says that the file may have dynamic relocations that could not be read, because they
-	// are packed or the section headers are gone. Any writable byte may then be relocated.
-	unlisted bool
+	// hasUnreadRelocations says that the file may have dynamic relocations that could not be read,
+	// because they are packed or the section headers are gone. Any writable byte may then be relocated.
+	hasUnreadRelocations bool
 }
 
 func readSegmentTable(file *object.File) (segs *segments, err error) {
-	segs = &segments{file: file, unlisted: slices.ContainsFunc(file.ELF.Sections, isPackedRelocations)}
+	segs = &segments{file: file, hasUnreadRelocations: slices.ContainsFunc(file.ELF.Sections, isPackedRelocations)}
 	for _, p := range file.ELF.Progs {
 		if p.Type == elf.PT_LOAD && p.Memsz > 0 {
 			segs.loads = append(segs.loads, p)
 		}
 	}
 	if slices.ContainsFunc(file.ELF.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_DYNAMIC }) {
-		segs.unlisted = segs.unlisted || !slices.ContainsFunc(file.ELF.Sections, object.IsAllocated)
+		segs.hasUnreadRelocations = segs.hasUnreadRelocations || !slices.ContainsFunc(file.ELF.Sections, object.IsAllocated)
 		for _, s := range file.ELF.Sections {
 			if s.Name == ".got" || s.Name == ".got.plt" {
 				segs.offsetTables = append(segs.offsetTables, s)
@@ -129,7 +129,7 @@ func (segs *segments) read(buf []byte, addr uint64) error {
 	if slot, ok := segs.firstUnknownSlot(addr, size); ok && unknown == nil {
 		return unavailable(segs.file, "the dynamic linker may write the GOT at %#x", slot)
 	}
-	if unknown == nil && segs.unlisted && segs.isWritable(addr, size) {
+	if unknown == nil && segs.hasUnreadRelocations && segs.isWritable(addr, size) {
 		return unavailable(segs.file, "its dynamic relocations cannot be listed, and may write the bytes at %#x", addr)
 	}
 	return unknown
@@ -228,7 +228,7 @@ func (r *Reader) readSection(module *addrspace.Module, buf []byte, addr uint64) 
 		clear(buf)
 		return nil
 	}
-	patches, err := r.sections.Get(header, func() (*object.Patches, error) { return file.SectionPatches(index) })
+	patches, err := r.patchesBySection.Get(header, func() (*object.Patches, error) { return file.SectionPatches(index) })
 	if err == nil {
 		err = readPart(file, buf, header.Offset, within)
 	}

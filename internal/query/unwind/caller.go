@@ -73,10 +73,9 @@ type Caller struct {
 	thread      evaluate.Machine // the innermost frame's Machine
 	processor   processor
 	registers   []register // those for which a callee, at any depth, had a rule
-	// Any other register is read from thread, unless a callee may have changed it without having a rule.
-	// lostScratch says that this holds for the registers that the convention lets a callee change, even
-	// in Untouched. lostPreserved says that it holds for every register.
-	lostScratch, lostPreserved bool
+	// The next two fields limit which other registers may be read from thread.
+	crossedSignal bool // some callee is a signal trampoline, so even Untouched reads only callee-saved registers
+	crossedGo     bool // some callee is a Go function, which preserves no register
 }
 
 // A register is the result of applying one rule: the register's contents, or why they are not known.
@@ -84,8 +83,8 @@ type register struct {
 	number uint64
 	data   []byte
 	err    error
-	// maybeClobbered says that data may be stale: a deeper callee restored it, and a function between that
-	// callee and this frame has no rule for the register, although the convention lets it change it.
+	// maybeClobbered says that data may be stale: the rule of a deeper callee gave it, but a function
+	// between that callee and this frame was free to change the register, and has no rule for it.
 	maybeClobbered bool
 }
 
@@ -107,7 +106,7 @@ func (c *Caller) register(number uint64, untouched bool) ([]byte, error) {
 	switch {
 	case i >= 0 && (untouched || !c.registers[i].maybeClobbered):
 		return bytes.Clone(c.registers[i].data), c.registers[i].err
-	case i >= 0, c.lostPreserved, !convention.preserves(number) && (c.lostScratch || !untouched):
+	case i >= 0, c.crossedGo, !convention.preserves(number) && (c.crossedSignal || !untouched):
 		return nil, c.processor.notSaved(number)
 	}
 	data, err := c.thread.Register(number)
@@ -190,7 +189,7 @@ func (f *Frame) Caller() (*Caller, error) {
 func (f *Frame) inherit() *Caller {
 	c := &Caller{thread: f.Machine, processor: f.Table.processor}
 	if callee, ok := f.Machine.(*Caller); ok {
-		c.thread, c.lostScratch, c.lostPreserved = callee.thread, callee.lostScratch, callee.lostPreserved
+		c.thread, c.crossedSignal, c.crossedGo = callee.thread, callee.crossedSignal, callee.crossedGo
 		c.registers = slices.Clone(callee.registers)
 	}
 	for i := range c.registers {
@@ -205,9 +204,9 @@ func (f *Frame) inherit() *Caller {
 	}
 	switch {
 	case f.isGo: // Go's functions preserve no register
-		c.lostPreserved, c.registers = true, nil
+		c.crossedGo, c.registers = true, nil
 	case f.FDE.CIE.IsSignal(): // no compiler knows what a signal handler leaves alone
-		c.lostScratch, c.registers = true, slices.DeleteFunc(c.registers, func(r register) bool { return r.maybeClobbered })
+		c.crossedSignal, c.registers = true, slices.DeleteFunc(c.registers, func(r register) bool { return r.maybeClobbered })
 	}
 	return c
 }

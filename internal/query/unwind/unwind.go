@@ -73,8 +73,8 @@ func readTable(m *work.Meter, module *addrspace.Module) (*Table, error) {
 		return nil, errs.Err()
 	}
 	t.damage = errs.Err()
-	// Overlapping FDEs are cut so that the earlier one wins. The sort is stable, so for a function
-	// in both sections the FDE of .eh_frame wins, which is the one that the program itself uses.
+	// Where FDEs overlap, the one that starts lower keeps the shared addresses. The sort is stable, so for a
+	// function in both sections the FDE of .eh_frame wins, which is the one that the program itself uses.
 	slices.SortStableFunc(t.fdes, func(a, b indexedFDE) int { return cmp.Compare(a.Low, b.Low) })
 	kept := t.fdes[:0]
 	for _, e := range t.fdes {
@@ -97,7 +97,7 @@ func (t *Table) addEHFrame(m *work.Meter) error {
 		return err
 	}
 	section := cfi.NewTable(contents, address, true, &t.File.ELF.FileHeader)
-	return t.add(m, section, func(r program.Range) (bool, error) { return t.MayBeCode(r.Low), nil })
+	return t.addFDEs(m, section, func(r program.Range) (bool, error) { return t.MayBeCode(r.Low), nil })
 }
 
 // loadEHFrame returns the contents and the address of .eh_frame, or nil if there is none. In a file
@@ -143,7 +143,7 @@ func (t *Table) addDebugFrame(m *work.Meter) error {
 		t.goFrames = section
 	}
 	first := len(t.fdes)
-	damage := t.add(m, section, t.KeepsRange)
+	damage := t.addFDEs(m, section, t.KeepsRange)
 	return work.WorstError(damage, t.dropAmbiguousAtZero(first))
 }
 
@@ -171,8 +171,8 @@ func (t *Table) dropAmbiguousAtZero(first int) error {
 	return nil
 }
 
-// add appends each FDE of a section for whose range isLive returns true. It goes on past damage.
-func (t *Table) add(m *work.Meter, section *cfi.Table, isLive func(program.Range) (bool, error)) error {
+// addFDEs appends each FDE of a section for whose range isLive returns true. It goes on past damage.
+func (t *Table) addFDEs(m *work.Meter, section *cfi.Table, isLive func(program.Range) (bool, error)) error {
 	var errs work.Errors
 	for record, err := range section.Records() {
 		if err == nil && record.Kind != cfi.KindFDE {
