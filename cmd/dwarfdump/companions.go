@@ -62,14 +62,14 @@ func (c *console) fetcher() func(context.Context, []byte) (string, error) {
 	}
 	client.Progress = func(url string, done, total int64) {
 		if total > 0 {
-			c.doing(fmt.Sprintf("%d%% of %d MiB from %s", 100*done/total, (total+1<<20-1)>>20, url))
+			c.setActivity(fmt.Sprintf("%d%% of %d MiB from %s", 100*done/total, (total+1<<20-1)>>20, url))
 		} else {
-			c.doing(fmt.Sprintf("%d MiB from %s", done>>20, url))
+			c.setActivity(fmt.Sprintf("%d MiB from %s", done>>20, url))
 		}
 	}
 	return func(ctx context.Context, buildID []byte) (path string, err error) {
-		c.doing(fmt.Sprintf("asking debuginfod for %x", buildID))
-		defer c.doing("reading")
+		c.setActivity(fmt.Sprintf("asking debuginfod for %x", buildID))
+		defer c.setActivity("reading")
 		c.interruptibly(ctx, func(ctx context.Context) { path, err = client.Fetch(ctx, buildID) })
 		return path, err
 	}

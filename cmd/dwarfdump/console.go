@@ -64,14 +64,14 @@ func (c *console) fail(err error) {
 	}
 	c.failed.Store(true)
 	if errors.Is(err, loader.ErrChanged) { // say this once, however many sections it spoils
-		c.once(loader.ErrChanged.Error(), linesOf(err))
+		c.printOnce(loader.ErrChanged.Error(), linesOf(err))
 		return
 	}
 	c.report(err)
 }
 
-// found makes the status 1 for a finding, such as one of --verify. The answer is still complete.
-func (c *console) found() { c.findings.Store(true) }
+// markFindings makes the status 1 for a finding, such as one of --verify. The answer is still complete.
+func (c *console) markFindings() { c.findings.Store(true) }
 
 func (c *console) status() int {
 	if c.failed.Load() || c.findings.Load() {
@@ -81,14 +81,14 @@ func (c *console) status() int {
 }
 
 // report prints an error once for each input, without changing the status.
-func (c *console) report(err error) { c.once(err.Error(), linesOf(err)) }
+func (c *console) report(err error) { c.printOnce(err.Error(), linesOf(err)) }
 
 // notice prints a message as one line, unless it has been printed since the last endInput.
-func (c *console) notice(message string) { c.once(message, []string{message}) }
+func (c *console) notice(message string) { c.printOnce(message, []string{message}) }
 
-// once prints lines, unless a message with that key has been printed about this input, or too many
+// printOnce prints lines, unless a message with that key has been printed about this input, or too many
 // messages have.
-func (c *console) once(key string, lines []string) {
+func (c *console) printOnce(key string, lines []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -127,8 +127,8 @@ func (c *console) endInput(name string) {
 	c.erase()
 }
 
-// doing says what the line of progress shows from now on. "" shows none.
-func (c *console) doing(activity string) {
+// setActivity says what the line of progress shows from now on. "" shows none.
+func (c *console) setActivity(activity string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.activity == "" {

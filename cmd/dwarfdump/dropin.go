@@ -22,7 +22,7 @@ func runAs(tool dropin.Tool, args []string, console *console) error {
 	host := dropin.Host{In: os.Stdin, Out: out, Version: version(), Opener: console.quietOpener()}
 	status, err := tool.Run(args, host)
 	if err := out.Flush(); err != nil {
-		console.fail(fmt.Errorf("standard output: cannot write: %w", cause(err)))
+		console.fail(fmt.Errorf("standard output: cannot write: %w", withoutPath(err)))
 	}
 	if status != 0 {
 		console.failed.Store(true)

@@ -33,8 +33,8 @@ func eachDump(show func(dumpJob) error) func(*session) error {
 		opener.SearchesInTurn = s.task.name == "" // a dump of sections follows the skeletons one by one
 		opener.BadMember = func(err error) { s.console.fail(s.unlessFinding(err)) }
 		opener.Searched = func(search *locate.Search) {
-			s.searched(search)
-			// The dump's first line will name FILE, although the entries and offsets are the debug file's.
+			s.reportSearch(search)
+			// Say so, since the dump's first line names FILE although its entries and offsets are the debug file's.
 			if search.Kind == locate.DebugFile && search.Err() == nil && !s.quiet {
 				s.console.notice(search.Owner + ": reading its debug file " + search.Found.Name)
 			}
@@ -104,7 +104,7 @@ func (d dumpJob) showFindings(p *program.Program) {
 	findings, err := verify.Check(d.Meter, d.W, p, verify.Options{Quiet: d.quiet, JSON: d.entries.JSON})
 	d.W.Warn(err)
 	if findings > 0 {
-		d.console.found()
+		d.console.markFindings()
 	}
 }
 

@@ -100,8 +100,8 @@ func (o *options) allFlags() (all []flag) {
 	return all
 }
 
-// modifiers returns the flags that choose no task. A key is a heading or a task's name, and says only
-// what --help lists them after. The table of tasks says which tasks take them.
+// modifiers returns the flags that choose no task. Each list is keyed by the heading, or the name of the
+// task, after which --help prints it. The key does not say which tasks take the flags: task.takes does.
 func (o *options) modifiers() map[string][]flag {
 	e, c := &o.entries, &o.config
 	return map[string][]flag{

@@ -29,7 +29,7 @@ func main() {
 // run does what the command line asks. Most errors go to the console as they happen; the caller reports
 // the one that is returned.
 func run(program string, args []string, console *console) error {
-	defer console.doing("")
+	defer console.setActivity("")
 	if tool := dropin.Named(program); tool != "" {
 		paceGC(symbolizingGarbage)
 		return runAs(tool, args, console)

@@ -146,9 +146,9 @@ func (out *output) replaceUnlessFailed(writeErr error) {
 	if writeErr == nil && !out.console.failed.Load() && out.replacement.target.file != nil {
 		writeErr = out.file.Sync() // or a crash of the system could lose both the old answer and the new
 	}
-	// Ctrl-C also ends the program that feeds this one, so the answer may be cut short without an error.
-	// A signal that has come must therefore end the process before the file is replaced, and out.release
-	// waits for that. A second handler is set first, so that a later signal still removes the draft.
+	// In a pipeline, Ctrl-C also ends the program that writes this one's input, which then looks complete.
+	// So a signal that has come must end the process before the file is replaced: out.release does not return
+	// after one. It also stops the first signal handler, so set a second, which removes the draft on a later signal.
 	defer out.console.onSignal(out.replacement.discard)()
 	out.release()
 	defer out.replacement.discard()
@@ -177,15 +177,15 @@ func (out *output) cannotWrite(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: cannot write: %w", out.name, cause(err))
+	return fmt.Errorf("%s: cannot write: %w", out.name, withoutPath(err))
 }
 
 func isTerminal(file *os.File) bool {
 	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// cause drops the operation and the path from err, for a message that names the file itself.
-func cause(err error) error {
+// withoutPath drops the operation and the path from err, for a message that names the file itself.
+func withoutPath(err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		return e.Err
 	}

@@ -82,7 +82,7 @@ func (p *parser) parseFlag(arg string) error {
 		group := p.shortFlags(name)
 		if group == nil {
 			withDashes, _, _ := strings.Cut(arg, "=")
-			return p.unknown(withDashes, name)
+			return p.unknownFlagError(withDashes, name)
 		}
 		for _, earlier := range group[:len(group)-1] {
 			if err := p.set(earlier, earlier.implied); err != nil {
@@ -131,8 +131,8 @@ func (p *parser) set(f *flag, value string) error {
 	}
 }
 
-// unknown returns the error for a flag that does not exist.
-func (p *parser) unknown(withDashes, name string) error {
+// unknownFlagError returns the error for a flag that does not exist.
+func (p *parser) unknownFlagError(withDashes, name string) error {
 	if instead, ok := unsupportedFlags[name]; ok {
 		return fmt.Errorf("--%s of llvm-dwarfdump is not supported; %s", name, instead)
 	}

@@ -144,7 +144,7 @@ func askLayoutDiff(s *session) error {
 		}
 	}
 	if report.LayoutDiff(s.out.Writer, sides[0], sides[1], s.format()) {
-		s.console.found()
+		s.console.markFindings()
 	}
 	return nil
 }
@@ -206,7 +206,7 @@ func symbolizeProcess(s *session, p *process.Process) error {
 // addresses returns the addresses that --symbolize is to answer.
 func (s *session) addresses() report.Addresses {
 	if s.readsInput {
-		s.console.doing("") // show no progress while waiting for input
+		s.console.setActivity("") // show no progress while waiting for input
 	}
 	return report.Addresses{Values: s.values, In: os.Stdin, Notice: s.console.say}
 }

@@ -47,7 +47,7 @@ func (r *replacement) begin() (_ *os.File, err error) {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		r.inPlace = true
 		if r.draft, err = createDraft(os.TempDir(), 0o600); err != nil {
-			err = fmt.Errorf("neither its directory nor %s ($TMPDIR) can hold the answer until that is complete: %v", os.TempDir(), cause(err))
+			err = fmt.Errorf("neither its directory nor %s ($TMPDIR) can hold the answer until that is complete: %v", os.TempDir(), withoutPath(err))
 		}
 	}
 	return r.draft, err

@@ -23,7 +23,7 @@ func (p *parser) expand(path string) error {
 	}
 	words, err := readWords(path)
 	if err != nil {
-		return fmt.Errorf("@%s: %w", path, cause(err))
+		return fmt.Errorf("@%s: %w", path, withoutPath(err))
 	}
 	p.rest = append(words, p.rest...)
 	return nil

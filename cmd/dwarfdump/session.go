@@ -24,7 +24,7 @@ type session struct {
 // opener returns how the task opens its inputs.
 func (s *session) opener() mapped.Opener {
 	opener := s.console.opener(s.config)
-	opener.Searched = s.searched
+	opener.Searched = s.reportSearch
 	if s.config.DebugFile != "" { // it is only for the one FILE, while --maps and --annotate open others too
 		opener.DebugFileOf = s.files[0]
 	}
@@ -74,7 +74,7 @@ func (s *session) unlessFinding(err error) error {
 	if !s.isFinding(err) {
 		return err
 	}
-	s.console.found()
+	s.console.markFindings()
 	s.console.report(err)
 	return nil
 }
@@ -82,9 +82,9 @@ func (s *session) unlessFinding(err error) error {
 func (s *session) open(opener mapped.Opener, path string) (*mapped.File, error) {
 	data, piped, err := readPipe(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, cause(err))
+		return nil, fmt.Errorf("%s: %w", path, withoutPath(err))
 	}
-	s.console.doing("reading " + path)
+	s.console.setActivity("reading " + path)
 	if piped {
 		return opener.New(path, data)
 	}
@@ -118,10 +118,10 @@ func readPipe(path string) (contents []byte, piped bool, err error) {
 	return data.Bytes(), true, nil
 }
 
-// searched is called when a search for a companion file ends. It reports a search that found nothing,
-// which makes the status 1 only if an error ended the search early (Abort). If that error is a finding, it
-// is only printed here, since the task meets it again and then sets the status.
-func (s *session) searched(search *locate.Search) {
+// reportSearch tells the user of a search for a companion file that found nothing. That leaves the status
+// alone, unless an error ended the search early (search.Abort). Such an error is only printed if it is a
+// finding, since the task meets it again and sets the status then.
+func (s *session) reportSearch(search *locate.Search) {
 	switch {
 	case s.task.listsSearches:
 	case search.Abort == nil && s.quiet:

@@ -54,7 +54,7 @@ func (c *console) endBy(s os.Signal) {
 	}
 	signal.Reset(s)
 	if c.terminal { // otherwise there is no progress to erase, and a write to a full pipe may hold c.mu
-		c.doing("")
+		c.setActivity("")
 	}
 	self, err := os.FindProcess(os.Getpid())
 	if err == nil && self.Signal(s) == nil {

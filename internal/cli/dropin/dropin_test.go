@@ -23,7 +23,7 @@ func TestNamed(t *testing.T) {
 	}
 }
 
-var questions = map[string]question{
+var parsedLines = map[string]llvmLine{
 	"a.out 010":                 {command: commandCode, file: "a.out", address: 8},
 	`DATA "my dir/a" 0x10 more`: {command: commandData, file: "my dir/a", address: 16},
 	"CODE /my dir/a 0x10":       {command: commandCode, file: "/my dir/a", address: 16},
@@ -32,14 +32,14 @@ var questions = map[string]question{
 	"FILE:'DATA' 1":             {command: commandCode, file: "DATA", address: 1},
 }
 
-func TestParseQuestion(t *testing.T) {
-	for line, want := range questions {
-		if got, err := parseQuestion(line, false, false); got != want || err != nil {
+func TestParseLLVMLine(t *testing.T) {
+	for line, want := range parsedLines {
+		if got, err := parseLLVMLine(line, false, false); got != want || err != nil {
 			t.Errorf("%q: got %+v, %v; want %+v", line, got, err, want)
 		}
 	}
 	for _, bad := range []string{"", "a.out", `"a.out 1`, "a.out 1_0", "a.out 0x10000000000000000", "DATA"} {
-		if got, err := parseQuestion(bad, false, false); err == nil {
+		if got, err := parseLLVMLine(bad, false, false); err == nil {
 			t.Errorf("%q: got %+v", bad, got)
 		}
 	}
@@ -47,7 +47,7 @@ func TestParseQuestion(t *testing.T) {
 
 // Whatever a line holds, it gets exactly one answer.
 func FuzzRequests(f *testing.F) {
-	for line := range questions {
+	for line := range parsedLines {
 		f.Add(line)
 	}
 	for _, line := range []string{",", "1010", "DATA compute", "FRAME 0x1010", "compute+0x10"} {
@@ -73,7 +73,7 @@ func FuzzRequests(f *testing.F) {
 		if got := answer(LLVMSymbolizer, "--output-style=JSON"); !json.Valid(got) {
 			t.Errorf("llvm-symbolizer answers %q with %q", line, got)
 		}
-		if q, err := parseQuestion(line, false, true); err == nil && (q.file == "" || !strings.Contains(line, q.file)) {
+		if q, err := parseLLVMLine(line, false, true); err == nil && (q.file == "" || !strings.Contains(line, q.file)) {
 			t.Errorf("%q names the file %q", line, q.file)
 		}
 	})

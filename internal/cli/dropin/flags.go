@@ -109,7 +109,7 @@ func (o *options) defineGNUFlags() {
 	})
 	f.FuncP("demangle", "C", "demangle names; `STYLE` is auto, gnu-v3, rust or none", func(style string) error {
 		o.demangle = style != "none"
-		return choice(new(string), "auto", "gnu-v3", "rust", "none")(style)
+		return oneOf(new(string), "auto", "gnu-v3", "rust", "none")(style)
 	})
 	f.Lookup("demangle").NoOptDefVal = "auto"
 	f.FuncP("target", "b", "no effect; `FORMAT` must be one of ELF", func(format string) error {
@@ -120,8 +120,8 @@ func (o *options) defineGNUFlags() {
 	})
 	f.BoolP("recurse-limit", "R", false, "no effect: demangling is always bounded")
 	f.BoolP("no-recurse-limit", "r", false, "no effect")
-	o.alias("recursion-limit", "recurse-limit")
-	o.alias("no-recursion-limit", "no-recurse-limit")
+	o.defineAlias("recursion-limit", "recurse-limit")
+	o.defineAlias("no-recursion-limit", "no-recurse-limit")
 }
 
 func (o *options) defineLLVMFlags() {
@@ -130,15 +130,15 @@ func (o *options) defineLLVMFlags() {
 	if isSymbolizer {
 		o.functions, o.style = namesLinkage, styleLLVM
 	}
-	o.negation("inlines", &o.inlines)
+	o.defineNegation("inlines", &o.inlines)
 	f.StringVarP(&o.file, "obj", "e", "", "read `FILE`; without it, each request names its own")
 	f.StringVar(&o.buildID, "build-id", "", "read the debug file that has the build `ID`")
 	f.FuncP("functions", "f", "print names of the `KIND` linkage, short or none",
-		choice(&o.functions, namesLinkage, namesShort, namesNone))
+		oneOf(&o.functions, namesLinkage, namesShort, namesNone))
 	f.Lookup("functions").NoOptDefVal = namesLinkage
 	f.BoolVarP(&o.demangle, "demangle", "C", isSymbolizer, "demangle names")
-	o.negation("demangle", &o.demangle)
-	f.Func("output-style", "print in the `STYLE` LLVM, GNU or JSON", choice(&o.style, styleLLVM, styleGNU, styleJSON))
+	o.defineNegation("demangle", &o.demangle)
+	f.Func("output-style", "print in the `STYLE` LLVM, GNU or JSON", oneOf(&o.style, styleLLVM, styleGNU, styleJSON))
 	f.BoolVar(&o.verbose, "verbose", false, "print where each function starts, too")
 	f.BoolVar(&o.relative, "relativenames", false, "leave out the directory of compilation")
 	f.IntVar(&o.contextLines, "print-source-context-lines", 0, "print `N` lines of source around each position")
@@ -146,7 +146,7 @@ func (o *options) defineLLVMFlags() {
 	f.StringArrayVar(&o.debugDirs, "debug-file-directory", nil, "look for debug files under `DIR`; repeatable")
 	f.StringVar(&o.fallbackDir, "fallback-debug-path", "", "look for debug files under `DIR` too")
 	f.BoolVar(&o.debuginfod, "debuginfod", true, "ask the servers of DEBUGINFOD_URLS")
-	o.negation("debuginfod", &o.debuginfod)
+	o.defineNegation("debuginfod", &o.debuginfod)
 	f.Bool("relative-address", false, "no effect on ELF")
 	f.String("default-arch", "", "no effect on ELF; `NAME` is of Mach-O")
 	f.String("dsym-hint", "", "no effect on ELF; `DIR` is of Mach-O")
@@ -155,15 +155,15 @@ func (o *options) defineLLVMFlags() {
 	f.Bool("disable-gsym", false, "no effect: no GSYM file is read")
 	f.String("color", "", "no effect: `WHEN` is for markup")
 	f.Lookup("color").NoOptDefVal = "always"
-	f.Func("use-symbol-table", "no effect; `BOOL` must be true", choice(new(string), "true"))
+	f.Func("use-symbol-table", "no effect; `BOOL` must be true", oneOf(new(string), "true"))
 	f.Lookup("use-symbol-table").NoOptDefVal = "true"
-	o.alias("exe", "obj")
-	o.alias("inlining", "inlines")
-	o.alias("print-address", "addresses")
+	o.defineAlias("exe", "obj")
+	o.defineAlias("inlining", "inlines")
+	o.defineAlias("print-address", "addresses")
 }
 
-// choice returns the setter of a flag that takes one of a few words.
-func choice(to *string, words ...string) func(string) error {
+// oneOf returns the setter of a flag that takes one of a few words.
+func oneOf(to *string, words ...string) func(string) error {
 	return func(value string) error {
 		if !slices.Contains(words, value) {
 			return errors.New("want " + strings.Join(words, " or "))
@@ -173,8 +173,8 @@ func choice(to *string, words ...string) func(string) error {
 	}
 }
 
-// negation defines --no-NAME, which turns off the flag --NAME.
-func (o *options) negation(name string, on *bool) {
+// defineNegation defines --no-NAME, which turns off the flag --NAME.
+func (o *options) defineNegation(name string, on *bool) {
 	o.flags.BoolFunc("no-"+name, "the reverse of --"+name, func(value string) error {
 		off, err := strconv.ParseBool(value)
 		*on = !off
@@ -182,8 +182,8 @@ func (o *options) negation(name string, on *bool) {
 	})
 }
 
-// alias gives an existing flag another name, which the help does not list.
-func (o *options) alias(name, existing string) {
+// defineAlias gives an existing flag another name, which the help does not list.
+func (o *options) defineAlias(name, existing string) {
 	flag := *o.flags.Lookup(existing)
 	flag.Name, flag.Shorthand, flag.Hidden = name, "", true
 	o.flags.AddFlag(&flag)

@@ -161,7 +161,8 @@ func nameClone(f *loader.File, at loader.Address, frame *loader.Frame) error {
 }
 
 func (s *session) printAsGNU(w *text.Writer, frames []loader.Frame) {
-	// Programs that run addr2line take "??:0" for the end of an answer, so an unknown line is "?", not 0.
+	// Only an address without frames gets "??:0", which callers such as perf take for the end of an answer.
+	// A frame whose line is unknown gets ":?".
 	if len(frames) == 0 {
 		if s.functions != namesNone {
 			w.String(unknown)

@@ -18,8 +18,8 @@ type llvmRequest = symbolize.Request[llvmData]
 // An llvmData is what an llvmRequest keeps in its Data field. Very many requests may wait to be answered,
 // so the larger parts are behind pointers.
 type llvmData struct {
-	*question        // the parsed line with its address zeroed, so that lines that differ only in that share it
-	address   uint64 // as the line gave it
+	*llvmLine        // with its address set to 0, so that consecutive lines which differ only there can share one
+	address   uint64 // the llvmLine's true address
 	isFirst   bool   // no request came before, so this one opens the JSON list
 	details   *details
 }
@@ -51,9 +51,9 @@ var errFrameRequest = errors.New("FRAME is not supported; dwarfdump --vars lists
 // answerAsLLVM answers every request as llvm-symbolizer or llvm-addr2line does.
 func (s *session) answerAsLLVM(host Host) error {
 	hasFile := s.file != "" || s.buildID != ""
-	var last *question
+	var last *llvmLine
 	parse := func(line symbolize.Input) (r llvmRequest, ok bool) {
-		q, err := parseQuestion(line.Text, hasFile, s.tool == LLVMAddr2line)
+		q, err := parseLLVMLine(line.Text, hasFile, s.tool == LLVMAddr2line)
 		if hasFile && err != errBlank {
 			q.file, q.isBuildID = cmp.Or(s.file, s.buildID), s.buildID != ""
 		}
@@ -61,7 +61,7 @@ func (s *session) answerAsLLVM(host Host) error {
 		if q.address = 0; last == nil || *last != q {
 			last = new(q)
 		}
-		r.Data.question = last
+		r.Data.llvmLine = last
 		if err == nil {
 			s.setTarget(&r)
 		}
@@ -92,7 +92,7 @@ func (s *session) answerAsLLVM(host Host) error {
 // setTarget gives a request its module and address. A request for code by a symbol's name gets no address,
 // because lookupAsLLVM answers for every symbol of that name.
 func (s *session) setTarget(r *llvmRequest) {
-	q := r.Data.question
+	q := r.Data.llvmLine
 	if q.command == commandFrame {
 		r.Err = errFrameRequest
 		return
@@ -166,8 +166,8 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 	if err != nil {
 		return dst, err
 	}
-	// In the last frame that it prints, LLVM takes the function's name from the symbol table. So if it prints
-	// only the innermost frame, that frame gets the outermost function's name, except in GNU's style.
+	// LLVM names the last frame that it prints after the symbol at the address, which is the outermost function's.
+	// Without inlines that frame is the innermost, so the name can be wrong. In GNU's style LLVM avoids that case.
 	var symbol loader.Symbol
 	if s.functions == namesLinkage && (inlines || s.style != styleGNU || len(all) <= len(dst)+1) {
 		symbol, err = outermostSymbol(f, at, all[len(dst):])

@@ -93,7 +93,7 @@ func (s *session) printFrame(w *text.Writer, frame *loader.Frame, start function
 	}
 	w.Byte('\n')
 	if s.contextLines > 0 {
-		w.String(s.source(frame))
+		w.String(s.sourceLines(frame))
 	}
 }
 
@@ -115,9 +115,9 @@ func (s *session) printVerbose(w *text.Writer, frame *loader.Frame, start functi
 	}
 }
 
-// source returns the lines of source around a frame's position, numbered and escaped for a terminal.
+// sourceLines returns the lines of source around a frame's position, numbered and escaped for a terminal.
 // If the source file cannot be read it returns "", since LLVM's tools are silent then too.
-func (s *session) source(frame *loader.Frame) string {
+func (s *session) sourceLines(frame *loader.Frame) string {
 	stat, err := os.Stat(frame.File)
 	if err != nil || !stat.Mode().IsRegular() || frame.Line == 0 {
 		return ""
@@ -130,7 +130,7 @@ func (s *session) source(frame *loader.Frame) string {
 	count := min(s.contextLines, math.MaxInt32/2)
 	first := max(frame.Line-count/2, 1)
 	last := first + count - 1
-	width := int(math.Ceil(math.Log10(float64(last))))
+	width := int(math.Ceil(math.Log10(float64(last)))) // as in LLVM, one digit short for 10, 100 and so on
 	var out strings.Builder
 	lines := bufio.NewScanner(file)
 	for n := 1; n <= last && lines.Scan(); n++ {
@@ -233,7 +233,7 @@ func (s *session) recordFrames(record *text.Record, key string, r *llvmRequest, 
 		record.String("FunctionName", frame.Function)
 		record.Int("Line", int64(frame.Line))
 		if s.contextLines > 0 && r.Data.symbol == "" {
-			if source := s.source(frame); source != "" {
+			if source := s.sourceLines(frame); source != "" {
 				record.String("Source", source)
 			}
 		}

@@ -16,8 +16,8 @@ const (
 	commandFrame = "FRAME"
 )
 
-// A question is a request to LLVM's tools, parsed from its line: [CODE|DATA|FRAME] [[FILE:|BUILDID:]FILE] ADDRESS.
-type question struct {
+// An llvmLine is a parsed line of input to LLVM's tools: [CODE|DATA|FRAME] [[FILE:|BUILDID:]FILE] ADDRESS.
+type llvmLine struct {
 	command   string
 	file      string // a path, or with isBuildID a build ID in hexadecimal
 	isBuildID bool
@@ -27,9 +27,9 @@ type question struct {
 
 var errBlank = errors.New("the line is blank")
 
-// parseQuestion parses a line. hasFile says that the flags name the file, so the line must not. If
+// parseLLVMLine parses a line. hasFile says that the flags name the file, so the line must not. If
 // isHex is true, an address is hexadecimal even without 0x. On an error, q has what was parsed so far.
-func parseQuestion(line string, hasFile, isHex bool) (q question, err error) {
+func parseLLVMLine(line string, hasFile, isHex bool) (q llvmLine, err error) {
 	q.command = commandCode
 	rest := strings.TrimSpace(line)
 	if rest == "" {

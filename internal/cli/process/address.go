@@ -22,8 +22,8 @@ type Address struct {
 	mapping *mapping // nil if nothing is mapped there
 }
 
-// Mapped returns the path of the file that holds the address, or a name such as [heap], or "".
-func (a *Address) Mapped() string {
+// MappingName returns the path of the file that holds the address, or a name such as [heap], or "".
+func (a *Address) MappingName() string {
 	if a.mapping == nil {
 		return ""
 	}

@@ -27,64 +27,64 @@ const (
 
 var (
 	// #1 0x55d0c0de1158  (/bin/a.out+0x1158) (BuildId: 5f2a...)
-	sanitizerFrame = lazily(`\(` + modulePath + `\+` + hexNumber + `\)(?:\s+\(BuildId: (\w+)\))?`)
+	sanitizerFrame = lazyRegexp(`\(` + modulePath + `\+` + hexNumber + `\)(?:\s+\(BuildId: (\w+)\))?`)
 	// FILE:LINE before the parentheses shows that the sanitizer has symbolized the frame itself.
-	sourcePosition = lazily(`\S:\d+\s+$`)
+	sourcePosition = lazyRegexp(`\S:\d+\s+$`)
 	// ./a.out(main+0x1d) [0x55d0c0de1158], ./a.out(+0x1158)[0x55d0c0de1158] or ./a.out() [0x401158]
-	glibcFrame = lazily(glibcPath + `(?:\((?:([^\s()]*)\+(0x[0-9a-f]+|0))?\) ?)?\[(0x[0-9a-f]{4,})\]`)
+	glibcFrame = lazyRegexp(glibcPath + `(?:\((?:([^\s()]*)\+(0x[0-9a-f]+|0))?\) ?)?\[(0x[0-9a-f]{4,})\]`)
 	// [0x401158], which is all that a static program says
-	staticFrame = lazily(`^\s*\[(0x[0-9a-f]{4,})\]\s*$`)
+	staticFrame = lazyRegexp(`^\s*\[(0x[0-9a-f]{4,})\]\s*$`)
 	// xfs_trans_commit+0x10/0x20 [xfs 5f2a...]
-	kernelFrame = lazily(symbolName + `\+` + hexNumber + `(?:/` + hexNumber + `)?(?:\s+\[([\w-]+)(?: (\w+))?\])?`)
+	kernelFrame = lazyRegexp(symbolName + `\+` + hexNumber + `(?:/` + hexNumber + `)?(?:\s+\[([\w-]+)(?: (\w+))?\])?`)
 	// These words mark the line in which an oops gives the faulting instruction, and not a return address.
-	kernelFault = lazily(`\b(?:[RE]?IP|NIP|pc|epc|ERA|PSW|TPC)\s*(?::|\[)|\bPC is at |\bWARNING: `)
+	kernelFault = lazyRegexp(`\b(?:[RE]?IP|NIP|pc|epc|ERA|PSW|TPC)\s*(?::|\[)|\bPC is at |\bWARNING: `)
 )
 
-// lazily compiles a pattern on its first use, so that the command starts without that cost.
-func lazily(pattern string) func() *regexp.Regexp {
+// lazyRegexp compiles a pattern on its first use, so that the command starts without that cost.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 // parseCrashLine returns the address in a line of a crash report. It returns false if the line fits
 // none of the patterns above, or has been symbolized already.
-func parseCrashLine(line string) (m crashAddress, ok bool) {
+func parseCrashLine(line string) (at crashAddress, ok bool) {
 	const longestFrame = 8 << 10
 	if len(line) > longestFrame || !strings.Contains(line, "0x") {
-		return m, false
+		return at, false
 	}
 	if match := glibcFrame().FindStringSubmatch(line); match != nil {
-		m = crashAddress{Spec: symbolize.Spec{Name: match[2]}, path: match[1], isCall: true}
+		at = crashAddress{Spec: symbolize.Spec{Name: match[2]}, path: match[1], isCall: true}
 		number := match[3]
 		if number == "" { // the program is not position-independent, so the address in [] is a link-time address
 			number = match[4]
 		}
-		m.Offset, ok = symbolize.ParseHex(number)
-		if m.Name != "" {
-			m.Loaded, _ = symbolize.ParseHex(match[4])
+		at.Offset, ok = symbolize.ParseHex(number)
+		if at.Name != "" {
+			at.Loaded, _ = symbolize.ParseHex(match[4])
 		}
-		return m, ok
+		return at, ok
 	}
 	if match := staticFrame().FindStringSubmatch(line); match != nil {
-		m.Offset, ok = symbolize.ParseHex(match[1])
-		m.isCall = true
-		return m, ok
+		at.Offset, ok = symbolize.ParseHex(match[1])
+		at.isCall = true
+		return at, ok
 	}
 	if match := sanitizerFrame().FindStringSubmatch(line); match != nil {
 		// isCall stays false: a sanitizer prints each return address with one subtracted already.
-		m = crashAddress{path: match[1], buildID: parseBuildID(match[3])}
-		m.Offset, ok = symbolize.ParseHex(match[2])
+		at = crashAddress{path: match[1], buildID: parseBuildID(match[3])}
+		at.Offset, ok = symbolize.ParseHex(match[2])
 		before, _, _ := strings.Cut(line, match[0])
-		return m, ok && !sourcePosition().MatchString(before)
+		return at, ok && !sourcePosition().MatchString(before)
 	}
 	if match := kernelFrame().FindStringSubmatch(line); match != nil {
-		m = crashAddress{Spec: symbolize.Spec{Name: match[1], Module: match[4]}, buildID: parseBuildID(match[5])}
-		m.Offset, ok = symbolize.ParseHex(match[2])
-		m.Size, _ = symbolize.ParseHex(match[3])
+		at = crashAddress{Spec: symbolize.Spec{Name: match[1], Module: match[4]}, buildID: parseBuildID(match[5])}
+		at.Offset, ok = symbolize.ParseHex(match[2])
+		at.Size, _ = symbolize.ParseHex(match[3])
 		// No call returns to a function's start. On arm64, (P) marks an instruction that an exception interrupted.
-		m.isCall = m.Offset > 0 && !kernelFault().MatchString(line) && !strings.Contains(line, " (P)")
-		return m, ok
+		at.isCall = at.Offset > 0 && !kernelFault().MatchString(line) && !strings.Contains(line, " (P)")
+		return at, ok
 	}
-	return m, false
+	return at, false
 }
 
 // parseBuildID returns the bytes that hexadecimal digits stand for, or "" if they are malformed.

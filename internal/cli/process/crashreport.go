@@ -4,7 +4,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -33,8 +32,8 @@ type crashReport struct {
 type fileClues struct{ path, module, buildID string }
 
 // CrashReport returns how to parse and look up the lines of a crash report. The caller sets Print.
-// Every line becomes a request. One without an address has no module, and one for which no file fits
-// has a module whose Err is a [*symbolize.NameError], or the transient error that ended the search.
+// Every line becomes a request. Its Module is nil if the line has no address. If no file fits the line,
+// Module.Err is a [*symbolize.NameError], or the transient error that ended the search for a file.
 //
 // The files are the FILEs of the command line. Any that cannot be read is reported to w.Warn. The function
 // notice is called once if the report seems to be in UTF-16.
@@ -79,16 +78,6 @@ func buildIDOf(m *symbolize.Module) (string, error) {
 	return string(id), err
 }
 
-// kernelModuleName returns what an oops calls the kernel module at path, such as nf_nat for
-// nf-nat.ko.xz. It returns "" for the path of any other file.
-func kernelModuleName(path string) string {
-	name, rest, found := strings.Cut(filepath.Base(path), ".ko")
-	if !found || !variantSuffix().MatchString(rest) {
-		return ""
-	}
-	return strings.ReplaceAll(name, "-", "_")
-}
-
 func (c *crashReport) parse(line symbolize.Input) (r symbolize.Request[CrashLine]) {
 	r.Data.Input = line
 	at, ok := parseCrashLine(line.Text)
@@ -113,7 +102,7 @@ func (c *crashReport) parse(line symbolize.Input) (r symbolize.Request[CrashLine
 	if err != nil {
 		r.Module = &symbolize.Module{Err: err}
 	} else {
-		r.Ask(c.modules.opened(m), at.Spec)
+		r.Ask(c.modules.ensureOpen(m), at.Spec)
 	}
 	return r
 }

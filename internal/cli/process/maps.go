@@ -33,10 +33,10 @@ type mapping struct {
 
 var (
 	// mappingLine matches START-END PERMISSIONS OFFSET DEVICE INODE NAME.
-	mappingLine = lazily(`^(\w+)-(\w+)\s+[-rwxps]{4}\s+(\w+)\s+\w+:\w+\s+\d+(?:\s+(.*))?$`)
+	mappingLine = lazyRegexp(`^(\w+)-(\w+)\s+[-rwxps]{4}\s+(\w+)\s+\w+:\w+\s+\d+(?:\s+(.*))?$`)
 	// smapsLine matches the lines that /proc/PID/smaps adds after each mapping, such as "Size: 4 kB".
-	smapsLine = lazily(`^\w+:(\s|$)`)
-	livePath  = lazily(`^/proc/\d+/`)
+	smapsLine = lazyRegexp(`^\w+:(\s|$)`)
+	livePath  = lazyRegexp(`^/proc/\d+/`)
 )
 
 // Read parses the maps file at path. It fails if that file is malformed, or if one of the substitutes,
@@ -149,7 +149,7 @@ func (p *Process) module(m *mapping) *symbolize.Module {
 		module = p.chooseFile(m)
 		p.byName[m.name] = module
 	}
-	return p.modules.opened(module)
+	return p.modules.ensureOpen(module)
 }
 
 // chooseFile returns the module to read for a mapping of a file: its substitute, or else the file itself.
@@ -161,13 +161,13 @@ func (p *Process) chooseFile(m *mapping) *symbolize.Module {
 	if path != m.name {
 		return &symbolize.Module{Err: fmt.Errorf("%s was deleted or replaced after it was mapped; give a copy of it as a FILE", path)}
 	}
-	return p.modules.Get(p.reach(path))
+	return p.modules.Get(p.reachablePath(path))
 }
 
-// reach returns a path to the file that the process knows as path. If path means another file
+// reachablePath returns a path to the file that the process knows as path. If path means another file
 // here, as for a process in a container, the result starts with /proc/PID/root. Otherwise it is path itself,
 // because a debug file may be found by that path.
-func (p *Process) reach(path string) string {
+func (p *Process) reachablePath(path string) string {
 	if p.root == "" {
 		return path
 	}

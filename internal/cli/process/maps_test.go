@@ -45,7 +45,7 @@ func TestParseMaps(t *testing.T) {
 	}
 }
 
-func TestZerosBelongToTheFileBefore(t *testing.T) {
+func TestBSSBelongsToTheFileMappedBeforeIt(t *testing.T) {
 	dir := testenv.Build(t, "gcc -g s.c && ./a.out > where", map[string]string{"s.c": `#include <stdio.h>
 		int zeros[100000];
 		int main(void) {

@@ -3,7 +3,6 @@ package process
 import (
 	"encoding/hex"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -19,8 +18,8 @@ const maxOpenModules = 512
 type Modules struct {
 	Opener mapped.Opener
 
-	known work.Cache[moduleKey, *symbolize.Module]
-	open  []*symbolize.Module
+	byKey work.Cache[moduleKey, *symbolize.Module]
+	open  []*symbolize.Module // the modules whose files are open
 
 	// Most requests name the same file as the one before, and so need not go to the cache.
 	lastKey moduleKey
@@ -33,14 +32,14 @@ type moduleKey struct{ path, buildID string }
 // Get returns the module at path, which is either open or has an Err. After a transient error the
 // next call tries again.
 func (ms *Modules) Get(path string) *symbolize.Module {
-	return ms.opened(ms.module(moduleKey{path: path}))
+	return ms.ensureOpen(ms.moduleFor(moduleKey{path: path}))
 }
 
 // WithBuildID is Get for the file with the given build ID, written in hexadecimal. It looks in the debug
 // directories and then asks debuginfod.
 func (ms *Modules) WithBuildID(digits string) *symbolize.Module {
-	m := ms.module(moduleKey{buildID: digits})
-	if m.Path == "" && isWorthTrying(m) {
+	m := ms.moduleFor(moduleKey{buildID: digits})
+	if m.Path == "" && needsOpening(m) {
 		if id, err := hex.DecodeString(digits); err != nil || len(id) < 2 {
 			m.Err = fmt.Errorf("%.80q is not a build ID: want an even number of hexadecimal digits", digits)
 		} else {
@@ -50,16 +49,16 @@ func (ms *Modules) WithBuildID(digits string) *symbolize.Module {
 	if m.Path == "" {
 		return m
 	}
-	return ms.opened(m)
+	return ms.ensureOpen(m)
 }
 
-// module returns the one Module for key, without opening it.
-func (ms *Modules) module(key moduleKey) *symbolize.Module {
+// moduleFor returns the one Module for key, without opening it.
+func (ms *Modules) moduleFor(key moduleKey) *symbolize.Module {
 	if ms.last == nil || key != ms.lastKey {
 		// Copy the strings: as substrings they would keep a large piece of the input in memory.
 		key = moduleKey{strings.Clone(key.path), strings.Clone(key.buildID)}
 		ms.lastKey = key
-		ms.last, _ = ms.known.Get(key, func() (*symbolize.Module, int, error) {
+		ms.last, _ = ms.byKey.Get(key, func() (*symbolize.Module, int, error) {
 			return &symbolize.Module{Path: key.path}, moduleBytes + 2*(len(key.path)+len(key.buildID)), nil
 		})
 	}
@@ -69,15 +68,15 @@ func (ms *Modules) module(key moduleKey) *symbolize.Module {
 // moduleBytes estimates the memory of a Module that is not open, not counting its strings.
 const moduleBytes = 256
 
-// isWorthTrying reports whether m is not open, and no lasting error says that it cannot be.
-func isWorthTrying(m *symbolize.Module) bool {
+// needsOpening reports whether m is not open, and has met either no error or only a transient one.
+func needsOpening(m *symbolize.Module) bool {
 	return m.File == nil && (m.Err == nil || work.IsTransient(m.Err))
 }
 
-// opened opens m if that is worth trying, and returns it. Whoever keeps a module must pass it through
-// here before each use, because Trim may have closed it.
-func (ms *Modules) opened(m *symbolize.Module) *symbolize.Module {
-	if isWorthTrying(m) {
+// ensureOpen opens m, unless it is open or has failed for good, and returns it. Whoever keeps a module must
+// call ensureOpen before each use, because Trim may have closed the file.
+func (ms *Modules) ensureOpen(m *symbolize.Module) *symbolize.Module {
+	if needsOpening(m) {
 		if m.Mapped, m.Err = ms.Opener.Open(m.Path); m.Err == nil {
 			m.File = m.Mapped.File
 			ms.open = append(ms.open, m)
@@ -100,32 +99,4 @@ func (ms *Modules) Close() {
 		m.File, m.Mapped = nil, nil
 	}
 	ms.open = nil
-}
-
-// variantSuffix matches what a FILE's name may add to the name of the file that the process loaded:
-// a version, an ending such as .debug, and an ending such as .xz. An example is ".6.debug.xz".
-var variantSuffix = lazily(`^(\.[0-9]+)*(\.(debug|dbg|sym|unstripped))?(\.(xz|zst|gz))?$`)
-
-// substituteFor returns which of the files to read in place of the one that a process loaded from path,
-// or "" if none fits. The same path is best, then the same base name, then that name with a
-// variantSuffix.
-func substituteFor(files []string, path string) string {
-	name := filepath.Base(path)
-	best, bestRank := "", 0
-	for _, file := range files {
-		rank := 0
-		rest, hasName := strings.CutPrefix(filepath.Base(file), name)
-		switch {
-		case filepath.Clean(file) == filepath.Clean(path):
-			rank = 3
-		case hasName && rest == "":
-			rank = 2
-		case hasName && variantSuffix().MatchString(rest):
-			rank = 1
-		}
-		if rank > bestRank {
-			best, bestRank = file, rank
-		}
-	}
-	return best
 }

@@ -70,7 +70,7 @@ func SymbolizeProcess(w *text.Writer, p *process.Process, asked Addresses, forma
 func printProcessJSON(w *text.Writer, r *symbolize.Request[process.Address], frames []loader.Frame, err error, format Format) {
 	record := w.Record()
 	recordAsked(&record, r.Data.Input, loader.Address{Offset: r.Data.PC}, r.Err == nil && r.Named == nil)
-	record.StringOrNull("module", r.Data.Mapped())
+	record.StringOrNull("module", r.Data.MappingName())
 	if r.Data.Translated {
 		recordAddress(&record, "link_address", r.At)
 	}

@@ -59,7 +59,7 @@ func ParseSpec(text string) (Spec, error) {
 	if number, symbol, found := strings.Cut(s, " <"); found && strings.HasPrefix(number, "0x") {
 		s = "<" + symbol
 	}
-	s, fromGDB := unwrap(s)
+	s, fromGDB := stripWrappers(s)
 	spec, ok := parseBareSpec(s, fromGDB)
 	if !ok {
 		const want = "up to 16 hexadecimal digits, SYMBOL, SYMBOL+OFFSET or SECTION+OFFSET"
@@ -137,7 +137,8 @@ func IsPadding(r rune) bool {
 
 func isSeparator(r rune) bool { return r == ',' || r == ';' || r == ':' || IsPadding(r) }
 
-// cutComment drops a # comment from the end of s. A # inside a name starts none, as in .text#2 or {lambda()#1}.
+// cutComment drops a # comment from the end of s. A comment starts after a number, a space, a separator or a
+// quote, and so not inside a name such as .text#2 or {lambda()#1}.
 func cutComment(s string) string {
 	for i := 1; i < len(s); i++ {
 		if s[i] != '#' {
@@ -154,8 +155,8 @@ func cutComment(s string) string {
 // wrappers are the pairs of quotes and brackets that may stand around an address, outermost first.
 var wrappers = [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"[", "]"}, {"<", ">"}}
 
-// unwrap drops the quotes and brackets around s, and reports whether the innermost were gdb's < and >.
-func unwrap(s string) (inner string, angled bool) {
+// stripWrappers drops the quotes and brackets around s, and reports whether the innermost were gdb's < and >.
+func stripWrappers(s string) (inner string, angled bool) {
 	for _, pair := range wrappers {
 		if len(s) >= len(pair[0])+len(pair[1]) && strings.HasPrefix(s, pair[0]) && strings.HasSuffix(s, pair[1]) {
 			s = strings.TrimFunc(s[len(pair[0]):len(s)-len(pair[1])], IsPadding)

@@ -6,9 +6,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// A frameStore holds the frames of a batch until their turn to be printed. It keeps each string once and
-// refers to it by number, since the garbage collector would otherwise follow a million pointers in each of its
-// cycles. Keeping plain loader.Frames makes 100,000 addresses 8% slower, in 6% more memory.
+// A frameStore holds the frames of a batch until their turn to be printed. A stored frame refers to its strings
+// by index, since the garbage collector would otherwise follow a million pointers in each of its cycles.
+// Keeping plain loader.Frames makes 100,000 addresses 8% slower, in 6% more memory.
 type frameStore struct {
 	chunks  [][]storedFrame
 	strings []string
@@ -26,10 +26,10 @@ type storedFrame struct {
 // A stackRef says where a frameStore has the frames of one address.
 type stackRef struct{ chunk, start, end uint32 }
 
-// number returns the index of text in s.strings, and adds text if need be. Neighbouring addresses share their
-// strings, so number compares text only with the latest string of its length. A map would find more repeats,
+// indexOf returns the index of text in s.strings, and adds text if need be. Neighbouring addresses share their
+// strings, so indexOf compares text only with the latest string of its length. A map would find more repeats,
 // but hashing each name costs more than that saves.
-func (s *frameStore) number(text string) uint32 {
+func (s *frameStore) indexOf(text string) uint32 {
 	recent := &s.recent[uint8(len(text))]
 	if int(*recent) >= len(s.strings) || s.strings[*recent] != text {
 		*recent = uint32(len(s.strings))
@@ -54,7 +54,7 @@ func (s *frameStore) add(frames []loader.Frame) stackRef {
 	for i := range frames {
 		f := &frames[i]
 		chunk = append(chunk, storedFrame{
-			function: s.number(f.Function), linkageName: s.number(f.LinkageName), file: s.number(f.File),
+			function: s.indexOf(f.Function), linkageName: s.indexOf(f.LinkageName), file: s.indexOf(f.File),
 			line: uint32(f.Line), column: uint32(f.Column), discriminator: uint32(f.Discriminator),
 			startLine: uint32(f.StartLine), inlined: f.Inlined,
 		})

@@ -107,12 +107,12 @@ func (l *loop[D]) read(in io.Reader) error {
 	for l.w.Err() == nil {
 		n, err := in.Read(buffer[held:])
 		end := held + n
-		whole := lastLineEnd(buffer[:end], held)
-		partial := whole == 0 && end == len(buffer)
+		linesEnd := lastLineEnd(buffer[:end], held)
+		partial := linesEnd == 0 && end == len(buffer)
 		if partial || err == io.EOF {
-			whole = end
+			linesEnd = end
 		}
-		chunk := string(buffer[:whole])
+		chunk := string(buffer[:linesEnd])
 		l.batch = slices.Grow(l.batch, min(strings.Count(chunk, "\n"), 1<<batchBits))
 		for line := range Lines(chunk) {
 			switch {
@@ -131,7 +131,7 @@ func (l *loop[D]) read(in io.Reader) error {
 			}
 		}
 		l.answer()
-		held = copy(buffer, buffer[whole:end])
+		held = copy(buffer, buffer[linesEnd:end])
 		if err == io.EOF {
 			break
 		}
