@@ -155,7 +155,7 @@ func (u *Unit) findSplit() (pairing, error) {
 	var found pairing
 	if m.DWO.HasUnits() {
 		found.split, err = m.DWO.splitUnit(skeleton.ID)
-		if work.IsTransient(err) { // any other error leads to the search below
+		if work.IsFatal(err) { // any other error leads to the search below
 			return pairing{}, err
 		}
 	}
