@@ -46,7 +46,7 @@ func callOn[T any](e Entry, body func(*opened, *work.Meter, program.Entry) (T, e
 		if !ok { // Close came after the call began
 			return none, e.file.shared().ErrClosed()
 		}
-		entry, err := key.Unit.EntryAt(key.Offset)
+		entry, err := key.Entry()
 		if err != nil {
 			return none, err
 		}

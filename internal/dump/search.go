@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -70,7 +69,7 @@ func isIndexed(e program.Entry) (bool, error) {
 		return e.Has(dwarf.AttrLowpc) || e.Has(dwarf.AttrRanges) || e.Has(dwarf.AttrEntrypc), nil
 	case dwarf.TagVariable:
 		if !e.Has(dwarf.AttrConstValue) {
-			return isStatic(e), nil
+			return e.MentionsStorage(), nil
 		}
 		if local, err := lookup.IsLocal(e); local || err != nil {
 			return false, err
@@ -79,21 +78,6 @@ func isIndexed(e program.Entry) (bool, error) {
 		return false, nil
 	}
 	return !e.Flag(dwarf.AttrDeclaration), nil
-}
-
-// isStatic reports whether a variable has a fixed or thread-local address.
-func isStatic(variable program.Entry) bool {
-	v, ok := variable.Value(dwarf.AttrLocation)
-	if !ok || !v.IsExpression() {
-		return false
-	}
-	u := variable.Unit
-	for ops := expr.NewReader(v.Bytes, u.Encoding, u.Sections.File.BigEndian()); ops.Next(); {
-		if ops.Code.IsStorage() {
-			return true
-		}
-	}
-	return false
 }
 
 // printFound prints entries, with a new title before each that lies in another file than the one before, such

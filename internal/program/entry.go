@@ -23,6 +23,9 @@ type Key struct {
 // Key returns the entry's identity.
 func (e Entry) Key() Key { return Key{e.Unit, e.Offset} }
 
+// Entry decodes the entry that k identifies.
+func (k Key) Entry() (Entry, error) { return k.Unit.EntryAt(k.Offset) }
+
 // Valid reports whether e is an entry, rather than the zero Entry or the null entry that ends a list
 // of children.
 func (e Entry) Valid() bool { return e.Abbrev != nil }

@@ -41,6 +41,10 @@ type Unit struct {
 	searchReported sync.Once    // see reportSplitSearch
 }
 
+// AbbrevTableOffset returns where the unit's abbreviations start in their section. In a .dwp file, the
+// AbbrevOffset of the unit's header counts only from the unit's part of that section.
+func (u *Unit) AbbrevTableOffset() uint64 { return u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset }
+
 // Program returns the program that holds the unit.
 func (u *Unit) Program() *Program { return u.Sections.Module.Program }
 
@@ -197,8 +201,7 @@ func (u *Unit) Lines() (*line.Table, error) {
 			// A record of the file table takes over a hundred bytes once decoded. A hostile file can store
 			// a record in one byte, so the header counts against the limit on memory. The factor suits real
 			// records, which are stored in at least five bytes.
-			const expansion = 2 * tableExpansion
-			if err := u.Sections.reserve("line table headers", line.HeaderLength(section, s.offset), expansion); err != nil {
+			if err := u.Sections.reserve("line table headers", line.HeaderLength(section, s.offset), line.HeaderExpansion); err != nil {
 				return nil, err
 			}
 		}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
@@ -201,6 +200,6 @@ func (set *SectionSet) newUnit(header die.Header, section *object.Section, piece
 			return nil, err
 		}
 	}
-	u.abbrevs = set.abbrevs.slot(tableKey{u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset, u.Encoding})
+	u.abbrevs = set.abbrevs.slot(tableKey{u.AbbrevTableOffset(), u.Encoding})
 	return u, nil
 }

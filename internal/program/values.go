@@ -1,11 +1,13 @@
 package program
 
 import (
+	"debug/dwarf"
 	"errors"
 	"fmt"
 	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/decode/indexed"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
@@ -127,3 +129,20 @@ func (u *Unit) Address(v *die.Value) (uint64, error) {
 }
 
 func (u *Unit) noSkeleton() error { return fmt.Errorf("%s: %w", u.Sections.File.Name, ErrNoSkeleton) }
+
+// Operations returns a reader of a DWARF expression that is stored in the unit.
+func (u *Unit) Operations(code []byte) expr.Reader {
+	return expr.NewReader(code, u.Encoding, u.Section.BigEndian)
+}
+
+// MentionsStorage reports whether e's own DW_AT_location is an expression that has a static or thread-local
+// address in it. That of most local variables has none.
+func (e Entry) MentionsStorage() bool {
+	v, _ := e.Value(dwarf.AttrLocation)
+	for ops := e.Unit.Operations(v.Bytes); ops.Next(); {
+		if ops.Code.IsStorage() {
+			return true
+		}
+	}
+	return false
+}

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -139,13 +138,9 @@ type tableKey struct {
 	abbrevRules
 }
 
-// tableOffset returns where a unit's original table starts in its section. In a .dwp file, the offset in the
-// unit's header counts from the unit's part of that section.
-func tableOffset(u *program.Unit) uint64 { return u.Part(unitindex.Abbrev).Offset + u.AbbrevOffset }
-
 // tableOf returns the abbreviation table that a unit has in the Data. It converts each table only once.
 func (bd *builder) tableOf(u *program.Unit, table *die.Table, rules abbrevRules) *abbrevTable {
-	key := tableKey{u.Sections, tableOffset(u), rules}
+	key := tableKey{u.Sections, u.AbbrevTableOffset(), rules}
 	return bd.tables.Make(key, func() *abbrevTable {
 		var original []byte
 		if table.Size > 0 { // it has been decoded, so its section is loaded

@@ -96,7 +96,7 @@ func (bd *builder) modelOfDefinitions() (*types.Model, map[nameHash][]program.Ke
 			keys = allByName()[hash]
 		}
 		for _, key := range keys {
-			e, err := key.Unit.EntryAt(key.Offset)
+			e, err := key.Entry()
 			if err != nil {
 				return nil, err
 			}

@@ -108,7 +108,7 @@ func byteOffset(field program.Entry) (int64, bool) {
 	if v.Class != die.ClassBlock {
 		return int64(v.Uint), true
 	}
-	ops := expr.NewReader(v.Bytes, field.Unit.Encoding, field.Unit.Section.BigEndian)
+	ops := field.Unit.Operations(v.Bytes)
 	ok := ops.Next() && ops.Code == expr.OpPlusUconst && ops.End == uint64(len(v.Bytes))
 	return int64(ops.Args[0]), ok
 }

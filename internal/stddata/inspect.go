@@ -109,9 +109,9 @@ func checkCodes(u *program.Unit, table *die.Table) error {
 	if code, ok := table.AmbiguousCode(math.MaxUint32); ok {
 		section := u.Sections.Abbrev.Bytes()
 		if code > math.MaxUint32 {
-			return section.TooLargef(tableOffset(u), "abbreviation code %d is too large for debug/dwarf", code)
+			return section.TooLargef(u.AbbrevTableOffset(), "abbreviation code %d is too large for debug/dwarf", code)
 		}
-		return section.Errorf(tableOffset(u), "abbreviation code %d is repeated", code)
+		return section.Errorf(u.AbbrevTableOffset(), "abbreviation code %d is repeated", code)
 	}
 	return nil
 }

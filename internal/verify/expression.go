@@ -17,7 +17,7 @@ func (c *checker) expressionError(code []byte, depth int) error {
 	}
 	u := c.unit.Unit
 	branches := false
-	r := expr.NewReader(code, u.Encoding, u.Section.BigEndian)
+	r := u.Operations(code)
 	for r.Next() {
 		branches = branches || r.Code == expr.OpBra || r.Code == expr.OpSkip
 		if err := c.operandError(&r.Op, depth); err != nil {
@@ -27,7 +27,7 @@ func (c *checker) expressionError(code []byte, depth int) error {
 	if r.Err() != nil || !branches {
 		return r.Err()
 	}
-	return branchError(expr.NewReader(code, u.Encoding, u.Section.BigEndian), uint64(len(code)))
+	return branchError(u.Operations(code), uint64(len(code)))
 }
 
 func (c *checker) operandError(op *expr.Op, depth int) error {

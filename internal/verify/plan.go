@@ -5,7 +5,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
@@ -150,7 +149,7 @@ func (pl *plan) addUnit(u *program.Unit) {
 	if u.IsTypeUnit() {
 		pl.signatures[u.ID] = true
 	}
-	ownsAbbrevs := pl.assign(u.Sections.Abbrev, u.Part(unitindex.Abbrev).Offset+u.AbbrevOffset)
+	ownsAbbrevs := pl.assign(u.Sections.Abbrev, u.AbbrevTableOffset())
 	lines, hasLines := u.LinesOffset()
 	ownsLines := hasLines && u.Skeleton() == nil && pl.assign(u.Sections.Line, lines)
 	pl.jobs = append(pl.jobs, func(c *checker) {

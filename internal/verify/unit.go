@@ -8,7 +8,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/constnames"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -71,7 +70,7 @@ func (c *checker) checkUnit(u *program.Unit, ownsAbbrevs, ownsLines bool) {
 }
 
 func (c *checker) checkAbbrevs(u *program.Unit, table *die.Table) {
-	section, off := u.Sections.Abbrev.Bytes(), u.Part(unitindex.Abbrev).Offset+u.AbbrevOffset
+	section, off := u.Sections.Abbrev.Bytes(), u.AbbrevTableOffset()
 	for i := range table.Abbrevs {
 		a := &table.Abbrevs[i]
 		if table.Lookup(a.Code) != a {

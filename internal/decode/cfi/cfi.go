@@ -91,7 +91,7 @@ type Table struct {
 // says that the section has the format of .eh_frame. NewTable decodes every CIE at once, but
 // reports damage only when the damaged record is asked for.
 func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHeader) *Table {
-	t := &Table{section: section, address: address, eh: eh, machine: file.Machine, addrSize: addressSize(file)}
+	t := &Table{section: section, address: address, eh: eh, machine: file.Machine, addrSize: wire.WordSize(file.Class)}
 	t.cies = map[uint64]*CIE{}
 	// Find the CIEs by walking the records, and not from the pointers in FDEs. A damaged pointer
 	// then cannot make a CIE out of the middle of another record.

@@ -14,7 +14,7 @@ const searchEncoding = 0x3b
 // Frames"). It returns the address of .eh_frame, and the highest address of an FDE in the search
 // table. lastFDE is 0 if there is no search table in the usual encoding.
 func ReadEHFrameHdr(section *wire.Section, address uint64, file *elf.FileHeader) (ehFrame, lastFDE uint64, err error) {
-	pointers := CIE{table: &Table{address: address}, AddrSize: addressSize(file)} // readPointer needs no more of a CIE
+	pointers := CIE{table: &Table{address: address}, AddrSize: wire.WordSize(file.Class)} // readPointer needs no more of a CIE
 	c := section.At(0)
 	if version := c.U8(); version != 1 {
 		c.Failf(0, "unsupported version %d", version)
@@ -27,11 +27,4 @@ func ReadEHFrameHdr(section *wire.Section, address uint64, file *elf.FileHeader)
 		lastFDE = max(lastFDE, address+uint64(c.Int(4)))
 	}
 	return ehFrame, lastFDE, c.Err()
-}
-
-func addressSize(file *elf.FileHeader) uint8 {
-	if file.Class == elf.ELFCLASS64 {
-		return 8
-	}
-	return 4
 }

@@ -301,6 +301,9 @@ func (t *Table) StringValues() iter.Seq[*die.Value] {
 	}
 }
 
+// HeaderExpansion is about the most bytes of memory that one stored byte of a header takes once decoded.
+const HeaderExpansion = 32
+
 // HeaderLength returns the header_length field of the table at off, but never more than the table's
 // own length. What Read allocates is in proportion to it, so a caller can check a limit first.
 func HeaderLength(section *wire.Section, off uint64) uint64 {

@@ -8,6 +8,7 @@ package wire
 
 import (
 	"bytes"
+	"debug/elf"
 	"fmt"
 	"iter"
 
@@ -101,4 +102,12 @@ func (s *Section) StringAt(off uint64) ([]byte, error) {
 		return nil, s.Errorf(off, "string has no terminator")
 	}
 	return rest[:n:n], nil
+}
+
+// WordSize returns the bytes of an address in an ELF file of that class: 8 for ELFCLASS64, and otherwise 4.
+func WordSize(class elf.Class) uint8 {
+	if class == elf.ELFCLASS64 {
+		return 8
+	}
+	return 4
 }

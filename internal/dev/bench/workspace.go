@@ -29,6 +29,9 @@ func (w workspace) buildPrograms(dir string) error {
 		"load_std":     filepath.Join(programs, "load_std.go"),
 		"frame_ranges": filepath.Join(programs, "frame_ranges.go"),
 	} {
+		if _, err := os.Stat(filepath.Join(dir, "loader/frameranges.go")); err != nil && name == "frame_ranges" {
+			continue // the revision to race against lacks File.FrameRanges
+		}
 		if err := runTool(dir, "go", "build", "-o", w.program(name), source); err != nil {
 			return err
 		}

@@ -95,7 +95,7 @@ func (p *printer) beforeName() string {
 // readName returns the entry's spelling as a type if r is roleType. Otherwise it returns the entry's linkage name,
 // or else its name.
 func (p *printer) readName(key program.Key, r role) (name []byte, err error) {
-	e, err := key.Unit.EntryAt(key.Offset)
+	e, err := key.Entry()
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/constnames"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/exprtext"
-	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/dump/listtext"
 	"github.com/dwarfdump/dwarfdump/internal/dump/llvmtype"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -201,7 +200,7 @@ func (p *printer) printHeader() {
 	if u.Version >= 5 {
 		w.String(", unit_type = " + constnames.UnitType(u.Type))
 	}
-	w.Printf(", abbr_offset = 0x%04x", u.Part(unitindex.Abbrev).Offset+u.AbbrevOffset)
+	w.Printf(", abbr_offset = 0x%04x", u.AbbrevTableOffset())
 	if _, err := u.Abbrevs(); err != nil && !work.IsTransient(err) { // printing the entries reports the error
 		w.String(" (invalid)")
 	}

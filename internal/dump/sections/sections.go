@@ -163,7 +163,7 @@ func (d *dumper) addrSize() uint8 {
 	if len(d.units) > 0 {
 		return d.units[0].AddrSize
 	}
-	return 4 * uint8(d.set.File.ELF.Class) // ELFCLASS32 is 1, and ELFCLASS64 is 2
+	return wire.WordSize(d.set.File.ELF.Class)
 }
 
 func (d *dumper) printFrames(s *wire.Section) {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
-	"github.com/dwarfdump/dwarfdump/internal/file/reloc"
 )
 
 // checkHeaders runs before elf.NewFile, which trusts its input. It refuses the files on which NewFile
@@ -23,7 +22,7 @@ func (f *File) checkHeaders() (headers uint64, err error) {
 		return 0, err
 	}
 	// The ELF header has 24 bytes, then three words (e_entry, e_phoff and e_shoff), then 16 bytes.
-	word := reloc.WordSize(elf.Class(head.Data[elf.EI_CLASS]))
+	word := wire.WordSize(elf.Class(head.Data[elf.EI_CLASS]))
 	if src.size < 24+3*int64(word)+16 {
 		return 0, errors.New("truncated: the file ends inside the ELF header")
 	}

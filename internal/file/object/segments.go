@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
-	"github.com/dwarfdump/dwarfdump/internal/file/reloc"
 )
 
 // This file finds tables by the program headers, for a file whose section headers were stripped.
@@ -54,7 +53,7 @@ func (f *File) dynamicSymbols() (*SymbolTable, error) {
 	if dynamic == nil {
 		return nil, err
 	}
-	word := reloc.WordSize(f.ELF.Class)
+	word := wire.WordSize(f.ELF.Class)
 	tags := map[elf.DynTag]uint64{}
 	for c := dynamic.At(0); c.More(); {
 		tag, value := elf.DynTag(c.Uint(word)), c.Uint(word)
@@ -80,7 +79,7 @@ func (f *File) dynamicSymbols() (*SymbolTable, error) {
 
 // countDynamicSymbols returns the number of dynamic symbols, which only the hash table records.
 func (f *File) countDynamicSymbols(tags map[elf.DynTag]uint64) (uint64, error) {
-	word := reloc.WordSize(f.ELF.Class)
+	word := wire.WordSize(f.ELF.Class)
 	if tags[elf.DT_GNU_HASH] == 0 {
 		if tags[elf.DT_HASH] == 0 {
 			return 0, nil

@@ -3,6 +3,8 @@ package reloc
 import (
 	"debug/elf"
 	"math"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
 // An Effect says roughly what a relocation of code or data writes. A reader of a program's memory
@@ -24,7 +26,7 @@ const widestField = 8
 // Effect returns what r, a relocation of t, writes, and to how many bytes at most. The effect is never
 // Pointer in an object file.
 func (t Table) Effect(r Relocation) (effect Effect, size uint64) {
-	word, typ := uint64(WordSize(t.Header.Class)), r.Type
+	word, typ := uint64(wire.WordSize(t.Header.Class)), r.Type
 	if isMIPS(t.Header.Machine) {
 		typ &= math.MaxUint8 // on MIPS64 the other types only widen the first one's result
 	}

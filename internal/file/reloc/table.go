@@ -13,6 +13,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
 // SectionCREL is SHT_CREL, LLVM's compact form of a relocation section.
@@ -21,14 +23,6 @@ const SectionCREL elf.SectionType = 0x40000014
 // IsTable reports whether a section of type t is one that a Table can read.
 func IsTable(t elf.SectionType) bool {
 	return t == elf.SHT_REL || t == elf.SHT_RELA || t == SectionCREL
-}
-
-// WordSize returns the bytes of an address in an ELF file of that class: 8 for ELFCLASS64, and otherwise 4.
-func WordSize(class elf.Class) uint8 {
-	if class == elf.ELFCLASS64 {
-		return 8
-	}
-	return 4
 }
 
 // A Table is one relocation section, of type SHT_REL, SHT_RELA or SHT_CREL.
@@ -117,7 +111,7 @@ func (t Table) cursor() cursor {
 		c.hasAddends = header&crelHasAddends != 0
 		c.shift = uint8(header & crelShiftMask)
 	case elf.SHT_REL, elf.SHT_RELA:
-		word := int(WordSize(t.Header.Class))
+		word := int(wire.WordSize(t.Header.Class))
 		c.entrySize = 2 * word
 		if c.hasAddends = t.Type == elf.SHT_RELA; c.hasAddends {
 			c.entrySize += word

@@ -209,7 +209,7 @@ func (r *Reader) descriptorSize(array program.Entry) int64 {
 		last, _ = subrange.Value(dwarf.AttrUpperBound)
 	}
 	var offset uint64
-	ops := expr.NewReader(last.Bytes, array.Unit.Encoding, array.Unit.Section.BigEndian)
+	ops := array.Unit.Operations(last.Bytes)
 	for i := 0; ops.Next() && i < 2; i++ {
 		if i == 0 && ops.Code != expr.OpPushObjectAddress {
 			break

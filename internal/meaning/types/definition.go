@@ -181,7 +181,7 @@ func keysOf(entries []program.Entry) []program.Key {
 	return keys
 }
 
-func (r *Reader) entryAt(key program.Key) program.Entry { return r.Check(key.Unit.EntryAt(key.Offset)) }
+func (r *Reader) entryAt(key program.Key) program.Entry { return r.Check(key.Entry()) }
 
 // visit yields the entry of each key until r fails. If the keys are many, it releases the decoded
 // tables of each unit that it leaves, so that one question does not keep those of the whole program.

@@ -177,7 +177,7 @@ func (r *Reader) location(field program.Entry) int64 {
 	// An expression that does more than add and subtract constants depends on the object.
 	r.Spend(int64(len(v.Bytes)))
 	stack := []uint64{0}
-	ops := expr.NewReader(v.Bytes, field.Unit.Encoding, field.Unit.Section.BigEndian)
+	ops := field.Unit.Operations(v.Bytes)
 	for ops.Next() {
 		switch top := len(stack) - 1; {
 		case ops.Code == expr.OpPlusUconst:

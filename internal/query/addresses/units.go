@@ -102,15 +102,11 @@ func scan(m *work.Meter, units []*unit, visit func(i int) error) error {
 // decompresses all of .debug_info.
 const unitsBeforeAll = 8
 
-func (mod *module) compressed() bool {
-	return mod.Sections.Info.Size > 0 && mod.Sections.Info.Pieces[0].Compression != 0
-}
-
 // listedUnit returns the unit at an offset that .debug_aranges gives, or nil if no unit starts there.
 func (mod *module) listedUnit(offset uint64) (*unit, error) {
 	mod.inflate(offset)
 	// One goroutine inflates the rest while the others work, so that they do not all wait at each unit.
-	if mod.opened.Add(1) == unitsBeforeAll && mod.compressed() {
+	if mod.opened.Add(1) == unitsBeforeAll && mod.Sections.Info.Compressed() {
 		_, _ = mod.Sections.Info.Load() // any error comes again to whoever reads that far
 	}
 	main, err := mod.Sections.UnitAt(mod.Sections.Info, offset)
@@ -125,7 +121,7 @@ func (mod *module) listedUnit(offset uint64) (*unit, error) {
 // section.
 func (mod *module) inflate(off uint64) {
 	set := mod.Sections
-	if !mod.compressed() {
+	if !mod.Sections.Info.Compressed() {
 		return
 	}
 	_, _ = mod.inflated.Get(func() (none struct{}, err error) {
@@ -161,7 +157,7 @@ func (mod *module) codeUnits() ([]*unit, error) {
 		_, err := mod.Sections.Units()
 		return nil, cmp.Or(err, mod.NoSkeleton())
 	}
-	if mod.compressed() {
+	if mod.Sections.Info.Compressed() {
 		mod.inflate(0)
 		_, _ = mod.Sections.Info.Load() // Units would do this under a lock that other queries need. It returns any error
 	}

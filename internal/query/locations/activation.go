@@ -270,7 +270,7 @@ func (r *evaluation) address(op *expr.Op) (uint64, error) {
 	if err == nil && !ok {
 		err = r.moduleOf(r.holder.Unit).NoSkeleton()
 	}
-	next := readerOf(r.holder.Unit, r.code.bytes[op.End:])
+	next := r.holder.Unit.Operations(r.code.bytes[op.End:])
 	next.Next()
 	if err != nil || op.Code == expr.OpConstx || op.Code == expr.OpGNUConstIndex || next.Code.IsThreadLocal() {
 		return from.value, err // a constant or a thread-local offset, which loading does not change

@@ -72,7 +72,7 @@ func (a *attribute) withSectionOffsets(c exprBytes) ([]byte, error) {
 	if !a.section.File.Relocatable() {
 		return stored, nil
 	}
-	for r := readerOf(u, c.bytes); r.Next(); {
+	for r := u.Operations(c.bytes); r.Next(); {
 		if r.Code == expr.OpAddr {
 			base, _, err := storedAddress{section: a.section, offset: c.offset + r.Offset + 1}.sectionStart()
 			if err != nil {

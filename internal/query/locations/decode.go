@@ -18,10 +18,6 @@ type exprBytes struct {
 	offset uint64
 }
 
-func readerOf(u *program.Unit, bytes []byte) expr.Reader {
-	return expr.NewReader(bytes, u.Encoding, u.Section.BigEndian)
-}
-
 // decode reduces an expression to a Location. An expression that fits no simpler kind is Computed.
 func (a *attribute) decode(c exprBytes) (l Location, err error) {
 	const costPerByte = 256 // memory for the decoded operations and their text
@@ -29,7 +25,7 @@ func (a *attribute) decode(c exprBytes) (l Location, err error) {
 		return l, err
 	}
 	var room [4]expr.Op
-	ops, r := room[:0], readerOf(a.holder.Unit, c.bytes)
+	ops, r := room[:0], a.holder.Unit.Operations(c.bytes)
 	for r.Next() {
 		ops = append(ops, r.Op)
 	}
@@ -274,7 +270,7 @@ func (a *attribute) firstTerm(ops []expr.Op, c exprBytes) (l Location, rest []ex
 
 // loneRegister returns the register that an expression names, and false if it does anything else.
 func loneRegister(u *program.Unit, code []byte) (uint64, bool) {
-	r := readerOf(u, code)
+	r := u.Operations(code)
 	if !r.Next() || r.End != uint64(len(code)) {
 		return 0, false
 	}

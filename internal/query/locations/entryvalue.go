@@ -41,7 +41,7 @@ func (r *evaluation) decodeArgument(op *expr.Op) (arg argument, err error) {
 		}
 		return arg, err
 	}
-	ops := readerOf(r.holder.Unit, op.Block)
+	ops := r.holder.Unit.Operations(op.Block)
 	ok := ops.Next()
 	number, offset, isBase := ops.BaseRegister()
 	switch {

@@ -50,7 +50,7 @@ func (q *query) eachGlobal(u *program.Unit, visit func(e program.Entry, l *Locat
 // global returns the entry at offset and its location, or the zero Entry if that entry is not a global.
 func (q *query) global(u *program.Unit, offset uint64) (none program.Entry, l Location, err error) {
 	e, err := u.EntryAt(offset)
-	if err != nil || !mentionsStorage(e) {
+	if err != nil || !e.MentionsStorage() {
 		return none, l, err
 	}
 	l, err = q.locationAt(e, dwarf.AttrLocation, point{})
@@ -66,18 +66,6 @@ func (q *query) global(u *program.Unit, offset uint64) (none program.Entry, l Lo
 		return none, l, err
 	}
 	return e, l, nil
-}
-
-// mentionsStorage reports whether e's location has a static or thread-local address in it. It is a
-// cheap test that rules out most locals before their location is decoded.
-func mentionsStorage(e program.Entry) bool {
-	v, _ := e.Value(dwarf.AttrLocation)
-	for r := readerOf(e.Unit, v.Bytes); r.Next(); {
-		if r.Code.IsStorage() {
-			return true
-		}
-	}
-	return false
 }
 
 // staticPart returns l if it lies in static or thread-local memory, or else the first of its pieces that

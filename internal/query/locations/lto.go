@@ -32,7 +32,7 @@ func (q *query) locatedStatic(u *program.Unit, identity program.Key) (program.En
 	if !ok {
 		return program.Entry{}, err
 	}
-	return key.Unit.EntryAt(key.Offset)
+	return key.Entry()
 }
 
 // findStatics maps the identity of each static variable in a module's LTO units to the entry that
@@ -80,7 +80,7 @@ func addStatics(statics map[program.Key]program.Key, u *program.Unit) error {
 // address.
 func hasStaticLocation(e program.Entry) bool {
 	v, _ := e.Value(dwarf.AttrLocation)
-	r := readerOf(e.Unit, v.Bytes)
+	r := e.Unit.Operations(v.Bytes)
 	for r.Next() {
 	}
 	return r.Code.IsStorage() // the last operation

@@ -67,8 +67,7 @@ func (f *includeStack) readTable(m *work.Meter) (*line.Table, error) {
 		return nil, err
 	}
 	off := f.unit.Part(unitindex.Line).Offset + f.header.LineOffset
-	const expansion = 32 // how many times larger a header can be once it is decoded
-	if err := m.Spend(expansion*int64(min(line.HeaderLength(section, off), section.Size())), "macros"); err != nil {
+	if err := m.Spend(line.HeaderExpansion*int64(min(line.HeaderLength(section, off), section.Size())), "macros"); err != nil {
 		return nil, err
 	}
 	if sections != f.unit.Sections {
