@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,7 +19,6 @@ import (
 	"time"
 
 	dt "github.com/dwarfdump/dwarfdump/internal/dev/dwarftest"
-	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 )
 
 // functionsAt returns a file with a function at 0x1000, and another far behind it in .debug_info.
@@ -93,23 +91,6 @@ func TestOnlyADumpStreamsPastAWrongChecksum(t *testing.T) {
 		out, err := exec.CommandContext(t.Context(), "dwarfdump", flag, damaged, sound).CombinedOutput()
 		if err == nil || !bytes.Contains(out, []byte("checksum")) || bytes.Count(out, []byte("alpha")) != shown {
 			t.Errorf("%s: %v: %s", flag, err, out)
-		}
-	}
-}
-
-func TestMissingSplitFilesAreReportedInOrderOfName(t *testing.T) {
-	dir := testenv.Build(t, `for i in $(seq 29 -1 10); do
-			echo "int f$i(void) { return 0; }" > f$i.c && gcc -g -gsplit-dwarf -c f$i.c && objects="$objects f$i.o"
-		done
-		gcc -shared $objects -o lib.so && rm *.dwo`, nil, "gcc")
-	for _, flag := range []string{"--name=x", "--units", "--whatis=x", "--verify"} {
-		var stderr strings.Builder
-		cmd := exec.Command("dwarfdump", flag, dir+"/lib.so")
-		cmd.Stderr = &stderr
-		_ = cmd.Run() // only the messages matter
-		missing := regexp.MustCompile(`cannot find split file \S+`).FindAllString(stderr.String(), 20)
-		if len(missing) != 20 || !slices.IsSorted(missing) {
-			t.Errorf("%s: got %q", flag, missing)
 		}
 	}
 }

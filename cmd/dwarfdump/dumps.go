@@ -30,7 +30,6 @@ type dumpJob struct {
 func eachDump(show func(dumpJob) error) func(*session) error {
 	return func(s *session) error {
 		opener := s.opener()
-		opener.SearchesInTurn = s.task.name == "" // a dump of sections follows the skeletons one by one
 		opener.BadMember = func(err error) { s.console.fail(s.unlessFinding(err)) }
 		opener.Searched = func(search *locate.Search) {
 			s.reportSearch(search)

@@ -8,13 +8,10 @@ package mapped
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
@@ -31,12 +28,8 @@ type Opener struct {
 	Config loader.Config
 	// DebugFileOf is the path of the one file to which Config.DebugFile applies. Others are opened without it.
 	DebugFileOf string
-	// Searched, if set, is told of each search for a companion, from any goroutine. Split files are looked
-	// for on every core, so those searches are held back until the next [File.Check] or [File.Unchanged],
-	// and then told in order of name.
+	// Searched, if set, is told of each search for a companion when it ends, from any goroutine.
 	Searched func(*locate.Search)
-	// SearchesInTurn says that one goroutine looks for all split files, so no search need be held back.
-	SearchesInTurn bool
 	// BadMember, if set, makes Open pass over a damaged member of an archive, and is told why.
 	BadMember func(error)
 }
@@ -48,38 +41,7 @@ type File struct {
 	*loader.File
 	Program *program.Program // for the dump
 
-	searches *searchQueue
 	panicked atomic.Bool // a function that Guard ran has panicked
-}
-
-// A searchQueue passes searches on to Opener.Searched, in an order that does not depend on goroutines.
-type searchQueue struct {
-	searched func(*locate.Search)
-
-	mu   sync.Mutex
-	held []*locate.Search
-}
-
-func (q *searchQueue) add(search *locate.Search) {
-	if search.Kind != locate.SplitFile {
-		q.searched(search)
-		return
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.held = append(q.held, search)
-}
-
-func (q *searchQueue) flush() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	slices.SortFunc(q.held, func(a, b *locate.Search) int {
-		return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
-	})
-	for _, search := range q.held {
-		q.searched(search)
-	}
-	q.held = nil
 }
 
 // Open opens the file at path, and looks for its debug file and its supplementary file.
@@ -103,14 +65,10 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 	config := engine.Config(o.Config)
 	options := config.Options()
 	options.Map, options.Searched, options.BadMember = true, o.Searched, o.BadMember
-	searches := &searchQueue{searched: o.Searched}
-	if o.Searched != nil && !o.SearchesInTurn {
-		options.Searched = searches.add
-	}
 	err = survive(name, nil, func() error {
 		p, err := open(options)
 		if err == nil {
-			f = &File{File: (*loader.File)(engine.NewHandle(config, p)), Program: p, searches: searches}
+			f = &File{File: (*loader.File)(engine.NewHandle(config, p)), Program: p}
 		}
 		return err
 	})
@@ -157,10 +115,7 @@ func (f *File) Check() error {
 }
 
 // Unchanged is Check without the checksums. It lets a dump print while a section is being decompressed.
-func (f *File) Unchanged() error {
-	f.searches.flush()
-	return f.Program.Ledger.Unchanged()
-}
+func (f *File) Unchanged() error { return f.Program.Ledger.Unchanged() }
 
 // survive calls the function use, and turns a panic that a changed file caused into an error. Reading a file that has
 // shrunk causes a memory fault. Bytes that change can put an index out of range, although it was
