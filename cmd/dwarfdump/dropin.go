@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/dropin"
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/file/locate"
@@ -22,7 +23,7 @@ func runAs(tool dropin.Tool, args []string, console *console) error {
 	host := dropin.Host{In: os.Stdin, Out: out, Version: version(), Opener: console.quietOpener()}
 	status, err := tool.Run(args, host)
 	if err := out.Flush(); err != nil {
-		console.fail(fmt.Errorf("standard output: cannot write: %w", withoutPath(err)))
+		console.fail(fmt.Errorf("standard output: cannot write: %w", work.WithoutPath(err)))
 	}
 	if status != 0 {
 		console.failed.Store(true)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/signal"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/file/container"
 )
 
@@ -177,20 +177,9 @@ func (out *output) cannotWrite(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: cannot write: %w", out.name, withoutPath(err))
+	return fmt.Errorf("%s: cannot write: %w", out.name, work.WithoutPath(err))
 }
 
 func isTerminal(file *os.File) bool {
 	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// withoutPath drops the operation and the path from err, for a message that names the file itself.
-func withoutPath(err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return e.Err
-	}
-	if e, ok := errors.AsType[*os.LinkError](err); ok {
-		return e.Err
-	}
-	return err
 }

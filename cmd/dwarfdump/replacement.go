@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
 
@@ -47,7 +48,7 @@ func (r *replacement) begin() (_ *os.File, err error) {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		r.inPlace = true
 		if r.draft, err = createDraft(os.TempDir(), 0o600); err != nil {
-			err = fmt.Errorf("neither its directory nor %s ($TMPDIR) can hold the answer until that is complete: %v", os.TempDir(), withoutPath(err))
+			err = fmt.Errorf("neither its directory nor %s ($TMPDIR) can hold the answer until that is complete: %v", os.TempDir(), work.WithoutPath(err))
 		}
 	}
 	return r.draft, err

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"unicode"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
 
 // These bounds stop a response file that names itself, or never ends.
@@ -23,7 +25,7 @@ func (p *parser) expand(path string) error {
 	}
 	words, err := readWords(path)
 	if err != nil {
-		return fmt.Errorf("@%s: %w", path, withoutPath(err))
+		return fmt.Errorf("@%s: %w", path, work.WithoutPath(err))
 	}
 	p.rest = append(words, p.rest...)
 	return nil

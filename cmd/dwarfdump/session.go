@@ -82,7 +82,7 @@ func (s *session) unlessFinding(err error) error {
 func (s *session) open(opener mapped.Opener, path string) (*mapped.File, error) {
 	data, piped, err := readPipe(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, withoutPath(err))
+		return nil, fmt.Errorf("%s: %w", path, work.WithoutPath(err))
 	}
 	s.console.setActivity("reading " + path)
 	if piped {

@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 )
 
 // ErrTooLarge is wrapped by the error for an input that exceeds a limit. Only some of these errors
@@ -112,4 +114,15 @@ func UnlessDamage(err error) error {
 		return err
 	}
 	return nil
+}
+
+// WithoutPath drops the operation and the path from an error of package os, for a message that names the file itself.
+func WithoutPath(err error) error {
+	switch e := err.(type) {
+	case *fs.PathError:
+		return e.Err
+	case *os.LinkError:
+		return e.Err
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -44,7 +45,7 @@ var (
 func Read(path string, substitutes []string, modules *Modules) (*Process, error) {
 	in, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		return nil, fmt.Errorf("%s: %w", path, work.WithoutPath(err))
 	}
 	defer in.Close()
 	p := &Process{modules: modules, substitutes: substitutes, byName: map[string]*symbolize.Module{}}

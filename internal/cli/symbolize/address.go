@@ -106,29 +106,17 @@ func parseOffset(s string, decimal bool) (offset, size uint64, ok bool) {
 	return offset, size, ok
 }
 
-// ParseHex parses a hexadecimal number of at most 64 bits, with or without 0x. It is tried first on
-// every line of a long list, so unlike strconv it allocates no error for text that is no number.
+// ParseHex parses a hexadecimal number of at most 64 bits, with or without 0x.
 func ParseHex(s string) (n uint64, ok bool) {
-	if len(s) > 2 && s[0] == '0' && s[1]|0x20 == 'x' {
+	if strings.HasPrefix(s, "0x") || strings.HasPrefix(s, "0X") {
 		s = s[2:]
 	}
-	for i := range len(s) {
-		digit := hexDigits[s[i]]
-		if digit == 0 || n>>60 != 0 {
-			return 0, false
-		}
-		n = n<<4 | uint64(digit-1)
+	n, err := strconv.ParseUint(s, 16, 64)
+	if err != nil {
+		return 0, false
 	}
-	return n, s != ""
+	return n, true
 }
-
-// hexDigits maps a hexadecimal digit to its value plus one, and any other byte to 0.
-var hexDigits = func() (table [256]byte) {
-	for value, digit := range "0123456789abcdef" {
-		table[digit], table[unicode.ToUpper(digit)] = byte(value+1), byte(value+1)
-	}
-	return table
-}()
 
 // IsPadding reports whether r is a space, or one of the invisible characters that come along with pasted text.
 func IsPadding(r rune) bool {

@@ -35,7 +35,7 @@ func (h *handle) ReadAt(buf []byte, off int64) (int, error) {
 	h.reading.RLock()
 	defer h.reading.RUnlock()
 	if err := h.read(buf, off); err != nil {
-		return 0, work.Transient(pathCause(err))
+		return 0, work.Transient(work.WithoutPath(err))
 	}
 	return len(buf), nil
 }
@@ -99,7 +99,7 @@ type stamp struct {
 
 func newStamp(file *os.File, info fs.FileInfo) (*stamp, error) {
 	s := &stamp{file, info, make([]byte, min(info.Size(), stampedBytes))}
-	return s, work.Transient(pathCause(readFull(file, s.head, 0)))
+	return s, work.Transient(work.WithoutPath(readFull(file, s.head, 0)))
 }
 
 // check returns ErrChanged if the file no longer matches the stamp.

@@ -53,7 +53,7 @@ func (l *Ledger) Unchanged() error {
 			continue
 		}
 		if err := f.stamp.check(); err != nil {
-			return fmt.Errorf("%s: %w", f.name, work.Transient(pathCause(err)))
+			return fmt.Errorf("%s: %w", f.name, work.Transient(work.WithoutPath(err)))
 		}
 	}
 	return nil

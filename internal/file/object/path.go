@@ -96,18 +96,9 @@ var pathErrors = []error{
 // transient unless the path is to blame, as when no such file exists.
 func PathError(err error) error {
 	if slices.ContainsFunc(pathErrors, func(target error) bool { return errors.Is(err, target) }) {
-		return pathCause(err)
+		return work.WithoutPath(err)
 	}
-	return work.Transient(pathCause(err))
-}
-
-// pathCause drops the operation and the path from err, since callers put the file's name first
-// themselves.
-func pathCause(err error) error {
-	if e, ok := err.(*fs.PathError); ok {
-		return e.Err
-	}
-	return err
+	return work.Transient(work.WithoutPath(err))
 }
 
 // openRegular opens path only if it is a regular file: opening a FIFO blocks, and opening a device can
