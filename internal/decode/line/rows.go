@@ -57,7 +57,7 @@ type Instruction struct {
 	Opcode   uint8
 	Extended uint8  // the second opcode, after OpExtended
 	Length   uint64 // the length field of an extended instruction; 0 for padding, which has no second opcode
-	Operand  uint64 // the value, if the instruction has exactly one operand; an int64 for OpAdvanceLine
+	Operand  uint64 // the value, if the opcode is known and has exactly one operand; an int64 for OpAdvanceLine
 	Operands uint64 // the offset of the operands, which run to End
 	End      uint64 // the offset after the instruction
 	File     File   // for ExtDefineFile
@@ -72,7 +72,7 @@ type Rows struct {
 	cursor  wire.Cursor
 	table   *Table
 	emitted bool // the last instruction appended a row
-	// These two collect Outline.AddressSizes and Outline.Irregular.
+	// These two note what the instructions so far have used. The fields of the same names in Outline explain them.
 	addressSizes uint16
 	irregular    bool
 	// reciprocal turns the division by LineRange of each special opcode into a multiplication.

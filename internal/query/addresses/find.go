@@ -18,9 +18,10 @@ type hit struct {
 	pathOf    uint32 // the file number of that path
 }
 
-// find sets *h, which must be zero, from the unit that owns addr. Only a unit that has a row there can own
-// it. If none does, find takes the first candidate that has a function there. It lowers limit, which may be
-// nil, to the address at which the unit, the function, the line sequence or the error could change.
+// find sets *h, which must be zero, from the unit that owns addr. Package ownership ranks the units that claim
+// addr, and the first of those that has a row there owns it. If none has, find takes the first that has a function
+// there. It lowers limit, which may be nil, to the address at which the unit, the function, the line sequence or
+// the error could change.
 func (x *Index) find(m *work.Meter, addr uint64, h *hit, limit *spans.Limit) error {
 	mod := x.ModuleAt(addr)
 	if err := x.check(); err != nil || mod == nil {
