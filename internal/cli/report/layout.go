@@ -16,25 +16,27 @@ import (
 // or TYPE+OFFSET. Layout prints each distinct layout or member that the question leads to.
 func Layout(w *text.Writer, f *loader.File, question string, format Format) error {
 	p := layoutPrinter{w: w, format: format}
-	layouts, err := f.Layouts(question)
+	layouts, typeErr := f.Layouts(question)
 	for _, l := range layouts {
 		w.Warn(p.layout(l))
 	}
-	if !errors.Is(err, loader.ErrNotFound) || !strings.ContainsAny(question, ".%[+") {
-		return withNearTypes(err, f, question)
+	mayBeMember := strings.ContainsAny(question, ".%[") || strings.LastIndex(question, "+") > strings.LastIndexAny(question, ">)")
+	if len(layouts) > 0 || !mayBeMember || work.IsTransient(typeErr) {
+		return withNearTypes(typeErr, f, question)
 	}
-	unknownType := errors.Is(err, work.ErrUnknownName) // it is false for a path into a type that exists
 	members, err := f.MembersAt(question)
 	for i := range members {
 		w.Warn(p.member(&members[i]))
 	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+	switch joined, isJoined := err.(interface{ Unwrap() []error }); {
+	case !errors.Is(typeErr, loader.ErrNotFound): // damage, which may have hidden a type of that very name
+		return work.WorstError(typeErr, err)
+	case isJoined:
 		for _, err := range joined.Unwrap() {
 			w.Warn(err)
 		}
 		return nil
-	}
-	if unknownType {
+	case errors.Is(typeErr, work.ErrUnknownName): // it is not, for a path into a type that exists
 		return withNearTypes(err, f, question)
 	}
 	return err

@@ -147,3 +147,33 @@ func TestTextAndJSONShowTheElementsOfAnUnnamedStruct(t *testing.T) {
 		}
 	}
 }
+
+func TestMembersComeFromTheSoundUnits(t *testing.T) {
+	dir := testenv.Build(t, `gcc -g -c a.c b.c; objcopy --dump-section .debug_info=info b.o
+		printf 'c' | dd of=info bs=1 seek=4 conv=notrunc; objcopy --update-section .debug_info=info b.o; ld -shared a.o b.o`,
+		map[string]string{"a.c": "struct s { int x, y; } a;", "b.c": "int b;"}, "gcc", "objcopy", "ld") // 'c' is the version 99
+	for _, question := range []string{"s+4", "s.y"} {
+		got, err := printLayout(t, dir+"/a.out", question, report.Format{})
+		if _, damaged := errors.AsType[*loader.FormatError](err); !damaged || !strings.Contains(got, " y;") {
+			t.Errorf("%s: got %q, %v; want the member y and the damage", question, got, err)
+		}
+	}
+}
+
+func TestAPlusInTheNameOfAType(t *testing.T) {
+	dir := testenv.Build(t, "mkdir c++; mv t.go c++; go build -o main .", map[string]string{
+		"go.mod":  "module m\n",
+		"t.go":    "package p\ntype T struct{ X, Y int32 }\nvar V T",
+		"main.go": "package main\nimport p \"m/c++\"\nfunc main() { println(&p.V) }",
+	}, "go")
+	for _, question := range []string{"m/c++.T.Y", "m/c++.T+4"} {
+		if got, err := printLayout(t, dir+"/main", question, report.Format{}); err != nil || !strings.HasPrefix(got, "Y ") {
+			t.Errorf("%s: got %q, %v; want the field Y", question, got, err)
+		}
+	}
+	for question, want := range map[string]string{"Box<A + B>": `type "Box<A + B>": not found`, "m/c++.T+1.5": "not an offset"} {
+		if _, err := printLayout(t, dir+"/main", question, report.Format{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", question, err, want)
+		}
+	}
+}

@@ -10,13 +10,16 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 )
 
-// cutOffset splits TYPE+OFFSET. A plus inside a template's arguments is part of the name.
+// cutOffset splits TYPE+OFFSET. A plus is part of a name if it lies inside brackets, as in "Box<dyn A + B>", or if
+// a path goes on after it, as in Go's "lib/c++.T.x".
 func cutOffset(question string) (typeName, offset string, ok bool) {
 	plus := strings.LastIndexByte(question, '+')
-	if plus < 0 || strings.ContainsAny(question[plus:], ">)]") {
+	offset = strings.TrimSpace(question[plus+1:])
+	goesOn := strings.ContainsAny(offset, separators) && !strings.ContainsAny(offset[:1], "0123456789")
+	if plus < 0 || goesOn || strings.ContainsAny(offset, ">)]") {
 		return question, "", false
 	}
-	return strings.TrimSpace(question[:plus]), strings.TrimSpace(question[plus+1:]), true
+	return strings.TrimSpace(question[:plus]), offset, true
 }
 
 // parseOffset reads a decimal number, or a hexadecimal one after 0x. A leading zero does not make it octal.

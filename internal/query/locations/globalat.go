@@ -26,7 +26,7 @@ type extent struct {
 	variable    program.Key
 	offset      uint64 // how far into the variable the extent starts
 	sizeUnknown bool   // the type does not give the whole size, so the variable may reach past High
-	line        uint64 // the variable's own DW_AT_decl_line, or 0
+	line        int    // line and name are the variable's; startingAt chooses by them
 	name        []byte
 }
 
@@ -65,9 +65,11 @@ func (x *Index) buildGlobalIndex(m *work.Meter) (*globalIndex, error) {
 
 // appendExtents appends the extents of the global e, whose location is l. Thread-local memory has none.
 func (q *query) appendExtents(all []extent, e program.Entry, l *Location) []extent {
-	line, _ := e.Constant(dwarf.AttrDeclLine)
-	name, err := e.Name()
-	q.types.Fail(err)
+	name, _ := e.Name() // eachGlobal has read it without an error
+	line, err := e.DeclLine()
+	if !e.Unit.Program().Tolerates(err) {
+		q.types.Fail(err)
+	}
 	add := func(l *Location, offset, size uint64, sizeUnknown bool) {
 		if l.isPacked {
 			size = 1

@@ -108,6 +108,17 @@ int main() { static volatile int counter; return counter++ + ns::everywhere + Ho
 	}
 }
 
+// The definition of "also" has no line of its own: it takes line 2 from its declaration.
+func TestAGlobalThatSharesAnAddressInheritsItsLine(t *testing.T) {
+	path := testenv.Build(t, "gcc -g -O1 -fmerge-all-constants a.c", map[string]string{"a.c": `const long first = 7;
+		extern const long also; const long also = 7;
+		int main(void) {}`}, "gcc") + "/a.out"
+	_, at := symbolOf(t, path, "also")
+	if g, err := open(t, path).GlobalAt(at); g.Name != "first" || err != nil {
+		t.Errorf("got %s, %v; want first", g.Name, err)
+	}
+}
+
 // The linker gives equal constants one address, and a weak variable the address of the one that replaces it.
 func TestGlobalsThatShareAnAddress(t *testing.T) {
 	sources := map[string]string{
