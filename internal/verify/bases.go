@@ -12,8 +12,9 @@ import (
 )
 
 // checkBases checks DW_AT_str_offsets_base, DW_AT_addr_base, DW_AT_rnglists_base and DW_AT_loclists_base
-// of a version 5 unit: each must point just past the header of a table. It also notes how many strings and
-// addresses the unit's tables hold, since a higher index would read from another unit's table.
+// of a version 5 unit: each must point just past the header of a table, though for Go's sake DW_AT_addr_base may
+// point anywhere in its section. It also notes how many strings and addresses the unit's tables hold, since a
+// higher index would read from another unit's table.
 func (c *checker) checkBases(root program.Entry) {
 	u := &c.unit
 	u.stringCount, u.addressCount = unbounded, unbounded

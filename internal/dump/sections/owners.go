@@ -48,8 +48,8 @@ func (o *ownerIndex) find() (map[uint64]*program.Unit, error) {
 	return byOffset, nil
 }
 
-// An ownedTable is the line table or macro list at an offset. It implements line.Strings, and asks the
-// table's owner only for a string index.
+// An ownedTable is the line table or macro list at an offset. It implements line.Strings. Its method
+// String needs the table's owner only for a string that is given by its index.
 type ownedTable struct {
 	*ownerIndex
 	offset uint64

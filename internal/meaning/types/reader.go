@@ -48,9 +48,9 @@ type Model struct {
 // NewModel returns the model of p. If find is nil, a declaration leads to no definition.
 func NewModel(p *program.Program, find Finder) *Model { return &Model{program: p, find: find} }
 
-// A Reader answers questions about types for one goroutine. Its methods return no error: the Reader keeps
-// the first one, and the caller checks Err at the end. After an error every reference leads to the zero
-// Entry, which ends each loop and recursion, and the answers mean nothing.
+// A Reader answers questions about types for one goroutine. Its methods, apart from Ref, return no error: the
+// Reader keeps the first one, and the caller checks Err at the end. After an error they give the zero Entry
+// for every reference, which ends each loop and recursion, and the answers mean nothing.
 type Reader struct {
 	model    *Model
 	meter    *work.Meter
