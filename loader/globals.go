@@ -80,8 +80,8 @@ type Global struct {
 
 // GlobalAt returns the global or static local variable whose memory includes a link-time address. If
 // several variables overlap there, as under Fortran's EQUIVALENCE, it returns the one that starts
-// nearest to the address, and among those the one that is declared on the lowest line. The first call reads
-// every unit to build an index.
+// nearest to the address. docs/variables.md says which it picks among several that start together. The first
+// call reads every unit to build an index.
 //
 // The error is [ErrNotFound] if no variable includes the address; [File.SymbolsAt] may still know a
 // name for it. In an object file or an archive, at.Section must be set.

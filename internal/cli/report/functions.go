@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -53,7 +54,7 @@ func (c functionCensus) add(fn *loader.Function) error {
 	// The copies may disagree on the path and the names. Each is picked by its text, so that the order of the
 	// link does not matter.
 	t.line = max(t.line, at.Line)
-	t.file = plainest(t.file, at.File)
+	t.file = bestPath(t.file, at.File)
 	// An out-of-line copy has a symbol, and so may have fuller names than any inlined one.
 	name, suffix := naming.CutPrintedClone(fn.Name)
 	linkageName := strings.TrimSuffix(fn.LinkageName, suffix)
@@ -75,10 +76,14 @@ func (c functionCensus) add(fn *loader.Function) error {
 	return nil
 }
 
-// plainest chooses between two paths that units record for one file: the shorter, or else the first in the
-// alphabet. An empty path, which Go records for an inlined call, comes last.
-func plainest(a, b string) string {
-	if a == "" || b != "" && cmp.Or(len(b)-len(a), cmp.Compare(b, a)) < 0 {
+// bestPath chooses between two paths that units record for one file: an absolute one, then the shorter, then the
+// first in the alphabet. An empty path, which Go records for an inlined call, comes last.
+func bestPath(a, b string) string {
+	takeB := cmp.Or(len(b)-len(a), cmp.Compare(b, a)) < 0
+	if path.IsAbs(a) != path.IsAbs(b) {
+		takeB = path.IsAbs(b)
+	}
+	if a == "" || b != "" && takeB {
 		return b
 	}
 	return a
@@ -114,8 +119,8 @@ func declaredAt(fn *loader.Function) (loader.Position, error) {
 }
 
 // Functions answers --functions: it prints each function of the source that has code, out of line
-// or inlined, in order of name. path is what an error calls f.
-func Functions(w *text.Writer, f *loader.File, path string, format Format) error {
+// or inlined, in order of name. An error calls f by the given fileName.
+func Functions(w *text.Writer, f *loader.File, fileName string, format Format) error {
 	census := functionCensus{}
 	damaged := false
 	for fn, err := range f.Functions() {
@@ -126,7 +131,7 @@ func Functions(w *text.Writer, f *loader.File, path string, format Format) error
 		w.Warn(err)
 	}
 	if len(census) == 0 && !damaged {
-		return fmt.Errorf("%s: functions with code: %w", path, loader.ErrNotFound)
+		return fmt.Errorf("%s: functions with code: %w", fileName, loader.ErrNotFound)
 	}
 	totals := slices.SortedFunc(maps.Values(census), (*functionTotal).compare)
 	if !format.JSON && len(totals) > 0 {

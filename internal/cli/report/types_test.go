@@ -206,6 +206,17 @@ func TestWhatisKeepsFilesOfOneNameApart(t *testing.T) {
 	}
 }
 
+// A type unit of GCC records no directory, so its paths are relative.
+func TestWhatisPrefersAnAbsolutePath(t *testing.T) {
+	dir := testenv.Build(t, "g++ -g -fdebug-types-section -fPIC -shared a.cc",
+		map[string]string{"a.cc": "struct S { static int count; int n; } s; int get() { return S::count; }"}, "g++")
+	f := openForTypes(t, dir+"/a.out")
+	got := recordsOf[struct{ File string }](t, func(w *text.Writer) error { return report.Whatis(w, f, "count", false, inJSON) })
+	if !slices.ContainsFunc(got, func(r struct{ File string }) bool { return r.File == dir+"/a.cc" }) {
+		t.Errorf("got %v, want %s/a.cc", got, dir)
+	}
+}
+
 func TestWhatisShowsAConstructorOnce(t *testing.T) {
 	dir := testenv.Build(t, "g++ -g -O2 k.cc main.cc", map[string]string{
 		"k.h":     "struct K { K(int); int k; };",

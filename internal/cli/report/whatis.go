@@ -116,7 +116,7 @@ func (set *declarationSet) add(e loader.Entry) (err error) {
 // ways. Each is picked by its text, so that the order of the link does not matter.
 func (d *declaration) merge(other *declaration, e loader.Entry) {
 	d.entries = append(d.entries, e)
-	d.position.File = plainest(d.position.File, other.position.File)
+	d.position.File = bestPath(d.position.File, other.position.File)
 	if other.kind == d.kind && cmp.Or(len(d.text)-len(other.text), cmp.Compare(other.text, d.text)) < 0 {
 		d.name, d.text = other.name, other.text // the longest, since one that is shorter may lack the parameters' names
 	}

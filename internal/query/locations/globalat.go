@@ -2,12 +2,12 @@ package locations
 
 import (
 	"bytes"
-	"cmp"
 	"debug/dwarf"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -26,8 +26,7 @@ type extent struct {
 	variable    program.Key
 	offset      uint64 // how far into the variable the extent starts
 	sizeUnknown bool   // the type does not give the whole size, so the variable may reach past High
-	line        int    // line and name are the variable's; startingAt chooses by them
-	name        []byte
+	name        []byte // of the variable
 }
 
 // buildGlobalIndex reads the globals of every unit, in parallel.
@@ -66,16 +65,12 @@ func (x *Index) buildGlobalIndex(m *work.Meter) (*globalIndex, error) {
 // appendExtents appends the extents of the global e, whose location is l. Thread-local memory has none.
 func (q *query) appendExtents(all []extent, e program.Entry, l *Location) []extent {
 	name, _ := e.Name() // eachGlobal has read it without an error
-	line, err := e.DeclLine()
-	if !e.Unit.Program().Tolerates(err) {
-		q.types.Fail(err)
-	}
 	add := func(l *Location, offset, size uint64, sizeUnknown bool) {
 		if l.isPacked {
 			size = 1
 		}
 		if l.staticPart() != nil && l.Kind != ThreadLocal {
-			all = append(all, extent{program.Range{Low: l.placed, High: l.placed + size}, e.Key(), offset, sizeUnknown, line, name})
+			all = append(all, extent{program.Range{Low: l.placed, High: l.placed + size}, e.Key(), offset, sizeUnknown, name})
 		}
 	}
 	var bits uint64
@@ -131,34 +126,56 @@ func (x *Index) GlobalAt(m *work.Meter, addr uint64) (v Variable, offset uint64,
 // starts at addr, or at the start of a symbol that includes addr.
 func (x *Index) extentAt(data *globalIndex, addr uint64) (*extent, error) {
 	if span, ok := data.spans.Find(addr); ok {
-		return data.startingAt(span.Low, func(e *extent) bool { return addr < e.High }), nil
+		return x.startingAt(data, span.Low, func(e *extent) bool { return addr < e.High })
 	}
-	starts := []uint64{addr}
-	if module := x.space.ModuleAt(addr); module != nil {
-		symbols, err := module.Symbols()
-		if err != nil {
-			return nil, err
-		}
-		for _, s := range symbols.At(addr) {
-			starts = append(starts, s.Start)
-		}
+	symbols, err := x.symbolsAt(addr)
+	if err != nil {
+		return nil, err
 	}
-	for _, start := range starts {
-		if e := data.startingAt(start, func(e *extent) bool { return e.sizeUnknown }); e != nil {
-			return e, nil
+	for _, s := range append([]addrspace.Symbol{{Start: addr}}, symbols...) {
+		if e, err := x.startingAt(data, s.Start, func(e *extent) bool { return e.sizeUnknown }); e != nil || err != nil {
+			return e, err
 		}
 	}
 	return nil, nil
 }
 
-// startingAt returns an extent whose Low is addr and for which keep returns true, or nil. There can be several, as when
-// the linker merges equal constants. The lowest line, then name, then size wins, whatever the order of the link.
-func (data *globalIndex) startingAt(addr uint64, keep func(*extent) bool) (best *extent) {
+func (x *Index) symbolsAt(addr uint64) ([]addrspace.Symbol, error) {
+	module := x.space.ModuleAt(addr)
+	if module == nil {
+		return nil, nil
+	}
+	symbols, err := module.Symbols()
+	if err != nil {
+		return nil, err
+	}
+	return symbols.At(addr), nil
+}
+
+// startingAt returns an extent whose Low is addr and for which keep returns true, or nil. There can be several.
+// A weak variable lies at the address of the one that replaced it, so an extent that ends where a symbol does
+// comes first. The linker also merges equal constants, so then the first name in the alphabet does.
+func (x *Index) startingAt(data *globalIndex, addr uint64, keep func(*extent) bool) (*extent, error) {
+	var found []*extent // in the order of the units
 	for _, span := range slices.Backward(data.spans.StartingAt(addr)) {
-		e := &data.extents[span.Item]
-		if keep(e) && (best == nil || cmp.Or(cmp.Compare(e.line, best.line), bytes.Compare(e.name, best.name), cmp.Compare(e.High, best.High)) < 0) {
-			best = e
+		if e := &data.extents[span.Item]; keep(e) {
+			found = append(found, e)
 		}
 	}
-	return best
+	if found == nil {
+		return nil, nil
+	}
+	if slices.ContainsFunc(found, func(e *extent) bool { return e.High != found[0].High }) {
+		symbols, err := x.symbolsAt(addr)
+		if err != nil {
+			return nil, err
+		}
+		fitsNoSymbol := func(e *extent) bool {
+			return !slices.ContainsFunc(symbols, func(s addrspace.Symbol) bool { return s.Start+s.Size == e.High })
+		}
+		if fitting := slices.DeleteFunc(slices.Clone(found), fitsNoSymbol); len(fitting) > 0 {
+			found = fitting
+		}
+	}
+	return slices.MinFunc(found, func(a, b *extent) int { return bytes.Compare(a.name, b.name) }), nil
 }

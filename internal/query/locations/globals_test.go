@@ -108,26 +108,15 @@ int main() { static volatile int counter; return counter++ + ns::everywhere + Ho
 	}
 }
 
-// The definition of "also" has no line of its own: it takes line 2 from its declaration.
-func TestAGlobalThatSharesAnAddressInheritsItsLine(t *testing.T) {
-	path := testenv.Build(t, "gcc -g -O1 -fmerge-all-constants a.c", map[string]string{"a.c": `const long first = 7;
-		extern const long also; const long also = 7;
-		int main(void) {}`}, "gcc") + "/a.out"
-	_, at := symbolOf(t, path, "also")
-	if g, err := open(t, path).GlobalAt(at); g.Name != "first" || err != nil {
-		t.Errorf("got %s, %v; want first", g.Name, err)
-	}
-}
-
 // The linker gives equal constants one address, and a weak variable the address of the one that replaces it.
 func TestGlobalsThatShareAnAddress(t *testing.T) {
 	sources := map[string]string{
-		"a.c": "static const char first[] = \"text\"; const char *a(void) { return first; }\n__attribute__((weak)) int replaced[1] = {1};",
-		"b.c": "int replaced[4] = {2};\nstatic const char second[] = \"text\"; const char *b(void) { return second; }\nint main(void) {}",
+		"a.c": "static const char first[] = \"text\"; const char *a(void) { return first; }\n__attribute__((weak)) int replaced[1] = {1}, shrunk[4] = {1};",
+		"b.c": "\n\nint replaced[4] = {2}, shrunk[1] = {2};\nstatic const char second[] = \"text\"; const char *b(void) { return second; }\nint main(void) {}",
 	}
 	for _, order := range []string{"a.c b.c", "b.c a.c"} {
 		path := testenv.Build(t, "gcc -g -O1 -fmerge-all-constants "+order, sources, "gcc") + "/a.out"
-		for symbol, want := range map[string]string{"second": "first const char[5]", "replaced": "replaced int[4]"} {
+		for symbol, want := range map[string]string{"second": "first const char[5]", "replaced": "replaced int[4]", "shrunk": "shrunk int[1]"} {
 			_, at := symbolOf(t, path, symbol)
 			g, err := open(t, path).GlobalAt(at)
 			if got := g.Name + " " + g.TypeName; err != nil || got != want {
