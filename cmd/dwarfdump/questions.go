@@ -38,23 +38,30 @@ func eachFile(ask func(question) error) func(*session) error {
 	}
 }
 
-// A reportFunc prints the answer to a question about one value, such as a name or an address.
-type reportFunc func(w *text.Writer, f *loader.File, value string, format report.Format) error
+// A reportFunc prints the answer to a question about one value: a name, or an address.
+type reportFunc[V string | loader.Address] func(w *text.Writer, f *loader.File, value V, format report.Format) error
 
 // about returns a task.run that asks each FILE about the value of the task's flag. If the flag has no
 // value, the question is about the whole file, and the reportFunc gets the file's name instead.
-func about(answer reportFunc) func(*session) error {
+func about(answer reportFunc[string]) func(*session) error {
 	return eachFile(func(q question) error { return answer(q.w, q.file, cmp.Or(q.value, q.path), q.format()) })
 }
 
 // atAddress is like the function about, for a value that is an address. With --maps the address is one of
 // a process, and only the file that is mapped there is asked.
-func atAddress(answer reportFunc) func(*session) error {
-	return orInProcess(about(answer), func(s *session, p *process.Process) error {
+func atAddress(answer reportFunc[loader.Address]) func(*session) error {
+	inFiles := eachFile(func(q question) error {
+		at, err := symbolize.ParseAddress(q.file, q.value)
+		if err != nil {
+			return err
+		}
+		return answer(q.w, q.file, at, q.format())
+	})
+	return orInProcess(inFiles, func(s *session, p *process.Process) error {
 		path, at, err := p.Locate(s.value)
 		if err == nil {
 			s.eachInput(s.opener(), []string{path}, func(f *mapped.File, _ string) error {
-				return answer(s.out.Writer, f.File, at.String(), s.format())
+				return answer(s.out.Writer, f.File, at, s.format())
 			})
 		}
 		return err

@@ -7,7 +7,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
-	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -33,11 +32,7 @@ type dataAnswer struct {
 
 // Data prints the global variable at an address, with the innermost member there. A union can give
 // several members, and each gets a line. If no entry describes the address, Data prints its symbol.
-func Data(w *text.Writer, f *loader.File, address string, format Format) error {
-	at, err := symbolize.ParseAddress(f, address)
-	if err != nil {
-		return err
-	}
+func Data(w *text.Writer, f *loader.File, at loader.Address, format Format) error {
 	data, err := dataOfGlobal(f, at)
 	if errors.Is(err, loader.ErrNotFound) || errors.Is(err, loader.ErrNoDWARF) {
 		data, err = dataOfSymbol(f, at, err)

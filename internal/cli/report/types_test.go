@@ -151,7 +151,7 @@ func testData(t *testing.T, f *loader.File, start uint64) {
 		43: {{"app::config", "raw", at(40), 8}, {"app::config", "half[1]", at(42), 2}},
 		5:  {{"app::config", "", at(0), 64}}, // a hole
 	} {
-		got := recordsOf[datum](t, func(w *text.Writer) error { return report.Data(w, f, at(offset), inJSON) })
+		got := recordsOf[datum](t, func(w *text.Writer) error { return report.Data(w, f, loader.Address{Offset: start + offset}, inJSON) })
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("offset %d (-want +got):\n%s", offset, diff)
 		}

@@ -4,18 +4,13 @@ import (
 	"strconv"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
-	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/internal/decode/constnames"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // Unwind prints the row of the call frame information for an address: the rules that give the
 // canonical frame address (CFA) and the caller's registers (DWARF 5, section 6.4.1).
-func Unwind(w *text.Writer, f *loader.File, address string, format Format) error {
-	at, err := symbolize.ParseAddress(f, address)
-	if err != nil {
-		return err
-	}
+func Unwind(w *text.Writer, f *loader.File, at loader.Address, format Format) error {
 	var row loader.UnwindRow
 	if err := f.Unwind(at, &row); err != nil {
 		return err

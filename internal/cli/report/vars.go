@@ -6,18 +6,13 @@ import (
 	"fmt"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
-	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // Vars prints the parameters and locals in scope at an address, by frame, innermost first.
 // The error wraps [loader.ErrNotFound] if there are none. After damage, Vars prints the variables that it
 // could read, and then returns the error.
-func Vars(w *text.Writer, f *loader.File, address string, format Format) error {
-	at, err := symbolize.ParseAddress(f, address)
-	if err != nil {
-		return err
-	}
+func Vars(w *text.Writer, f *loader.File, at loader.Address, format Format) error {
 	variables, damage := f.VariablesAt(at)
 	switch {
 	case len(variables) > 0: // print them despite any damage, such as that of an unwind rule

@@ -15,7 +15,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-func printedVars(t *testing.T, address string, format Format) (string, error) {
+func printedVars(t *testing.T, address uint64, format Format) (string, error) {
 	name := func(s string) dt.Attr { return dt.Str(dwarf.AttrName, dt.FormString, s) }
 	low := func(a uint64) dt.Attr { return dt.Addr(dwarf.AttrLowpc, dt.FormAddr, a) }
 	size := dt.Num(dwarf.AttrHighpc, dt.FormData1, 0x10)
@@ -32,12 +32,12 @@ func printedVars(t *testing.T, address string, format Format) (string, error) {
 	}
 	var out strings.Builder
 	w := text.NewWriter(&out, false, func(err error) { t.Error(err) })
-	err = errors.Join(Vars(w, f, address, format), w.Flush())
+	err = errors.Join(Vars(w, f, loader.Address{Offset: address}, format), w.Flush())
 	return out.String(), err
 }
 
 func TestVarsText(t *testing.T) {
-	got, err := printedVars(t, "1000", Format{})
+	got, err := printedVars(t, 0x1000, Format{})
 	want := "f at ??:0:0\n  parameter " + text.Safe("n\x1b") + " (long, line 3): pieces {4 bytes in rdi; 4 bytes at frame base+4 (rsp+12)}\n"
 	if got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
@@ -54,7 +54,7 @@ func TestVarsJSON(t *testing.T) {
 		{"bit_size": 32, "bit_offset": 0, "location": {"kind": "frame_offset", "is_value": false, "text": "at frame base+4 (rsp+12)",
 			"offset": "4", "expression": "9104", "operations": "DW_OP_fbreg +4", "base": {"kind": "register_offset", "is_value": false,
 			"text": "at rsp+8", "register": 7, "register_name": "rsp", "offset": "8", "expression": "7708", "operations": "DW_OP_breg7 RSP+8"}}}]}}]}]}`
-	out, err := printedVars(t, "0x1000", Format{JSON: true})
+	out, err := printedVars(t, 0x1000, Format{JSON: true})
 	var got, want map[string]any
 	if err := errors.Join(err, json.Unmarshal([]byte(out), &got), json.Unmarshal([]byte(expected), &want)); err != nil {
 		t.Fatal(err)
@@ -65,9 +65,9 @@ func TestVarsJSON(t *testing.T) {
 }
 
 func TestVarsMiss(t *testing.T) {
-	for address, hint := range map[string]string{"0x9000": "link-time address", "0x1010": "empty has none in scope"} {
+	for address, hint := range map[uint64]string{0x9000: "link-time address", 0x1010: "empty has none in scope"} {
 		if out, err := printedVars(t, address, Format{}); out != "" || !errors.Is(err, loader.ErrNotFound) || !strings.Contains(err.Error(), hint) {
-			t.Errorf("%s: %q, %v", address, out, err)
+			t.Errorf("%#x: %q, %v", address, out, err)
 		}
 	}
 }

@@ -3,9 +3,7 @@ package addresses
 import (
 	"cmp"
 	"debug/dwarf"
-	"iter"
 	"sort"
-	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -39,37 +37,12 @@ func (u *unit) entries() (*program.Unit, error) {
 	return cmp.Or(split, u.main), err
 }
 
-// skim visits those attribute values of a unit that the pool's die.Skimmers want. An error comes last.
-func skim(pool *sync.Pool, u *program.Unit) iter.Seq2[*die.Pick, error] {
-	return func(yield func(*die.Pick, error) bool) {
-		table, err := u.Abbrevs()
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		skimmer := pool.Get().(*die.Skimmer)
-		defer pool.Put(skimmer)
-		for picks := range skimmer.Skim(&u.Unit, table) {
-			for i := range picks {
-				if !yield(&picks[i], nil) {
-					return
-				}
-			}
-		}
-		if err := skimmer.Err(); err != nil {
-			yield(nil, err)
-		}
-	}
-}
-
-// functionSkimmers find each subprogram that has code, by wanting exactly one of its attributes. They look at
+// functionSkim finds each subprogram that has code, by wanting exactly one of its attributes. It looks at
 // every entry, since a subprogram may lie in a namespace, a class or another function.
-var functionSkimmers = sync.Pool{New: func() any {
-	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
-		givesCode := attr == dwarf.AttrRanges || attr == dwarf.AttrHighpc && !a.Has(dwarf.AttrRanges)
-		return a.Tag == dwarf.TagSubprogram && givesCode
-	}}
-}}
+var functionSkim = program.NewSkim(func(a *die.Abbrev, attr dwarf.Attr) bool {
+	givesCode := attr == dwarf.AttrRanges || attr == dwarf.AttrHighpc && !a.Has(dwarf.AttrRanges)
+	return a.Tag == dwarf.TagSubprogram && givesCode
+})
 
 // liveFunctions reads the unit's functions on the first call. Damage among the entries is no error here: it
 // ends the list, and is kept in the result.
@@ -95,7 +68,7 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 		covered []spans.Span
 		ranges  []program.Range
 	)
-	for pick, err := range skim(&functionSkimmers, all.unit) {
+	for pick, err := range functionSkim.Of(all.unit) {
 		var e program.Entry
 		if err == nil {
 			e, err = all.unit.EntryAt(pick.Entry)

@@ -5,7 +5,6 @@ import (
 	"debug/dwarf"
 	"math"
 	"path"
-	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -45,12 +44,10 @@ func (s *Source) readOthers(m *work.Meter) (starts, error) {
 	return all, s.units[0].module.index.keep(m, startCost*len(all), "line tables")
 }
 
-// callSkimmers read DW_AT_call_file of each inlined call, and skip all other attributes.
-var callSkimmers = sync.Pool{New: func() any {
-	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
-		return a.Tag == dwarf.TagInlinedSubroutine && attr == dwarf.AttrCallFile
-	}}
-}}
+// callSkim reads DW_AT_call_file of each inlined call.
+var callSkim = program.NewSkim(func(a *die.Abbrev, attr dwarf.Attr) bool {
+	return a.Tag == dwarf.TagInlinedSubroutine && attr == dwarf.AttrCallFile
+})
 
 // appendCalls appends the line and the lowest address of each inlined call that is written in a wanted file.
 // matches says, for each file number, whether the file is wanted.
@@ -61,7 +58,7 @@ func (u *unit) appendCalls(m *work.Meter, dst starts, matches []bool) (starts, e
 	}
 	defer u.release()
 	var ranges []program.Range
-	for pick, err := range skim(&callSkimmers, entries) {
+	for pick, err := range callSkim.Of(entries) {
 		if err != nil {
 			return nil, err
 		}

@@ -3,7 +3,6 @@ package locations
 import (
 	"bytes"
 	"debug/dwarf"
-	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -12,39 +11,29 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// variableSkimmers holds Skimmers that pick out the DW_AT_location of variables, and skip all else.
-var variableSkimmers = sync.Pool{New: func() any {
-	return &die.Skimmer{Wants: func(a *die.Abbrev, attr dwarf.Attr) bool {
-		return attr == dwarf.AttrLocation && (a.Tag == dwarf.TagVariable || a.Tag == dwarf.TagConstant)
-	}}
-}}
+// variableSkim reads the DW_AT_location of each variable.
+var variableSkim = program.NewSkim(func(a *die.Abbrev, attr dwarf.Attr) bool {
+	return attr == dwarf.AttrLocation && (a.Tag == dwarf.TagVariable || a.Tag == dwarf.TagConstant)
+})
 
 // eachGlobal calls visit for each global of a unit: each named variable with static or thread-local
 // storage that the linker kept. It goes on past a damaged variable.
 func (q *query) eachGlobal(u *program.Unit, visit func(e program.Entry, l *Location) error) error {
-	table, err := u.Abbrevs()
-	if err != nil {
-		return err
-	}
-	skimmer := variableSkimmers.Get().(*die.Skimmer)
-	defer variableSkimmers.Put(skimmer)
 	var errs work.Errors
-	for picks := range skimmer.Skim(&u.Unit, table) {
-		for i := range picks {
-			if picks[i].Class != die.ClassBlock {
-				continue
-			}
-			e, l, err := q.global(u, picks[i].Entry)
-			if e.Valid() && err == nil {
+	for pick, err := range variableSkim.Of(u) {
+		if err == nil && pick.Class == die.ClassBlock {
+			var e program.Entry
+			var l Location
+			if e, l, err = q.global(u, pick.Entry); e.Valid() && err == nil {
 				err = visit(e, &l)
-			}
-			if errs.Stop(err) {
-				return err
 			}
 			q.types.Reset()
 		}
+		if errs.Stop(err) {
+			break
+		}
 	}
-	return work.WorstError(errs.Err(), skimmer.Err())
+	return errs.Err()
 }
 
 // global returns the entry at offset and its location, or the zero Entry if that entry is not a global.
