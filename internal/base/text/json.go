@@ -2,7 +2,6 @@ package text
 
 import (
 	"encoding/hex"
-	"math"
 	"strconv"
 )
 
@@ -104,13 +103,13 @@ func (r *Record) Uint(key string, n uint64) { r.w.Buf = AppendUint(r.key(key), n
 
 // Hex writes n as a string: "0x" and hexadecimal digits, padded with zeros to width.
 func (r *Record) Hex(key string, n uint64, width int) {
-	if width != 8 || n > math.MaxUint32 {
-		r.w.Buf = append(AppendDigits(append(r.key(key), `"0x`...), n, width), '"')
-		return
+	r.w.Buf = append(r.key(key), '"')
+	if width == 8 { // an offset, of which a dump has millions
+		r.w.Offset(n)
+	} else {
+		r.w.Hex(n, width)
 	}
-	b := append(r.key(key), `"0x00000000"`...) // an offset, of which a dump has millions
-	PutHex8((*[8]byte)(b[len(b)-len(`00000000"`):]), uint32(n))
-	r.w.Buf = b
+	r.w.Byte('"')
 }
 
 // Bool writes true or false.

@@ -88,9 +88,6 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // parseNumber parses a number that is decimal unless a prefix such as 0x or 0 gives another base.
 func parseNumber(s string) (uint64, bool) {
-	if strings.HasPrefix(s, "0x") {
-		return symbolize.ParseHex(s)
-	}
 	n, err := strconv.ParseUint(s, 0, 64)
 	return n, err == nil && !strings.Contains(s, "_")
 }

@@ -51,7 +51,7 @@ func printDeclarationText(w *text.Writer, d *declaration) {
 	switch {
 	case len(d.addresses) > 0:
 		w.String(", at ")
-		styled(w, text.Address, text.Safe(d.addresses[0].String()))
+		printAddress(w, d.addresses[0])
 	case d.location != nil:
 		w.String(", " + text.Safe(d.location.String()))
 	}
