@@ -139,6 +139,10 @@ func (c *checker) checkRanges(e program.Entry) codeBounds {
 	if !live && len(c.scopes) > 0 {
 		return codeBounds{}
 	}
-	c.spans = addrspace.AppendSpans(c.spans[:0], c.ranges, 0)
-	return codeBounds{spans.Union(c.spans), e.Offset}
+	depth := len(c.scopes)
+	for len(c.spans) <= depth {
+		c.spans = append(c.spans, nil)
+	}
+	c.spans[depth] = spans.Join(addrspace.AppendSpans(c.spans[depth][:0], c.ranges, 0))
+	return codeBounds{c.spans[depth], e.Offset}
 }

@@ -55,5 +55,5 @@ type checker struct {
 	entries entryMap        // of the unit being checked
 	scopes  []scope         // the entries whose children are being checked, outermost first
 	ranges  []program.Range // of the entry being checked
-	spans   []spans.Span    // scratch for checkRanges
+	spans   [][]spans.Span  // the memory for codeBounds.allowed, which the entries at one depth use in turn
 }

@@ -18,7 +18,7 @@ func ByPreference(spans []Span) []Span {
 // gives [0, 4) of the second span, [4, 6) of the first, and [6, 9) of the second.
 func Flatten(spans []Span) (parts []Span) {
 	bounds := make([]uint64, 0, 2*len(spans))
-	for _, s := range spans {
+	for _, s := range slices.Backward(spans) { // for most callers this order is nearly sorted, which sorts faster
 		bounds = append(bounds, s.Low, s.High)
 	}
 	slices.Sort(bounds)
@@ -50,8 +50,10 @@ func Flatten(spans []Span) (parts []Span) {
 
 // Union returns the addresses of all the lists as disjoint and sorted spans, whose Item is 0.
 // Spans that touch are joined.
-func Union(lists ...[]Span) []Span {
-	all := slices.Concat(lists...)
+func Union(lists ...[]Span) []Span { return Join(slices.Concat(lists...)) }
+
+// Join is Union for one list, whose memory it reuses.
+func Join(all []Span) []Span {
 	Sort(all)
 	joined := all[:0]
 	for _, s := range all {

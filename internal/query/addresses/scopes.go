@@ -9,7 +9,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -81,28 +80,16 @@ func (t *scopeTree) rangesOf(i int) []program.Range {
 	return t.ranges[t.scopes[i-1].ranges:t.scopes[i].ranges]
 }
 
-// byPrecedence visits the tree's ranges, with their indexes as the Item, in the order that decides
-// which scope is the innermost at an address: the first range that holds the address wins. That is
-// the reverse of the order of the entries. A descent from the function would not do, because
+// innermost returns the index of the innermost scope at addr: of the scopes whose ranges hold addr, the one whose
+// entry comes last. It is 0, the function, if there is none. A descent from the function would not do, because
 // compilers let a scope stray outside the ranges of its parent.
-func (t *scopeTree) byPrecedence(yield func(spans.Span) bool) {
-	for i := len(t.ranges) - 1; i >= 0 && yield(spans.Span{Low: t.ranges[i].Low, High: t.ranges[i].High, Item: i}); i-- {
-	}
-}
-
-// innermost returns the index of the innermost scope at addr. It is 0, the function, if no range holds addr.
 func (t *scopeTree) innermost(addr uint64) int {
-	for s := range t.byPrecedence {
-		if s.Low <= addr && addr < s.High {
-			return t.scopeOf(s.Item)
+	for i, r := range slices.Backward(t.ranges) {
+		if r.Contains(addr) {
+			return sort.Search(len(t.scopes), func(s int) bool { return int(t.scopes[s].ranges) > i })
 		}
 	}
 	return 0
-}
-
-// scopeOf returns the index of the scope that t.ranges[i] belongs to.
-func (t *scopeTree) scopeOf(i int) int {
-	return sort.Search(len(t.scopes), func(s int) bool { return int(t.scopes[s].ranges) > i })
 }
 
 // calls returns the tree of the hit's function and its inlined calls, without lexical blocks.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -83,11 +84,11 @@ func (w *walk) innermost(m *work.Meter, calls *scopeTree, addr uint64) (scope in
 		return calls.innermost(addr), nil
 	}
 	if calls != w.calls {
-		w.scratch = slices.AppendSeq(w.scratch[:0], calls.byPrecedence)
-		w.calls, w.ahead = calls, spans.Flatten(w.scratch)
-		for i := range w.ahead {
-			w.ahead[i].Item = calls.scopeOf(w.ahead[i].Item)
+		w.scratch = w.scratch[:0]
+		for i := range slices.Backward(calls.scopes) { // Flatten prefers the earlier span
+			w.scratch = addrspace.AppendSpans(w.scratch, calls.rangesOf(i), i)
 		}
+		w.calls, w.ahead = calls, spans.Flatten(w.scratch)
 		w.described = append(w.described[:0], make([]scopeFrame, len(calls.scopes))...)
 		err = m.Spend(scopeCost*int64(len(calls.scopes)+len(calls.ranges)), "scopes")
 	}
