@@ -36,7 +36,7 @@ func Layout(w *text.Writer, f *loader.File, question string, format Format) erro
 			w.Warn(err)
 		}
 		return nil
-	case errors.Is(typeErr, work.ErrUnknownName): // it is not, for a path into a type that exists
+	case errors.Is(typeErr, work.ErrUnknownName): // if the type exists, err itself offers similar members
 		return withNearTypes(err, f, question)
 	}
 	return err
