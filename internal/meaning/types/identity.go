@@ -20,7 +20,8 @@ import (
 // Take "struct outer { struct inner in; }" in two units, where inner is "{ int x; }" in the first
 // and "{ float x; }" in the second. The two outers have the same layout, but not the same contents.
 //
-// Both relations ignore how a compiler spells a name: "long unsigned int" is "unsigned long".
+// Every relation ignores how a compiler spells a name: "long unsigned int" is "unsigned long".
+// The two constants are negative, since any other value is the offset of a result of SameAt.
 type Relation int64
 
 const (

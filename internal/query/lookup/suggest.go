@@ -60,9 +60,9 @@ func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) ([]s
 
 // distinctNames returns a few qualified names of the entries that the names in plain match, in the order of plain.
 // For each of those the shortest come first. It leaves out the name missed, which the person has tried already.
-func (x *Index) distinctNames(m *work.Meter, plain []string, missed string, keep func(dwarf.Tag) bool) (names []string, _ error) {
+func (x *Index) distinctNames(m *work.Meter, plain []string, missed string, keep func(dwarf.Tag) bool) ([]string, error) {
 	var errs work.Errors
-	var near Nearest
+	var near Nearest // it has no target: the index in plain serves as the distance
 	for i := 0; i < len(plain) && len(near.best) < maxSuggestions; i++ {
 		found, err := x.Find(m, Everything, plain[i], plain[i+1:]...)
 		errs.Add(err)
