@@ -137,10 +137,12 @@ type Function struct {
 
 	startLine uint32 // the line of the declaration; 0 before Go 1.20
 
-	files, lines, calls uint32 // the offsets of its pc-value tables, counted from Table.values; 0 if absent
-	unit                uint32 // the index at which the files of its compilation unit start, in Table.units
-	tree                uint32 // the offset of its inline tree, in Table.InlineTrees
-	hasTree             bool
+	kind, flags uint8 // the runtime's funcID and flag; 0 before Go 1.16 and 1.17
+
+	depths, files, lines, calls uint32 // the offsets of its pc-value tables, counted from Table.values; 0 if absent
+	unit                        uint32 // the index at which the files of its compilation unit start, in Table.units
+	tree                        uint32 // the offset of its inline tree, in Table.InlineTrees
+	hasTree                     bool
 }
 
 // HasLines reports whether the function has a table of lines. Code that Go's tools did not compile,
@@ -161,8 +163,8 @@ func (t *Table) Function(i int) (Function, error) {
 	c := t.Section.At(t.functions + t.indexSlot(2*i+1))
 	c.Skip(uint64(t.indexWidth())) // the start again
 	f.Name = c.U32()
-	c.Skip(3 * 4) // the size of the arguments, the deferred return, and the stack pointer's values
-	f.files, f.lines = c.U32(), c.U32()
+	c.Skip(2 * 4) // the size of the arguments, and the deferred return
+	f.depths, f.files, f.lines = c.U32(), c.U32(), c.U32()
 	if t.version == go12 {
 		return f, c.Err()
 	}
@@ -171,7 +173,8 @@ func (t *Table) Function(i int) (Function, error) {
 	if t.version >= go120 {
 		f.startLine = c.U32()
 	}
-	c.Skip(3) // the kind and flags
+	f.kind, f.flags = c.U8(), c.U8()
+	c.Skip(1)
 	if dataSlots := c.U8(); t.NeedsText() && valueSlots > callsSlot && dataSlots > treeSlot {
 		c.Skip(4 * callsSlot)
 		f.calls = c.U32()
