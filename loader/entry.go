@@ -138,10 +138,14 @@ type Position struct {
 }
 
 // Position returns where the entry is declared in the source. A part that e lacks is taken from the entry
-// that its DW_AT_abstract_origin or DW_AT_specification leads to.
+// that its DW_AT_abstract_origin or DW_AT_specification leads to. Go records no file for a function that it has
+// inlined, so that comes from the function's code.
 func (e Entry) Position() (Position, error) {
-	return callOn(e, func(_ *opened, _ *work.Meter, entry program.Entry) (Position, error) {
+	return callOn(e, func(o *opened, m *work.Meter, entry program.Entry) (Position, error) {
 		position, err := entry.Position()
+		if err == nil {
+			position, err = o.Addresses().CompletePosition(m, entry, position)
+		}
 		if err != nil {
 			return Position{}, err
 		}

@@ -214,20 +214,27 @@ func (t Type) Dimensions() ([]Dimension, error) {
 type Signature struct {
 	Parameters []Parameter
 	Results    []Parameter // none for void; only Go has several, or names them
-	Variadic   bool        // as with C's "..."; Go's last parameter is a slice instead
+	// Variadic is as with C's "...". In Go the last parameter is then a slice. Go records this only for a
+	// function type, so for a Go function it is always false.
+	Variadic bool
+	// Incomplete says that there may be parameters and results that the file does not record. Go records none
+	// for a function in assembly, and only those with names for one that it has only inlined. Under -g1
+	// no function has any.
+	Incomplete bool
 }
 
 // A Parameter is a parameter or a result of a function.
 type Parameter struct {
-	Entry      Entry // zero for a result, except in Go
-	Name       string
+	Entry      Entry  // zero for a result, except in Go
+	Name       string // empty if it has none, or is Go's "_"
 	Type       Type
 	Artificial bool // the compiler added the parameter, such as C++'s `this`
 }
 
 // Signature returns the parameters and results of a function or a function type, through typedefs and
 // qualifiers. If t has an abstract origin, as an inlined call does, the entries are those of the origin,
-// since t itself may lack some. The error is [ErrNotFound] for a type of another kind.
+// since t itself may lack some. In Go they are those of the function's body, since the origin lacks some; the
+// first such call reads every unit. The error is [ErrNotFound] for a type of another kind.
 func (t Type) Signature() (Signature, error) {
 	if t.file == nil {
 		return Signature{}, fmt.Errorf("signature of void: %w", ErrNotFound)
@@ -238,22 +245,11 @@ func (t Type) Signature() (Signature, error) {
 			r.Fail(fmt.Errorf("%s: signature of %q: %w: it is no function", t.file.shared().Name, r.Spell(entry), ErrNotFound))
 			return s
 		}
-		for _, e := range r.Parameters(function) {
-			name := r.Text(r.Check(e.OriginWith(dwarf.AttrName)), dwarf.AttrName)
-			p := Parameter{t.file.entry(e), string(name), Type{t.file.entry(r.TypeOf(e))}, r.IsArtificial(e)}
-			switch {
-			case e.Tag() == dwarf.TagUnspecifiedParameters:
-				s.Variadic = true
-			case r.IsResult(e):
-				s.Results = append(s.Results, p)
-			default:
-				s.Parameters = append(s.Parameters, p)
-			}
+		parameter := func(p *types.Parameter) Parameter {
+			return Parameter{t.file.entry(p.Entry), string(p.Name), Type{t.file.entry(p.Type)}, p.Artificial}
 		}
-		if result := r.TypeOf(function); result.Valid() {
-			s.Results = append(s.Results, Parameter{Type: Type{t.file.entry(result)}})
-		}
-		return s
+		found := r.Signature(function)
+		return Signature{convert(found.Parameters, parameter), convert(found.Results, parameter), found.Variadic, found.Incomplete}
 	})
 }
 

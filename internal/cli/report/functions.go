@@ -77,7 +77,7 @@ func (c functionCensus) add(fn *loader.Function) error {
 }
 
 // bestPath chooses between two paths that units record for one file: an absolute one, then the shorter, then the
-// first in the alphabet. An empty path, which Go records for an inlined call, comes last.
+// first in the alphabet. An empty path comes last.
 func bestPath(a, b string) string {
 	takeB := cmp.Or(len(b)-len(a), cmp.Compare(b, a)) < 0
 	if path.IsAbs(a) != path.IsAbs(b) {

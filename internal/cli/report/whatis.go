@@ -19,6 +19,7 @@ type declaration struct {
 	kind, name, text string // such as "function", "f" and "int f(char c)"
 	position         loader.Position
 	enum             string // the type of an enumerator
+	incomplete       bool   // a function may have parameters or results that text lacks
 	entries          []loader.Entry
 
 	addresses []loader.Address // of each out-of-line copy, or of each variable
@@ -102,7 +103,13 @@ func (set *declarationSet) add(e loader.Entry) (err error) {
 		return err
 	}
 	d.text = cmp.Or(d.text, d.kind+" "+d.name)
-	if d.kind != "function" {
+	if d.kind == "function" {
+		signature, err := loader.Type{Entry: e}.Signature()
+		if err != nil {
+			return err
+		}
+		d.incomplete = signature.Incomplete
+	} else {
 		key = d.keyByText()
 	}
 	if set.byKey[key] == nil {
@@ -117,6 +124,7 @@ func (set *declarationSet) add(e loader.Entry) (err error) {
 func (d *declaration) merge(other *declaration, e loader.Entry) {
 	d.entries = append(d.entries, e)
 	d.position.File = bestPath(d.position.File, other.position.File)
+	d.incomplete = d.incomplete && other.incomplete
 	if other.kind == d.kind && cmp.Or(len(d.text)-len(other.text), cmp.Compare(other.text, d.text)) < 0 {
 		d.name, d.text = other.name, other.text // the longest, since one that is shorter may lack the parameters' names
 	}

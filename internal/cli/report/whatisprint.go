@@ -105,6 +105,9 @@ func recordDeclaration(r *text.Record, d *declaration) {
 	r.Word("kind", d.kind)
 	r.String("name", d.name)
 	r.String("declaration", d.text)
+	if d.incomplete {
+		r.Bool("incomplete", true)
+	}
 	r.String("file", d.position.File)
 	r.Int("line", int64(d.position.Line))
 	if d.enum != "" {

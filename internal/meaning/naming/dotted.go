@@ -1,56 +1,165 @@
 package naming
 
-import "strings"
+import (
+	"bytes"
+	"net/url"
+	"slices"
+	"strings"
+)
 
 // This file matches names in the languages that join scopes with dots. Go records each name in full,
 // as net/http.(*Header).Get or main.List[go.shape.int].
 
-// goNoise removes what does not count when Go names are compared.
-var goNoise = strings.NewReplacer(" ", "", "\t", "", "go.shape.", "", "[...]", "")
+// goShape starts the name of a shape: the type for which Go compiles a generic function, and which stands for
+// all the type arguments that are laid out alike.
+const goShape = "go.shape."
 
-// matchGo grades a name from the file against one that a person typed in. typed has been through goNoise.
-func matchGo(typed, name string) Grade {
-	name = goNoise.Replace(name)
-	if isGoForm(typed, name) {
-		return Exact
+// A goName is a name of Go, taken apart for matching.
+type goName struct {
+	plain    string   // the name without type arguments or spaces; "" for a type literal such as []int
+	tokens   []string // those of the type arguments, or of the type literal
+	hasShape bool
+}
+
+func parseGoName(text string) goName {
+	tokens := goTokens(text)
+	name := goName{hasShape: strings.Contains(text, goShape)}
+	if len(tokens) == 0 || isGoLiteral(tokens) {
+		name.tokens = withoutGoShorthand(tokens)
+		return name
 	}
-	open, end := strings.IndexByte(name, '['), strings.LastIndexByte(name, ']')
-	if open > 0 && end > open+1 && strings.Contains(name[:open], ".") && isGoForm(typed, name[:open]+name[end+1:]) {
+	var plain strings.Builder
+	for i := 0; i < len(tokens); i++ {
+		if end := closerOf(tokens, i); tokens[i] == "[" && i > 0 && isWordByte(tokens[i-1][len(tokens[i-1])-1]) {
+			name.tokens, i = append(name.tokens, withoutGoShorthand(tokens[i+1:end])...), end
+		} else {
+			plain.WriteString(tokens[i])
+		}
+	}
+	name.plain = plain.String()
+	return name
+}
+
+// IsGoLiteral reports whether a name spells out a type, as []int does, rather than name something declared.
+func IsGoLiteral(name []byte) bool {
+	tokens := goTokens(string(name))
+	return len(tokens) > 0 && !bytes.HasPrefix(name, []byte(goShape)) && (tokens[0] == goAny || isGoLiteral(tokens))
+}
+
+func isGoLiteral(tokens []string) bool {
+	first := tokens[0]
+	return first == "*" || first == "[" || first == "<-" || len(tokens) > 1 && slices.Contains(goTypeKeywords, first)
+}
+
+// MatchGo grades the name of a Go function, variable or type as the file records it. It takes the name
+// apart, so a caller with many names should first ask Admits.
+func (q *Query) MatchGo(name []byte) Grade {
+	typed, actual := &q.goName, parseGoName(string(name))
+	grade := Exact
+	switch {
+	case (typed.plain == "") != (actual.plain == ""), actual.plain != "" && !isGoForm(typed.plain, actual.plain):
+		return None
+	case actual.hasShape && !typed.hasShape && (actual.plain == "" || strings.HasPrefix(string(name), goShape)):
+		grade = Loose // []int means []go.shape.int only if there is no []int
+	case typed.plain != "" && len(typed.tokens) == 0 && len(actual.tokens) > 0:
 		return Instance
 	}
-	return None
+	if !slices.EqualFunc(typed.tokens, actual.tokens, isGoForm) {
+		return None
+	}
+	for i, token := range typed.tokens {
+		if isWord(token) && strings.Contains(actual.tokens[i], ".") { // []Point for []main.Point
+			return Loose
+		}
+	}
+	return grade
+}
+
+// goAliases gives the name under which Go records each of these predeclared types.
+var goAliases = map[string]string{"byte": "uint8", "rune": "int32"}
+
+// goKeys returns the index keys of the names that a typed name may match.
+func goKeys(text string) []string {
+	key := string(lastWord([]byte(text)))
+	tokens := withoutGoShorthand(goTokens(text)) // the last word of "func() (n int)" is that of "func() int"
+	last := string(lastWord([]byte(strings.Join(tokens, " "))))
+	keys := []string{key, last}
+	if last == goAny {
+		keys = append(keys, "interface")
+	} else if recorded, ok := goAliases[last]; ok {
+		keys = append(keys, recorded)
+	}
+	return slices.Compact(keys)
 }
 
 // isGoForm reports whether typed is a way to write name. For net/http.(*Header).Get those are the name itself,
 // http.(*Header).Get, (*Header).Get and Get, and the same with Header in place of (*Header).
 func isGoForm(typed, name string) bool {
-	if typed == name {
+	if typed == name || goAliases[typed] == name {
 		return true
 	}
-	path := name
-	if end := strings.IndexAny(name, "*[({"); end >= 0 {
+	if plain, _, isLocal := strings.Cut(name, goLocalMark); isLocal && isGoForm(typed, plain) {
+		return true
+	}
+	path, own := cutGoPackage(name)
+	if path == "" {
+		return false
+	}
+	if qualifier, ok := strings.CutSuffix(typed, "."+own); typed == own || ok && namesGoPackage(qualifier, path) {
+		return true
+	}
+	if receiver, ok := strings.CutPrefix(own, "(*"); ok {
+		end := strings.LastIndex(receiver, ").")
+		return end > 0 && receiver[0] != '(' && isGoForm(typed, path+"."+receiver[:end]+receiver[end+1:])
+	}
+	receiver, isMethod := strings.CutSuffix(own, "."+typed)
+	return isMethod && isWord(typed) && isWord(receiver)
+}
+
+// goLocalMark comes before the number that Go appends to the name of a type that a function declares.
+const goLocalMark = "·"
+
+// cutGoPackage splits a name after its import path, which is "" if it has none.
+func cutGoPackage(name string) (path, own string) {
+	path = name
+	if end := strings.IndexAny(name, `*[({"`); end >= 0 {
 		path = name[:end]
 	}
 	start := strings.LastIndexByte(path, '/') + 1
 	dot := strings.IndexByte(path[start:], '.')
 	if dot <= 0 {
-		return false
+		return "", name
 	}
-	own := name[start+dot+1:]
-	if typed == name[start:] || typed == own {
-		return true
-	}
-	if receiver, ok := strings.CutPrefix(own, "(*"); ok {
-		end := strings.LastIndex(receiver, ").")
-		return end > 0 && isGoForm(typed, name[:start+dot+1]+receiver[:end]+receiver[end+1:])
-	}
-	receiver, isMethod := strings.CutSuffix(own, "."+typed)
-	return isMethod && isWord(typed) && (isWord(receiver) || strings.HasSuffix(receiver, "]"))
+	return name[:start+dot], name[start+dot+1:]
 }
 
-// matchZig reports Exact if what a person typed in is the end of a dotted path from the file: File.read fits std.fs.File.read.
-func matchZig(typed string, path []byte) Grade {
-	if strings.HasSuffix(string(path), "."+typed) {
+// IsPlainGoFunction reports whether name is that of a function that a package declares, such as os.Exit, and not
+// that of a method, a closure or an instance of a generic function.
+func IsPlainGoFunction(name string) bool {
+	_, own := cutGoPackage(name)
+	return isWord(own)
+}
+
+// namesGoPackage reports whether typed is an import path, its last element, or the name that its package has by
+// custom: yaml for gopkg.in/yaml.v3, and rand for math/rand/v2. The linker writes that first path as gopkg.in/yaml%2ev3.
+func namesGoPackage(typed, recorded string) bool {
+	path, err := url.PathUnescape(recorded)
+	if err != nil {
+		path = recorded
+	}
+	last := func(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+	unversioned := path
+	if rest := strings.TrimRight(path, "0123456789"); rest != path && (strings.HasSuffix(rest, "/v") || strings.HasSuffix(rest, ".v")) {
+		unversioned = rest[:len(rest)-len("/v")]
+	}
+	return slices.Contains([]string{recorded, last(recorded), path, last(path), last(unversioned)}, typed)
+}
+
+// matchZig grades an entry of Zig by its two names, either of which may be a dotted path. What a person typed in may be
+// the end of that: File.read fits std.fs.File.read.
+func matchZig(typed, own, linkage string) Grade {
+	if strings.HasSuffix(own, "."+typed) || strings.HasSuffix(linkage, "."+typed) ||
+		isGoForm(strings.ReplaceAll(typed, " ", ""), strings.ReplaceAll(own, " ", "")) {
 		return Exact
 	}
 	return None

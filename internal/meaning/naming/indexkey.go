@@ -90,7 +90,8 @@ func lastWord(name []byte) []byte {
 			for start > 0 && isWordByte(name[start-1]) {
 				start--
 			}
-			return name[start:end]
+			word, _, _ := bytes.Cut(name[start:end], []byte(goLocalMark))
+			return word
 		}
 	}
 	return nil

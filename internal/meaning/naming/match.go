@@ -46,13 +46,11 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 		return Exact, nil
 	case nameErr != nil || err != nil:
 		return None, work.WorstError(nameErr, err)
-	case isDotted(code):
-		grade = matchGo(q.goText, string(t.foldCase(own)))
-		if code == language.Zig { // Zig's LLVM backend records whole paths, and its own backend nests the entries
-			t.query = q.dotted
-			grade = max(grade, matchZig(q.text, t.foldCase(own)), matchZig(q.text, t.foldCase(linkage)))
-			grade = max(grade, t.gradeNames(e, own, nil, code))
-		}
+	case code == language.Go:
+		grade = q.MatchGo(t.foldCase(own))
+	case code == language.Zig: // Zig's LLVM backend records whole paths, and its own backend nests the entries
+		t.query = q.dotted
+		grade = max(matchZig(q.text, string(t.foldCase(own)), string(t.foldCase(linkage))), t.gradeNames(e, own, nil, code))
 	default:
 		grade = t.gradeNames(e, own, linkage, code)
 	}

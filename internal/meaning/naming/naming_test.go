@@ -97,12 +97,57 @@ func TestWithoutParameters(t *testing.T) {
 func TestGoNames(t *testing.T) {
 	const method = "example.com/a/list.(*List[go.shape.int]).Len"
 	for typed, want := range map[string]Grade{
-		method: Exact, "list.(*List[int]).Len": Exact, "List[int].Len": Exact, "Len": Exact,
-		"list.(*List).Len": Instance, "List.Len": Instance, "list.(*List[...]).Len": Instance,
+		method: Exact, "list.(*List[int]).Len": Exact, "List[int].Len": Exact,
+		"Len": Instance, "list.(*List).Len": Instance, "List.Len": Instance, "list.(*List[...]).Len": Instance,
 		"List[string].Len": None, "ist.Len": None, "list.Len": None,
 	} {
-		if got := matchGo(NewQuery(typed, false).goText, method); got != want {
+		if got := NewQuery(typed, false).MatchGo([]byte(method)); got != want {
 			t.Errorf("%s: got grade %d, want %d", typed, got, want)
+		}
+	}
+}
+
+func TestGoNamesAsTheSourceSpellsThem(t *testing.T) {
+	for _, c := range []struct {
+		typed, recorded string
+		want            Grade
+	}{
+		{"[]byte", "[]uint8", Exact},
+		{"[]byte", "[]int8", None},
+		{"[]byte", "[]go.shape.uint8", Loose},
+		{"int", "go.shape.int", Loose},
+		{"rune", "int32", Exact},
+		{"any", "interface {}", Exact},
+		{"interface{}", "interface {}", Exact},
+		{"map[rune][]any", "map[int32][]interface {}", Exact},
+		{"chan<- http.Header", "chan<- net/http.Header", Exact},
+		{"<-chan http.Header", "chan<- net/http.Header", None},
+		{"*Header", "*net/http.Header", Loose},
+		{"Header", "*net/http.Header", None},
+		{"func(a, b int, rest ...byte) (n int)", "func(int, int, ...uint8) int", Exact},
+		{"func(l []int, f func(x rune)) (ok bool, err error)", "func([]int, func(int32)) (bool, error)", Exact},
+		{"func(a, b int)", "func(int)", None},
+		{"func(List[int], chan int)", "func(main.List[int], chan int)", Loose},
+		{"struct{ X, Y int; io.Reader }", "struct { X int; Y int; io.Reader }", Exact},
+		{"struct{ any rune `a:\"b, c)\"` }", `struct { main.any int32 "a:\"b, c)\"" }`, Loose},
+		{"struct{ X int `a` }", `struct { X int "b" }`, None},
+		{"gopkg.in/yaml.v3.Node", "gopkg.in/yaml%2ev3.Node", Exact},
+		{"yaml.v3.Node.Decode", "gopkg.in/yaml%2ev3.(*Node).Decode", Exact},
+		{"[]*yaml.Node", "[]*gopkg.in/yaml%2ev3.Node", Exact},
+		{"v3.Node", "gopkg.in/yaml%2ev3.Node", None},
+		{"rand.Rand", "math/rand/v2.Rand", Exact},
+		{"main.Pair[string, []byte]", "main.Pair[string,[]uint8]", Exact},
+		{"atomic.Pointer[os.File]", "sync/atomic.Pointer[os.File]", Exact},
+		{"main.scoped", "main.scoped·1", Exact},
+		{"main.scoped·2", "main.scoped·1", None},
+	} {
+		q := NewQuery(c.typed, false)
+		got := None
+		if q.Admits([]byte(c.recorded), language.Go) {
+			got = q.MatchGo([]byte(c.recorded))
+		}
+		if got != c.want {
+			t.Errorf("%s for %s: got grade %d, want %d", c.typed, c.recorded, got, c.want)
 		}
 	}
 }
@@ -156,7 +201,7 @@ func FuzzNames(f *testing.F) {
 		}
 		matcher := Matcher{query: q}
 		matcher.gradeDemangled(Demangle(recorded, LLVM))
-		matchGo(q.goText, recorded)
+		q.MatchGo([]byte(recorded))
 		if _, err := ReplaceNames(typed, func(name string) (string, error) { return name, nil }); err != nil {
 			t.Error(err)
 		}

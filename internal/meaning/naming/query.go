@@ -30,9 +30,10 @@ type Query struct {
 	mayBeGNU      bool     // the text holds something that GNU's and LLVM's demanglers print differently
 	mangledScopes [][]byte // the scopes as a mangled name would hold them, such as "3geo"
 	keys          []string // the index keys for a language that HasPlainKeys
-	goText, goKey string   // the text and the index key for Go
-	lower         *Query   // the same name for a language that ignores case
-	dotted        *Query   // the same name with each dot read as a separator, for Zig
+	goKeys        []string // those for Go and Zig
+	goName        goName
+	lower         *Query // the same name for a language that ignores case
+	dotted        *Query // the same name with each dot read as a separator, for Zig
 }
 
 // NewQuery takes a typed name apart. Any text is a valid query.
@@ -48,7 +49,7 @@ func NewQuery(text string, ignoreCase bool) *Query {
 
 func newQuery(text string, folded bool) *Query {
 	q := &Query{text: text, parsed: parseName(text), asOwnName: parseOwnName([]byte(text), true), ignoresCase: folded}
-	q.goText, q.goKey = goNoise.Replace(text), string(lastWord([]byte(text)))
+	q.goName, q.goKeys = parseGoName(text), goKeys(text)
 	last := q.parsed.last()
 	q.keys = []string{string(IndexKey([]byte(last.stem), 0)), string(IndexKey([]byte(text), 0))}
 	if strings.Contains(last.stem, "shim") && isAnonymous(last.stem) && len(q.parsed.parts) > 1 {
@@ -104,7 +105,7 @@ func isIdentifier(token string) bool {
 func (q *Query) Keys(code language.Code) []string {
 	switch {
 	case isDotted(code):
-		return []string{q.goKey}
+		return q.goKeys
 	case code.IgnoresCase():
 		return q.lower.keys
 	}

@@ -86,7 +86,7 @@ func (l *Listing) NextTypes() ([]Distinct, error) {
 // listedAs returns the entry under whose name NextTypes lists t, or the zero Entry if t has no name.
 // An enum without a name goes by its first enumerator, whose qualified name tells the enum's scope.
 func (r *Reader) listedAs(t program.Entry) program.Entry {
-	if r.hasName(t) {
+	if r.hasName(t) && !isPlaceholder(t) {
 		return t
 	}
 	if t.Tag() == dwarf.TagEnumerationType {

@@ -153,15 +153,15 @@ func (r *Reader) IsGCC(u *program.Unit) bool { return bytes.HasPrefix(r.producer
 
 // In a DW_AT_producer, these come before the number that tells a compiler's releases apart.
 const (
-	clang = "clang version "
-	rustc = "rustc version 1."
+	clang      = "clang version "
+	rustc      = "rustc version 1."
+	goCompiler = "Go cmd/compile go1."
 )
 
 // version returns the release of the compiler that wrote e, such as 19 for clang or 77 for rustc. It
 // returns 0 if another compiler wrote e.
 func (r *Reader) version(e program.Entry, compiler string) int {
 	_, rest, _ := strings.Cut(string(r.producer(e.Unit)), compiler)
-	major, _, _ := strings.Cut(rest, ".")
-	n, _ := strconv.Atoi(major)
+	n, _ := strconv.Atoi(strings.TrimSuffix(rest, strings.TrimLeft(rest, "0123456789")))
 	return n
 }

@@ -56,9 +56,7 @@ func (p leftToRight) entity(t program.Entry, name []byte, indexed int) {
 		p.signature(t, name)
 		return
 	}
-	if plain, moved := bytes.CutPrefix(name, []byte("&")); moved && isPointer(t) { // Go's "&x" points at a variable x that escaped to the heap
-		name, t = plain, p.Elem(t)
-	}
+	name, t = p.beforeMove(name, t)
 	if len(name) > 0 {
 		p.writeBytes(name)
 		p.Write(p.colon)
@@ -128,66 +126,69 @@ func (p leftToRight) signature(f program.Entry, name []byte) {
 	if !p.Enter(f) {
 		return
 	}
-	var parameters, results []program.Entry
-	for _, parameter := range p.Parameters(f) {
-		if p.IsResult(parameter) {
-			results = append(results, parameter)
-		} else {
-			parameters = append(parameters, parameter)
-		}
-	}
+	s := p.Signature(f)
 	p.Write(p.keyword)
 	if len(name) > 0 || p.code == language.Zig {
 		p.Write(" ")
 	}
 	p.writeBytes(name)
-	p.list(parameters)
-	switch result := p.TypeOf(f); {
-	case len(results) == 1 && p.parameterName(results[0]) == nil:
+	if p.code == language.Go {
+		s.Parameters = slices.DeleteFunc(s.Parameters, func(p Parameter) bool { return p.Artificial })
+	}
+	p.list(s.Parameters, s.Variadic)
+	switch {
+	case len(s.Results) == 1 && len(s.Results[0].Name) == 0:
 		p.Write(p.arrow)
-		p.whole(p.TypeOf(results[0]))
-	case len(results) > 0:
+		p.whole(s.Results[0].Type)
+	case len(s.Results) > 0:
 		p.Write(p.arrow)
-		p.list(results)
-	case result.Valid() || p.code == language.Zig:
-		p.Write(p.arrow)
-		p.whole(result)
+		p.list(s.Results, false)
+	case p.code == language.Zig:
+		p.Write(p.arrow + p.void)
+	}
+	if s.Incomplete && len(s.Parameters)+len(s.Results) > 0 {
+		p.Write(" /* other parameters and results unknown */")
+	} else if s.Incomplete {
+		p.Write(" /* parameters and results unknown */")
 	}
 }
 
-func (p leftToRight) list(parameters []program.Entry) {
+func (p leftToRight) list(parameters []Parameter, variadic bool) {
+	isGo := p.code == language.Go
+	needsNames := isGo && slices.ContainsFunc(parameters, func(p Parameter) bool { return len(p.Name) > 0 })
 	p.Write("(")
 	for i, parameter := range parameters {
 		if i > 0 {
 			p.Write(", ")
 		}
-		if parameter.Tag() == dwarf.TagUnspecifiedParameters {
-			p.Write("...")
-		} else {
-			p.entity(p.TypeOf(parameter), p.parameterName(parameter), 0)
+		if needsNames && len(parameter.Name) == 0 {
+			parameter.Name = []byte("_")
 		}
+		if variadic && isGo && i == len(parameters)-1 { // the parameter is a slice
+			p.Write("...")
+			parameter.Type = p.Follow(parameter.Type, attrGoElem)
+		}
+		p.entity(parameter.Type, parameter.Name, 0)
+	}
+	if variadic && !isGo && len(parameters) > 0 {
+		p.Write(", ...")
 	}
 	p.Write(")")
 }
 
-// parameterName leaves out the names that Go makes up, such as ~r0.
-func (p leftToRight) parameterName(parameter program.Entry) []byte {
-	name := p.ownName(parameter)
-	if bytes.HasPrefix(name, []byte("~")) {
-		return nil
-	}
-	return name
-}
-
 // alias writes the declaration of a typedef, such as Go's "type Names []string".
 func (p leftToRight) alias(typedef program.Entry, name []byte) {
+	if p.code == language.Go && naming.IsGoLiteral(name) { // nothing declares map[string]int
+		p.writeBytes(name)
+		return
+	}
 	p.Write(p.aliasKeyword)
 	p.writeBytes(name)
 	p.Write(p.aliasEqual)
 	// Go describes "type T struct{...}" as a typedef T of a struct T, with further typedefs T between
 	// them if the type may refer to itself. Skip those.
-	target := p.peel(p.Elem(typedef), func(t program.Entry) bool {
-		return IsAlias(t) && bytes.Equal(p.ownName(t), name)
+	target := p.peel(typedef, func(t program.Entry) bool {
+		return IsAlias(t) && !t.Has(attrGoElem) && (t.Key() == typedef.Key() || bytes.Equal(p.ownName(t), name))
 	})
 	own := p.ownName(target)
 	switch {
@@ -197,9 +198,18 @@ func (p leftToRight) alias(typedef program.Entry, name []byte) {
 		p.Write("interface {...}")
 	case !bytes.Equal(own, name):
 		p.whole(target)
+	case target.Has(attrGoKey):
+		p.Write("map[")
+		p.whole(p.Follow(target, attrGoKey))
+		p.Write("]")
+		p.whole(p.Follow(target, attrGoElem))
 	case target.Has(attrGoElem) && HasMembers(target):
 		p.Write("[]")
 		p.whole(p.Follow(target, attrGoElem))
+	case target.Has(attrGoElem):
+		p.Write("chan ")
+		p.whole(p.Follow(target, attrGoElem))
+		p.Write(" /* direction unknown */")
 	case target.Tag() == dwarf.TagSubroutineType:
 		p.signature(target, nil)
 	case target.Tag() == dwarf.TagArrayType:
@@ -211,6 +221,3 @@ func (p leftToRight) alias(typedef program.Entry, name []byte) {
 		p.Write(string(KindOf(target.Tag())) + " " + unnamed(target))
 	}
 }
-
-// attrGoElem is DW_AT_go_elem, which refers to the element type of a slice, map or channel.
-const attrGoElem dwarf.Attr = 0x2902

@@ -93,10 +93,7 @@ func (r *Reader) EnumeratorValue(enumerator program.Entry) die.Value {
 }
 
 // IsEmbedded reports whether a field of a Go struct is embedded, as in "struct { sync.Mutex }".
-func IsEmbedded(field program.Entry) bool {
-	const attrGoEmbeddedField dwarf.Attr = 0x2903
-	return field.Flag(attrGoEmbeddedField)
-}
+func IsEmbedded(field program.Entry) bool { return field.Flag(attrGoEmbeddedField) }
 
 // A Span says which bits of a record a field takes. Any number may be Unknown.
 type Span struct {
@@ -200,7 +197,7 @@ func (r *Reader) location(field program.Entry) int64 {
 	return r.checkedExtent(field, stack[len(stack)-1], false)
 }
 
-// Parameters returns the parameters of a function or a function type, including Go's results. If the
+// Parameters returns the entries of the parameters of a function or a function type; Go's need Signature. If the
 // function is variadic, its DW_TAG_unspecified_parameters comes last. If f has an abstract origin, as an
 // inlined call does, they are the parameters of that origin, since f itself may lack some.
 func (r *Reader) Parameters(f program.Entry) (list []program.Entry) {

@@ -212,7 +212,7 @@ func (r *Reader) TypeOf(e program.Entry) program.Entry {
 	if !e.Has(dwarf.AttrType) {
 		e = r.Check(e.OriginWith(dwarf.AttrType))
 	}
-	return r.Elem(e)
+	return r.peel(r.Elem(e), isPlaceholder)
 }
 
 // is reports whether the unit of e has the given language.

@@ -36,7 +36,10 @@ func (u *unit) function(m *work.Meter, e program.Entry, ranges []program.Range) 
 	if _, err := u.describe(m, &f.Frame, ranges); err != nil {
 		return f, err
 	}
-	if f.Declared, err = origin.Position(e); err != nil {
+	if f.Declared, err = origin.Position(e); err == nil {
+		f.Declared, err = u.module.index.CompletePosition(m, e, f.Declared)
+	}
+	if err != nil {
 		return f, err
 	}
 	if err := m.Spend(functionCost+int64(len(f.Declared.File)), "functions"); err != nil {

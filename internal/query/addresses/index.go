@@ -31,6 +31,8 @@ type Index struct {
 	// cache holds one value, whose parts point at each other and so must be forgotten together. Entries can
 	// share range lists, names and line tables, so a crafted file could make it many times larger than the input.
 	cache work.Cache[struct{}, *remembered]
+
+	goPositions work.Cache[program.Key, program.Position] // see CompletePosition
 }
 
 // remembered is all that an Index has read. When the Index forgets it, calls that are under way finish with it.
