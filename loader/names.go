@@ -2,12 +2,14 @@ package loader
 
 import (
 	"debug/dwarf"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -130,11 +132,24 @@ func (f *File) Suggest(name string) ([]string, error) {
 			if once := strings.TrimSuffix(name, "()"); naming.WithoutParameters(once) != once {
 				name = once
 			}
-			return o.Names().Near(m, name, naming.IsFunction)
+			return o.near(m, name, naming.IsFunction)
 		default:
-			return o.Names().Near(m, name, nil)
+			return o.near(m, name, nil)
 		}
 	})
+}
+
+// near is lookup.Index.Near, except that a Go program without entries gets names from the table of its runtime.
+func (o *opened) near(m *work.Meter, name string, keep func(dwarf.Tag) bool) ([]string, error) {
+	if !errors.Is(o.Placed.Err(), ErrNoDWARF) {
+		return o.Names().Near(m, name, keep)
+	}
+	near := lookup.NewNearest(naming.WithoutParameters(name))
+	searched, err := o.Addresses().GoNames(m, func(name []byte) { near.OfferWithTails(name, language.Go) })
+	if !searched && err == nil {
+		err = o.Placed.Err()
+	}
+	return near.Names(), err
 }
 
 // Name returns the entry's name with its qualifiers, such as "geo::Circle::area", or "" if it

@@ -11,7 +11,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/engine"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
-	"github.com/dwarfdump/dwarfdump/internal/query/lookup"
 )
 
 // Addresses returns the addresses at which the statements of a source line start, in order, including
@@ -80,7 +79,7 @@ type InlineSite struct {
 	// Callers starts with the function that made the call, at the position of the call, and
 	// ends with the out-of-line function that holds the code.
 	Callers []Frame
-	// Entry is the inlined subroutine.
+	// Entry is the inlined subroutine. It is zero for a call that is known only from the table of a Go program's runtime.
 	Entry Entry
 }
 
@@ -102,15 +101,15 @@ func (f *File) InlineSites(name string) ([]InlineSite, error) {
 }
 
 func (o *opened) inlineSites(m *work.Meter, name string) ([]InlineSite, error) {
-	entries, err := o.findNamed(m, lookup.Functions, name)
-	if err != nil {
+	entries, inTable, err := o.findFunctions(m, name)
+	if err = work.WorstError(inTable.NoSites, err); err != nil {
 		return nil, err
 	}
 	found, err := o.Addresses().Sites(m, entries)
 	if err != nil {
 		return nil, err
 	}
-	if len(found) == 0 {
+	if found = inTable.WithSites(found); len(found) == 0 {
 		return nil, fmt.Errorf("%s: inlined calls of %q: %w; the function is known, "+
 			"but no code is ascribed to a call of it", o.Name, name, ErrNotFound)
 	}

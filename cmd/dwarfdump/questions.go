@@ -94,7 +94,7 @@ func orInProcess(inFiles func(*session) error, inProcess func(*session, *process
 func (s *session) modules() *process.Modules {
 	opener := s.opener()
 	opener.Searched = func(search *locate.Search) {
-		if search.Abort == nil && search.Found == nil {
+		if search.Abort == nil && search.Found == nil && !search.SparedByGoTable() {
 			s.console.notice(search.Summary()) // one line, since a process has many libraries
 		}
 		s.console.fail(search.Abort)

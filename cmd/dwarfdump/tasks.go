@@ -31,6 +31,7 @@ type task struct {
 	streams       bool   // output may be written before the checksums of compressed sections are verified
 	diagnoses     bool   // damage and missing files are part of the answer, so -o still writes it
 	listsSearches bool   // the answer lists the searches for companion files, so no message repeats them
+	readsGoTable  bool   // a Go program's own table gives the answer, so a debug file that is absent gets no message
 	garbage       uint64 // bytes to allocate between garbage collections; 0 means usualGarbage
 }
 
@@ -64,7 +65,7 @@ var tasks = []task{
 		takes: []string{"show-children"}, run: eachFile(question.askWhatis)},
 	{name: "functions", heading: headingTypes,
 		help:  "each function that has code, with its size and inlined copies",
-		takes: []string{"no-demangle"}, run: about(report.Functions)},
+		takes: []string{"no-demangle"}, run: about(report.Functions), readsGoTable: true},
 	{name: "data", value: "ADDR", heading: headingTypes,
 		help:  "the global variable at ADDR, and the member within it",
 		takes: []string{"maps"}, run: atAddress(report.Data)},
@@ -72,23 +73,23 @@ var tasks = []task{
 	{name: taskSymbolize, value: "ADDR", implied: omitted, heading: headingAddresses, add: addAddress,
 		help:  "the frames at ADDR (repeatable), or at each line of standard input",
 		takes: []string{"maps", "no-demangle"}, check: checkSymbolize, garbage: symbolizingGarbage,
-		run: orInProcess(eachFile(question.askSymbolize), symbolizeProcess)},
+		run: orInProcess(eachFile(question.askSymbolize), symbolizeProcess), readsGoTable: true},
 	{name: "annotate", heading: headingAddresses,
 		help:  "copy an oops, backtrace or sanitizer report, adding source lines",
 		takes: []string{"no-demangle"}, run: askAnnotate, findsFiles: true},
 	{name: "line", value: "FILE:LINE", heading: headingAddresses,
 		help:  "the addresses of the statements at FILE:LINE",
-		takes: []string{"no-demangle"}, run: about(report.Line)},
+		takes: []string{"no-demangle"}, run: about(report.Line), readsGoTable: true},
 	{name: "inlined", value: "NAME", heading: headingAddresses,
 		help:  "every place where the function NAME was inlined",
-		takes: []string{"no-demangle"}, run: about(report.Inlined)},
+		takes: []string{"no-demangle"}, run: about(report.Inlined), readsGoTable: true},
 
 	{name: "vars", value: "ADDR", heading: headingVariables,
 		help:  "the variables in scope at ADDR, and where each lives",
 		takes: []string{"maps", "no-demangle"}, run: atAddress(report.Vars)},
 	{name: "unwind", value: "ADDR", heading: headingVariables,
 		help:  "how to find the frame and the caller's registers at ADDR",
-		takes: []string{"maps"}, run: atAddress(report.Unwind)},
+		takes: []string{"maps"}, run: atAddress(report.Unwind), readsGoTable: true},
 
 	{name: "name", short: "n", value: "NAME", heading: headingSearch, add: addValue,
 		help:  "the entries with this plain, qualified or linkage NAME; repeatable",

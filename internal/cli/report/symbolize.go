@@ -24,9 +24,8 @@ type Addresses struct {
 // Symbolize prints the frames at each address of f, innermost first. Each line that is not blank gets
 // one answer, which is "??" if nothing is known. Symbolize fails only if asked.In cannot be read.
 func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) error {
-	if errors.Is(f.CheckDWARF(), loader.ErrNoDWARF) {
-		asked.Notice("no debug information was found, so only symbols and any line tables are used")
-	}
+	lacksDWARF := errors.Is(f.CheckDWARF(), loader.ErrNoDWARF)
+	var explained symbolize.Warning
 	module := &symbolize.Module{File: f}
 	return symbolize.Protocol[symbolize.Input]{
 		Parse: func(line symbolize.Input) (r symbolize.Request[symbolize.Input], ok bool) {
@@ -41,6 +40,9 @@ func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) e
 		Print: func(w *text.Writer, r *symbolize.Request[symbolize.Input], frames []loader.Frame, err error) {
 			asked.reportBadLine(w, r.Data, r.Err)
 			w.Warn(err)
+			if lacksDWARF && r.Err == nil && err == nil && (len(frames) == 0 || frames[0].Line == 0) && explained.IsFirst(w) {
+				asked.Notice("no debug information was found, so only symbols and any line tables are used")
+			}
 			if !format.JSON {
 				printSymbolized(w, frames, format)
 				return

@@ -24,11 +24,16 @@ type Module struct {
 // A Warning is a message that is given once, however many requests call for it.
 type Warning struct{ given atomic.Bool }
 
-// Give passes err to w.Warn, unless an earlier request has given the warning.
-func (once *Warning) Give(w *text.Writer, err error) {
+// IsFirst reports whether the caller is to give the warning, because no earlier request has.
+func (once *Warning) IsFirst(w *text.Writer) bool {
 	// Answers are printed on several goroutines. Flush waits for all earlier answers, so the first
 	// request gives the warning, and not the fastest.
-	if !once.given.Load() && w.Flush() == nil && !once.given.Swap(true) {
+	return !once.given.Load() && w.Flush() == nil && !once.given.Swap(true)
+}
+
+// Give passes err to w.Warn, unless an earlier request has given the warning.
+func (once *Warning) Give(w *text.Writer, err error) {
+	if once.IsFirst(w) {
 		w.Warn(err)
 	}
 }

@@ -6,10 +6,14 @@
 // pc-value tables, each of which gives a number for every address of the function: a file, a line,
 // or the index of an inlined call. The records of a function's inlined calls form its inline tree,
 // which is found from the symbol go:func.*.
+//
+// The table has no checksum, so the readers check each part against the others that repeat its facts.
 package pclntab
 
 import (
+	"encoding/binary"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -39,7 +43,7 @@ type Table struct {
 	// into them, and the caller must set Text after Read.
 	Text []TextSection
 	// InlineTrees holds the bytes from the symbol go:func.* on, where the inline trees lie. The caller
-	// sets it. While it is nil, no inlined call is found.
+	// sets it. While it is nil, Calls fails for a function that has any.
 	InlineTrees *wire.Section
 
 	version version
@@ -52,6 +56,8 @@ type Table struct {
 	values    uint64 // the pc-value tables
 	functions uint64 // the functions' records
 	index     uint64 // the index of functions
+
+	slots []byte // the bytes of the index
 }
 
 // A TextSection says that the code which the table gives as Offset and up lies at Address.
@@ -68,10 +74,10 @@ func HasHeaderAt(section *wire.Section, off uint64) bool {
 }
 
 // Read decodes the header of a table that starts at offset 0 of section. It fails if the format is
-// unknown, or if the index does not fit the section.
+// unknown, or if the header or the index is damaged.
 func Read(section *wire.Section) (*Table, error) {
 	if !HasHeaderAt(section, 0) {
-		return nil, section.Errorf(0, "Go's table of functions has an unknown header")
+		return nil, section.Errorf(0, "Go's table of functions has an unknown header: it is damaged, or from a later release of Go")
 	}
 	c := section.At(0)
 	t := &Table{Section: section, version: versions[c.U32()]}
@@ -89,16 +95,29 @@ func Read(section *wire.Section) (*Table, error) {
 		}
 		t.index = t.functions
 	}
-	if count > section.Size() {
-		c.Failf(0, "%d functions do not fit the table", count)
-	}
 	t.Len = int(min(count, section.Size()))
 	c.Seek(t.index)
-	c.Skip((2*count + 1) * uint64(t.indexWidth()))
+	t.slots = c.Bytes((2*uint64(t.Len) + 1) * uint64(t.indexWidth()))
 	if t.version == go12 {
 		t.units = uint64(c.U32())
 	}
-	return t, c.Err()
+	partsInOrder := t.version == go12 || t.Names > 0 && slices.IsSorted([]uint64{t.Names, t.units, t.files, t.values, t.functions})
+	if c.Err() != nil || !partsInOrder || section.Size() > math.MaxUint32 {
+		return nil, t.damaged(0, "its parts do not fit the section")
+	}
+	for i := range t.Len {
+		if t.indexSlot(2*i) > t.indexSlot(2*i+2) {
+			return nil, t.damaged(t.index, "its functions are not in order of address")
+		}
+	}
+	return t, nil
+}
+
+// damaged starts the reason of every error for a damaged table.
+const damaged = "Go's table of functions is damaged: "
+
+func (t *Table) damaged(off uint64, reason string) error {
+	return t.Section.Errorf(off, damaged+"%s", reason)
 }
 
 // NeedsText reports whether the table gives functions by their offsets in Text, as it does since Go
@@ -116,33 +135,47 @@ func (t *Table) indexWidth() uint8 {
 // Slot 2*i holds the start of function i, and slot 2*i+1 the offset of its record.
 // One last slot holds the end of the last function.
 func (t *Table) indexSlot(slot int) uint64 {
-	c := t.Section.At(t.index + uint64(slot)*uint64(t.indexWidth()))
-	return c.Uint(t.indexWidth())
+	switch width := int(t.indexWidth()); {
+	case width == 4 && !t.Section.BigEndian: // a search reads many slots, and nearly always these
+		return uint64(binary.LittleEndian.Uint32(t.slots[4*slot:]))
+	default:
+		c := t.Section.At(t.index + uint64(slot*width))
+		return c.Uint(uint8(width))
+	}
 }
 
 // Start returns the address of function i. Start(t.Len) is the end of the last function.
 func (t *Table) Start(i int) uint64 {
 	off := t.indexSlot(2 * i)
-	next := sort.Search(len(t.Text), func(j int) bool { return t.Text[j].Offset > off })
-	if next == 0 {
-		return off
+	for _, text := range slices.Backward(t.Text) {
+		if text.Offset <= off {
+			return text.Address + (off - text.Offset)
+		}
 	}
-	return t.Text[next-1].Address + (off - t.Text[next-1].Offset)
+	return off
+}
+
+// Find returns the last function that starts at or below addr, and the address at which the next starts.
+// i is -1 if addr lies outside all the functions.
+func (t *Table) Find(addr uint64) (i int, next uint64) {
+	if i = sort.Search(t.Len+1, func(i int) bool { return t.Start(i) > addr }); i > t.Len {
+		return -1, math.MaxUint64
+	}
+	return i - 1, t.Start(i)
 }
 
 // A Function is the record of one function.
 type Function struct {
 	Start, End uint64 // End includes the padding up to the next function
-	Name       uint32 // the offset of the name, counted from Table.Names
+	Name       String
+	StartLine  uint32 // the line of the declaration; 0 before Go 1.20
 
-	startLine uint32 // the line of the declaration; 0 before Go 1.20
-
-	kind, flags uint8 // the runtime's funcID and flag; 0 before Go 1.16 and 1.17
+	record      uint64 // the offset of the record
+	kind, flags uint8  // the runtime's funcID and flag; 0 before Go 1.16 and 1.17
 
 	depths, files, lines, calls uint32 // the offsets of its pc-value tables, counted from Table.values; 0 if absent
 	unit                        uint32 // the index at which the files of its compilation unit start, in Table.units
 	tree                        uint32 // the offset of its inline tree, in Table.InlineTrees
-	hasTree                     bool
 }
 
 // HasLines reports whether the function has a table of lines. Code that Go's tools did not compile,
@@ -156,124 +189,44 @@ const (
 	noTree    = 1<<32 - 1 // the offset of a tree that is absent
 )
 
-// Function decodes the record of function i, which must be below Len.
+// Function decodes the record of function i, which must be below Len. It fails if the record
+// disagrees with the index or with itself.
 func (t *Table) Function(i int) (Function, error) {
-	f := Function{Start: t.Start(i)}
+	f := Function{Start: t.Start(i), record: t.functions + t.indexSlot(2*i+1), tree: noTree}
 	f.End = f.Start + (t.indexSlot(2*i+2) - t.indexSlot(2*i))
-	c := t.Section.At(t.functions + t.indexSlot(2*i+1))
-	c.Skip(uint64(t.indexWidth())) // the start again
-	f.Name = c.U32()
+	c := t.Section.At(f.record)
+	start, name := c.Uint(t.indexWidth()), c.U32()
 	c.Skip(2 * 4) // the size of the arguments, and the deferred return
 	f.depths, f.files, f.lines = c.U32(), c.U32(), c.U32()
-	if t.version == go12 {
-		return f, c.Err()
+	if t.version >= go116 {
+		t.readRecordEnd(&c, &f)
 	}
+	var named bool
+	f.Name, named = t.stringIn(t.Names, t.units, name)
+	named = named && (name != 0 || i == 0)
+	isWhole := f.HasLines() == (f.files != 0) && (f.HasLines() || f.depths == 0) && f.HasCalls() == (f.tree != noTree)
+	if c.Err() != nil || start != t.indexSlot(2*i) || !named || !isWhole {
+		return f, t.damaged(f.record, "the record of a function makes no sense")
+	}
+	return f, nil
+}
+
+// readRecordEnd reads the fields that a function's record has from Go 1.16 on.
+func (t *Table) readRecordEnd(c *wire.Cursor, f *Function) {
 	valueSlots := uint64(c.U32())
 	f.unit = c.U32()
 	if t.version >= go120 {
-		f.startLine = c.U32()
+		f.StartLine = c.U32()
 	}
 	f.kind, f.flags = c.U8(), c.U8()
 	c.Skip(1)
-	if dataSlots := c.U8(); t.NeedsText() && valueSlots > callsSlot && dataSlots > treeSlot {
-		c.Skip(4 * callsSlot)
+	dataSlots, values := c.U8(), c.Pos()
+	if t.version >= go118 && valueSlots > callsSlot {
+		c.Seek(values + 4*callsSlot)
 		f.calls = c.U32()
-		c.Skip(4*(valueSlots-callsSlot-1) + 4*treeSlot)
+	}
+	if t.version >= go118 && dataSlots > treeSlot {
+		c.Seek(values + 4*valueSlots + 4*treeSlot)
 		f.tree = c.U32()
-		f.hasTree = f.tree != noTree && f.calls != 0
 	}
-	return f, c.Err()
-}
-
-// A pcValueCursor reads a pc-value table forwards. The table is pairs of LEB128 numbers: a change
-// of the value, with its sign in the lowest bit, and the length of the code that has the new value.
-type pcValueCursor struct {
-	wire.Cursor
-	number  int32  // the current value
-	end     uint64 // the address at which the current value ends
-	first   uint64 // the offset of the table, or 0 if the function has none
-	quantum uint64
-}
-
-func (t *Table) pcValues(f *Function, off uint32) pcValueCursor {
-	r := pcValueCursor{number: -1, end: f.Start, quantum: t.quantum}
-	if off != 0 {
-		r.first = t.values + uint64(off)
-		r.Cursor = t.Section.At(r.first)
-	}
-	return r
-}
-
-// seek moves forwards to addr and returns the value there, or -1 past the end of the table.
-func (r *pcValueCursor) seek(addr uint64) int32 {
-	for r.end <= addr {
-		if r.first == 0 || r.Err() != nil {
-			return -1
-		}
-		isFirst, step := r.Pos() == r.first, uint32(r.ULEB())
-		if step == 0 && !isFirst {
-			r.number, r.end = -1, math.MaxUint64
-			break
-		}
-		r.number += int32(step>>1) ^ -int32(step&1)
-		r.end += r.ULEB() * r.quantum
-	}
-	return r.number
-}
-
-// file returns the name of the file with that number in f's compilation unit, or nil if the linker
-// dropped the name.
-func (t *Table) file(f *Function, number int32) ([]byte, error) {
-	const dropped = 1<<32 - 1
-	c := t.Section.At(t.units + 4*(uint64(f.unit)+uint64(number)))
-	off := c.U32()
-	if off == dropped || c.Err() != nil {
-		return nil, c.Err()
-	}
-	return t.Section.StringAt(t.files + uint64(off))
-}
-
-// An inlinedCall is one record of an inline tree.
-type inlinedCall struct {
-	name      uint32 // of the function that is called, counted from Table.Names
-	startLine uint32 // of the function that is called; 0 before Go 1.20
-	parent    uint32 // the offset in the function of an instruction whose file and line are those of the call
-}
-
-func (t *Table) inlinedCall(trees *wire.Section, f *Function, i int32) (call inlinedCall, err error) {
-	size, nameAt := uint64(16), uint64(4)
-	if t.version == go118 {
-		size, nameAt = 20, 12
-	}
-	c := trees.At(uint64(f.tree) + size*uint64(i) + nameAt)
-	call.name, call.parent = c.U32(), c.U32()
-	if t.version >= go120 {
-		call.startLine = c.U32()
-	}
-	return call, c.Err()
-}
-
-// AreInlineTrees reports whether trees starts at the symbol go:func.*, by checking that the inline trees
-// of the first functions make sense there. The runtime keeps the symbol's address in a field that
-// moves from one release to the next, so a caller has to try each address that may be it.
-func (t *Table) AreInlineTrees(trees *wire.Section) bool {
-	const mostTried = 64
-	tried := 0
-	for i := 0; i < t.Len && tried < mostTried; i++ {
-		f, err := t.Function(i)
-		if err != nil || !f.hasTree {
-			continue
-		}
-		tried++
-		call, err := t.inlinedCall(trees, &f, 0)
-		name := t.Names + uint64(call.name)
-		before := t.Section.At(name - 1)
-		if err != nil || name >= t.units || call.name > 0 && before.U8() != 0 || uint64(call.parent) >= f.End-f.Start {
-			return false
-		}
-		if call.name == 0 && call.parent == 0 { // any run of zeros would pass the tests above
-			return false
-		}
-	}
-	return tried > 0
 }

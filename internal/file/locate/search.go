@@ -52,6 +52,8 @@ type Search struct {
 
 	// Refused says that a candidate existed, and was damaged, stale or unreadable.
 	Refused bool
+	// OwnerIsGo says that the owner is a Go program, which carries a table of its functions and lines.
+	OwnerIsGo bool
 	// Symbols is the first debug file of the right build that had a symbol table but no entries, or nil.
 	Symbols *object.File
 
@@ -71,6 +73,10 @@ func (s *Search) Err() error {
 	}
 	return nil
 }
+
+// SparedByGoTable reports whether all that s has to tell is that a Go program has no debug file. That is no
+// news to someone whose question the program's own table answers.
+func (s *Search) SparedByGoTable() bool { return s.OwnerIsGo && s.Abort == nil && !s.Refused }
 
 // Summary says what is missing, without the paths that were tried.
 func (s *Search) Summary() string {

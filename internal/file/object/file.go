@@ -101,6 +101,11 @@ func (f *File) BigEndian() bool { return f.ELF.Data == elf.ELFDATA2MSB }
 // sections relocated here: in a linked file the linker has done that, even if it kept the relocations.
 func (f *File) Relocatable() bool { return f.ELF.Type == elf.ET_REL }
 
+// IsGo reports whether Go's linker made the file, or made a part of it.
+func (f *File) IsGo() bool {
+	return f.ELF.Section(".go.buildinfo") != nil || f.ELF.Section(".gopclntab") != nil
+}
+
 // Sections returns the file's debug sections, in the order of the file. Those are the .debug_*,
 // .gnu_debug* and .apple_* sections, .eh_frame and .gdb_index.
 func (f *File) Sections() []*Section { return f.sections }

@@ -1,7 +1,6 @@
 package addrspace
 
 import (
-	"bytes"
 	"debug/elf"
 	"slices"
 
@@ -31,7 +30,7 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 	}
 	const maxPC, text, firstMovable = 21, 22, 38 // indexes of words in runtime.moduledata
 	if len(words) <= firstMovable {
-		return nil, section.Errorf(0, "the Go runtime's data does not say where its code starts")
+		return nil, section.Errorf(0, "Go's table of functions is damaged or unknown: the runtime's data does not say where its code starts")
 	}
 	t.Text = []pclntab.TextSection{{Address: words[text]}}
 	// The fields from firstMovable on differ between Go releases, so they are found by trial. If the last
@@ -44,7 +43,7 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 		}
 	}
 	if t.Start(0) < words[text] || t.Start(t.Len) != words[maxPC] {
-		return nil, section.Errorf(0, "the Go runtime's data does not say where all its code lies")
+		return nil, section.Errorf(0, "Go's table of functions is damaged or unknown: the runtime's data does not say where all its code lies")
 	}
 	// One of the words points at the trees of inlined calls.
 	for _, candidate := range words[firstMovable:] {
@@ -93,7 +92,7 @@ func (m *Module) findGoTable() (*wire.Section, uint64, error) {
 	}
 	// In a position-independent file, an external linker merges the table's section into .data.rel.ro.
 	i := m.sectionNamed(".data.rel.ro")
-	if i < 0 || m.sectionNamed(".go.buildinfo") < 0 {
+	if i < 0 || !m.File.IsGo() {
 		return nil, 0, nil
 	}
 	section, err := m.File.Contents(i)
@@ -106,7 +105,7 @@ func (m *Module) findGoTable() (*wire.Section, uint64, error) {
 			return tail(section, off), m.File.SectionAddress(i) + off, nil
 		}
 	}
-	return nil, 0, nil
+	return nil, 0, section.Errorf(0, "Go's table of functions is not found: it is damaged, or from a later release of Go")
 }
 
 func tail(section *wire.Section, off uint64) *wire.Section {
@@ -169,21 +168,22 @@ func (m *Module) addGoFunctions(t *Symbols) error {
 	if table == nil || err != nil {
 		return err
 	}
-	names := table.Section.Data[min(table.Names, table.Section.Size()):]
-	names = names[:bytes.LastIndexByte(names, 0)+1]
 	for i := range table.Len {
 		f, err := table.Function(i)
+		if err == nil {
+			_, err = table.Bytes(f.Name)
+		}
 		if err != nil {
 			return err
 		}
-		if uint64(f.Name) < uint64(len(names)) && f.Start < f.End {
-			s := syntheticFunction(f.Start, f.End, f.Name, uint8(len(t.strings)))
+		if f.Start < f.End {
+			s := syntheticFunction(f.Start, f.End, uint32(f.Name), uint8(len(t.strings)))
 			if f.HasLines() {
 				s.flags |= isPadded
 			}
 			t.all = append(t.all, s)
 		}
 	}
-	t.strings = append(t.strings, names)
+	t.strings = append(t.strings, table.Section.Data)
 	return nil
 }

@@ -17,6 +17,7 @@ type Function struct {
 	Declared    program.Position // where the function is declared
 	Ranges      []program.Range  // sorted, and never empty
 	PrologueEnd uint64           // where to put a breakpoint; see unit.prologueEnd
+	InTable     GoCopy           // valid if Entry is not
 }
 
 // functionCost is the bytes that a meter is charged for a Function or a Frame, including the copies that
@@ -98,10 +99,12 @@ func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 	return end, m.Spend(rows, "line tables")
 }
 
-// A Cursor goes through the live functions of a program, in the order of their entries.
+// A Cursor goes through the live functions of a program, in the order of their entries. After those come the
+// functions that only Go's own table describes.
 type Cursor struct {
-	units  []*unit // those that remain
-	next   int     // the index of the next function in the first of units
+	units  []*unit  // those that remain
+	table  *goTable // nil unless it remains
+	next   int      // the index of the next function in the first of units, or else in table
 	damage error
 	seen   describers
 }
@@ -123,16 +126,18 @@ func (d describers) isNew(f *Frame, lowest program.Range) bool {
 	return d[key] == f.Entry.Unit
 }
 
-// Functions returns a cursor before the first function. It fails if the program has no usable entries.
+// Functions returns a cursor before the first function. It fails if the program has neither usable entries nor Go's table.
 func (x *Index) Functions() (*Cursor, error) {
-	if err := x.Program().Err(); err != nil {
-		return nil, err
+	table, tableDamage := x.undescribedGo()
+	if err := x.Program().Err(); err != nil && (table == nil || x.check() != nil) {
+		return nil, work.WorstError(tableDamage, err)
 	}
 	units, damage := x.codeUnits()
+	damage = work.WorstError(damage, tableDamage)
 	if work.IsTransient(damage) {
 		return nil, damage
 	}
-	return &Cursor{units: units, damage: damage, seen: describers{}}, nil
+	return &Cursor{units: units, table: table, damage: damage, seen: describers{}}, nil
 }
 
 // functionsPerBatch keeps the cost of stopping early small, even in a giant unit.
@@ -150,6 +155,12 @@ func (c *Cursor) Next(m *work.Meter) (batch []Function, err error) {
 		if done || err != nil {
 			c.units, c.next, c.damage = c.units[1:], 0, work.WorstError(c.damage, err)
 		}
+	}
+	for len(batch) == 0 && c.table != nil {
+		if batch, err = c.readTable(m); work.IsTransient(err) {
+			return nil, err
+		}
+		c.damage = work.WorstError(c.damage, err)
 	}
 	if len(batch) == 0 {
 		return nil, c.damage

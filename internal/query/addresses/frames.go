@@ -3,11 +3,9 @@ package addresses
 import (
 	"debug/dwarf"
 	"math"
-	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
@@ -59,7 +57,12 @@ func (x *Index) appendFound(m *work.Meter, dst []Frame, addr uint64, h *hit, w *
 	if err != nil {
 		return dst, err
 	}
-	if !h.hasRow && innermost == 0 {
+	if !h.hasRow { // Go writes no row for the start of a function that lies on line 1, as its wrappers do
+		if at, err = h.unit.module.goPosition(m, addr, w); err != nil {
+			return dst, err
+		}
+	}
+	if !h.hasRow && at.File == "" && innermost == 0 {
 		symbol, err := symbolAt(h.unit.module.Module, addr, w.limit())
 		if work.IsTransient(err) { // damaged symbols cost only the name of the file
 			return dst, err
@@ -85,7 +88,7 @@ func (x *Index) appendWithoutEntry(m *work.Meter, dst []Frame, addr uint64, at P
 		return dst, nil
 	}
 	if !hasRow {
-		if frames, err := x.appendGoFrames(m, dst, mod, addr, w); len(frames) > len(dst) || err != nil {
+		if frames, err := x.module(mod.Module).appendGoFrames(m, dst, addr, w); len(frames) > len(dst) || err != nil {
 			return frames, err
 		}
 	}
@@ -101,44 +104,6 @@ func (x *Index) appendWithoutEntry(m *work.Meter, dst []Frame, addr uint64, at P
 		return dst, err
 	}
 	return append(dst, Frame{Function: name, Position: at, Start: symbol.Start, HasStart: symbol.Name != nil}), nil
-}
-
-var goReaders = sync.Pool{New: func() any { return new(pclntab.Reader) }}
-
-// appendGoFrames appends the frames that the Go runtime's own table has at addr, if the module has that
-// table.
-func (x *Index) appendGoFrames(m *work.Meter, dst []Frame, mod *addrspace.Module, addr uint64, w *walk) ([]Frame, error) {
-	table, err := mod.GoTable()
-	if table == nil || err != nil {
-		return dst, err
-	}
-	var reader *pclntab.Reader
-	if w != nil {
-		reader = &w.goReader
-		defer func() { w.until.Lower(reader.Until) }()
-	} else {
-		reader = goReaders.Get().(*pclntab.Reader)
-		defer goReaders.Put(reader)
-		defer reader.Reset()
-	}
-	frames := dst
-	for f, err := range reader.Frames(table, addr) {
-		if err == nil {
-			err = m.Spend(int64(f.Work)+functionCost, "tables of Go functions")
-		}
-		if err != nil {
-			return dst, err
-		}
-		name, err := x.names.OfSymbol(m, f.Function)
-		if err != nil {
-			return dst, err
-		}
-		at := Position{File: string(f.File), Line: f.Line}
-		frames = append(frames, Frame{
-			Function: name, Position: at, Start: f.Start, StartLine: f.StartLine, HasStart: !f.Inlined, Inlined: f.Inlined,
-		})
-	}
-	return frames, nil
 }
 
 // position returns the position of the hit's row, which is zero if it has none.

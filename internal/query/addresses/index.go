@@ -53,6 +53,7 @@ type module struct {
 	opened    atomic.Int64        // how many units have been reached through .debug_aranges
 	units     work.Keyed[*program.Unit, *unit]
 	sequences work.Keyed[uint64, *sequences] // by the offset of the line table
+	golang    work.Lazy[*goTable]
 }
 
 // New returns the index of an address space, which must be made from a placed program. It reads nothing yet.

@@ -1,15 +1,12 @@
 package addresses
 
 import (
-	"bytes"
 	"debug/dwarf"
 	"math"
-	"path"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/ownership"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -91,41 +88,4 @@ func (x *Index) appendCode(m *work.Meter, dst []program.Range, call program.Entr
 		}
 	}
 	return dst, work.WorstError(err, w.Err())
-}
-
-// goLines stands in for the line tables of a program that has none. It returns the paths in the Go runtime's
-// own table that end in suffix, and where their lines have code. If that table is missing too, it returns the
-// program's error, such as ErrNoDWARF, which is nil if the program has entries.
-func (x *Index) goLines(m *work.Meter, suffix string) (paths []string, found starts, err error) {
-	if len(x.Modules()) != 1 {
-		return nil, nil, x.Program().Err()
-	}
-	table, err := x.Modules()[0].GoTable()
-	if table == nil || err != nil {
-		return nil, nil, work.WorstError(err, x.Program().Err())
-	}
-	base := []byte(path.Base(suffix))
-	for row, err := range table.Rows() {
-		if err == nil {
-			err = m.Spend(int64(row.Work), "tables of Go functions")
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-		if !bytes.HasSuffix(row.File, base) {
-			continue
-		}
-		full := cleanPath(string(row.File))
-		if !endsIn(full, suffix) {
-			continue
-		}
-		if len(paths) == 0 || paths[len(paths)-1] != full {
-			paths = append(paths, full)
-		}
-		found = append(found, start{row.Line, row.Address})
-		if err := m.Spend(int64(ownership.SpanCost+len(full)), "tables of Go functions"); err != nil {
-			return nil, nil, err
-		}
-	}
-	return paths, found, nil
 }

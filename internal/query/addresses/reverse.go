@@ -181,12 +181,17 @@ func (x *Index) readSource(m *work.Meter, tables []listedTable, name string) (*S
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(tables, func(t listedTable) bool { return len(t.files) > 0 }) {
-		found, starts, err := x.goLines(m, name)
+	switch g, err := x.undescribedGo(); {
+	case err != nil:
+		return nil, err
+	case g != nil:
+		found, starts, err := g.lines(m, name)
 		if err != nil {
 			return nil, err
 		}
 		paths, statements = append(paths, found), append(statements, starts)
+	case x.Program().Err() != nil && !slices.ContainsFunc(tables, func(t listedTable) bool { return len(t.files) > 0 }):
+		return nil, x.Program().Err()
 	}
 	s.Paths = slices.Concat(paths...)
 	slices.Sort(s.Paths)

@@ -76,6 +76,14 @@ func (w *walk) limit() *spans.Limit {
 	return &w.until
 }
 
+// goReaderOr returns the walk's reader of Go's table, which goes on from the previous address, or r if w is nil.
+func (w *walk) goReaderOr(r *pclntab.Reader) *pclntab.Reader {
+	if w == nil {
+		return r
+	}
+	return &w.goReader
+}
+
 // innermost returns calls.innermost(addr), and lowers w.until to where that changes. calls.innermost looks
 // at every range of the function, which is too slow to do at each address. So a walk cuts the ranges into
 // disjoint parts when it enters a function, and then steps through those. w may be nil.

@@ -39,11 +39,7 @@ func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) ([]s
 	near := NewNearest(own)
 	q := &scanRequest{covers: func(a *die.Abbrev) bool { return Everything.covers(a) && (keep == nil || keep(a.Tag)) }}
 	q.wants = func(candidate []byte, code language.Code) bool {
-		near.Offer(candidate)
-		if code != 0 {
-			near.Offer(candidate[bytes.LastIndexByte(candidate, '/')+1:])
-			near.Offer(naming.IndexKey(candidate, code))
-		}
+		near.OfferWithTails(candidate, code)
 		return false // the scan serves only to see every name
 	}
 	_, damage := x.scan(m, q)
@@ -103,6 +99,16 @@ func NewNearest(target string) *Nearest { return &Nearest{target: []byte(strings
 func (n *Nearest) Offer(name []byte) {
 	if distance, ok := n.distance(name); ok {
 		n.keep(nearName{string(name), distance})
+	}
+}
+
+// OfferWithTails offers a name in a language, and also the ends of it that a person may type for it: the name without an
+// import path, and its last word.
+func (n *Nearest) OfferWithTails(name []byte, code language.Code) {
+	n.Offer(name)
+	if code != 0 {
+		n.Offer(name[bytes.LastIndexByte(name, '/')+1:])
+		n.Offer(naming.IndexKey(name, code))
 	}
 }
 

@@ -1,0 +1,171 @@
+package pclntab
+
+import (
+	"cmp"
+	"iter"
+	"math"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// A pcValueCursor reads a pc-value table forwards. The table is pairs of LEB128 numbers: a change
+// of the value, with its sign in the lowest bit, and the length of the code that has the new value.
+type pcValueCursor struct {
+	wire.Cursor
+	number       int32  // the current value
+	end          uint64 // the address at which the current value ends, or math.MaxUint64 past the end of the table
+	covered      uint64 // the address up to which the values read so far reach
+	first        uint64 // the offset of the table, or 0 if the function has none
+	start, limit uint64 // the function's Start and End
+	quantum      uint64
+}
+
+func (t *Table) pcValues(f *Function, off uint32) pcValueCursor {
+	r := pcValueCursor{number: -1, end: f.Start, covered: f.Start, start: f.Start, limit: f.End, quantum: t.quantum}
+	if off != 0 {
+		r.first = t.values + uint64(off)
+		r.Cursor = t.Section.At(r.first)
+	}
+	return r
+}
+
+// seek moves forwards to addr and returns the value there, or -1 past the end of the table.
+func (r *pcValueCursor) seek(addr uint64) int32 {
+	for r.end <= addr {
+		if rest := r.Rest(); len(rest) == 0 || rest[0] == 0 && r.Pos() != r.first {
+			if r.first != 0 && (len(rest) == 0 || r.end == r.start) {
+				r.Failf(r.first, damaged+"a list of values is cut short")
+			}
+			r.number, r.end = -1, math.MaxUint64
+			break
+		}
+		change, length := r.ULEBPair()
+		if r.end += length * r.quantum; r.end > r.limit || length > r.limit {
+			r.Failf(r.first, damaged+"a list of values runs past the end of its function")
+		}
+		r.number, r.covered = r.number+(int32(change>>1)^-int32(change&1)), r.end
+	}
+	return r.number
+}
+
+// A Row is code of one function that has one position in the source.
+type Row struct {
+	Address, End uint64
+	File         String // 0 if the linker dropped the name
+	Line         uint32
+	Call         int32 // the innermost inlined call, as an index in the result of Table.Calls, or NoCall
+}
+
+// NoCall stands for the function itself, where an inlined call could be named.
+const NoCall = -1
+
+// A Reader finds the row at an address. It goes on from the previous address if it can, so asking about
+// all of a function's addresses in order decodes them once. The zero Reader is ready for use.
+type Reader struct {
+	Row
+	Index    int // of Function in the table
+	Function Function
+	Work     uint64 // how many bytes the last Seek read, for the caller's meter
+
+	table               *Table
+	files, lines, calls pcValueCursor
+}
+
+// Seek moves to the row that holds addr, and sets Row.Address to addr. It returns false outside the
+// functions, in the padding between them, and in a function without lines. With any result, the answer holds up to Row.End.
+func (r *Reader) Seek(t *Table, addr uint64) (found bool, err error) {
+	if r.table != t || addr < r.Address || addr >= r.Function.End {
+		r.table, r.Work = nil, 0
+		if r.Index, r.End = t.Find(addr); r.Index < 0 {
+			return false, nil
+		}
+		if err := r.enter(t, r.Index); err != nil || addr >= r.Function.End {
+			return false, err
+		}
+	}
+	return r.advance(addr)
+}
+
+// enter puts r at the start of function i.
+func (r *Reader) enter(t *Table, i int) (err error) {
+	f := &r.Function
+	if *f, err = t.Function(i); err == nil {
+		r.table, r.Index = t, i
+		r.files, r.lines, r.calls = t.pcValues(f, f.files), t.pcValues(f, f.lines), t.pcValues(f, f.calls)
+	}
+	return err
+}
+
+// advance is Seek for an address in the current function, at or above the previous one.
+func (r *Reader) advance(addr uint64) (found bool, err error) {
+	t, f := r.table, &r.Function
+	before := r.files.Pos() + r.lines.Pos() + r.calls.Pos()
+	file, line, call := r.files.seek(addr), r.lines.seek(addr), r.calls.seek(addr)
+	r.Work = r.files.Pos() + r.lines.Pos() + r.calls.Pos() - before
+	r.Row = Row{Address: addr, End: min(r.files.end, r.lines.end, r.calls.end, f.End), Line: uint32(line), Call: call}
+	if err = cmp.Or(r.files.Err(), r.lines.Err(), r.calls.Err()); err == nil {
+		if r.lines.covered <= addr || r.files.covered <= addr || f.calls != 0 && r.calls.covered <= addr {
+			err = r.checkPadding(addr)
+		} else if line < -1 || file < -1 || call < NoCall {
+			err = t.damaged(f.record, "a function has a negative line, file or call")
+		} else if found = file >= 0 && line >= 0; found {
+			r.File, err = t.file(f, file)
+		}
+	}
+	if err != nil {
+		r.End = f.End
+	}
+	return found && err == nil, err
+}
+
+// checkPadding makes sure that addr, for which a pc-value table has no value, lies in the padding behind
+// the function. A table that zeros have cut short would otherwise hide code, as would a wrong start of the next function.
+func (r *Reader) checkPadding(addr uint64) error {
+	t, f := r.table, &r.Function
+	depths := t.pcValues(f, f.depths)
+	depths.seek(addr)
+	r.Work += depths.Pos() - depths.first
+	for _, other := range []*pcValueCursor{&r.files, &r.calls, &depths} {
+		if other.first != 0 && other.covered != r.lines.covered {
+			return t.damaged(f.record, "a function's lists of values disagree on its size")
+		}
+	}
+	if r.Index+1 == t.Len {
+		return nil
+	}
+	_, err := t.Function(r.Index + 1)
+	return err
+}
+
+// Rows visits the rows of function i, which must be below Len, in order of address. Damage ends the
+// iteration with an error. The Reader is valid only during the visit.
+func (t *Table) Rows(i int) iter.Seq2[*Reader, error] {
+	return func(yield func(*Reader, error) bool) {
+		var r Reader
+		err := r.enter(t, i)
+		for addr := r.Function.Start; err == nil && addr < r.Function.End; addr = r.End {
+			var found bool
+			if found, err = r.advance(addr); found && !yield(&r, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(&r, err)
+		}
+	}
+}
+
+// PrologueEnd returns the first address at which a compiled function has moved the stack pointer, and
+// so has passed the check that may grow the stack and start the function again. It returns f.Start for a function
+// that has no frame, and for assembly, which may move the stack pointer anywhere.
+func (t *Table) PrologueEnd(f *Function) (uint64, error) {
+	const assemblyFlag = 1 << 2
+	depths := t.pcValues(f, f.depths)
+	if depths.seek(f.Start) != 0 || f.flags&assemblyFlag != 0 {
+		return f.Start, depths.Err()
+	}
+	if moved := depths.end; depths.seek(moved) > 0 {
+		return moved, depths.Err()
+	}
+	return f.Start, depths.Err()
+}

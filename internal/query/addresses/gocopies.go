@@ -1,0 +1,266 @@
+package addresses
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// This file lists the copies of functions that only Go's own table describes.
+
+// A GoCopy names a copy of a function in Go's own table: a function, and one of its inlined calls or pclntab.NoCall.
+type GoCopy struct{ function, call int32 }
+
+// goCopies is one function of the table with the calls that were inlined into it.
+type goCopies struct {
+	function pclntab.Function
+	calls    []pclntab.Call
+	copies   []Function // the function, and then each call; one without code has no Ranges
+}
+
+// describe reads function i, and also its calls if withCalls is set.
+func (g *goTable) describe(m *work.Meter, i int, withCalls bool) (d goCopies, err error) {
+	if d.function, err = g.Function(i); err == nil && withCalls {
+		d.calls, err = g.callsOf(m, i)
+	}
+	if err = work.WorstError(err, m.Spend(functionCost*int64(1+len(d.calls)), goWork)); err != nil {
+		return goCopies{}, err
+	}
+	d.copies = make([]Function, 1+len(d.calls))
+	// A copy is declared in the file of its own code, or else in that of the calls which it holds.
+	files := make([]pclntab.String, len(d.copies))
+	for r, err := range g.Rows(i) {
+		steps, call := int64(r.Work), r.Call
+		if int(call) < len(d.calls) {
+			files[1+call] = cmp.Or(files[1+call], r.File)
+		} else {
+			call = pclntab.NoCall
+		}
+		for ; err == nil; call, steps = d.calls[call].Parent, steps+1 {
+			d.copies[1+call].extend(program.Range{Low: r.Address, High: r.End})
+			if call == pclntab.NoCall {
+				err = m.Spend(steps, goWork)
+				break
+			}
+		}
+		if err != nil {
+			return goCopies{}, err
+		}
+	}
+	for _, c := range d.calls {
+		files[1+c.Parent] = cmp.Or(files[1+c.Parent], c.File)
+	}
+	for n := range d.copies {
+		if err := g.fill(m, &d, GoCopy{int32(i), int32(n - 1)}, files[n]); err != nil {
+			return goCopies{}, err
+		}
+	}
+	return d, nil
+}
+
+// extend adds r, which lies above all of f's ranges, to them.
+func (f *Function) extend(r program.Range) {
+	if last := len(f.Ranges) - 1; last >= 0 && f.Ranges[last].High == r.Low {
+		f.Ranges[last].High = r.High
+	} else {
+		f.Ranges = append(f.Ranges, r)
+	}
+}
+
+// fill sets all but the Ranges of one of d.copies.
+func (g *goTable) fill(m *work.Meter, d *goCopies, which GoCopy, file pclntab.String) (err error) {
+	f := &d.copies[1+which.call]
+	if f.Frame, err = g.frame(m, &d.function, d.calls, which.call); err != nil {
+		return err
+	}
+	at, err := g.position(m, file, f.StartLine)
+	f.Declared, f.InTable, f.PrologueEnd = program.Position{File: at.File, Line: int(at.Line)}, which, f.Start
+	if !f.Inlined && err == nil {
+		f.PrologueEnd, err = g.PrologueEnd(&d.function)
+	}
+	return err
+}
+
+// readTable returns the next batch from c.table, which it clears at the end.
+func (c *Cursor) readTable(m *work.Meter) (batch []Function, err error) {
+	var errs work.Errors
+	for ; c.next < c.table.Len && len(batch) < functionsPerBatch; c.next++ {
+		d, err := c.table.describe(m, c.next, false)
+		if errs.Stop(err) {
+			return nil, err
+		}
+		if err == nil && len(d.copies[0].Ranges) > 0 {
+			batch = append(batch, d.copies[0])
+		}
+	}
+	if c.next == c.table.Len {
+		c.table = nil
+	}
+	return batch, errs.Err()
+}
+
+// GoCalls is Calls for a copy that Go's own table describes. It fails for a table whose inlined calls cannot be read.
+func (x *Index) GoCalls(m *work.Meter, of GoCopy) (calls []Function, err error) {
+	g, err := x.undescribedGo()
+	if g == nil {
+		return nil, err
+	}
+	d, err := g.describe(m, int(of.function), true)
+	if err = work.WorstError(err, g.CheckCalls()); err != nil {
+		return nil, err
+	}
+	children := make([][]int32, len(d.copies))
+	for n, c := range slices.Backward(d.calls) {
+		children[1+c.Parent] = append(children[1+c.Parent], int32(n))
+	}
+	for pending := children[1+of.call]; len(pending) > 0; { // depth first, as entries are ordered
+		call := pending[len(pending)-1]
+		pending = append(pending[:len(pending)-1], children[1+call]...)
+		if f := d.copies[1+call]; len(f.Ranges) > 0 {
+			calls = append(calls, f)
+		}
+	}
+	return calls, nil
+}
+
+// eachName visits the name of function i, and those of the functions that were inlined into it.
+func (g *goTable) eachName(m *work.Meter, i int, visit func(pclntab.String) error) error {
+	f, err := g.Function(i)
+	if err != nil || !f.HasLines() {
+		return err
+	}
+	calls, err := g.callsOf(m, i)
+	err = work.WorstError(err, visit(f.Name))
+	for n := 0; n < len(calls) && err == nil; n++ {
+		err = visit(calls[n].Name)
+	}
+	return err
+}
+
+// A goHolder is a name in the table, with the functions that hold a copy of the function so named.
+type goHolder struct {
+	name      []byte // aliases the table
+	functions []int32
+}
+
+// holders lists the names of the table's functions, inlined ones too, by their naming.IndexKey. If a function
+// is damaged, the names of the others come with the error.
+func (g *goTable) holders(m *work.Meter) (map[string][]*goHolder, error) {
+	return g.byKey.Get(func() (map[string][]*goHolder, error) {
+		// Decode the calls on every core. Damage is remembered with them, and met again below.
+		err := parallel.Each(g.Len, func(i int) error {
+			_, err := g.callsOf(m, i)
+			return work.UnlessDamage(err)
+		})
+		var errs work.Errors
+		byKey, byRef := map[string][]*goHolder{}, map[pclntab.String]*goHolder{}
+		for i := 0; !errs.Stop(err) && i < g.Len; i++ {
+			err = g.eachName(m, i, func(ref pclntab.String) error {
+				h := byRef[ref]
+				if h == nil {
+					name, err := g.Bytes(ref)
+					if err = work.WorstError(err, g.module.index.keep(m, work.EntryCost+len(name), goWork)); err != nil {
+						return err
+					}
+					key := string(naming.IndexKey(name, language.Go))
+					h = &goHolder{name: name}
+					byRef[ref], byKey[key] = h, append(byKey[key], h)
+				}
+				if len(h.functions) == 0 || h.functions[len(h.functions)-1] != int32(i) {
+					h.functions = append(h.functions, int32(i))
+				}
+				return nil
+			})
+		}
+		return byKey, errs.Err()
+	})
+}
+
+// A GoMatch is what Go's own table has for a name.
+type GoMatch struct {
+	Searched bool       // the program has Go code that only that table describes
+	Copies   []Function // of the functions that the name fits
+	Sites    []Site     // the inlined calls among Copies
+	NoSites  error      // why the lack of Sites proves nothing, or nil
+}
+
+// WithCopies returns found.Copies and those of others, in order of address.
+func (found *GoMatch) WithCopies(others []Function) []Function {
+	return inOrderOfAddress(others, found.Copies, func(f *Function) uint64 { return f.Ranges[0].Low })
+}
+
+// WithSites returns found.Sites and those of others, in order of address.
+func (found *GoMatch) WithSites(others []Site) []Site {
+	return inOrderOfAddress(others, found.Sites, func(s *Site) uint64 { return s.Ranges[0].Low })
+}
+
+func inOrderOfAddress[T any](sorted, more []T, address func(*T) uint64) []T {
+	if len(more) > 0 {
+		sorted = append(sorted, more...)
+		slices.SortStableFunc(sorted, func(a, b T) int { return cmp.Compare(address(&a), address(&b)) })
+	}
+	return sorted
+}
+
+// GoNamed searches Go's own table for a name as a person types it, unless entries describe the Go code. If a function
+// is damaged, the matches in the others come with the error.
+func (x *Index) GoNamed(m *work.Meter, name string) (found GoMatch, err error) {
+	g, err := x.undescribedGo()
+	if g == nil {
+		return found, err
+	}
+	found.Searched, found.NoSites = true, g.CheckCalls()
+	var errs work.Errors
+	byKey, err := g.holders(m)
+	errs.Add(err)
+	query := naming.NewQuery(name, false)
+	var functions []int32
+	wanted := map[string]bool{}
+	for _, key := range query.Keys(language.Go) {
+		for _, h := range byKey[key] {
+			if query.FitsGo(string(h.name)) {
+				functions, wanted[string(h.name)] = append(functions, h.functions...), true
+			}
+		}
+	}
+	slices.Sort(functions)
+	for _, i := range slices.Compact(functions) {
+		d, err := g.describe(m, int(i), true)
+		for n := 0; n < len(d.copies) && err == nil; n++ {
+			f := &d.copies[n]
+			if len(f.Ranges) == 0 || !wanted[f.Name] {
+				continue
+			}
+			if found.Copies = append(found.Copies, *f); f.Inlined {
+				site := Site{Ranges: f.Ranges}
+				site.Frames, err = g.appendStack(m, nil, &d.function, d.calls, f.InTable.call, Position{})
+				found.Sites = append(found.Sites, site)
+			}
+		}
+		if errs.Stop(err) {
+			break
+		}
+	}
+	return found, errs.Err()
+}
+
+// GoNames visits the names that GoNamed searches, and reports whether it searches any table.
+func (x *Index) GoNames(m *work.Meter, visit func(name []byte)) (searched bool, err error) {
+	g, err := x.undescribedGo()
+	if g == nil {
+		return false, err
+	}
+	byKey, err := g.holders(m)
+	for _, holders := range byKey {
+		for _, h := range holders {
+			visit(h.name)
+		}
+	}
+	return true, err
+}
