@@ -23,16 +23,17 @@ import (
 // A question is what a task needs to ask one FILE and print the answer.
 type question struct {
 	*session
-	w    *text.Writer
-	file *loader.File
-	path string // the FILE as it was given
+	w      *text.Writer
+	file   *loader.File
+	goCode func() loader.Range // see mapped.File.GoCode
+	path   string              // the FILE as it was given
 }
 
 // eachFile returns a task.run that calls ask for each FILE.
 func eachFile(ask func(question) error) func(*session) error {
 	return func(s *session) error {
 		s.eachInput(s.opener(), s.files, func(f *mapped.File, path string) error {
-			return ask(question{s, s.out.Writer, f.File, path})
+			return ask(question{s, s.out.Writer, f.File, f.GoCode, path})
 		})
 		return nil
 	}
@@ -203,7 +204,9 @@ func checkSymbolize(o *options) error {
 }
 
 func (q question) askSymbolize() error {
-	return report.Symbolize(q.w, q.file, q.addresses(), q.format())
+	asked := q.addresses()
+	asked.GoCode = q.goCode
+	return report.Symbolize(q.w, q.file, asked, q.format())
 }
 
 func symbolizeProcess(s *session, p *process.Process) error {

@@ -97,6 +97,19 @@ func (f *File) Guard(use func() error) error {
 	return work.WorstError(f.Check(), err)
 }
 
+// GoCode returns the addresses that a Go program's own table describes, and none for another file. Damage gives
+// none too, and is reported by the queries that meet it.
+func (f *File) GoCode() (code loader.Range) {
+	e, err := (*engine.Handle)(f.File).Shared().Engine()
+	if err != nil || len(e.Placed.Modules) != 1 {
+		return code
+	}
+	if table, err := e.Space().Modules()[0].GoTable(); table != nil && err == nil {
+		code.Start.Offset, code.End.Offset = table.Start(0), table.Start(table.Len)
+	}
+	return code
+}
+
 // Close closes the file. After a panic in Guard it does nothing, because goroutines that nobody
 // waited for may still be reading the mapping.
 func (f *File) Close() error {

@@ -19,12 +19,18 @@ type Addresses struct {
 	In     io.Reader
 	// Notice gets the messages that leave the exit status alone, such as that a line is no address.
 	Notice func(string)
+	// GoCode, if set, returns the addresses that a Go program's own table describes. They need no debug information.
+	GoCode func() loader.Range
 }
 
 // Symbolize prints the frames at each address of f, innermost first. Each line that is not blank gets
 // one answer, which is "??" if nothing is known. Symbolize fails only if asked.In cannot be read.
 func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) error {
 	lacksDWARF := errors.Is(f.CheckDWARF(), loader.ErrNoDWARF)
+	var inTable loader.Range
+	if lacksDWARF && asked.GoCode != nil {
+		inTable = asked.GoCode()
+	}
 	var explained symbolize.Warning
 	module := &symbolize.Module{File: f}
 	return symbolize.Protocol[symbolize.Input]{
@@ -40,7 +46,7 @@ func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) e
 		Print: func(w *text.Writer, r *symbolize.Request[symbolize.Input], frames []loader.Frame, err error) {
 			asked.reportBadLine(w, r.Data, r.Err)
 			w.Warn(err)
-			if lacksDWARF && r.Err == nil && err == nil && (len(frames) == 0 || frames[0].Line == 0) && explained.IsFirst(w) {
+			if lacksDWARF && r.Err == nil && err == nil && (r.At.Offset < inTable.Start.Offset || r.At.Offset >= inTable.End.Offset) && explained.IsFirst(w) {
 				asked.Notice("no debug information was found, so only symbols and any line tables are used")
 			}
 			if !format.JSON {

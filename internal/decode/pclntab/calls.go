@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sort"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -32,42 +31,70 @@ func (t *Table) CheckCalls() error {
 
 // Calls returns the calls that were inlined into function i, and how many bytes it read for them.
 func (t *Table) Calls(i int) (calls []Call, work uint64, err error) {
-	f, err := t.Function(i)
-	if err != nil || !f.HasCalls() {
+	var r Reader
+	f := &r.Function
+	if err := r.enter(t, i); err != nil || !f.HasCalls() {
 		return nil, 0, err
 	}
 	if t.InlineTrees == nil {
 		return nil, 0, t.damaged(f.record, "the Go runtime's data does not say where the inlined calls are listed")
 	}
-	rows, last := make([]Row, 0, 256), int32(NoCall)
-	for r, err := range t.Rows(i) {
-		if work += r.Work; err != nil {
-			return nil, work, err
+	// No field gives the number of calls, but the last has code, since a call comes before those inside it.
+	steps, last := r.calls, int32(NoCall)
+	for steps.end < f.End {
+		last = max(last, steps.seek(steps.end))
+	}
+	if work = 2 * (steps.Pos() - steps.first); steps.Err() != nil || last == NoCall {
+		return nil, work, steps.Err()
+	}
+	if _, ok := t.treeRecord(t.InlineTrees, f, last); !ok { // this bounds the allocation
+		return nil, work, t.damaged(f.record, unsoundCall)
+	}
+	calls, steps = make([]Call, int(last)+1), r.calls
+	work += treeRecordSize * uint64(len(calls))
+	if err := r.readCalls(calls, &work); err != nil {
+		return nil, work, err
+	}
+	for from := f.Start; from < f.End; from = steps.end {
+		for n := steps.seek(from); n > NoCall && calls[n].Start == noStart; n = calls[n].Parent {
+			calls[n].Start = uint32(from - f.Start)
 		}
-		rows, last = append(rows, r.Row), max(last, r.Call)
 	}
-	if last == NoCall {
-		return nil, work, nil
-	}
-	if _, ok := t.treeRecord(t.InlineTrees, &f, last); !ok { // this bounds the allocation
-		return nil, work, t.damaged(f.record, "an inlined call has no sound record")
-	}
-	calls = make([]Call, int(last)+1)
+	return calls, work, nil
+}
+
+const unsoundCall = "an inlined call has no sound record"
+
+// readCalls fills in all of calls but their Start. r must be at the start of their function. A call's record gives
+// only its site: an instruction whose row has the call's position and parent.
+func (r *Reader) readCalls(calls []Call, work *uint64) error {
+	t, f := r.table, &r.Function
+	sites := make([]uint64, 0, 64) // each has the site in its high half, and the index of the call in its low half
 	for n := range calls {
-		record, ok := t.treeRecord(t.InlineTrees, &f, int32(n))
-		site := f.Start + uint64(record.site)
-		at := &rows[sort.Search(len(rows)-1, func(i int) bool { return rows[i].End > site })]
-		if !ok || site >= at.End || int(at.Call) >= n {
-			return nil, work, t.damaged(f.record, "an inlined call has no sound record")
+		record, ok := t.treeRecord(t.InlineTrees, f, int32(n))
+		if !ok {
+			return t.damaged(f.record, unsoundCall)
 		}
-		calls[n] = Call{Name: record.name, StartLine: record.startLine, Parent: at.Call, File: at.File, Line: at.Line, Start: noStart}
+		calls[n] = Call{Name: record.name, StartLine: record.startLine, Parent: NoCall, Start: noStart}
+		sites = append(sites, uint64(record.site)<<32|uint64(n))
 	}
-	for _, row := range rows {
-		for n := row.Call; n != NoCall && calls[n].Start == noStart; n = calls[n].Parent {
-			calls[n].Start = uint32(row.Address - f.Start)
+	slices.Sort(sites)
+	// The compiler leaves site 0 for a call that initializes a global. If the code there lies in such a call, it tells nothing.
+	_, isFirstUnsited := slices.BinarySearch(sites, uint64(r.calls.seek(f.Start)))
+	for _, key := range sites {
+		site, n := key>>32, int32(uint32(key))
+		found, err := r.advance(f.Start + site)
+		switch *work += r.Work; {
+		case err != nil:
+			return err
+		case site == 0 && isFirstUnsited:
+		case !found || r.Call >= n:
+			return t.damaged(f.record, unsoundCall)
+		default:
+			calls[n].Parent, calls[n].File, calls[n].Line = r.Call, r.File, r.Line
 		}
 	}
-	return slices.Clip(calls), work + treeRecordSize*uint64(len(calls)), nil
+	return nil
 }
 
 // noStart is the Start of a call that has no code.

@@ -3,6 +3,7 @@ package pclntab_test
 import (
 	"debug/gosym"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
@@ -12,12 +13,12 @@ import (
 
 const text = 0x1000
 
+// Where the parts of a built table lie.
+const names, units, files, values, functions, recordOffset = 0x50, 0x60, 0x70, 0x80, 0x90, 0x30
+
 // built returns a table in the format of one release. Its one function has 8 bytes of line 10 and 8 of line 12.
 func built(magic uint32) []byte {
-	const (
-		names, units, files, values, functions = 0x50, 0x60, 0x70, 0x80, 0x90
-		record, fileSteps, lineSteps           = 0x30, 1, 4
-	)
+	const record, fileSteps, lineSteps = recordOffset, 1, 4
 	old, relative := magic == 0xfffffffb, magic < 0xfffffff2
 	b := new(dt.Buf)
 	at := func(off int) *dt.Buf { return b.U8(make([]byte, off-len(b.Bytes))...) }
@@ -57,6 +58,14 @@ func read(data []byte) (*pclntab.Table, error) {
 	return table, err
 }
 
+func nameOf(table *pclntab.Table, s pclntab.String) string {
+	name, err := table.Bytes(s)
+	if err != nil {
+		return err.Error()
+	}
+	return string(name)
+}
+
 func TestFormatsAgainstGosym(t *testing.T) {
 	for _, magic := range magics {
 		table, err := read(built(magic))
@@ -69,8 +78,9 @@ func TestFormatsAgainstGosym(t *testing.T) {
 		}
 		for addr := uint64(text - 1); addr <= text+32; addr++ {
 			var got, want string
-			for frame, err := range new(pclntab.Reader).Frames(table, addr) {
-				got += fmt.Sprintf("%s %s:%d %v", frame.Function, frame.File, frame.Line, err)
+			var r pclntab.Reader
+			if found, err := r.Seek(table, addr); found || err != nil {
+				got = fmt.Sprintf("%s %s:%d %v", nameOf(table, r.Function.Name), nameOf(table, r.File), r.Line, err)
 			}
 			if file, line, f := reference.PCToLine(addr); line > 0 {
 				want = fmt.Sprintf("%s %s:%d <nil>", f.Name, file, line)
@@ -80,13 +90,45 @@ func TestFormatsAgainstGosym(t *testing.T) {
 			}
 		}
 		var rows string
-		for row, err := range table.Rows() {
-			if row.File != nil || err != nil {
-				rows += fmt.Sprintf("%#x %s:%d %v; ", row.Address, row.File, row.Line, err)
-			}
+		for row, err := range table.Rows(0) {
+			rows += fmt.Sprintf("%#x %s:%d %v; ", row.Address, nameOf(table, row.File), row.Line, err)
 		}
 		if want := "0x1000 /src/f.go:10 <nil>; 0x1008 /src/f.go:12 <nil>; "; rows != want {
 			t.Errorf("%#x: got the rows %q, want %q", magic, rows, want)
+		}
+	}
+}
+
+// Each byte that is changed here is repeated by another part of the table, or leads outside the table.
+func TestDamageIsAnError(t *testing.T) {
+	const record = functions + recordOffset
+	for name, change := range map[string]struct{ at, to byte }{
+		"an unknown format":          {0, 0xf2},
+		"too many functions":         {8, 200},
+		"parts out of order":         {40, 0xff},
+		"a record of another start":  {record, 4},
+		"a name inside another":      {record + 4, 2},
+		"a name outside the names":   {record + 4, 0x30},
+		"lines without files":        {record + 20, 0},
+		"a file outside the list":    {values + 1, 20},
+		"a file's name out of reach": {units + 4, 0x40},
+		"lines that are cut short":   {values + 6, 0},
+		"lines that run on":          {values + 7, 100},
+		"a negative line":            {values + 6, 99},
+		"an end below the start":     {functions, 64},
+	} {
+		data := built(0xfffffff1)
+		data[change.at] = change.to
+		table, err := read(data)
+		var r pclntab.Reader
+		if err == nil {
+			_, err = r.Seek(table, text+12)
+		}
+		if err == nil {
+			_, err = table.Bytes(r.Function.Name)
+		}
+		if err == nil || !strings.Contains(err.Error(), "Go's table of functions") {
+			t.Errorf("%s: got the error %v", name, err)
 		}
 	}
 }
@@ -104,10 +146,39 @@ func TestSeveralTextSections(t *testing.T) {
 	}
 }
 
+// withCall returns the newest format, with an inlined call of the function itself in its second 8 bytes. The
+// inline tree lies at the end of the table.
+func withCall() []byte {
+	const callSteps, tree, startLine = 9, 0x110, 9
+	data := built(0xfffffff1)[:functions+recordOffset+28]
+	copy(data[values+callSteps:], []byte{0, 8, 2, 8, 0}) // no call, and then call 0
+	b := &dt.Buf{Bytes: data}
+	b.U32(3).U32(0).U32(startLine).U8(0, 0, 0, 4)                         // counts of slots, around the unit, line and flags
+	b.U32(0).U32(0).U32(callSteps).U32(1<<32 - 1).U32(0).U32(0).U32(tree) // the slots
+	return b.U8(make([]byte, tree-len(b.Bytes))...).U32(0).U32(0).U32(4).U32(startLine).Bytes
+}
+
+func TestCalls(t *testing.T) {
+	table, err := read(withCall())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := table.Calls(0); err == nil {
+		t.Error("without the inline trees, the calls must be an error and not absent")
+	}
+	table.InlineTrees = table.Section
+	calls, _, err := table.Calls(0)
+	want := pclntab.Call{Name: names, StartLine: 9, Parent: pclntab.NoCall, File: files, Line: 10, Start: 8}
+	if len(calls) != 1 || calls[0] != want || err != nil {
+		t.Errorf("got %+v, %v, want %+v", calls, err, want)
+	}
+}
+
 func FuzzTable(f *testing.F) {
 	for _, magic := range magics {
 		f.Add(built(magic), uint64(text+4))
 	}
+	f.Add(withCall(), uint64(text+8))
 	f.Fuzz(func(t *testing.T, data []byte, addr uint64) {
 		table, err := read(data)
 		if err != nil {
@@ -115,14 +186,26 @@ func FuzzTable(f *testing.F) {
 		}
 		table.AreInlineTrees(table.Section)
 		table.InlineTrees = table.Section
-		frames := 0
-		for range new(pclntab.Reader).Frames(table, addr) {
-			frames++
+		var r pclntab.Reader
+		if found, _ := r.Seek(table, addr); found && (r.End <= addr || r.Index >= table.Len) {
+			t.Errorf("at %#x the row is %+v, in function %d", addr, r.Row, r.Index)
 		}
-		if frames > len(data) {
-			t.Errorf("%d bytes give %d frames", len(data), frames)
-		}
-		for range table.Rows() {
+		for i := range table.Len {
+			calls, _, callsErr := table.Calls(i)
+			for n, call := range calls {
+				nameOf(table, call.Name)
+				if nameOf(table, call.File); call.Parent < pclntab.NoCall || int(call.Parent) >= n {
+					t.Errorf("call %d lies in call %d", n, call.Parent)
+				}
+			}
+			for r, err := range table.Rows(i) {
+				if err == nil && callsErr == nil && int(r.Call) >= len(calls) {
+					t.Errorf("a row names call %d of %d", r.Call, len(calls))
+				}
+				nameOf(table, r.File)
+				nameOf(table, r.Function.Name)
+				_, _ = table.PrologueEnd(&r.Function)
+			}
 		}
 	})
 }

@@ -2,6 +2,7 @@ package pclntab
 
 import (
 	"cmp"
+	"encoding/binary"
 	"iter"
 	"math"
 
@@ -31,19 +32,27 @@ func (t *Table) pcValues(f *Function, off uint32) pcValueCursor {
 
 // seek moves forwards to addr and returns the value there, or -1 past the end of the table.
 func (r *pcValueCursor) seek(addr uint64) int32 {
-	for r.end <= addr {
-		if rest := r.Rest(); len(rest) == 0 || rest[0] == 0 && r.Pos() != r.first {
-			if r.first != 0 && (len(rest) == 0 || r.end == r.start) {
-				r.Failf(r.first, damaged+"a list of values is cut short")
-			}
-			r.number, r.end = -1, math.MaxUint64
+	if r.end > addr {
+		return r.number
+	}
+	// Symbolizing spends most of its time in this loop, so it works on local variables and not on the cursor.
+	rest, number, end, read := r.Rest(), r.number, r.end, 0
+	for end <= addr && read < len(rest) && (rest[read] != 0 || read == 0 && r.Pos() == r.first) {
+		change, n := binary.Uvarint(rest[read:])
+		length, k := binary.Uvarint(rest[read+max(n, 0):])
+		if end += length * r.quantum; n <= 0 || k <= 0 || end > r.limit || length > r.limit {
+			r.Failf(r.first, damaged+"a list of values runs past the end of its function")
+			end, read = r.end, 0
 			break
 		}
-		change, length := r.ULEBPair()
-		if r.end += length * r.quantum; r.end > r.limit || length > r.limit {
-			r.Failf(r.first, damaged+"a list of values runs past the end of its function")
+		number, read = number+(int32(change>>1)^-int32(change&1)), read+n+k
+	}
+	r.Skip(uint64(read))
+	if r.number, r.end, r.covered = number, end, end; end <= addr {
+		if r.first != 0 && (!r.More() || end == r.start) {
+			r.Failf(r.first, damaged+"a list of values is cut short")
 		}
-		r.number, r.covered = r.number+(int32(change>>1)^-int32(change&1)), r.end
+		r.number, r.end = -1, math.MaxUint64
 	}
 	return r.number
 }
