@@ -58,7 +58,7 @@ type Origin origin.Key
 func (fn Function) Origin() (Origin, error) {
 	if fn.isFromTable() {
 		return call(fn.file, func(*opened, *work.Meter) (Origin, error) {
-			return Origin(origin.OfGoFunction(fn.Name, fn.File, fn.Line)), nil
+			return Origin(origin.InGoTable(fn.Name, fn.File)), nil
 		})
 	}
 	return callOn(fn.Entry, func(o *opened, m *work.Meter, e program.Entry) (Origin, error) {

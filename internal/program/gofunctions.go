@@ -73,9 +73,7 @@ func (set *SectionSet) readGoCopies(m *work.Meter) (map[string]*GoCopies, error)
 }
 
 func (u *Unit) readGoCopies(m *work.Meter) (found []namedGoCopies, err error) {
-	const langGo = 0x16
-	root, err := u.Root()
-	if code, _ := root.Constant(dwarf.AttrLanguage); code != langGo {
+	if _, err := u.Root(); err != nil || !u.isGo() {
 		return nil, err
 	}
 	abstract := map[uint64]int{} // from an entry's offset to its index in found; the linker puts these entries first

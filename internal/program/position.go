@@ -3,6 +3,7 @@ package program
 import (
 	"debug/dwarf"
 	"math"
+	"strings"
 )
 
 // A Position is a file, line and column of the source. A part that is not recorded is zero.
@@ -35,9 +36,26 @@ func (e Entry) Position() (p Position, err error) {
 	}
 	dir, err := holder.Unit.CompDir()
 	if path, ok := table.Path(number, dir); ok {
-		p.File = path
+		p.File = holder.Unit.SourcePath(path)
 	}
 	return p, err
+}
+
+// SourcePath returns a path from u's line table as answers give it. Go's linker does not know where a relative
+// path starts, as after -trimpath, and names the directory "." in its place. That is left out, as Go's own table does.
+func (u *Unit) SourcePath(path string) string {
+	if rest, isRelative := strings.CutPrefix(path, "./"); isRelative && u.isGo() {
+		return rest
+	}
+	return path
+}
+
+// isGo reports whether u is written in Go. It is false if the root is damaged.
+func (u *Unit) isGo() bool {
+	const langGo = 0x16
+	root, _ := u.Root()
+	code, _ := root.Constant(dwarf.AttrLanguage)
+	return code == langGo
 }
 
 // zigFileScope returns the nearest entry around e that has DW_AT_decl_file if e's unit is written in

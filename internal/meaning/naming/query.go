@@ -134,9 +134,6 @@ func (q *Query) Admits(name []byte, code language.Code) bool {
 		matchTokens(last.arguments, parseOwnName(name, true).arguments, func(int) bool { return true }) != None
 }
 
-// FitsGo reports whether the query matches the name of a Go function that has no entry.
-func (q *Query) FitsGo(name string) bool { return name == q.text || matchGo(q.goText, name) != None }
-
 // String returns the typed name without space around it, and in lower case if case is ignored.
 func (q *Query) String() string { return q.text }
 

@@ -47,6 +47,14 @@ func GoKey(name string, isWrapper bool) Key {
 	return Key{name: name}
 }
 
+// InGoTable returns the key of a function that only Go's own table describes, and that is declared in that file.
+func InGoTable(name, file string) Key {
+	if path.Ext(file) == ".s" { // functions that are local to a file of assembly can share a name
+		return Key{name, file}
+	}
+	return GoKey(name, file == types.GoGenerated)
+}
+
 // A Table remembers the keys of one program. The zero value is ready, and safe for concurrent use.
 type Table struct {
 	keys     work.Cache[program.Key, Key]

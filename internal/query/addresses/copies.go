@@ -7,6 +7,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/origin"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -30,10 +31,33 @@ func sorted(ranges []program.Range) []program.Range {
 	return ranges
 }
 
+// rangesInOrder returns the sorted ranges of a copy. Go cuts those of an inlined call wherever another call inside it
+// starts or ends, so they are joined again, and then equal those that its own table gives.
+func rangesInOrder(e program.Entry, ranges []program.Range) []program.Range {
+	ranges = sorted(ranges)
+	if len(ranges) == 1 || language.Of(e.Unit) != language.Go {
+		return ranges
+	}
+	joined := ranges[:0]
+	for _, r := range ranges {
+		joined = appendJoined(joined, r)
+	}
+	return joined
+}
+
+// appendJoined appends r, or extends the last of ranges if that ends where r starts.
+func appendJoined(ranges []program.Range, r program.Range) []program.Range {
+	if last := len(ranges) - 1; last >= 0 && ranges[last].High == r.Low {
+		ranges[last].High = r.High
+		return ranges
+	}
+	return append(ranges, r)
+}
+
 // function describes the subprogram or inlined subroutine e. ranges are its live ranges, in the order of its
 // range list.
 func (u *unit) function(m *work.Meter, e program.Entry, ranges []program.Range) (f Function, err error) {
-	f = Function{Frame: Frame{Entry: e}, Ranges: sorted(ranges)}
+	f = Function{Frame: Frame{Entry: e}, Ranges: rangesInOrder(e, ranges)}
 	if _, err := u.describe(m, &f.Frame, ranges); err != nil {
 		return f, err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -58,7 +59,7 @@ func (x *Index) appendFound(m *work.Meter, dst []Frame, addr uint64, h *hit, w *
 		return dst, err
 	}
 	if !h.hasRow { // Go writes no row for the start of a function that lies on line 1, as its wrappers do
-		if at, err = h.unit.module.goPosition(m, addr, w); err != nil {
+		if at, err = h.unit.module.goRowPosition(m, addr, w); err != nil {
 			return dst, err
 		}
 	}
@@ -258,6 +259,11 @@ func (u *unit) declaration(m *work.Meter, frame *Frame, key program.Key) (declar
 		return declaration{}, err
 	}
 	declared = declaration{name, uint32(line)}
+	if line == 0 && frame.HasStart && !frame.Inlined && language.Of(frame.Entry.Unit) == language.Go { // a wrapper's entry has no line
+		if declared.line, err = u.module.goStartLine(start); err != nil {
+			return declaration{}, err
+		}
+	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.declarations == nil {

@@ -55,11 +55,8 @@ func (x *Index) goStartLine(m *work.Meter, e program.Entry) (int, error) {
 	if !ok {
 		return 0, err
 	}
-	frames, err := x.appendGoFrames(m, nil, x.unitOf(e.Unit).module.Module, start, nil)
-	if len(frames) == 0 {
-		return 0, err
-	}
-	return int(frames[len(frames)-1].StartLine), err
+	line, err := x.unitOf(e.Unit).module.goStartLine(start)
+	return int(line), err
 }
 
 // goFile returns the file of a function that is declared at the given line, as far as one of its copies tells. line

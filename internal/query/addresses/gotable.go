@@ -113,14 +113,28 @@ func (mod *module) appendGoFrames(m *work.Meter, dst []Frame, addr uint64, w *wa
 	return g.appendStack(m, dst, &r.Function, calls, r.Call, at)
 }
 
-// goPosition returns the position that the module's table has at addr, which is zero if it has none.
-func (mod *module) goPosition(m *work.Meter, addr uint64, w *walk) (Position, error) {
+// goRowPosition returns the position that the module's table has at addr, which is zero if it has none.
+func (mod *module) goRowPosition(m *work.Meter, addr uint64, w *walk) (Position, error) {
 	r := w.goReaderOr(new(pclntab.Reader))
 	g, err := mod.seekGoRow(m, addr, r, w.limit())
 	if g == nil {
 		return Position{}, err
 	}
 	return g.position(m, r.File, r.Line)
+}
+
+// goStartLine returns the line that the module's table has for the declaration of the function at start, or 0.
+func (mod *module) goStartLine(start uint64) (uint32, error) {
+	g, err := mod.goTable()
+	if g == nil {
+		return 0, err
+	}
+	i, _ := g.Find(start)
+	if i < 0 {
+		return 0, nil
+	}
+	f, err := g.Function(i)
+	return f.StartLine, err
 }
 
 // appendStack appends a frame with position pos for one of f's calls, or for f itself if call is

@@ -189,6 +189,9 @@ func (u *unit) path(m *work.Meter, file uint32) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if u.main != nil {
+		path = u.main.SourcePath(path)
+	}
 	if u.paths == nil {
 		u.paths = map[uint32]string{}
 	}

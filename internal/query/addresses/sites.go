@@ -90,7 +90,7 @@ func (x *Index) site(m *work.Meter, call program.Entry) (site Site, err error) {
 	if calls == nil || err != nil || len(calls.rangesOf(i)) == 0 {
 		return site, err
 	}
-	site.Ranges = sorted(calls.rangesOf(i))
+	site.Ranges = rangesInOrder(call, calls.rangesOf(i))
 	if site.Frames, err = h.appendStack(m, nil, calls, i, Position{}, nil); err != nil {
 		return site, err
 	}

@@ -1,0 +1,242 @@
+package gojudge
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"slices"
+	"sort"
+	"strings"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// TestStrippedTwin holds what Go's own table tells of a stripped program to what the DWARF tells of the same program.
+func TestStrippedTwin(t *testing.T) {
+	for name, c := range map[string]struct{ env, flags, tool string }{
+		"amd64":       {env: "GOARCH=amd64", tool: "go"},
+		"unoptimised": {env: "GOARCH=amd64", flags: "-gcflags='all=-N -l'", tool: "go"},
+		"arm64":       {env: "GOARCH=arm64", tool: "go"},
+		"386":         {env: "GOARCH=386", tool: "go"},
+		"cgo":         {env: "CGO_ENABLED=1", tool: "gcc"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if name == "cgo" && runtime.GOOS != "linux" {
+				t.Skip("gcc makes ELF files only on Linux")
+			}
+			t.Parallel()
+			dir := buildTwins(t, c.env, c.flags, c.tool)
+			full, stripped := openTwin(t, dir, "full"), openTwin(t, dir, "stripped")
+			functions := compareTwinFunctions(t, full, stripped)
+			compareTwinRanges(t, full, stripped, functions)
+			compareTwinNames(t, full, stripped)
+			compareTwinLines(t, full, stripped)
+		})
+	}
+}
+
+func buildTwins(t *testing.T, env, flags, tool string) (dir string) {
+	sources := map[string]string{"go.mod": "module twin\ngo 1.26\n"}
+	for _, name := range []string{"main.go", "cgo.go"} {
+		text, err := os.ReadFile(filepath.Join("testdata", "twin", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		sources[name] = string(text)
+	}
+	script := fmt.Sprintf(`export GOOS=linux GOFLAGS= CGO_ENABLED=0 %s
+		go build %[2]s -o full; go build %[2]s -ldflags='-s -w' -o stripped`, env, flags)
+	return testenv.Build(t, script, sources, "go", tool)
+}
+
+func openTwin(t *testing.T, dir, name string) *loader.File {
+	f, err := loader.Open(filepath.Join(dir, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { f.Close() })
+	return f
+}
+
+// A twinCopy is what both twins must say of a copy of a function. Origin numbers the origins in order of appearance.
+type twinCopy struct {
+	Name, File   string
+	Line, Origin int
+	Start        loader.Address
+	Ranges       []loader.Range
+	Inlined      bool
+}
+
+func twinCopies(t *testing.T, functions []loader.Function) (copies []twinCopy) {
+	origins := map[loader.Origin]int{}
+	for _, fn := range functions {
+		origin, err := fn.Origin()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, known := origins[origin]; !known {
+			origins[origin] = len(origins)
+		}
+		copies = append(copies, twinCopy{fn.Name, fn.File, fn.Line, origins[origin], fn.Start, fn.Ranges, fn.Inlined})
+	}
+	return copies
+}
+
+// compareTwinFunctions returns the Go functions of the full twin, in order of address.
+func compareTwinFunctions(t *testing.T, full, stripped *loader.File) []loader.Function {
+	var bodies, all [2][]loader.Function
+	for i, f := range []*loader.File{full, stripped} {
+		for fn, err := range f.Functions() {
+			if err != nil {
+				t.Fatal(err)
+			}
+			if unit, _ := fn.Entry.Unit(); fn.Entry == (loader.Entry{}) || unit.Language == langGo {
+				bodies[i] = append(bodies[i], fn)
+			}
+		}
+		slices.SortFunc(bodies[i], func(a, b loader.Function) int { return cmp.Compare(a.Start.Offset, b.Start.Offset) })
+		for _, fn := range bodies[i] {
+			calls, err := fn.InlinedCalls()
+			if err != nil {
+				t.Fatal(err)
+			}
+			all[i] = append(append(all[i], fn), calls...)
+		}
+	}
+	want, got := twinCopies(t, all[0]), twinCopies(t, all[1])
+	if len(got) != len(want) || len(want) < 2000 {
+		t.Fatalf("got %d copies of functions, want %d", len(got), len(want))
+	}
+	for i := range want {
+		if !reflect.DeepEqual(got[i], want[i]) {
+			t.Fatalf("got  %+v\nwant %+v", got[i], want[i])
+		}
+	}
+	// The table does not mark the end of a prologue. A probe needs a place after the check of the stack, and before the body.
+	for i, fn := range bodies[1] {
+		frames, err := full.FramesAt(fn.PrologueEnd)
+		marked := bodies[0][i].PrologueEnd.Offset
+		const twoInstructions = 8
+		if fn.PrologueEnd != fn.Start && marked != fn.Start.Offset &&
+			(err != nil || frames[len(frames)-1].Start != fn.Start || max(marked, fn.PrologueEnd.Offset)-min(marked, fn.PrologueEnd.Offset) > twoInstructions) {
+			t.Errorf("%s: the prologue ends at %v, and DWARF marks %#x: %v", fn.Name, fn.PrologueEnd, marked, err)
+		}
+	}
+	return bodies[0]
+}
+
+const langGo = 0x16
+
+func compareTwinRanges(t *testing.T, full, stripped *loader.File, functions []loader.Function) {
+	var ranges [2][]loader.FrameRange
+	for i, f := range []*loader.File{full, stripped} {
+		for r, err := range f.FrameRanges() {
+			if err != nil {
+				t.Fatal(err)
+			}
+			outermost := &r.Frames[len(r.Frames)-1]
+			if _, isGo := slices.BinarySearchFunc(functions, outermost.Start.Offset, func(fn loader.Function, start uint64) int {
+				return cmp.Compare(fn.Start.Offset, start)
+			}); !isGo {
+				continue
+			}
+			for j := range r.Frames {
+				r.Frames[j].Entry = loader.Entry{}
+			}
+			ranges[i] = append(ranges[i], r)
+		}
+	}
+	want, got := ranges[0], ranges[1]
+	if len(got) != len(want) || len(want) < 20_000 {
+		t.Errorf("got %d ranges, want %d", len(got), len(want))
+	}
+	for i := range min(len(got), len(want)) {
+		// The table lacks the position of a call that initializes a global. The runtime prints that of the initializer.
+		last := len(want[i].Frames) - 1
+		if outermost := &want[i].Frames[last]; last > 0 && len(got[i].Frames) == last+1 && strings.HasSuffix(outermost.Function, ".init") &&
+			got[i].Frames[last].File == "<autogenerated>" {
+			outermost.File, outermost.Line = "<autogenerated>", 1
+		}
+		if !reflect.DeepEqual(got[i], want[i]) {
+			t.Fatalf("got  %+v\nwant %+v", got[i], want[i])
+		}
+	}
+}
+
+func compareTwinNames(t *testing.T, full, stripped *loader.File) {
+	for _, name := range []string{"main.double", "double", "counter.add", "(*Mutex).Lock", "Unlock", "main.largest", "largest[int]",
+		"main.guarded-range1", "main.main.func1", "json.Marshal", "runtime.memmove", "runtime.args", "main.missing"} {
+		want, wantErr := full.FunctionsNamed(name)
+		got, err := stripped.FunctionsNamed(name)
+		if !reflect.DeepEqual(twinCopies(t, got), twinCopies(t, want)) || errors.Is(err, loader.ErrNotFound) != (wantErr != nil) {
+			t.Errorf("copies of %s: got %+v, %v\nwant %+v, %v", name, twinCopies(t, got), err, twinCopies(t, want), wantErr)
+		}
+		wantSites, wantErr := full.InlineSites(name)
+		sites, err := stripped.InlineSites(name)
+		for i := range wantSites {
+			wantSites[i].Entry = loader.Entry{}
+			for j := range wantSites[i].Callers {
+				wantSites[i].Callers[j].Entry = loader.Entry{}
+			}
+		}
+		if !reflect.DeepEqual(sites, wantSites) || errors.Is(err, loader.ErrNotFound) != (wantErr != nil) {
+			t.Errorf("inlined calls of %s: got %+v, %v\nwant %+v, %v", name, sites, err, wantSites, wantErr)
+		}
+	}
+	if copies, err := stripped.FunctionsNamed("guarded"); len(copies) != 1 || copies[0].Line != 25 || filepath.Base(copies[0].File) != "main.go" {
+		t.Errorf("guarded is declared at main.go:25, but got %+v, %v", copies, err)
+	}
+	if near, err := stripped.Suggest("gaurded"); !slices.Contains(near, "guarded") {
+		t.Errorf("names like gaurded: got %q, %v", near, err)
+	}
+}
+
+// compareTwinLines checks Addresses. The table does not mark statements, so it gives the start of each run of a line's code. The
+// same lines must have code, and each statement must lie in such a run.
+func compareTwinLines(t *testing.T, full, stripped *loader.File) {
+	var runs []loader.FrameRange
+	for r := range full.FrameRanges() {
+		runs = append(runs, r)
+	}
+	runOf := func(at loader.Address) loader.Address {
+		return runs[sort.Search(len(runs), func(i int) bool { return runs[i].End.Offset > at.Offset })].Start
+	}
+	withCode := 0
+	for _, file := range []string{"main.go", "sync/mutex.go", "json/encode.go"} {
+		for line := 2; line < 700; line++ {
+			statements, wantErr := full.Addresses(file, line)
+			got, err := stripped.Addresses(file, line)
+			if errors.Is(err, loader.ErrNotFound) != (wantErr != nil) && !isInitializer(full, statements) {
+				t.Errorf("%s:%d: got %v, %v, and with DWARF %v, %v", file, line, got, err, statements, wantErr)
+			}
+			for _, at := range statements {
+				if frames, _ := full.FramesAt(at); frames[0].Line == line && !slices.Contains(got, runOf(at)) {
+					t.Errorf("%s:%d: got %v, without the code at %v", file, line, got, at)
+				}
+			}
+			for _, at := range got {
+				if frames, _ := full.FramesAt(at); frames[0].Line != line || runOf(at) != at {
+					t.Errorf("%s:%d: got %v, which is not where code of that line starts", file, line, at)
+				}
+			}
+			withCode += min(len(got), 1)
+		}
+	}
+	if withCode < 200 {
+		t.Errorf("only %d lines have code", withCode)
+	}
+}
+
+// isInitializer reports whether the addresses of a line lie in a package's initializer, where the table lacks the lines of calls.
+func isInitializer(f *loader.File, addresses []loader.Address) bool {
+	return len(addresses) > 0 && !slices.ContainsFunc(addresses, func(at loader.Address) bool {
+		frames, _ := f.FramesAt(at)
+		return !strings.HasSuffix(frames[len(frames)-1].Function, ".init")
+	})
+}
