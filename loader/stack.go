@@ -19,7 +19,7 @@ var ErrUnavailable = evaluate.ErrUnavailable
 // value can depend on is a field of [StackFrame].
 //
 // A Machine should return [ErrUnavailable] for a register or memory that it lacks. [Backtrace] and
-// [Location.Read] return its errors unchanged.
+// [Location.Read] return its errors unchanged, unless they can do without what they asked for.
 type Machine interface {
 	// Register returns all the bytes of the register with the given DWARF number, in the file's byte
 	// order.
@@ -66,6 +66,10 @@ type StackFrame struct {
 // convention, and goes on through signal handlers. In a caller's frame, reading a register that the
 // callee may have changed and did not save gives [ErrUnavailable].
 //
+// In a Go program for x86 or AArch64, stripped or not, it follows the runtime from a thread's system
+// stack to the goroutine's, as the runtime's own traceback does. For that, m should give the register
+// that leads to the current goroutine: r14 or fs.base on x86-64, x28 on AArch64, and gs.base on i386.
+//
 // You supply locate. Given a run-time address, it returns the file that is mapped there and the
 // corresponding link-time address; see [File.AddressOf]. It must return an error where nothing is
 // mapped, and may return one to end the walk early.
@@ -106,7 +110,7 @@ func (w *stackWalker) step(frame *StackFrame) error {
 	if err := w.find(frame); err != nil {
 		return err
 	}
-	rules := unwind.Frame{Cursor: &w.row, Machine: frame.Machine, Bias: frame.Bias, Steps: new(evaluate.Steps)}
+	rules := unwind.Frame{Cursor: &w.row, Machine: frame.Machine, PC: frame.PC, Bias: frame.Bias, Steps: new(evaluate.Steps)}
 	caller, err := rules.Caller()
 	// A return address of 0 ends the stack. In a signal trampoline it does not: a jump to 0 may have raised the
 	// signal.
@@ -147,7 +151,12 @@ func (w *stackWalker) find(frame *StackFrame) error {
 	} else {
 		frame.Sections = map[string]uint64{at.Section: frame.PC - adjustment - at.Offset}
 	}
-	if _, err := f.findRow(at, &w.row); err != nil {
+	w.row.Release()
+	_, err = f.findRow(at, &w.row)
+	if table := w.row.Table; table != nil && (err == nil || errors.Is(err, ErrNotFound)) {
+		err = table.PreferTrampoline(&w.row, err, frame.Machine, frame.PC)
+	}
+	if err != nil {
 		return err
 	}
 	frame.Signal = w.row.FDE.CIE.IsSignal()

@@ -134,11 +134,11 @@ func (r *UnwindRule) detach() {
 	}
 }
 
-// Unwind sets row to the unwind rules at a link-time address. The rules come from .eh_frame or
-// .debug_frame, and need no other debug information. For a return address taken from a stack, pass the
-// address minus one. To apply the rules to a thread, use [Backtrace].
+// Unwind sets row to the unwind rules at a link-time address. The rules come from .eh_frame,
+// .debug_frame or the Go runtime's own table, and need no other debug information. For a return address
+// taken from a stack, pass the address minus one. To apply the rules to a thread, use [Backtrace].
 //
-// The first call indexes those sections. After that, a call that reuses a row takes no lock and
+// The first call indexes those tables. After that, a call that reuses a row takes no lock and
 // allocates nothing.
 //
 // The error is [ErrNotFound] if no rule covers the address. In an object file, the address is read

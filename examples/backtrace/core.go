@@ -27,7 +27,7 @@ type mapping struct {
 }
 
 // DWARF's numbers for some registers of x86-64. The general registers are 0 to 15, and xmm1 to xmm15 follow xmm0.
-const rsp, rip, xmm0 = 7, 16, 17
+const rsp, rip, xmm0, fsBase = 7, 16, 17, 58
 
 // userRegsIndex gives, for each DWARF number up to rip, the register's index in the kernel's user_regs_struct.
 var userRegsIndex = [rip + 1]int{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16}
@@ -144,6 +144,7 @@ func (c *core) readNotes(notes []byte) {
 		ntAuxv, ntFile = 6, 0x46494c45 // types of notes: NT_AUXV and NT_FILE
 		atSysinfoEhdr  = 33            // the key in NT_AUXV whose value is the address of the vDSO
 		generalOffset  = 112           // where the general registers start in NT_PRSTATUS
+		fsBaseIndex    = 21            // of fs_base, among those
 		vectorOffset   = 160           // where the xmm registers start in NT_FPREGSET
 	)
 	r := bytes.NewBuffer(notes)
@@ -153,10 +154,11 @@ func (c *core) readNotes(notes []byte) {
 		data := r.Next(int(min(header.Size, 1<<30)+3) &^ 3)
 		switch kind := elf.NType(header.Type); {
 		case !bytes.HasPrefix(name, []byte("CORE")):
-		case kind == elf.NT_PRSTATUS && c.registers[rip] == nil && len(data) >= generalOffset+8*20:
+		case kind == elf.NT_PRSTATUS && c.registers[rip] == nil && len(data) >= generalOffset+8*(fsBaseIndex+1):
 			for number, slot := range userRegsIndex {
 				c.registers[uint64(number)] = data[generalOffset+8*slot:][:8]
 			}
+			c.registers[fsBase] = data[generalOffset+8*fsBaseIndex:][:8] // it leads to the thread's goroutine in Go
 		case kind == elf.NT_FPREGSET && c.registers[xmm0] == nil && len(data) >= vectorOffset+16*16:
 			for i := range uint64(16) {
 				c.registers[xmm0+i] = data[vectorOffset+16*i:][:16]

@@ -257,6 +257,17 @@ func (t *Table) FDE(r Record) (FDE, error) {
 	return fde, c.Err()
 }
 
+// NewFDE returns an FDE without instructions, for rows that are made from something other than call
+// frame information. section gives the byte order, and is named in errors.
+func NewFDE(section *wire.Section, addrSize uint8, returnAddress uint64, signal bool) FDE {
+	r := Record{Kind: KindFDE, OffsetSize: 4, body: section.Range(0, 0)}
+	cie := &CIE{Record: r, AddrSize: addrSize, ReturnAddress: returnAddress}
+	if signal {
+		cie.Augmentation = []byte("S")
+	}
+	return FDE{Record: r, CIE: cie}
+}
+
 // SameInstructions reports whether two FDEs have the same instructions byte for byte, and their
 // CIEs too.
 func (fde *FDE) SameInstructions(other *FDE) bool {

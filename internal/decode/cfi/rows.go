@@ -74,7 +74,8 @@ func (row *Row) Signed() bool {
 	return state.Kind == RuleConstant && state.Offset&raSigned != 0
 }
 
-func (row *Row) set(rule Rule) {
+// Set gives a register its rule.
+func (row *Row) Set(rule Rule) {
 	if i, found := row.find(rule.Register); found {
 		row.Registers[i] = rule
 	} else {
@@ -84,7 +85,7 @@ func (row *Row) set(rule Rule) {
 
 func (row *Row) restore(register uint64, initial *Row) {
 	if i, found := initial.find(register); found {
-		row.set(initial.Registers[i])
+		row.Set(initial.Registers[i])
 	} else if i, found := row.find(register); found {
 		row.Registers = slices.Delete(row.Registers, i, i+1)
 	}
@@ -207,17 +208,17 @@ func (s *State) execute(r *Reader) {
 	row, register, offset := &s.row, r.Args[0], int64(r.Args[1])
 	switch r.code {
 	case opUndefined:
-		row.set(Rule{Register: register, Kind: RuleUndefined})
+		row.Set(Rule{Register: register, Kind: RuleUndefined})
 	case opSameValue:
-		row.set(Rule{Register: register, Kind: RuleSameValue})
+		row.Set(Rule{Register: register, Kind: RuleSameValue})
 	case opOffset, opOffsetExtended, opOffsetExtendedSF, opGNUNegativeOffsetExtended:
-		row.set(Rule{Register: register, Kind: RuleCFA, Offset: offset, InMemory: true})
+		row.Set(Rule{Register: register, Kind: RuleCFA, Offset: offset, InMemory: true})
 	case opValOffset, opValOffsetSF:
-		row.set(Rule{Register: register, Kind: RuleCFA, Offset: offset})
+		row.Set(Rule{Register: register, Kind: RuleCFA, Offset: offset})
 	case opRegister:
-		row.set(Rule{Register: register, Kind: RuleRegister, Base: r.Args[1]})
+		row.Set(Rule{Register: register, Kind: RuleRegister, Base: r.Args[1]})
 	case opExpression, opValExpression:
-		row.set(Rule{Register: register, Kind: RuleExpression, Expression: r.Block, InMemory: r.code == opExpression})
+		row.Set(Rule{Register: register, Kind: RuleExpression, Expression: r.Block, InMemory: r.code == opExpression})
 	case opRestore, opRestoreExtended:
 		if s.initial == nil {
 			r.fail("is not allowed in a CIE")
@@ -296,14 +297,14 @@ func (s *State) executeForMachine(r *Reader) {
 		if state.Offset ^= raSigned; r.code == opNegateRAStateWithPC {
 			state.Offset ^= raSignedByPC
 		}
-		row.set(state)
+		row.Set(state)
 	case sparc && r.code == opGNUWindowSave:
 		slot := int64(r.cie.AddrSize)
 		if s.asLLVM {
 			slot = llvmWindowSlot
 		}
 		for n := range uint64(windowRegisters) {
-			row.set(Rule{Register: firstWindowRegister + n, Kind: RuleCFA, Offset: int64(n) * slot, InMemory: true})
+			row.Set(Rule{Register: firstWindowRegister + n, Kind: RuleCFA, Offset: int64(n) * slot, InMemory: true})
 		}
 	default:
 		r.fail("has no meaning on this machine")

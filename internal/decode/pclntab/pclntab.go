@@ -170,8 +170,8 @@ type Function struct {
 	Name       String
 	StartLine  uint32 // the line of the declaration; 0 before Go 1.20
 
-	record      uint64 // the offset of the record
-	kind, flags uint8  // the runtime's funcID and flag; 0 before Go 1.16 and 1.17
+	record uint64 // the offset of the record
+	flags  uint8  // the runtime's FuncFlag; 0 before Go 1.17
 
 	depths, files, lines, calls uint32 // the offsets of its pc-value tables, counted from Table.values; 0 if absent
 	unit                        uint32 // the index at which the files of its compilation unit start, in Table.units
@@ -218,7 +218,8 @@ func (t *Table) readRecordEnd(c *wire.Cursor, f *Function) {
 	if t.version >= go120 {
 		f.StartLine = c.U32()
 	}
-	f.kind, f.flags = c.U8(), c.U8()
+	c.Skip(1) // the funcID, whose numbers change between releases
+	f.flags = c.U8()
 	c.Skip(1)
 	dataSlots, values := c.U8(), c.Pos()
 	if t.version >= go118 && valueSlots > callsSlot {

@@ -179,6 +179,7 @@ func FuzzTable(f *testing.F) {
 		f.Add(built(magic), uint64(text+4))
 	}
 	f.Add(withCall(), uint64(text+8))
+	f.Add(withDepths(soundDepths), uint64(text))
 	f.Fuzz(func(t *testing.T, data []byte, addr uint64) {
 		table, err := read(data)
 		if err != nil {
@@ -207,5 +208,6 @@ func FuzzTable(f *testing.F) {
 				_, _ = table.PrologueEnd(&r.Function)
 			}
 		}
+		fuzzDepths(t, table)
 	})
 }

@@ -12,6 +12,8 @@ import (
 // for which the call frame information has no rule. Registers are given by their DWARF numbers.
 type abi struct {
 	stackPointer uint64
+	// returnColumn is the register whose rule gives the return address in Go's rows.
+	returnColumn uint64
 	// cfaAboveStack is the canonical frame address (CFA) minus the caller's stack pointer.
 	cfaAboveStack uint64
 	// preserved are the callee-saved registers: without a rule, they hold the same in the caller.
@@ -65,6 +67,11 @@ func processorOf(file *object.File) processor {
 	return processor{file.Registers(), convention, file.ELF.Machine, file.BigEndian()}
 }
 
+// hasLinkRegister reports whether a call leaves the return address in a register, and not on the stack.
+func (p *processor) hasLinkRegister() bool {
+	return p.machine != elf.EM_X86_64 && p.machine != elf.EM_386
+}
+
 // scalarPart returns the 8 bytes of a vector register that form the floating-point register inside it.
 func (p *processor) scalarPart(data []byte) []byte {
 	switch {
@@ -80,24 +87,28 @@ func (p *processor) scalarPart(data []byte) []byte {
 // The comment on each names its preserved registers.
 var abis = map[elf.Machine]*abi{
 	// rbx, rbp, r12 to r15, and the segment bases
-	elf.EM_X86_64: {stackPointer: 7, preserved: []registerRange{{3, 4}, {6, 7}, {12, 16}, {58, 60}}},
+	elf.EM_X86_64: {stackPointer: 7, returnColumn: 16, preserved: []registerRange{{3, 4}, {6, 7}, {12, 16}, {58, 60}}},
 	// ebx, ebp, esi and edi
-	elf.EM_386: {stackPointer: 4, preserved: []registerRange{{3, 4}, {5, 8}}},
+	elf.EM_386: {stackPointer: 4, returnColumn: 8, preserved: []registerRange{{3, 4}, {5, 8}}},
 	// x19 to x29, vg, and v8 to v15
-	elf.EM_AARCH64: {stackPointer: 31, preserved: []registerRange{{19, 30}, {46, 47}}, lowHalfPreserved: registerRange{72, 80}},
+	elf.EM_AARCH64: {
+		stackPointer: 31, returnColumn: 30, preserved: []registerRange{{19, 30}, {46, 47}}, lowHalfPreserved: registerRange{72, 80},
+	},
 	// r4 to r11, and s16 to s31, which are d8 to d15
-	elf.EM_ARM: {stackPointer: 13, preserved: []registerRange{{4, 12}, {80, 96}, {264, 272}}},
+	elf.EM_ARM: {stackPointer: 13, returnColumn: 14, preserved: []registerRange{{4, 12}, {80, 96}, {264, 272}}},
 	// gp, tp, s0 to s11, and fs0 to fs11
-	elf.EM_RISCV: {stackPointer: 2, preserved: []registerRange{{3, 5}, {8, 10}, {18, 28}, {40, 42}, {50, 60}}},
+	elf.EM_RISCV: {stackPointer: 2, returnColumn: 1, preserved: []registerRange{{3, 5}, {8, 10}, {18, 28}, {40, 42}, {50, 60}}},
 	// tp, fp, s0 to s8, and fs0 to fs7
-	elf.EM_LOONGARCH: {stackPointer: 3, preserved: []registerRange{{2, 3}, {22, 32}}, lowHalfPreserved: registerRange{56, 64}},
+	elf.EM_LOONGARCH: {stackPointer: 3, returnColumn: 1, preserved: []registerRange{{2, 3}, {22, 32}}, lowHalfPreserved: registerRange{56, 64}},
 	// r13 to r31, f14 to f31, and v20 to v31
 	elf.EM_PPC:   {stackPointer: 1, preserved: []registerRange{{13, 32}, {46, 64}, {97, 109}}},
-	elf.EM_PPC64: {stackPointer: 1, preserved: []registerRange{{13, 32}, {46, 64}, {97, 109}}},
+	elf.EM_PPC64: {stackPointer: 1, returnColumn: 65, preserved: []registerRange{{13, 32}, {46, 64}, {97, 109}}},
 	// r6 to r13, and f8 to f15
-	elf.EM_S390: {stackPointer: 15, cfaAboveStack: 160, preserved: []registerRange{{6, 14}}, lowHalfPreserved: registerRange{24, 32}},
+	elf.EM_S390: {
+		stackPointer: 15, returnColumn: 14, cfaAboveStack: 160, preserved: []registerRange{{6, 14}}, lowHalfPreserved: registerRange{24, 32},
+	},
 	// s0 to s8
-	elf.EM_MIPS: {stackPointer: 29, preserved: []registerRange{{16, 24}, {30, 31}}},
+	elf.EM_MIPS: {stackPointer: 29, returnColumn: 31, preserved: []registerRange{{16, 24}, {30, 31}}},
 	// r4 to r10
 	elf.EM_MSP430: {stackPointer: 1, preserved: []registerRange{{4, 11}}},
 }

@@ -125,8 +125,10 @@ func TestFramesOfGoRuntime(t *testing.T) {
 			t.Errorf("from %s it goes to %#x, want %#x", name, asked, want)
 		}
 	}
-	caller, err := callerOf(f, m, startOf(t, f, "runtime.systemstack"))
+	inside := startOf(t, f, "runtime.systemstack")
+	inside.Offset += 32
+	caller, err := callerOf(f, m, inside)
 	if caller != nil || !errors.Is(err, loader.ErrUnavailable) {
-		t.Errorf("above a switch of stacks: %v, %v", caller, err)
+		t.Errorf("above a switch of stacks, with no goroutine in memory: %v, %v", caller, err)
 	}
 }

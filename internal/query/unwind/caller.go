@@ -19,6 +19,7 @@ import (
 type Frame struct {
 	*Cursor
 	evaluate.Machine
+	PC    uint64 // the run-time address of the frame's next instruction; only Caller needs it
 	Bias  uint64 // the module's load bias: a run-time address minus its link-time address
 	Steps *evaluate.Steps
 }
@@ -68,8 +69,10 @@ func (f *Frame) CFA() (uint64, error) {
 type Caller struct {
 	Return uint64 // the return address, still with any signature or instruction-set bit
 	CFA    uint64 // of the callee's frame
-	// Interrupted says that the caller made no call, but was interrupted by a signal at Return.
+	// Interrupted says that no call precedes Return. Usually a signal interrupted the caller there.
 	Interrupted bool
+	hasLink     bool // the caller's link register is known, so the caller need not have saved it
+	trail       goTrail
 	thread      evaluate.Machine // the innermost frame's Machine
 	processor   processor
 	registers   []register // those for which a callee, at any depth, had a rule
@@ -139,31 +142,46 @@ const maxRegisters = 256
 // error in restoring any other register is kept until that register is read.
 func (f *Frame) Caller() (*Caller, error) {
 	file := f.Table.Debug
-	convention, column := f.Table.abi, f.FDE.CIE.ReturnAddress
-	if convention == nil {
+	if f.Table.abi == nil {
 		return nil, fmt.Errorf("%s: unwinding the stack of %v: %w", file.Name, file.ELF.Machine, errors.ErrUnsupported)
 	}
-	returnRule := f.Rule(column)
-	if returnRule.Kind == cfi.RuleUndefined {
+	switch {
+	case f.isGo:
+		return f.goCaller()
+	case f.Rule(f.FDE.CIE.ReturnAddress).Kind == cfi.RuleUndefined:
 		return nil, nil
-	}
-	// Only the innermost frame, or an interrupted one, can still have its return address in the
-	// register. Any other frame has made a call, which overwrote that register.
-	callee, _ := f.Machine.(*Caller)
-	unsaved := returnRule.Kind == cfi.RuleUnspecified || returnRule.Kind == cfi.RuleSameValue
-	if unsaved && callee != nil && !callee.Interrupted {
-		return nil, evaluate.Unavailable("a function of %s did not save its return address", file.Name)
-	}
-	injected, err := f.isInjected()
-	if err != nil {
-		return nil, err
+	case f.FDE.CIE.IsSignal() && f.callee().trail.editsContext:
+		return nil, evaluate.Unavailable("Go's signal handler is changing the registers of the code that it interrupted")
 	}
 	cfa, err := f.CFA()
 	if err != nil {
 		return nil, err
 	}
+	return f.callerAt(cfa)
+}
+
+// innermost stands for the Caller of the innermost frame, which has all its registers.
+var innermost = &Caller{Interrupted: true, hasLink: true}
+
+// callee returns what unwinding the frame's callee gave.
+func (f *Frame) callee() *Caller {
+	if c, ok := f.Machine.(*Caller); ok {
+		return c
+	}
+	return innermost
+}
+
+// callerAt applies the row's rules for registers, given the CFA.
+func (f *Frame) callerAt(cfa uint64) (*Caller, error) {
+	file, convention, returnRule := f.Table.Debug, f.Table.abi, f.Rule(f.FDE.CIE.ReturnAddress)
+	// Only the innermost frame, or an interrupted one, can still have its return address in the
+	// register. Any other frame has made a call, which overwrote that register.
+	unsaved := returnRule.Kind == cfi.RuleUnspecified || returnRule.Kind == cfi.RuleSameValue
+	if unsaved && !f.callee().hasLink {
+		return nil, evaluate.Unavailable("a function of %s did not save its return address", file.Name)
+	}
 	c := f.inherit()
-	c.CFA, c.Interrupted = cfa, f.FDE.CIE.IsSignal() || injected
+	c.CFA, c.Interrupted, c.hasLink = cfa, f.FDE.CIE.IsSignal(), f.FDE.CIE.IsSignal()
 	c.set(register{number: convention.stackPointer, data: f.word(cfa - convention.cfaAboveStack)})
 	for i := range f.Registers {
 		rule := &f.Registers[i]
@@ -190,7 +208,8 @@ func (f *Frame) inherit() *Caller {
 	c := &Caller{thread: f.Machine, processor: f.Table.processor}
 	if callee, ok := f.Machine.(*Caller); ok {
 		c.thread, c.crossedSignal, c.crossedGo = callee.thread, callee.crossedSignal, callee.crossedGo
-		c.registers = slices.Clone(callee.registers)
+		c.registers, c.trail = slices.Clone(callee.registers), callee.trail
+		c.trail.callee = ""
 	}
 	for i := range c.registers {
 		r := &c.registers[i]

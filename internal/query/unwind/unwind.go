@@ -5,6 +5,7 @@
 // The information lies in .eh_frame and .debug_frame. Each function has an FDE (frame description
 // entry), which decodes to rows. A row covers a range of code. It has a rule for the CFA (canonical
 // frame address, usually the caller's stack pointer), and rules for where the caller's registers are.
+// A Go program that was stripped of .debug_frame gets the same rows from the runtime's own table.
 //
 // An Index is safe for concurrent use. Once a table has been read, a lookup takes no lock, because
 // it writes only to the Cursor that it is given.
@@ -36,7 +37,7 @@ func New(s *addrspace.Space) *Index {
 	return x
 }
 
-// A Table is the FDEs of one module, from both .eh_frame and .debug_frame, sorted by address.
+// A Table is the FDEs of one module, from .eh_frame, .debug_frame and Go's table, sorted by address.
 type Table struct {
 	*addrspace.Module
 	processor
@@ -45,13 +46,14 @@ type Table struct {
 	damage   error
 	fdes     []indexedFDE // ascending, and without overlaps
 	goFrames *cfi.Table   // .debug_frame, if this is a Go program
+	goTable  goTable
 }
 
 // An indexedFDE is the code that an FDE is used for, and where the FDE lies.
 type indexedFDE struct {
 	program.Range
-	section *cfi.Table
-	offset  uint64
+	section *cfi.Table // nil for a function of Go's table
+	offset  uint64     // in section, or the function's number in Go's table
 }
 
 // Table returns the table of a module, which it reads on first use. Any error is transient: damage is
@@ -69,7 +71,7 @@ func (x *Index) Peek(module *addrspace.Module) *Table {
 func readTable(m *work.Meter, module *addrspace.Module) (*Table, error) {
 	t := &Table{Module: module, processor: processorOf(module.Debug)}
 	var errs work.Errors
-	if errs.Stop(t.addEHFrame(m)) || errs.Stop(t.addDebugFrame(m)) {
+	if errs.Stop(t.addEHFrame(m)) || errs.Stop(t.addDebugFrame(m)) || errs.Stop(t.addGoTable(m)) {
 		return nil, errs.Err()
 	}
 	t.damage = errs.Err()
@@ -78,8 +80,11 @@ func readTable(m *work.Meter, module *addrspace.Module) (*Table, error) {
 	slices.SortStableFunc(t.fdes, func(a, b indexedFDE) int { return cmp.Compare(a.Low, b.Low) })
 	kept := t.fdes[:0]
 	for _, e := range t.fdes {
-		if len(kept) > 0 {
-			e.Low = max(e.Low, kept[len(kept)-1].High)
+		if len(kept) > 0 && e.Low < kept[len(kept)-1].High {
+			if e.section == nil { // all that an FDE leaves of a Go function is its padding
+				continue
+			}
+			e.Low = kept[len(kept)-1].High
 		}
 		if e.Low < e.High {
 			kept = append(kept, e)
@@ -206,20 +211,25 @@ type Cursor struct {
 	FDE           cfi.FDE
 	Table         *Table
 	bounds        program.Range // the code that the FDE is used for, which rows are cut to
-	isGo          bool          // Go's linker wrote the FDE
+	isGo          bool          // the rules are from Go's linker
 	state         cfi.State
+	goRows        goRows // replaces state for a function of Go's table
 }
 
 // Release drops c's pointers into the program, so that keeping c for reuse does not keep a closed file
 // in memory. c then holds no row.
 func (c *Cursor) Release() {
 	c.Table, c.FDE = nil, cfi.FDE{}
+	if c.goRows.active {
+		c.goRows.release()
+	}
 	c.state.Release()
 }
 
 // Find moves c to the row for addr. If there is no such row it returns false, with any damage that may
 // be the reason. The binary search is written out because profilers call Find for every frame.
 func (t *Table) Find(c *Cursor, addr uint64) (found bool, err error) {
+	c.Table = t
 	low, high := 0, len(t.fdes)
 	for low < high {
 		if middle := int(uint(low+high) / 2); t.fdes[middle].High <= addr {
@@ -243,7 +253,14 @@ func (t *Table) Find(c *Cursor, addr uint64) (found bool, err error) {
 
 // start puts c before the first row of an FDE.
 func (t *Table) start(c *Cursor, e *indexedFDE) (err error) {
-	c.Table, c.isGo, c.bounds = t, e.section == t.goFrames, e.Range
+	c.Table, c.isGo, c.bounds = t, e.section == nil || e.section == t.goFrames, e.Range
+	if e.section == nil {
+		c.FDE = t.goTable.fde
+		return c.goRows.start(t, int(e.offset))
+	}
+	if c.goRows.active {
+		c.goRows.release()
+	}
 	if c.FDE, err = e.section.FDEAt(e.offset); err != nil {
 		return err
 	}
@@ -253,7 +270,12 @@ func (t *Table) start(c *Cursor, e *indexedFDE) (err error) {
 // next moves to the FDE's next row. It skips rows that cover no code or have no rule for the CFA.
 func (c *Cursor) next() (found bool, err error) {
 	for {
-		row, err := c.state.Next()
+		var row *cfi.Row
+		if c.goRows.active {
+			row, err = c.goRows.next(c.Table)
+		} else {
+			row, err = c.state.Next()
+		}
 		if row == nil {
 			return false, err
 		}

@@ -1,0 +1,425 @@
+package gojudge
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"sort"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// A stackMachine is what the judge of stacks needs to know about a processor.
+type stackMachine struct {
+	arch      string
+	wordSize  uint64
+	sp, pc    uint64 // DWARF numbers
+	trap, ret string // instructions
+	start     func(*testing.T, *exec.Cmd) tracer
+}
+
+var (
+	stackAMD64 = &stackMachine{"amd64", 8, 7, 16, "\xcc", "\xc3", startPtracer}
+	stack386   = &stackMachine{"386", 4, 4, 8, "\xcc", "\xc3", startPtracer}
+	stackARM64 = &stackMachine{"arm64", 8, 31, 32, "\x00\x00\x20\xd4", "\xc0\x03\x5f\xd6", startEmulator}
+)
+
+// A stackProgram is testdata/stacks, built with and without DWARF. The two have the same code, so one
+// process serves for both.
+type stackProgram struct {
+	*stackMachine
+	cgo     bool
+	path    string // of the copy that runs
+	twins   []*loader.File
+	symbols []elf.Symbol // the functions, by address
+}
+
+func TestStacks(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("the tracer is for x86-64")
+	}
+	for _, p := range []*stackProgram{
+		{stackMachine: stackAMD64}, {stackMachine: stackAMD64, cgo: true}, {stackMachine: stack386}, {stackMachine: stackARM64},
+	} {
+		t.Run(fmt.Sprintf("%s,cgo=%v", p.arch, p.cgo), func(t *testing.T) {
+			p.build(t)
+			t.Run("rows", p.judgeRows)
+			places := []string{"plain", "nil-load", "divide", "nil-call", "fatal", "overflow", "signal"}
+			if p.cgo {
+				places = append(places, "callback", "crash-in-c", "crash-in-callback")
+			}
+			for _, place := range places {
+				t.Run(place, func(t *testing.T) { p.judgePlace(t, place) })
+			}
+			t.Run("steps", p.judgeSteps)
+		})
+	}
+}
+
+func (p *stackProgram) build(t *testing.T) {
+	source, err := filepath.Abs("testdata/stacks")
+	mustTrace(t, err)
+	cgo, tools := 0, []string{"go"}
+	if p.cgo {
+		cgo, tools = 1, append(tools, "gcc")
+	}
+	dir := testenv.Build(t, fmt.Sprintf("cp %q/* .; go mod init stacks; export GOARCH=%s CGO_ENABLED=%d\n"+
+		"go build -o full; go build -o stripped -ldflags='-s -w'", source, p.arch, cgo), nil, tools...)
+	for _, name := range []string{"full", "stripped"} {
+		f, err := loader.Open(filepath.Join(dir, name))
+		mustTrace(t, err)
+		t.Cleanup(func() { f.Close() })
+		p.twins = append(p.twins, f)
+	}
+	file, err := elf.Open(filepath.Join(dir, "full"))
+	mustTrace(t, err)
+	defer file.Close()
+	p.symbols, err = file.Symbols()
+	mustTrace(t, err)
+	p.symbols = slices.DeleteFunc(p.symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size == 0 })
+	sort.Slice(p.symbols, func(i, j int) bool { return p.symbols[i].Value < p.symbols[j].Value })
+
+	// The copy that runs stops where it would exit. It also does not preempt a goroutine for being slow.
+	data, err := os.ReadFile(filepath.Join(dir, "full"))
+	mustTrace(t, err)
+	patches := map[string]string{"runtime.exit.abi0": p.trap, "runtime.exit": p.trap, "runtime.retake": p.ret}
+	for _, s := range p.symbols {
+		text := file.Sections[s.Section]
+		copy(data[text.Offset+s.Value-text.Addr:], patches[s.Name])
+	}
+	p.path = filepath.Join(dir, "patched")
+	mustTrace(t, os.WriteFile(p.path, data, 0o755))
+}
+
+// judgeRows holds the rows from Go's table against those that the linker wrote in .debug_frame.
+func (p *stackProgram) judgeRows(t *testing.T) {
+	describe := func(row *loader.UnwindRow) string {
+		return fmt.Sprint(row.Start, row.End, row.CFA, row.ReturnRegister, row.Signal, fmt.Sprintf("%#v", row.Clone().Registers))
+	}
+	pointers := regexp.MustCompile(`text:\S+`)
+	var rows [2][]string
+	var single loader.UnwindRow
+	for i, f := range p.twins {
+		for row, err := range f.UnwindRows() {
+			mustTrace(t, err)
+			rows[i] = append(rows[i], pointers.ReplaceAllString(describe(row), ""))
+			mustTrace(t, f.Unwind(loader.Address{Offset: row.End.Offset - 1}, &single))
+			if single.Start != row.Start || single.CFA.String() != row.CFA.String() {
+				t.Fatalf("Unwind gives %s, and UnwindRows %s", describe(&single), describe(row))
+			}
+			name := p.name(row.Start.Offset)
+			ends := slices.ContainsFunc(row.Registers, func(r loader.UnwindRule) bool { return r.Kind == loader.OptimizedOut })
+			if strings.HasPrefix(name, "runtime.") && ends != slices.Contains([]string{"runtime.goexit", "runtime.mstart", "runtime.rt0_go"}, name) {
+				t.Errorf("%s has the row %s", name, describe(row))
+			}
+		}
+	}
+	if diff := cmp.Diff(rows[0], rows[1]); diff != "" || len(rows[0]) < 5000 {
+		t.Errorf("of %d rows, -with DWARF +stripped:\n%.2000s", len(rows[0]), diff)
+	}
+	at := loader.Address{Offset: p.address("main.steps") + 40}
+	if n := testing.AllocsPerRun(10, func() { mustTrace(t, p.twins[1].Unwind(at, &single)) }); n != 0 {
+		t.Errorf("Unwind allocates %v times", n)
+	}
+}
+
+// name returns the name of the program's function at a link-time address, or "".
+func (p *stackProgram) name(addr uint64) string {
+	i := sort.Search(len(p.symbols), func(i int) bool { return p.symbols[i].Value > addr }) - 1
+	if i < 0 || addr-p.symbols[i].Value >= p.symbols[i].Size {
+		return ""
+	}
+	return strings.TrimSuffix(p.symbols[i].Name, ".abi0")
+}
+
+func (p *stackProgram) address(name string) uint64 {
+	return p.symbols[slices.IndexFunc(p.symbols, func(s elf.Symbol) bool { return s.Name == name })].Value
+}
+
+// A stackProcess is a running stackProgram.
+type stackProcess struct {
+	*stackProgram
+	t         *testing.T
+	thread    *tracedThread
+	output    string // the path of its standard error
+	libraries []stackLibrary
+}
+
+type stackLibrary struct {
+	loader.Mapping
+	file *loader.File
+}
+
+// runUntil starts the program, and runs it until it gets the signal.
+func (p *stackProgram) runUntil(t *testing.T, place string, last syscall.Signal) *stackProcess {
+	output, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	mustTrace(t, err)
+	defer output.Close()
+	cmd := exec.Command(p.path, place)
+	cmd.Stderr, cmd.Env = output, []string{"GOTRACEBACK=system", "GOGC=off", "GOMAXPROCS=2"}
+	s := &stackProcess{stackProgram: p, t: t, output: output.Name(), thread: &tracedThread{tracer: p.start(t, cmd), stackMachine: p.stackMachine}}
+	for signal := s.thread.run(false, 0); signal != last; {
+		signal = s.thread.run(false, signal)
+	}
+	for line := range strings.Lines(s.thread.mappings()) {
+		var l stackLibrary
+		var mode, skip, path string
+		fmt.Sscanf(line, "%x-%x %s %x %s %s %s", &l.Start, &l.End, &mode, &l.Offset, &skip, &skip, &path)
+		switch size := int64(l.End - l.Start); {
+		case mode != "r-xp" || path == p.path:
+			continue
+		case path == "[vdso]":
+			l.file, err = loader.NewFile(io.NewSectionReader(s.thread, int64(l.Start), size), size)
+		default:
+			l.file, err = loader.Open(path)
+		}
+		mustTrace(t, err)
+		t.Cleanup(func() { l.file.Close() })
+		s.libraries = append(s.libraries, l)
+	}
+	return s
+}
+
+func (s *stackProcess) pc() uint64 { return s.thread.registers[s.stackMachine.pc] }
+
+// backtrace unwinds the thread with one of the twins. That also stands in for QEMU's signal trampoline,
+// which lies in no file.
+func (s *stackProcess) backtrace(twin *loader.File) ([]*loader.StackFrame, error) {
+	return loader.Backtrace(s.thread, s.pc(), func(addr uint64) (*loader.File, loader.Address, error) {
+		for _, l := range s.libraries {
+			if l.Start <= addr && addr < l.End {
+				at, err := l.file.AddressOf(l.Mapping, addr)
+				return l.file, at, err
+			}
+		}
+		return twin, loader.Address{Offset: addr}, nil
+	})
+}
+
+var printedFrame = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\t(\S+:\d+)`)
+
+// judgePlace holds Backtrace against the stack that the runtime printed. Backtrace starts deeper, in
+// the code that printed it and is about to exit.
+func (p *stackProgram) judgePlace(t *testing.T, place string) {
+	s := p.runUntil(t, place, syscall.SIGTRAP)
+	text, err := os.ReadFile(s.output)
+	mustTrace(t, err)
+	add := func(frames []string, function, position string) []string {
+		switch {
+		case strings.Contains(position, "<autogenerated>"): // runtime.Callers leaves out wrappers
+			return frames
+		case function == "panic":
+			function = "runtime.gopanic"
+		case function == "runtime.cgocall" && place == "crash-in-c": // the runtime has only the line that entered the system call
+			position = ""
+		}
+		return append(frames, strings.TrimSuffix(function, ".abi0")+" "+strings.TrimPrefix(position, "./"))
+	}
+	var want []string
+	for _, match := range printedFrame.FindAllStringSubmatch(string(text), -1) {
+		if want = add(want, match[1], match[2]); match[1] == "runtime.goexit" {
+			break
+		}
+	}
+	for i, twin := range p.twins {
+		stack, stopped := s.backtrace(twin)
+		var got []string
+		for _, call := range stack {
+			if call.File != twin || p.name(call.Address.Offset) == "" {
+				continue
+			}
+			frames, err := twin.FramesAt(call.Address)
+			if err != nil && !errors.Is(err, loader.ErrNotFound) { // stripped C code has no name
+				t.Fatal(err)
+			}
+			for _, frame := range frames {
+				got = add(got, frame.Function, fmt.Sprintf("%s:%d", frame.File, frame.Line))
+			}
+		}
+		if stopped != nil || len(want) < 4 || !slices.Equal(got[max(len(got)-len(want), 0):], want) {
+			t.Errorf("twin %d: %v; -the runtime +ours:\n%s", i, stopped, cmp.Diff(want, got))
+		}
+	}
+}
+
+// A shadowStack is the return addresses of the calls in progress, outermost first. It is kept by
+// watching each instruction, with no use of unwind rules.
+type shadowStack []uint64
+
+// step runs one instruction, or enters a signal handler. It returns the signal to deliver next.
+func (s *stackProcess) step(shadow *shadowStack, signal syscall.Signal) syscall.Signal {
+	const link = 30
+	m, before, spBefore := s.thread, s.pc(), s.thread.registers[s.sp]
+	code := uint32(m.word(before))
+	next := m.run(true, signal)
+	if next == syscall.SIGTRAP {
+		next = 0
+	} else if s.pc() == before {
+		return next
+	}
+	sp, pushed := m.registers[s.sp], m.registers[link]
+	isCall, isReturn := code>>26 == 0x25 || code&0xfffffc1f == 0xd63f0000, code&0xfffffc1f == 0xd65f0000
+	if s.stackMachine != stackARM64 {
+		pushed = m.word(sp)
+		isCall, isReturn = sp == spBefore-s.wordSize && pushed-before-1 < 15 && s.pc() != pushed, byte(code) == 0xc3 || uint16(code) == 0xc3f3
+	}
+	pop := func() (top uint64) {
+		top, *shadow = (*shadow)[len(*shadow)-1], (*shadow)[:len(*shadow)-1]
+		return top
+	}
+	switch from, to := s.name(before), s.name(s.pc()); {
+	case signal != 0:
+		*shadow = append(*shadow, before, pushed)
+	case isCall:
+		*shadow = append(*shadow, pushed)
+	case isReturn, s.pc() == (*shadow)[len(*shadow)-1] && (sp != spBefore || from == "runtime.asyncPreempt"):
+		// The second is the end of a signal or of a preemption.
+		if top := pop(); top != s.pc() {
+			s.t.Fatalf("%s returns to %#x, and the shadow has %#x", from, s.pc(), top)
+		}
+	case from == "" && to == "runtime.asyncPreempt" && s.stackMachine == stackARM64:
+		(*shadow)[len(*shadow)-1] = pushed // the handler may go back to the start of a sequence of instructions
+	case from == "gogo" && to != from && to != "runtime.save_g": // the goroutine goes on in one of its frames
+		for name := ""; name != "runtime.mcall" && name != "runtime.morestack"; {
+			name = s.name(pop() - 1)
+		}
+		for s.name(pop()-1) != to {
+		}
+	}
+	return next
+}
+
+// expected returns the addresses that Backtrace must give, innermost first. It looks at got only where
+// two answers are right.
+func (s *stackProcess) expected(shadow shadowStack, got []*loader.StackFrame) []uint64 {
+	want := append(slices.Clone(shadow), s.pc())
+	slices.Reverse(want)
+	for i := 1; i < len(want) && i < len(got); i++ {
+		switch name := s.name(got[i].PC); {
+		case got[i-1].Signal && s.name(got[i].PC-1) != name && (name == "runtime.asyncPreempt" || strings.HasPrefix(name, "runtime.sigpanic")):
+			want = slices.Insert(want, i, got[i].PC) // the handler has injected a call
+			if i+1 < len(got) && want[i+1]-got[i+1].PC <= 8 && s.stackMachine == stackARM64 {
+				want[i+1] = got[i+1].PC // it may go back to the start of a sequence of instructions
+			}
+		case name == "runtime.systemstack_switch" && s.name(want[i-1]) == "runtime.cgocallback":
+			// On the goroutine's stack, this name stands for everything up to the call of C.
+			n := slices.IndexFunc(want[i:], func(pc uint64) bool { return s.name(pc) == "runtime.asmcgocall" })
+			want = slices.Replace(want, i, i+n+1, got[i].PC)
+		}
+	}
+	// The scheduler has no caller: it may be about to run another goroutine.
+	for i, scheduling := 0, false; i < len(want); i++ {
+		name := s.name(want[i])
+		if scheduling = scheduling || name == "runtime.schedule" || name == "runtime.execute"; scheduling && (name == "runtime.mcall" || name == "runtime.morestack") {
+			return want[:i+1]
+		}
+	}
+	return want
+}
+
+// mayStop reports whether a stack may end with that error: in the code that switches stacks or in a
+// helper that it calls, where the goroutine or the interrupted registers are changing, or in a library
+// without rules, as parts of the vDSO are.
+func (s *stackProcess) mayStop(stack []*loader.StackFrame, err error) bool {
+	last := stack[len(stack)-1]
+	if errors.Is(err, loader.ErrNotFound) {
+		return !slices.Contains(s.twins, last.File)
+	}
+	name := s.name(last.PC)
+	return errors.Is(err, loader.ErrUnavailable) && (len(stack) <= 3 || last.Signal || name == "runtime.mcall" || name == "runtime.morestack")
+}
+
+// judgeSteps stops at each instruction, as a sampling profiler might. There the stack must be right, or
+// right as far as it goes and end with a reason.
+func (p *stackProgram) judgeSteps(t *testing.T) {
+	s := p.runUntil(t, "steps", syscall.SIGUSR2)
+	for s.pc() != p.address("main.steps") {
+		s.thread.run(true, 0)
+	}
+	var shadow shadowStack
+	base, err := s.backtrace(p.twins[0]) // judgePlace has judged such plain frames
+	mustTrace(t, err)
+	for _, call := range slices.Backward(base[1:]) {
+		shadow = append(shadow, call.PC)
+	}
+	seen, passed, reasons := map[string]bool{}, map[string]bool{}, map[string]int{}
+	var signal syscall.Signal
+	preempted, failures := false, 0
+	for count := 0; len(shadow) >= len(base)-1; count++ {
+		if failures == 5 || count == 1e6 {
+			t.Fatalf("stopped after %d steps", count)
+		}
+		if signal = s.step(&shadow, signal); signal == syscall.SIGURG {
+			if preempted { // the runtime repeats the signal faster than a stepped handler returns
+				signal = 0
+			}
+			preempted = true
+		}
+		key := fmt.Sprint(s.pc(), shadow)
+		if seen[key] {
+			continue
+		}
+		seen[key] = true
+		// The twins differ only in their rows, which judgeRows has compared, so they take turns.
+		stack, stopped := s.backtrace(p.twins[len(seen)%2])
+		want := s.expected(shadow, stack)
+		var got []uint64
+		for _, call := range stack {
+			got = append(got, call.PC)
+			passed[s.name(call.Address.Offset)] = passed[s.name(call.Address.Offset)] || stopped == nil && call != stack[0] && len(stack) >= len(base)
+		}
+		if s.mayStop(stack, stopped) {
+			want = want[:min(len(got), len(want))]
+			reason, _, _ := strings.Cut(stopped.Error(), " at address")
+			reasons[reason]++
+		} else if stopped != nil {
+			want = append(want, 0)
+		}
+		if !slices.Equal(got, want) {
+			failures++
+			t.Errorf("%v; -the calls that were made +ours:\n%s", stopped, cmp.Diff(s.describe(want), s.describe(got)))
+		}
+	}
+	short := 0
+	for _, reason := range slices.Sorted(maps.Keys(reasons)) {
+		t.Logf("%5d: %s", reasons[reason], reason)
+		short += reasons[reason]
+	}
+	t.Logf("%d of %d stacks end with a reason", short, len(seen))
+	if short > len(seen)/4 {
+		t.Error("too many stacks end with a reason")
+	}
+	needed := []string{"systemstack", "mcall", "morestack", "sigtramp", "sigpanic", "asyncPreempt"}
+	if p.cgo {
+		needed = append(needed, "asmcgocall", "cgocallback")
+	}
+	if len(s.libraries) > 0 { // QEMU has no vDSO
+		needed = append(needed, "nanotime1")
+	}
+	for _, name := range needed {
+		if !passed["runtime."+name] {
+			t.Errorf("no whole stack goes through %s", name)
+		}
+	}
+}
+
+func (s *stackProcess) describe(stack []uint64) (frames []string) {
+	for _, pc := range stack {
+		frames = append(frames, fmt.Sprintf("%#x %s", pc, s.name(pc)))
+	}
+	return frames
+}
