@@ -48,13 +48,16 @@ const (
 	ImplicitPointer = LocationKind(locations.ImplicitPointer)
 	// Computed says that Expression fits none of the other kinds. [Location.Read] evaluates it.
 	Computed = LocationKind(locations.Computed)
+	// Unreliable says that the file gives a location which may be wrong, or which cannot be matched with
+	// the value's type. Reason says why. Only Go's compiler is known to write such locations.
+	Unreliable = LocationKind(locations.Unreliable)
 )
 
 // A Location says where a value is: in a register, on the stack, at a fixed address, and so on. It is a
 // DWARF location expression (DWARF 5, section 2.6), reduced to one of a few kinds. Fields that do not
 // apply to its Kind are zero. [Location.Read] reads the value from a stopped thread.
 type Location struct {
-	// Kind says which of the fields from Address to TargetName apply.
+	// Kind says which of the fields from Address to Reason apply.
 	Kind LocationKind
 	// IsValue says that the address which Kind describes is the value itself, so no memory is read.
 	// With AtRegisterOffset, rsp and 8, the value is then rsp+8, and not what is stored there.
@@ -93,9 +96,11 @@ type Location struct {
 	Target Entry
 	// TargetName is the name of Target, if it has one.
 	TargetName string
+	// Reason says in words why the location is Unreliable.
+	Reason string
 
 	// Expression is the DWARF expression as the file holds it. It is empty if there is none, as for a
-	// DW_AT_const_value.
+	// DW_AT_const_value, or for an argument that was located by Go's calling convention.
 	Expression []byte
 	// Operations is Expression as text, such as "DW_OP_fbreg -20".
 	Operations string
@@ -105,15 +110,18 @@ type Location struct {
 }
 
 // A Piece is one part of a value that is split over several locations. Pieces are listed in the order
-// that they would have in memory.
+// that they would have in memory. In Go there can be gaps between them, so use ValueBitOffset, and do
+// not add up the sizes. A gap is padding, or a field that is optimised out.
 type Piece struct {
 	// BitSize is the size of the piece in bits.
 	BitSize uint64
 	// BitOffset is the bit of Location at which the piece starts, as when it lies in the upper half of
-	// a register. It is not the offset in the whole value, which is the sum of the earlier BitSizes.
+	// a register. It is not the offset in the whole value.
 	BitOffset uint64
 	// Location is where the piece is.
 	Location Location
+	// ValueBitOffset is how many bits of the whole value come before the piece, in every language.
+	ValueBitOffset uint64
 }
 
 // Locations decodes an attribute of e that says where something is, such as [dwarf.AttrLocation] or
@@ -141,7 +149,7 @@ func (e Entry) Locations(attr dwarf.Attr) ([]Location, error) {
 
 func (o *opened) location(from *locations.Location) Location {
 	l := Location{
-		Target: o.entry(from.Target), TargetName: from.TargetName,
+		Target: o.entry(from.Target), TargetName: from.TargetName, Reason: from.Reason,
 		Kind: LocationKind(from.Kind), IsValue: from.IsValue, Start: Address(from.Start), End: Address(from.End),
 		Address: Address(from.Address), Register: from.Register, RegisterName: from.RegisterName, Offset: from.Offset,
 		Value: from.Value, Bytes: from.Bytes, Literal: from.Literal,
@@ -155,15 +163,17 @@ func (o *opened) location(from *locations.Location) Location {
 }
 
 func (o *opened) piece(p *locations.Piece) Piece {
-	return Piece{p.BitSize, p.BitOffset, o.location(&p.Location)}
+	return Piece{p.BitSize, p.BitOffset, o.location(&p.Location), p.ValueBitOffset}
 }
 
 // String describes the location in words, such as "in rdi" or "at frame base-20 (rsp+12)".
-// It leaves out Start and End.
+// It leaves out Start and End, and gives a piece's offset in the value only after a gap.
 func (l Location) String() string {
 	switch l.Kind {
 	case OptimizedOut:
 		return "optimized out"
+	case Unreliable:
+		return "unreliable (" + l.Reason + ")"
 	case InRegister:
 		return "in " + l.register()
 	case Constant:
@@ -172,8 +182,13 @@ func (l Location) String() string {
 		return "implicit pointer to " + withOffset(cmp.Or(l.TargetName, "an unnamed value"), l.Offset)
 	case InPieces:
 		parts := make([]string, len(l.Pieces))
+		var end uint64
 		for i, p := range l.Pieces {
 			parts[i] = p.text()
+			if p.ValueBitOffset != end {
+				parts[i] = fmt.Sprintf("from byte %d, %s", p.ValueBitOffset/8, parts[i])
+			}
+			end = p.ValueBitOffset + p.BitSize
 		}
 		return "pieces {" + strings.Join(parts, "; ") + "}"
 	}

@@ -13,7 +13,7 @@ import (
 // A Variable is a parameter, a local variable or a global variable, with where its value is.
 type Variable struct {
 	// Name is empty for an unnamed parameter. A global's name is qualified, as in "geo::origin". When
-	// Go moves a variable x to the heap, it describes a pointer named "&x" instead.
+	// Go moves a variable x to the heap, it describes a pointer named "&x", and x only if x is a parameter.
 	Name string
 	// Type is the entry of the variable's type, or the zero Entry if the file gives no type.
 	Type Entry
@@ -97,6 +97,9 @@ func (e Entry) Variables() ([]Variable, error) {
 // address. A variable whose block does not cover the address is [OptimizedOut], unless it is static.
 // Pass [Function.Start] to learn where the arguments arrive. That works even if the instruction there
 // belongs to another inlined call, so that [File.VariablesAt] would not list them.
+//
+// From a Go function's Start to its PrologueEnd, this method and File.VariablesAt locate the arguments by
+// Go's calling convention. [Entry.Variables] lists what the compiler wrote, which can be wrong there.
 //
 // The error is [ErrNotFound] if the address lies outside the function or, for an inlined call, outside
 // the function that the call was inlined into.

@@ -104,6 +104,11 @@ func probe(out io.Writer, f *loader.File, fn loader.Function) error {
 			return err
 		}
 		fmt.Fprintf(out, "\t%q %q, %d bytes, %q\n", v.Name, v.TypeName, size, v.Location)
+
+		// A tracer copies each piece to its own offset. Adding up their sizes would miss Go's padding.
+		for _, p := range v.Location.Pieces {
+			fmt.Fprintf(out, "\t\tbits %d to %d, %q\n", p.ValueBitOffset, p.ValueBitOffset+p.BitSize, p.Location)
+		}
 	}
 	return nil
 }

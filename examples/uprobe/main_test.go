@@ -39,6 +39,20 @@ func TestPlan(t *testing.T) {
 	}
 }
 
+// On amd64 Go passes the fields in rax and rbx, and 7 bytes of padding lie between them.
+func TestGoStruct(t *testing.T) {
+	path := testenv.Build(t, "CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -o a.out m.go", map[string]string{"m.go": `package main
+type options struct { on bool; n int64 }
+//go:noinline
+func use(o options) { println(o.on, o.n) }
+func main() { use(options{}) }`}, "go") + "/a.out"
+	var out strings.Builder
+	err := plan(&out, path, "main.use")
+	if want := "\t\tbits 0 to 8, \"in rax\"\n\t\tbits 64 to 128, \"in rbx\"\n"; !strings.HasSuffix(out.String(), want) || err != nil {
+		t.Errorf("%v\ngot:\n%swant at the end:\n%s", err, &out, want)
+	}
+}
+
 // As libc's memcpy, get has an old version that is a plain function and a new one that is indirect.
 func TestIndirectFunction(t *testing.T) {
 	path := testenv.Build(t, "gcc -g -shared -fPIC s.c -Wl,--version-script=v.map -o s.so", map[string]string{

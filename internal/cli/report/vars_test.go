@@ -49,9 +49,9 @@ func TestVarsJSON(t *testing.T) {
 	"variables": [{"name": "n\u001b", "kind": "parameter", "result": false, "type": "long", "file": "", "line": 3, "shadowed": false, "location": {
 		"kind": "pieces", "is_value": false, "text": "pieces {4 bytes in rdi; 4 bytes at frame base+4 (rsp+12)}", "expression": "55930491049304",
 		"operations": "DW_OP_reg5 RDI, DW_OP_piece 0x4, DW_OP_fbreg +4, DW_OP_piece 0x4", "pieces": [
-		{"bit_size": 32, "bit_offset": 0, "location": {"kind": "register", "is_value": false, "text": "in rdi",
+		{"bit_size": 32, "bit_offset": 0, "value_bit_offset": 0, "location": {"kind": "register", "is_value": false, "text": "in rdi",
 			"register": 5, "register_name": "rdi", "expression": "55", "operations": "DW_OP_reg5 RDI"}},
-		{"bit_size": 32, "bit_offset": 0, "location": {"kind": "frame_offset", "is_value": false, "text": "at frame base+4 (rsp+12)",
+		{"bit_size": 32, "bit_offset": 0, "value_bit_offset": 32, "location": {"kind": "frame_offset", "is_value": false, "text": "at frame base+4 (rsp+12)",
 			"offset": "4", "expression": "9104", "operations": "DW_OP_fbreg +4", "base": {"kind": "register_offset", "is_value": false,
 			"text": "at rsp+8", "register": 7, "register_name": "rsp", "offset": "8", "expression": "7708", "operations": "DW_OP_breg7 RSP+8"}}}]}}]}]}`
 	out, err := printedVars(t, 0x1000, Format{JSON: true})

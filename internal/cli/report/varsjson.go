@@ -60,6 +60,8 @@ func recordLocation(r *text.Record, key string, l *loader.Location) {
 		}
 	case loader.ImplicitPointer:
 		r.String("target", l.TargetName)
+	case loader.Unreliable:
+		r.String("reason", l.Reason)
 	case loader.InPieces:
 		recordPieces(r, l.Pieces)
 	}
@@ -85,6 +87,7 @@ func recordPieces(r *text.Record, pieces []loader.Piece) {
 		r.Object(text.Element)
 		r.Uint("bit_size", pieces[i].BitSize)
 		r.Uint("bit_offset", pieces[i].BitOffset)
+		r.Uint("value_bit_offset", pieces[i].ValueBitOffset)
 		recordLocation(r, "location", &pieces[i].Location)
 		r.EndObject()
 	}

@@ -66,6 +66,9 @@ type Object struct {
 	// HoldsData reports whether any of the bits [from, to) of the object is not padding. Padding
 	// needs no location, and reads as zeros. If HoldsData is nil, every bit is data.
 	HoldsData func(from, to uint64) bool
+	// HoldsFloat reports whether a floating-point number, such as a member, starts at a bit of the object.
+	// It may be nil.
+	HoldsFloat func(bit uint64) bool
 }
 
 // Read runs a location expression, and returns the object's bytes as memory would hold them. If the
@@ -94,7 +97,8 @@ func (e Expression) Read(o Object) ([]byte, error) {
 		afterX87 := o.Float && filled == 8*X87Size // Clang describes only the first 10 bytes of a long double
 		isPadding := p.kind == missing && (afterX87 || o.HoldsData != nil && !o.HoldsData(filled, filled+wanted))
 		if !isPadding && wanted > 0 {
-			source, first, err := e.pieceBytes(&p, wanted, o.Float && p.bitSize == o.BitSize)
+			isFloat := o.Float && p.bitSize == o.BitSize || p.kind == inRegister && o.HoldsFloat != nil && o.HoldsFloat(filled)
+			source, first, err := e.pieceBytes(&p, wanted, isFloat)
 			if err != nil {
 				return nil, err
 			}

@@ -81,7 +81,7 @@ func (f *activation) locationOf(e program.Entry, attr dwarf.Attr) (*evaluation, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if l.Kind == OptimizedOut {
+	if l.Kind == OptimizedOut || l.Kind == Unreliable {
 		return nil, nil, evaluate.Unavailable("a value that this one needs is optimized out")
 	}
 	r, err := f.newEvaluation(&l)

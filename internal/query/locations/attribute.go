@@ -70,12 +70,20 @@ func blockOffset(u *program.Unit, v *die.Value) uint64 {
 // decodeListEntry decodes one entry of a location list, with its range.
 func (a *attribute) decodeListEntry(entry *lists.Entry) (Location, error) {
 	l, err := a.decode(exprBytes{entry.Expr, entry.ExprOffset})
+	if err == nil {
+		err = a.correctGoListEntry(&l)
+	}
 	if entry.Kind.IsRange() {
-		l.covers = program.Range{Low: entry.Low, High: entry.High}
-		l.Start.Section, l.Start.Offset = a.space.Unplace(entry.Low)
-		l.End = Address{l.Start.Section, l.Start.Offset + entry.High - entry.Low}
+		a.setRange(&l, program.Range{Low: entry.Low, High: entry.High})
 	}
 	return l, err
+}
+
+// setRange sets the code for which l holds.
+func (q *query) setRange(l *Location, code program.Range) {
+	l.covers = code
+	l.Start.Section, l.Start.Offset = q.space.Unplace(code.Low)
+	l.End = Address{l.Start.Section, l.Start.Offset + code.High - code.Low}
 }
 
 // isLive reports whether the linker kept the code of a list entry.

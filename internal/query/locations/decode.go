@@ -93,7 +93,7 @@ func (t *baseTypes) BaseType(unitOffset uint64) (uint64, []byte, bool) {
 // read separately and the location is Computed.
 func (a *attribute) decodeComposite(ops []expr.Op, c exprBytes) (Location, error) {
 	var pieces []Piece
-	first, branches := 0, false
+	first, branches, offset := 0, false, uint64(0)
 	for i, op := range ops {
 		switch op.Code {
 		case expr.OpBra, expr.OpSkip:
@@ -107,6 +107,8 @@ func (a *attribute) decodeComposite(ops []expr.Op, c exprBytes) (Location, error
 		if err != nil {
 			return Location{}, err
 		}
+		piece.moveTo(offset)
+		offset += piece.BitSize
 		pieces, first = append(pieces, piece), i+1
 	}
 	switch {

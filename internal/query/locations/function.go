@@ -112,6 +112,9 @@ func (lc *locator) locateInBlock(v *local, entered bool) (Location, error) {
 		here.isStart, here.asPassed = true, true
 	}
 	l, err := lc.locationAt(v.Entry, dwarf.AttrLocation, here)
+	if err == nil {
+		err = lc.correctGoVariable(v.Entry, &l)
+	}
 	if err != nil {
 		return l, err
 	}

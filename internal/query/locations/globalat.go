@@ -73,11 +73,9 @@ func (q *query) appendExtents(all []extent, e program.Entry, l *Location) []exte
 			all = append(all, extent{program.Range{Low: l.placed, High: l.placed + size}, e.Key(), offset, sizeUnknown, name})
 		}
 	}
-	var bits uint64
 	for i := range l.Pieces {
 		p := &l.Pieces[i]
-		add(&p.Location, bits/8, (p.BitSize+7)/8, false)
-		bits += p.BitSize
+		add(&p.Location, p.ValueBitOffset/8, (p.BitSize+7)/8, false)
 	}
 	if l.Pieces == nil {
 		t := q.types.TypeOf(e)

@@ -1,10 +1,12 @@
-// Package locations says where variables are, and reads their values. It has four jobs:
+// Package locations says where variables are, and reads their values. It has five jobs:
 //   - Decoding an attribute into a Location, which reduces the common DWARF expressions to a few kinds
 //     (attribute.go, decode.go, constant.go, address.go).
 //   - Listing the variables of a function, or those in scope at an address (variables.go, function.go,
 //     scope.go, visible.go, lto.go, locator.go).
 //   - Listing global variables, and finding the one at an address (globals.go, globalat.go).
 //   - Reading a value from a stopped thread (read.go, activation.go, entryvalue.go, saved.go).
+//   - Correcting the locations that Go's compiler writes (golocation.go, gopieces.go, goarguments.go,
+//     goconvention.go).
 //
 // Terms: a scope is a subprogram, an inlined subroutine or a lexical block. An abstract scope describes
 // the source of an inlined function; each copy of the function has concrete entries that point to it
@@ -42,6 +44,7 @@ const (
 	InPieces         Kind = "pieces"
 	ImplicitPointer  Kind = "implicit_pointer"
 	Computed         Kind = "computed"
+	Unreliable       Kind = "unreliable"
 )
 
 // An Address is an address as users see it: in an object file, a section and an offset.
@@ -67,6 +70,7 @@ type Location struct {
 	Pieces       []Piece
 	Target       program.Entry
 	TargetName   string
+	Reason       string
 
 	Expression []byte
 	Operations string
@@ -81,9 +85,12 @@ type Location struct {
 
 // A Piece is one part of a value. loader.Piece documents it.
 type Piece struct {
-	BitSize, BitOffset uint64
-	Location           Location
+	BitSize, BitOffset, ValueBitOffset uint64
+	Location                           Location
 }
+
+// moveTo sets how many bits of the value come before p.
+func (p *Piece) moveTo(bit uint64) { p.ValueBitOffset, p.Location.provenance.valueBitOffset = bit, bit }
 
 // An Index answers questions about the variables of one program.
 type Index struct {
@@ -97,7 +104,8 @@ type Index struct {
 	// localsByScope caches the results of localsOf, by their innermost scope. Names, types and positions
 	// cost far more than locations, and a profiler asks about the same few functions again and again.
 	localsByScope work.Cache[program.Key, *locals]
-	globals       work.Lazy[*globalIndex] // finds a global by its address
+	globals       work.Lazy[*globalIndex]           // finds a global by its address
+	goEntries     work.Cache[program.Key, *goEntry] // by function
 }
 
 // New returns the index of a program. It reads nothing yet.
@@ -113,6 +121,9 @@ type query struct {
 	// text and baseTypes are reused by attachExpression, to save allocations.
 	text      []byte
 	baseTypes baseTypes
+	// goUnit and goCompiler are the last question and answer of goCompilerOf.
+	goUnit     *program.Unit
+	goCompiler goCompiler
 }
 
 func (x *Index) query(m *work.Meter) *query {

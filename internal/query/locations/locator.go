@@ -38,6 +38,9 @@ const maxPointerDepth = 4
 func (lc *locator) locate(e program.Entry, depth int) (Location, error) {
 	l, err := lc.locationAt(e, dwarf.AttrLocation, lc.point)
 	if err == nil {
+		err = lc.correctGoVariable(e, &l)
+	}
+	if err == nil {
 		err = lc.setBases(&l, depth)
 	}
 	return l, err

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"math/big"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/constnames"
@@ -20,9 +21,9 @@ type provenance struct {
 	attr    dwarf.Attr
 	section *object.Section
 	code    exprBytes
-	// isPiece says that the location is one piece of the subject, with this size and offset.
-	isPiece            bool
-	bitSize, bitOffset uint64
+	// isPiece says that the location is one piece of the subject, with these fields of its Piece.
+	isPiece                            bool
+	bitSize, bitOffset, valueBitOffset uint64
 }
 
 func (a *attribute) provenance(c exprBytes) provenance {
@@ -52,6 +53,8 @@ func (x *Index) beginEvaluation(m *work.Meter, l *Location, frame *Frame) (*eval
 	switch {
 	case l.Kind == OptimizedOut:
 		return nil, errOptimizedOut
+	case l.Kind == Unreliable:
+		return nil, evaluate.Unavailable("%s", l.Reason)
 	case l.provenance.subject.Unit == nil:
 		return nil, ErrNotDecoded
 	case frame.Index != nil && l.covers != (program.Range{}) && !l.covers.Contains(frame.Address):
@@ -113,10 +116,14 @@ const maxObjectSize = 1 << 48
 
 // object returns the size and shape of what is to be read at l: a piece, or the variable's type.
 func (r *evaluation) object(l *Location) (evaluate.Object, error) {
-	if l.provenance.isPiece {
-		return evaluate.Object{BitSize: min(l.provenance.bitSize, 8*maxObjectSize), BitOffset: l.provenance.bitOffset}, nil
+	t, from := r.subjectType(), &l.provenance
+	holdsFloat := func(bit uint64) bool {
+		scalars, _ := r.scalarsOf(t)
+		return slices.ContainsFunc(scalars, func(s scalar) bool { return s.isFloat && 8*uint64(s.offset) == from.valueBitOffset+bit })
 	}
-	t := r.subjectType()
+	if from.isPiece {
+		return evaluate.Object{BitSize: min(from.bitSize, 8*maxObjectSize), BitOffset: from.bitOffset, HoldsFloat: holdsFloat}, nil
+	}
 	size, err := r.sizeOf(t, 0)
 	switch {
 	case err != nil:
@@ -128,9 +135,10 @@ func (r *evaluation) object(l *Location) (evaluate.Object, error) {
 		return evaluate.Object{}, evaluate.Unavailable("the size of the value's type is not known")
 	}
 	return evaluate.Object{
-		BitSize:   8 * uint64(min(size, maxObjectSize)),
-		Float:     r.types.Encoding(t) == types.Float,
-		HoldsData: func(from, to uint64) bool { return holdsData(r.types, t, int64(from), int64(to)) },
+		BitSize:    8 * uint64(min(size, maxObjectSize)),
+		Float:      r.types.Encoding(t) == types.Float,
+		HoldsFloat: holdsFloat,
+		HoldsData:  func(from, to uint64) bool { return holdsData(r.types, t, int64(from), int64(to)) },
 	}, r.types.Err()
 }
 
@@ -139,7 +147,12 @@ func (r *evaluation) object(l *Location) (evaluate.Object, error) {
 func holdsData(r *types.Reader, t program.Entry, from, to int64) bool {
 	t = r.Underlying(t)
 	defer r.Ascend()
-	if !r.Descend(t) || !types.HasMembers(t) || !types.IsDefinition(t) {
+	switch {
+	case !r.Descend(t):
+		return true
+	case t.Tag() == dwarf.TagArrayType && r.Size(t) > 0 && r.Size(t) == r.Size(r.Elem(t)): // it has one element
+		return holdsData(r, r.Elem(t), from, to)
+	case !types.HasMembers(t) || !types.IsDefinition(t):
 		return true
 	}
 	for child := range r.Children(t) {
@@ -154,7 +167,7 @@ func holdsData(r *types.Reader, t program.Entry, from, to int64) bool {
 		if at.BitOffset == types.Unknown || at.BitSize == types.Unknown {
 			return true
 		}
-		if from < at.BitOffset+at.BitSize && at.BitOffset < to && holdsData(r, member, from-at.BitOffset, to-at.BitOffset) {
+		if max(from, at.BitOffset) < min(to, at.BitOffset+at.BitSize) && holdsData(r, member, from-at.BitOffset, to-at.BitOffset) {
 			return true
 		}
 	}

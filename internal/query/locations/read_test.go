@@ -272,6 +272,23 @@ func TestFloatRegisters(t *testing.T) {
 	}
 }
 
+// PowerPC keeps each half of a complex float as a double, as it does a float alone.
+func TestFloatPieces(t *testing.T) {
+	root := dt.E(dwarf.TagCompileUnit).With(
+		dt.E(dwarf.TagBaseType, dt.Num(dwarf.AttrEncoding, dt.FormData1, 3), dt.Num(dwarf.AttrByteSize, dt.FormData1, 8)).As("complex"),
+		variable(name("v"), typed("complex"), located(unhex(t, "90 21 93 04 90 22 93 04")...)))
+	file := dt.Program{BigEndian: true, Units: []dt.Unit{{Root: root}}}.Build().ELF()
+	file.Machine = elf.EM_PPC64
+	found, err := locationsOf(t, openBytes(t, file.Bytes()), "v")
+	check(t, err)
+	frame := &loader.StackFrame{Machine: machine{33: unhex(t, "3ff8000000000000"), 34: unhex(t, "c004000000000000")}}
+	for want, l := range map[string]loader.Location{"3fc00000c0200000": found[0], "c0200000": found[0].Pieces[1].Location} {
+		if got, err := l.Read(frame); hex.EncodeToString(got) != want {
+			t.Errorf("%v: got %x, %v; want %s", l, got, err, want)
+		}
+	}
+}
+
 func TestDamagedUnwindRuleCostsOnlyTheBase(t *testing.T) {
 	file := build(5, code(dwarf.TagSubprogram, 0x1000, 8, dt.Block(dwarf.AttrFrameBase, dt.FormExprloc, 0x9c)).
 		With(variable(name("v"), typed("int"), located(0x91, 0x7c)))).ELF()

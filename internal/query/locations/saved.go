@@ -17,6 +17,7 @@ type Saved struct {
 	value   uint64
 	bytes   []byte
 	covers  program.Range
+	reason  string
 
 	provenance provenance // has its own copy of the expression; its subject and section are the weak fields below
 	subject    program.WeakKey
@@ -31,6 +32,9 @@ func (l *Location) Save() *Saved {
 	if l.Kind == OptimizedOut {
 		return savedOptimizedOut
 	}
+	if l.Kind == Unreliable {
+		return &Saved{kind: Unreliable, reason: l.Reason}
+	}
 	s := &Saved{
 		kind: l.Kind, address: l.Address, value: l.Value, bytes: bytes.Clone(l.Bytes), covers: l.covers, provenance: l.provenance,
 		subject: l.provenance.subject.Weak(), section: weak.Make(l.provenance.section),
@@ -42,7 +46,7 @@ func (l *Location) Save() *Saved {
 // Restore returns a Location for Index.Read and Index.MemoryAddress. It returns false if the program
 // has been closed and garbage collected.
 func (s *Saved) Restore() (*Location, bool) {
-	l := &Location{Kind: s.kind, Address: s.address, Value: s.value, Bytes: s.bytes, covers: s.covers, provenance: s.provenance}
+	l := &Location{Kind: s.kind, Reason: s.reason, Address: s.address, Value: s.value, Bytes: s.bytes, covers: s.covers, provenance: s.provenance}
 	if s.subject == (program.WeakKey{}) {
 		return l, true
 	}

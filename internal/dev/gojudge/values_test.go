@@ -1,0 +1,260 @@
+//go:build linux && amd64
+
+package gojudge
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+var (
+	valueSeed  = flag.Uint64("values.seed", 1, "the seed of TestValues' functions")
+	valueCount = flag.Int("values.count", 300, "how many functions TestValues generates")
+)
+
+// TestValues runs generated functions one instruction at a time, and holds what Location.Read returns
+// against the bytes that the program itself printed. No variable's value ever changes.
+func TestValues(t *testing.T) {
+	source, functions := generateValues(*valueSeed, *valueCount)
+	support, err := os.ReadFile("testdata/values/support.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for arch, wordSize := range map[string]int{"amd64": 8, "386": 4} {
+		for mode, flags := range map[string]string{"optimised": "", "unoptimised": "-gcflags='-N -l'"} {
+			t.Run(arch+"/"+mode, func(t *testing.T) {
+				t.Parallel()
+				script := fmt.Sprintf("CGO_ENABLED=0 GOARCH=%s go build %s -o program functions.go support.go", arch, flags)
+				dir := testenv.Build(t, script, map[string]string{"functions.go": source, "support.go": string(support)}, "go")
+				judgeValues(t, filepath.Join(dir, "program"), wordSize, flags == "", functions)
+			})
+		}
+	}
+}
+
+// A valueJudge judges one run of the program.
+type valueJudge struct {
+	*valueTracer
+	file      *loader.File
+	optimised bool
+	mark      uint64 // the address of main.mark
+	printed   *bufio.Reader
+	values    map[string]valueBytes // of the function that runs, by the variables' names
+	read      int                   // how many values were right
+}
+
+// valueBytes are the bytes of a value. mask is 0xff for each byte that counts, and 0 for padding.
+type valueBytes struct{ data, mask []byte }
+
+func judgeValues(t *testing.T, path string, wordSize int, optimised bool, functions []valueFunction) {
+	output, input, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer output.Close()
+	defer input.Close()
+	j := &valueJudge{valueTracer: startValueTracer(t, path, wordSize, input), optimised: optimised, printed: bufio.NewReader(output)}
+	j.file, err = loader.Open(path)
+	j.check(err)
+	defer j.file.Close()
+
+	byName := map[string]loader.Function{}
+	for fn, err := range j.file.Functions() {
+		j.check(err)
+		switch {
+		case fn.Name == "main.mark":
+			j.mark = fn.Start.Offset
+		case fn.Name == "runtime.retake": // it would preempt the thread at random, which loses unused arguments
+			j.writeCode(fn.Start.Offset, returnInstruction)
+		case valueFunctionName.MatchString(fn.Name):
+			byName[valueFunctionName.ReplaceAllString(fn.Name, "$1$2")] = fn
+		}
+	}
+	for _, generated := range functions {
+		fn, ok := byName[generated.name]
+		if !ok {
+			t.Fatalf("no function is named %s", generated.name)
+		}
+		j.runTo(fn.Start.Offset)
+		j.readPrinted(len(generated.variables))
+		j.judgeCall(fn, generated.variables)
+	}
+	t.Logf("%d values of %d functions are right", j.read, len(functions))
+}
+
+const returnInstruction = 0xc3
+
+// valueFunctionName matches a generated function, but no wrapper of it. Its groups make a valueFunction's name.
+var valueFunctionName = regexp.MustCompile(`^main\.(?:T\d+(?:\[go\.shape.*\])?\.)?(f\d+)(?:\[go\.shape.*\])?(\.func1)?$`)
+
+// readPrinted reads what the program printed before its current call.
+func (j *valueJudge) readPrinted(count int) {
+	j.values = map[string]valueBytes{}
+	for range count {
+		var name, data, mask string
+		_, err := fmt.Fscanln(j.printed, &name, &data, &mask)
+		j.check(err)
+		var v valueBytes
+		v.data, err = hex.DecodeString(data[1:])
+		j.check(err)
+		v.mask, err = hex.DecodeString(mask[1:])
+		j.check(err)
+		j.values[name] = v
+	}
+}
+
+// A valueStage is how far a call has come.
+type valueStage int
+
+const (
+	atEntry    valueStage = iota // from Start to PrologueEnd
+	beforeMark                   // locals and results may not be set yet
+	atMark                       // the call of mark has just returned
+	afterMark
+	atReturn // at the last instruction of a function that has called mark
+)
+
+// judgeCall judges the call that has just begun, until it returns. It steps over the calls that it makes.
+func (j *valueJudge) judgeCall(fn loader.Function, variables []valueVariable) {
+	code, stage := fn.Ranges[0], atEntry
+	for end := j.returnAddress(); j.pc() != end; j.step() {
+		if j.pc() == j.mark {
+			stage = atMark
+		}
+		if j.pc() < code.Start.Offset || j.pc() >= code.End.Offset {
+			j.runTo(j.returnAddress())
+		}
+		var instruction [1]byte
+		j.check(j.ReadMemory(instruction[:], j.pc()))
+		if stage == afterMark && instruction[0] == returnInstruction {
+			stage = atReturn
+		}
+		j.judgeStop(fn, variables, stage)
+		if stage == atMark || j.pc() == fn.PrologueEnd.Offset {
+			stage++
+		}
+	}
+}
+
+// isDefined reports whether v has a value at a stage. Beyond the entry, Go keeps no reliable record of a
+// value that is dead, or of a variable that the code may assign to; docs/variables.md lists those limits.
+func (v *valueVariable) isDefined(stage valueStage) bool {
+	switch {
+	case stage == atEntry: // a local or a result has no value yet, so it must be unavailable
+		return true
+	case v.use == reassigned, v.role != valueParameter && stage == beforeMark:
+		return false
+	case v.role == valueResult:
+		return stage != afterMark
+	}
+	return stage == atMark || v.use != unused && v.use != usedInPart
+}
+
+func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, stage valueStage) {
+	at := loader.Address{Offset: j.pc()}
+	frame := &loader.StackFrame{Machine: j.valueTracer, PC: at.Offset, File: j.file, Address: at}
+	found, err := fn.Entry.VariablesAt(at)
+	j.check(err)
+	if stage == atEntry { // the other way to ask
+		inScope, err := j.file.VariablesAt(at)
+		j.check(err)
+		found = append(found, inScope...)
+	}
+	for _, v := range variables {
+		listed := false
+		for _, got := range found {
+			if got.Name != v.dwarfName {
+				continue
+			}
+			listed = true
+			if err := j.judgeValue(&v, got.Location, frame, stage); err != nil {
+				j.t.Errorf("%s+%#x stage %d use %d: %s %s, %v (%s): %v",
+					fn.Name, at.Offset-fn.Start.Offset, stage, v.use, got.Name, v.text, got.Location, got.Location.Operations, err)
+			}
+		}
+		if !listed && v.role == valueParameter {
+			j.t.Errorf("%s: %s is not listed", fn.Name, v.dwarfName)
+		}
+	}
+}
+
+// judgeValue returns what is wrong with the value at l, or with a piece of it.
+func (j *valueJudge) judgeValue(v *valueVariable, l loader.Location, frame *loader.StackFrame, stage valueStage) error {
+	want := j.values[v.name]
+	if !v.isDefined(stage) {
+		return nil
+	}
+	for _, piece := range l.Pieces {
+		from, to := piece.ValueBitOffset/8, (piece.ValueBitOffset+piece.BitSize)/8
+		if to > uint64(len(want.data)) {
+			return fmt.Errorf("a piece ends at byte %d of %d", to, len(want.data))
+		}
+		if err := j.compare(piece.Location, frame, valueBytes{want.data[from:to], want.mask[from:to]}, false); err != nil {
+			return fmt.Errorf("the piece from byte %d: %w", from, err)
+		}
+	}
+	needed := j.isWhollyLocated(v, l.Operations)
+	switch {
+	case stage != atEntry:
+	case v.role != valueParameter:
+		needed = false
+	case j.wordSize == 4: // all arguments are on the stack
+		needed = !v.inGenericClosure || needed && v.use == usedWhole && !j.optimised
+	default: // a blank argument is lost if it comes in registers, as such an array never does
+		needed = v.use != blank || strings.HasPrefix(v.text, "[2]")
+	}
+	return j.compare(l, frame, want, needed)
+}
+
+var locatedPiece = regexp.MustCompile(`DW_OP_(?:reg|fbreg|call_frame_cfa)[^,]*, DW_OP_piece (\w+)`)
+
+// isWhollyLocated reports whether the file's own expression for v has a place for each byte that is not
+// padding, and holds.
+func (j *valueJudge) isWhollyLocated(v *valueVariable, operations string) bool {
+	mask := j.values[v.name].mask
+	switch {
+	case operations == "", v.use == escapes, v.use == blank:
+		return false
+	case !strings.Contains(operations, "DW_OP_piece"): // in optimised code it may be the place of one part
+		return !j.optimised || v.part == "%s" || v.use == addressTaken || len(mask) > 4*j.wordSize
+	}
+	missing := int64(len(mask) - bytes.Count(mask, []byte{0}))
+	for _, match := range locatedPiece.FindAllStringSubmatch(operations, -1) {
+		size, _ := strconv.ParseInt(match[1], 0, 64)
+		missing -= size
+	}
+	return missing == 0
+}
+
+// compare reads l. The value may be unavailable unless it is needed.
+func (j *valueJudge) compare(l loader.Location, frame *loader.StackFrame, want valueBytes, needed bool) error {
+	got, err := l.Read(frame)
+	if errors.Is(err, loader.ErrUnavailable) && !needed {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	right := len(got) == len(want.data)
+	for i := 0; right && i < len(got); i++ {
+		right = got[i] == want.data[i] || want.mask[i] != 0xff
+	}
+	if !right {
+		return fmt.Errorf("got %x, want %x", got, want.data)
+	}
+	j.read++
+	return nil
+}

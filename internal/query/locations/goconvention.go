@@ -1,0 +1,188 @@
+package locations
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"debug/elf"
+	"regexp"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A goConvention is how Go passes arguments on one machine; see cmd/compile/abi-internal.md in Go's source.
+type goConvention struct {
+	integers, floats []int64 // the DWARF numbers of the registers, in the order of their use
+	stackStart       int64   // the offset from the CFA of the first argument on the stack
+}
+
+var goConventions = map[elf.Machine]goConvention{
+	elf.EM_386:     {},
+	elf.EM_ARM:     {stackStart: 4},
+	elf.EM_X86_64:  {[]int64{0, 3, 2, 5, 4, 8, 9, 10, 11}, numbers(17, 31), 0},
+	elf.EM_AARCH64: {numbers(0, 15), numbers(64, 79), 8},
+	elf.EM_PPC64:   {append(numbers(3, 10), numbers(14, 17)...), numbers(33, 44), 32},
+	elf.EM_RISCV: {
+		slices.Concat(numbers(10, 17), numbers(8, 9), numbers(18, 23)),
+		slices.Concat(numbers(42, 49), numbers(40, 41), numbers(50, 55)), 8,
+	},
+}
+
+func numbers(first, last int64) (list []int64) {
+	for n := first; n <= last; n++ {
+		list = append(list, n)
+	}
+	return list
+}
+
+// goAlign returns the alignment of t. Go aligns the type align64 of its atomic packages, and so whatever
+// holds one, to 8 bytes even on a 32-bit machine, and does not record that.
+func (q *query) goAlign(t program.Entry) int64 {
+	r := q.types
+	t = r.Underlying(t)
+	defer r.Ascend()
+	switch {
+	case !r.Descend(t):
+		return types.Unknown
+	case t.Tag() == dwarf.TagArrayType:
+		return q.goAlign(r.Elem(t))
+	case !types.HasMembers(t):
+		return r.Align(t)
+	case bytes.HasSuffix(r.Text(t, dwarf.AttrName), []byte("/atomic.align64")):
+		return 8
+	}
+	align := int64(1)
+	for field := range r.Children(t) {
+		align = max(align, q.goAlign(r.Elem(field)))
+	}
+	return align
+}
+
+// firstReleaseWithBlanks is the first release of Go that describes blank and unnamed parameters.
+const firstReleaseWithBlanks = 22
+
+// byConvention returns the parameters in the order of the source, with passed set. It returns false if
+// some parameter may have no entry, or if the file contradicts the result, as it does where a function
+// follows the convention of assembly code.
+func (q *query) byConvention(function program.Entry, parameters []goParameter) ([]goParameter, bool) {
+	compiler := q.goCompilerOf(function)
+	convention, ok := goConventions[function.Unit.Sections.File.ELF.Machine]
+	name, err := function.Name()
+	q.types.Fail(err)
+	// A wrapper or the body of a loop over an iterator has parameters without entries. So may a function
+	// literal in a generic function, and only a shift of the registers would show that.
+	mayHide := function.Has(dwarf.AttrTrampoline) || bytes.Contains(name, []byte("-range")) ||
+		!compiler.hasRegisters && bytes.Contains(name, []byte("[go.shape.")) && goLiteral.Match(name)
+	if !ok || mayHide || compiler.release < firstReleaseWithBlanks {
+		return nil, false
+	}
+	if !compiler.hasRegisters {
+		convention.integers, convention.floats = nil, nil
+	}
+	parameters, ok = inSourceOrder(parameters, dictionaryPosition(name), int64(function.Unit.AddrSize))
+	convention.assign(parameters)
+	q.types.Spend(int64(len(parameters) * len(parameters)))
+	return parameters, ok && q.types.Err() == nil && agreesWithFile(parameters)
+}
+
+// agreesWithFile reports whether each place that the file states is the parameter's own, or can be put down to
+// Go's habit of naming the place of another parameter, which then has a location too.
+func agreesWithFile(parameters []goParameter) bool {
+	for i, p := range parameters {
+		if p.isBlank() || p.name == dictionaryName {
+			continue
+		}
+		if p.passed[0].isRegister && len(p.stated) == 0 {
+			return false // Go locates every named argument that comes in registers
+		}
+		for _, part := range p.stated {
+			lends := func(other goParameter) bool { return len(other.stated) > 0 && other.occupies(part.place) }
+			if !p.isOwn(part) && !slices.ContainsFunc(parameters[:i], lends) && !slices.ContainsFunc(parameters[i+1:], lends) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// dictionaryName names the hidden parameter that gives a generic function its type arguments. Optimised
+// code has no entry for it.
+const dictionaryName = ".dict"
+
+var (
+	genericFunction = regexp.MustCompile(`\[go\.shape\..*\](\)?\.[^.\]]+)?$`) // the group is the name of a method
+	goLiteral       = regexp.MustCompile(`\.(func|gowrap|deferwrap)\d+(\.\d+)*$`)
+)
+
+// dictionaryPosition returns where among its parameters a function has its dictionary: first, but after a
+// receiver. It returns -1 if there is none.
+func dictionaryPosition(function []byte) int {
+	match := genericFunction.FindSubmatch(function)
+	if match == nil || goLiteral.Match(function) || bytes.HasPrefix(function, []byte("type:")) {
+		return -1
+	}
+	return oneIf(match[1] != nil)
+}
+
+// inSourceOrder sorts parameters, and adds the dictionary if its position is not -1. Where a function is
+// also inlined, Go lists its blank parameters and its dictionary last.
+func inSourceOrder(parameters []goParameter, dictionary int, wordSize int64) ([]goParameter, bool) {
+	var sorted []goParameter
+	fixed, names := map[int]goParameter{}, map[string]bool{}
+	if dictionary >= 0 {
+		fixed[dictionary] = goParameter{name: dictionaryName, size: wordSize, align: wordSize, scalars: []scalar{{size: wordSize}}}
+	}
+	var free []goParameter
+	for _, p := range parameters {
+		position, isBlank := p.blankPosition()
+		_, taken := fixed[position]
+		switch {
+		case names[p.name], p.size == types.Unknown, p.align <= 0, isBlank && taken:
+			return nil, false
+		case isBlank:
+			fixed[position] = p
+		case p.name == dictionaryName:
+			fixed[dictionary] = p
+		default:
+			free = append(free, p)
+		}
+		names[p.name] = true
+	}
+	for position := range len(fixed) + len(free) {
+		p, ok := fixed[position]
+		if !ok && len(free) == 0 {
+			return nil, false
+		}
+		if !ok {
+			p, free = free[0], free[1:]
+		}
+		sorted = append(sorted, p)
+	}
+	return sorted, true
+}
+
+// assign sets passed in each parameter. A parameter gets a
+// register for each of its scalars if enough are left, and otherwise lies wholly on the stack.
+func (c goConvention) assign(parameters []goParameter) {
+	stack := c.stackStart
+	for i := range parameters {
+		p, left := &parameters[i], c
+		for _, s := range p.scalars {
+			registers := &left.integers
+			if s.isFloat {
+				registers = &left.floats
+			}
+			if len(*registers) > 0 {
+				p.passed = append(p.passed, placedPart{s.offset, place{true, (*registers)[0]}})
+				*registers = (*registers)[1:]
+			}
+		}
+		if len(p.scalars) > 0 && len(p.passed) == len(p.scalars) {
+			c = left
+			continue
+		}
+		start := (stack + p.align - 1) / p.align * p.align
+		p.passed, stack = []placedPart{{0, place{false, start}}}, start+p.size
+	}
+}

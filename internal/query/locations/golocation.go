@@ -1,0 +1,138 @@
+package locations
+
+import (
+	"debug/dwarf"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// A goCompiler is what a unit says about the run of Go's compiler that wrote it. It is zero for any other
+// compiler, also for gccgo, whose locations follow the standard.
+type goCompiler struct {
+	isGo         bool
+	release      int // 26 for Go 1.26, or 0 if it is not known
+	optimized    bool
+	hasRegisters bool // arguments are passed in registers where they fit
+}
+
+var goRelease = regexp.MustCompile(`go1\.(\d+)`)
+
+// goCompilerOf reads a DW_AT_producer such as "Go cmd/compile go1.26.8; -N -l regabi".
+func (q *query) goCompilerOf(e program.Entry) goCompiler {
+	if q.types.Language(e) != language.Go {
+		return goCompiler{}
+	}
+	if e.Unit != q.goUnit {
+		producer := string(q.types.Text(q.types.Check(e.Unit.Root()), dwarf.AttrProducer))
+		version, flags, _ := strings.Cut(producer, ";")
+		q.goUnit, q.goCompiler = e.Unit, goCompiler{}
+		if strings.HasPrefix(version, "Go cmd/compile") {
+			words := strings.Fields(flags)
+			q.goCompiler = goCompiler{isGo: true, optimized: !slices.Contains(words, "-N"), hasRegisters: slices.Contains(words, "regabi")}
+			if match := goRelease.FindStringSubmatch(version); match != nil {
+				q.goCompiler.release, _ = strconv.Atoi(match[1])
+			}
+		}
+	}
+	return q.goCompiler
+}
+
+// Why a location from Go's compiler is Unreliable.
+const (
+	unmatchedPieces = "Go does not say which fields it has located"
+	movedToHeap     = "the value is on the heap; read the variable with & before its name"
+	notYetSet       = "the function's prologue has not run yet"
+	neverStored     = "the argument may not have been stored in this stack slot"
+	anotherArgument = "Go may have named the place of another argument"
+)
+
+// distrust makes l Unreliable. It keeps the range, and the expression as the file has it.
+func (l *Location) distrust(reason string) {
+	*l = Location{
+		Kind: Unreliable, Reason: reason, Start: l.Start, End: l.End, covers: l.covers,
+		Expression: l.Expression, Operations: l.Operations,
+	}
+}
+
+// frameOffset returns how far above the CFA a location of Go's lies. Go's frame base is always the CFA.
+func (l *Location) frameOffset() (offset int64, onStack bool) {
+	return l.Offset, (l.Kind == AtFrameOffset || l.Kind == AtCFAOffset) && !l.IsValue
+}
+
+// parts visits the pieces of l, or else l itself, each with its offset in the value in bytes.
+func (l *Location) parts(yield func(int64, *Location) bool) {
+	if l.Kind != InPieces {
+		yield(0, l)
+	}
+	for i := range l.Pieces {
+		if !yield(int64(l.Pieces[i].ValueBitOffset/8), &l.Pieces[i].Location) {
+			return
+		}
+	}
+}
+
+// correctGoListEntry corrects one entry of a variable's location list, if Go's compiler wrote it.
+func (a *attribute) correctGoListEntry(l *Location) error {
+	compiler := a.goCompilerOf(a.holder)
+	if !compiler.isGo || !a.locatesSubject() {
+		return a.types.Err()
+	}
+	var err error
+	switch _, onStack := l.frameOffset(); {
+	case l.Kind == InPieces, l.Kind == InRegister:
+		a.placeGoPieces(l, compiler.optimized)
+	case onStack && compiler.optimized:
+		var lone bool
+		if lone, err = a.mayBeLoneScalar(l); lone {
+			l.distrust(unmatchedPieces)
+		}
+	case l.Kind == Computed && compiler.optimized:
+		// Go's only computed location follows a pointer in a stack slot, in all of the function. Optimised
+		// code stores that pointer late or never.
+		l.distrust(movedToHeap)
+	}
+	return work.WorstError(err, a.types.Err())
+}
+
+// correctGoVariable corrects the location of the variable e for the locator's address, if Go's compiler
+// wrote it.
+func (lc *locator) correctGoVariable(e program.Entry, l *Location) error {
+	if !lc.goCompilerOf(e).isGo {
+		return lc.types.Err()
+	}
+	entry, err := lc.goEntryOf(lc.function, lc.start)
+	if err != nil {
+		return err
+	}
+	inPrologue := entry.prologue.Contains(lc.addr)
+	argument := entry.arguments[e.Key()]
+	_, onStack := l.frameOffset()
+	switch {
+	case inPrologue && argument.passed != nil:
+		*l, err = lc.passedLocation(e, argument.passed, entry.prologue)
+	case l.Kind == OptimizedOut:
+	case argument.doubt != "":
+		l.distrust(argument.doubt)
+	case !inPrologue && argument.onHeap && l.Kind != Computed:
+		l.distrust(movedToHeap)
+	case inPrologue && (l.isInGoFrame() || onStack && lc.types.IsResult(e)):
+		l.distrust(notYetSet)
+	}
+	return work.WorstError(err, lc.types.Err())
+}
+
+// isInGoFrame reports whether l needs the function's own stack frame, which lies below the CFA.
+func (l *Location) isInGoFrame() bool {
+	for _, part := range l.parts {
+		if offset, onStack := part.frameOffset(); onStack && offset < 0 || part.Kind == Computed {
+			return true
+		}
+	}
+	return false
+}
