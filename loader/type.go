@@ -218,8 +218,8 @@ type Signature struct {
 	// function type, so for a Go function it is always false.
 	Variadic bool
 	// Incomplete says that there may be parameters and results that the file does not record. Go records none
-	// for a function in assembly, and only those with names for one that it has only inlined. Under -g1
-	// no function has any.
+	// for a function in assembly, and only those with names for one that it has only inlined; docs/types.md
+	// has the other cases. Under -g1 no function has any.
 	Incomplete bool
 }
 
@@ -233,8 +233,8 @@ type Parameter struct {
 
 // Signature returns the parameters and results of a function or a function type, through typedefs and
 // qualifiers. If t has an abstract origin, as an inlined call does, the entries are those of the origin,
-// since t itself may lack some. In Go they are those of the function's body, since the origin lacks some; the
-// first such call reads every unit. The error is [ErrNotFound] for a type of another kind.
+// since t itself may lack some. In Go they are those of the function's body, since the origin lacks some, and the
+// first call may read every Go unit. The error is [ErrNotFound] for a type of another kind.
 func (t Type) Signature() (Signature, error) {
 	if t.file == nil {
 		return Signature{}, fmt.Errorf("signature of void: %w", ErrNotFound)

@@ -2,6 +2,7 @@ package program
 
 import (
 	"debug/dwarf"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -23,12 +24,34 @@ func (e Entry) GoCopies(m *work.Meter) (GoCopies, error) {
 	if err != nil {
 		return GoCopies{}, err
 	}
-	set := e.Unit.Sections
-	byName, err := set.goCopies.Get(func() (map[string]*GoCopies, error) { return set.readGoCopies(m) })
-	if copies := byName[string(name)]; copies != nil {
+	all, err := e.Unit.Sections.goFunctions(m)
+	if copies := all.byName[string(name)]; copies != nil {
 		return *copies, err
 	}
 	return GoCopies{}, err
+}
+
+// GoHasLoop reports whether a Go function in e's file has a loop over an iterator. name is the function's whole name, or
+// only the part after its last dot. It reads what GoCopies does.
+func (e Entry) GoHasLoop(m *work.Meter, name string) (bool, error) {
+	all, err := e.Unit.Sections.goFunctions(m)
+	return all.withLoops[name], err
+}
+
+// CutGoLoop reports whether a Go function is the body of a loop over an iterator, as main.f-range1 is, and returns
+// the name of the function around that loop.
+func CutGoLoop(name string) (outer string, isLoop bool) {
+	return strings.CutSuffix(strings.TrimRight(name, "0123456789"), "-range")
+}
+
+// A goIndex lists the Go functions of a SectionSet.
+type goIndex struct {
+	byName    map[string]*GoCopies
+	withLoops map[string]bool // see GoHasLoop
+}
+
+func (set *SectionSet) goFunctions(m *work.Meter) (goIndex, error) {
+	return set.goIndex.Get(func() (goIndex, error) { return set.readGoIndex(m) })
 }
 
 var goCopySkim = NewSkim(func(a *die.Abbrev, attr dwarf.Attr) bool {
@@ -42,10 +65,10 @@ type namedGoCopies struct {
 	GoCopies
 }
 
-func (set *SectionSet) readGoCopies(m *work.Meter) (map[string]*GoCopies, error) {
+func (set *SectionSet) readGoIndex(m *work.Meter) (goIndex, error) {
 	units, err := set.Units()
 	if work.IsTransient(err) {
-		return nil, err
+		return goIndex{}, err
 	}
 	found := make([][]namedGoCopies, len(units))
 	err = Scan(m, units, func(i int, u *Unit) (err error) {
@@ -53,23 +76,30 @@ func (set *SectionSet) readGoCopies(m *work.Meter) (map[string]*GoCopies, error)
 		return err
 	})
 	if work.IsTransient(err) {
-		return nil, err
+		return goIndex{}, err
 	}
 	count := 0
 	for _, list := range found {
 		count += len(list)
 	}
-	byName := make(map[string]*GoCopies, count)
+	x := goIndex{make(map[string]*GoCopies, count), map[string]bool{}}
 	for _, list := range found {
 		for i := range list {
-			if f, all := &list[i], byName[list[i].name]; all == nil {
-				byName[f.name] = &f.GoCopies
-			} else {
-				all.Bodies, all.Calls = append(all.Bodies, f.Bodies...), append(all.Calls, f.Calls...)
-			}
+			x.add(&list[i])
 		}
 	}
-	return byName, nil
+	return x, nil
+}
+
+func (x goIndex) add(f *namedGoCopies) {
+	if all := x.byName[f.name]; all == nil {
+		x.byName[f.name] = &f.GoCopies
+	} else {
+		all.Bodies, all.Calls = append(all.Bodies, f.Bodies...), append(all.Calls, f.Calls...)
+	}
+	if outer, isLoop := CutGoLoop(f.name); isLoop {
+		x.withLoops[outer], x.withLoops[outer[strings.LastIndexByte(outer, '.')+1:]] = true, true
+	}
 }
 
 func (u *Unit) readGoCopies(m *work.Meter) (found []namedGoCopies, err error) {

@@ -28,7 +28,7 @@ type SectionSet struct {
 	index       work.Lazy[*packageIndex]              // only of a .dwp file
 	typeUnits   work.Lazy[map[uint64]*Unit]           // by signature
 	splitUnits  work.Lazy[map[uint64]*Unit]           // by dwo ID
-	goCopies    work.Lazy[map[string]*GoCopies]       // by name
+	goIndex     work.Lazy[goIndex]
 
 	abbrevs sharedTables[die.Table]
 	lines   sharedTables[line.Table]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -19,6 +20,12 @@ func Layout(w *text.Writer, f *loader.File, question string, format Format) erro
 	layouts, typeErr := f.Layouts(question)
 	for _, l := range layouts {
 		w.Warn(p.layout(l))
+	}
+	if errors.Is(typeErr, loader.ErrNotFound) && naming.IsGoLiteral([]byte(question)) {
+		if entries, _ := f.Lookup(question); len(entries) > 0 { // such as a pointer, which Layouts does not seek
+			_, err := entries[0].Layout()
+			return cmp.Or(err, typeErr)
+		}
 	}
 	mayBeMember := strings.ContainsAny(question, ".%[") || strings.LastIndex(question, "+") > strings.LastIndexAny(question, ">)")
 	if len(layouts) > 0 || !mayBeMember || work.IsTransient(typeErr) {
@@ -38,6 +45,8 @@ func Layout(w *text.Writer, f *loader.File, question string, format Format) erro
 		return nil
 	case errors.Is(typeErr, work.ErrUnknownName): // if the type exists, err itself offers similar members
 		return withNearTypes(err, f, question)
+	case errors.Is(err, work.ErrUnknownName): // the whole question names a type without a layout, such as http.Header
+		return typeErr
 	}
 	return err
 }

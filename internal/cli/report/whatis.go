@@ -96,8 +96,14 @@ func (set *declarationSet) add(e loader.Entry) (err error) {
 	}
 	set.defined[shared] = set.defined[shared] || !declares
 
-	if d.text, err = declarationOf(e); err != nil {
+	var repeated bool
+	if d.text, repeated, err = declareGoType(e, d.name); repeated || err != nil {
 		return err
+	}
+	if d.text == "" {
+		if d.text, err = declarationOf(e); err != nil {
+			return err
+		}
 	}
 	if d.position, err = positionOf(e); err != nil {
 		return err

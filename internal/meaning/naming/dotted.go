@@ -3,6 +3,7 @@ package naming
 import (
 	"bytes"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -30,7 +31,8 @@ func parseGoName(text string) goName {
 	}
 	var plain strings.Builder
 	for i := 0; i < len(tokens); i++ {
-		if end := closerOf(tokens, i); tokens[i] == "[" && i > 0 && isWordByte(tokens[i-1][len(tokens[i-1])-1]) {
+		if tokens[i] == "[" && i > 0 && isWordByte(tokens[i-1][len(tokens[i-1])-1]) {
+			end := closerOf(tokens, i)
 			name.tokens, i = append(name.tokens, withoutGoShorthand(tokens[i+1:end])...), end
 		} else {
 			plain.WriteString(tokens[i])
@@ -51,18 +53,32 @@ func isGoLiteral(tokens []string) bool {
 	return first == "*" || first == "[" || first == "<-" || len(tokens) > 1 && slices.Contains(goTypeKeywords, first)
 }
 
-// MatchGo grades the name of a Go function, variable or type as the file records it. It takes the name
-// apart, so a caller with many names should first ask Admits.
-func (q *Query) MatchGo(name []byte) Grade {
+// CountGoParameters returns how many parameters a function type has whose name spells it out, as "func(int) error" does.
+// It returns false for any other name.
+func CountGoParameters(name []byte) (int, bool) {
+	tokens := goTokens(string(name))
+	if len(tokens) < 2 || tokens[0] != "func" || tokens[1] != "(" {
+		return 0, false
+	}
+	return len(splitGoList(tokens[2:closerOf(tokens, 1)], ",")), true
+}
+
+// MatchGo grades the name of a Go function as the file records it. It takes the name apart, so a caller with many
+// names should first ask Admits.
+func (q *Query) MatchGo(name []byte) Grade { return q.matchGo(name, true) }
+
+// matchGo is MatchGo for any name. The code of F[int] lies in F[go.shape.int], so for a function a shape fits as well as the
+// type itself. Otherwise it fits only loosely.
+func (q *Query) matchGo(name []byte, isFunction bool) Grade {
 	typed, actual := &q.goName, parseGoName(string(name))
 	grade := Exact
 	switch {
 	case (typed.plain == "") != (actual.plain == ""), actual.plain != "" && !isGoForm(typed.plain, actual.plain):
 		return None
-	case actual.hasShape && !typed.hasShape && (actual.plain == "" || strings.HasPrefix(string(name), goShape)):
-		grade = Loose // []int means []go.shape.int only if there is no []int
 	case typed.plain != "" && len(typed.tokens) == 0 && len(actual.tokens) > 0:
 		return Instance
+	case actual.hasShape && !typed.hasShape && !isFunction:
+		grade = Loose
 	}
 	if !slices.EqualFunc(typed.tokens, actual.tokens, isGoForm) {
 		return None
@@ -141,19 +157,19 @@ func IsPlainGoFunction(name string) bool {
 }
 
 // namesGoPackage reports whether typed is an import path, its last element, or the name that its package has by
-// custom: yaml for gopkg.in/yaml.v3, and rand for math/rand/v2. The linker writes that first path as gopkg.in/yaml%2ev3.
+// custom: yaml for gopkg.in/yaml.v3 or go-yaml, and rand for math/rand/v2. The linker writes that first path as gopkg.in/yaml%2ev3.
 func namesGoPackage(typed, recorded string) bool {
 	path, err := url.PathUnescape(recorded)
 	if err != nil {
 		path = recorded
 	}
 	last := func(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
-	unversioned := path
-	if rest := strings.TrimRight(path, "0123456789"); rest != path && (strings.HasSuffix(rest, "/v") || strings.HasSuffix(rest, ".v")) {
-		unversioned = rest[:len(rest)-len("/v")]
-	}
-	return slices.Contains([]string{recorded, last(recorded), path, last(path), last(unversioned)}, typed)
+	customary := goDecorations.ReplaceAllString(path, "/$1")
+	return slices.Contains([]string{recorded, last(recorded), path, last(path), last(customary)}, typed)
 }
+
+// goDecorations matches the end of an import path, and captures what is left of it without a version and "go-".
+var goDecorations = regexp.MustCompile(`(?:^|/)(?:go-)?([^/]+?)(?:[-.]go)?(?:[/.]v\d[\d.]*)?$`)
 
 // matchZig grades an entry of Zig by its two names, either of which may be a dotted path. What a person typed in may be
 // the end of that: File.read fits std.fs.File.read.

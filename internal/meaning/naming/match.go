@@ -47,7 +47,7 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 	case nameErr != nil || err != nil:
 		return None, work.WorstError(nameErr, err)
 	case code == language.Go:
-		grade = q.MatchGo(t.foldCase(own))
+		grade = q.matchGo(t.foldCase(own), IsFunction(e.Tag()))
 	case code == language.Zig: // Zig's LLVM backend records whole paths, and its own backend nests the entries
 		t.query = q.dotted
 		grade = max(matchZig(q.text, string(t.foldCase(own)), string(t.foldCase(linkage))), t.gradeNames(e, own, nil, code))

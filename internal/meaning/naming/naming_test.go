@@ -116,6 +116,7 @@ func TestGoNamesAsTheSourceSpellsThem(t *testing.T) {
 		{"[]byte", "[]int8", None},
 		{"[]byte", "[]go.shape.uint8", Loose},
 		{"int", "go.shape.int", Loose},
+		{"main.List[int]", "main.List[go.shape.int]", Loose},
 		{"rune", "int32", Exact},
 		{"any", "interface {}", Exact},
 		{"interface{}", "interface {}", Exact},
@@ -135,6 +136,8 @@ func TestGoNamesAsTheSourceSpellsThem(t *testing.T) {
 		{"yaml.v3.Node.Decode", "gopkg.in/yaml%2ev3.(*Node).Decode", Exact},
 		{"[]*yaml.Node", "[]*gopkg.in/yaml%2ev3.Node", Exact},
 		{"v3.Node", "gopkg.in/yaml%2ev3.Node", None},
+		{"redis.Client", "example.org/go-redis/v9.Client", Exact},
+		{"entropy.Seed", "crypto/internal/entropy/v1%2e0%2e0.Seed", Exact},
 		{"rand.Rand", "math/rand/v2.Rand", Exact},
 		{"main.Pair[string, []byte]", "main.Pair[string,[]uint8]", Exact},
 		{"atomic.Pointer[os.File]", "sync/atomic.Pointer[os.File]", Exact},
@@ -144,7 +147,7 @@ func TestGoNamesAsTheSourceSpellsThem(t *testing.T) {
 		q := NewQuery(c.typed, false)
 		got := None
 		if q.Admits([]byte(c.recorded), language.Go) {
-			got = q.MatchGo([]byte(c.recorded))
+			got = q.matchGo([]byte(c.recorded), false)
 		}
 		if got != c.want {
 			t.Errorf("%s for %s: got grade %d, want %d", c.typed, c.recorded, got, c.want)

@@ -56,7 +56,9 @@ func (p leftToRight) entity(t program.Entry, name []byte, indexed int) {
 		p.signature(t, name)
 		return
 	}
-	name, t = p.beforeMove(name, t)
+	if plain, moved := bytes.CutPrefix(name, []byte("&")); moved && isPointer(t) { // Go's "&x" points at a variable x that escaped to the heap
+		name, t = plain, p.Elem(t)
+	}
 	if len(name) > 0 {
 		p.writeBytes(name)
 		p.Write(p.colon)

@@ -10,7 +10,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/origin"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -75,7 +75,7 @@ func (g *goTable) fill(m *work.Meter, d *goCopies, which GoCopy, file pclntab.St
 	}
 	at, err := g.position(m, file, f.StartLine)
 	if f.StartLine == 1 && strings.HasSuffix(f.Name, ".init") { // a package's initializer has code from all its files
-		at.File = types.GoGenerated
+		at.File = origin.GoGenerated
 	}
 	f.Declared, f.InTable, f.PrologueEnd = program.Position{File: at.File, Line: int(at.Line)}, which, f.Start
 	if !f.Inlined && err == nil {

@@ -8,11 +8,11 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/origin"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// CompletePosition returns where e is declared, given the position at that its attributes have. It adds to that only
+// CompletePosition returns where e is declared, given the position that its attributes have. It adds to that only
 // for a Go function: Go records no file for one that it has inlined, and neither a file nor a line for a wrapper.
 // All the entries of a function get the same answer.
 func (x *Index) CompletePosition(m *work.Meter, e program.Entry, at program.Position) (_ program.Position, err error) {
@@ -31,17 +31,20 @@ func (x *Index) CompletePosition(m *work.Meter, e program.Entry, at program.Posi
 // goPosition does the work of CompletePosition for e, which is a wrapper or an abstract entry. The position stays
 // incomplete if damage hides the rest, since whoever reads the damaged part reports that.
 func (x *Index) goPosition(m *work.Meter, e program.Entry, at program.Position) (_ program.Position, err error) {
-	copies := program.GoCopies{Bodies: []program.Key{e.Key()}}
+	name, err := e.Name()
+	if err != nil {
+		return at, err
+	}
+	copies, sharesName := program.GoCopies{Bodies: []program.Key{e.Key()}}, false
 	if !e.HasRanges() {
 		copies, err = e.GoCopies(m)
+		sharesName = naming.IsPlainGoFunction(string(name)) // with a wrapper between calling conventions, whose file is not e's
 	} else if at.Line == 0 {
 		at.Line, err = x.goStartLine(m, e)
 	}
-	name, _ := e.Name()                                                    // GoCopies has returned any error
-	sharesName := !e.HasRanges() && naming.IsPlainGoFunction(string(name)) // with a wrapper between calling conventions
 	for _, list := range [][]program.Key{copies.Bodies, copies.Calls} {
 		for i := 0; i < len(list) && at.File == "" && !work.IsTransient(err); i++ {
-			if at.File, err = x.goFile(m, list[i], at.Line); sharesName && path.Base(at.File) == types.GoGenerated {
+			if at.File, err = x.goFile(m, list[i], at.Line); sharesName && at.File == origin.GoGenerated {
 				at.File = ""
 			}
 		}
@@ -107,6 +110,9 @@ func (u *unit) ownPoints(m *work.Meter, e program.Entry) (points []point, err er
 		return nil, err
 	}
 	tree, err := all.readScopes(m, e.Offset, false)
+	if err == nil {
+		err = m.Spend(work.EntryCost*int64(1+len(tree.scopes)), "inlined calls")
+	}
 	if err != nil || len(tree.scopes) == 0 {
 		return nil, err
 	}

@@ -1,0 +1,410 @@
+package gojudge
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// A declSource is what go/types and go/ast say of a program. Its maps go by the names that the linker gives.
+type declSource struct {
+	fset  *token.FileSet
+	sizes types.Sizes
+	info  types.Info
+
+	functions map[string][]*declFunction // the instances of a generic function share a name without arguments
+	types     map[string]*types.TypeName // a type of a function has its number, as in main.t·1
+	variables map[string][]*types.Var    // several packages may declare one, by //go:linkname
+	withLoops map[string]bool            // the own names of the functions that have a loop over an iterator
+	nested    map[string][]*declFunction // by file:line
+}
+
+// A declFunction is a declared function, a function literal, or a statement that the compiler turns into a function.
+type declFunction struct {
+	rule      string // what kind of thing it is, if it is not declared
+	node      ast.Node
+	captured  map[string]types.Type // for a literal that is called in place, the variables that it uses from outside
+	at        token.Position
+	signature *types.Signature
+	outer     *types.Func // the declared function that is or holds it; nil in the value of a variable
+}
+
+type declImporter func(path string) *types.Package
+
+func (find declImporter) Import(path string) (*types.Package, error) { return find(path), nil }
+
+// readDeclSource checks the types of the packages in listing, which is what "go list -deps -compiled -json" prints.
+func readDeclSource(t *testing.T, listing, arch string) *declSource {
+	s := &declSource{
+		fset: token.NewFileSet(), sizes: types.SizesFor("gc", arch),
+		functions: map[string][]*declFunction{}, nested: map[string][]*declFunction{}, withLoops: map[string]bool{},
+		types: map[string]*types.TypeName{}, variables: map[string][]*types.Var{},
+	}
+	packages := map[string]*types.Package{"unsafe": types.Unsafe}
+	for decoder := json.NewDecoder(strings.NewReader(listing)); decoder.More(); {
+		var listed struct {
+			ImportPath, Name, Dir string
+			CompiledGoFiles       []string
+			ImportMap             map[string]string
+		}
+		if err := decoder.Decode(&listed); err != nil {
+			t.Fatal(err)
+		}
+		if listed.ImportPath == "unsafe" {
+			continue
+		}
+		var files []*ast.File
+		for _, name := range listed.CompiledGoFiles {
+			if !filepath.IsAbs(name) {
+				name = filepath.Join(listed.Dir, name)
+			}
+			text := declMust(os.ReadFile(name))
+			if filepath.Ext(name) != ".go" { // cgo's output, in the build cache; all but one such file have a //line directive
+				name = "_cgo_gotypes.go"
+			}
+			files = append(files, declMust(parser.ParseFile(s.fset, name, text, parser.ParseComments|parser.SkipObjectResolution)))
+		}
+		path := listed.ImportPath
+		if listed.Name == "main" {
+			path = "main"
+		}
+		s.info = types.Info{
+			Types: map[ast.Expr]types.TypeAndValue{}, Instances: map[*ast.Ident]types.Instance{},
+			Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
+		}
+		config := types.Config{Sizes: s.sizes, Importer: declImporter(func(path string) *types.Package {
+			return packages[cmp.Or(listed.ImportMap[path], path)]
+		})}
+		packages[path] = declMust(config.Check(path, s.fset, files, &s.info))
+		s.addPackage(packages[path], files)
+	}
+	return s
+}
+
+func declMust[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// declPrefix returns what the linker puts before the names of a package.
+func declPrefix(p *types.Package) string {
+	last := strings.LastIndex(p.Path(), "/") + 1
+	return p.Path()[:last] + strings.ReplaceAll(p.Path()[last:], ".", "%2e") + "."
+}
+
+func (s *declSource) addPackage(p *types.Package, files []*ast.File) {
+	linknames := map[string]string{}
+	for _, file := range files {
+		for _, group := range file.Comments {
+			for _, comment := range group.List {
+				if words := strings.Fields(comment.Text); len(words) == 3 && words[0] == "//go:linkname" {
+					linknames[words[1]] = words[2]
+				}
+			}
+		}
+	}
+	symbol := func(name string) string { return cmp.Or(linknames[name], declPrefix(p)+name) }
+	for _, name := range p.Scope().Names() {
+		switch object := p.Scope().Lookup(name).(type) {
+		case *types.TypeName:
+			s.types[declPrefix(p)+name] = object
+		case *types.Var:
+			s.variables[symbol(name)] = append(s.variables[symbol(name)], object)
+		}
+	}
+	inits, localTypes := 0, 0
+	for _, file := range files {
+		for _, decl := range file.Decls {
+			var outer *types.Func
+			if d, ok := decl.(*ast.FuncDecl); ok {
+				outer = s.info.Defs[d.Name].(*types.Func)
+				name := d.Name.Name
+				if receiver := outer.Signature().Recv(); receiver != nil {
+					if pointer, ok := types.Unalias(receiver.Type()).(*types.Pointer); ok {
+						name = "(*" + types.Unalias(pointer.Elem()).(*types.Named).Obj().Name() + ")." + name
+					} else {
+						name = types.Unalias(receiver.Type()).(*types.Named).Obj().Name() + "." + name
+					}
+				} else if name == "init" {
+					name, inits = "init."+strconv.Itoa(inits), inits+1
+				}
+				f := &declFunction{node: d, at: s.fset.Position(d.Name.Pos()), signature: outer.Signature(), outer: outer}
+				s.functions[symbol(name)] = append(s.functions[symbol(name)], f)
+			}
+			ast.Inspect(decl, func(node ast.Node) bool {
+				if spec, ok := node.(*ast.TypeSpec); ok && !spec.Assign.IsValid() {
+					if object := s.info.Defs[spec.Name].(*types.TypeName); object.Parent() != p.Scope() && object.Name() != "_" {
+						localTypes++
+						s.types[fmt.Sprintf("%s%s·%d", declPrefix(p), object.Name(), localTypes)] = object
+					}
+				}
+				s.addNested(node, outer)
+				return true
+			})
+		}
+	}
+}
+
+// addNested adds node if the compiler may make a function of it.
+func (s *declSource) addNested(node ast.Node, outer *types.Func) {
+	f := &declFunction{node: node, outer: outer}
+	switch node := node.(type) {
+	case *ast.FuncLit:
+		f.rule, f.signature = "function literal", s.info.TypeOf(node).(*types.Signature)
+	case *ast.CallExpr:
+		literal, ok := ast.Unparen(node.Fun).(*ast.FuncLit)
+		if !ok {
+			return
+		}
+		f.rule, f.node, f.signature = "function literal", literal, s.info.TypeOf(literal).(*types.Signature)
+		f.captured = map[string]types.Type{}
+		for inner := range ast.Preorder(literal) {
+			id, _ := inner.(*ast.Ident)
+			if v, ok := s.info.Uses[id].(*types.Var); ok && v.Pos() < literal.Pos() && !v.IsField() {
+				f.captured[v.Name()], f.captured["&"+v.Name()] = v.Type(), types.NewPointer(v.Type())
+			}
+		}
+	case *ast.Ident: // a generic function that is used as a value
+		signature, ok := s.info.Instances[node].Type.(*types.Signature)
+		if !ok {
+			return
+		}
+		f.rule, f.signature = "function literal", signature
+	case *ast.SelectorExpr: // a method of a generic type that is used as a value
+		method, ok := s.info.Uses[node.Sel].(*types.Func)
+		if !ok || method.Origin().Signature().RecvTypeParams() == nil {
+			return
+		}
+		unnamed := func(list *types.Tuple) (variables []*types.Var) {
+			for v := range list.Variables() {
+				variables = append(variables, types.NewParam(0, nil, "", v.Type()))
+			}
+			return variables
+		}
+		parameters, results := unnamed(method.Signature().Params()), unnamed(method.Signature().Results())
+		f.rule, f.signature = "function literal", types.NewSignatureType(nil, nil, nil, types.NewTuple(parameters...), types.NewTuple(results...), false)
+	case *ast.GoStmt:
+		f.rule, f.signature = "go statement", new(types.Signature)
+	case *ast.DeferStmt:
+		f.rule, f.signature = "defer statement", new(types.Signature)
+	case *ast.ValueSpec:
+		f.rule, f.signature = "initialiser", new(types.Signature)
+	case *ast.RangeStmt:
+		iterator, ok := s.info.TypeOf(node.X).Underlying().(*types.Signature)
+		if !ok {
+			return
+		}
+		if outer != nil {
+			s.withLoops[outer.Name()] = true
+		}
+		yield := iterator.Params().At(0).Type().Underlying().(*types.Signature)
+		var variables []*types.Var
+		for i, variable := range []ast.Expr{node.Key, node.Value}[:yield.Params().Len()] {
+			name := ""
+			if id, ok := variable.(*ast.Ident); ok && node.Tok == token.DEFINE {
+				name = id.Name
+			}
+			variables = append(variables, types.NewParam(0, nil, name, yield.Params().At(i).Type()))
+		}
+		f.rule, f.signature = "loop body", types.NewSignatureType(nil, nil, nil, types.NewTuple(variables...), yield.Results(), false)
+	default:
+		return
+	}
+	f.at = s.fset.Position(f.node.Pos())
+	key := fmt.Sprintf("%s:%d", f.at.Filename, f.at.Line)
+	s.nested[key] = append(s.nested[key], f)
+}
+
+// A declSpeller writes types as Go's compiler names them, apart from what declComparable removes. Its elements
+// stand for the type parameters with their index.
+type declSpeller []string
+
+var declNoise = regexp.MustCompile(`go\.shape\.|·\d+|[^ ]+ = |[^ ]+\.(_ )`)
+
+// declComparable removes the marks of shapes, the numbers of local types, the names of embedded fields, and the
+// packages of blank fields.
+func declComparable(name string) string { return declNoise.ReplaceAllString(name, "$1") }
+
+// declWithoutArguments removes the type arguments from the types in text. Inside an instance for shapes, the compiler
+// replaces those with further shapes, and long ones with a hash.
+func declWithoutArguments(text string) string {
+	var out []byte
+	depth := 0
+	for i, c := range []byte(text) {
+		switch {
+		case c == '[' && (depth > 0 || i > 0 && declEndOfName.MatchString(text[max(0, i-4):i])):
+			depth++
+		case c == ']' && depth > 0:
+			depth--
+		case depth == 0:
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}
+
+var declEndOfName = regexp.MustCompile(`([^p]|[^a]p|[^m]ap|\wmap)\b$`)
+
+func (s declSpeller) spell(t types.Type) string {
+	switch t := types.Unalias(t).(type) {
+	case *types.Basic:
+		return types.Typ[t.Kind()].String()
+	case *types.TypeParam:
+		if t.Index() >= len(s) {
+			return t.String()
+		}
+		return declComparable(s[t.Index()])
+	case *types.Named:
+		name := t.Obj().Name()
+		if t.Obj().Pkg() != nil {
+			name = declPrefix(t.Obj().Pkg()) + name
+		}
+		var arguments []string
+		if t.Obj().Pkg() != nil && t.Obj().Parent() != t.Obj().Pkg().Scope() { // a function's type has the function's arguments
+			for _, argument := range s {
+				arguments = append(arguments, declComparable(argument))
+			}
+		}
+		for argument := range t.TypeArgs().Types() {
+			arguments = append(arguments, s.spell(argument))
+		}
+		if len(arguments) > 0 {
+			name += "[" + strings.Join(arguments, ",") + "]"
+		}
+		return name
+	case *types.Pointer:
+		return "*" + s.spell(t.Elem())
+	case *types.Slice:
+		return "[]" + s.spell(t.Elem())
+	case *types.Array:
+		return fmt.Sprintf("[%d]%s", t.Len(), s.spell(t.Elem()))
+	case *types.Map:
+		return "map[" + s.spell(t.Key()) + "]" + s.spell(t.Elem())
+	case *types.Chan:
+		return [...]string{types.SendRecv: "chan ", types.SendOnly: "chan<- ", types.RecvOnly: "<-chan "}[t.Dir()] + s.spell(t.Elem())
+	case *types.Signature:
+		return "func" + s.signature(t)
+	case *types.Struct:
+		var fields []string
+		for i := range t.NumFields() {
+			text := s.spell(t.Field(i).Type())
+			if !t.Field(i).Embedded() {
+				text = declMemberName(t.Field(i)) + " " + text
+			}
+			if t.Tag(i) != "" {
+				text += " " + strconv.Quote(t.Tag(i))
+			}
+			fields = append(fields, text)
+		}
+		return "struct " + declBraces(fields)
+	case *types.Interface:
+		var exported, others []string
+		for m := range t.Methods() {
+			list := &others
+			if m.Exported() && !strings.Contains(m.Name(), ".") {
+				list = &exported
+			}
+			*list = append(*list, declMemberName(m)+s.signature(m.Signature()))
+		}
+		return "interface " + declBraces(slices.Concat(exported, others))
+	}
+	panic(t)
+}
+
+func declBraces(items []string) string {
+	if len(items) == 0 {
+		return "{}"
+	}
+	return "{ " + strings.Join(items, "; ") + " }"
+}
+
+// declMemberName returns the name of a field or a method as it is written inside the name of a type.
+func declMemberName(o types.Object) string {
+	switch {
+	case strings.HasPrefix(o.Name(), declAliasPrefix):
+		return declUnmangler.Replace(o.Name())
+	case o.Exported() || o.Name() == "_":
+		return o.Name()
+	}
+	return declPrefix(o.Pkg()) + o.Name()
+}
+
+func (s declSpeller) signature(t *types.Signature) string {
+	list := func(variables *types.Tuple) (items []string) {
+		for v := range variables.Variables() {
+			items = append(items, s.spell(v.Type()))
+		}
+		return items
+	}
+	parameters, results := list(t.Params()), list(t.Results())
+	if last := len(parameters) - 1; t.Variadic() {
+		parameters[last] = "..." + strings.TrimPrefix(parameters[last], "[]")
+	}
+	text := "(" + strings.Join(parameters, ", ") + ")"
+	switch len(results) {
+	case 0:
+		return text
+	case 1:
+		return text + " " + results[0]
+	}
+	return text + " (" + strings.Join(results, ", ") + ")"
+}
+
+// A qualified name such as net/http.Header becomes an identifier, so that go/parser can read a type that holds it.
+const declAliasPrefix = "qǃ"
+
+var (
+	declQualified     = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\.\.\.|\pL[\pL\d_/%-]*\.[\pL_][\pL\d_./%·-]*`)
+	declUnparsable    = regexp.MustCompile(`go\.shape\.|[^ ]+ = |[^ ]+\.(_ )`)
+	declLocalInstance = regexp.MustCompile(`([\w/]+\.\w+)(\[.*\])(·\d+)`) // a type of a generic function
+	declMangler       = strings.NewReplacer(".", "ǀ", "/", "ǁ", "%", "ǂ", "-", "ʻ", "·", "ʼ")
+	declUnmangler     = strings.NewReplacer(declAliasPrefix, "", "ǀ", ".", "ǁ", "/", "ǂ", "%", "ʻ", "-", "ʼ", "·")
+)
+
+// typeNamed returns the type that the compiler gives a name, or nil if the source has none. A shape counts as the type
+// that it is named after.
+func (s *declSource) typeNamed(name string) types.Type {
+	if object := s.types[name]; object != nil {
+		return object.Type()
+	}
+	if parts := declLocalInstance.FindStringSubmatch(name); parts != nil && s.types[parts[1]+parts[3]] != nil {
+		_, arguments := declCutArguments(parts[2])
+		name = strings.Replace(name, parts[0], declSpeller(arguments).spell(s.types[parts[1]+parts[3]].Type().Underlying()), 1)
+	}
+	p := types.NewPackage("p", "p")
+	text := declQualified.ReplaceAllStringFunc(declUnparsable.ReplaceAllString(name, "$1"), func(word string) string {
+		if word[0] == '"' || word == "..." {
+			return word
+		}
+		alias := declAliasPrefix + declMangler.Replace(word)
+		if object := s.types[word]; object != nil {
+			p.Scope().Insert(types.NewTypeName(0, p, alias, object.Type()))
+		} else if word == "unsafe.Pointer" {
+			p.Scope().Insert(types.NewTypeName(0, p, alias, types.Typ[types.UnsafePointer]))
+		}
+		return alias
+	})
+	file, err := parser.ParseFile(s.fset, "", "package p; var v "+text, 0)
+	if err != nil {
+		return nil
+	}
+	sound := true
+	config := types.Config{Error: func(err error) { sound = sound && err.(types.Error).Soft }} // a shape need not satisfy a constraint
+	if _ = types.NewChecker(&config, s.fset, p, nil).Files([]*ast.File{file}); !sound {
+		return nil
+	}
+	return p.Scope().Lookup("v").Type()
+}
