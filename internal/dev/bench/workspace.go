@@ -17,7 +17,7 @@ func (w workspace) program(name string) string { return filepath.Join(w.scratch,
 
 // buildPrograms builds the programs to measure, from the checkout of the project at dir.
 func (w workspace) buildPrograms(dir string) error {
-	// The sources of the three small programs always come from the current checkout, so that two revisions
+	// The sources of the small programs always come from the current checkout, so that two revisions
 	// do the same job.
 	programs, err := filepath.Abs("internal/dev/bench")
 	if err != nil {
@@ -26,6 +26,7 @@ func (w workspace) buildPrograms(dir string) error {
 	for name, source := range map[string]string{
 		"dwarfdump":    "./cmd/dwarfdump",
 		"load_ours":    filepath.Join(programs, "load_ours.go"),
+		"gosym":        filepath.Join(programs, "gosym.go"),
 		"load_std":     filepath.Join(programs, "load_std.go"),
 		"frame_ranges": filepath.Join(programs, "frame_ranges.go"),
 	} {
