@@ -34,7 +34,7 @@ func (t *Table) Calls(i int) (calls []Call, work uint64, err error) {
 	var r Reader
 	f := &r.Function
 	if err := r.enter(t, i); err != nil || !f.HasCalls() {
-		return nil, 0, err
+		return nil, r.Work, err
 	}
 	if t.InlineTrees == nil {
 		return nil, 0, t.damaged(f.record, "the Go runtime's data does not say where the inlined calls are listed")
@@ -52,22 +52,22 @@ func (t *Table) Calls(i int) (calls []Call, work uint64, err error) {
 	}
 	calls, steps = make([]Call, int(last)+1), r.calls
 	work += treeRecordSize * uint64(len(calls))
-	if err := r.readCalls(calls, &work); err != nil {
-		return nil, work, err
+	if err := r.readCalls(calls); err != nil {
+		return nil, work + r.Work, err
 	}
 	for from := f.Start; from < f.End; from = steps.end {
 		for n := steps.seek(from); n > NoCall && calls[n].Start == noStart; n = calls[n].Parent {
 			calls[n].Start = uint32(from - f.Start)
 		}
 	}
-	return calls, work, nil
+	return calls, work + r.Work, nil
 }
 
 const unsoundCall = "an inlined call has no sound record"
 
 // readCalls fills in all of calls but their Start. r must be at the start of their function. A call's record gives
 // only its site: an instruction whose row has the call's position and parent.
-func (r *Reader) readCalls(calls []Call, work *uint64) error {
+func (r *Reader) readCalls(calls []Call) error {
 	t, f := r.table, &r.Function
 	sites := make([]uint64, 0, 64) // each has the site in its high half, and the index of the call in its low half
 	for n := range calls {
@@ -84,7 +84,7 @@ func (r *Reader) readCalls(calls []Call, work *uint64) error {
 	for _, key := range sites {
 		site, n := key>>32, int32(uint32(key))
 		found, err := r.advance(f.Start + site)
-		switch *work += r.Work; {
+		switch {
 		case err != nil:
 			return err
 		case site == 0 && isFirstUnsited:
@@ -122,7 +122,11 @@ func (t *Table) treeRecord(trees *wire.Section, f *Function, i int32) (record tr
 	}
 	record.site = site
 	record.name, ok = t.stringIn(t.Names, t.units, name)
-	isZeros := name == 0 && record.startLine == 0 && site == 0
+	isZeros := name == 0 && site == 0
+	if t.version >= go120 && (name == 0 || site == 0) { // either may be 0, but then the line vouches for it
+		first, _ := t.Function(0)
+		isZeros = record.startLine == 0 || name == 0 && record.startLine != first.StartLine
+	}
 	return record, ok && c.Err() == nil && !isZeros && uint64(site) < f.End-f.Start
 }
 

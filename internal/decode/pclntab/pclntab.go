@@ -15,6 +15,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -57,7 +58,8 @@ type Table struct {
 	functions uint64 // the functions' records
 	index     uint64 // the index of functions
 
-	slots []byte // the bytes of the index
+	slots    []byte        // the bytes of the index
+	verified []atomic.Bool // for each function, whether Verify has passed
 }
 
 // A TextSection says that the code which the table gives as Offset and up lies at Address.
@@ -110,6 +112,7 @@ func Read(section *wire.Section) (*Table, error) {
 			return nil, t.damaged(t.index, "its functions are not in order of address")
 		}
 	}
+	t.verified = make([]atomic.Bool, t.Len)
 	return t, nil
 }
 
@@ -205,6 +208,9 @@ func (t *Table) Function(i int) (Function, error) {
 	f.Name, named = t.stringIn(t.Names, t.units, name)
 	named = named && (name != 0 || i == 0)
 	isWhole := f.HasLines() == (f.files != 0) && (f.HasLines() || f.depths == 0) && f.HasCalls() == (f.tree != noTree)
+	if t.version >= go120 { // only Go's code has a line of declaration, or lies in the first compilation unit
+		isWhole = isWhole && f.HasLines() == (f.StartLine != 0) && (f.HasLines() || f.unit != 0)
+	}
 	if c.Err() != nil || start != t.indexSlot(2*i) || !named || !isWhole {
 		return f, t.damaged(f.record, "the record of a function makes no sense")
 	}

@@ -34,7 +34,7 @@ func built(magic uint32) []byte {
 		b.U64(1).U64(names).U64(units).U64(files).U64(values).U64(functions)
 	}
 	at(names).U8([]byte("main.f")...)
-	at(units - 4).U32(2).U32(file).U32(file)
+	at(units - 4).U32(2).U32(file).U32(file).U32(1<<32 - 1)
 	at(files).U8([]byte("/src/f.go")...)
 	at(values).U8(0, 4, 16, 0, 22, 8, 4, 8, 0) // file 1; lines 10 and 12
 	if at(functions); relative {
@@ -45,6 +45,9 @@ func built(magic uint32) []byte {
 		at(functions + record).U64(text)
 	}
 	b.U32(name).U32(0).U32(0).U32(0).U32(steps + fileSteps).U32(steps + lineSteps)
+	if magic == 0xfffffff1 {
+		b.U32(0).U32(0).U32(9) // no slots, the first unit, and the line of the declaration
+	}
 	return at(0x100).Bytes
 }
 

@@ -83,8 +83,8 @@ type Reader struct {
 // Seek moves to the row that holds addr, and sets Row.Address to addr. It returns false outside the
 // functions, in the padding between them, and in a function without lines. With any result, the answer holds up to Row.End.
 func (r *Reader) Seek(t *Table, addr uint64) (found bool, err error) {
-	if r.table != t || addr < r.Address || addr >= r.Function.End {
-		r.table, r.Work = nil, 0
+	if r.Work = 0; r.table != t || addr < r.Address || addr >= r.Function.End {
+		r.table = nil
 		if r.Index, r.End = t.Find(addr); r.Index < 0 {
 			return false, nil
 		}
@@ -99,6 +99,9 @@ func (r *Reader) Seek(t *Table, addr uint64) (found bool, err error) {
 func (r *Reader) enter(t *Table, i int) (err error) {
 	f := &r.Function
 	if *f, err = t.Function(i); err == nil {
+		r.Work, err = t.Verify(i, f)
+	}
+	if err == nil {
 		r.table, r.Index = t, i
 		r.files, r.lines, r.calls = t.pcValues(f, f.files), t.pcValues(f, f.lines), t.pcValues(f, f.calls)
 	}
@@ -110,40 +113,39 @@ func (r *Reader) advance(addr uint64) (found bool, err error) {
 	t, f := r.table, &r.Function
 	before := r.files.Pos() + r.lines.Pos() + r.calls.Pos()
 	file, line, call := r.files.seek(addr), r.lines.seek(addr), r.calls.seek(addr)
-	r.Work = r.files.Pos() + r.lines.Pos() + r.calls.Pos() - before
+	r.Work += r.files.Pos() + r.lines.Pos() + r.calls.Pos() - before
 	r.Row = Row{Address: addr, End: min(r.files.end, r.lines.end, r.calls.end, f.End), Line: uint32(line), Call: call}
-	if err = cmp.Or(r.files.Err(), r.lines.Err(), r.calls.Err()); err == nil {
-		if r.lines.covered <= addr || r.files.covered <= addr || f.calls != 0 && r.calls.covered <= addr {
-			err = r.checkPadding(addr)
-		} else if line < -1 || file < -1 || call < NoCall {
-			err = t.damaged(f.record, "a function has a negative line, file or call")
-		} else if found = file >= 0 && line >= 0; found {
-			r.File, err = t.file(f, file)
-		}
-	}
-	if err != nil {
-		r.End = f.End
+	if line < -1 || file < -1 || call < NoCall {
+		err = t.damaged(f.record, "a function has a negative line, file or call")
+	} else if found = file >= 0 && line >= 0; found {
+		r.File, err = t.file(f, file)
 	}
 	return found && err == nil, err
 }
 
-// checkPadding makes sure that addr, for which a pc-value table has no value, lies in the padding behind
-// the function. A table that zeros have cut short would otherwise hide code, as would a wrong start of the next function.
-func (r *Reader) checkPadding(addr uint64) error {
-	t, f := r.table, &r.Function
-	depths := t.pcValues(f, f.depths)
-	depths.seek(addr)
-	r.Work += depths.Pos() - depths.first
-	for _, other := range []*pcValueCursor{&r.files, &r.calls, &depths} {
-		if other.first != 0 && other.covered != r.lines.covered {
-			return t.damaged(f.record, "a function's lists of values disagree on its size")
+// Verify checks, once, that all the pc-value tables of function i cover the same code, and that the next function starts
+// where the index says. Damage to either would pass for padding. f is the function's record. Verify returns how many bytes it read.
+func (t *Table) Verify(i int, f *Function) (work uint64, err error) {
+	if t.verified[i].Load() {
+		return 0, nil
+	}
+	var end uint64
+	for _, off := range [...]uint32{f.lines, f.files, f.calls, f.depths} {
+		if off == 0 {
+			continue
+		}
+		values := t.pcValues(f, off)
+		values.seek(f.End)
+		work += values.Pos() - values.first
+		if end = cmp.Or(end, values.covered); values.Err() != nil || values.covered != end {
+			return work, cmp.Or(values.Err(), t.damaged(f.record, "a function's lists of values disagree on its size"))
 		}
 	}
-	if r.Index+1 == t.Len {
-		return nil
+	if next := t.Section.At(t.functions + t.indexSlot(2*min(i+1, t.Len-1)+1)); i+1 < t.Len && next.Uint(t.indexWidth()) != t.indexSlot(2*i+2) {
+		return work, t.damaged(f.record, "the record of the next function disagrees with the index")
 	}
-	_, err := t.Function(r.Index + 1)
-	return err
+	t.verified[i].Store(true)
+	return work, nil
 }
 
 // Rows visits the rows of function i, which must be below Len, in order of address. Damage ends the
@@ -157,6 +159,7 @@ func (t *Table) Rows(i int) iter.Seq2[*Reader, error] {
 			if found, err = r.advance(addr); found && !yield(&r, nil) {
 				return
 			}
+			r.Work = 0
 		}
 		if err != nil {
 			yield(&r, err)
@@ -168,9 +171,8 @@ func (t *Table) Rows(i int) iter.Seq2[*Reader, error] {
 // so has passed the check that may grow the stack and start the function again. It returns f.Start for a function
 // that has no frame, and for assembly, which may move the stack pointer anywhere.
 func (t *Table) PrologueEnd(f *Function) (uint64, error) {
-	const assemblyFlag = 1 << 2
 	depths := t.pcValues(f, f.depths)
-	if depths.seek(f.Start) != 0 || f.flags&assemblyFlag != 0 {
+	if depths.seek(f.Start) != 0 || f.IsAssembly() {
 		return f.Start, depths.Err()
 	}
 	if moved := depths.end; depths.seek(moved) > 0 {

@@ -1,5 +1,7 @@
 package pclntab
 
+import "bytes"
+
 // A String is the offset in Table.Section of the name of a function or a file. 0 stands for the empty name.
 // Two functions can have equal names at different offsets, as a function and its wrapper do.
 type String uint32
@@ -37,6 +39,14 @@ func (t *Table) Bytes(s String) ([]byte, error) {
 	return text, nil
 }
 
+// isAmongZeros reports whether the slot of a unit's list of files lies in a run of four that are 0. No unit lists a file twice,
+// so those do not all name the first file.
+func (t *Table) isAmongZeros(slot uint64) bool {
+	const run = 4 * 4
+	around := t.Section.Data[max(slot-(run-4), t.units):min(slot+run, t.files)]
+	return bytes.Contains(around, make([]byte, run))
+}
+
 // file returns the name of the file with that number in f's compilation unit, or 0 if the linker dropped the name.
 func (t *Table) file(f *Function, number int32) (String, error) {
 	const dropped = 1<<32 - 1
@@ -47,7 +57,7 @@ func (t *Table) file(f *Function, number int32) (String, error) {
 		return 0, nil
 	}
 	name, ok := t.stringIn(t.files, t.values, off)
-	if !ok || c.Err() != nil || t.version != go12 && slot >= t.files {
+	if !ok || c.Err() != nil || t.version != go12 && (slot >= t.files || off == 0 && t.isAmongZeros(slot)) {
 		return 0, t.damaged(f.record, "a function names a file that is not listed")
 	}
 	return name, nil

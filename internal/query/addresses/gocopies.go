@@ -74,7 +74,7 @@ func (g *goTable) fill(m *work.Meter, d *goCopies, which GoCopy, file pclntab.St
 		return err
 	}
 	at, err := g.position(m, file, f.StartLine)
-	if f.StartLine == 1 && strings.HasSuffix(f.Name, ".init") { // a package's initializer has code from all its files
+	if strings.HasSuffix(f.Name, ".init") && naming.IsPlainGoFunction(f.Name) { // a package's initializer has code from all its files
 		at.File = origin.GoGenerated
 	}
 	f.Declared, f.InTable, f.PrologueEnd = program.Position{File: at.File, Line: int(at.Line)}, which, f.Start
