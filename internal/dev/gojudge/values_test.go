@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -173,20 +174,21 @@ func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, st
 		j.check(err)
 		found = append(found, inScope...)
 	}
+	previous := -1
 	for _, v := range variables {
-		listed := false
+		i := slices.IndexFunc(found, func(got loader.Variable) bool { return got.Name == v.dwarfName })
+		if v.role == valueParameter && i <= previous {
+			j.t.Errorf("%s: %s is not listed, or is out of order", fn.Name, v.dwarfName)
+		}
+		previous = i
 		for _, got := range found {
 			if got.Name != v.dwarfName {
 				continue
 			}
-			listed = true
 			if err := j.judgeValue(&v, got.Location, frame, stage); err != nil {
 				j.t.Errorf("%s+%#x stage %d use %d: %s %s, %v (%s): %v",
 					fn.Name, at.Offset-fn.Start.Offset, stage, v.use, got.Name, v.text, got.Location, got.Location.Operations, err)
 			}
-		}
-		if !listed && v.role == valueParameter {
-			j.t.Errorf("%s: %s is not listed", fn.Name, v.dwarfName)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package locations
 import (
 	"debug/dwarf"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -49,13 +48,7 @@ type goParameter struct {
 	passed      []placedPart // where the calling convention puts it
 }
 
-// blankPosition returns the position of a blank or unnamed parameter, which Go names "~p0", "~p1" and so on.
-func (p *goParameter) blankPosition() (int, bool) {
-	digits, ok := strings.CutPrefix(p.name, "~p")
-	n, err := strconv.Atoi(digits)
-	return n, ok && err == nil && n >= 0
-}
-
+// isBlank reports whether p is blank or unnamed. Go names such a parameter by its position, as in "~p0".
 func (p *goParameter) isBlank() bool { return p.name == "_" || strings.HasPrefix(p.name, "~") }
 
 // isOwn reports whether the calling convention puts a part of p where the part says.

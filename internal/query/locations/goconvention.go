@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/dwarf"
 	"debug/elf"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -62,7 +63,7 @@ func (q *query) goAlign(t program.Entry) int64 {
 // firstReleaseWithBlanks is the first release of Go that describes blank and unnamed parameters.
 const firstReleaseWithBlanks = 22
 
-// byConvention returns the parameters in the order of the source, with passed set. It returns false if
+// byConvention returns the parameters, and any dictionary, with passed set. It returns false if
 // some parameter may have no entry, or if the file contradicts the result, as it does where a function
 // follows the convention of assembly code.
 func (q *query) byConvention(function program.Entry, parameters []goParameter) ([]goParameter, bool) {
@@ -80,7 +81,7 @@ func (q *query) byConvention(function program.Entry, parameters []goParameter) (
 	if !compiler.hasRegisters {
 		convention.integers, convention.floats = nil, nil
 	}
-	parameters, ok = inSourceOrder(parameters, dictionaryPosition(name), int64(function.Unit.AddrSize))
+	parameters, ok = withDictionary(parameters, dictionaryPosition(name), int64(function.Unit.AddrSize))
 	convention.assign(parameters)
 	q.types.Spend(int64(len(parameters) * len(parameters)))
 	return parameters, ok && q.types.Err() == nil && agreesWithFile(parameters)
@@ -125,41 +126,30 @@ func dictionaryPosition(function []byte) int {
 	return oneIf(match[1] != nil)
 }
 
-// inSourceOrder sorts parameters, and adds the dictionary if its position is not -1. Where a function is
-// also inlined, Go lists its blank parameters and its dictionary last.
-func inSourceOrder(parameters []goParameter, dictionary int, wordSize int64) ([]goParameter, bool) {
-	var sorted []goParameter
-	fixed, names := map[int]goParameter{}, map[string]bool{}
-	if dictionary >= 0 {
-		fixed[dictionary] = goParameter{name: dictionaryName, size: wordSize, align: wordSize, scalars: []scalar{{size: wordSize}}}
-	}
-	var free []goParameter
-	for _, p := range parameters {
-		position, isBlank := p.blankPosition()
-		_, taken := fixed[position]
-		switch {
-		case names[p.name], p.size == types.Unknown, p.align <= 0, isBlank && taken:
+// withDictionary returns the parameters with the dictionary at a position, unless that is -1. Its own entry, if
+// any, may be out of order. withDictionary returns false if a parameter is evidently missing, listed twice, or
+// of an unknown type.
+func withDictionary(parameters []goParameter, position int, wordSize int64) ([]goParameter, bool) {
+	all := slices.Clone(parameters)
+	if position >= 0 {
+		dictionary := goParameter{name: dictionaryName, size: wordSize, align: wordSize, scalars: []scalar{{size: wordSize}}}
+		if i := slices.IndexFunc(all, func(p goParameter) bool { return p.name == dictionaryName }); i >= 0 {
+			dictionary = all[i]
+			all = slices.Delete(all, i, i+1)
+		}
+		if position > len(all) {
 			return nil, false
-		case isBlank:
-			fixed[position] = p
-		case p.name == dictionaryName:
-			fixed[dictionary] = p
-		default:
-			free = append(free, p)
+		}
+		all = slices.Insert(all, position, dictionary)
+	}
+	names := map[string]bool{}
+	for i, p := range all {
+		if names[p.name] || p.size == types.Unknown || p.align <= 0 || p.isBlank() && p.name != fmt.Sprint("~p", i) {
+			return nil, false
 		}
 		names[p.name] = true
 	}
-	for position := range len(fixed) + len(free) {
-		p, ok := fixed[position]
-		if !ok && len(free) == 0 {
-			return nil, false
-		}
-		if !ok {
-			p, free = free[0], free[1:]
-		}
-		sorted = append(sorted, p)
-	}
-	return sorted, true
+	return all, true
 }
 
 // assign sets passed in each parameter. A parameter gets a
