@@ -28,6 +28,9 @@ var (
 
 // TestValues runs generated functions one instruction at a time, and holds what Location.Read returns
 // against the bytes that the program itself printed. No variable's value ever changes.
+//
+// Another seed may find, past the prologue of optimised code, a register that the compiler borrows as a
+// counter without ending the location in it. Nothing in the file shows that.
 func TestValues(t *testing.T) {
 	source, functions := generateValues(*valueSeed, *valueCount)
 	support, err := os.ReadFile("testdata/values/support.go")

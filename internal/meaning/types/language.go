@@ -165,3 +165,6 @@ func (r *Reader) version(e program.Entry, compiler string) int {
 	n, _ := strconv.Atoi(strings.TrimSuffix(rest, strings.TrimLeft(rest, "0123456789")))
 	return n
 }
+
+// OmitsGoBlanks reports whether e is from a release of Go that does not describe blank and unnamed parameters.
+func (r *Reader) OmitsGoBlanks(e program.Entry) bool { return r.isGoBefore(e, goRecordsUnnamed) }

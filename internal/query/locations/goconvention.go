@@ -60,9 +60,6 @@ func (q *query) goAlign(t program.Entry) int64 {
 	return align
 }
 
-// firstReleaseWithBlanks is the first release of Go that describes blank and unnamed parameters.
-const firstReleaseWithBlanks = 22
-
 // byConvention returns the parameters, and any dictionary, with passed set. It returns false if
 // some parameter may have no entry, or if the file contradicts the result, as it does where a function
 // follows the convention of assembly code.
@@ -75,7 +72,7 @@ func (q *query) byConvention(function program.Entry, parameters []goParameter) (
 	// literal in a generic function, and only a shift of the registers would show that.
 	mayHide := function.Has(dwarf.AttrTrampoline) || bytes.Contains(name, []byte("-range")) ||
 		!compiler.hasRegisters && bytes.Contains(name, []byte("[go.shape.")) && goLiteral.Match(name)
-	if !ok || mayHide || compiler.release < firstReleaseWithBlanks {
+	if !ok || mayHide || q.types.OmitsGoBlanks(function) {
 		return nil, false
 	}
 	if !compiler.hasRegisters {

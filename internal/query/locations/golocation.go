@@ -2,9 +2,7 @@ package locations
 
 import (
 	"debug/dwarf"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -16,12 +14,9 @@ import (
 // compiler, also for gccgo, whose locations follow the standard.
 type goCompiler struct {
 	isGo         bool
-	release      int // 26 for Go 1.26, or 0 if it is not known
 	optimized    bool
 	hasRegisters bool // arguments are passed in registers where they fit
 }
-
-var goRelease = regexp.MustCompile(`go1\.(\d+)`)
 
 // goCompilerOf reads a DW_AT_producer such as "Go cmd/compile go1.26.8; -N -l regabi".
 func (q *query) goCompilerOf(e program.Entry) goCompiler {
@@ -35,9 +30,6 @@ func (q *query) goCompilerOf(e program.Entry) goCompiler {
 		if strings.HasPrefix(version, "Go cmd/compile") {
 			words := strings.Fields(flags)
 			q.goCompiler = goCompiler{isGo: true, optimized: !slices.Contains(words, "-N"), hasRegisters: slices.Contains(words, "regabi")}
-			if match := goRelease.FindStringSubmatch(version); match != nil {
-				q.goCompiler.release, _ = strconv.Atoi(match[1])
-			}
 		}
 	}
 	return q.goCompiler
