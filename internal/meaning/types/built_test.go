@@ -18,6 +18,7 @@ const (
 	langAda     = 0x0d
 	langC       = 0x0c
 	langFortran = 0x3f
+	langGo      = 0x16
 	langZig     = 0x27
 )
 
@@ -70,6 +71,46 @@ func TestBounds(t *testing.T) {
 		s = build(t, language, entries()...)
 		s.expect(map[string]string{"usual": "u16 :: usual(3)"}, s.Declare)
 	}
+}
+
+// Each release writes these entries for "func f(_ bool, n int)", "type Named func(int) bool" and "func(int) bool", unless
+// it is recent enough to record more.
+func TestOlderReleasesOfGo(t *testing.T) {
+	const unknown = " /* other parameters and results unknown */"
+	for release, function := range map[string]string{"1.20; regabi": "func f(n int)" + unknown, "1.22.3": "func f(n int)"} {
+		functionType := func(name string) *dt.Entry {
+			return named(dwarf.TagSubroutineType, name).With(dt.E(dwarf.TagFormalParameter, of("int")), dt.E(dwarf.TagFormalParameter, of("*bool")))
+		}
+		code := []dt.Attr{dt.Num(dwarf.AttrLowpc, dt.FormAddr, 0x1000), number(dwarf.AttrHighpc, 1)}
+		root := dt.E(dwarf.TagCompileUnit, in(langGo), dt.Str(dwarf.AttrProducer, dt.FormString, "Go cmd/compile go"+release)).With(
+			base("int", Signed, 8), base("bool", Boolean, 1), named(dwarf.TagPointerType, "*bool", of("bool")),
+			named(dwarf.TagSubprogram, "f", code...).With(named(dwarf.TagFormalParameter, "n", of("int"))),
+			functionType("Named"), functionType("func(int) bool"))
+		s := open(t, dt.Program{Units: []dt.Unit{{Root: root}}}.Build().ELF().File(t))
+		s.expect(map[string]string{"f": function}, s.Declare)
+		s.expect(map[string]string{"Named": "int -> true", "func(int) bool": "int -> bool false"}, func(e program.Entry) string {
+			signature, text := s.Signature(e), ""
+			for _, p := range signature.Parameters {
+				text += s.Spell(p.Type) + " "
+			}
+			text += "-> "
+			for _, p := range signature.Results {
+				text += s.Spell(p.Type) + " "
+			}
+			return fmt.Sprint(text, signature.Incomplete)
+		})
+	}
+}
+
+// Under -g1 a unit describes no types, and so no parameters.
+func TestSignatureWithoutTypes(t *testing.T) {
+	incomplete := func(s subject) func(program.Entry) string {
+		return func(e program.Entry) string { return fmt.Sprint(s.Signature(e).Incomplete) }
+	}
+	s := build(t, in(langC), named(dwarf.TagSubprogram, "f"))
+	s.expect(map[string]string{"f": "true"}, incomplete(s))
+	s = build(t, in(langC), named(dwarf.TagSubprogram, "f"), base("int", Signed, 4), named(dwarf.TagVariable, "v", of("int")))
+	s.expect(map[string]string{"f": "false"}, incomplete(s))
 }
 
 // These are the entries that Zig's own backend writes for packed struct(u16) { a: bool, b: u3, c: u12 }.
