@@ -93,7 +93,7 @@ func bestPath(a, b string) string {
 // the class that declares it: GCC records a lambda's position only on the lambda's class.
 func declaredAt(fn *loader.Function) (loader.Position, error) {
 	e, own := fn.Entry, loader.Position{File: fn.File, Line: fn.Line}
-	if own.Line != 0 {
+	if own.Line != 0 || e == (loader.Entry{}) {
 		return own, nil
 	}
 	const mostLinks = 8 // ends a cycle

@@ -118,14 +118,15 @@ func compareTwinFunctions(t *testing.T, full, stripped *loader.File) []loader.Fu
 			t.Fatalf("got  %+v\nwant %+v", got[i], want[i])
 		}
 	}
-	// The table does not mark the end of a prologue. A probe needs a place after the check of the stack, and before the body.
-	for i, fn := range bodies[1] {
-		frames, err := full.FramesAt(fn.PrologueEnd)
-		marked := bodies[0][i].PrologueEnd.Offset
-		const twoInstructions = 8
-		if fn.PrologueEnd != fn.Start && marked != fn.Start.Offset &&
-			(err != nil || frames[len(frames)-1].Start != fn.Start || max(marked, fn.PrologueEnd.Offset)-min(marked, fn.PrologueEnd.Offset) > twoInstructions) {
-			t.Errorf("%s: the prologue ends at %v, and DWARF marks %#x: %v", fn.Name, fn.PrologueEnd, marked, err)
+	// The table does not mark the end of a prologue. In compiled code that has a frame, the answer is the end of the first unwind row.
+	for _, fn := range bodies[1] {
+		var row loader.UnwindRow
+		if err := full.Unwind(fn.Start, &row); err != nil {
+			t.Fatal(err)
+		}
+		hasFrame := row.End.Offset < fn.Ranges[0].End.Offset && filepath.Ext(fn.File) != ".s"
+		if hasFrame && fn.PrologueEnd != row.End || !hasFrame && fn.PrologueEnd != fn.Start {
+			t.Errorf("%s at %v: the prologue ends at %v, and the first row at %v", fn.Name, fn.Start, fn.PrologueEnd, row.End)
 		}
 	}
 	return bodies[0]
@@ -153,10 +154,12 @@ func compareTwinRanges(t *testing.T, full, stripped *loader.File, functions []lo
 		}
 	}
 	want, got := ranges[0], ranges[1]
-	if len(got) != len(want) || len(want) < 20_000 {
-		t.Errorf("got %d ranges, want %d", len(got), len(want))
-	}
-	for i := range min(len(got), len(want)) {
+	for i := 0; i < min(len(got), len(want)); i++ {
+		// Now and then the compiler writes no row of DWARF for the no-op that marks an inlined call.
+		if i+2 < len(got) && got[i+1].End == want[i].End && isMarkOf(got[i+1].Frames, got[i+2].Frames) {
+			got[i].End = got[i+1].End
+			got = slices.Delete(got, i+1, i+2)
+		}
 		// The table lacks the position of a call that initializes a global. The runtime prints that of the initializer.
 		last := len(want[i].Frames) - 1
 		if outermost := &want[i].Frames[last]; last > 0 && len(got[i].Frames) == last+1 && strings.HasSuffix(outermost.Function, ".init") &&
@@ -167,6 +170,14 @@ func compareTwinRanges(t *testing.T, full, stripped *loader.File, functions []lo
 			t.Fatalf("got  %+v\nwant %+v", got[i], want[i])
 		}
 	}
+	if len(got) != len(want) || len(want) < 20_000 {
+		t.Errorf("got %d ranges, want %d", len(got), len(want))
+	}
+}
+
+// isMarkOf reports whether mark has the position of a call that is inlined at next.
+func isMarkOf(mark, next []loader.Frame) bool {
+	return len(next) > len(mark) && slices.Equal(mark, next[len(next)-len(mark):])
 }
 
 func compareTwinNames(t *testing.T, full, stripped *loader.File) {
