@@ -124,7 +124,7 @@ func compareTwinFunctions(t *testing.T, full, stripped *loader.File) []loader.Fu
 		if err := full.Unwind(fn.Start, &row); err != nil {
 			t.Fatal(err)
 		}
-		hasFrame := row.End.Offset < fn.Ranges[0].End.Offset && filepath.Ext(fn.File) != ".s"
+		hasFrame := row.End.Offset+1 < fn.Ranges[0].End.Offset && filepath.Ext(fn.File) != ".s"
 		if hasFrame && fn.PrologueEnd != row.End || !hasFrame && fn.PrologueEnd != fn.Start {
 			t.Errorf("%s at %v: the prologue ends at %v, and the first row at %v", fn.Name, fn.Start, fn.PrologueEnd, row.End)
 		}

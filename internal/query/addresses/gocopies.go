@@ -35,12 +35,16 @@ func (g *goTable) describe(m *work.Meter, i int, withCalls bool) (d goCopies, er
 		return goCopies{}, err
 	}
 	d.copies = make([]Function, 1+len(d.calls))
-	// A copy is declared in the file of its own code, or else in that of the calls which it holds.
-	files := make([]pclntab.String, len(d.copies))
+	votes := make([]fileVotes, len(d.copies))
+	votes[0].line = d.function.StartLine
+	for n, c := range d.calls {
+		votes[1+n].line = c.StartLine
+		votes[1+c.Parent].add(uint32(c.File), c.Line)
+	}
 	for r, err := range g.Rows(i) {
 		steps, call := int64(r.Work), r.Call
 		if int(call) < len(d.calls) {
-			files[1+call] = cmp.Or(files[1+call], r.File)
+			votes[1+call].add(uint32(r.File), r.Line)
 		} else {
 			call = pclntab.NoCall
 		}
@@ -56,11 +60,8 @@ func (g *goTable) describe(m *work.Meter, i int, withCalls bool) (d goCopies, er
 			return goCopies{}, err
 		}
 	}
-	for _, c := range d.calls {
-		files[1+c.Parent] = cmp.Or(files[1+c.Parent], c.File)
-	}
 	for n := range d.copies {
-		if err := g.fill(m, &d, GoCopy{int32(i), int32(n - 1)}, files[n]); err != nil {
+		if err := g.fill(m, &d, GoCopy{int32(i), int32(n - 1)}, &votes[n]); err != nil {
 			return goCopies{}, err
 		}
 	}
@@ -68,16 +69,19 @@ func (g *goTable) describe(m *work.Meter, i int, withCalls bool) (d goCopies, er
 }
 
 // fill sets all but the Ranges of one of d.copies.
-func (g *goTable) fill(m *work.Meter, d *goCopies, which GoCopy, file pclntab.String) (err error) {
+func (g *goTable) fill(m *work.Meter, d *goCopies, which GoCopy, votes *fileVotes) (err error) {
 	f := &d.copies[1+which.call]
 	if f.Frame, err = g.frame(m, &d.function, d.calls, which.call); err != nil {
 		return err
 	}
-	at, err := g.position(m, file, f.StartLine)
+	f.InTable, f.PrologueEnd, f.Declared.Line = which, f.Start, int(f.StartLine)
+	f.Declared.File, err = votes.file(func(file uint32) (string, error) {
+		at, err := g.position(m, pclntab.String(file), 0)
+		return at.File, err
+	})
 	if strings.HasSuffix(f.Name, ".init") && naming.IsPlainGoFunction(f.Name) { // a package's initializer has code from all its files
-		at.File = origin.GoGenerated
+		f.Declared.File = origin.GoGenerated
 	}
-	f.Declared, f.InTable, f.PrologueEnd = program.Position{File: at.File, Line: int(at.Line)}, which, f.Start
 	if !f.Inlined && err == nil {
 		f.PrologueEnd, err = g.PrologueEnd(&d.function)
 	}

@@ -64,9 +64,6 @@ func (x *Index) goStartLine(m *work.Meter, e program.Entry) (int, error) {
 
 // goFile returns the file of a function that is declared at the given line, as far as one of its copies tells. line
 // is 0 if it is unknown.
-//
-// A //line directive can put a function's code into another file than its declaration. So unless some code has the
-// line of the declaration, all the code after that line must agree on one file of Go or assembly.
 func (x *Index) goFile(m *work.Meter, copy program.Key, line int) (string, error) {
 	e, err := copy.Entry()
 	if err != nil {
@@ -78,43 +75,55 @@ func (x *Index) goFile(m *work.Meter, copy program.Key, line int) (string, error
 	}
 	u := x.unitOf(e.Unit)
 	x.recent.add(u)
-	points, err := u.ownPoints(m, e)
-	if err != nil {
+	votes := fileVotes{line: uint32(line)}
+	if err := u.addOwnCode(m, e, &votes); err != nil {
 		return "", err
 	}
-	file, agree := "", true
-	for _, p := range points {
-		if int(p.line) < line {
-			continue
-		}
-		name, err := u.path(m, p.file)
-		if int(p.line) == line || err != nil {
-			return name, err
-		}
-		file, agree = name, agree && (file == "" || file == name)
-	}
-	if suffix := path.Ext(file); agree && (suffix == ".go" || suffix == ".s" || line == 0) {
-		return file, nil
-	}
-	return "", nil
+	return votes.file(func(file uint32) (string, error) { return u.path(m, file) })
 }
 
-// A point is a line in one of the files of a unit's line table.
-type point struct{ file, line uint32 }
+// fileVotes finds the file of a Go function from the positions of its code, given the line of its declaration, or 0.
+//
+// A //line directive can put a function's code into another file than its declaration. So unless some code has the
+// line of the declaration or the next, all the code after that line must agree on one file of Go or assembly.
+type fileVotes struct {
+	line                      uint32
+	best                      uint32 // the number of a file
+	hasBest, isExact, isSplit bool
+}
 
-// ownPoints returns the points of the source that belong to the body or inlined call e itself: those of the calls that
+func (v *fileVotes) add(file, line uint32) {
+	if line >= v.line && !v.isExact {
+		v.isSplit = v.isSplit || v.hasBest && file != v.best
+		v.best, v.hasBest, v.isExact = file, true, v.line != 0 && line-v.line <= 1
+	}
+}
+
+// file returns the path of the function's file, or "" if the code does not tell.
+func (v *fileVotes) file(pathOf func(file uint32) (string, error)) (string, error) {
+	if !v.hasBest || v.isSplit && !v.isExact {
+		return "", nil
+	}
+	name, err := pathOf(v.best)
+	if suffix := path.Ext(name); !v.isExact && v.line != 0 && suffix != ".go" && suffix != ".s" {
+		name = ""
+	}
+	return name, err
+}
+
+// addOwnCode adds the positions that belong to the body or inlined call e itself: those of the calls that
 // were inlined into it, and those of the rows outside these calls.
-func (u *unit) ownPoints(m *work.Meter, e program.Entry) (points []point, err error) {
+func (u *unit) addOwnCode(m *work.Meter, e program.Entry, votes *fileVotes) (err error) {
 	all := functions{unit: e.Unit}
 	if all.liveness, err = u.module.index.Liveness(m, e.Unit); err != nil {
-		return nil, err
+		return err
 	}
 	tree, err := all.readScopes(m, e.Offset, false)
 	if err == nil {
 		err = m.Spend(work.EntryCost*int64(1+len(tree.scopes)), "inlined calls")
 	}
 	if err != nil || len(tree.scopes) == 0 {
-		return nil, err
+		return err
 	}
 	for _, s := range tree.scopes {
 		if s.parent != 0 {
@@ -122,29 +131,29 @@ func (u *unit) ownPoints(m *work.Meter, e program.Entry) (points []point, err er
 		}
 		call, err := e.Unit.EntryAt(s.offset)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		file, _ := call.Constant(dwarf.AttrCallFile)
 		line, _ := call.Constant(dwarf.AttrCallLine)
-		points = append(points, point{uint32(min(file, math.MaxUint32)), uint32(min(line, math.MaxUint32))})
+		votes.add(uint32(min(file, math.MaxUint32)), uint32(min(line, math.MaxUint32)))
 	}
 	for _, r := range tree.rangesOf(0) {
 		var row rowCursor
 		ok, err := u.seekRow(m, r.Low, &row, nil)
 		if !ok && e.Tag() == dwarf.TagSubprogram { // Go writes no row that only repeats the first state of a line program
-			points = append(points, point{file: 1, line: 1})
+			votes.add(1, 1)
 		}
 		for addr := r.Low; ok && err == nil; addr = row.end {
 			if ok = addr < r.High && row.end != math.MaxUint64; ok {
 				if row.advance(u.module.Module, addr); tree.innermost(addr) == 0 {
-					points = append(points, point{row.File, row.Line})
+					votes.add(row.File, row.Line)
 				}
 				err = m.Spend(int64(len(tree.ranges)), "line tables")
 			}
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return points, nil
+	return nil
 }
