@@ -1,7 +1,9 @@
 package gojudge
 
 import (
+	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -66,6 +68,10 @@ func TestStacks(t *testing.T) {
 				t.Run(place, func(t *testing.T) { p.judgePlace(t, place) })
 			}
 			t.Run("steps", p.judgeSteps)
+			if !p.cgo {
+				t.Run("bare trampoline", p.judgeBareTrampoline)
+				t.Run("damage", p.judgeDamage)
+			}
 		})
 	}
 }
@@ -256,13 +262,57 @@ func (p *stackProgram) judgePlace(t *testing.T, place string) {
 	}
 }
 
+// judgeBareTrampoline hides the rules and the name of the signal trampoline, which musl's lacks too.
+func (p *stackProgram) judgeBareTrampoline(t *testing.T) {
+	s := p.runUntil(t, "signal", syscall.SIGTRAP)
+	want, err := s.backtrace(p.twins[1])
+	mustTrace(t, err)
+	got, err := loader.Backtrace(s.thread, s.pc(), func(addr uint64) (*loader.File, loader.Address, error) {
+		if strings.HasPrefix(p.name(addr), "runtime.sigreturn") {
+			addr = 0
+		}
+		return p.twins[1], loader.Address{Offset: addr}, nil
+	})
+	same := func(a, b *loader.StackFrame) bool { return a.PC == b.PC && a.Signal == b.Signal }
+	if err != nil || !slices.EqualFunc(got, want, same) || !slices.ContainsFunc(got, func(f *loader.StackFrame) bool { return f.Signal }) {
+		t.Errorf("got %d frames and %v, want %d", len(got), err, len(want))
+	}
+}
+
+// judgeDamage checks that a table of an unknown format, or without its lists of values, is blamed.
+func (p *stackProgram) judgeDamage(t *testing.T) {
+	for name, damage := range map[string]func(table []byte){
+		"format": func(table []byte) { table[0]++ },
+		"values": func(table []byte) {
+			offset := func(word uint64) uint32 { return binary.LittleEndian.Uint32(table[8+word*p.wordSize:]) }
+			clear(table[offset(6):offset(7)])
+		},
+	} {
+		data, err := os.ReadFile(filepath.Join(filepath.Dir(p.path), "stripped"))
+		mustTrace(t, err)
+		file, err := elf.NewFile(bytes.NewReader(data))
+		mustTrace(t, err)
+		damage(data[file.Section(".gopclntab").Offset:])
+		f, err := loader.NewFile(bytes.NewReader(data), int64(len(data)))
+		mustTrace(t, err)
+		errs := []error{f.Unwind(loader.Address{Offset: p.address("main.steps")}, new(loader.UnwindRow))}
+		for _, err := range f.UnwindRows() {
+			errs = append(errs, err)
+		}
+		blames := func(err error) bool { return err != nil && strings.Contains(err.Error(), "Go's table of functions") }
+		if len(errs) != 2 || !blames(errs[0]) || !blames(errs[1]) {
+			t.Errorf("%s: %d rows, and first the errors %v", name, len(errs)-2, errs[:min(2, len(errs))])
+		}
+	}
+}
+
 // A shadowStack is the return addresses of the calls in progress, outermost first. It is kept by
 // watching each instruction, with no use of unwind rules.
 type shadowStack []uint64
 
 // step runs one instruction, or enters a signal handler. It returns the signal to deliver next.
 func (s *stackProcess) step(shadow *shadowStack, signal syscall.Signal) syscall.Signal {
-	const link = 30
+	const link, systemCall = 30, 0xd4000001 // of AArch64
 	m, before, spBefore := s.thread, s.pc(), s.thread.registers[s.sp]
 	code := uint32(m.word(before))
 	next := m.run(true, signal)
@@ -273,6 +323,9 @@ func (s *stackProcess) step(shadow *shadowStack, signal syscall.Signal) syscall.
 	}
 	sp, pushed := m.registers[s.sp], m.registers[link]
 	isCall, isReturn := code>>26 == 0x25 || code&0xfffffc1f == 0xd63f0000, code&0xfffffc1f == 0xd65f0000
+	if code == systemCall && m.word(before+4)&0xffffffff == 0xd65f03c0 { // QEMU steps over the next instruction too
+		isReturn = true
+	}
 	if s.stackMachine != stackARM64 {
 		pushed = m.word(sp)
 		isCall, isReturn = sp == spBefore-s.wordSize && pushed-before-1 < 15 && s.pc() != pushed, byte(code) == 0xc3 || uint16(code) == 0xc3f3
