@@ -230,6 +230,9 @@ func (j *declJudge) judgeType(found loader.Type, name string, want types.Type) {
 	if got, want := declMust(found.Size()), j.source.sizes.Sizeof(want); got != want {
 		j.failf("%s has the size %d, want %d", name, got, want)
 	}
+	if got, want := declMust(found.Alignment()), j.source.sizes.Alignof(want); got != want {
+		j.failf("%s has the alignment %d, want %d", name, got, want)
+	}
 	var speller declSpeller
 	switch want := want.Underlying().(type) {
 	case *types.Struct:

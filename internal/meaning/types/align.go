@@ -35,6 +35,8 @@ func (r *Reader) Align(t program.Entry) int64 {
 	case HasMembers(t) && isDeclaration(t):
 		found := r.definitionsOf(t)
 		return r.agreed(found.keys, &found.alignments, (*hasher).Align)
+	case HasMembers(t) && r.is(t, language.Go) && bytes.HasSuffix(r.ownName(t), []byte("/atomic.align64")):
+		return 8 // Go's compiler knows this empty type by name. It aligns atomic.Int64 on a 32-bit machine
 	case HasMembers(t):
 		return r.recordAlign(t)
 	case tag == dwarf.TagStringType:

@@ -115,7 +115,7 @@ func (q *query) goParameters(function program.Entry, start uint64) (list []goPar
 			return false, err
 		}
 		t := q.types.TypeOf(e)
-		p := goParameter{entry: e, name: string(name), size: q.types.Size(t), align: q.goAlign(t)}
+		p := goParameter{entry: e, name: string(name), size: q.types.Size(t), align: q.types.Align(t)}
 		if scalars, ok := q.scalarsOf(t); ok {
 			p.scalars = scalars
 		}

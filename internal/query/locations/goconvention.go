@@ -37,29 +37,6 @@ func numbers(first, last int64) (list []int64) {
 	return list
 }
 
-// goAlign returns the alignment of t. Go aligns the type align64 of its atomic packages, and so whatever
-// holds one, to 8 bytes even on a 32-bit machine, and does not record that.
-func (q *query) goAlign(t program.Entry) int64 {
-	r := q.types
-	t = r.Underlying(t)
-	defer r.Ascend()
-	switch {
-	case !r.Descend(t):
-		return types.Unknown
-	case t.Tag() == dwarf.TagArrayType:
-		return q.goAlign(r.Elem(t))
-	case !types.HasMembers(t):
-		return r.Align(t)
-	case bytes.HasSuffix(r.Text(t, dwarf.AttrName), []byte("/atomic.align64")):
-		return 8
-	}
-	align := int64(1)
-	for field := range r.Children(t) {
-		align = max(align, q.goAlign(r.Elem(field)))
-	}
-	return align
-}
-
 // byConvention returns the parameters, and any dictionary, with passed set. It returns false if
 // some parameter may have no entry, or if the file contradicts the result, as it does where a function
 // follows the convention of assembly code.
