@@ -33,18 +33,21 @@ func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) e
 	}
 	var explained symbolize.Warning
 	module := &symbolize.Module{File: f}
-	return symbolize.Protocol[symbolize.Input]{
-		Parse: func(line symbolize.Input) (r symbolize.Request[symbolize.Input], ok bool) {
+	var numeric symbolize.Input // stands for each line that is a number, which no answer or message repeats
+	return symbolize.Protocol[*symbolize.Input]{
+		Parse: func(line symbolize.Input) (r symbolize.Request[*symbolize.Input], ok bool) {
 			spec, err := symbolize.ParseSpec(line.Text)
-			r.Data, r.Err = line, err
+			if r.Data, r.Err = &numeric, err; err != nil || spec.Name != "" {
+				r.Data = new(line)
+			}
 			if err != nil {
 				return r, !line.IsBlank()
 			}
 			r.Ask(module, spec)
 			return r, true
 		},
-		Print: func(w *text.Writer, r *symbolize.Request[symbolize.Input], frames []loader.Frame, err error) {
-			asked.reportBadLine(w, r.Data, r.Err)
+		Print: func(w *text.Writer, r *symbolize.Request[*symbolize.Input], frames []loader.Frame, err error) {
+			asked.reportBadLine(w, *r.Data, r.Err)
 			w.Warn(err)
 			if lacksDWARF && r.Err == nil && err == nil && (r.At.Offset < inTable.Start.Offset || r.At.Offset >= inTable.End.Offset) && explained.IsFirst(w) {
 				asked.Notice("no debug information was found, so only symbols and any line tables are used")
@@ -54,7 +57,7 @@ func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) e
 				return
 			}
 			record := w.Record()
-			recordAsked(&record, r.Data, r.At, r.Err == nil && (err == nil || r.Named == nil))
+			recordAsked(&record, *r.Data, r.At, r.Err == nil && (err == nil || r.Named == nil))
 			endWithFrames(w, &record, frames, work.WorstError(r.Err, err), format)
 		},
 	}.Answer(w, asked.Values, asked.In)

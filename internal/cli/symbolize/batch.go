@@ -3,7 +3,6 @@ package symbolize
 import (
 	"errors"
 	"hash/crc32"
-	"math"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
@@ -39,13 +38,14 @@ func (k sortKey) index() int { return int(k & (1<<batchBits - 1)) }
 func (l *loop[D]) answer() {
 	results := make([]result, len(l.batch))
 	for module, keys := range l.byModule() {
-		err := module.Guard(func() error { return l.lookupAll(module.File, keys, results) })
+		err := module.Guard(func() error { return l.lookupAll(keys, results) })
 		if err != nil { // none of the frames from this module can be trusted
 			for _, key := range keys {
 				results[key.index()] = result{err: err}
 			}
 		}
 	}
+	l.ahead.Wait()
 	l.printAll(results)
 	l.w.Flush()
 	l.batch = l.batch[:0]
@@ -58,10 +58,13 @@ func (l *loop[D]) answer() {
 // For speed it reads the map only when the module differs from that of the request before.
 func (l *loop[D]) byModule() map[*Module][]sortKey {
 	keys := map[*Module][]sortKey{}
-	for i := 0; i < len(l.batch); {
-		module := l.batch[i].Module
-		run := keys[module]
-		for ; i < len(l.batch) && l.batch[i].Module == module; i++ {
+	for start, end := 0, 0; start < len(l.batch); start = end {
+		module := l.batch[start].Module
+		for end < len(l.batch) && l.batch[end].Module == module {
+			end++
+		}
+		run := slices.Grow(keys[module], end-start)
+		for i := start; i < end; i++ {
 			run = append(run, l.batch[i].sortKey(i))
 		}
 		keys[module] = run
@@ -73,22 +76,17 @@ func (l *loop[D]) byModule() map[*Module][]sortKey {
 // lookupAll looks up the requests of one file on every core. It goes in order of address, so that
 // each unit is decoded once and used while it is in the processor's cache. The error of a request goes
 // into its result, so lookupAll itself returns nil.
-func (l *loop[D]) lookupAll(f *loader.File, keys []sortKey, results []result) error {
-	const longBatch = 2048 // so many requests will probably need the whole address index
-	var ahead parallel.Group
-	defer ahead.Wait()
-	if len(keys) >= longBatch {
-		// Asking for an address that no unit covers builds all of the address index, so do that while the
-		// keys are sorted. An error can be dropped, since the lookups that need the index meet it again.
-		ahead.Go(func() { _, _ = f.Frames(math.MaxUint64) })
-	}
+func (l *loop[D]) lookupAll(keys []sortKey, results []result) error {
 	slices.Sort(keys)
-	// Long jobs keep the cores in different units, where they do not wait for each other.
 	const jobsPerWorker = 32
 	jobs := slices.Collect(slices.Chunk(keys, max(requestsPerJob, len(keys)/(jobsPerWorker*parallel.Workers()))))
 	stores := make([]frameStore, min(parallel.Workers(), len(jobs)))
-	return parallel.EachWith(stores, len(jobs), func(store *frameStore, job int) error {
-		l.lookupRun(jobs[job], store, results)
+	// Jobs that run at the same time come from distant parts of the file. In one unit, the cores would wait for each other.
+	perPart := (len(jobs) + len(stores) - 1) / len(stores)
+	return parallel.EachWith(stores, perPart*len(stores), func(store *frameStore, turn int) error {
+		if job := turn%len(stores)*perPart + turn/len(stores); job < len(jobs) {
+			l.lookupRun(jobs[job], store, results)
+		}
 		return nil
 	})
 }
@@ -105,7 +103,9 @@ func (l *loop[D]) lookupRun(keys []sortKey, store *frameStore, results []result)
 		for i, key := range some {
 			var err error
 			frames, err = l.lookup(&gathered[i], frames[:0])
-			l.batch[key.index()] = gathered[i]
+			if l.changesRequests || gathered[i].Named != nil {
+				l.batch[key.index()] = gathered[i]
+			}
 			switch {
 			case err == nil:
 				results[key.index()] = result{store: store, stack: store.add(frames)}

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -17,6 +19,8 @@ const (
 	batchBytes = 4 << 20
 	// A batch has at most 1<<batchBits requests, which bounds its memory when lines are very short.
 	batchBits = 17
+	// longBatch is the number of requests from which a batch will probably need the whole address index of its file.
+	longBatch = 2048
 	// requestsPerJob is how many requests a core looks up or prints at a time. A shorter batch stays on one core.
 	requestsPerJob = 128
 
@@ -74,20 +78,22 @@ type Protocol[D any] struct {
 // A loop collects requests into a batch, and answers the batch when no more input is ready.
 type loop[D any] struct {
 	Protocol[D]
-	w     *text.Writer
-	batch []Request[D]
+	w               *text.Writer
+	batch           []Request[D]
+	ahead           parallel.Group // builds an index while a long batch is parsed
+	changesRequests bool           // Lookup is the protocol's own
 }
 
 // Answer answers each argument, or if there are none each line of the reader. It writes every answer
 // before it waits for more input, so another program can send one line and wait for the reply. It
 // fails only if reading fails. A failed write ends the loop, and is left in w.Err.
 func (p Protocol[D]) Answer(w *text.Writer, arguments []string, in io.Reader) error {
+	l := &loop[D]{Protocol: p, w: w, changesRequests: p.Lookup != nil}
 	if p.Lookup == nil {
-		p.Lookup = func(r *Request[D], dst []loader.Frame) ([]loader.Frame, error) {
+		l.Lookup = func(r *Request[D], dst []loader.Frame) ([]loader.Frame, error) {
 			return r.Module.File.AppendFrames(dst, r.At)
 		}
 	}
-	l := &loop[D]{Protocol: p, w: w}
 	if len(arguments) == 0 {
 		return l.read(in)
 	}
@@ -180,6 +186,11 @@ func Lines(s string) iter.Seq[string] {
 func (l *loop[D]) add(line Input) {
 	if request, ok := l.Parse(line); ok {
 		l.batch = append(l.batch, request)
+		if m := request.Module; len(l.batch) == longBatch && m != nil {
+			// Asking for an address that no unit covers builds all of the address index. An error can be
+			// dropped, since the lookups that need the index meet it again.
+			l.ahead.Go(func() { _ = m.Guard(func() error { _, err := m.File.Frames(math.MaxUint64); return err }) })
+		}
 	}
 	if len(l.batch) == 1<<batchBits {
 		l.answer()

@@ -35,14 +35,14 @@ func (t *Table) Outline(isaBit uint64) (Outline, error) {
 	if t.End-t.Program >= worthFastForward && t.MaxOpsPerInst <= 1 && t.LineRange != 0 {
 		var effects opcodeEffects
 		effects.fill(t)
-		o, err := t.outline(isaBit, &effects, nil)
+		o, err := t.outline(isaBit, &effects, nil, nil)
 		// fastForward does not track the line or the file, so Run.First is right only for a run
 		// that starts a sequence. If any run is not a whole sequence, start again without fastForward.
 		if err == nil && !slices.ContainsFunc(o.Runs, func(r Run) bool { return r.End == 0 }) {
 			return o, nil
 		}
 	}
-	return t.outline(isaBit, nil, nil)
+	return t.outline(isaBit, nil, nil, nil)
 }
 
 // RowsPerMark is the number of rows from one Mark of a run to the next. More would save memory,
@@ -55,18 +55,27 @@ type Mark struct {
 	Pos uint64 // the offset of the next opcode
 }
 
-// OutlineWithMarks is like Outline, and also appends Marks to *marks: for each run in turn, one at
-// its first row and one at every RowsPerMark-th row after that. It decodes every row in full, and
-// so is slower.
-func (t *Table) OutlineWithMarks(isaBit uint64, marks *[]Mark) (Outline, error) {
-	return t.outline(isaBit, nil, marks)
+// A Draft is the memory in which OutlineWithMarks works, which the next call can use again.
+type Draft struct {
+	// Marks has, for each run in turn, a Mark at its first row and one at every RowsPerMark-th row after that.
+	Marks []Mark
+	runs  []Run
+}
+
+// OutlineWithMarks is like Outline, and also sets draft.Marks. The result's Runs lie in draft too. It
+// decodes every row in full, and so is slower.
+func (t *Table) OutlineWithMarks(isaBit uint64, draft *Draft) (Outline, error) {
+	draft.Marks = draft.Marks[:0]
+	o, err := t.outline(isaBit, nil, &draft.Marks, draft.runs[:0])
+	draft.runs = o.Runs
+	return o, err
 }
 
 // outline does the work of Outline. It uses fastForward between rows if effects is not nil, and
-// collects marks if marks is not nil. It cannot do both.
-func (t *Table) outline(isaBit uint64, effects *opcodeEffects, marks *[]Mark) (Outline, error) {
+// collects marks if marks is not nil. It cannot do both. It appends the runs to runs.
+func (t *Table) outline(isaBit uint64, effects *opcodeEffects, marks *[]Mark, runs []Run) (Outline, error) {
 	var (
-		o         Outline
+		o         = Outline{Runs: runs}
 		run       Run
 		bits      uint64 // the union of the bits of all addresses
 		count     int

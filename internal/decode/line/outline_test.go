@@ -78,12 +78,12 @@ func TestMarksCountFromTheStartOfEachRun(t *testing.T) {
 		rows = append(rows, dt.Row{Address: 0x101 + 4*uint64(i%40), File: 1, Line: i + 1})
 	}
 	table, want := outlineOf(t, dt.LineTable{Rows: append(rows, dt.Row{Address: 0x201, End: true})}, 1)
-	var marks []Mark
-	if got, err := table.OutlineWithMarks(1, &marks); err != nil || !reflect.DeepEqual(got, want) {
+	var draft Draft
+	if got, err := table.OutlineWithMarks(1, &draft); err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, %v; want %+v", got, err, want)
 	}
 	var lines []uint32
-	for _, m := range marks {
+	for _, m := range draft.Marks {
 		lines = append(lines, m.Line)
 		resumed := table.RowsAfter(&m)
 		if next := rows[m.Line]; !resumed.Next() || resumed.Address != next.Address || resumed.Line != m.Line+1 {

@@ -168,6 +168,7 @@ func (m *Module) addGoFunctions(t *Symbols) error {
 	if table == nil || err != nil {
 		return err
 	}
+	t.all = slices.Grow(t.all, table.Len)
 	for i := range table.Len {
 		f, err := table.Function(i)
 		if err == nil {

@@ -93,22 +93,21 @@ func (u *unit) liveSequences(m *work.Meter) (*sequences, error) {
 	})
 }
 
-// markDrafts holds the buffers in which marks are collected. Those of live runs are copied out at their exact size.
-var markDrafts = sync.Pool{New: func() any { return new([]line.Mark) }}
+// markDrafts holds the buffers in which runs and marks are collected. Those of live runs are copied out at their exact size.
+var markDrafts = sync.Pool{New: func() any { return new(line.Draft) }}
 
 func (u *unit) readSequences(m *work.Meter, table *line.Table, liveness *addrspace.Liveness) (*sequences, error) {
 	if err := m.Spend(int64(table.End-table.Program), "line tables"); err != nil {
 		return nil, err
 	}
-	draft := markDrafts.Get().(*[]line.Mark)
+	draft := markDrafts.Get().(*line.Draft)
 	defer markDrafts.Put(draft)
-	*draft = (*draft)[:0]
 	outline, damage := table.OutlineWithMarks(u.module.InstructionSetBit(), draft)
 	runs, err := liveness.LiveRuns(m, outline.Runs)
 	if err != nil {
 		return nil, err
 	}
-	marks, rest, size := make([][]line.Mark, 0, len(runs)), *draft, 0
+	marks, rest, size := make([][]line.Mark, 0, len(runs)), draft.Marks, 0
 	for _, run := range outline.Runs {
 		count := (run.Rows + line.RowsPerMark - 1) / line.RowsPerMark
 		if len(marks) < len(runs) && runs[len(marks)].Index == run.Index { // the run is live
