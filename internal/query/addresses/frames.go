@@ -32,17 +32,36 @@ type Frame struct {
 
 // AppendFrames appends the frames at addr, innermost first. It appends none if nothing is known of addr.
 func (x *Index) AppendFrames(m *work.Meter, dst []Frame, addr uint64) ([]Frame, error) {
-	var h hit
-	if err := x.find(m, addr, &h, nil); err != nil {
-		return dst, err
+	// Callers often ask in order of address, so each lookup leaves its walk for the next in that part of the code. A goroutine
+	// takes the walk out of its slot while it uses it.
+	const partBits, mostSkipped = 18, 256
+	walks := &x.remembered().walks
+	slot := &walks[addr>>partBits%uint64(len(walks))]
+	w := slot.Swap(nil)
+	if w == nil {
+		w = new(walk)
 	}
-	return x.appendFound(m, dst, addr, &h, nil)
+	var err error
+	if addr-w.addr > mostSkipped || addr >= uint64(w.hitEnd) { // going on would be slower than a search, or wrong
+		err = w.find(m, x, addr)
+	}
+	if err == nil {
+		dst, err = w.appendFrames(m, x, dst, addr)
+	}
+	if err == nil {
+		slot.Store(w)
+	}
+	return dst, err
 }
 
-// appendFound appends the frames at addr, given what Index.find found there. w is nil unless the caller is
-// walking through all addresses. If w is set, appendFound lowers w.until to the address at which the frames
-// could change for any reason but a new row.
-func (x *Index) appendFound(m *work.Meter, dst []Frame, addr uint64, h *hit, w *walk) ([]Frame, error) {
+// appendFrames appends the frames at addr, which must lie in [w.addr, w.hitEnd). It sets w.until to the address at which
+// the frames could change.
+func (w *walk) appendFrames(m *work.Meter, x *Index, dst []Frame, addr uint64) ([]Frame, error) {
+	h := &w.hit
+	if w.addr, w.until = addr, w.hitEnd; h.hasRow {
+		h.row.advance(h.unit.module.Module, addr)
+		w.until.Lower(h.row.end)
+	}
 	at, err := h.position(m)
 	if err != nil {
 		return dst, err
@@ -64,13 +83,13 @@ func (x *Index) appendFound(m *work.Meter, dst []Frame, addr uint64, h *hit, w *
 		}
 	}
 	if !h.hasRow && at.File == "" && innermost == 0 {
-		symbol, err := symbolAt(h.unit.module.Module, addr, w.limit())
+		symbol, err := symbolAt(h.unit.module.Module, addr, &w.until)
 		if work.IsTransient(err) { // damaged symbols cost only the name of the file
 			return dst, err
 		}
 		at.File = string(symbol.File)
 	}
-	return h.appendStack(m, dst, calls, innermost, at, w)
+	return h.appendStack(m, dst, calls, innermost, at, w.described)
 }
 
 func symbolAt(mod *addrspace.Module, addr uint64, limit *spans.Limit) (addrspace.Symbol, error) {
@@ -93,7 +112,7 @@ func (x *Index) appendWithoutEntry(m *work.Meter, dst []Frame, addr uint64, at P
 			return frames, err
 		}
 	}
-	symbol, err := symbolAt(mod, addr, w.limit())
+	symbol, err := symbolAt(mod, addr, &w.until)
 	if err != nil || (symbol.Name == nil || symbol.Padded) && !hasRow {
 		return dst, err
 	}
@@ -124,19 +143,18 @@ func (h *hit) position(m *work.Meter) (Position, error) {
 
 // A scopeFrame is the part of a frame that is the same at every address of one function or inlined call.
 type scopeFrame struct {
+	scope int      // its index in the function's tree
 	frame Frame    // without a position
 	call  Position // where the scope's caller calls it
 }
 
 // appendStack appends a frame with position pos for calls.scopes[i], and then a frame for each scope that
-// holds that one. If w is not nil, the scopes' frames are kept in w for the next addresses.
-func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, pos Position, w *walk) ([]Frame, error) {
+// holds that one. It keeps the scopes' frames in described for the next addresses, as far as they fit. That must not be empty.
+func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, pos Position, described []scopeFrame) ([]Frame, error) {
 	for ; i >= 0; i = int(calls.scopes[i].parent) {
-		s := &scopeFrame{}
-		if w != nil {
-			s = &w.described[i]
-		}
-		if s.frame.Function == nil {
+		s := &described[i%len(described)]
+		if s.frame.Function == nil || s.scope != i {
+			*s = scopeFrame{scope: i}
 			var err error
 			if s.frame.Entry, err = h.functions.unit.EntryAt(calls.scopes[i].offset); err == nil {
 				s.call, err = h.unit.describe(m, &s.frame, calls.rangesOf(i))

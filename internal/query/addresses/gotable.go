@@ -7,7 +7,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -80,15 +79,16 @@ func (g *goTable) callsOf(m *work.Meter, i int) ([]pclntab.Call, error) {
 	})
 }
 
-// seekGoRow moves r to the row that the module's table has at addr, and returns the table. That is nil if there is no
-// such row. It lowers limit, which may be nil, to the address at which the result could change.
-func (mod *module) seekGoRow(m *work.Meter, addr uint64, r *pclntab.Reader, limit *spans.Limit) (*goTable, error) {
+// seekGoRow moves w.goReader to the row that the module's table has at addr, and returns the table. That is nil if there is no
+// such row. It lowers w.until to the address at which the result could change.
+func (mod *module) seekGoRow(m *work.Meter, addr uint64, w *walk) (*goTable, error) {
 	g, err := mod.goTable()
 	if g == nil {
 		return nil, err
 	}
+	r := &w.goReader
 	found, err := r.Seek(g.Table, addr)
-	limit.Lower(r.End)
+	w.until.Lower(r.End)
 	if err = work.WorstError(err, m.Spend(int64(r.Work), goWork)); !found || err != nil {
 		return nil, err
 	}
@@ -97,8 +97,8 @@ func (mod *module) seekGoRow(m *work.Meter, addr uint64, r *pclntab.Reader, limi
 
 // appendGoFrames appends the frames that the module's table has at addr, if any.
 func (mod *module) appendGoFrames(m *work.Meter, dst []Frame, addr uint64, w *walk) ([]Frame, error) {
-	r := w.goReaderOr(new(pclntab.Reader))
-	g, err := mod.seekGoRow(m, addr, r, w.limit())
+	r := &w.goReader
+	g, err := mod.seekGoRow(m, addr, w)
 	if g == nil {
 		return dst, err
 	}
@@ -115,12 +115,11 @@ func (mod *module) appendGoFrames(m *work.Meter, dst []Frame, addr uint64, w *wa
 
 // goRowPosition returns the position that the module's table has at addr, which is zero if it has none.
 func (mod *module) goRowPosition(m *work.Meter, addr uint64, w *walk) (Position, error) {
-	r := w.goReaderOr(new(pclntab.Reader))
-	g, err := mod.seekGoRow(m, addr, r, w.limit())
+	g, err := mod.seekGoRow(m, addr, w)
 	if g == nil {
 		return Position{}, err
 	}
-	return g.position(m, r.File, r.Line)
+	return g.position(m, w.goReader.File, w.goReader.Line)
 }
 
 // goStartLine returns the line that the module's table has for the declaration of the function at start, or 0.

@@ -91,7 +91,7 @@ func (x *Index) site(m *work.Meter, call program.Entry) (site Site, err error) {
 		return site, err
 	}
 	site.Ranges = rangesInOrder(call, calls.rangesOf(i))
-	if site.Frames, err = h.appendStack(m, nil, calls, i, Position{}, nil); err != nil {
+	if site.Frames, err = h.appendStack(m, nil, calls, i, Position{}, make([]scopeFrame, 1)); err != nil {
 		return site, err
 	}
 	return site, m.Spend(functionCost*int64(len(site.Frames)), "inlined calls")

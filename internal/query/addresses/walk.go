@@ -10,16 +10,21 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A walk visits addresses in ascending order, for a Sweep. It has no rules of its own: it makes the searches
-// of AppendFrames, learns from each the address at which its result could change (see spans.Limit), and
-// searches again only there. It also remembers what the addresses of one function share.
+// A walk visits addresses in ascending order, for a Sweep or for lookups that follow each other. It learns from each
+// search the address at which its result could change (see spans.Limit), and searches again only there. It also
+// remembers what the addresses of one function share.
 type walk struct {
+	addr   uint64      // the last address that was visited
+	hit    hit         // what the last search found
+	hitEnd spans.Limit // the first address at which hit could change, but for its row
 	until  spans.Limit // the first address at which the current frames could change
-	frames []Frame
-	errs   work.Errors
+
+	isSweep bool // the walk visits every address
+	frames  []Frame
+	errs    work.Errors
 
 	calls     *scopeTree   // of the current function
-	described []scopeFrame // for each scope of calls; zero until it is needed
+	described []scopeFrame // for scopes of calls; zero until they are needed
 	ahead     []spans.Span // the current function's code that is still to come; each Item is the innermost scope there
 	scratch   []spans.Span
 
@@ -34,24 +39,20 @@ const framesPerRun = 64 << 10
 // framesPerRun. It is higher if no frames lie in between, or if the last range passes r.High by at least the
 // most that one Sweep.Step covers. run fails only with a transient error, and leaves damage in w.errs.
 func (w *walk) run(m *work.Meter, x *Index, r program.Range, visit func(program.Range, []Frame)) (next uint64, err error) {
-	w.calls, w.errs = nil, work.Errors{}
+	w.calls, w.errs, w.isSweep = nil, work.Errors{}, true
 	addr, framesLeft := r.Low, framesPerRun
 	for addr < r.High {
-		var h hit
-		hitEnd := spans.NoLimit
-		placed := x.IsPlaced(addr, &hitEnd)
-		if err = m.Spend(work.EntryCost, "ranges"); placed && err == nil {
-			err = x.find(m, addr, &h, &hitEnd)
+		placedEnd := spans.NoLimit
+		placed := x.IsPlaced(addr, &placedEnd)
+		if w.hitEnd, err = placedEnd, m.Spend(work.EntryCost, "ranges"); placed && err == nil {
+			err = w.find(m, x, addr)
+			w.hitEnd.Lower(uint64(placedEnd))
 		}
 		if !placed || err != nil {
-			addr = uint64(hitEnd)
+			addr = uint64(w.hitEnd)
 		}
-		for ; addr < min(uint64(hitEnd), r.High) && err == nil; addr = uint64(w.until) {
-			if w.until = hitEnd; h.hasRow {
-				h.row.advance(h.unit.module.Module, addr)
-				w.until.Lower(h.row.end)
-			}
-			if w.frames, err = x.appendFound(m, w.frames[:0], addr, &h, w); len(w.frames) > 0 && err == nil {
+		for ; addr < min(uint64(w.hitEnd), r.High) && err == nil; addr = uint64(w.until) {
+			if w.frames, err = w.appendFrames(m, x, w.frames[:0], addr); len(w.frames) > 0 && err == nil {
 				if uint64(w.until)-min(uint64(w.until), r.High) < MaxWindows*windowSize {
 					w.until.Lower(r.High)
 				}
@@ -68,37 +69,32 @@ func (w *walk) run(m *work.Meter, x *Index, r program.Range, visit func(program.
 	return addr, nil
 }
 
-// limit returns the limit for searches to lower, or nil if w is nil.
-func (w *walk) limit() *spans.Limit {
-	if w == nil {
-		return nil
-	}
-	return &w.until
+// find makes the search for addr. With any result it sets w.hitEnd.
+func (w *walk) find(m *work.Meter, x *Index, addr uint64) error {
+	w.addr, w.hit, w.hitEnd = addr, hit{}, spans.NoLimit
+	return x.find(m, addr, &w.hit, &w.hitEnd)
 }
 
-// goReaderOr returns the walk's reader of Go's table, which goes on from the previous address, or r if w is nil.
-func (w *walk) goReaderOr(r *pclntab.Reader) *pclntab.Reader {
-	if w == nil {
-		return r
-	}
-	return &w.goReader
-}
-
-// innermost returns calls.innermost(addr), and lowers w.until to where that changes. calls.innermost looks
-// at every range of the function, which is too slow to do at each address. So a walk cuts the ranges into
-// disjoint parts when it enters a function, and then steps through those. w may be nil.
+// innermost returns calls.innermost(addr), and makes w.described ready for the function. calls.innermost looks
+// at every range of the function, which is too slow to do at each address. So a sweep cuts the ranges into
+// disjoint parts when it enters a function, steps through those, and lowers w.until to the end of the current one.
 func (w *walk) innermost(m *work.Meter, calls *scopeTree, addr uint64) (scope int, err error) {
-	if w == nil {
-		return calls.innermost(addr), nil
-	}
 	if calls != w.calls {
-		w.scratch = w.scratch[:0]
-		for i := range slices.Backward(calls.scopes) { // Flatten prefers the earlier span
-			w.scratch = addrspace.AppendSpans(w.scratch, calls.rangesOf(i), i)
+		const mostForLookups = 16 // clearing more would cost a single lookup in a large function too much
+		count := min(len(calls.scopes), mostForLookups)
+		if w.isSweep {
+			w.scratch = w.scratch[:0]
+			for i := range slices.Backward(calls.scopes) { // Flatten prefers the earlier span
+				w.scratch = addrspace.AppendSpans(w.scratch, calls.rangesOf(i), i)
+			}
+			w.ahead, count = spans.Flatten(w.scratch), len(calls.scopes)
+			err = m.Spend(scopeCost*int64(len(calls.scopes)+len(calls.ranges)), "scopes")
 		}
-		w.calls, w.ahead = calls, spans.Flatten(w.scratch)
-		w.described = append(w.described[:0], make([]scopeFrame, len(calls.scopes))...)
-		err = m.Spend(scopeCost*int64(len(calls.scopes)+len(calls.ranges)), "scopes")
+		clear(w.described) // its entries would keep their units' tables in memory
+		w.calls, w.described = calls, slices.Grow(w.described[:0], count)[:count]
+	}
+	if !w.isSweep {
+		return calls.innermost(addr), nil
 	}
 	for len(w.ahead) > 0 && w.ahead[0].High <= addr {
 		w.ahead = w.ahead[1:]
