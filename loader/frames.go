@@ -72,15 +72,12 @@ func (o *opened) appendFramesAt(m *work.Meter, dst []Frame, at Address) ([]Frame
 	if err != nil {
 		return dst, err
 	}
-	var room [8]addresses.Frame
-	found, err := o.Addresses().AppendFrames(m, room[:0], addr)
-	if err != nil {
-		return dst, err
+	before := len(dst)
+	err = o.Addresses().Frames(m, addr, func(found []addresses.Frame) { dst = o.appendFrames(dst, found) })
+	if len(dst) == before && err == nil {
+		err = o.unknownAddress(at)
 	}
-	if len(found) == 0 {
-		return dst, o.unknownAddress(at)
-	}
-	return o.appendFrames(dst, found), nil
+	return dst, err
 }
 
 func (o *opened) appendFrames(dst []Frame, found []addresses.Frame) []Frame {

@@ -136,6 +136,7 @@ func (l *loop[D]) lookup(r *Request[D], dst []loader.Frame) ([]loader.Frame, err
 func (l *loop[D]) printAll(results []result) {
 	printer := func(w *text.Writer) func(start int) {
 		var frames []loader.Frame
+		var firstBytes [8]byte // only written, so that the compiler keeps the loads
 		var bounds [requestsPerJob + 1]int
 		return func(start int) {
 			job := results[start:min(start+requestsPerJob, len(results))]
@@ -145,6 +146,11 @@ func (l *loop[D]) printAll(results []result) {
 					frames = r.store.appendFrames(frames, r.stack)
 				}
 				bounds[i+1] = len(frames)
+			}
+			for i := range frames { // and likewise the start of each name
+				if name := frames[i].Function; name != "" {
+					firstBytes[i%len(firstBytes)] = name[0]
+				}
 			}
 			for i := 0; i < len(job) && w.Spill(); i++ {
 				l.Print(w, &l.batch[start+i], frames[bounds[i]:bounds[i+1]], job[i].err)

@@ -30,8 +30,9 @@ type Frame struct {
 	Inlined   bool // the frame is that of an inlined call
 }
 
-// AppendFrames appends the frames at addr, innermost first. It appends none if nothing is known of addr.
-func (x *Index) AppendFrames(m *work.Meter, dst []Frame, addr uint64) ([]Frame, error) {
+// Frames calls use with the frames at addr, innermost first, unless it fails. There are none if nothing is known
+// of addr. They are valid only during the call.
+func (x *Index) Frames(m *work.Meter, addr uint64, use func([]Frame)) error {
 	// Callers often ask in order of address, so each lookup leaves its walk for the next in that part of the code. A goroutine
 	// takes the walk out of its slot while it uses it.
 	const partBits, mostSkipped = 18, 256
@@ -46,12 +47,13 @@ func (x *Index) AppendFrames(m *work.Meter, dst []Frame, addr uint64) ([]Frame, 
 		err = w.find(m, x, addr)
 	}
 	if err == nil {
-		dst, err = w.appendFrames(m, x, dst, addr)
+		w.frames, err = w.appendFrames(m, x, w.frames[:0], addr)
 	}
 	if err == nil {
+		use(w.frames)
 		slot.Store(w)
 	}
-	return dst, err
+	return err
 }
 
 // appendFrames appends the frames at addr, which must lie in [w.addr, w.hitEnd). It sets w.until to the address at which

@@ -40,7 +40,7 @@ type remembered struct {
 	modules map[*program.Module]*module
 	tables  work.Lazy[[]listedTable]
 	sources work.Cache[string, *Source] // by the file name that a caller asked for
-	walks   [8]atomic.Pointer[walk]     // see Index.AppendFrames
+	walks   [8]atomic.Pointer[walk]     // see Index.Frames
 }
 
 // A module is what the Index remembers of one ELF file.

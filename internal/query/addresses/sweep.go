@@ -35,10 +35,10 @@ func (x *Index) Sweep() (*Sweep, error) {
 // Done reports whether the sweep has passed every address.
 func (s *Sweep) Done() bool { return s.next == math.MaxUint64 }
 
-// Damage returns the first error that AppendFrames would give at an address that the sweep has passed.
+// Damage returns the first error that Index.Frames would give at an address that the sweep has passed.
 func (s *Sweep) Damage() error { return s.errs.Err() }
 
-// Step calls visit for each range of the next windows over which AppendFrames has one answer. Neighbouring
+// Step calls visit for each range of the next windows over which Index.Frames has one answer. Neighbouring
 // ranges may have equal frames. The calls for one window come in order and from one goroutine, and frames is
 // valid only during the call.
 //

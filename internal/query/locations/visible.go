@@ -8,6 +8,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
 )
 
 // attrGoClosureOffset is DW_AT_GO_closure_offset, which marks a variable that a Go closure has
@@ -140,7 +141,7 @@ func (l *locals) markShadowed(all []Variable, visible []*local, at program.Posit
 // innermost. It returns the zero Position if that is not known.
 func (lc *locator) position(frame int) (at program.Position, err error) {
 	if lc.frames == nil {
-		lc.frames, err = lc.addresses.AppendFrames(lc.meter, nil, lc.addr)
+		err = lc.addresses.Frames(lc.meter, lc.addr, func(found []addresses.Frame) { lc.frames = slices.Clone(found) })
 	}
 	if frame < len(lc.frames) {
 		at.File, at.Line = lc.frames[frame].File, int(lc.frames[frame].Line)
