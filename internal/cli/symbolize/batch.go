@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"slices"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -81,11 +82,15 @@ func (l *loop[D]) lookupAll(keys []sortKey, results []result) error {
 	const jobsPerWorker = 32
 	jobs := slices.Collect(slices.Chunk(keys, max(requestsPerJob, len(keys)/(jobsPerWorker*parallel.Workers()))))
 	stores := make([]frameStore, min(parallel.Workers(), len(jobs)))
-	// Jobs that run at the same time come from distant parts of the file. In one unit, the cores would wait for each other.
-	perPart := (len(jobs) + len(stores) - 1) / len(stores)
-	return parallel.EachWith(stores, perPart*len(stores), func(store *frameStore, turn int) error {
-		if job := turn%len(stores)*perPart + turn/len(stores); job < len(jobs) {
-			l.lookupRun(jobs[job], store, results)
+	// Each core starts in a part of the file of its own, since in one unit they would wait for each other. Then it helps the next.
+	perPart, taken := (len(jobs)+len(stores)-1)/len(stores), make([]atomic.Int64, len(stores))
+	return parallel.Each(len(stores), func(core int) error {
+		for i := range stores {
+			part := (core + i) % len(stores)
+			own := jobs[min(part*perPart, len(jobs)):min((part+1)*perPart, len(jobs))]
+			for job := taken[part].Add(1) - 1; job < int64(len(own)); job = taken[part].Add(1) - 1 {
+				l.lookupRun(own[job], &stores[core], results)
+			}
 		}
 		return nil
 	})
