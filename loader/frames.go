@@ -60,7 +60,9 @@ func (f *File) FramesAt(at Address) ([]Frame, error) { return f.AppendFrames(nil
 func (f *File) AppendFrames(dst []Frame, at Address) ([]Frame, error) {
 	// If the context cannot end, avoid the function call: its closure would cost an allocation for each address.
 	if o, err := f.opened(); err == nil && f.context().Done() == nil {
-		dst, err := o.appendFramesAt(o.Placed.Meter(f.context()), dst, at)
+		m := work.Borrow(f.context(), o.Placed)
+		dst, err := o.appendFramesAt(m, dst, at)
+		m.Return()
 		return dst, public(err)
 	}
 	frames, err := call(f, func(o *opened, m *work.Meter) ([]Frame, error) { return o.appendFramesAt(m, nil, at) })

@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 )
 
@@ -30,6 +31,22 @@ const EntryCost = 64
 // NewMeter returns a meter on which nothing has been spent.
 func NewMeter(ctx context.Context, allowance Allowance) *Meter {
 	return &Meter{ctx: ctx, allowance: allowance}
+}
+
+// spareMeters holds meters for Borrow.
+var spareMeters = sync.Pool{New: func() any { return new(Meter) }}
+
+// Borrow is NewMeter for a call so short that an allocation would count. The caller ends its use with Return.
+func Borrow(ctx context.Context, allowance Allowance) *Meter {
+	m := spareMeters.Get().(*Meter)
+	m.ctx, m.allowance = ctx, allowance
+	return m
+}
+
+// Return gives back a meter from Borrow, which must not be used again.
+func (m *Meter) Return() {
+	*m = Meter{}
+	spareMeters.Put(m)
 }
 
 // Context returns the context of the call.
