@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/cpu"
 )
 
 // An Allowance says how much work one call may do on an input. It may grow while the call
@@ -33,8 +35,14 @@ func NewMeter(ctx context.Context, allowance Allowance) *Meter {
 	return &Meter{ctx: ctx, allowance: allowance}
 }
 
-// spareMeters holds meters for Borrow.
-var spareMeters = sync.Pool{New: func() any { return new(Meter) }}
+// spareMeters holds meters for Borrow. Each has its cache lines to itself, since a core writes to it all the time.
+var spareMeters = sync.Pool{New: func() any {
+	return &new(struct {
+		_ cpu.CacheLinePad
+		Meter
+		_ cpu.CacheLinePad
+	}).Meter
+}}
 
 // Borrow is NewMeter for a call so short that an allocation would count. The caller ends its use with Return.
 func Borrow(ctx context.Context, allowance Allowance) *Meter {

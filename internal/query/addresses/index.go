@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/file/locate"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
@@ -40,7 +42,10 @@ type remembered struct {
 	modules map[*program.Module]*module
 	tables  work.Lazy[[]listedTable]
 	sources work.Cache[string, *Source] // by the file name that a caller asked for
-	walks   [8]atomic.Pointer[walk]     // see Index.Frames
+	walks   [8]struct {                 // see Index.Frames
+		_ cpu.CacheLinePad // two cores write neighbouring slots at each lookup
+		atomic.Pointer[walk]
+	}
 }
 
 // A module is what the Index remembers of one ELF file.
