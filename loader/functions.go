@@ -114,7 +114,7 @@ func (o *opened) findFunctions(m *work.Meter, name string) ([]program.Entry, add
 	case isMissing && len(inTable.Copies) > 0:
 		err = nil
 	case isMissing && inTable.Searched && errors.Is(err, ErrNoDWARF):
-		err = fmt.Errorf("%w in Go's own table, and the file has %w", o.unknownName("function", name), ErrNoDWARF)
+		err = fmt.Errorf("%w%s%w", o.unknownName("function", name), inGoTable, ErrNoDWARF)
 	}
 	return entries, inTable, err
 }

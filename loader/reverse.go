@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"path"
@@ -29,7 +30,7 @@ func (f *File) Addresses(file string, line int) ([]Address, error) {
 			return nil, err
 		}
 		if len(source.Paths) == 0 {
-			return nil, o.unknownSource(m, file)
+			return nil, o.unknownSource(m, file, o.onlyInGoTable(source))
 		}
 		number := uint32(min(uint64(max(line, 0)), math.MaxUint32))
 		placed, err := source.At(m, number)
@@ -37,8 +38,8 @@ func (f *File) Addresses(file string, line int) ([]Address, error) {
 			return nil, err
 		}
 		if len(placed) == 0 {
-			return nil, fmt.Errorf("%s: code for %s:%d: %w; %s",
-				o.Placed.Name, file, line, ErrNotFound, nearLines(source, number))
+			return nil, fmt.Errorf("%s: code for %s:%d: %w%s; %s",
+				o.Placed.Name, file, line, ErrNotFound, o.onlyInGoTable(source), nearLines(source, number))
 		}
 		return convert(placed, func(addr *uint64) Address { return o.unplace(*addr) }), nil
 	})
@@ -46,7 +47,7 @@ func (f *File) Addresses(file string, line int) ([]Address, error) {
 
 // unknownSource returns the error for a source file that no line table lists. It offers files of the
 // same name in other directories.
-func (o *opened) unknownSource(m *work.Meter, file string) error {
+func (o *opened) unknownSource(m *work.Meter, file, where string) error {
 	const most = 3
 	source, err := o.Addresses().Source(m, path.Base(strings.ReplaceAll(file, `\`, "/")))
 	if work.IsTransient(err) {
@@ -56,7 +57,17 @@ func (o *opened) unknownSource(m *work.Meter, file string) error {
 	if err == nil {
 		hint = text.DidYouMean(source.Paths[:min(len(source.Paths), most)])
 	}
-	return fmt.Errorf("%w%s", o.unknownName("source file", file), hint)
+	return fmt.Errorf("%w%s%s", o.unknownName("source file", file), where, hint)
+}
+
+// inGoTable ends the message of a miss in a Go program without DWARF, whose C code was not searched.
+const inGoTable = " in Go's own table, and the file has "
+
+func (o *opened) onlyInGoTable(source *addresses.Source) string {
+	if source.HasGoTable && errors.Is(o.Placed.Err(), ErrNoDWARF) {
+		return inGoTable + ErrNoDWARF.Error()
+	}
+	return ""
 }
 
 func nearLines(source *addresses.Source, line uint32) string {

@@ -95,7 +95,7 @@ func orInProcess(inFiles func(*session) error, inProcess func(*session, *process
 func (s *session) modules() *process.Modules {
 	opener := s.opener()
 	opener.Searched = func(search *locate.Search) {
-		if search.Abort == nil && search.Found == nil && !search.SparedByGoTable() {
+		if search.Abort == nil && search.Found == nil && !search.IsOrdinaryForGo() {
 			s.console.notice(search.Summary()) // one line, since a process has many libraries
 		}
 		s.console.fail(search.Abort)
@@ -159,6 +159,25 @@ func askLayoutDiff(s *session) error {
 
 func (q question) askWhatis() error {
 	return report.Whatis(q.w, q.file, q.value, q.entries.Children, q.format())
+}
+
+func (q question) askFunctions() error {
+	if errors.Is(q.file.CheckDWARF(), loader.ErrNoDWARF) && q.hasCodeBesideGo() {
+		q.console.notice(q.path + ": no debug information was found, so only the functions of Go are listed, and not those of C")
+	}
+	return report.Functions(q.w, q.file, q.path, q.format())
+}
+
+// hasCodeBesideGo reports whether the file is a Go program whose own table does not describe all its code, as with cgo.
+func (q question) hasCodeBesideGo() bool {
+	code := q.goCode()
+	file, err := q.file.ELF()
+	if code == (loader.Range{}) || err != nil {
+		return false
+	}
+	const mostPadding = 64
+	text := file.Section(".text")
+	return text != nil && text.Size > code.End.Offset-code.Start.Offset+mostPadding
 }
 
 func (q question) askUnits() error {

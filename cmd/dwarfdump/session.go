@@ -124,7 +124,7 @@ func readPipe(path string) (contents []byte, piped bool, err error) {
 func (s *session) reportSearch(search *locate.Search) {
 	switch {
 	case s.task.listsSearches:
-	case s.task.readsGoTable && search.SparedByGoTable():
+	case s.task.readsGoTable && search.IsOrdinaryForGo():
 	case search.Abort == nil && s.quiet:
 	case s.isFinding(search.Abort):
 		s.console.report(search.Abort)

@@ -65,7 +65,7 @@ var tasks = []task{
 		takes: []string{"show-children"}, run: eachFile(question.askWhatis)},
 	{name: "functions", heading: headingTypes,
 		help:  "each function that has code, with its size and inlined copies",
-		takes: []string{"no-demangle"}, run: about(report.Functions), readsGoTable: true},
+		takes: []string{"no-demangle"}, run: eachFile(question.askFunctions), readsGoTable: true},
 	{name: "data", value: "ADDR", heading: headingTypes,
 		help:  "the global variable at ADDR, and the member within it",
 		takes: []string{"maps"}, run: atAddress(report.Data)},

@@ -3,6 +3,7 @@ package symbolize
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -76,6 +77,9 @@ func offsetFrom(symbol loader.Symbol, offset uint64) loader.Address {
 	return loader.Address{Section: symbol.Address.Section, Offset: symbol.Address.Offset + offset}
 }
 
+// goFunctionName matches a name with an import path that has a dot in its last part, which Go's symbols escape: gopkg.in/yaml.v3.Marshal.
+var goFunctionName = regexp.MustCompile(`^\S+/[^/\s]+\.[^/\s]+\.[^/\s]+$`)
+
 // candidates returns the symbols named s.Name. If there are none, it returns the functions that have
 // that name in the source, such as Circle::area, each as a symbol without a size.
 func (s Spec) candidates(f *loader.File) ([]loader.Symbol, error) {
@@ -84,7 +88,7 @@ func (s Spec) candidates(f *loader.File) ([]loader.Symbol, error) {
 		return symbols, err
 	}
 	// A search of the functions is costly, so a plain word, which may be any stray text, gets none.
-	if strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") {
+	if strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") || goFunctionName.MatchString(s.Name) {
 		functions, err := work.Optional(f.FunctionsNamed(s.Name))
 		if err != nil && !errors.Is(err, loader.ErrNoDWARF) {
 			return nil, err

@@ -1,8 +1,10 @@
 package line
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -43,7 +45,7 @@ func TestRunsEndWhereAddressesFall(t *testing.T) {
 	}
 }
 
-func TestFastForwardChangesNoRun(t *testing.T) {
+func TestFastForwardGivesTheRowsOfNext(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		b := new(dt.Buf)
@@ -57,16 +59,37 @@ func TestFastForwardChangesNoRun(t *testing.T) {
 			case OpFixedAdvancePC:
 				b.U8(op).U16(uint16(operand))
 			case 19:
-				b.U8(0, 1, ExtEndSequence, 0, 9, ExtSetAddress).U64(operand)
-			case 18, 17:
+				if operand%8 != 0 { // let most sequences have several marks
+					continue
+				}
+				b.U8(0, 1, ExtEndSequence, 0, 9, ExtSetAddress).U64(-operand) // so that the address may wrap around
+			case 18, 17, 16, 15:
 				b.U8(byte(13 + operand%243))
 			default:
 				b.U8(op)
 			}
 		}
-		table, got := outlineOf(t, dt.LineTable{Opcodes: b.U8(0, 1, ExtEndSequence).Bytes}, 0)
-		if want, _ := table.outline(0, nil, nil); !reflect.DeepEqual(got, want) {
-			t.Fatalf("got %+v, want %+v", got, want)
+		table, _ := outlineOf(t, dt.LineTable{Opcodes: b.U8(0, 1, ExtEndSequence).Bytes}, 0)
+		var all []Mark
+		for rows := table.Rows(); rows.Next(); {
+			all = append(all, Mark{rows.Row, rows.Pos()})
+		}
+		var draft Draft
+		var wantMarks []Mark
+		got, _ := table.OutlineWithMarks(0, &draft)
+		for _, run := range got.Runs {
+			rows := all[run.Index:][:run.Rows]
+			if last := rows[run.Rows-1]; run.First != rows[0].Row || run.High != last.Address || run.End != 0 && run.End != last.Pos ||
+				!slices.IsSortedFunc(rows, func(a, b Mark) int { return cmp.Compare(a.Address, b.Address) }) {
+				t.Fatalf("the run %+v has the rows %+v", run, rows)
+			}
+			for some := range slices.Chunk(rows, RowsPerMark) {
+				wantMarks = append(wantMarks, some[0])
+			}
+		}
+		last := got.Runs[len(got.Runs)-1]
+		if plain, _ := table.Outline(0); !slices.Equal(draft.Marks, wantMarks) || last.Index+last.Rows != len(all) || !reflect.DeepEqual(plain, got) {
+			t.Fatalf("got the marks %+v, want %+v", draft.Marks, wantMarks)
 		}
 	}
 }

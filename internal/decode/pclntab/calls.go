@@ -42,10 +42,13 @@ func (t *Table) Calls(i int) (calls []Call, work uint64, err error) {
 	// No field gives the number of calls, but the last has code, since a call comes before those inside it.
 	steps, last := r.calls, int32(NoCall)
 	for steps.end < f.End {
-		last = max(last, steps.seek(steps.end))
+		call := steps.seek(steps.end)
+		if last = max(last, call); call < NoCall {
+			return nil, 0, t.damaged(f.record, unsoundCall)
+		}
 	}
-	if work = 2 * (steps.Pos() - steps.first); steps.Err() != nil || last == NoCall {
-		return nil, work, steps.Err()
+	if work = 2 * (steps.Pos() - steps.first); last == NoCall {
+		return nil, work, nil
 	}
 	if _, ok := t.treeRecord(t.InlineTrees, f, last); !ok { // this bounds the allocation
 		return nil, work, t.damaged(f.record, unsoundCall)

@@ -11,6 +11,7 @@
 package pclntab
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -123,6 +124,14 @@ func (t *Table) damaged(off uint64, reason string) error {
 	return t.Section.Errorf(off, damaged+"%s", reason)
 }
 
+// CheckMachine fails if the table's header does not fit the file that holds it. Only x86 has instructions of one byte.
+func (t *Table) CheckMachine(file *elf.FileHeader) error {
+	if isX86 := file.Machine == elf.EM_X86_64 || file.Machine == elf.EM_386; isX86 != (t.quantum == 1) {
+		return t.damaged(0, "its header is that of another processor")
+	}
+	return nil
+}
+
 // NeedsText reports whether the table gives functions by their offsets in Text, as it does since Go
 // 1.18, and not by their addresses.
 func (t *Table) NeedsText() bool { return t.version >= go118 }
@@ -202,7 +211,11 @@ func (t *Table) Function(i int) (Function, error) {
 	c.Skip(2 * 4) // the size of the arguments, and the deferred return
 	f.depths, f.files, f.lines = c.U32(), c.U32(), c.U32()
 	if t.version >= go116 {
-		t.readRecordEnd(&c, &f)
+		size := t.readRecordEnd(&c, &f)
+		// Records follow each other, with only padding for alignment between them.
+		if t.version >= go118 && i+1 < t.Len && t.indexSlot(2*i+3)-t.indexSlot(2*i+1)-size >= uint64(t.WordSize) {
+			return f, t.damaged(f.record, "the record of a function does not end where the next starts")
+		}
 	}
 	var named bool
 	f.Name, named = t.stringIn(t.Names, t.units, name)
@@ -217,8 +230,8 @@ func (t *Table) Function(i int) (Function, error) {
 	return f, nil
 }
 
-// readRecordEnd reads the fields that a function's record has from Go 1.16 on.
-func (t *Table) readRecordEnd(c *wire.Cursor, f *Function) {
+// readRecordEnd reads the fields that a function's record has from Go 1.16 on. It returns the record's size, as of Go 1.18.
+func (t *Table) readRecordEnd(c *wire.Cursor, f *Function) (size uint64) {
 	valueSlots := uint64(c.U32())
 	f.unit = c.U32()
 	if t.version >= go120 {
@@ -236,4 +249,5 @@ func (t *Table) readRecordEnd(c *wire.Cursor, f *Function) {
 		c.Seek(values + 4*valueSlots + 4*treeSlot)
 		f.tree = c.U32()
 	}
+	return values + 4*(valueSlots+uint64(dataSlots)) - f.record
 }

@@ -89,6 +89,7 @@ func (r *Reader) Seek(t *Table, addr uint64) (found bool, err error) {
 			return false, nil
 		}
 		if err := r.enter(t, r.Index); err != nil || addr >= r.Function.End {
+			r.table = nil
 			return false, err
 		}
 	}

@@ -37,7 +37,33 @@ func TestStrippedTwin(t *testing.T) {
 			compareTwinRanges(t, full, stripped, functions)
 			compareTwinNames(t, full, stripped)
 			compareTwinLines(t, full, stripped)
+			wantEachResultOnce(t, full)
 		})
+	}
+}
+
+// For MIPS, which is also big-endian, Go's DWARF marks the end of no prologue.
+func TestTwinsWithoutMarkedPrologues(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, `export GOOS=linux GOARCH=mips GOFLAGS=; go build -o full m.go; go build -ldflags='-s -w' -o stripped m.go`,
+		map[string]string{"m.go": "package main\n\nfunc main() { println(1) }"}, "go")
+	full, stripped := openTwin(t, dir, "full"), openTwin(t, dir, "stripped")
+	want, _ := full.FunctionsNamed("main.main")
+	got, err := stripped.FunctionsNamed("main.main")
+	if len(want) != 1 || len(got) != 1 || got[0].PrologueEnd != want[0].PrologueEnd || got[0].PrologueEnd == got[0].Start || got[0].Line != 3 {
+		t.Errorf("got %+v, %v, and with DWARF %+v", got, err, want)
+	}
+}
+
+// wantEachResultOnce checks the variables of a function with a defer statement, whose results the compiler writes twice.
+func wantEachResultOnce(t *testing.T, full *loader.File) {
+	copies, err := full.FunctionsNamed("main.guarded")
+	if err != nil {
+		t.Fatal(err)
+	}
+	variables, err := copies[0].Entry.Variables()
+	if results := slices.DeleteFunc(variables, func(v loader.Variable) bool { return !v.Result }); len(results) != 1 || results[0].Name != "n" {
+		t.Errorf("main.guarded has the one result n, but got %+v, %v", results, err)
 	}
 }
 
@@ -202,6 +228,13 @@ func compareTwinNames(t *testing.T, full, stripped *loader.File) {
 	}
 	if copies, err := stripped.FunctionsNamed("guarded"); len(copies) != 1 || copies[0].Line != 25 || filepath.Base(copies[0].File) != "main.go" {
 		t.Errorf("guarded is declared at main.go:25, but got %+v, %v", copies, err)
+	}
+	// Package internal/sync has a Mutex too.
+	for _, f := range []*loader.File{full, stripped} {
+		copies, err := f.FunctionsNamed("sync.(*Mutex).Lock")
+		if err != nil || slices.ContainsFunc(copies, func(fn loader.Function) bool { return fn.Name != "sync.(*Mutex).Lock" }) {
+			t.Errorf("a whole import path must hide other packages, but got %+v, %v", twinCopies(t, copies), err)
+		}
 	}
 	if near, err := stripped.Suggest("gaurded"); !slices.Contains(near, "guarded") {
 		t.Errorf("names like gaurded: got %q, %v", near, err)

@@ -23,7 +23,7 @@ const fetchSource = "debuginfod"
 func (f *Finder) DebugFile(ctx context.Context, file *object.File) *Search {
 	id, idErr := file.ReadBuildID()
 	name, crc, err := file.DebugLink()
-	s := &Search{Kind: DebugFile, Owner: file.Name, Name: name, ID: hex.EncodeToString(id), OwnerIsGo: file.IsGo()}
+	s := &Search{Kind: DebugFile, Owner: file.Name, Name: name, ID: hex.EncodeToString(id), OwnerIsGo: file.IsGo() && !file.Relocatable()}
 	switch {
 	case idErr != nil || work.IsFatal(err):
 		s.Abort = work.WorstError(idErr, err)

@@ -52,7 +52,7 @@ type Search struct {
 
 	// Refused says that a candidate existed, and was damaged, stale or unreadable.
 	Refused bool
-	// OwnerIsGo says that the owner is a Go program, which carries a table of its functions and lines.
+	// OwnerIsGo says that the owner is a linked Go program, which carries a table of its functions and lines.
 	OwnerIsGo bool
 	// Symbols is the first debug file of the right build that had a symbol table but no entries, or nil.
 	Symbols *object.File
@@ -74,9 +74,11 @@ func (s *Search) Err() error {
 	return nil
 }
 
-// SparedByGoTable reports whether all that s has to tell is that a Go program has no debug file. That is no
-// news to someone whose question the program's own table answers.
-func (s *Search) SparedByGoTable() bool { return s.OwnerIsGo && s.Abort == nil && !s.Refused }
+// IsOrdinaryForGo reports whether s found only that a Go program has no debug file. A question that the
+// program's own table answers then needs no warning.
+func (s *Search) IsOrdinaryForGo() bool {
+	return s.OwnerIsGo && s.Abort == nil && !s.Refused
+}
 
 // Summary says what is missing, without the paths that were tried.
 func (s *Search) Summary() string {

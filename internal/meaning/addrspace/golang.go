@@ -19,8 +19,14 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 		return nil, err
 	}
 	t, err := pclntab.Read(section)
-	if err != nil || !t.NeedsText() {
-		return t, err
+	if err == nil {
+		err = t.CheckMachine(&m.File.ELF.FileHeader)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !t.NeedsText() {
+		return t, nil
 	}
 	// The table's addresses are offsets from the start of Go's code, which only the struct runtime.moduledata
 	// gives. That need not be the start of .text, since an external linker puts C code first.

@@ -132,6 +132,20 @@ func isGoForm(typed, name string) bool {
 	return isMethod && isWord(typed) && isWord(receiver)
 }
 
+// shortensGoPath reports whether typed, which is a way to write name, names the package but not by its whole path.
+func shortensGoPath(typed, name string) bool {
+	path, own := cutGoPackage(name)
+	return path != "" && !strings.HasPrefix(typed, path+".") && !strings.HasPrefix(typed, unescapedGoPath(path)+".") && !isGoForm(typed, "?."+own)
+}
+
+// unescapedGoPath returns an import path as the source spells it. The linker writes gopkg.in/yaml.v3 as gopkg.in/yaml%2ev3.
+func unescapedGoPath(recorded string) string {
+	if path, err := url.PathUnescape(recorded); err == nil {
+		return path
+	}
+	return recorded
+}
+
 // goLocalMark comes before the number that Go appends to the name of a type that a function declares.
 const goLocalMark = "·"
 
@@ -159,10 +173,10 @@ func IsPlainGoFunction(name string) bool {
 // namesGoPackage reports whether typed is an import path, its last element, or the name that its package has by
 // custom: yaml for gopkg.in/yaml.v3 or go-yaml, and rand for math/rand/v2. The linker writes that first path as gopkg.in/yaml%2ev3.
 func namesGoPackage(typed, recorded string) bool {
-	path, err := url.PathUnescape(recorded)
-	if err != nil {
-		path = recorded
+	if strings.HasPrefix(recorded, "type:") { // the compiler's own functions for a type, such as type:.eq.net/url.URL
+		return typed == recorded
 	}
+	path := unescapedGoPath(recorded)
 	last := func(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
 	customary := goDecorations.ReplaceAllString(path, "/$1")
 	return slices.Contains([]string{recorded, last(recorded), path, last(path), last(customary)}, typed)

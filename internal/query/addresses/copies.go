@@ -88,6 +88,7 @@ func tracksVariables(u *program.Unit) (bool, error) {
 // prologueEnd returns the address of the function's first row that is marked prologue_end. GCC marks no row.
 // In its optimised code the variables' locations hold from the first instruction, so the answer is f.Start. In
 // its other code the body begins at the second row that starts a statement. For an inlined call the answer is f.Start.
+// Go marks no row on some machines, and its own table then tells where the frame is made.
 func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 	i := slices.IndexFunc(f.Ranges, func(r program.Range) bool { return r.Contains(f.Start) })
 	if i < 0 || f.Entry.Tag() != dwarf.TagSubprogram {
@@ -110,14 +111,18 @@ func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 	for row := range u.rowsIn(lines.table, lines.marks[span.Item], code) {
 		rows++
 		if row.PrologueEnd {
-			end = row.Address
-			break
+			return row.Address, m.Spend(rows, "line tables")
 		}
 		if row.IsStmt && row.Line != 0 && !tracked {
 			statements++
 			if statements == 2 {
 				end = row.Address
 			}
+		}
+	}
+	if language.Of(f.Entry.Unit) == language.Go {
+		if _, moved, err := u.module.goFunctionAt(f.Start); moved != f.Start || err != nil {
+			return moved, err
 		}
 	}
 	return end, m.Spend(rows, "line tables")

@@ -44,7 +44,7 @@ func (x *Index) Frames(m *work.Meter, addr uint64, use func([]Frame)) error {
 	}
 	var err error
 	if addr-w.addr > mostSkipped || addr >= uint64(w.hitEnd) { // going on would be slower than a search, or wrong
-		err = w.find(m, x, addr)
+		_, err = w.find(m, x, addr)
 	}
 	if err == nil {
 		w.frames, err = w.appendFrames(m, x, w.frames[:0], addr)
@@ -80,7 +80,8 @@ func (w *walk) appendFrames(m *work.Meter, x *Index, dst []Frame, addr uint64) (
 		return dst, err
 	}
 	if !h.hasRow { // Go writes no row for the start of a function that lies on line 1, as its wrappers do
-		if at, err = h.unit.module.goRowPosition(m, addr, w); err != nil {
+		// A damaged or unknown table costs only this position, since the entry answers the rest.
+		if at, err = h.unit.module.goRowPosition(m, addr, w); work.IsTransient(err) {
 			return dst, err
 		}
 	}
@@ -151,7 +152,8 @@ type scopeFrame struct {
 }
 
 // appendStack appends a frame with position pos for calls.scopes[i], and then a frame for each scope that
-// holds that one. It keeps the scopes' frames in described for the next addresses, as far as they fit. That must not be empty.
+// holds that one. It keeps the scopes' frames in described for the next addresses, as many
+// as fit there, which must be at least one.
 func (h *hit) appendStack(m *work.Meter, dst []Frame, calls *scopeTree, i int, pos Position, described []scopeFrame) ([]Frame, error) {
 	for ; i >= 0; i = int(calls.scopes[i].parent) {
 		s := &described[i%len(described)]
@@ -280,7 +282,7 @@ func (u *unit) declaration(m *work.Meter, frame *Frame, key program.Key) (declar
 	}
 	declared = declaration{name, uint32(line)}
 	if line == 0 && frame.HasStart && !frame.Inlined && language.Of(frame.Entry.Unit) == language.Go { // a wrapper's entry has no line
-		if declared.line, err = u.module.goStartLine(start); err != nil {
+		if declared.line, _, err = u.module.goFunctionAt(start); err != nil {
 			return declaration{}, err
 		}
 	}

@@ -41,30 +41,43 @@ func (g *goTable) describe(m *work.Meter, i int, withCalls bool) (d goCopies, er
 		votes[1+n].line = c.StartLine
 		votes[1+c.Parent].add(uint32(c.File), c.Line)
 	}
+	var first pclntab.String // the file of the function's first instruction
 	for r, err := range g.Rows(i) {
+		if err != nil {
+			return goCopies{}, err
+		}
 		steps, call := int64(r.Work), r.Call
+		if r.Address == d.function.Start && call == pclntab.NoCall {
+			first = r.File
+		}
 		if int(call) < len(d.calls) {
 			votes[1+call].add(uint32(r.File), r.Line)
 		} else {
 			call = pclntab.NoCall
 		}
-		for ; err == nil; call, steps = d.calls[call].Parent, steps+1 {
+		for ; ; call, steps = d.calls[call].Parent, steps+1 {
 			f := &d.copies[1+call]
-			f.Ranges = appendJoined(f.Ranges, program.Range{Low: r.Address, High: r.End})
-			if call == pclntab.NoCall {
-				err = m.Spend(steps, goWork)
+			if f.Ranges = appendJoined(f.Ranges, program.Range{Low: r.Address, High: r.End}); call == pclntab.NoCall {
 				break
 			}
 		}
-		if err != nil {
+		if err := m.Spend(steps, goWork); err != nil {
 			return goCopies{}, err
 		}
+	}
+	prologueEnd, err := g.PrologueEnd(&d.function)
+	if err != nil {
+		return goCopies{}, err
+	}
+	if prologueEnd != d.function.Start && first != 0 { // a prologue is in the file of the declaration
+		votes[0] = fileVotes{best: uint32(first), hasBest: true, isExact: true}
 	}
 	for n := range d.copies {
 		if err := g.fill(m, &d, GoCopy{int32(i), int32(n - 1)}, &votes[n]); err != nil {
 			return goCopies{}, err
 		}
 	}
+	d.copies[0].PrologueEnd = prologueEnd
 	return d, nil
 }
 
@@ -79,11 +92,8 @@ func (g *goTable) fill(m *work.Meter, d *goCopies, which GoCopy, votes *fileVote
 		at, err := g.position(m, pclntab.String(file), 0)
 		return at.File, err
 	})
-	if strings.HasSuffix(f.Name, ".init") && naming.IsPlainGoFunction(f.Name) { // a package's initializer has code from all its files
+	if f.StartLine <= 1 && strings.HasSuffix(f.Name, ".init") && naming.IsPlainGoFunction(f.Name) { // a package's initializer has code from all its files
 		f.Declared.File = origin.GoGenerated
-	}
-	if !f.Inlined && err == nil {
-		f.PrologueEnd, err = g.PrologueEnd(&d.function)
 	}
 	return err
 }
@@ -150,18 +160,15 @@ type goHolder struct {
 	functions []int32
 }
 
-// holders lists the names of the table's functions, inlined ones too, by their naming.IndexKey. If a function
-// is damaged, the names of the others come with the error.
+// holders lists the names of the table's functions, inlined ones too, by their naming.IndexKey.
 func (g *goTable) holders(m *work.Meter) (map[string][]*goHolder, error) {
 	return g.byKey.Get(func() (map[string][]*goHolder, error) {
-		// Decode the calls on every core. Damage is remembered with them, and met again below.
-		err := parallel.Each(g.Len, func(i int) error {
+		err := parallel.Each(g.Len, func(i int) error { // decode the calls on every core
 			_, err := g.callsOf(m, i)
-			return work.UnlessDamage(err)
+			return err
 		})
-		var errs work.Errors
 		byKey, byRef := map[string][]*goHolder{}, map[pclntab.String]*goHolder{}
-		for i := 0; !errs.Stop(err) && i < g.Len; i++ {
+		for i := 0; err == nil && i < g.Len; i++ {
 			err = g.eachName(m, i, func(ref pclntab.String) error {
 				h := byRef[ref]
 				if h == nil {
@@ -179,7 +186,7 @@ func (g *goTable) holders(m *work.Meter) (map[string][]*goHolder, error) {
 				return nil
 			})
 		}
-		return byKey, errs.Err()
+		return byKey, err
 	})
 }
 
@@ -209,27 +216,27 @@ func inOrderOfAddress[T any](sorted, more []T, address func(*T) uint64) []T {
 	return sorted
 }
 
-// GoNamed searches Go's own table for a name as a person types it, unless entries describe the Go code. If a function
-// is damaged, the matches in the others come with the error.
+// GoNamed searches Go's own table for a name as a person types it, unless entries describe the Go code.
 func (x *Index) GoNamed(m *work.Meter, name string) (found GoMatch, err error) {
 	g, err := x.undescribedGo()
 	if g == nil {
 		return found, err
 	}
 	found.Searched, found.NoSites = true, g.CheckCalls()
-	var errs work.Errors
 	byKey, err := g.holders(m)
-	errs.Add(err)
-	query, best := naming.NewQuery(name, false), naming.Loose
+	if err != nil {
+		return found, err
+	}
+	query, best := naming.NewQuery(name, false), 0
 	var functions []int32
 	wanted := map[string]bool{}
 	for _, key := range query.Keys(language.Go) {
 		for _, h := range byKey[key] {
-			grade := min(query.MatchGo(h.name), naming.Instance) // only a loose match gives way to a better one
-			if grade > best {
-				best, functions, wanted = grade, nil, map[string]bool{}
+			closeness := query.Closeness(query.MatchGo(h.name), h.name)
+			if closeness > best {
+				best, functions, wanted = closeness, nil, map[string]bool{}
 			}
-			if grade == best {
+			if closeness == best && best > 0 {
 				functions, wanted[string(h.name)] = append(functions, h.functions...), true
 			}
 		}
@@ -248,11 +255,11 @@ func (x *Index) GoNamed(m *work.Meter, name string) (found GoMatch, err error) {
 				found.Sites = append(found.Sites, site)
 			}
 		}
-		if errs.Stop(err) {
-			break
+		if err != nil {
+			return found, err
 		}
 	}
-	return found, errs.Err()
+	return found, nil
 }
 
 // GoNames visits the names that GoNamed searches, and reports whether it searches any table.

@@ -58,7 +58,7 @@ func (x *Index) goStartLine(m *work.Meter, e program.Entry) (int, error) {
 	if !ok {
 		return 0, err
 	}
-	line, err := x.unitOf(e.Unit).module.goStartLine(start)
+	line, _, err := x.unitOf(e.Unit).module.goFunctionAt(start)
 	return int(line), err
 }
 

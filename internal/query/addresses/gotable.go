@@ -122,18 +122,23 @@ func (mod *module) goRowPosition(m *work.Meter, addr uint64, w *walk) (Position,
 	return g.position(m, w.goReader.File, w.goReader.Line)
 }
 
-// goStartLine returns the line that the module's table has for the declaration of the function at start, or 0.
-func (mod *module) goStartLine(start uint64) (uint32, error) {
-	g, err := mod.goTable()
-	if g == nil {
-		return 0, err
+// goFunctionAt returns what the module's table says of the function at start: the line of its declaration, and its
+// pclntab.Table.PrologueEnd. That only adds to what an entry says. So a damaged or unknown table gives 0 and start, as no table does.
+func (mod *module) goFunctionAt(start uint64) (line uint32, prologueEnd uint64, err error) {
+	table, err := mod.GoTable()
+	if table == nil || err != nil {
+		return 0, start, work.UnlessDamage(err)
 	}
-	i, _ := g.Find(start)
-	if i < 0 {
-		return 0, nil
+	if i, _ := table.Find(start); i >= 0 {
+		f, err := table.Function(i)
+		if err == nil {
+			prologueEnd, err = table.PrologueEnd(&f)
+		}
+		if err == nil && f.Start == start {
+			return f.StartLine, prologueEnd, nil
+		}
 	}
-	f, err := g.Function(i)
-	return f.StartLine, err
+	return 0, start, nil
 }
 
 // appendStack appends a frame with position pos for one of f's calls, or for f itself if call is

@@ -18,7 +18,8 @@ import (
 // A Source holds where the lines of a source file have code. It covers all the files whose paths end in the
 // name that was asked for, which are called the matching files.
 type Source struct {
-	Paths []string // of the matching files, sorted; empty if no line table lists one
+	Paths      []string // of the matching files, sorted; empty if no line table lists one
+	HasGoTable bool     // Go's own table stood in for line tables
 
 	units      []*unit           // those whose line tables may list a matching file
 	matches    [][]bool          // for each unit and file number, whether that file matches; see matchFiles
@@ -189,7 +190,7 @@ func (x *Index) readSource(m *work.Meter, tables []listedTable, name string) (*S
 		if err != nil {
 			return nil, err
 		}
-		paths, statements = append(paths, found), append(statements, starts)
+		paths, statements, s.HasGoTable = append(paths, found), append(statements, starts), true
 	case x.Program().Err() != nil && !slices.ContainsFunc(tables, func(t listedTable) bool { return len(t.files) > 0 }):
 		return nil, x.Program().Err()
 	}

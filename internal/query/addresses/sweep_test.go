@@ -123,6 +123,19 @@ func TestRangesOfOtherPrograms(t *testing.T) {
 	}
 }
 
+// A lookup goes on from the one before it. The sections of an archive's members lie close together, and one has no DWARF.
+func TestFramesDoNotDependOnTheLastQuestion(t *testing.T) {
+	dir := testenv.Build(t, "gcc -c n.c; gcc -g -c b.c; ar rc l.a n.o b.o", map[string]string{
+		"n.c": "int fn(void) { return 1; }", "b.c": "int fb(void)\n{ return 2; }",
+	}, "gcc", "ar")
+	f := open(t, loader.Config{}, dir+"/l.a")
+	for _, c := range [][2]string{{"n.o", "fn :0"}, {"b.o", "fb b.c:2"}, {"n.o", "fn :0"}} {
+		if frames, err := f.FramesAt(loader.Address{Section: c[0] + ":.text", Offset: 4}); strings.Replace(stack(frames), "n.c", "", 1) != c[1] {
+			t.Errorf("%s: got %q, %v; want %q", c[0], stack(frames), err, c[1])
+		}
+	}
+}
+
 // Units, functions, calls and sequences overlap at random, as no compiler would have them.
 func TestRangesOfOverlappingCode(t *testing.T) {
 	for seed := range uint64(30) {

@@ -42,11 +42,9 @@ func (w *walk) run(m *work.Meter, x *Index, r program.Range, visit func(program.
 	w.calls, w.errs, w.isSweep = nil, work.Errors{}, true
 	addr, framesLeft := r.Low, framesPerRun
 	for addr < r.High {
-		placedEnd := spans.NoLimit
-		placed := x.IsPlaced(addr, &placedEnd)
-		if w.hitEnd, err = placedEnd, m.Spend(work.EntryCost, "ranges"); placed && err == nil {
-			err = w.find(m, x, addr)
-			w.hitEnd.Lower(uint64(placedEnd))
+		var placed bool
+		if err = m.Spend(work.EntryCost, "ranges"); err == nil {
+			placed, err = w.find(m, x, addr)
 		}
 		if !placed || err != nil {
 			addr = uint64(w.hitEnd)
@@ -69,10 +67,13 @@ func (w *walk) run(m *work.Meter, x *Index, r program.Range, visit func(program.
 	return addr, nil
 }
 
-// find makes the search for addr. With any result it sets w.hitEnd.
-func (w *walk) find(m *work.Meter, x *Index, addr uint64) error {
+// find makes the search for addr, unless that lies in no section of an object file. With any result it sets w.hitEnd.
+func (w *walk) find(m *work.Meter, x *Index, addr uint64) (placed bool, err error) {
 	w.addr, w.hit, w.hitEnd = addr, hit{}, spans.NoLimit
-	return x.find(m, addr, &w.hit, &w.hitEnd)
+	if !x.IsPlaced(addr, &w.hitEnd) {
+		return false, nil
+	}
+	return true, x.find(m, addr, &w.hit, &w.hitEnd)
 }
 
 // innermost returns calls.innermost(addr), and makes w.described ready for the function. calls.innermost looks

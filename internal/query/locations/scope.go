@@ -266,7 +266,10 @@ func (c *localFinder) variablesOf(i int) ([]scopeVariable, error) {
 	slices.SortStableFunc(found, func(a, b scopeVariable) int {
 		return cmp.Or(a.sortClass()-b.sortClass(), ranks[a.identity]-ranks[b.identity])
 	})
-	return found, nil
+	// Go writes some results twice, as in a function that has a defer statement.
+	return slices.CompactFunc(found, func(a, b scopeVariable) bool {
+		return c.types.IsResult(a.entry) && c.types.IsResult(b.entry) && c.types.Name(a.entry) == c.types.Name(b.entry)
+	}), c.types.Err()
 }
 
 // sortClass is 0 for a parameter, 1 for a local, and 2 for a variable of a block without code.

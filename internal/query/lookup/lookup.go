@@ -20,6 +20,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -171,9 +172,10 @@ func (x *Index) candidates(m *work.Meter, key answerKey, next []string) ([]entry
 // ranked returns the candidates that match, best first. A loose match counts only if there is no better one.
 func (x *Index) ranked(m *work.Meter, candidates []entryID, key answerKey) ([]program.Entry, error) {
 	type match struct {
-		entry program.Entry
-		rank  rank
-		grade naming.Grade
+		entry     program.Entry
+		rank      rank
+		grade     naming.Grade
+		closeness int
 	}
 	query := naming.NewQuery(key.name, false)
 	found, err := readCandidates(m, x, candidates, func(g *grader, e program.Entry, found []match) (_ []match, err error) {
@@ -189,12 +191,17 @@ func (x *Index) ranked(m *work.Meter, candidates []entryID, key answerKey) ([]pr
 			return found, err
 		}
 		rank, err := x.rankOf(m, e)
-		return append(found, match{e, rank, grade}), err
+		var goName []byte
+		if err == nil && language.Of(e.Unit) == language.Go {
+			goName, err = naming.OwnName(e)
+		}
+		return append(found, match{e, rank, grade, query.Closeness(grade, goName)}), err
 	})
-	isLoose := func(f match) bool { return f.grade == naming.Loose }
-	if slices.ContainsFunc(found, func(f match) bool { return !isLoose(f) }) {
-		found = slices.DeleteFunc(found, isLoose)
+	closest := 0
+	for _, f := range found {
+		closest = max(closest, f.closeness)
 	}
+	found = slices.DeleteFunc(found, func(f match) bool { return f.closeness < closest })
 	slices.SortStableFunc(found, func(a, b match) int {
 		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(b.grade, a.grade))
 	})

@@ -12,7 +12,6 @@ import (
 // A goTable is the Go runtime's table of functions. Go's linker makes .debug_frame from its stack depths.
 type goTable struct {
 	*pclntab.Table         // nil if the module has none, or if it is damaged
-	damage         error   // why Table is nil
 	fde            cfi.FDE // stands for the FDE of each function
 }
 
@@ -24,7 +23,9 @@ type goTable struct {
 func (t *Table) addGoTable(m *work.Meter) error {
 	table, err := t.GoTable()
 	if table == nil || err != nil || t.abi == nil {
-		t.goTable.damage = err
+		if t.goFrames != nil && slices.ContainsFunc(t.fdes, func(e indexedFDE) bool { return e.section == t.goFrames }) {
+			return work.UnlessDamage(err) // .debug_frame has the rules, and symbols the names
+		}
 		return err
 	}
 	t.goTable = goTable{Table: table, fde: cfi.NewFDE(table.Section, table.WordSize, t.abi.returnColumn, false)}
@@ -61,6 +62,9 @@ func (g *goRows) release() { g.active, g.depths = false, pclntab.Depths{} }
 // start puts g before the first row of function i.
 func (g *goRows) start(t *Table, i int) error {
 	f, err := t.goTable.Function(i)
+	if err == nil {
+		_, err = t.goTable.Verify(i, &f)
+	}
 	if err != nil {
 		return err
 	}

@@ -34,10 +34,7 @@ type goFunction struct {
 
 func (t *Table) goFunctionAt(addr uint64) (goFunction, error) {
 	var fn goFunction
-	switch table := &t.goTable; {
-	case table.damage != nil:
-		return fn, table.damage
-	case table.Table != nil && table.HasFlags():
+	if table := &t.goTable; table.Table != nil && table.HasFlags() {
 		return table.functionAt(addr)
 	}
 	symbols, err := t.Symbols()
@@ -50,7 +47,7 @@ func (t *Table) goFunctionAt(addr uint64) (goFunction, error) {
 	// Older releases switched stacks in other ways.
 	if goSwitches[fn.name] != 0 || strings.HasSuffix(fn.name, "gogo") || strings.HasPrefix(fn.name, "runtime.cgocallback_") ||
 		fn.name == "runtime.cgocallback" || fn.name == "runtime.walltime1" {
-		err = evaluate.Unavailable("%s switches stacks, which can be followed only with the table of Go 1.18 or later", fn.name)
+		err = evaluate.Unavailable("%s switches stacks, which can be followed only with a sound table of Go 1.18 or later", fn.name)
 	}
 	return fn, err
 }
