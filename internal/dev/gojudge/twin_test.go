@@ -3,8 +3,6 @@ package gojudge
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
@@ -68,17 +66,8 @@ func wantEachResultOnce(t *testing.T, full *loader.File) {
 }
 
 func buildTwins(t *testing.T, env, flags, tool string) (dir string) {
-	sources := map[string]string{"go.mod": "module twin\ngo 1.26\n"}
-	for _, name := range []string{"main.go", "cgo.go"} {
-		text, err := os.ReadFile(filepath.Join("testdata", "twin", name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		sources[name] = string(text)
-	}
-	script := fmt.Sprintf(`export GOOS=linux GOFLAGS= CGO_ENABLED=0 %s
-		go build %[2]s -o full; go build %[2]s -ldflags='-s -w' -o stripped`, env, flags)
-	return testenv.Build(t, script, sources, "go", tool)
+	testenv.Tool(t, tool)
+	return build{env, flags}.compileTwins(t, "testdata/twin")
 }
 
 func openTwin(t *testing.T, dir, name string) *loader.File {

@@ -10,7 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,20 +30,18 @@ var (
 // against the bytes that the program itself printed. No variable's value ever changes.
 //
 // Another seed may find, past the prologue of optimised code, a register that the compiler borrows as a
-// counter without ending the location in it. Nothing in the file shows that.
+// counter without ending the location in it. Nothing in the file shows that. On arm64 any seed finds the like,
+// because a location ends only after all the instructions that one operation became. So there the test judges
+// only from Start to PrologueEnd, where the places come from the calling convention.
 func TestValues(t *testing.T) {
 	source, functions := generateValues(*valueSeed, *valueCount)
-	support, err := os.ReadFile("testdata/values/support.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for arch, wordSize := range map[string]int{"amd64": 8, "386": 4} {
+	support := string(must(os.ReadFile("testdata/values/support.go")))
+	dir := testenv.Build(t, "go mod init values", map[string]string{"functions.go": source, "support.go": support}, "go")
+	for _, m := range []*machine{amd64, i386, arm64} {
 		for mode, flags := range map[string]string{"optimised": "", "unoptimised": "-gcflags='-N -l'"} {
-			t.Run(arch+"/"+mode, func(t *testing.T) {
+			t.Run(m.arch+"/"+mode, func(t *testing.T) {
 				t.Parallel()
-				script := fmt.Sprintf("CGO_ENABLED=0 GOARCH=%s go build %s -o program functions.go support.go", arch, flags)
-				dir := testenv.Build(t, script, map[string]string{"functions.go": source, "support.go": string(support)}, "go")
-				judgeValues(t, filepath.Join(dir, "program"), wordSize, flags == "", functions)
+				judgeValues(t, m, build{"GOARCH=" + m.arch, flags}.compile(t, dir), flags == "", functions)
 			})
 		}
 	}
@@ -51,7 +49,7 @@ func TestValues(t *testing.T) {
 
 // A valueJudge judges one run of the program.
 type valueJudge struct {
-	*valueTracer
+	*thread
 	file      *loader.File
 	optimised bool
 	mark      uint64 // the address of main.mark
@@ -63,27 +61,21 @@ type valueJudge struct {
 // valueBytes are the bytes of a value. mask is 0xff for each byte that counts, and 0 for padding.
 type valueBytes struct{ data, mask []byte }
 
-func judgeValues(t *testing.T, path string, wordSize int, optimised bool, functions []valueFunction) {
+func judgeValues(t *testing.T, m *machine, dir string, optimised bool, functions []valueFunction) {
 	output, input, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check(t, err)
 	defer output.Close()
 	defer input.Close()
-	j := &valueJudge{valueTracer: startValueTracer(t, path, wordSize, input), optimised: optimised, printed: bufio.NewReader(output)}
-	j.file, err = loader.Open(path)
-	j.check(err)
-	defer j.file.Close()
-
+	p := m.prepare(t, dir)
+	cmd := exec.Command(p.path)
+	cmd.Stdout, cmd.Stderr, cmd.Env = input, os.Stderr, []string{"GODEBUG=asyncpreemptoff=1"}
+	j := &valueJudge{
+		thread: m.start(t, cmd), file: openTwin(t, dir, "full"), optimised: optimised,
+		mark: p.address("main.mark"), printed: bufio.NewReader(output),
+	}
 	byName := map[string]loader.Function{}
 	for fn, err := range j.file.Functions() {
-		j.check(err)
-		switch {
-		case fn.Name == "main.mark":
-			j.mark = fn.Start.Offset
-		case fn.Name == "runtime.retake": // it would preempt the thread at random, which loses unused arguments
-			j.writeCode(fn.Start.Offset, returnInstruction)
-		case valueFunctionName.MatchString(fn.Name):
+		if check(t, err); valueFunctionName.MatchString(fn.Name) {
 			byName[valueFunctionName.ReplaceAllString(fn.Name, "$1$2")] = fn
 		}
 	}
@@ -99,8 +91,6 @@ func judgeValues(t *testing.T, path string, wordSize int, optimised bool, functi
 	t.Logf("%d values of %d functions are right", j.read, len(functions))
 }
 
-const returnInstruction = 0xc3
-
 // valueFunctionName matches a generated function, but no wrapper of it. Its groups make a valueFunction's name.
 var valueFunctionName = regexp.MustCompile(`^main\.(?:T\d+(?:\[go\.shape.*\])?\.)?(f\d+)(?:\[go\.shape.*\])?(\.func1)?$`)
 
@@ -110,13 +100,8 @@ func (j *valueJudge) readPrinted(count int) {
 	for range count {
 		var name, data, mask string
 		_, err := fmt.Fscanln(j.printed, &name, &data, &mask)
-		j.check(err)
-		var v valueBytes
-		v.data, err = hex.DecodeString(data[1:])
-		j.check(err)
-		v.mask, err = hex.DecodeString(mask[1:])
-		j.check(err)
-		j.values[name] = v
+		check(j.t, err)
+		j.values[name] = valueBytes{must(hex.DecodeString(data[1:])), must(hex.DecodeString(mask[1:]))}
 	}
 }
 
@@ -134,16 +119,16 @@ const (
 // judgeCall judges the call that has just begun, until it returns. It steps over the calls that it makes.
 func (j *valueJudge) judgeCall(fn loader.Function, variables []valueVariable) {
 	code, stage := fn.Ranges[0], atEntry
-	for end := j.returnAddress(); j.pc() != end; j.step() {
+	for end := j.returnAddress(); j.pc() != end && (stage == atEntry || j.machine != arm64); j.run(true, 0) {
 		if j.pc() == j.mark {
 			stage = atMark
 		}
 		if j.pc() < code.Start.Offset || j.pc() >= code.End.Offset {
 			j.runTo(j.returnAddress())
 		}
-		var instruction [1]byte
-		j.check(j.ReadMemory(instruction[:], j.pc()))
-		if stage == afterMark && instruction[0] == returnInstruction {
+		instruction := make([]byte, len(j.ret))
+		check(j.t, j.ReadMemory(instruction, j.pc()))
+		if stage == afterMark && string(instruction) == j.ret {
 			stage = atReturn
 		}
 		j.judgeStop(fn, variables, stage)
@@ -169,12 +154,12 @@ func (v *valueVariable) isDefined(stage valueStage) bool {
 
 func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, stage valueStage) {
 	at := loader.Address{Offset: j.pc()}
-	frame := &loader.StackFrame{Machine: j.valueTracer, PC: at.Offset, File: j.file, Address: at}
+	frame := &loader.StackFrame{Machine: j.thread, PC: at.Offset, File: j.file, Address: at}
 	found, err := fn.Entry.VariablesAt(at)
-	j.check(err)
+	check(j.t, err)
 	if stage == atEntry { // the other way to ask
 		inScope, err := j.file.VariablesAt(at)
-		j.check(err)
+		check(j.t, err)
 		found = append(found, inScope...)
 	}
 	previous := -1
@@ -234,7 +219,7 @@ func (j *valueJudge) isWhollyLocated(v *valueVariable, operations string) bool {
 	case operations == "", v.use == escapes, v.use == blank:
 		return false
 	case !strings.Contains(operations, "DW_OP_piece"): // in optimised code it may be the place of one part
-		return !j.optimised || v.part == "%s" || v.use == addressTaken || len(mask) > 4*j.wordSize
+		return !j.optimised || v.part == "%s" || v.use == addressTaken || len(mask) > 4*int(j.wordSize)
 	}
 	missing := int64(len(mask) - bytes.Count(mask, []byte{0}))
 	for _, match := range locatedPiece.FindAllStringSubmatch(operations, -1) {

@@ -1,24 +1,21 @@
-// Server is compiled and never run. It pulls in much of the standard library, and the awkward cases of odd.v2.
+// Server is compiled and never run. It pulls in the awkward cases of odd.v2. With cgo it also pulls in a web server,
+// which takes too long to compile in every way.
 package main
 
 import (
-	"crypto/tls"
 	"encoding/json"
+	"io"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
-	"sync"
 
 	odd "example.org/server/odd.v2"
 )
 
 var hits = map[string]int{}
 
-var config = sync.OnceValue(func() *tls.Config { return &tls.Config{MinVersion: tls.VersionTLS12} })
-
-func serve(w http.ResponseWriter, r *http.Request) {
-	hits[r.URL.Path]++
+func count(w io.Writer, path string) {
+	hits[path]++
 	json.NewEncoder(w).Encode(slices.Sorted(maps.Keys(hits)))
 }
 
@@ -32,6 +29,5 @@ func main() {
 	var list odd.List[string]
 	list.Push(os.Args[0])
 	println(odd.Use(n), odd.Same(n), odd.Same(&list), odd.First(os.Args), Kept, odd.Lines(n))
-	server := http.Server{Handler: http.HandlerFunc(serve), TLSConfig: config()}
-	println(server.ListenAndServeTLS("", ""))
+	count(os.Stdout, os.Args[0])
 }

@@ -29,7 +29,9 @@ func init() {
 
 //go:noinline
 func leapFurther() {
-	var room [40 << 10]byte
-	room[sink&1023] = 1
-	sink = int(room[sink&511])
+	if never {
+		var room [40 << 10]byte
+		room[sink&1023] = 1
+		sink = int(room[sink&511])
+	}
 }

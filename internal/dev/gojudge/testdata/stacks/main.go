@@ -30,7 +30,10 @@ func main() {
 	os.Exit(0)
 }
 
-var sink int
+var (
+	sink  int
+	never bool
+)
 
 func inlined(f func()) { f() }
 
@@ -95,9 +98,11 @@ func steps() {
 //
 //go:noinline
 func leap() {
-	var room [12 << 10]byte
-	room[sink&1023] = 1
-	sink = int(room[sink&511])
+	if never { // clearing the room would cost a step for each word
+		var room [12 << 10]byte
+		room[sink&1023] = 1
+		sink = int(room[sink&511])
+	}
 }
 
 //go:noinline

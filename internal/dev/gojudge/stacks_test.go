@@ -1,3 +1,5 @@
+//go:build linux && amd64
+
 package gojudge
 
 import (
@@ -12,53 +14,32 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
-	"sort"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 	"github.com/dwarfdump/dwarfdump/loader"
-)
-
-// A stackMachine is what the judge of stacks needs to know about a processor.
-type stackMachine struct {
-	arch      string
-	wordSize  uint64
-	sp, pc    uint64 // DWARF numbers
-	trap, ret string // instructions
-	start     func(*testing.T, *exec.Cmd) tracer
-}
-
-var (
-	stackAMD64 = &stackMachine{"amd64", 8, 7, 16, "\xcc", "\xc3", startPtracer}
-	stack386   = &stackMachine{"386", 4, 4, 8, "\xcc", "\xc3", startPtracer}
-	stackARM64 = &stackMachine{"arm64", 8, 31, 32, "\x00\x00\x20\xd4", "\xc0\x03\x5f\xd6", startEmulator}
 )
 
 // A stackProgram is testdata/stacks, built with and without DWARF. The two have the same code, so one
 // process serves for both.
 type stackProgram struct {
-	*stackMachine
-	cgo     bool
-	path    string // of the copy that runs
-	twins   []*loader.File
-	symbols []elf.Symbol // the functions, by address
+	*program
+	cgo   bool
+	twins []*loader.File
 }
 
 func TestStacks(t *testing.T) {
-	if runtime.GOARCH != "amd64" {
-		t.Skip("the tracer is for x86-64")
-	}
-	for _, p := range []*stackProgram{
-		{stackMachine: stackAMD64}, {stackMachine: stackAMD64, cgo: true}, {stackMachine: stack386}, {stackMachine: stackARM64},
-	} {
-		t.Run(fmt.Sprintf("%s,cgo=%v", p.arch, p.cgo), func(t *testing.T) {
-			p.build(t)
+	for _, c := range []struct {
+		*machine
+		cgo int
+	}{{amd64, 0}, {amd64, 1}, {i386, 0}, {arm64, 0}} {
+		t.Run(fmt.Sprintf("%s,cgo=%d", c.arch, c.cgo), func(t *testing.T) {
+			dir := build{env: fmt.Sprintf("GOARCH=%s CGO_ENABLED=%d", c.arch, c.cgo)}.compileTwins(t, "testdata/stacks")
+			p := &stackProgram{c.prepare(t, dir), c.cgo == 1, []*loader.File{openTwin(t, dir, "full"), openTwin(t, dir, "stripped")}}
 			t.Run("rows", p.judgeRows)
 			places := []string{"plain", "nil-load", "divide", "nil-call", "fatal", "overflow", "signal"}
 			if p.cgo {
@@ -76,41 +57,6 @@ func TestStacks(t *testing.T) {
 	}
 }
 
-func (p *stackProgram) build(t *testing.T) {
-	source, err := filepath.Abs("testdata/stacks")
-	mustTrace(t, err)
-	cgo, tools := 0, []string{"go"}
-	if p.cgo {
-		cgo, tools = 1, append(tools, "gcc")
-	}
-	dir := testenv.Build(t, fmt.Sprintf("cp %q/* .; go mod init stacks; export GOARCH=%s CGO_ENABLED=%d\n"+
-		"go build -o full; go build -o stripped -ldflags='-s -w'", source, p.arch, cgo), nil, tools...)
-	for _, name := range []string{"full", "stripped"} {
-		f, err := loader.Open(filepath.Join(dir, name))
-		mustTrace(t, err)
-		t.Cleanup(func() { f.Close() })
-		p.twins = append(p.twins, f)
-	}
-	file, err := elf.Open(filepath.Join(dir, "full"))
-	mustTrace(t, err)
-	defer file.Close()
-	p.symbols, err = file.Symbols()
-	mustTrace(t, err)
-	p.symbols = slices.DeleteFunc(p.symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) != elf.STT_FUNC || s.Size == 0 })
-	sort.Slice(p.symbols, func(i, j int) bool { return p.symbols[i].Value < p.symbols[j].Value })
-
-	// The copy that runs stops where it would exit. It also does not preempt a goroutine for being slow.
-	data, err := os.ReadFile(filepath.Join(dir, "full"))
-	mustTrace(t, err)
-	patches := map[string]string{"runtime.exit.abi0": p.trap, "runtime.exit": p.trap, "runtime.retake": p.ret}
-	for _, s := range p.symbols {
-		text := file.Sections[s.Section]
-		copy(data[text.Offset+s.Value-text.Addr:], patches[s.Name])
-	}
-	p.path = filepath.Join(dir, "patched")
-	mustTrace(t, os.WriteFile(p.path, data, 0o755))
-}
-
 // judgeRows holds the rows from Go's table against those that the linker wrote in .debug_frame.
 func (p *stackProgram) judgeRows(t *testing.T) {
 	describe := func(row *loader.UnwindRow) string {
@@ -121,9 +67,9 @@ func (p *stackProgram) judgeRows(t *testing.T) {
 	var single loader.UnwindRow
 	for i, f := range p.twins {
 		for row, err := range f.UnwindRows() {
-			mustTrace(t, err)
+			check(t, err)
 			rows[i] = append(rows[i], pointers.ReplaceAllString(describe(row), ""))
-			mustTrace(t, f.Unwind(loader.Address{Offset: row.End.Offset - 1}, &single))
+			check(t, f.Unwind(loader.Address{Offset: row.End.Offset - 1}, &single))
 			if single.Start != row.Start || single.CFA.String() != row.CFA.String() {
 				t.Fatalf("Unwind gives %s, and UnwindRows %s", describe(&single), describe(row))
 			}
@@ -138,34 +84,21 @@ func (p *stackProgram) judgeRows(t *testing.T) {
 		t.Errorf("of %d rows, -with DWARF +stripped:\n%.2000s", len(rows[0]), diff)
 	}
 	at := loader.Address{Offset: p.address("main.steps") + 40}
-	if n := testing.AllocsPerRun(10, func() { mustTrace(t, p.twins[1].Unwind(at, &single)) }); n != 0 {
+	if n := testing.AllocsPerRun(10, func() { check(t, p.twins[1].Unwind(at, &single)) }); n != 0 {
 		t.Errorf("Unwind allocates %v times", n)
 	}
-}
-
-// name returns the name of the program's function at a link-time address, or "".
-func (p *stackProgram) name(addr uint64) string {
-	i := sort.Search(len(p.symbols), func(i int) bool { return p.symbols[i].Value > addr }) - 1
-	if i < 0 || addr-p.symbols[i].Value >= p.symbols[i].Size {
-		return ""
-	}
-	return strings.TrimSuffix(p.symbols[i].Name, ".abi0")
-}
-
-func (p *stackProgram) address(name string) uint64 {
-	return p.symbols[slices.IndexFunc(p.symbols, func(s elf.Symbol) bool { return s.Name == name })].Value
 }
 
 // A stackProcess is a running stackProgram.
 type stackProcess struct {
 	*stackProgram
 	t         *testing.T
-	thread    *tracedThread
+	thread    *thread
 	output    string // the path of its standard error
-	libraries []stackLibrary
+	libraries []library
 }
 
-type stackLibrary struct {
+type library struct {
 	loader.Mapping
 	file *loader.File
 }
@@ -173,16 +106,16 @@ type stackLibrary struct {
 // runUntil starts the program, and runs it until it gets the signal.
 func (p *stackProgram) runUntil(t *testing.T, place string, last syscall.Signal) *stackProcess {
 	output, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
-	mustTrace(t, err)
+	check(t, err)
 	defer output.Close()
 	cmd := exec.Command(p.path, place)
 	cmd.Stderr, cmd.Env = output, []string{"GOTRACEBACK=system", "GOGC=off", "GOMAXPROCS=2"}
-	s := &stackProcess{stackProgram: p, t: t, output: output.Name(), thread: &tracedThread{tracer: p.start(t, cmd), stackMachine: p.stackMachine}}
+	s := &stackProcess{stackProgram: p, t: t, output: output.Name(), thread: p.start(t, cmd)}
 	for signal := s.thread.run(false, 0); signal != last; {
 		signal = s.thread.run(false, signal)
 	}
 	for line := range strings.Lines(s.thread.mappings()) {
-		var l stackLibrary
+		var l library
 		var mode, skip, path string
 		fmt.Sscanf(line, "%x-%x %s %x %s %s %s", &l.Start, &l.End, &mode, &l.Offset, &skip, &skip, &path)
 		switch size := int64(l.End - l.Start); {
@@ -193,14 +126,14 @@ func (p *stackProgram) runUntil(t *testing.T, place string, last syscall.Signal)
 		default:
 			l.file, err = loader.Open(path)
 		}
-		mustTrace(t, err)
+		check(t, err)
 		t.Cleanup(func() { l.file.Close() })
 		s.libraries = append(s.libraries, l)
 	}
 	return s
 }
 
-func (s *stackProcess) pc() uint64 { return s.thread.registers[s.stackMachine.pc] }
+func (s *stackProcess) pc() uint64 { return s.thread.pc() }
 
 // backtrace unwinds the thread with one of the twins. That also stands in for QEMU's signal trampoline,
 // which lies in no file.
@@ -223,7 +156,7 @@ var printedFrame = regexp.MustCompile(`(?m)^(\S+)\(.*\)\n\t(\S+:\d+)`)
 func (p *stackProgram) judgePlace(t *testing.T, place string) {
 	s := p.runUntil(t, place, syscall.SIGTRAP)
 	text, err := os.ReadFile(s.output)
-	mustTrace(t, err)
+	check(t, err)
 	add := func(frames []string, function, position string) []string {
 		switch {
 		case strings.Contains(position, "<autogenerated>"): // runtime.Callers leaves out wrappers
@@ -266,7 +199,7 @@ func (p *stackProgram) judgePlace(t *testing.T, place string) {
 func (p *stackProgram) judgeBareTrampoline(t *testing.T) {
 	s := p.runUntil(t, "signal", syscall.SIGTRAP)
 	want, err := s.backtrace(p.twins[1])
-	mustTrace(t, err)
+	check(t, err)
 	got, err := loader.Backtrace(s.thread, s.pc(), func(addr uint64) (*loader.File, loader.Address, error) {
 		if strings.HasPrefix(p.name(addr), "runtime.sigreturn") {
 			addr = 0
@@ -289,12 +222,12 @@ func (p *stackProgram) judgeDamage(t *testing.T) {
 		},
 	} {
 		data, err := os.ReadFile(filepath.Join(filepath.Dir(p.path), "stripped"))
-		mustTrace(t, err)
+		check(t, err)
 		file, err := elf.NewFile(bytes.NewReader(data))
-		mustTrace(t, err)
+		check(t, err)
 		damage(data[file.Section(".gopclntab").Offset:])
 		f, err := loader.NewFile(bytes.NewReader(data), int64(len(data)))
-		mustTrace(t, err)
+		check(t, err)
 		errs := []error{f.Unwind(loader.Address{Offset: p.address("main.steps")}, new(loader.UnwindRow))}
 		for _, err := range f.UnwindRows() {
 			errs = append(errs, err)
@@ -312,8 +245,8 @@ type shadowStack []uint64
 
 // step runs one instruction, or enters a signal handler. It returns the signal to deliver next.
 func (s *stackProcess) step(shadow *shadowStack, signal syscall.Signal) syscall.Signal {
-	const link, systemCall = 30, 0xd4000001 // of AArch64
-	m, before, spBefore := s.thread, s.pc(), s.thread.registers[s.sp]
+	const systemCall = 0xd4000001 // of AArch64
+	m, before, spBefore := s.thread, s.pc(), s.thread.registers[s.spRegister]
 	code := uint32(m.word(before))
 	next := m.run(true, signal)
 	if next == syscall.SIGTRAP {
@@ -321,12 +254,12 @@ func (s *stackProcess) step(shadow *shadowStack, signal syscall.Signal) syscall.
 	} else if s.pc() == before {
 		return next
 	}
-	sp, pushed := m.registers[s.sp], m.registers[link]
+	sp, pushed := m.registers[s.spRegister], m.registers[linkRegister]
 	isCall, isReturn := code>>26 == 0x25 || code&0xfffffc1f == 0xd63f0000, code&0xfffffc1f == 0xd65f0000
 	if code == systemCall && m.word(before+4)&0xffffffff == 0xd65f03c0 { // QEMU steps over the next instruction too
 		isReturn = true
 	}
-	if s.stackMachine != stackARM64 {
+	if s.machine != arm64 {
 		pushed = m.word(sp)
 		isCall, isReturn = sp == spBefore-s.wordSize && pushed-before-1 < 15 && s.pc() != pushed, byte(code) == 0xc3 || uint16(code) == 0xc3f3
 	}
@@ -344,7 +277,7 @@ func (s *stackProcess) step(shadow *shadowStack, signal syscall.Signal) syscall.
 		if top := pop(); top != s.pc() {
 			s.t.Fatalf("%s returns to %#x, and the shadow has %#x", from, s.pc(), top)
 		}
-	case from == "" && to == "runtime.asyncPreempt" && s.stackMachine == stackARM64:
+	case from == "" && to == "runtime.asyncPreempt" && s.machine == arm64:
 		(*shadow)[len(*shadow)-1] = pushed // the handler may go back to the start of a sequence of instructions
 	case from == "gogo" && to != from && to != "runtime.save_g": // the goroutine goes on in one of its frames
 		for name := ""; name != "runtime.mcall" && name != "runtime.morestack"; {
@@ -365,7 +298,7 @@ func (s *stackProcess) expected(shadow shadowStack, got []*loader.StackFrame) []
 		switch name := s.name(got[i].PC); {
 		case got[i-1].Signal && s.name(got[i].PC-1) != name && (name == "runtime.asyncPreempt" || strings.HasPrefix(name, "runtime.sigpanic")):
 			want = slices.Insert(want, i, got[i].PC) // the handler has injected a call
-			if i+1 < len(got) && want[i+1]-got[i+1].PC <= 8 && s.stackMachine == stackARM64 {
+			if i+1 < len(got) && want[i+1]-got[i+1].PC <= 8 && s.machine == arm64 {
 				want[i+1] = got[i+1].PC // it may go back to the start of a sequence of instructions
 			}
 		case name == "runtime.systemstack_switch" && s.name(want[i-1]) == "runtime.cgocallback":
@@ -400,12 +333,10 @@ func (s *stackProcess) mayStop(stack []*loader.StackFrame, err error) bool {
 // right as far as it goes and end with a reason.
 func (p *stackProgram) judgeSteps(t *testing.T) {
 	s := p.runUntil(t, "steps", syscall.SIGUSR2)
-	for s.pc() != p.address("main.steps") {
-		s.thread.run(true, 0)
-	}
+	s.thread.runTo(p.address("main.steps"))
 	var shadow shadowStack
 	base, err := s.backtrace(p.twins[0]) // judgePlace has judged such plain frames
-	mustTrace(t, err)
+	check(t, err)
 	for _, call := range slices.Backward(base[1:]) {
 		shadow = append(shadow, call.PC)
 	}

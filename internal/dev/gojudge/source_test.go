@@ -17,21 +17,23 @@ import (
 	"testing"
 )
 
-// A declSource is what go/types and go/ast say of a program. Its maps go by the names that the linker gives.
-type declSource struct {
+// A programSource is what go/types and go/ast say of a program. Its maps go by the names that the linker gives.
+type programSource struct {
 	fset  *token.FileSet
 	sizes types.Sizes
 	info  types.Info
 
-	functions map[string][]*declFunction // the instances of a generic function share a name without arguments
-	types     map[string]*types.TypeName // a type of a function has its number, as in main.t·1
-	variables map[string][]*types.Var    // several packages may declare one, by //go:linkname
-	withLoops map[string]bool            // the own names of the functions that have a loop over an iterator
-	nested    map[string][]*declFunction // by file:line
+	prefixes  []string                     // see linkerPrefix
+	functions map[string][]*sourceFunction // the instances of a generic function share a name without arguments
+	types     map[string]*types.TypeName   // a type of a function has its number, as in main.t·1
+	variables map[string][]*types.Var      // several packages may declare one, by //go:linkname
+	assembled map[string]bool              // the variables that assembly defines, for which Go writes no DWARF
+	withLoops map[string]bool              // the own names of the functions that have a loop over an iterator
+	nested    map[string][]*sourceFunction // by file:line
 }
 
-// A declFunction is a declared function, a function literal, or a statement that the compiler turns into a function.
-type declFunction struct {
+// A sourceFunction is a declared function, a function literal, or a statement that the compiler turns into a function.
+type sourceFunction struct {
 	rule      string // what kind of thing it is, if it is not declared
 	node      ast.Node
 	captured  map[string]types.Type // for a literal that is called in place, the variables that it uses from outside
@@ -40,23 +42,23 @@ type declFunction struct {
 	outer     *types.Func // the declared function that is or holds it; nil in the value of a variable
 }
 
-type declImporter func(path string) *types.Package
+type importerFunc func(path string) *types.Package
 
-func (find declImporter) Import(path string) (*types.Package, error) { return find(path), nil }
+func (find importerFunc) Import(path string) (*types.Package, error) { return find(path), nil }
 
-// readDeclSource checks the types of the packages in listing, which is what "go list -deps -compiled -json" prints.
-func readDeclSource(t *testing.T, listing, arch string) *declSource {
-	s := &declSource{
+// readSource checks the types of the packages in listing, which is what "go list -deps -compiled -json" prints.
+func readSource(t *testing.T, listing, arch string) *programSource {
+	s := &programSource{
 		fset: token.NewFileSet(), sizes: types.SizesFor("gc", arch),
-		functions: map[string][]*declFunction{}, nested: map[string][]*declFunction{}, withLoops: map[string]bool{},
-		types: map[string]*types.TypeName{}, variables: map[string][]*types.Var{},
+		functions: map[string][]*sourceFunction{}, nested: map[string][]*sourceFunction{}, withLoops: map[string]bool{},
+		types: map[string]*types.TypeName{}, variables: map[string][]*types.Var{}, assembled: map[string]bool{},
 	}
 	packages := map[string]*types.Package{"unsafe": types.Unsafe}
 	for decoder := json.NewDecoder(strings.NewReader(listing)); decoder.More(); {
 		var listed struct {
-			ImportPath, Name, Dir string
-			CompiledGoFiles       []string
-			ImportMap             map[string]string
+			ImportPath, Name, Dir   string
+			CompiledGoFiles, SFiles []string
+			ImportMap               map[string]string
 		}
 		if err := decoder.Decode(&listed); err != nil {
 			t.Fatal(err)
@@ -69,11 +71,11 @@ func readDeclSource(t *testing.T, listing, arch string) *declSource {
 			if !filepath.IsAbs(name) {
 				name = filepath.Join(listed.Dir, name)
 			}
-			text := declMust(os.ReadFile(name))
+			text := must(os.ReadFile(name))
 			if filepath.Ext(name) != ".go" { // cgo's output, in the build cache; all but one such file have a //line directive
 				name = "_cgo_gotypes.go"
 			}
-			files = append(files, declMust(parser.ParseFile(s.fset, name, text, parser.ParseComments|parser.SkipObjectResolution)))
+			files = append(files, must(parser.ParseFile(s.fset, name, text, parser.ParseComments|parser.SkipObjectResolution)))
 		}
 		path := listed.ImportPath
 		if listed.Name == "main" {
@@ -83,29 +85,30 @@ func readDeclSource(t *testing.T, listing, arch string) *declSource {
 			Types: map[ast.Expr]types.TypeAndValue{}, Instances: map[*ast.Ident]types.Instance{},
 			Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
 		}
-		config := types.Config{Sizes: s.sizes, Importer: declImporter(func(path string) *types.Package {
+		config := types.Config{Sizes: s.sizes, Importer: importerFunc(func(path string) *types.Package {
 			return packages[cmp.Or(listed.ImportMap[path], path)]
 		})}
-		packages[path] = declMust(config.Check(path, s.fset, files, &s.info))
+		packages[path] = must(config.Check(path, s.fset, files, &s.info))
 		s.addPackage(packages[path], files)
+		for _, name := range listed.SFiles {
+			for _, match := range assemblyVariable.FindAllSubmatch(must(os.ReadFile(filepath.Join(listed.Dir, name))), -1) {
+				s.assembled[linkerPrefix(packages[path])+string(match[1])] = true
+			}
+		}
 	}
 	return s
 }
 
-func declMust[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+var assemblyVariable = regexp.MustCompile(`GLOBL\s+\w*·(\w+)`)
 
-// declPrefix returns what the linker puts before the names of a package.
-func declPrefix(p *types.Package) string {
+// linkerPrefix returns what the linker puts before the names of a package.
+func linkerPrefix(p *types.Package) string {
 	last := strings.LastIndex(p.Path(), "/") + 1
 	return p.Path()[:last] + strings.ReplaceAll(p.Path()[last:], ".", "%2e") + "."
 }
 
-func (s *declSource) addPackage(p *types.Package, files []*ast.File) {
+func (s *programSource) addPackage(p *types.Package, files []*ast.File) {
+	s.prefixes = append(s.prefixes, linkerPrefix(p))
 	linknames := map[string]string{}
 	for _, file := range files {
 		for _, group := range file.Comments {
@@ -116,11 +119,11 @@ func (s *declSource) addPackage(p *types.Package, files []*ast.File) {
 			}
 		}
 	}
-	symbol := func(name string) string { return cmp.Or(linknames[name], declPrefix(p)+name) }
+	symbol := func(name string) string { return cmp.Or(linknames[name], linkerPrefix(p)+name) }
 	for _, name := range p.Scope().Names() {
 		switch object := p.Scope().Lookup(name).(type) {
 		case *types.TypeName:
-			s.types[declPrefix(p)+name] = object
+			s.types[linkerPrefix(p)+name] = object
 		case *types.Var:
 			s.variables[symbol(name)] = append(s.variables[symbol(name)], object)
 		}
@@ -141,14 +144,14 @@ func (s *declSource) addPackage(p *types.Package, files []*ast.File) {
 				} else if name == "init" {
 					name, inits = "init."+strconv.Itoa(inits), inits+1
 				}
-				f := &declFunction{node: d, at: s.fset.Position(d.Name.Pos()), signature: outer.Signature(), outer: outer}
+				f := &sourceFunction{node: d, at: s.fset.Position(d.Name.Pos()), signature: outer.Signature(), outer: outer}
 				s.functions[symbol(name)] = append(s.functions[symbol(name)], f)
 			}
 			ast.Inspect(decl, func(node ast.Node) bool {
 				if spec, ok := node.(*ast.TypeSpec); ok && !spec.Assign.IsValid() {
 					if object := s.info.Defs[spec.Name].(*types.TypeName); object.Parent() != p.Scope() && object.Name() != "_" {
 						localTypes++
-						s.types[fmt.Sprintf("%s%s·%d", declPrefix(p), object.Name(), localTypes)] = object
+						s.types[fmt.Sprintf("%s%s·%d", linkerPrefix(p), object.Name(), localTypes)] = object
 					}
 				}
 				s.addNested(node, outer)
@@ -159,8 +162,8 @@ func (s *declSource) addPackage(p *types.Package, files []*ast.File) {
 }
 
 // addNested adds node if the compiler may make a function of it.
-func (s *declSource) addNested(node ast.Node, outer *types.Func) {
-	f := &declFunction{node: node, outer: outer}
+func (s *programSource) addNested(node ast.Node, outer *types.Func) {
+	f := &sourceFunction{node: node, outer: outer}
 	switch node := node.(type) {
 	case *ast.FuncLit:
 		f.rule, f.signature = "function literal", s.info.TypeOf(node).(*types.Signature)
@@ -228,24 +231,24 @@ func (s *declSource) addNested(node ast.Node, outer *types.Func) {
 	s.nested[key] = append(s.nested[key], f)
 }
 
-// A declSpeller writes types as Go's compiler names them, apart from what declComparable removes. Its elements
+// A typeSpeller writes types as Go's compiler names them, apart from what withoutNoise removes. Its elements
 // stand for the type parameters with their index.
-type declSpeller []string
+type typeSpeller []string
 
-var declNoise = regexp.MustCompile(`go\.shape\.|·\d+|[^ ]+ = |[^ ]+\.(_ )`)
+var noise = regexp.MustCompile(`go\.shape\.|·\d+|[^ ]+ = |[^ ]+\.(_ )`)
 
-// declComparable removes the marks of shapes, the numbers of local types, the names of embedded fields, and the
+// withoutNoise removes the marks of shapes, the numbers of local types, the names of embedded fields, and the
 // packages of blank fields.
-func declComparable(name string) string { return declNoise.ReplaceAllString(name, "$1") }
+func withoutNoise(name string) string { return noise.ReplaceAllString(name, "$1") }
 
-// declWithoutArguments removes the type arguments from the types in text. Inside an instance for shapes, the compiler
+// withoutArguments removes the type arguments from the types in text. Inside an instance for shapes, the compiler
 // replaces those with further shapes, and long ones with a hash.
-func declWithoutArguments(text string) string {
+func withoutArguments(text string) string {
 	var out []byte
 	depth := 0
 	for i, c := range []byte(text) {
 		switch {
-		case c == '[' && (depth > 0 || i > 0 && declEndOfName.MatchString(text[max(0, i-4):i])):
+		case c == '[' && (depth > 0 || i > 0 && endOfName.MatchString(text[max(0, i-4):i])):
 			depth++
 		case c == ']' && depth > 0:
 			depth--
@@ -256,9 +259,9 @@ func declWithoutArguments(text string) string {
 	return string(out)
 }
 
-var declEndOfName = regexp.MustCompile(`([^p]|[^a]p|[^m]ap|\wmap)\b$`)
+var endOfName = regexp.MustCompile(`([^p]|[^a]p|[^m]ap|\wmap)\b$`)
 
-func (s declSpeller) spell(t types.Type) string {
+func (s typeSpeller) spell(t types.Type) string {
 	switch t := types.Unalias(t).(type) {
 	case *types.Basic:
 		return types.Typ[t.Kind()].String()
@@ -266,16 +269,16 @@ func (s declSpeller) spell(t types.Type) string {
 		if t.Index() >= len(s) {
 			return t.String()
 		}
-		return declComparable(s[t.Index()])
+		return withoutNoise(s[t.Index()])
 	case *types.Named:
 		name := t.Obj().Name()
 		if t.Obj().Pkg() != nil {
-			name = declPrefix(t.Obj().Pkg()) + name
+			name = linkerPrefix(t.Obj().Pkg()) + name
 		}
 		var arguments []string
 		if t.Obj().Pkg() != nil && t.Obj().Parent() != t.Obj().Pkg().Scope() { // a function's type has the function's arguments
 			for _, argument := range s {
-				arguments = append(arguments, declComparable(argument))
+				arguments = append(arguments, withoutNoise(argument))
 			}
 		}
 		for argument := range t.TypeArgs().Types() {
@@ -302,14 +305,14 @@ func (s declSpeller) spell(t types.Type) string {
 		for i := range t.NumFields() {
 			text := s.spell(t.Field(i).Type())
 			if !t.Field(i).Embedded() {
-				text = declMemberName(t.Field(i)) + " " + text
+				text = memberName(t.Field(i)) + " " + text
 			}
 			if t.Tag(i) != "" {
 				text += " " + strconv.Quote(t.Tag(i))
 			}
 			fields = append(fields, text)
 		}
-		return "struct " + declBraces(fields)
+		return "struct " + braces(fields)
 	case *types.Interface:
 		var exported, others []string
 		for m := range t.Methods() {
@@ -317,32 +320,32 @@ func (s declSpeller) spell(t types.Type) string {
 			if m.Exported() && !strings.Contains(m.Name(), ".") {
 				list = &exported
 			}
-			*list = append(*list, declMemberName(m)+s.signature(m.Signature()))
+			*list = append(*list, memberName(m)+s.signature(m.Signature()))
 		}
-		return "interface " + declBraces(slices.Concat(exported, others))
+		return "interface " + braces(slices.Concat(exported, others))
 	}
 	panic(t)
 }
 
-func declBraces(items []string) string {
+func braces(items []string) string {
 	if len(items) == 0 {
 		return "{}"
 	}
 	return "{ " + strings.Join(items, "; ") + " }"
 }
 
-// declMemberName returns the name of a field or a method as it is written inside the name of a type.
-func declMemberName(o types.Object) string {
+// memberName returns the name of a field or a method as it is written inside the name of a type.
+func memberName(o types.Object) string {
 	switch {
-	case strings.HasPrefix(o.Name(), declAliasPrefix):
-		return declUnmangler.Replace(o.Name())
+	case strings.HasPrefix(o.Name(), aliasPrefix):
+		return unmangler.Replace(o.Name())
 	case o.Exported() || o.Name() == "_":
 		return o.Name()
 	}
-	return declPrefix(o.Pkg()) + o.Name()
+	return linkerPrefix(o.Pkg()) + o.Name()
 }
 
-func (s declSpeller) signature(t *types.Signature) string {
+func (s typeSpeller) signature(t *types.Signature) string {
 	list := func(variables *types.Tuple) (items []string) {
 		for v := range variables.Variables() {
 			items = append(items, s.spell(v.Type()))
@@ -364,32 +367,32 @@ func (s declSpeller) signature(t *types.Signature) string {
 }
 
 // A qualified name such as net/http.Header becomes an identifier, so that go/parser can read a type that holds it.
-const declAliasPrefix = "qǃ"
+const aliasPrefix = "qǃ"
 
 var (
-	declQualified     = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\.\.\.|\pL[\pL\d_/%-]*\.[\pL_][\pL\d_./%·-]*`)
-	declUnparsable    = regexp.MustCompile(`go\.shape\.|[^ ]+ = |[^ ]+\.(_ )`)
-	declLocalInstance = regexp.MustCompile(`([\w/]+\.\w+)(\[.*\])(·\d+)`) // a type of a generic function
-	declMangler       = strings.NewReplacer(".", "ǀ", "/", "ǁ", "%", "ǂ", "-", "ʻ", "·", "ʼ")
-	declUnmangler     = strings.NewReplacer(declAliasPrefix, "", "ǀ", ".", "ǁ", "/", "ǂ", "%", "ʻ", "-", "ʼ", "·")
+	qualifiedName = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\.\.\.|\pL[\pL\d_/%-]*\.[\pL_][\pL\d_./%·-]*`)
+	unparsable    = regexp.MustCompile(`go\.shape\.|[^ ]+ = |[^ ]+\.(_ )`)
+	localInstance = regexp.MustCompile(`([\w/]+\.\w+)(\[.*\])(·\d+)`) // a type of a generic function
+	mangler       = strings.NewReplacer(".", "ǀ", "/", "ǁ", "%", "ǂ", "-", "ʻ", "·", "ʼ")
+	unmangler     = strings.NewReplacer(aliasPrefix, "", "ǀ", ".", "ǁ", "/", "ǂ", "%", "ʻ", "-", "ʼ", "·")
 )
 
 // typeNamed returns the type that the compiler gives a name, or nil if the source has none. A shape counts as the type
 // that it is named after.
-func (s *declSource) typeNamed(name string) types.Type {
+func (s *programSource) typeNamed(name string) types.Type {
 	if object := s.types[name]; object != nil {
 		return object.Type()
 	}
-	if parts := declLocalInstance.FindStringSubmatch(name); parts != nil && s.types[parts[1]+parts[3]] != nil {
-		_, arguments := declCutArguments(parts[2])
-		name = strings.Replace(name, parts[0], declSpeller(arguments).spell(s.types[parts[1]+parts[3]].Type().Underlying()), 1)
+	if parts := localInstance.FindStringSubmatch(name); parts != nil && s.types[parts[1]+parts[3]] != nil {
+		_, arguments := cutArguments(parts[2])
+		name = strings.Replace(name, parts[0], typeSpeller(arguments).spell(s.types[parts[1]+parts[3]].Type().Underlying()), 1)
 	}
 	p := types.NewPackage("p", "p")
-	text := declQualified.ReplaceAllStringFunc(declUnparsable.ReplaceAllString(name, "$1"), func(word string) string {
+	text := qualifiedName.ReplaceAllStringFunc(unparsable.ReplaceAllString(name, "$1"), func(word string) string {
 		if word[0] == '"' || word == "..." {
 			return word
 		}
-		alias := declAliasPrefix + declMangler.Replace(word)
+		alias := aliasPrefix + mangler.Replace(word)
 		if object := s.types[word]; object != nil {
 			p.Scope().Insert(types.NewTypeName(0, p, alias, object.Type()))
 		} else if word == "unsafe.Pointer" {

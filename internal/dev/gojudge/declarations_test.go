@@ -1,6 +1,7 @@
 package gojudge
 
 import (
+	"debug/elf"
 	"encoding/json"
 	"fmt"
 	"go/types"
@@ -14,65 +15,57 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/cli/report"
-	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-const declLanguageGo = 0x16
-
-// A declJudge holds one build of testdata/server against its source.
-type declJudge struct {
+// A declarationJudge holds one build of testdata/server against its source.
+type declarationJudge struct {
 	*testing.T
 	file   *loader.File
-	source *declSource
+	source *programSource
 	counts map[string]int // how many things were judged by each rule
 	faults int
 }
 
-func (j *declJudge) failf(format string, args ...any) {
+func (j *declarationJudge) failf(format string, args ...any) {
 	j.Helper()
 	if j.faults++; j.faults <= 50 {
 		j.Errorf(format, args...)
 	}
 }
 
-// TestDeclarationsMatchTheSource holds every function, type and global of a web server against go/types and go/ast.
+// TestDeclarationsMatchTheSource holds every function, type and global of a program against go/types and go/ast.
 func TestDeclarationsMatchTheSource(t *testing.T) {
-	optimised := map[string]int{"incomplete signature": 1000, "unknown file": 1}
-	for _, build := range []struct {
-		name, arch, environment, flags string
-		floors                         map[string]int
+	for name, c := range map[string]struct {
+		build
+		arch   string
+		fewest map[string]int
 	}{
-		{"cgo", runtime.GOARCH, "CGO_ENABLED=1", "-gcflags=", map[string]int{"C function": 1, "incomplete signature": 1000}},
-		{"unoptimised", "arm64", "CGO_ENABLED=0", "-gcflags=all=-N -l", nil},
-		{"version4", "386", "CGO_ENABLED=0 GOEXPERIMENT=nodwarf5", "-gcflags=", optimised},
+		"cgo":               {build{env: "CGO_ENABLED=1"}, runtime.GOARCH, map[string]int{"C function": 1, "declared function": 6000, "field": 4000}},
+		"amd64,unoptimised": {build{flags: unoptimised}, "amd64", nil},
+		"arm64":             {build{}, "arm64", map[string]int{"incomplete signature": 300, "unknown file": 1}},
+		"arm64,unoptimised": {build{flags: unoptimised}, "arm64", nil},
+		"386":               {build{}, "386", map[string]int{"incomplete signature": 300, "unknown file": 1}},
 	} {
-		t.Run(build.name, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if build.name == "cgo" {
-				testenv.Tool(t, "gcc")
-			}
-			goTool := func(args ...string) string {
-				command := strings.Fields("GOOS=linux GOARCH=" + build.arch + " " + build.environment + " go -C testdata/server")
-				return testenv.Run(t, "env", append(command, args...)...)
-			}
-			program := filepath.Join(t.TempDir(), "server")
-			goTool("build", "-buildvcs=false", build.flags, "-o", program)
-			j := &declJudge{T: t, file: declMust(loader.Open(program)), counts: map[string]int{}}
-			defer j.file.Close()
-			j.source = readDeclSource(t, goTool("list", "-buildvcs=false", build.flags, "-deps", "-compiled", "-json"), build.arch)
+			c.env += " GOARCH=" + c.arch
+			dir := c.compile(t, "testdata/server")
+			source := readSource(t, c.run(t, "testdata/server", "list -deps -compiled -json"), c.arch)
+			j := &declarationJudge{T: t, file: openTwin(t, dir, "full"), source: source, counts: map[string]int{}}
 
 			functions := j.functions()
 			j.judgeFunctions(functions)
 			j.judgeListing(functions)
 			j.judgeTypes()
 			j.judgeGlobals()
-			j.judgeTexts(build.name != "unoptimised")
+			j.judgeSymbols(filepath.Join(dir, "full"))
+			j.judgeTexts(c.flags != unoptimised)
 			t.Log(j.counts)
-			for _, floors := range []map[string]int{declFloors, build.floors} {
-				for rule, floor := range floors {
-					if j.counts[rule] < floor {
-						t.Errorf("%s: judged %d, want at least %d", rule, j.counts[rule], floor)
+			for _, fewest := range []map[string]int{fewestJudged, c.fewest} {
+				for rule, n := range fewest {
+					if j.counts[rule] < n {
+						t.Errorf("%s: judged %d, want at least %d", rule, j.counts[rule], n)
 					}
 				}
 			}
@@ -80,15 +73,49 @@ func TestDeclarationsMatchTheSource(t *testing.T) {
 	}
 }
 
-// declFloors keeps the judge from passing because it saw nothing.
-var declFloors = map[string]int{
-	"declared function": 6000, "function literal": 500, "loop body": 1, "go statement": 10, "defer statement": 100,
-	"wrapper of a method": 200, "equality or hash": 100, "initialiser": 30, "assembly": 100,
-	"named type": 1200, "type literal": 500, "field": 4000, "function type": 200, "global": 1000, "name": 5000,
+// fewestJudged keeps the judge from passing because it saw nothing.
+var fewestJudged = map[string]int{
+	"declared function": 2000, "function literal": 150, "loop body": 1, "go statement": 2, "defer statement": 10,
+	"wrapper of a method": 30, "equality or hash": 30, "initialiser": 10, "assembly": 100,
+	"named type": 400, "type literal": 200, "field": 1500, "function type": 50, "global": 300, "name": 2000,
+	"symbol of a function": 1500, "symbol of a variable": 300,
 }
 
-// declRecords returns the records that a question of the command prints as JSON.
-func declRecords[T any](j *declJudge, ask func(*text.Writer, report.Format) error) (records []T) {
+// judgeSymbols checks that nothing is missing: each function and declared variable that the symbol table has for a Go
+// package must be listed, with that name and address.
+func (j *declarationJudge) judgeSymbols(path string) {
+	type symbol struct {
+		name string
+		addr uint64
+	}
+	listed := map[symbol]bool{}
+	for fn, err := range j.file.Functions() {
+		listed[symbol{strings.ReplaceAll(must(fn, err).Name, "·", "."), fn.Start.Offset}] = true // as the linker spells a symbol
+	}
+	for global, err := range j.file.Globals() {
+		listed[symbol{must(global, err).Name, global.Location.Address.Offset}] = true
+	}
+	file := must(elf.Open(path))
+	defer file.Close()
+	for _, s := range must(file.Symbols()) {
+		switch kind := elf.ST_TYPE(s.Info); {
+		case !slices.ContainsFunc(j.source.prefixes, func(prefix string) bool { return strings.HasPrefix(s.Name, prefix) }):
+			continue
+		case kind == elf.STT_FUNC && s.Size > 0:
+			j.counts["symbol of a function"]++
+		case kind == elf.STT_OBJECT && j.source.variables[s.Name] != nil && !j.source.assembled[s.Name]:
+			j.counts["symbol of a variable"]++
+		default:
+			continue
+		}
+		if !listed[symbol{strings.TrimSuffix(s.Name, ".abi0"), s.Value}] {
+			j.failf("the symbol %s of %d bytes at %#x is not listed", s.Name, s.Size, s.Value)
+		}
+	}
+}
+
+// recordsOf returns the records that a question of the command prints as JSON.
+func recordsOf[T any](j *declarationJudge, ask func(*text.Writer, report.Format) error) (records []T) {
 	var out strings.Builder
 	w := text.NewWriter(&out, false, func(err error) { j.failf("%v", err) })
 	if err := ask(w, report.Format{JSON: true}); err != nil {
@@ -104,7 +131,7 @@ func declRecords[T any](j *declJudge, ask func(*text.Writer, report.Format) erro
 	return records
 }
 
-type declRecord struct {
+type record struct {
 	Function, Name, Declaration, File string
 	Line                              int
 	Calls                             int `json:"inlined_copies"`
@@ -113,37 +140,37 @@ type declRecord struct {
 
 // judgeListing checks that --functions and --whatis say what the library does, and that each declared function is found
 // under the name that the source has for it.
-func (j *declJudge) judgeListing(functions []*declCopies) {
-	listed := map[declRecord]int{}
-	for _, r := range declRecords[declRecord](j, func(w *text.Writer, format report.Format) error {
+func (j *declarationJudge) judgeListing(functions []*functionCopies) {
+	listed := map[record]int{}
+	for _, r := range recordsOf[record](j, func(w *text.Writer, format report.Format) error {
 		return report.Functions(w, j.file, "server", format)
 	}) {
 		listed[r]++
 	}
 	for _, c := range functions {
-		if n := listed[declRecord{Function: c.name, File: c.file, Line: c.line, Calls: c.calls}]; n != 1 {
+		if n := listed[record{Function: c.name, File: c.file, Line: c.line, Calls: c.calls}]; n != 1 {
 			j.failf("--functions has %s at %s:%d %d times", c.name, c.file, c.line, n)
 		}
-		plain, _ := declCutArguments(c.name)
+		plain, _ := cutArguments(c.name)
 		for _, f := range j.source.functions[plain] {
 			if c.isGenerated() || f.at.Filename != c.file || !strings.HasSuffix(plain, "."+f.outer.Name()) ||
-				!strings.HasPrefix(plain, declPrefix(f.outer.Pkg())) { // an assembly function, or one that a directive renames
+				!strings.HasPrefix(plain, linkerPrefix(f.outer.Pkg())) { // an assembly function, or one that a directive renames
 				continue
 			}
-			name := f.outer.Pkg().Name() + "." + strings.NewReplacer("(*", "", ")", "").Replace(strings.TrimPrefix(plain, declPrefix(f.outer.Pkg())))
+			name := f.outer.Pkg().Name() + "." + strings.NewReplacer("(*", "", ")", "").Replace(strings.TrimPrefix(plain, linkerPrefix(f.outer.Pkg())))
 			j.counts["name"]++
-			if !slices.ContainsFunc(j.whatis(name), func(r declRecord) bool {
+			if !slices.ContainsFunc(j.whatis(name), func(r record) bool {
 				return r.Name == c.name && r.File == c.file && r.Line == c.line && r.Incomplete == c.incomplete &&
 					strings.HasSuffix(r.Declaration, "unknown */") == c.incomplete
 			}) {
-				j.failf("--whatis %s lacks %+v", name, c.declClaim)
+				j.failf("--whatis %s lacks %+v", name, c.functionClaim)
 			}
 		}
 	}
 }
 
 // judgeTexts holds the declarations that --whatis prints against those of package odd.
-func (j *declJudge) judgeTexts(optimised bool) {
+func (j *declarationJudge) judgeTexts(optimised bool) {
 	texts := map[string]string{
 		"odd.Blanks":                    "func odd.Blanks(a int, _ string, _ bool, d int) int",
 		"odd.Mixed":                     "func odd.Mixed(_ int, _ string, c int) (sum int, _ error)",
@@ -176,7 +203,7 @@ func (j *declJudge) judgeTexts(optimised bool) {
 			j.failf("--whatis %s gives %q, want %q", name, got, want)
 		}
 	}
-	for _, name := range []string{"map[string]int", "*odd.Point", "http.Header"} {
+	for _, name := range []string{"map[string]int", "*odd.Point", "odd.Table"} {
 		err := report.Layout(text.NewWriter(io.Discard, false, nil), j.file, name, report.Format{})
 		if err == nil || !strings.Contains(err.Error(), "it is not a struct") {
 			j.failf("--layout %s fails with %v", name, err)
@@ -184,25 +211,25 @@ func (j *declJudge) judgeTexts(optimised bool) {
 	}
 }
 
-func (j *declJudge) whatis(name string) []declRecord {
-	return declRecords[declRecord](j, func(w *text.Writer, format report.Format) error {
+func (j *declarationJudge) whatis(name string) []record {
+	return recordsOf[record](j, func(w *text.Writer, format report.Format) error {
 		return report.Whatis(w, j.file, name, false, format)
 	})
 }
 
-// declLinkerType matches the types with which the compiler and the linker describe the insides of maps and channels, the
+// linkerType matches the types with which the compiler and the linker describe the insides of maps and channels, the
 // variables that closures capture, and the like. It also matches shapes that are named by a hash.
-var declLinkerType = regexp.MustCompile(`^(hchan|waitq|sudog|map|table|groupReference)<|noalg\.|map\.group\[|go\.shape\.[0-9a-f]{64}`)
+var linkerType = regexp.MustCompile(`^(hchan|waitq|sudog|map|table|groupReference)<|noalg\.|map\.group\[|go\.shape\.[0-9a-f]{64}`)
 
-func (j *declJudge) judgeTypes() {
+func (j *declarationJudge) judgeTypes() {
 	for found, err := range j.file.Types() {
-		if declMust(declMust(found, err).Unit()).Language != declLanguageGo {
+		if must(must(found, err).Unit()).Language != langGo {
 			continue
 		}
-		name := declMust(found.Name())
+		name := must(found.Name())
 		want := j.source.typeNamed(name)
 		if want == nil {
-			if j.counts["type of the linker"]++; !declLinkerType.MatchString(name) {
+			if j.counts["type of the linker"]++; !linkerType.MatchString(name) {
 				j.failf("the source lacks the type %s", name)
 			}
 			continue
@@ -217,46 +244,46 @@ func (j *declJudge) judgeTypes() {
 }
 
 // judgeFound checks that a type is found as the source spells it.
-func (j *declJudge) judgeFound(t types.Type, recorded string) {
+func (j *declarationJudge) judgeFound(t types.Type, recorded string) {
 	name := types.TypeString(t, (*types.Package).Name)
 	j.counts["name"]++
 	entries, err := j.file.Lookup(name)
-	if !slices.ContainsFunc(entries, func(e loader.Entry) bool { return declMust(e.Name()) == recorded }) {
+	if !slices.ContainsFunc(entries, func(e loader.Entry) bool { return must(e.Name()) == recorded }) {
 		j.failf("%s does not find %s: %v", name, recorded, err)
 	}
 }
 
-func (j *declJudge) judgeType(found loader.Type, name string, want types.Type) {
-	if got, want := declMust(found.Size()), j.source.sizes.Sizeof(want); got != want {
+func (j *declarationJudge) judgeType(found loader.Type, name string, want types.Type) {
+	if got, want := must(found.Size()), j.source.sizes.Sizeof(want); got != want {
 		j.failf("%s has the size %d, want %d", name, got, want)
 	}
-	if got, want := declMust(found.Alignment()), j.source.sizes.Alignof(want); got != want {
+	if got, want := must(found.Alignment()), j.source.sizes.Alignof(want); got != want {
 		j.failf("%s has the alignment %d, want %d", name, got, want)
 	}
-	var speller declSpeller
+	var speller typeSpeller
 	switch want := want.Underlying().(type) {
 	case *types.Struct:
 		var got, wanted []string
-		for _, m := range declMust(found.Layout()).Members {
-			got = append(got, fmt.Sprint(m.Name, " ", declComparable(m.TypeName), " at ", m.Offset, " size ", m.Size))
+		for _, m := range must(found.Layout()).Members {
+			got = append(got, fmt.Sprint(m.Name, " ", withoutNoise(m.TypeName), " at ", m.Offset, " size ", m.Size))
 		}
 		fields := slices.Collect(want.Fields())
 		for i, offset := range j.source.sizes.Offsetsof(fields) {
-			own, t := declUnmangler.Replace(fields[i].Name()), fields[i].Type()
+			own, t := unmangler.Replace(fields[i].Name()), fields[i].Type()
 			own = own[strings.LastIndex(own, ".")+1:]
 			wanted = append(wanted, fmt.Sprint(own, " ", speller.spell(t), " at ", offset, " size ", j.source.sizes.Sizeof(t)))
 		}
 		for i := 0; strings.Contains(name, "go.shape.") && i < min(len(got), len(wanted)); i++ {
-			got[i], wanted[i] = declWithoutArguments(got[i]), declWithoutArguments(wanted[i])
+			got[i], wanted[i] = withoutArguments(got[i]), withoutArguments(wanted[i])
 		}
 		if j.counts["field"] += len(fields); !slices.Equal(got, wanted) {
 			j.failf("%s has the fields\n%q, want\n%q", name, got, wanted)
 		}
 	case *types.Signature:
-		signature := declMust(found.Signature())
+		signature := must(found.Signature())
 		same := func(got []loader.Parameter, want *types.Tuple) bool {
 			return slices.EqualFunc(got, slices.Collect(want.Variables()), func(p loader.Parameter, v *types.Var) bool {
-				return declComparable(declMust(p.Type.Spelling())) == speller.spell(v.Type())
+				return withoutNoise(must(p.Type.Spelling())) == speller.spell(v.Type())
 			})
 		}
 		j.counts["function type"]++
@@ -267,15 +294,15 @@ func (j *declJudge) judgeType(found loader.Type, name string, want types.Type) {
 	}
 }
 
-func (j *declJudge) judgeGlobals() {
+func (j *declarationJudge) judgeGlobals() {
 	for global, err := range j.file.Globals() {
-		if declMust(declMust(global, err).Entry.Unit()).Language != declLanguageGo {
+		if must(must(global, err).Entry.Unit()).Language != langGo {
 			continue
 		}
-		got := fmt.Sprint(declComparable(global.TypeName), " size ", declMust(loader.Type{Entry: global.Type}.Size()))
+		got := fmt.Sprint(withoutNoise(global.TypeName), " size ", must(loader.Type{Entry: global.Type}.Size()))
 		declared := j.source.variables[global.Name]
 		i := slices.IndexFunc(declared, func(v *types.Var) bool {
-			return got == fmt.Sprint(declSpeller{}.spell(v.Type()), " size ", j.source.sizes.Sizeof(v.Type()))
+			return got == fmt.Sprint(typeSpeller{}.spell(v.Type()), " size ", j.source.sizes.Sizeof(v.Type()))
 		})
 		if j.counts["global"]++; i < 0 {
 			j.failf("%s has the type %s, and is declared as %v", global.Name, got, declared)

@@ -1,3 +1,5 @@
+//go:build linux && amd64
+
 package gojudge
 
 import (
@@ -5,6 +7,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -22,24 +25,22 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
-	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // A tracer controls the first thread of a child process.
 type tracer interface {
 	// resume delivers a signal, unless it is 0, and runs the thread for one instruction or until the next
-	// signal. It returns the signal that stopped the thread, and its registers by DWARF number.
-	resume(step bool, signal syscall.Signal) (syscall.Signal, map[uint64]uint64)
+	// signal. It returns the signal that stopped the thread.
+	resume(step bool, signal syscall.Signal) syscall.Signal
+	// breakAt sets a breakpoint. Call remove once the thread has stopped there.
+	breakAt(addr uint64) (remove func())
+	// integers returns the integer registers by DWARF number.
+	integers() map[uint64]uint64
+	// vector returns the nth of the registers that hold floating-point numbers.
+	vector(n uint64) []byte
 	io.ReaderAt
 	// mappings returns the text of /proc/PID/maps, or "" if the program runs at its link-time addresses.
 	mappings() string
-}
-
-func mustTrace(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // A ptracer traces an x86 program. Only the goroutine that made it may use it.
@@ -51,16 +52,18 @@ type ptracer struct {
 
 func startPtracer(t *testing.T, cmd *exec.Cmd) tracer {
 	runtime.LockOSThread()
+	t.Cleanup(runtime.UnlockOSThread)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Ptrace: true, Pdeathsig: syscall.SIGKILL}
-	if err := cmd.Start(); err != nil {
-		t.Skipf("cannot trace the program here: %v", err)
+	err := cmd.Start()
+	if (errors.Is(err, unix.ENOEXEC) || errors.Is(err, unix.EPERM)) && os.Getenv("CI") == "" {
+		t.Skipf("this machine cannot run or trace the program: %v", err)
 	}
-	t.Cleanup(func() { cmd.Process.Kill(); cmd.Wait(); runtime.UnlockOSThread() })
+	check(t, err)
+	t.Cleanup(func() { cmd.Process.Kill(); cmd.Wait() })
 	p := &ptracer{t: t, pid: cmd.Process.Pid}
 	p.wait()
-	var err error
-	p.File, err = os.Open(fmt.Sprintf("/proc/%d/mem", p.pid))
-	mustTrace(t, err)
+	p.File, err = os.OpenFile(fmt.Sprintf("/proc/%d/mem", p.pid), os.O_RDWR, 0)
+	check(t, err)
 	t.Cleanup(func() { p.Close() })
 	return p
 }
@@ -74,7 +77,7 @@ func (p *ptracer) wait() syscall.Signal {
 	return status.StopSignal()
 }
 
-func (p *ptracer) resume(step bool, signal syscall.Signal) (syscall.Signal, map[uint64]uint64) {
+func (p *ptracer) resume(step bool, signal syscall.Signal) syscall.Signal {
 	request := uintptr(unix.PTRACE_CONT)
 	if step {
 		request = unix.PTRACE_SINGLESTEP
@@ -82,33 +85,61 @@ func (p *ptracer) resume(step bool, signal syscall.Signal) (syscall.Signal, map[
 	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, request, uintptr(p.pid), 0, uintptr(signal), 0, 0); errno != 0 {
 		p.t.Fatal(errno)
 	}
-	signal = p.wait()
+	return p.wait()
+}
+
+const int3 = "\xcc"
+
+func (p *ptracer) breakAt(addr uint64) (remove func()) {
+	var old [1]byte
+	must(p.ReadAt(old[:], int64(addr)))
+	must(p.WriteAt([]byte(int3), int64(addr)))
+	return func() {
+		must(p.WriteAt(old[:], int64(addr)))
+		var r unix.PtraceRegs
+		p.request(unix.PTRACE_GETREGS, 0, unsafe.Pointer(&r))
+		r.Rip -= uint64(len(int3))
+		p.request(unix.PTRACE_SETREGS, 0, unsafe.Pointer(&r))
+	}
+}
+
+func (p *ptracer) vector(n uint64) []byte {
+	var saved struct { // as the instruction FXSAVE writes it
+		_   [160]byte
+		xmm [16][16]byte
+		_   [96]byte
+	}
+	p.request(unix.PTRACE_GETFPREGS, 0, unsafe.Pointer(&saved))
+	return saved.xmm[n][:]
+}
+
+func (p *ptracer) integers() map[uint64]uint64 {
 	var r [27]uint64 // user_regs_struct of x86-64, which this request gives for a 32-bit child too
-	p.get(unix.PTRACE_GETREGS, 0, unsafe.Pointer(&r))
+	p.request(unix.PTRACE_GETREGS, 0, unsafe.Pointer(&r))
 	const codeSegment, segment32, fsBase, gs = 17, 0x23, 21, 26
 	order := []int{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16}
 	registers := map[uint64]uint64{58: r[fsBase]}
 	if r[codeSegment] == segment32 {
 		const getThreadArea = 25
 		var area [4]uint32 // a user_desc, whose second field is the base
-		p.get(getThreadArea, uintptr(r[gs]>>3), unsafe.Pointer(&area))
+		p.request(getThreadArea, uintptr(r[gs]>>3), unsafe.Pointer(&area))
 		order, registers = []int{10, 11, 12, 5, 19, 4, 13, 14, 16}, map[uint64]uint64{94: uint64(area[1])}
 	}
 	for number, i := range order {
 		registers[uint64(number)] = r[i]
 	}
-	return signal, registers
+	return registers
 }
 
-func (p *ptracer) get(request, addr uintptr, result unsafe.Pointer) {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, request, uintptr(p.pid), addr, uintptr(result), 0, 0); errno != 0 {
+func (p *ptracer) request(request, addr uintptr, data unsafe.Pointer) {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, request, uintptr(p.pid), addr, uintptr(data), 0, 0); errno != 0 {
 		p.t.Fatal(errno)
 	}
 }
 
 func (p *ptracer) mappings() string {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.pid))
-	mustTrace(p.t, err)
+	check(p.t, err)
 	return string(text)
 }
 
@@ -123,22 +154,23 @@ type emulator struct {
 
 func startEmulator(t *testing.T, cmd *exec.Cmd) tracer {
 	dir, err := os.MkdirTemp("", "qemu") // the path of a socket must be short
-	mustTrace(t, err)
+	check(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	path := filepath.Join(dir, "socket")
 	cmd.Path = testenv.Tool(t, "qemu-aarch64")
 	cmd.Args = append([]string{cmd.Path, "-g", path}, cmd.Args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	mustTrace(t, cmd.Start())
+	check(t, cmd.Start())
 	t.Cleanup(func() { cmd.Process.Kill(); cmd.Wait() })
 	socket, err := net.Dial("unix", path)
 	for tries := 0; err != nil && tries < 6000; tries++ {
 		time.Sleep(10 * time.Millisecond)
 		socket, err = net.Dial("unix", path)
 	}
-	mustTrace(t, err)
+	check(t, err)
 	t.Cleanup(func() { socket.Close() })
 	e := &emulator{t: t, socket: socket, reader: bufio.NewReader(socket)}
+	e.ask("qXfer:features:read:target.xml:0,100") // until then QEMU hides the vector registers
 	e.thread = strings.TrimPrefix(e.ask("qC"), "QC")
 	return e
 }
@@ -149,16 +181,16 @@ func (e *emulator) ask(request string) string {
 		sum += c
 	}
 	_, err := fmt.Fprintf(e.socket, "+$%s#%02x", request, sum)
-	mustTrace(e.t, err)
+	check(e.t, err)
 	reply, err := e.reader.ReadString('#')
-	mustTrace(e.t, err)
+	check(e.t, err)
 	return reply[strings.IndexByte(reply, '$')+1 : len(reply)-1]
 }
 
 // gdbSignals has the signals whose numbers differ in the protocol.
 var gdbSignals = map[syscall.Signal]syscall.Signal{syscall.SIGURG: 16, syscall.SIGUSR2: 31}
 
-func (e *emulator) resume(step bool, signal syscall.Signal) (syscall.Signal, map[uint64]uint64) {
+func (e *emulator) resume(step bool, signal syscall.Signal) syscall.Signal {
 	action := "C"
 	if step {
 		action = "S"
@@ -168,21 +200,34 @@ func (e *emulator) resume(step bool, signal syscall.Signal) (syscall.Signal, map
 		e.t.Fatalf("the program ended with %q", reply)
 	}
 	number, err := strconv.ParseUint(reply[1:3], 16, 8)
-	mustTrace(e.t, err)
+	check(e.t, err)
 	signal = syscall.Signal(number)
 	for ours, theirs := range gdbSignals {
 		if theirs == syscall.Signal(number) {
 			signal = ours
 		}
 	}
-	data, err := hex.DecodeString(e.ask("g"))
-	mustTrace(e.t, err)
+	e.blocks = map[int64][]byte{}
+	return signal
+}
+
+func (e *emulator) breakAt(addr uint64) (remove func()) {
+	e.ask(fmt.Sprintf("Z0,%x,4", addr))
+	return func() { e.ask(fmt.Sprintf("z0,%x,4", addr)) }
+}
+
+func (e *emulator) vector(n uint64) []byte {
+	const first = 34 // in the protocol
+	return must(hex.DecodeString(e.ask(fmt.Sprintf("p%x", first+n))))[:16]
+}
+
+func (e *emulator) integers() map[uint64]uint64 {
+	data := must(hex.DecodeString(e.ask("g")))
 	registers := map[uint64]uint64{}
 	for i := range uint64(33) {
 		registers[i] = binary.LittleEndian.Uint64(data[8*i:])
 	}
-	e.blocks = map[int64][]byte{}
-	return signal, registers
+	return registers
 }
 
 func (e *emulator) ReadAt(buf []byte, addr int64) (n int, err error) {
@@ -204,36 +249,3 @@ func (e *emulator) ReadAt(buf []byte, addr int64) (n int, err error) {
 }
 
 func (e *emulator) mappings() string { return "" }
-
-// A tracedThread is a loader.Machine for the thread of a tracer.
-type tracedThread struct {
-	tracer
-	*stackMachine
-	registers map[uint64]uint64
-}
-
-func (m *tracedThread) run(step bool, signal syscall.Signal) syscall.Signal {
-	signal, m.registers = m.resume(step, signal)
-	return signal
-}
-
-func (m *tracedThread) Register(number uint64) ([]byte, error) {
-	value, ok := m.registers[number]
-	if !ok {
-		return nil, loader.ErrUnavailable
-	}
-	return binary.LittleEndian.AppendUint64(nil, value)[:m.wordSize], nil
-}
-
-func (m *tracedThread) ReadMemory(buf []byte, addr uint64) error {
-	if _, err := m.ReadAt(buf, int64(addr)); err != nil {
-		return fmt.Errorf("no memory at %#x: %w", addr, err)
-	}
-	return nil
-}
-
-func (m *tracedThread) word(addr uint64) uint64 {
-	var data [8]byte
-	m.ReadAt(data[:m.wordSize], int64(addr))
-	return binary.LittleEndian.Uint64(data[:])
-}
