@@ -11,16 +11,13 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// attrGoKind is DW_AT_go_kind, whose value is a reflect.Kind.
-const attrGoKind dwarf.Attr = 0x2900
-
 // declareGoType returns the declaration of a Go type whose entry would mislead: Go describes a string or a slice as a
 // struct. It returns "" for any other entry. repeated says that a typedef of the same name has the declaration.
 func declareGoType(e loader.Entry, name string) (text string, repeated bool, err error) {
 	if e.Tag() == dwarf.TagTypedef {
 		return "", false, nil
 	}
-	attr, err := work.Optional(e.Attr(attrGoKind))
+	attr, err := work.Optional(e.Attr(language.AttrGoKind))
 	if err != nil || attr.Int == 0 {
 		return "", false, err
 	}

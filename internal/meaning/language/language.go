@@ -31,6 +31,16 @@ const (
 // attrLanguageName is DWARF 6's DW_AT_language_name, which GCC already writes beside DW_AT_language.
 const attrLanguageName dwarf.Attr = 0x90
 
+// Go's own attributes.
+const (
+	AttrGoKind          dwarf.Attr = 0x2900 // the reflect.Kind of a type
+	AttrGoKey           dwarf.Attr = 0x2901 // the key type of a map
+	AttrGoElem          dwarf.Attr = 0x2902 // the element type of a slice, map or channel
+	AttrGoEmbeddedField dwarf.Attr = 0x2903 // marks an embedded field
+	AttrGoDictIndex     dwarf.Attr = 0x2906 // marks a type that depends on a function's type arguments
+	AttrGoClosureOffset dwarf.Attr = 0x2907 // marks a variable that a closure has captured
+)
+
 // firstVendorNumber is DW_LANG_lo_user.
 const firstVendorNumber = 0x8000
 

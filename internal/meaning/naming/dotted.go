@@ -67,8 +67,8 @@ func CountGoParameters(name []byte) (int, bool) {
 // names should first ask Admits.
 func (q *Query) MatchGo(name []byte) Grade { return q.matchGo(name, true) }
 
-// matchGo is MatchGo for any name. The code of F[int] lies in F[go.shape.int], so for a function a shape fits as well as the
-// type itself. Otherwise it fits only loosely.
+// matchGo is MatchGo for any name. The code of F[int] lies in F[go.shape.int], so in the name of a function a shape is an
+// Exact match for its type. In any other name it is a Loose one.
 func (q *Query) matchGo(name []byte, isFunction bool) Grade {
 	typed, actual := &q.goName, parseGoName(string(name))
 	grade := Exact
@@ -161,13 +161,6 @@ func cutGoPackage(name string) (path, own string) {
 		return "", name
 	}
 	return name[:start+dot], name[start+dot+1:]
-}
-
-// IsPlainGoFunction reports whether name is that of a function that a package declares, such as os.Exit, and not
-// that of a method, a closure or an instance of a generic function.
-func IsPlainGoFunction(name string) bool {
-	_, own := cutGoPackage(name)
-	return isWord(own)
 }
 
 // namesGoPackage reports whether typed is an import path, its last element, or the name that its package has by

@@ -7,36 +7,47 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
 // This file holds the habits of Go's compiler and linker in describing functions and types.
 
-// Go's own attributes.
-const (
-	attrGoKey           dwarf.Attr = 0x2901 // the key type of a map
-	attrGoElem          dwarf.Attr = 0x2902 // the element type of a slice, map or channel
-	attrGoEmbeddedField dwarf.Attr = 0x2903
-	attrGoDictIndex     dwarf.Attr = 0x2906 // marks a placeholder: see isPlaceholder
-)
+// A GoCompiler is what a unit says about the run of Go's compiler that wrote it. It is zero for any other
+// compiler, also for gccgo.
+type GoCompiler struct {
+	IsGo         bool
+	Optimized    bool
+	HasRegisters bool // arguments are passed in registers where they fit
+	release      int  // 26 for Go 1.26, or 0 if the unit does not say
+}
 
-// The first releases of Go that record a body's unnamed and blank parameters, and that tell the results of a
-// function type from its parameters.
-const (
-	goRecordsUnnamed = 22
-	goMarksResults   = 24
-)
+// GoCompiler reads the DW_AT_producer of e's unit, such as "Go cmd/compile go1.26.8; -N -l regabi".
+func (r *Reader) GoCompiler(e program.Entry) GoCompiler {
+	if !r.is(e, language.Go) {
+		return GoCompiler{}
+	}
+	if last := &r.languages; e.Unit != last.goUnit {
+		last.goUnit, last.goCompiler = e.Unit, GoCompiler{}
+		if name, flags, _ := strings.Cut(string(r.producer(e.Unit)), ";"); strings.HasPrefix(name, "Go cmd/compile") {
+			words := strings.Fields(flags)
+			last.goCompiler = GoCompiler{true, !slices.Contains(words, "-N"), slices.Contains(words, "regabi"), r.version(e, goRelease)}
+		}
+	}
+	return r.languages.goCompiler
+}
+
+// OmitsBlanks reports whether the release is one that does not describe blank and unnamed parameters.
+func (c GoCompiler) OmitsBlanks() bool { return 0 < c.release && c.release < 22 }
+
+// omitsResultMarks reports whether the release is one that does not tell the results of a function type from its parameters.
+func (c GoCompiler) omitsResultMarks() bool { return 0 < c.release && c.release < 24 }
 
 // isPlaceholder reports whether t is one of the typedefs ".param0", ".param1" and so on, which a generic function
 // puts over each type that depends on its type arguments.
 func isPlaceholder(t program.Entry) bool {
-	return t.Tag() == dwarf.TagTypedef && t.Has(attrGoDictIndex)
-}
-
-func (r *Reader) isGoBefore(e program.Entry, release int) bool {
-	n := r.version(e, goCompiler)
-	return 0 < n && n < release
+	return t.Tag() == dwarf.TagTypedef && t.Has(language.AttrGoDictIndex)
 }
 
 // isGoAssembly reports whether a function of a Go unit is written in assembly. Each such source file has a unit of
@@ -53,8 +64,8 @@ func (r *Reader) isGoAssembly(f program.Entry) bool {
 	})
 }
 
-// goSignature is Signature for Go. Only a body that was compiled from Go has all the parameters. An abstract entry lacks
-// those without a name, and a body in assembly has none, so those take the parameters of such a body of their name.
+// goSignature is Signature for Go. Only a body that was compiled from Go has all the parameters: an abstract entry lacks
+// the unnamed ones, and a body in assembly has none. For those two, it looks for a compiled body of the same name.
 func (r *Reader) goSignature(f program.Entry) Signature {
 	if f.Tag() == dwarf.TagSubroutineType {
 		return r.goTypeSignature(f)
@@ -72,7 +83,7 @@ func (r *Reader) goSignature(f program.Entry) Signature {
 			}
 		}
 	}
-	s := Signature{Incomplete: !isBody(f) || r.isGoBefore(f, goRecordsUnnamed)}
+	s := Signature{Incomplete: !isBody(f) || r.GoCompiler(f).OmitsBlanks()}
 	seen := map[string]bool{} // a result may be written twice, as in a function that has a defer statement
 	for child := range r.Children(f) {
 		if child.Tag() != dwarf.TagFormalParameter {
@@ -87,9 +98,10 @@ func (r *Reader) goSignature(f program.Entry) Signature {
 	return s
 }
 
-// loopHides reports whether a loop over an iterator may have cost the body f a part of s. Go records no variable that
-// it makes up for such a loop. Those include the result of the loop's own body. If the loop has a return statement they
-// include the unnamed results of the function around it, and of each wrapper of that.
+// loopHides reports whether s, the signature of the body f, may lack something because of a loop over an iterator.
+// Go rewrites such a loop with variables of its own, and records none of them. One is the result of the function that
+// the loop's body becomes. If the loop has a return statement, others replace the unnamed results of the function
+// around the loop, and of each wrapper of that function.
 func (r *Reader) loopHides(f program.Entry, s Signature) bool {
 	name := string(r.ownName(f))
 	if _, isLoop := program.CutGoLoop(name); isLoop {
@@ -113,7 +125,7 @@ func (r *Reader) goTypeSignature(t program.Entry) (s Signature) {
 		}
 		s.Variadic = s.Variadic || child.Tag() == dwarf.TagUnspecifiedParameters
 	}
-	if !r.isGoBefore(t, goMarksResults) {
+	if !r.GoCompiler(t).omitsResultMarks() {
 		return s
 	}
 	// An older linker writes each result as one more parameter, which points at the result's type.
@@ -132,8 +144,8 @@ func (r *Reader) goTypeSignature(t program.Entry) (s Signature) {
 // addGoParameter adds the parameter or result e to s.
 func (r *Reader) addGoParameter(s *Signature, e program.Entry) {
 	p := Parameter{Entry: e, Name: r.ownName(e), Type: r.TypeOf(e)}
-	p.Artificial = string(p.Name) == ".dict" // the table of an instance's type arguments
-	if bytes.IndexAny(p.Name, "~#") == 0 {   // such as ~r0, for a name that is missing or blank
+	p.Artificial = string(p.Name) == naming.GoDictionary
+	if naming.IsGoBlank(string(p.Name)) {
 		p.Name = nil
 	}
 	if r.IsResult(e) {

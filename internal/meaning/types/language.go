@@ -13,11 +13,14 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// unitLanguages is a Reader's cache of the languages of units.
+// unitLanguages is a Reader's cache of the languages and compilers of units.
 type unitLanguages struct {
 	last     *program.Unit
 	lastCode language.Code
 	passed   map[*program.Unit]language.Code // see passLanguage
+
+	goUnit     *program.Unit // the last unit that GoCompiler read
+	goCompiler GoCompiler
 }
 
 // Language returns the language of e's unit, or 0. The partial units that dwz makes name no language, and
@@ -153,9 +156,9 @@ func (r *Reader) IsGCC(u *program.Unit) bool { return bytes.HasPrefix(r.producer
 
 // In a DW_AT_producer, these come before the number that tells a compiler's releases apart.
 const (
-	clang      = "clang version "
-	rustc      = "rustc version 1."
-	goCompiler = "Go cmd/compile go1."
+	clang     = "clang version "
+	rustc     = "rustc version 1."
+	goRelease = " go1."
 )
 
 // version returns the release of the compiler that wrote e, such as 19 for clang or 77 for rustc. It
@@ -165,6 +168,3 @@ func (r *Reader) version(e program.Entry, compiler string) int {
 	n, _ := strconv.Atoi(strings.TrimSuffix(rest, strings.TrimLeft(rest, "0123456789")))
 	return n
 }
-
-// OmitsGoBlanks reports whether e is from a release of Go that does not describe blank and unnamed parameters.
-func (r *Reader) OmitsGoBlanks(e program.Entry) bool { return r.isGoBefore(e, goRecordsUnnamed) }

@@ -168,7 +168,7 @@ func (p leftToRight) list(parameters []Parameter, variadic bool) {
 		}
 		if variadic && isGo && i == len(parameters)-1 { // the parameter is a slice
 			p.Write("...")
-			parameter.Type = p.Follow(parameter.Type, attrGoElem)
+			parameter.Type = p.Follow(parameter.Type, language.AttrGoElem)
 		}
 		p.entity(parameter.Type, parameter.Name, 0)
 	}
@@ -190,7 +190,7 @@ func (p leftToRight) alias(typedef program.Entry, name []byte) {
 	// Go describes "type T struct{...}" as a typedef T of a struct T, with further typedefs T between
 	// them if the type may refer to itself. Skip those.
 	target := p.peel(typedef, func(t program.Entry) bool {
-		return IsAlias(t) && !t.Has(attrGoElem) && (t.Key() == typedef.Key() || bytes.Equal(p.ownName(t), name))
+		return IsAlias(t) && !t.Has(language.AttrGoElem) && (t.Key() == typedef.Key() || bytes.Equal(p.ownName(t), name))
 	})
 	own := p.ownName(target)
 	switch {
@@ -200,17 +200,17 @@ func (p leftToRight) alias(typedef program.Entry, name []byte) {
 		p.Write("interface {...}")
 	case !bytes.Equal(own, name):
 		p.whole(target)
-	case target.Has(attrGoKey):
+	case target.Has(language.AttrGoKey):
 		p.Write("map[")
-		p.whole(p.Follow(target, attrGoKey))
+		p.whole(p.Follow(target, language.AttrGoKey))
 		p.Write("]")
-		p.whole(p.Follow(target, attrGoElem))
-	case target.Has(attrGoElem) && HasMembers(target):
+		p.whole(p.Follow(target, language.AttrGoElem))
+	case target.Has(language.AttrGoElem) && HasMembers(target):
 		p.Write("[]")
-		p.whole(p.Follow(target, attrGoElem))
-	case target.Has(attrGoElem):
+		p.whole(p.Follow(target, language.AttrGoElem))
+	case target.Has(language.AttrGoElem):
 		p.Write("chan ")
-		p.whole(p.Follow(target, attrGoElem))
+		p.whole(p.Follow(target, language.AttrGoElem))
 		p.Write(" /* direction unknown */")
 	case target.Tag() == dwarf.TagSubroutineType:
 		p.signature(target, nil)

@@ -93,7 +93,7 @@ func (r *Reader) EnumeratorValue(enumerator program.Entry) die.Value {
 }
 
 // IsEmbedded reports whether a field of a Go struct is embedded, as in "struct { sync.Mutex }".
-func IsEmbedded(field program.Entry) bool { return field.Flag(attrGoEmbeddedField) }
+func IsEmbedded(field program.Entry) bool { return field.Flag(language.AttrGoEmbeddedField) }
 
 // A Span says which bits of a record a field takes. Any number may be Unknown.
 type Span struct {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -48,9 +50,6 @@ type goParameter struct {
 	passed      []placedPart // where the calling convention puts it
 }
 
-// isBlank reports whether p is blank or unnamed. Go names such a parameter by its position, as in "~p0".
-func (p *goParameter) isBlank() bool { return p.name == "_" || strings.HasPrefix(p.name, "~") }
-
 // isOwn reports whether the calling convention puts a part of p where the part says.
 func (p *goParameter) isOwn(part placedPart) bool {
 	home := p.passed[0]
@@ -80,7 +79,7 @@ func (q *query) goEntryOf(function program.Entry, start uint64) (*goEntry, error
 		if passed, ok := q.byConvention(function, parameters); ok {
 			entry.trust(passed)
 		} else {
-			entry.suspect(parameters, q.goCompilerOf(function))
+			entry.suspect(parameters, q.types.GoCompiler(function))
 		}
 		err = q.findHeapCopies(function, entry)
 		return entry, locationCost * (1 + len(entry.arguments)), work.WorstError(err, q.types.Err())
@@ -141,7 +140,7 @@ func (e *goEntry) trust(parameters []goParameter) {
 		}
 		argument := goArgument{passed: p.passed}
 		switch {
-		case p.isBlank() && p.passed[0].isRegister: // the prologue loses an unused register if it has to grow the stack
+		case naming.IsGoBlank(p.name) && p.passed[0].isRegister: // the prologue may lose it, by growing the stack
 			argument = goArgument{doubt: neverStored}
 		case slices.ContainsFunc(p.stated, func(part placedPart) bool { return !p.isOwn(part) }):
 			argument.doubt = anotherArgument
@@ -152,7 +151,7 @@ func (e *goEntry) trust(parameters []goParameter) {
 
 // suspect records which locations may be wrong, for a function whose calling convention is not known: those
 // that share a place, and the stack slot of a blank parameter that registers could hold.
-func (e *goEntry) suspect(parameters []goParameter, compiler goCompiler) {
+func (e *goEntry) suspect(parameters []goParameter, compiler types.GoCompiler) {
 	claims := map[place]int{}
 	for _, p := range parameters {
 		for _, part := range p.stated {
@@ -161,7 +160,7 @@ func (e *goEntry) suspect(parameters []goParameter, compiler goCompiler) {
 	}
 	for _, p := range parameters {
 		switch {
-		case p.isBlank() && compiler.hasRegisters && len(p.scalars) > 0:
+		case naming.IsGoBlank(p.name) && compiler.HasRegisters && len(p.scalars) > 0:
 			e.arguments[p.entry.Key()] = goArgument{doubt: neverStored}
 		case slices.ContainsFunc(p.stated, func(part placedPart) bool { return claims[part.place] > 1 }):
 			e.arguments[p.entry.Key()] = goArgument{doubt: anotherArgument}

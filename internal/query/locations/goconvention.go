@@ -1,13 +1,12 @@
 package locations
 
 import (
-	"bytes"
 	"debug/dwarf"
 	"debug/elf"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -41,31 +40,31 @@ func numbers(first, last int64) (list []int64) {
 // some parameter may have no entry, or if the file contradicts the result, as it does where a function
 // follows the convention of assembly code.
 func (q *query) byConvention(function program.Entry, parameters []goParameter) ([]goParameter, bool) {
-	compiler := q.goCompilerOf(function)
+	compiler := q.types.GoCompiler(function)
 	convention, ok := goConventions[function.Unit.Sections.File.ELF.Machine]
 	name, err := function.Name()
 	q.types.Fail(err)
-	// A wrapper or the body of a loop over an iterator has parameters without entries. So may a function
-	// literal in a generic function, and only a shift of the registers would show that.
-	mayHide := function.Has(dwarf.AttrTrampoline) || bytes.Contains(name, []byte("-range")) ||
-		!compiler.hasRegisters && bytes.Contains(name, []byte("[go.shape.")) && goLiteral.Match(name)
-	if !ok || mayHide || q.types.OmitsGoBlanks(function) {
+	_, isLoop := program.CutGoLoop(string(name))
+	dictionary, certain := naming.GoDictionaryPosition(string(name))
+	// A wrapper or the body of a loop over an iterator has parameters without entries. A dictionary without an entry
+	// moves the arguments after it, and agreesWithFile notices that only if they are in registers.
+	if !ok || function.Has(dwarf.AttrTrampoline) || isLoop || !certain && !compiler.HasRegisters || compiler.OmitsBlanks() {
 		return nil, false
 	}
-	if !compiler.hasRegisters {
+	if !compiler.HasRegisters {
 		convention.integers, convention.floats = nil, nil
 	}
-	parameters, ok = withDictionary(parameters, dictionaryPosition(name), int64(function.Unit.AddrSize))
+	parameters, ok = withDictionary(parameters, dictionary, int64(function.Unit.AddrSize))
 	convention.assign(parameters)
 	q.types.Spend(int64(len(parameters) * len(parameters)))
 	return parameters, ok && q.types.Err() == nil && agreesWithFile(parameters)
 }
 
-// agreesWithFile reports whether each place that the file states is the parameter's own, or can be put down to
-// Go's habit of naming the place of another parameter, which then has a location too.
+// agreesWithFile reports whether each place that the file states for a parameter is where the convention puts it.
+// It allows Go's known mistake, which is to state the place of another parameter that has a location too.
 func agreesWithFile(parameters []goParameter) bool {
 	for i, p := range parameters {
-		if p.isBlank() || p.name == dictionaryName {
+		if naming.IsGoBlank(p.name) || p.name == naming.GoDictionary {
 			continue
 		}
 		if p.passed[0].isRegister && len(p.stated) == 0 {
@@ -81,33 +80,14 @@ func agreesWithFile(parameters []goParameter) bool {
 	return true
 }
 
-// dictionaryName names the hidden parameter that gives a generic function its type arguments. Optimised
-// code has no entry for it.
-const dictionaryName = ".dict"
-
-var (
-	genericFunction = regexp.MustCompile(`\[go\.shape\..*\](\)?\.[^.\]]+)?$`) // the group is the name of a method
-	goLiteral       = regexp.MustCompile(`\.(func|gowrap|deferwrap)\d+(\.\d+)*$`)
-)
-
-// dictionaryPosition returns where among its parameters a function has its dictionary: first, but after a
-// receiver. It returns -1 if there is none.
-func dictionaryPosition(function []byte) int {
-	match := genericFunction.FindSubmatch(function)
-	if match == nil || goLiteral.Match(function) || bytes.HasPrefix(function, []byte("type:")) {
-		return -1
-	}
-	return oneIf(match[1] != nil)
-}
-
 // withDictionary returns the parameters with the dictionary at a position, unless that is -1. Its own entry, if
 // any, may be out of order. withDictionary returns false if a parameter is evidently missing, listed twice, or
 // of an unknown type.
 func withDictionary(parameters []goParameter, position int, wordSize int64) ([]goParameter, bool) {
 	all := slices.Clone(parameters)
 	if position >= 0 {
-		dictionary := goParameter{name: dictionaryName, size: wordSize, align: wordSize, scalars: []scalar{{size: wordSize}}}
-		if i := slices.IndexFunc(all, func(p goParameter) bool { return p.name == dictionaryName }); i >= 0 {
+		dictionary := goParameter{name: naming.GoDictionary, size: wordSize, align: wordSize, scalars: []scalar{{size: wordSize}}}
+		if i := slices.IndexFunc(all, func(p goParameter) bool { return p.name == naming.GoDictionary }); i >= 0 {
 			dictionary = all[i]
 			all = slices.Delete(all, i, i+1)
 		}
@@ -118,7 +98,7 @@ func withDictionary(parameters []goParameter, position int, wordSize int64) ([]g
 	}
 	names := map[string]bool{}
 	for i, p := range all {
-		if names[p.name] || p.size == types.Unknown || p.align <= 0 || p.isBlank() && p.name != fmt.Sprint("~p", i) {
+		if names[p.name] || p.size == types.Unknown || p.align <= 0 || naming.IsGoBlank(p.name) && p.name != fmt.Sprint("~p", i) {
 			return nil, false
 		}
 		names[p.name] = true

@@ -1,39 +1,9 @@
 package locations
 
 import (
-	"debug/dwarf"
-	"slices"
-	"strings"
-
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
-
-// A goCompiler is what a unit says about the run of Go's compiler that wrote it. It is zero for any other
-// compiler, also for gccgo, whose locations follow the standard.
-type goCompiler struct {
-	isGo         bool
-	optimized    bool
-	hasRegisters bool // arguments are passed in registers where they fit
-}
-
-// goCompilerOf reads a DW_AT_producer such as "Go cmd/compile go1.26.8; -N -l regabi".
-func (q *query) goCompilerOf(e program.Entry) goCompiler {
-	if q.types.Language(e) != language.Go {
-		return goCompiler{}
-	}
-	if e.Unit != q.goUnit {
-		producer := string(q.types.Text(q.types.Check(e.Unit.Root()), dwarf.AttrProducer))
-		version, flags, _ := strings.Cut(producer, ";")
-		q.goUnit, q.goCompiler = e.Unit, goCompiler{}
-		if strings.HasPrefix(version, "Go cmd/compile") {
-			words := strings.Fields(flags)
-			q.goCompiler = goCompiler{isGo: true, optimized: !slices.Contains(words, "-N"), hasRegisters: slices.Contains(words, "regabi")}
-		}
-	}
-	return q.goCompiler
-}
 
 // Why a location from Go's compiler is Unreliable.
 const (
@@ -71,20 +41,20 @@ func (l *Location) parts(yield func(int64, *Location) bool) {
 
 // correctGoListEntry corrects one entry of a variable's location list, if Go's compiler wrote it.
 func (a *attribute) correctGoListEntry(l *Location) error {
-	compiler := a.goCompilerOf(a.holder)
-	if !compiler.isGo || !a.locatesSubject() {
+	compiler := a.types.GoCompiler(a.holder)
+	if !compiler.IsGo || !a.locatesSubject() {
 		return a.types.Err()
 	}
 	var err error
 	switch _, onStack := l.frameOffset(); {
 	case l.Kind == InPieces, l.Kind == InRegister:
-		a.placeGoPieces(l, compiler.optimized)
-	case onStack && compiler.optimized:
+		a.placeGoPieces(l, compiler.Optimized)
+	case onStack && compiler.Optimized:
 		var lone bool
 		if lone, err = a.mayBeLoneScalar(l); lone {
 			l.distrust(unmatchedPieces)
 		}
-	case l.Kind == Computed && compiler.optimized:
+	case l.Kind == Computed && compiler.Optimized:
 		// Go's only computed location follows a pointer in a stack slot, in all of the function. Optimised
 		// code stores that pointer late or never.
 		l.distrust(movedToHeap)
@@ -95,7 +65,7 @@ func (a *attribute) correctGoListEntry(l *Location) error {
 // correctGoVariable corrects the location of the variable e for the locator's address, if Go's compiler
 // wrote it.
 func (lc *locator) correctGoVariable(e program.Entry, l *Location) error {
-	if !lc.goCompilerOf(e).isGo {
+	if !lc.types.GoCompiler(e).IsGo {
 		return lc.types.Err()
 	}
 	entry, err := lc.goEntryOf(lc.function, lc.start)

@@ -121,9 +121,6 @@ type query struct {
 	// text and baseTypes are reused by attachExpression, to save allocations.
 	text      []byte
 	baseTypes baseTypes
-	// goUnit and goCompiler are the last question and answer of goCompilerOf.
-	goUnit     *program.Unit
-	goCompiler goCompiler
 }
 
 func (x *Index) query(m *work.Meter) *query {

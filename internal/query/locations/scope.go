@@ -260,7 +260,7 @@ func (c *localFinder) variablesOf(i int) ([]scopeVariable, error) {
 	}
 	// GCC writes the parameters of an inlined call backwards, so take the order from the abstract scope.
 	// But that of Go lacks the blank parameters, and its subprograms are in order already.
-	if scope.Tag() == dwarf.TagSubprogram && c.goCompilerOf(scope).isGo {
+	if scope.Tag() == dwarf.TagSubprogram && c.types.GoCompiler(scope).IsGo {
 		clear(ranks)
 	}
 	slices.SortStableFunc(found, func(a, b scopeVariable) int {

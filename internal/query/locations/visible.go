@@ -11,10 +11,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
 )
 
-// attrGoClosureOffset is DW_AT_GO_closure_offset, which marks a variable that a Go closure has
-// captured.
-const attrGoClosureOffset dwarf.Attr = 0x2907
-
 // locals holds the variables of one function, from the blocks that cover an address, innermost block
 // first. It is cached and shared between goroutines, so it never changes once it is made.
 type locals struct {
@@ -80,7 +76,7 @@ func oneIf(b bool) int {
 	return 0
 }
 
-func (v *local) isCaptured() bool { return v.Entry.Has(attrGoClosureOffset) }
+func (v *local) isCaptured() bool { return v.Entry.Has(language.AttrGoClosureOffset) }
 
 // appendVisible appends the locals that are in scope at the address, with their locations. frame is the
 // index of their function among the inlined calls there.
