@@ -157,7 +157,7 @@ func (j *declarationJudge) judgeListing(functions []*functionCopies) {
 				!strings.HasPrefix(plain, linkerPrefix(f.outer.Pkg())) { // an assembly function, or one that a directive renames
 				continue
 			}
-			name := f.outer.Pkg().Name() + "." + strings.NewReplacer("(*", "", ")", "").Replace(strings.TrimPrefix(plain, linkerPrefix(f.outer.Pkg())))
+			name := j.source.qualifier(f.outer.Pkg()) + "." + strings.NewReplacer("(*", "", ")", "").Replace(strings.TrimPrefix(plain, linkerPrefix(f.outer.Pkg())))
 			j.counts["name"]++
 			if !slices.ContainsFunc(j.whatis(name), func(r record) bool {
 				return r.Name == c.name && r.File == c.file && r.Line == c.line && r.Incomplete == c.incomplete &&
@@ -245,7 +245,7 @@ func (j *declarationJudge) judgeTypes() {
 
 // judgeFound checks that a type is found as the source spells it.
 func (j *declarationJudge) judgeFound(t types.Type, recorded string) {
-	name := types.TypeString(t, (*types.Package).Name)
+	name := types.TypeString(t, j.source.qualifier)
 	j.counts["name"]++
 	entries, err := j.file.Lookup(name)
 	if !slices.ContainsFunc(entries, func(e loader.Entry) bool { return must(e.Name()) == recorded }) {

@@ -107,6 +107,14 @@ func linkerPrefix(p *types.Package) string {
 	return p.Path()[:last] + strings.ReplaceAll(p.Path()[last:], ".", "%2e") + "."
 }
 
+// qualifier returns what a person writes for p: its name, unless that is the whole path of another package.
+func (s *programSource) qualifier(p *types.Package) string {
+	if slices.Contains(s.prefixes, p.Name()+".") {
+		return p.Path()
+	}
+	return p.Name()
+}
+
 func (s *programSource) addPackage(p *types.Package, files []*ast.File) {
 	s.prefixes = append(s.prefixes, linkerPrefix(p))
 	linknames := map[string]string{}
