@@ -97,11 +97,13 @@ func (l *loop[D]) lookupAll(keys []sortKey, results []result) error {
 }
 
 // lookupRun looks up the requests that the keys stand for. These lie scattered over the batch, so it first
-// copies a group of them in a tight loop, in which the processor can wait for many cache misses at once.
+// copies a group of them in a tight loop, in which the processor can wait for many cache misses at once. It stores
+// their results in the same way.
 func (l *loop[D]) lookupRun(keys []sortKey, store *frameStore, results []result) {
 	var frames []loader.Frame
 	gathered := make([]Request[D], min(len(keys), requestsPerJob))
 	for some := range slices.Chunk(keys, requestsPerJob) {
+		var found [requestsPerJob]result
 		for i, key := range some {
 			gathered[i] = l.batch[key.index()]
 		}
@@ -113,10 +115,13 @@ func (l *loop[D]) lookupRun(keys []sortKey, store *frameStore, results []result)
 			}
 			switch {
 			case err == nil:
-				results[key.index()] = result{store: store, stack: store.add(frames)}
+				found[i] = result{store: store, stack: store.add(frames)}
 			case !errors.Is(err, loader.ErrNotFound):
-				results[key.index()].err = err
+				found[i].err = err
 			}
+		}
+		for i, key := range some {
+			results[key.index()] = found[i]
 		}
 	}
 }
@@ -141,24 +146,19 @@ func (l *loop[D]) lookup(r *Request[D], dst []loader.Frame) ([]loader.Frame, err
 func (l *loop[D]) printAll(results []result) {
 	printer := func(w *text.Writer) func(start int) {
 		var frames []loader.Frame
-		var firstBytes [8]byte // never read: storing a byte here only forces it to be loaded
-		var bounds [requestsPerJob + 1]int
+		var touched [requestsPerJob]byte // never read: the compiler would drop a load whose result is not stored
 		return func(start int) {
 			job := results[start:min(start+requestsPerJob, len(results))]
-			frames = frames[:0]
-			for i, r := range job { // fetch all the frames first, for the same reason as in lookupRun
+			for i, r := range job { // wait for all the cache misses at once, as in lookupRun
 				if r.store != nil {
-					frames = r.store.appendFrames(frames, r.stack)
-				}
-				bounds[i+1] = len(frames)
-			}
-			for i := range frames { // likewise bring the names into the processor's cache, which makes printing a quarter faster
-				if name := frames[i].Function; name != "" {
-					firstBytes[i%len(firstBytes)] = name[0]
+					touched[i] = r.store.touch(r.stack)
 				}
 			}
 			for i := 0; i < len(job) && w.Spill(); i++ {
-				l.Print(w, &l.batch[start+i], frames[bounds[i]:bounds[i+1]], job[i].err)
+				if frames = frames[:0]; job[i].store != nil {
+					frames = job[i].store.appendFrames(frames, job[i].stack)
+				}
+				l.Print(w, &l.batch[start+i], frames, job[i].err)
 			}
 		}
 	}

@@ -63,6 +63,16 @@ func (s *frameStore) add(frames []loader.Frame) stackRef {
 	return stackRef{uint32(last), uint32(start), uint32(len(chunk))}
 }
 
+// touch brings the first frame of ref, and the start of its name, into the processor's cache. The result means nothing.
+func (s *frameStore) touch(ref stackRef) byte {
+	if ref.start < ref.end {
+		if name := s.strings[s.chunks[ref.chunk][ref.start].function]; name != "" {
+			return name[0]
+		}
+	}
+	return 0
+}
+
 // appendFrames appends to dst the frames for which add returned ref.
 func (s *frameStore) appendFrames(dst []loader.Frame, ref stackRef) []loader.Frame {
 	for _, f := range s.chunks[ref.chunk][ref.start:ref.end] {

@@ -2,6 +2,7 @@ package line
 
 import (
 	"math"
+	"slices"
 )
 
 // A Run is a series of rows whose addresses never decrease. In a valid table that is a whole
@@ -52,8 +53,10 @@ type Draft struct {
 
 // OutlineWithMarks is like Outline, and also sets draft.Marks. The result's Runs lie in draft too.
 func (t *Table) OutlineWithMarks(isaBit uint64, draft *Draft) (Outline, error) {
-	draft.Marks = draft.Marks[:0]
-	o, err := t.outline(isaBit, &draft.Marks, draft.runs[:0])
+	const usualBytesPerMark, usualBytesPerRun = 32, 128 // growing step by step would allocate five times the final size
+	size := int(t.End - t.Program)
+	draft.Marks = slices.Grow(draft.Marks[:0], size/usualBytesPerMark)
+	o, err := t.outline(isaBit, &draft.Marks, slices.Grow(draft.runs[:0], size/usualBytesPerRun))
 	draft.runs = o.Runs
 	return o, err
 }
