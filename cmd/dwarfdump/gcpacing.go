@@ -20,11 +20,11 @@ const (
 // are not in the heap. It is too seldom for decompressed sections, which fill the heap and stay in use to
 // the end. Without paceGC, symbolizing ceph-common takes 32% more memory.
 func paceGC(garbage uint64) {
-	const leastPercent, mostPercent = 18, 1400
+	const leastPercent, leastHeap = 18, 4 << 20 // Go takes a smaller heap for one of leastHeap
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	percent := 100 * garbage / max(live[0].Value.Uint64(), 1)
-	debug.SetGCPercent(int(min(max(percent, leastPercent), mostPercent)))
+	percent := 100 * garbage / max(live[0].Value.Uint64(), leastHeap)
+	debug.SetGCPercent(int(max(percent, leastPercent)))
 	// Nothing points to this object, so its cleanup runs after the next collection.
 	runtime.AddCleanup(new(*byte), paceGC, garbage)
 }

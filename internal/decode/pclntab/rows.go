@@ -35,7 +35,7 @@ func (r *pcValueCursor) seek(addr uint64) int32 {
 	if r.end > addr {
 		return r.number
 	}
-	// Symbolizing spends most of its time in this loop, so it works on local variables and not on the cursor.
+	// Symbolizing spends much of its time in this loop, so it works on local variables and not on the cursor.
 	rest, number, end, read := r.Rest(), r.number, r.end, 0
 	for end <= addr && read < len(rest) && (rest[read] != 0 || read == 0 && r.Pos() == r.first) {
 		change, n := binary.Uvarint(rest[read:])
@@ -142,8 +142,10 @@ func (t *Table) Verify(i int, f *Function) (work uint64, err error) {
 			return work, cmp.Or(values.Err(), t.damaged(f.record, "a function's lists of values disagree on its size"))
 		}
 	}
-	if next := t.Section.At(t.functions + t.indexSlot(2*min(i+1, t.Len-1)+1)); i+1 < t.Len && next.Uint(t.indexWidth()) != t.indexSlot(2*i+2) {
-		return work, t.damaged(f.record, "the record of the next function disagrees with the index")
+	if i+1 < t.Len {
+		if next := t.Section.At(t.functions + t.indexSlot(2*i+3)); next.Uint(t.indexWidth()) != t.indexSlot(2*i+2) {
+			return work, t.damaged(f.record, "the record of the next function disagrees with the index")
+		}
 	}
 	t.verified[i].Store(true)
 	return work, nil

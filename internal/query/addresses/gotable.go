@@ -178,19 +178,25 @@ func (x *Index) undescribedGo() (*goTable, error) {
 		return nil, nil
 	}
 	mod := x.module(x.Modules()[0].Module)
-	if mod.Sections.HasUnits() {
-		units, err := mod.codeUnits()
-		for i := 0; i < len(units) && err == nil; i++ {
-			var root program.Entry
-			if root, err = units[i].Root(); err == nil && language.OfRoot(root) == language.Go {
-				return nil, nil
-			}
-		}
-		if err != nil { // a damaged unit may be Go's, and whoever reads it reports the damage
-			return nil, work.UnlessDamage(err)
-		}
+	if described, err := mod.describesGo.Get(mod.mayHaveGoUnit); described || err != nil {
+		return nil, err
 	}
 	return mod.goTable()
+}
+
+// mayHaveGoUnit reports whether a unit is written in Go, or is damaged. Whoever reads that unit reports the damage.
+func (mod *module) mayHaveGoUnit() (bool, error) {
+	if !mod.Sections.HasUnits() {
+		return false, nil
+	}
+	units, err := mod.codeUnits()
+	for i := 0; i < len(units) && err == nil; i++ {
+		var root program.Entry
+		if root, err = units[i].Root(); err == nil && language.OfRoot(root) == language.Go {
+			return true, nil
+		}
+	}
+	return err != nil, work.UnlessDamage(err)
 }
 
 // lines stands in for the line tables of Go code that has none. It returns the paths in g that end in suffix, and where
