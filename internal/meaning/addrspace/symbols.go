@@ -75,6 +75,9 @@ type symbolIndex struct{ sized, labels spans.Table }
 // is 0. It leaves out thread-local ones.
 func (t *Symbols) buildIndex(want symbolFlags) symbolIndex {
 	var sized, labels []spans.Span
+	if want == amongCode { // most symbols are
+		sized = make([]spans.Span, 0, len(t.all))
+	}
 	for i, s := range t.all {
 		span := spans.Span{Low: s.start, High: s.end, Item: len(t.all) - 1 - i}
 		switch {

@@ -3,7 +3,9 @@ package addresses
 import (
 	"cmp"
 	"debug/dwarf"
+	"slices"
 	"sort"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -50,6 +52,14 @@ func (u *unit) liveFunctions(m *work.Meter) (*functions, error) {
 	return u.functions.Get(func() (*functions, error) { return u.readFunctions(m) })
 }
 
+// A functionDraft is the buffers in which a unit's functions are collected. They are copied out at their exact size.
+type functionDraft struct {
+	offsets []uint64
+	covered []spans.Span
+}
+
+var functionDrafts = sync.Pool{New: func() any { return new(functionDraft) }}
+
 func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 	all = &functions{}
 	if u.main == nil {
@@ -64,10 +74,10 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 	if all.liveness, err = u.module.index.Liveness(m, u.main); err != nil {
 		return nil, err
 	}
-	var (
-		covered []spans.Span
-		ranges  []program.Range
-	)
+	draft := functionDrafts.Get().(*functionDraft)
+	defer functionDrafts.Put(draft)
+	draft.offsets, draft.covered = draft.offsets[:0], draft.covered[:0]
+	var ranges []program.Range
 	for pick, err := range functionSkim.Of(all.unit) {
 		var e program.Entry
 		if err == nil {
@@ -77,8 +87,8 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 			ranges, err = all.liveness.AppendRanges(m, ranges[:0], e)
 		}
 		if err == nil && len(ranges) > 0 {
-			covered = addrspace.AppendSpans(covered, ranges, len(all.list))
-			all.list = append(all.list, function{offset: e.Offset})
+			draft.covered = addrspace.AppendSpans(draft.covered, ranges, len(draft.offsets))
+			draft.offsets = append(draft.offsets, e.Offset)
 			err = m.Spend(ownership.SpanCost*int64(len(ranges)), "range lists")
 		}
 		if all.damage = err; err != nil {
@@ -88,8 +98,11 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 	if work.IsTransient(all.damage) {
 		return nil, all.damage
 	}
-	all.spans = spans.NewTable(covered)
-	return all, u.module.index.keep(m, scopeCost*len(covered), "range lists")
+	all.list, all.spans = make([]function, len(draft.offsets)), spans.NewTable(slices.Clone(draft.covered))
+	for i, offset := range draft.offsets {
+		all.list[i].offset = offset
+	}
+	return all, u.module.index.keep(m, scopeCost*len(draft.covered), "range lists")
 }
 
 // at returns the live function whose entry is at off, or else the last one before it, or nil.
