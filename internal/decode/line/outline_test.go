@@ -70,6 +70,7 @@ func TestFastForwardGivesTheRowsOfNext(t *testing.T) {
 			}
 		}
 		table, _ := outlineOf(t, dt.LineTable{Opcodes: b.U8(0, 1, ExtEndSequence).Bytes}, 0)
+		table.MinInstLength, table.LineBase, table.LineRange = 1<<random.IntN(3), int8(random.Uint32()), uint8(1+random.IntN(255))
 		var all []Mark
 		for rows := table.Rows(); rows.Next(); {
 			all = append(all, Mark{rows.Row, rows.Pos()})

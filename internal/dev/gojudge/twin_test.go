@@ -134,12 +134,16 @@ func compareTwinFunctions(t *testing.T, full, stripped *loader.File) []loader.Fu
 		}
 	}
 	// The table does not mark the end of a prologue. In compiled code that has a frame, the answer is the end of the first unwind row.
-	for _, fn := range bodies[1] {
+	for i, fn := range bodies[1] {
 		var row loader.UnwindRow
 		if err := full.Unwind(fn.Start, &row); err != nil {
 			t.Fatal(err)
 		}
+		const longestInstruction = 12 // of those that make a frame; DWARF marks the start of that instruction
 		hasFrame := row.End.Offset+1 < fn.Ranges[0].End.Offset && filepath.Ext(fn.File) != ".s"
+		if hasFrame && bodies[0][i].PrologueEnd == fn.Start && row.End.Offset-fn.Start.Offset > longestInstruction {
+			t.Errorf("%s: with DWARF, the prologue ends before it has begun", fn.Name)
+		}
 		if hasFrame && fn.PrologueEnd != row.End || !hasFrame && fn.PrologueEnd != fn.Start {
 			t.Errorf("%s at %v: the prologue ends at %v, and the first row at %v", fn.Name, fn.Start, fn.PrologueEnd, row.End)
 		}

@@ -132,6 +132,16 @@ func isGoForm(typed, name string) bool {
 	return isMethod && isWord(typed) && isWord(receiver)
 }
 
+// shortens reports whether n, which is a way to write actual, has a package anywhere without its whole path.
+func (n *goName) shortens(actual goName) bool {
+	for i := range min(len(n.tokens), len(actual.tokens)) {
+		if shortensGoPath(n.tokens[i], actual.tokens[i]) {
+			return true
+		}
+	}
+	return shortensGoPath(n.plain, actual.plain)
+}
+
 // shortensGoPath reports whether typed, which is a way to write name, names the package but not by its whole path.
 func shortensGoPath(typed, name string) bool {
 	path, own := cutGoPackage(name)

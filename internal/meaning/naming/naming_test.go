@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -103,6 +104,19 @@ func TestGoNames(t *testing.T) {
 	} {
 		if got := NewQuery(typed, false).MatchGo([]byte(method)); got != want {
 			t.Errorf("%s: got grade %d, want %d", typed, got, want)
+		}
+	}
+}
+
+func TestWholeGoPathWins(t *testing.T) {
+	for _, pattern := range []string{"%s.Mutex", "%s.(*Mutex).Lock", "*%s.Mutex", "map[int][]%s.Mutex", "main.List[%s.Mutex]"} {
+		q := NewQuery(fmt.Sprintf(pattern, "sync"), false)
+		closeness := func(path string) int {
+			name := fmt.Appendf(nil, pattern, path)
+			return q.Closeness(q.MatchGo(name), name)
+		}
+		if whole, end := closeness("sync"), closeness("internal/sync"); whole <= end || end == 0 {
+			t.Errorf("%s: package sync ranks %d, and internal/sync %d", q, whole, end)
 		}
 	}
 }

@@ -134,12 +134,12 @@ func (q *Query) Admits(name []byte, code language.Code) bool {
 		matchTokens(last.arguments, parseOwnName(name, true).arguments, func(int) bool { return true }) != None
 }
 
-// Closeness ranks the matches of a query. Only those that rank highest count, and 0 is no match. A Loose match gives way to any
-// other, and so does one that leaves out the start of a Go package's path: sync.Mutex does not mean internal/sync.Mutex
-// if package sync has one. goName is the recorded name of a match in Go, and otherwise nil.
+// Closeness ranks the matches of a query. Only those that rank highest count, and 0 is no match. Lowest is one that
+// leaves out the start of a Go package's path: sync.Mutex does not mean internal/sync.Mutex if package sync has one. Among
+// the others, and among those, a Loose match ranks lower. goName is the recorded name of a match in Go, and otherwise nil.
 func (q *Query) Closeness(grade Grade, goName []byte) int {
 	closeness := int(min(grade, Instance))
-	if grade != None && (goName == nil || !shortensGoPath(q.goName.plain, parseGoName(string(goName)).plain)) {
+	if grade != None && (goName == nil || !q.goName.shortens(parseGoName(string(goName)))) {
 		closeness += int(Instance)
 	}
 	return closeness

@@ -88,7 +88,7 @@ func tracksVariables(u *program.Unit) (bool, error) {
 // prologueEnd returns the address of the function's first row that is marked prologue_end. GCC marks no row.
 // In its optimised code the variables' locations hold from the first instruction, so the answer is f.Start. In
 // its other code the body begins at the second row that starts a statement. For an inlined call the answer is f.Start.
-// Go marks no row on some machines, and its own table then tells where the frame is made.
+// Go marks no row on some machines, such as MIPS, and its own table then tells where the frame is made.
 func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 	i := slices.IndexFunc(f.Ranges, func(r program.Range) bool { return r.Contains(f.Start) })
 	if i < 0 || f.Entry.Tag() != dwarf.TagSubprogram {
@@ -99,8 +99,11 @@ func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 		return 0, err
 	}
 	span, ok := lines.spans.Find(f.Start)
-	if !ok {
+	if !ok && lines.damage != nil {
 		return f.Start, lines.damage
+	}
+	if !ok { // as at the start of a wrapper of Go
+		return u.goPrologueEnd(f, f.Start)
 	}
 	tracked, err := u.tracks.Get(func() (bool, error) { return tracksVariables(f.Entry.Unit) })
 	if err != nil {
@@ -120,12 +123,20 @@ func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 			}
 		}
 	}
+	if err := m.Spend(rows, "line tables"); err != nil {
+		return 0, err
+	}
+	return u.goPrologueEnd(f, end)
+}
+
+// goPrologueEnd returns where Go's own table has the end of f's prologue. It returns otherwise if f is no Go function with a frame.
+func (u *unit) goPrologueEnd(f *Function, otherwise uint64) (uint64, error) {
 	if language.Of(f.Entry.Unit) == language.Go {
-		if _, moved, err := u.module.goFunctionAt(f.Start); moved != f.Start || err != nil {
-			return moved, err
+		if _, end, err := u.module.goFunctionAt(f.Start); end != f.Start || err != nil {
+			return end, err
 		}
 	}
-	return end, m.Spend(rows, "line tables")
+	return otherwise, nil
 }
 
 // A Cursor goes through the live functions of a program, in the order of their entries. After those come the
