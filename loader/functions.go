@@ -29,8 +29,8 @@ type Function struct {
 	Start Address
 	// PrologueEnd is where a debugger would stop: the frame is set up, and the parameters lie where
 	// their locations say. It equals Start for an inlined copy, and for optimised code
-	// from GCC, whose locations hold from the first instruction. For a copy without an Entry it is the
-	// first instruction after the stack pointer has moved.
+	// from GCC, whose locations hold from the first instruction. In Go it lies behind the check that may
+	// grow the stack, but the frame may be one or two instructions from complete.
 	PrologueEnd Address
 
 	// Inlined says that the copy is an inlined call.

@@ -53,6 +53,28 @@ func (p *lineProgram) appendOrdered(
 	return opcodes, err == nil, err
 }
 
+// omittedFirstRow returns the DW_LNE_set_address that starts a run of a Go unit, if no row has its address. Go starts
+// a sequence for each function. It leaves out the first row if that would have the registers' first values, file 1 and line 1, as in a wrapper.
+func (p *lineProgram) omittedFirstRow(run *line.Run) (in line.Instruction, omitted bool) {
+	rows := p.table.SequenceAt(run.Start)
+	omitted = run.End != 0 && rows.Step(&in) && in.Extended == line.ExtSetAddress && 0 < in.Operand && in.Operand < run.First.Address
+	return in, omitted
+}
+
+// appendWithFirstRows appends the program of a Go unit with the rows that omittedFirstRow finds missing, and returns false if none is.
+func (p *lineProgram) appendWithFirstRows(opcodes []byte) (_ []byte, changed bool) {
+	copied := p.table.Program
+	for i := range p.Runs {
+		if in, omitted := p.omittedFirstRow(&p.Runs[i]); omitted {
+			opcodes, copied = append(append(opcodes, p.table.Section.Data[copied:in.End]...), line.OpCopy), in.End
+		}
+	}
+	if copied == p.table.Program {
+		return nil, false
+	}
+	return append(opcodes, p.table.Section.Data[copied:p.table.End]...), true
+}
+
 // inOrder reports whether each run starts at or after the end of the one before.
 func inOrder(runs []line.Run) bool {
 	for i := 1; i < len(runs); i++ {

@@ -95,6 +95,9 @@ func (t *Table) RowsAfter(m *Mark) Rows {
 	return r
 }
 
+// SequenceAt returns the state machine at the start of the sequence whose first opcode lies at off.
+func (t *Table) SequenceAt(off uint64) Rows { return t.RowsAfter(&Mark{t.firstRow(), off}) }
+
 func (t *Table) firstRow() Row { return Row{File: 1, Line: 1, IsStmt: t.DefaultIsStmt != 0} }
 
 // Pos returns the offset of the next opcode. After a row with EndSequence, the next sequence starts there.
