@@ -9,7 +9,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/ownership"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -203,9 +202,6 @@ func (t *lineTable) orderedProgram(own *scratch) (opcodes []byte, changed bool, 
 		addrSize = parameters.AddrSize
 	}
 	opcodes, changed, err = p.appendOrdered(t.meter, own.opcodes[:0], live, addrSize)
-	if !changed && err == nil && language.OfRoot(t.root) == language.Go {
-		opcodes, changed = p.appendWithFirstRows(own.opcodes[:0])
-	}
 	if !changed {
 		return original, false, err
 	}

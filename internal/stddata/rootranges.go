@@ -5,7 +5,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/ownership"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -86,11 +85,6 @@ func (ub *unitBuilder) LineSpans(m *work.Meter) ([]spans.Span, error) {
 		return nil, err
 	}
 	ub.hasDropped = ub.hasDropped || len(live) < len(p.Runs)
-	for i := 0; i < len(live) && language.OfRoot(ub.root) == language.Go; i++ {
-		if in, omitted := p.omittedFirstRow(&live[i]); omitted {
-			live[i].First.Address = in.Operand
-		}
-	}
 	// Charge for each call: the table is decoded only once, but any number of units can name it.
 	return addrspace.RunSpans(live), m.Spend(ownership.SpanCost*int64(len(p.Runs)), "line tables")
 }

@@ -24,7 +24,7 @@ type lineProgram struct {
 	isaBit uint64 // the bit that marks Thumb or microMIPS code, or 0. It is cleared in every address
 }
 
-// appendOrdered appends a program that has only the live runs, in the order that SeekPC needs. It returns
+// appendOrdered appends a program that has only the live runs, with all their rows, in the order that SeekPC needs. It returns
 // false if the original is right as it is, or cannot be rewritten. It moves whole sequences if it can, and
 // otherwise encodes the rows anew. addrSize is what debug/dwarf takes the size of an address to be.
 func (p *lineProgram) appendOrdered(
@@ -32,7 +32,8 @@ func (p *lineProgram) appendOrdered(
 ) (_ []byte, changed bool, err error) {
 	// Sequences can be moved as bytes only if every address in them has the size that debug/dwarf expects.
 	movable := !p.Irregular && p.AddressSizes&^(1<<addrSize) == 0
-	if len(p.Runs) == 0 || movable && len(live) == len(p.Runs) && inOrder(live) {
+	lacksRow := func(run line.Run) bool { return run.AddedAt != 0 }
+	if len(p.Runs) == 0 || movable && len(live) == len(p.Runs) && inOrder(live) && !slices.ContainsFunc(live, lacksRow) {
 		return nil, false, nil
 	}
 	parts := arrange(live)
@@ -42,7 +43,11 @@ func (p *lineProgram) appendOrdered(
 	})
 	if movable { // a sequence starts from a reset state, so its bytes mean the same anywhere
 		for _, s := range parts {
-			opcodes = append(opcodes, p.table.Section.Data[live[s.Item].Start:live[s.Item].End]...)
+			run, data := live[s.Item], p.table.Section.Data
+			if lacksRow(run) {
+				opcodes, run.Start = append(append(opcodes, data[run.Start:run.AddedAt]...), line.OpCopy), run.AddedAt
+			}
+			opcodes = append(opcodes, data[run.Start:run.End]...)
 		}
 		return opcodes, true, nil
 	}
@@ -51,28 +56,6 @@ func (p *lineProgram) appendOrdered(
 	}
 	opcodes, err = p.encode(m, opcodes, live, parts, addrSize)
 	return opcodes, err == nil, err
-}
-
-// omittedFirstRow returns the DW_LNE_set_address that starts a run of a Go unit, if no row has its address. Go starts
-// a sequence for each function. It leaves out the first row if that would have the registers' first values, file 1 and line 1, as in a wrapper.
-func (p *lineProgram) omittedFirstRow(run *line.Run) (in line.Instruction, omitted bool) {
-	rows := p.table.SequenceAt(run.Start)
-	omitted = run.End != 0 && rows.Step(&in) && in.Extended == line.ExtSetAddress && 0 < in.Operand && in.Operand < run.First.Address
-	return in, omitted
-}
-
-// appendWithFirstRows appends the program of a Go unit with the rows that omittedFirstRow finds missing, and returns false if none is.
-func (p *lineProgram) appendWithFirstRows(opcodes []byte) (_ []byte, changed bool) {
-	copied := p.table.Program
-	for i := range p.Runs {
-		if in, omitted := p.omittedFirstRow(&p.Runs[i]); omitted {
-			opcodes, copied = append(append(opcodes, p.table.Section.Data[copied:in.End]...), line.OpCopy), in.End
-		}
-	}
-	if copied == p.table.Program {
-		return nil, false
-	}
-	return append(opcodes, p.table.Section.Data[copied:p.table.End]...), true
 }
 
 // inOrder reports whether each run starts at or after the end of the one before.

@@ -111,6 +111,40 @@ func TestRows(t *testing.T) {
 	}
 }
 
+// Go's linker writes no row for the start of a function that is at line 1 of file 1, as a wrapper is.
+func TestGoTablesGetTheirFirstRows(t *testing.T) {
+	start := func(address byte) []byte { return []byte{0, 3, ExtSetAddress, address, 0} }
+	end := []byte{OpAdvancePC, 4, 0, 1, ExtEndSequence}
+	program := slices.Concat(
+		start(0x10), []byte{OpAdvancePC, 2, OpCopy}, end, // the first row is missing
+		start(0x20), []byte{OpCopy}, end, // it is there
+		start(0x30), end, // it would be the only one
+		start(0), end, // the linker dropped the code
+	)
+	fromGo := mustRead(t, new(dwarftest.Buf).Unit(func(b *dwarftest.Buf) {
+		b.U16(4).Sized(func(b *dwarftest.Buf) {
+			b.U8(1, 1, 1, 0xfc, 10, 11).U8(0, 1, 1, 1, 1, 0, 0, 0, 1, 0).U8(0).Str("a.go").U8(0, 0, 0, 0)
+		}).U8(program...)
+	}).Bytes)
+	recorded := []uint64{0x12, 0x16, 0x20, 0x24, 0x34, 4}
+	for name, tc := range map[string]struct {
+		rows Rows
+		want []uint64
+	}{
+		"Go":             {fromGo.Rows(), []uint64{0x10, 0x12, 0x16, 0x20, 0x24, 0x30, 0x34, 4}},
+		"Go as recorded": {fromGo.RecordedRows(), recorded},
+		"another header": {mustRead(t, version4(1, 1, 12, program...)).Rows(), recorded},
+	} {
+		var got []uint64
+		for tc.rows.Next() {
+			got = append(got, tc.rows.Address)
+		}
+		if !slices.Equal(got, tc.want) {
+			t.Errorf("%s: the rows are at %#x, want %#x", name, got, tc.want)
+		}
+	}
+}
+
 func TestDecodeSpecialDividesExactly(t *testing.T) {
 	for lineRange := 1; lineRange < 256; lineRange++ {
 		rows := (&Table{Section: section(nil), LineRange: uint8(lineRange)}).Rows()

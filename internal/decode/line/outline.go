@@ -15,6 +15,8 @@ type Run struct {
 	// Start and End are the offsets that bound the run's opcodes, if the run is a whole sequence.
 	// Otherwise both are 0.
 	Start, End uint64
+	// AddedAt is the offset at which a DW_LNS_copy would make the row that Table.Rows has added to a whole sequence, or 0.
+	AddedAt uint64
 }
 
 // An Outline summarizes a line number program: which addresses its rows cover, without the rows
@@ -95,6 +97,9 @@ func (t *Table) outline(isaBit uint64, marks *[]Mark, runs []Run) (Outline, erro
 		if rows.EndSequence {
 			if fromStart {
 				run.Start, run.End = start, rows.Pos()
+				if rows.addedAt > start {
+					run.AddedAt = rows.addedAt
+				}
 			}
 			o.Runs, run, fromStart, start = append(o.Runs, run), Run{}, true, rows.Pos()
 		} else if effects != nil {

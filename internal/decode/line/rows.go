@@ -72,6 +72,9 @@ type Rows struct {
 	cursor  wire.Cursor
 	table   *Table
 	emitted bool // the last instruction appended a row
+	// addsFirstRows says that the machine adds the rows that Go leaves out. mayAddRow says that it has yet to decide that for this sequence.
+	addsFirstRows, mayAddRow bool
+	addedAt                  uint64 // the offset after the DW_LNE_set_address that last gave such a row
 	// These two note what the instructions so far have used. The fields of the same names in Outline explain them.
 	addressSizes uint16
 	irregular    bool
@@ -80,7 +83,18 @@ type Rows struct {
 }
 
 // Rows returns the state machine at the start of the program.
+//
+// Go starts a sequence for each function, and leaves out its first row if that would have the registers' first values: file 1
+// and line 1, as in a wrapper. In a table from Go's linker, DW_LNE_set_address therefore makes that row.
 func (t *Table) Rows() Rows {
+	r := t.RecordedRows()
+	r.addsFirstRows = t.OpcodeBase == 11 && t.LineBase == -4 && t.LineRange == 10 // no other producer has these
+	r.mayAddRow = r.addsFirstRows
+	return r
+}
+
+// RecordedRows is like Rows, but makes only the rows that the standard asks for.
+func (t *Table) RecordedRows() Rows {
 	r := Rows{Row: t.firstRow(), cursor: t.Section.Range(t.Program, t.End), table: t}
 	if t.LineRange != 0 {
 		r.reciprocal = 1<<16/uint32(t.LineRange) + 1
@@ -91,12 +105,9 @@ func (t *Table) Rows() Rows {
 // RowsAfter returns the state machine as it was at the mark m, ready to make the next row.
 func (t *Table) RowsAfter(m *Mark) Rows {
 	r := t.Rows()
-	r.Row, r.cursor, r.emitted = m.Row, t.Section.Range(m.Pos, t.End), true
+	r.Row, r.cursor, r.emitted, r.mayAddRow = m.Row, t.Section.Range(m.Pos, t.End), true, false
 	return r
 }
-
-// SequenceAt returns the state machine at the start of the sequence whose first opcode lies at off.
-func (t *Table) SequenceAt(off uint64) Rows { return t.RowsAfter(&Mark{t.firstRow(), off}) }
 
 func (t *Table) firstRow() Row { return Row{File: 1, Line: 1, IsStmt: t.DefaultIsStmt != 0} }
 
@@ -116,7 +127,7 @@ func (r *Rows) Step(in *Instruction) bool { return r.run(in) }
 func (r *Rows) run(in *Instruction) bool {
 	c, t := &r.cursor, r.table
 	if r.EndSequence {
-		r.Row = t.firstRow()
+		r.Row, r.mayAddRow = t.firstRow(), r.addsFirstRows
 	} else if r.emitted {
 		r.Discriminator, r.BasicBlock, r.PrologueEnd, r.EpilogueBegin = 0, false, false, false
 	}
@@ -212,6 +223,14 @@ func (r *Rows) advance(operations uint64) {
 	r.Address += operations * uint64(r.table.MinInstLength)
 }
 
+// addFirstRow makes a row at the address that the sequence has just been given, unless the program makes one there.
+func (r *Rows) addFirstRow() {
+	r.mayAddRow = false
+	if ahead := *r; r.Address != 0 && !r.Tombstoned && ahead.Next() && ahead.Address > r.Address {
+		r.emitted, r.addedAt = true, r.Pos()
+	}
+}
+
 // runExtended runs an extended instruction, whose first byte has been read. It describes the
 // instruction in *in, unless that is nil.
 func (r *Rows) runExtended(in *Instruction) (operand uint64) {
@@ -240,6 +259,9 @@ func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 		operand = c.Uint(uint8(size))
 		r.addressSizes |= 1 << (size & 15)
 		r.Address, r.OpIndex, r.Tombstoned = operand, 0, operand == 1<<(8*size)-1
+		if r.mayAddRow {
+			r.addFirstRow()
+		}
 	case ExtDefineFile:
 		r.irregular = true
 		if in != nil {

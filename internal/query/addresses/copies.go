@@ -99,11 +99,8 @@ func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 		return 0, err
 	}
 	span, ok := lines.spans.Find(f.Start)
-	if !ok && lines.damage != nil {
+	if !ok {
 		return f.Start, lines.damage
-	}
-	if !ok { // as at the start of a wrapper of Go
-		return u.goPrologueEnd(f, f.Start)
 	}
 	tracked, err := u.tracks.Get(func() (bool, error) { return tracksVariables(f.Entry.Unit) })
 	if err != nil {
@@ -123,20 +120,12 @@ func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 			}
 		}
 	}
-	if err := m.Spend(rows, "line tables"); err != nil {
-		return 0, err
+	err = m.Spend(rows, "line tables")
+	if err == nil && language.Of(f.Entry.Unit) == language.Go {
+		_, inTable, err := u.module.goFunctionAt(f.Start)
+		return cmp.Or(inTable, end), err
 	}
-	return u.goPrologueEnd(f, end)
-}
-
-// goPrologueEnd returns where Go's own table has the end of f's prologue. It returns otherwise if f is no Go function with a frame.
-func (u *unit) goPrologueEnd(f *Function, otherwise uint64) (uint64, error) {
-	if language.Of(f.Entry.Unit) == language.Go {
-		if _, end, err := u.module.goFunctionAt(f.Start); end != f.Start || err != nil {
-			return end, err
-		}
-	}
-	return otherwise, nil
+	return end, err
 }
 
 // A Cursor goes through the live functions of a program, in the order of their entries. After those come the

@@ -79,13 +79,7 @@ func (w *walk) appendFrames(m *work.Meter, x *Index, dst []Frame, addr uint64) (
 	if err != nil {
 		return dst, err
 	}
-	if !h.hasRow { // Go writes no row for the start of a function that lies on line 1, as its wrappers do
-		// A damaged or unknown table costs only this position, since the entry answers the rest.
-		if at, err = h.unit.module.goRowPosition(m, addr, w); work.IsTransient(err) {
-			return dst, err
-		}
-	}
-	if !h.hasRow && at.File == "" && innermost == 0 {
+	if !h.hasRow && innermost == 0 {
 		symbol, err := symbolAt(h.unit.module.Module, addr, &w.until)
 		if work.IsTransient(err) { // damaged symbols cost only the name of the file
 			return dst, err

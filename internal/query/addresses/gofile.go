@@ -140,9 +140,6 @@ func (u *unit) addOwnCode(m *work.Meter, e program.Entry, votes *fileVotes) (err
 	for _, r := range tree.rangesOf(0) {
 		var row rowCursor
 		ok, err := u.seekRow(m, r.Low, &row, nil)
-		if !ok && e.Tag() == dwarf.TagSubprogram { // Go writes no row that only repeats the first state of a line program
-			votes.add(1, 1)
-		}
 		for addr := r.Low; ok && err == nil; addr = row.end {
 			if ok = addr < r.High && row.end != math.MaxUint64; ok {
 				if row.advance(u.module.Module, addr); tree.innermost(addr) == 0 {

@@ -79,27 +79,16 @@ func (g *goTable) callsOf(m *work.Meter, i int) ([]pclntab.Call, error) {
 	})
 }
 
-// seekGoRow moves w.goReader to the row that the module's table has at addr, and returns the table. That is nil if there is no
-// such row. It lowers w.until to the address at which the result could change.
-func (mod *module) seekGoRow(m *work.Meter, addr uint64, w *walk) (*goTable, error) {
+// appendGoFrames appends the frames that the module's table has at addr, if any. It lowers w.until to the address at which they could change.
+func (mod *module) appendGoFrames(m *work.Meter, dst []Frame, addr uint64, w *walk) ([]Frame, error) {
 	g, err := mod.goTable()
 	if g == nil {
-		return nil, err
+		return dst, err
 	}
 	r := &w.goReader
 	found, err := r.Seek(g.Table, addr)
 	w.until.Lower(r.End)
 	if err = work.WorstError(err, m.Spend(int64(r.Work), goWork)); !found || err != nil {
-		return nil, err
-	}
-	return g, nil
-}
-
-// appendGoFrames appends the frames that the module's table has at addr, if any.
-func (mod *module) appendGoFrames(m *work.Meter, dst []Frame, addr uint64, w *walk) ([]Frame, error) {
-	r := &w.goReader
-	g, err := mod.seekGoRow(m, addr, w)
-	if g == nil {
 		return dst, err
 	}
 	var calls []pclntab.Call
@@ -113,21 +102,12 @@ func (mod *module) appendGoFrames(m *work.Meter, dst []Frame, addr uint64, w *wa
 	return g.appendStack(m, dst, &r.Function, calls, r.Call, at)
 }
 
-// goRowPosition returns the position that the module's table has at addr, which is zero if it has none.
-func (mod *module) goRowPosition(m *work.Meter, addr uint64, w *walk) (Position, error) {
-	g, err := mod.seekGoRow(m, addr, w)
-	if g == nil {
-		return Position{}, err
-	}
-	return g.position(m, w.goReader.File, w.goReader.Line)
-}
-
 // goFunctionAt returns what the module's table says of the function at start: the line of its declaration, and its
-// pclntab.Table.PrologueEnd. That only adds to what an entry says. So a damaged or unknown table gives 0 and start, as no table does.
+// pclntab.Table.PrologueEnd. That only adds to what an entry says. So a damaged or unknown table gives zeros, as no table does.
 func (mod *module) goFunctionAt(start uint64) (line uint32, prologueEnd uint64, err error) {
 	table, err := mod.GoTable()
 	if table == nil || err != nil {
-		return 0, start, work.UnlessDamage(err)
+		return 0, 0, work.UnlessDamage(err)
 	}
 	if i, _ := table.Find(start); i >= 0 {
 		f, err := table.Function(i)
@@ -138,7 +118,7 @@ func (mod *module) goFunctionAt(start uint64) (line uint32, prologueEnd uint64, 
 			return f.StartLine, prologueEnd, nil
 		}
 	}
-	return 0, start, nil
+	return 0, 0, nil
 }
 
 // appendStack appends a frame with position pos for one of f's calls, or for f itself if call is
