@@ -131,7 +131,8 @@ type Piece struct {
 //
 // A single expression gives one Location. A location list gives one for each of its ranges, except for
 // empty ranges and code that the linker dropped. In code that no Location covers, the value is
-// optimised out.
+// optimised out. Where Go's compiler is wrong about a parameter, its ranges are cut at the end of the prologue,
+// and each part is corrected as in [File.Variables].
 //
 // The error is [ErrNotFound] if neither e nor the entries that it leads to have the attribute.
 func (e Entry) Locations(attr dwarf.Attr) ([]Location, error) {

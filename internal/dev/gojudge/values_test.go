@@ -157,10 +157,24 @@ func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, st
 	frame := &loader.StackFrame{Machine: j.thread, PC: at.Offset, File: j.file, Address: at}
 	found, err := fn.Entry.VariablesAt(at)
 	check(j.t, err)
-	if stage == atEntry { // the other way to ask
+	if stage == atEntry { // the other ways to ask
 		inScope, err := j.file.VariablesAt(at)
 		check(j.t, err)
 		found = append(found, inScope...)
+		for _, v := range must(fn.Entry.Variables()) {
+			i := slices.IndexFunc(v.Locations, func(l loader.Location) bool {
+				return l.Start == l.End || l.Start.Offset <= at.Offset && at.Offset < l.End.Offset
+			})
+			if !v.Parameter || v.Result {
+				continue
+			}
+			if i >= 0 {
+				v.Location = v.Locations[i]
+				found = append(found, v)
+			} else if slices.ContainsFunc(inScope, func(s loader.Variable) bool { return s.Name == v.Name && s.Location.Kind != loader.OptimizedOut }) {
+				j.t.Errorf("%s: the locations of %s do not cover the entry", fn.Name, v.Name)
+			}
+		}
 	}
 	previous := -1
 	for _, v := range variables {

@@ -143,9 +143,16 @@ func (q *query) allLocations(e program.Entry, attr dwarf.Attr) (all []Location, 
 	if !ok {
 		return nil, false, err
 	}
+	if all, err = a.decodeAll(); err == nil && attr == dwarf.AttrLocation {
+		all, err = q.correctGoList(e, all)
+	}
+	return all, true, err
+}
+
+func (a *attribute) decodeAll() (all []Location, err error) {
 	if !a.isList() {
 		l, err := a.decodeSingle()
-		return []Location{l}, true, err
+		return []Location{l}, err
 	}
 	err = a.eachListEntry(func(entry *lists.Entry) (bool, error) {
 		live, err := a.isLive(entry)
@@ -156,7 +163,7 @@ func (q *query) allLocations(e program.Entry, attr dwarf.Attr) (all []Location, 
 		all = append(all, l)
 		return true, err
 	})
-	return all, true, err
+	return all, err
 }
 
 // A point is the address in a function at which locations are wanted.

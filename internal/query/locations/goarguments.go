@@ -18,6 +18,7 @@ import (
 // the places are worked out from Go's calling convention, and the file's serve as a check.
 type goEntry struct {
 	prologue  program.Range // from the start up to and including the end of the prologue; it moves no argument
+	rest      program.Range // the code after that
 	arguments map[program.Key]goArgument
 }
 
@@ -64,18 +65,22 @@ func (p *goParameter) occupies(at place) bool {
 	return slices.ContainsFunc(p.passed, func(part placedPart) bool { return part.place == at })
 }
 
-// goEntryOf returns the goEntry of a subprogram that is entered at start.
-func (q *query) goEntryOf(function program.Entry, start uint64) (*goEntry, error) {
+// goEntryOf returns the goEntry of a subprogram. It corrects nothing if that has no code.
+func (q *query) goEntryOf(function program.Entry) (*goEntry, error) {
 	return q.goEntries.Get(function.Key(), func() (*goEntry, int, error) {
 		code, err := q.addresses.Function(q.meter, function)
+		if len(code.Ranges) == 0 || err != nil {
+			return &goEntry{}, 0, err
+		}
+		parameters, err := q.goParameters(function, code.Start)
 		if err != nil {
 			return nil, 0, err
 		}
-		parameters, err := q.goParameters(function, start)
-		if err != nil {
-			return nil, 0, err
+		entry := &goEntry{
+			prologue:  program.Range{Low: code.Start, High: code.PrologueEnd + 1},
+			rest:      program.Range{Low: code.PrologueEnd + 1, High: code.Ranges[len(code.Ranges)-1].High},
+			arguments: map[program.Key]goArgument{},
 		}
-		entry := &goEntry{program.Range{Low: start, High: code.PrologueEnd + 1}, map[program.Key]goArgument{}}
 		if passed, ok := q.byConvention(function, parameters); ok {
 			entry.trust(passed)
 		} else {

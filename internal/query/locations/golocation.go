@@ -1,6 +1,9 @@
 package locations
 
 import (
+	"cmp"
+	"debug/dwarf"
+
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -68,25 +71,67 @@ func (lc *locator) correctGoVariable(e program.Entry, l *Location) error {
 	if !lc.types.GoCompiler(e).IsGo {
 		return lc.types.Err()
 	}
-	entry, err := lc.goEntryOf(lc.function, lc.start)
+	entry, err := lc.goEntryOf(lc.function)
 	if err != nil {
 		return err
 	}
-	inPrologue := entry.prologue.Contains(lc.addr)
+	return lc.correctGoLocation(entry, e, l, entry.prologue.Contains(lc.addr))
+}
+
+// correctGoList corrects all the locations of e, if it is a parameter or result of Go's that needs it. Their ranges are
+// then cut where the prologue ends.
+func (q *query) correctGoList(e program.Entry, all []Location) (corrected []Location, err error) {
+	if e.Tag() != dwarf.TagFormalParameter || !q.types.GoCompiler(e).IsGo {
+		return all, q.types.Err()
+	}
+	function, err := e.Parent()
+	if err != nil || function.Tag() != dwarf.TagSubprogram {
+		return all, err
+	}
+	entry, err := q.goEntryOf(function)
+	if err != nil {
+		return nil, err
+	}
+	argument := entry.arguments[e.Key()]
+	if argument.passed == nil && argument.doubt == "" && !argument.onHeap {
+		return all, nil
+	}
+	add := func(list []Location, code program.Range) {
+		for _, l := range list {
+			covers := cmp.Or(l.covers, code)
+			if covers.Low, covers.High = max(covers.Low, code.Low), min(covers.High, code.High); covers.Low < covers.High && err == nil {
+				q.setRange(&l, covers)
+				if err = q.correctGoLocation(entry, e, &l, code == entry.prologue); l.Kind != OptimizedOut {
+					corrected = append(corrected, l)
+				}
+			}
+		}
+	}
+	if argument.passed != nil { // one location replaces all that the file has there
+		add([]Location{{}}, entry.prologue)
+	} else {
+		add(all, entry.prologue)
+	}
+	add(all, entry.rest)
+	return corrected, err
+}
+
+// correctGoLocation corrects l, a location of the variable e that holds in the prologue of its function, or after that.
+func (q *query) correctGoLocation(entry *goEntry, e program.Entry, l *Location, inPrologue bool) (err error) {
 	argument := entry.arguments[e.Key()]
 	_, onStack := l.frameOffset()
 	switch {
 	case inPrologue && argument.passed != nil:
-		*l, err = lc.passedLocation(e, argument.passed, entry.prologue)
+		*l, err = q.passedLocation(e, argument.passed, entry.prologue)
 	case l.Kind == OptimizedOut:
 	case argument.doubt != "":
 		l.distrust(argument.doubt)
 	case !inPrologue && argument.onHeap && l.Kind != Computed:
 		l.distrust(movedToHeap)
-	case inPrologue && (l.isInGoFrame() || onStack && lc.types.IsResult(e)):
+	case inPrologue && (l.isInGoFrame() || onStack && q.types.IsResult(e)):
 		l.distrust(notYetSet)
 	}
-	return work.WorstError(err, lc.types.Err())
+	return work.WorstError(err, q.types.Err())
 }
 
 // isInGoFrame reports whether l needs the function's own stack frame, which lies below the CFA.
