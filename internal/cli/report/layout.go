@@ -22,9 +22,12 @@ func Layout(w *text.Writer, f *loader.File, question string, format Format) erro
 		w.Warn(p.layout(l))
 	}
 	if errors.Is(typeErr, loader.ErrNotFound) && naming.IsGoLiteral([]byte(question)) {
-		if entries, _ := f.Lookup(question); len(entries) > 0 { // such as a pointer, which Layouts does not seek
-			_, err := entries[0].Layout()
-			return cmp.Or(err, typeErr)
+		entries, err := work.Optional(f.Lookup(question))
+		if len(entries) > 0 && err == nil { // such as a pointer, which Layouts does not seek
+			_, err = entries[0].Layout()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	mayBeMember := strings.ContainsAny(question, ".%[") || strings.LastIndex(question, "+") > strings.LastIndexAny(question, ">)")

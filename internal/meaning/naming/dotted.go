@@ -38,9 +38,17 @@ func parseGoName(text string) goName {
 			plain.WriteString(tokens[i])
 		}
 	}
-	name.plain = plain.String()
+	if name.plain = plain.String(); tokens[0] == "(" {
+		name.plain = goReceiver.ReplaceAllString(goPointerReceiver.ReplaceAllString(name.plain, "$1.(*$2)."), "$1.")
+	}
 	return name
 }
+
+// These match the start of a method as the source spells it: (*http.Server).Serve and (time.Time).Add.
+var (
+	goPointerReceiver = regexp.MustCompile(`^\(\*([^()]+)\.([^.()]+)\)\.`)
+	goReceiver        = regexp.MustCompile(`^\(([^*()]+)\)\.`)
+)
 
 // IsGoLiteral reports whether a name spells out a type, as []int does, rather than name something declared.
 func IsGoLiteral(name []byte) bool {
