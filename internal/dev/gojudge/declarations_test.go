@@ -7,7 +7,6 @@ import (
 	"go/types"
 	"io"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -78,7 +77,7 @@ var fewestJudged = map[string]int{
 	"declared function": 2000, "function literal": 150, "loop body": 1, "go statement": 2, "defer statement": 10,
 	"wrapper of a method": 30, "equality or hash": 30, "initialiser": 10, "assembly": 100,
 	"named type": 400, "type literal": 200, "field": 1500, "function type": 50, "global": 300, "name": 2000,
-	"symbol of a function": 1500, "symbol of a variable": 300,
+	"symbol of a function": 1500, "symbol of a variable": 300, "copy of a runtime struct": 30,
 }
 
 // judgeSymbols checks that nothing is missing: each function and declared variable that the symbol table has for a Go
@@ -217,9 +216,19 @@ func (j *declarationJudge) whatis(name string) []record {
 	})
 }
 
-// linkerType matches the types with which the compiler and the linker describe the insides of maps and channels, the
-// variables that closures capture, and the like. It also matches shapes that are named by a hash.
-var linkerType = regexp.MustCompile(`^(hchan|waitq|sudog|map|table|groupReference)<|noalg\.|map\.group\[|go\.shape\.[0-9a-f]{64}`)
+// To describe the insides of channels and maps, the linker copies structs of the runtime, under names such as hchan<int>
+// and map<string,int>. linkerTemplates has the struct behind each name. linkerFields has the fields that get another type
+// in a copy, in which K and V stand for the copy's arguments.
+var (
+	linkerTemplates = map[string]string{
+		"hchan": "runtime.hchan", "waitq": "runtime.waitq", "sudog": "runtime.sudog", "map": "internal/runtime/maps.Map",
+		"table": "internal/runtime/maps.table", "groupReference": "internal/runtime/maps.groupsReference",
+	}
+	linkerFields = map[string]string{
+		"recvq": "waitq<V>", "sendq": "waitq<V>", "first": "*sudog<V>", "last": "*sudog<V>", "elem": "*V",
+		"dirPtr": "**table<K,V>", "groups": "groupReference<K,V>", "data": "*map.group[K]V",
+	}
+)
 
 func (j *declarationJudge) judgeTypes() {
 	for found, err := range j.file.Types() {
@@ -227,19 +236,23 @@ func (j *declarationJudge) judgeTypes() {
 			continue
 		}
 		name := must(found.Name())
+		if base, rest, _ := strings.Cut(name, "<"); linkerTemplates[base] != "" {
+			_, arguments := cutArguments("[" + strings.TrimSuffix(rest, ">") + "]")
+			j.counts["copy of a runtime struct"]++
+			j.judgeType(found, name, j.source.typeNamed(linkerTemplates[base]), arguments)
+			continue
+		}
 		want := j.source.typeNamed(name)
 		if want == nil {
-			if j.counts["type of the linker"]++; !linkerType.MatchString(name) {
-				j.failf("the source lacks the type %s", name)
-			}
+			j.failf("the source lacks the type %s", name)
 			continue
 		}
 		if named, ok := want.(*types.Named); !ok {
 			j.counts["type literal"]++
-		} else if j.counts["named type"]++; named.TypeArgs() == nil && !strings.Contains(name, "go.shape.") {
+		} else if j.counts["named type"]++; named.TypeArgs() == nil && !strings.Contains(name, shapePrefix) {
 			j.judgeFound(want, name)
 		}
-		j.judgeType(found, name, want)
+		j.judgeType(found, name, want, nil)
 	}
 }
 
@@ -253,28 +266,38 @@ func (j *declarationJudge) judgeFound(t types.Type, recorded string) {
 	}
 }
 
-func (j *declarationJudge) judgeType(found loader.Type, name string, want types.Type) {
+// judgeType holds found against want. If found is the linker's copy of want, copiedFor has the copy's arguments.
+func (j *declarationJudge) judgeType(found loader.Type, name string, want types.Type, copiedFor []string) {
 	if got, want := must(found.Size()), j.source.sizes.Sizeof(want); got != want {
 		j.failf("%s has the size %d, want %d", name, got, want)
 	}
 	if got, want := must(found.Alignment()), j.source.sizes.Alignof(want); got != want {
 		j.failf("%s has the alignment %d, want %d", name, got, want)
 	}
+	// An instance is spelled from its generic declaration, since go/types puts in the arguments but knows no shapes.
 	var speller typeSpeller
-	switch want := want.Underlying().(type) {
+	declared := want.Underlying()
+	if named, ok := types.Unalias(want).(*types.Named); ok {
+		speller, declared = speller.arguments(named), named.Origin().Underlying()
+	}
+	switch declared := declared.(type) {
 	case *types.Struct:
 		var got, wanted []string
 		for _, m := range must(found.Layout()).Members {
 			got = append(got, fmt.Sprint(m.Name, " ", withoutNoise(m.TypeName), " at ", m.Offset, " size ", m.Size))
 		}
-		fields := slices.Collect(want.Fields())
+		fields := slices.Collect(want.Underlying().(*types.Struct).Fields())
 		for i, offset := range j.source.sizes.Offsetsof(fields) {
 			own, t := unmangler.Replace(fields[i].Name()), fields[i].Type()
 			own = own[strings.LastIndex(own, ".")+1:]
-			wanted = append(wanted, fmt.Sprint(own, " ", speller.spell(t), " at ", offset, " size ", j.source.sizes.Sizeof(t)))
-		}
-		for i := 0; strings.Contains(name, "go.shape.") && i < min(len(got), len(wanted)); i++ {
-			got[i], wanted[i] = withoutArguments(got[i]), withoutArguments(wanted[i])
+			spelling := speller.plain(declared.Field(i).Type())
+			if pattern := linkerFields[own]; pattern != "" && copiedFor != nil {
+				spelling = withoutNoise(strings.NewReplacer("K", copiedFor[0], "V", copiedFor[len(copiedFor)-1]).Replace(pattern))
+				if pattern[0] == '*' {
+					t = types.Typ[types.UnsafePointer]
+				}
+			}
+			wanted = append(wanted, fmt.Sprint(own, " ", spelling, " at ", offset, " size ", j.source.sizes.Sizeof(t)))
 		}
 		if j.counts["field"] += len(fields); !slices.Equal(got, wanted) {
 			j.failf("%s has the fields\n%q, want\n%q", name, got, wanted)
@@ -283,12 +306,12 @@ func (j *declarationJudge) judgeType(found loader.Type, name string, want types.
 		signature := must(found.Signature())
 		same := func(got []loader.Parameter, want *types.Tuple) bool {
 			return slices.EqualFunc(got, slices.Collect(want.Variables()), func(p loader.Parameter, v *types.Var) bool {
-				return withoutNoise(must(p.Type.Spelling())) == speller.spell(v.Type())
+				return withoutNoise(must(p.Type.Spelling())) == speller.plain(v.Type())
 			})
 		}
 		j.counts["function type"]++
-		if !same(signature.Parameters, want.Params()) || !same(signature.Results, want.Results()) ||
-			signature.Variadic != want.Variadic() || signature.Incomplete {
+		if !same(signature.Parameters, declared.Params()) || !same(signature.Results, declared.Results()) ||
+			signature.Variadic != declared.Variadic() || signature.Incomplete {
 			j.failf("%s does not have the signature %v", name, want)
 		}
 	}
@@ -302,7 +325,7 @@ func (j *declarationJudge) judgeGlobals() {
 		got := fmt.Sprint(withoutNoise(global.TypeName), " size ", must(loader.Type{Entry: global.Type}.Size()))
 		declared := j.source.variables[global.Name]
 		i := slices.IndexFunc(declared, func(v *types.Var) bool {
-			return got == fmt.Sprint(typeSpeller{}.spell(v.Type()), " size ", j.source.sizes.Sizeof(v.Type()))
+			return got == fmt.Sprint(typeSpeller{}.plain(v.Type()), " size ", j.source.sizes.Sizeof(v.Type()))
 		})
 		if j.counts["global"]++; i < 0 {
 			j.failf("%s has the type %s, and is declared as %v", global.Name, got, declared)

@@ -163,7 +163,7 @@ func (j *declarationJudge) judgeNested(c *functionCopies, hasBody bool) (rule, f
 		own := *c
 		for line := range strings.Lines(c.parameters) {
 			name, _, _ := strings.Cut(line, " ")
-			if t := f.captured[name]; t != nil && line == name+" "+typeSpeller(arguments).spell(t)+"\n" {
+			if t := f.captured[name]; t != nil && line == name+" "+typeSpeller(arguments).plain(t)+"\n" {
 				own.parameters = strings.TrimPrefix(own.parameters, line)
 			}
 		}
@@ -245,17 +245,13 @@ func (c *functionCopies) differsFrom(signature *types.Signature, s typeSpeller, 
 		return fmt.Sprint("Incomplete is ", c.incomplete)
 	}
 	differs := func(claimed string, variables []*types.Var) string {
-		normal := func(text string) string { return text }
-		if strings.Contains(c.name, "go.shape.") {
-			normal = withoutArguments
-		}
-		rest := normal(claimed)
+		rest := claimed
 		for _, v := range variables {
 			name := v.Name()
 			if name == "_" {
 				name = ""
 			}
-			want, found := normal(name+" "+s.spell(v.Type())+"\n"), false
+			want, found := name+" "+s.plain(v.Type())+"\n", false
 			if rest, found = strings.CutPrefix(rest, want); !found && (complete || name != "") {
 				return fmt.Sprintf("%q lacks %q. ", claimed, want)
 			}
@@ -312,4 +308,7 @@ func argumentsOf(name, outer string) (arguments []string, found bool) {
 	return nil, false
 }
 
-func isBalanced(text string) bool { return strings.Count(text, "[") == strings.Count(text, "]") }
+func isBalanced(text string) bool {
+	count := func(bracket string) int { return strings.Count(text, bracket) }
+	return count("[") == count("]") && count("(") == count(")") && count("{") == count("}")
+}

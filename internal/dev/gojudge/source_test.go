@@ -2,6 +2,7 @@ package gojudge
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"go/ast"
@@ -25,7 +26,7 @@ type programSource struct {
 
 	prefixes  []string                     // see linkerPrefix
 	functions map[string][]*sourceFunction // the instances of a generic function share a name without arguments
-	types     map[string]*types.TypeName   // a type of a function has its number, as in main.t·1
+	types     map[string]*types.TypeName   // a type of a function has its number, as in main.t·1; a shape goes by its hash
 	variables map[string][]*types.Var      // several packages may declare one, by //go:linkname
 	assembled map[string]bool              // the variables that assembly defines, for which Go writes no DWARF
 	withLoops map[string]bool              // the own names of the functions that have a loop over an iterator
@@ -132,6 +133,9 @@ func (s *programSource) addPackage(p *types.Package, files []*ast.File) {
 		switch object := p.Scope().Lookup(name).(type) {
 		case *types.TypeName:
 			s.types[linkerPrefix(p)+name] = object
+			if shape := (typeSpeller{}).shape(object.Type(), false); hashedShape.MatchString(shape) {
+				s.types[shape] = newShape(shape, object.Type())
+			}
 		case *types.Var:
 			s.variables[symbol(name)] = append(s.variables[symbol(name)], object)
 		}
@@ -239,35 +243,18 @@ func (s *programSource) addNested(node ast.Node, outer *types.Func) {
 	s.nested[key] = append(s.nested[key], f)
 }
 
-// A typeSpeller writes types as Go's compiler names them, apart from what withoutNoise removes. Its elements
+// A typeSpeller writes types as Go's compiler names them, but for the numbers of local types. Its elements
 // stand for the type parameters with their index.
 type typeSpeller []string
 
-var noise = regexp.MustCompile(`go\.shape\.|·\d+|[^ ]+ = |[^ ]+\.(_ )`)
+var noise = regexp.MustCompile(`noalg\.|·\d+|[^ ]+ = |[^ ]+\.(_ )`)
 
-// withoutNoise removes the marks of shapes, the numbers of local types, the names of embedded fields, and the
-// packages of blank fields.
+// withoutNoise removes what typeNamed does not keep of a name: the mark of a type that has no equality function, the
+// numbers of local types, the names of embedded fields, and the packages of blank fields.
 func withoutNoise(name string) string { return noise.ReplaceAllString(name, "$1") }
 
-// withoutArguments removes the type arguments from the types in text. Inside an instance for shapes, the compiler
-// replaces those with further shapes, and long ones with a hash.
-func withoutArguments(text string) string {
-	var out []byte
-	depth := 0
-	for i, c := range []byte(text) {
-		switch {
-		case c == '[' && (depth > 0 || i > 0 && endOfName.MatchString(text[max(0, i-4):i])):
-			depth++
-		case c == ']' && depth > 0:
-			depth--
-		case depth == 0:
-			out = append(out, c)
-		}
-	}
-	return string(out)
-}
-
-var endOfName = regexp.MustCompile(`([^p]|[^a]p|[^m]ap|\wmap)\b$`)
+// plain is spell without noise.
+func (s typeSpeller) plain(t types.Type) string { return withoutNoise(s.spell(t)) }
 
 func (s typeSpeller) spell(t types.Type) string {
 	switch t := types.Unalias(t).(type) {
@@ -277,22 +264,13 @@ func (s typeSpeller) spell(t types.Type) string {
 		if t.Index() >= len(s) {
 			return t.String()
 		}
-		return withoutNoise(s[t.Index()])
+		return s[t.Index()]
 	case *types.Named:
 		name := t.Obj().Name()
 		if t.Obj().Pkg() != nil {
 			name = linkerPrefix(t.Obj().Pkg()) + name
 		}
-		var arguments []string
-		if t.Obj().Pkg() != nil && t.Obj().Parent() != t.Obj().Pkg().Scope() { // a function's type has the function's arguments
-			for _, argument := range s {
-				arguments = append(arguments, withoutNoise(argument))
-			}
-		}
-		for argument := range t.TypeArgs().Types() {
-			arguments = append(arguments, s.spell(argument))
-		}
-		if len(arguments) > 0 {
+		if arguments := s.arguments(t); len(arguments) > 0 {
 			name += "[" + strings.Join(arguments, ",") + "]"
 		}
 		return name
@@ -314,6 +292,8 @@ func (s typeSpeller) spell(t types.Type) string {
 			text := s.spell(t.Field(i).Type())
 			if !t.Field(i).Embedded() {
 				text = memberName(t.Field(i)) + " " + text
+			} else if !strings.HasSuffix(text, "."+t.Field(i).Name()) { // an instance or an alias
+				text = memberName(t.Field(i)) + " = " + text
 			}
 			if t.Tag(i) != "" {
 				text += " " + strconv.Quote(t.Tag(i))
@@ -335,6 +315,62 @@ func (s typeSpeller) spell(t types.Type) string {
 	panic(t)
 }
 
+// arguments spells the type arguments of t. If putting in s gives one of them a shape, all are replaced with their shapes.
+func (s typeSpeller) arguments(t *types.Named) (arguments typeSpeller) {
+	for argument := range t.TypeArgs().Types() {
+		arguments = append(arguments, s.spell(argument))
+	}
+	if len(s) > 0 && strings.Contains(strings.Join(arguments, ","), shapePrefix) {
+		for i := range arguments {
+			arguments[i] = s.shape(t.TypeArgs().At(i), t.TypeParams().At(i).Underlying().(*types.Interface).IsMethodSet())
+		}
+	}
+	if p := t.Obj().Pkg(); p != nil && t.Obj().Parent() != p.Scope() { // a function's type has the function's arguments
+		return slices.Concat(s, arguments)
+	}
+	return arguments
+}
+
+// A shape is the type for which the compiler makes one body of generic code, shared by all the type arguments that have
+// the same underlying type. Its name is shapePrefix and that type, or a hash if the type is longer than longestShape.
+const (
+	shapePrefix  = "go.shape."
+	longestShape = 500
+)
+
+var hashedShape = regexp.MustCompile(`^go\.shape\.[0-9a-f]{64}$`)
+
+func hashShape(underlying string) string {
+	sum := sha256.Sum256([]byte(underlying))
+	sum[0] = ^sum[0] // as in cmd/internal/hash
+	return fmt.Sprintf("%s%x", shapePrefix, sum)
+}
+
+func newShape(name string, t types.Type) *types.TypeName {
+	return types.NewNamed(types.NewTypeName(0, nil, name, nil), t.Underlying(), nil).Obj()
+}
+
+// shape spells the shape of the type argument t. Pointers share one shape if the constraint asks only for methods.
+func (s typeSpeller) shape(t types.Type, onlyMethods bool) string {
+	underlying := strings.TrimPrefix(s.spell(t), shapePrefix)
+	if named, ok := types.Unalias(t).(*types.Named); ok {
+		if named.TypeArgs() != nil && named.TypeArgs().At(0) == named.TypeParams().At(0) {
+			return s.spell(t) // inside its own declaration, a type has no underlying type yet
+		}
+		underlying = s.arguments(named).spell(named.Origin().Underlying())
+	}
+	if onlyMethods && underlying[0] == '*' {
+		if strings.Index(underlying, shapePrefix) > 1 { // it points to a type that is built from a shape
+			return s.spell(t)
+		}
+		underlying = "*uint8"
+	}
+	if len(underlying) > longestShape {
+		return hashShape(underlying)
+	}
+	return shapePrefix + underlying
+}
+
 func braces(items []string) string {
 	if len(items) == 0 {
 		return "{}"
@@ -347,7 +383,7 @@ func memberName(o types.Object) string {
 	switch {
 	case strings.HasPrefix(o.Name(), aliasPrefix):
 		return unmangler.Replace(o.Name())
-	case o.Exported() || o.Name() == "_":
+	case o.Exported() || o.Pkg() == nil || o.Pkg().Path() == "":
 		return o.Name()
 	}
 	return linkerPrefix(o.Pkg()) + o.Name()
@@ -379,24 +415,29 @@ const aliasPrefix = "qǃ"
 
 var (
 	qualifiedName = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\.\.\.|\pL[\pL\d_/%-]*\.[\pL_][\pL\d_./%·-]*`)
-	unparsable    = regexp.MustCompile(`go\.shape\.|[^ ]+ = |[^ ]+\.(_ )`)
+	unparsable    = regexp.MustCompile(`noalg\.|[^ ]+ = |[^ ]+\.(_ )`)
 	localInstance = regexp.MustCompile(`([\w/]+\.\w+)(\[.*\])(·\d+)`) // a type of a generic function
 	mangler       = strings.NewReplacer(".", "ǀ", "/", "ǁ", "%", "ǂ", "-", "ʻ", "·", "ʼ")
 	unmangler     = strings.NewReplacer(aliasPrefix, "", "ǀ", ".", "ǁ", "/", "ǂ", "%", "ʻ", "-", "ʼ", "·")
 )
 
-// typeNamed returns the type that the compiler gives a name, or nil if the source has none. A shape counts as the type
-// that it is named after.
+// typeNamed returns the type that the compiler gives a name, or nil if the source has none.
 func (s *programSource) typeNamed(name string) types.Type {
 	if object := s.types[name]; object != nil {
 		return object.Type()
+	}
+	if rest, ok := strings.CutPrefix(name, "noalg.*"); ok {
+		return types.NewPointer(s.typeNamed("noalg." + rest))
+	}
+	if rest, ok := strings.CutPrefix(name, "noalg.map.group["); ok {
+		return s.groupOf(s.typeNamed("map[" + rest).(*types.Map))
 	}
 	if parts := localInstance.FindStringSubmatch(name); parts != nil && s.types[parts[1]+parts[3]] != nil {
 		_, arguments := cutArguments(parts[2])
 		name = strings.Replace(name, parts[0], typeSpeller(arguments).spell(s.types[parts[1]+parts[3]].Type().Underlying()), 1)
 	}
-	p := types.NewPackage("p", "p")
-	text := qualifiedName.ReplaceAllStringFunc(unparsable.ReplaceAllString(name, "$1"), func(word string) string {
+	p := types.NewPackage("", "p")
+	text := qualifiedName.ReplaceAllStringFunc(unparsable.ReplaceAllString(s.declareShapes(name), "$1"), func(word string) string {
 		if word[0] == '"' || word == "..." {
 			return word
 		}
@@ -418,4 +459,40 @@ func (s *programSource) typeNamed(name string) types.Type {
 		return nil
 	}
 	return p.Scope().Lookup("v").Type()
+}
+
+// declareShapes adds the shapes in a type's name to s.types, and returns the name with a hash in place of each.
+func (s *programSource) declareShapes(name string) string {
+	before, rest, found := strings.Cut(name, shapePrefix)
+	if !found {
+		return name
+	}
+	end := 0
+	for end < len(rest) && !(strings.Contains(`,;"])}`, rest[end:end+1]) && isBalanced(rest[:end])) {
+		end++
+	}
+	underlying := strings.TrimSpace(rest[:end])
+	key := shapePrefix + underlying
+	if !hashedShape.MatchString(key) {
+		key = hashShape(underlying)
+		if t := s.typeNamed(underlying); t != nil {
+			s.types[key] = newShape(shapePrefix+underlying, t)
+		}
+	}
+	return before + key + s.declareShapes(rest[len(underlying):])
+}
+
+// groupOf returns the struct in which a map keeps eight entries. The source has it only as a comment, in
+// internal/runtime/maps/group.go.
+func (s *programSource) groupOf(m *types.Map) types.Type {
+	pair := func(a string, first types.Type, b string, second types.Type) types.Type {
+		return types.NewStruct([]*types.Var{types.NewField(0, nil, a, first, false), types.NewField(0, nil, b, second, false)}, nil)
+	}
+	stored := func(t types.Type) types.Type {
+		if s.sizes.Sizeof(t) > 128 {
+			return types.NewPointer(t)
+		}
+		return t
+	}
+	return pair("ctrl", types.Typ[types.Uint64], "slots", types.NewArray(pair("key", stored(m.Key()), "elem", stored(m.Elem())), 8))
 }
