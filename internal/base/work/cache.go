@@ -3,6 +3,8 @@ package work
 import (
 	"cmp"
 	"sync/atomic"
+
+	"golang.org/x/sys/cpu"
 )
 
 // A Cache remembers results within a bound on their memory. It is for keys whose number the input
@@ -16,6 +18,7 @@ type Cache[K comparable, V any] struct {
 	MaxBytes int64
 
 	results Keyed[K, V]
+	_       cpu.CacheLinePad // one core's Grow would slow another's Get
 	bytes   atomic.Int64
 }
 

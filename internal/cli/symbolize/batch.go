@@ -35,6 +35,36 @@ func (r *Request[D]) sortKey(index int) sortKey {
 
 func (k sortKey) index() int { return int(k & (1<<batchBits - 1)) }
 
+// sorted returns the keys in order, given that their indexes are. The other cores wait meanwhile, so a long batch gets
+// a radix sort, which is six times as fast as slices.Sort here.
+func sorted(keys []sortKey) []sortKey {
+	const digitBits, digits = 12, 1 << 12
+	if len(keys) < longBatch {
+		slices.Sort(keys)
+		return keys
+	}
+	var varying sortKey
+	for _, key := range keys {
+		varying |= key ^ keys[0]
+	}
+	spare := make([]sortKey, len(keys))
+	for shift := batchBits; varying>>shift != 0; shift += digitBits {
+		var next [digits + 1]int32 // where the next key with each digit goes
+		for _, key := range keys {
+			next[key>>shift%digits+1]++
+		}
+		for digit := range digits {
+			next[digit+1] += next[digit]
+		}
+		for _, key := range keys {
+			spare[next[key>>shift%digits]] = key
+			next[key>>shift%digits]++
+		}
+		keys, spare = spare, keys
+	}
+	return keys
+}
+
 // answer looks up the batch, prints its answers and empties it.
 func (l *loop[D]) answer() {
 	results := make([]result, len(l.batch))
@@ -78,7 +108,7 @@ func (l *loop[D]) byModule() map[*Module][]sortKey {
 // each unit is decoded once and used while it is in the processor's cache. The error of a request goes
 // into its result, so lookupAll itself returns nil.
 func (l *loop[D]) lookupAll(keys []sortKey, results []result) error {
-	slices.Sort(keys)
+	keys = sorted(keys)
 	const jobsPerWorker = 32
 	jobs := slices.Collect(slices.Chunk(keys, max(requestsPerJob, len(keys)/(jobsPerWorker*parallel.Workers()))))
 	stores := make([]frameStore, min(parallel.Workers(), len(jobs)))

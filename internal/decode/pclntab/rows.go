@@ -38,8 +38,11 @@ func (r *pcValueCursor) seek(addr uint64) int32 {
 	// Symbolizing spends much of its time in this loop, so it works on local variables and not on the cursor.
 	rest, number, end, read := r.Rest(), r.number, r.end, 0
 	for end <= addr && read < len(rest) && (rest[read] != 0 || read == 0 && r.Pos() == r.first) {
-		change, n := binary.Uvarint(rest[read:])
-		length, k := binary.Uvarint(rest[read+max(n, 0):])
+		change, n, length, k := uint64(rest[read]), 1, uint64(rest[min(read+1, len(rest)-1)]), 1
+		if change|length >= 0x80 || read+1 == len(rest) { // most numbers take one byte
+			change, n = binary.Uvarint(rest[read:])
+			length, k = binary.Uvarint(rest[read+max(n, 0):])
+		}
 		if end += length * r.quantum; n <= 0 || k <= 0 || end > r.limit || length > r.limit {
 			r.Failf(r.first, damaged+"a list of values runs past the end of its function")
 			end, read = r.end, 0

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
@@ -28,24 +29,26 @@ const (
 // back. It is safe for concurrent use.
 type Budget struct {
 	mu           sync.Mutex
-	maxBytes     int64 // the caller's limit, or 0 for defaultLimit
-	defaultLimit int64 // grows with each file that is opened
-	used         int64 // by Spend
-	reserved     int64 // by Reserve
+	maxBytes     int64        // the caller's limit, or 0 for defaultLimit
+	defaultLimit atomic.Int64 // grows with each file that is opened. Every call reads it, so that takes no lock
+	used         int64        // by Spend
+	reserved     int64        // by Reserve
 }
 
 // NewBudget returns a budget with a limit of maxBytes, or with the default limit for 0.
 func NewBudget(maxBytes int64) *Budget {
-	return &Budget{maxBytes: max(maxBytes, 0), defaultLimit: defaultFloor}
+	b := &Budget{maxBytes: max(maxBytes, 0)}
+	b.defaultLimit.Store(defaultFloor)
+	return b
 }
 
-func (b *Budget) limit() int64 { return cmp.Or(b.maxBytes, b.defaultLimit) }
+func (b *Budget) limit() int64 { return cmp.Or(b.maxBytes, b.defaultLimit.Load()) }
 
 // addFile raises the default limit, given the size on disk of a file that has been opened.
 func (b *Budget) addFile(size int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.defaultLimit = min(b.defaultLimit+min(size, maxBuffer)*defaultRatio, maxBuffer)
+	b.defaultLimit.Store(min(b.defaultLimit.Load()+min(size, maxBuffer)*defaultRatio, maxBuffer))
 }
 
 // left returns how many bytes Spend still allows, but no more than maxBuffer.
@@ -74,7 +77,7 @@ func (b *Budget) Spend(n uint64) error {
 func (b *Budget) Reserve(label string, count, size uint64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	limit := max(b.defaultLimit, b.maxBytes)
+	limit := b.WorkLimit()
 	if count > uint64(limit-b.reserved)/size {
 		return fmt.Errorf("%w: its %s would take more than the limit of %d bytes; %s",
 			work.ErrTooLarge, label, limit, work.RaiseLimit)
@@ -84,8 +87,4 @@ func (b *Budget) Reserve(label string, count, size uint64) error {
 }
 
 // WorkLimit returns how many bytes of work a work.Meter allows one call. It equals the limit of Reserve.
-func (b *Budget) WorkLimit() int64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return max(b.defaultLimit, b.maxBytes)
-}
+func (b *Budget) WorkLimit() int64 { return max(b.defaultLimit.Load(), b.maxBytes) }
