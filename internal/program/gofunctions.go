@@ -103,7 +103,7 @@ func (x goIndex) add(f *namedGoCopies) {
 }
 
 func (u *Unit) readGoCopies(m *work.Meter) (found []namedGoCopies, err error) {
-	if _, err := u.Root(); err != nil || !u.isIn(langGo) {
+	if _, err := u.Root(); err != nil || u.Language() != langGo {
 		return nil, err
 	}
 	abstract := map[uint64]int{} // from an entry's offset to its index in found; the linker puts these entries first

@@ -44,7 +44,7 @@ func (e Entry) Position() (p Position, err error) {
 // SourcePath returns a path from u's line table as answers give it. Go's linker does not know where a relative
 // path starts, as after -trimpath, and names the directory "." in its place. That is left out, as Go's own table does.
 func (u *Unit) SourcePath(path string) string {
-	if rest, isRelative := strings.CutPrefix(path, "./"); isRelative && u.isIn(langGo) {
+	if rest, isRelative := strings.CutPrefix(path, "./"); isRelative && u.Language() == langGo {
 		return rest
 	}
 	return path
@@ -53,19 +53,12 @@ func (u *Unit) SourcePath(path string) string {
 // The values of DW_AT_language that this package needs. Package language has the rest, but builds on this one.
 const langGo, langZig = 0x16, 0x27
 
-// isIn reports whether u is written in a language. It is false if the root is damaged.
-func (u *Unit) isIn(language uint64) bool {
-	root, _ := u.Root()
-	code, _ := root.Constant(dwarf.AttrLanguage)
-	return code == language
-}
-
 // zigFileScope returns the nearest entry around e that has DW_AT_decl_file if e's unit is written in
 // Zig, and otherwise the zero Entry. Zig names the file only on an enclosing scope.
 func (e Entry) zigFileScope() (Entry, error) {
 	const attrZigParent, mostScopes = 0x2ccd, 256
 	_, err := e.Unit.Root()
-	if !e.Unit.isIn(langZig) {
+	if e.Unit.Language() != langZig {
 		return Entry{}, err
 	}
 	for n := 0; n < mostScopes && err == nil && e.Valid() && !e.Has(dwarf.AttrDeclFile); n++ {

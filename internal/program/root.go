@@ -7,10 +7,11 @@ import (
 )
 
 // A rootInfo is a unit's root, with the attributes on which other values of the unit depend: where its
-// tables start in other sections (DW_AT_str_offsets_base and its like), and the dwo ID of version 4.
+// tables start in other sections (DW_AT_str_offsets_base and its like), the dwo ID of version 4, and the language.
 type rootInfo struct {
 	entry                                               die.Entry
 	strOffsets, addr, rngLists, locLists, ranges, dwoID optional
+	language                                            uint64
 }
 
 // An optional is the value of an attribute that may be absent.
@@ -74,9 +75,21 @@ func (u *Unit) decodeRoot(t *die.Table) (*rootInfo, error) {
 			r.ranges = found
 		case die.AttrGNUDwoID:
 			r.dwoID = found
+		case dwarf.AttrLanguage:
+			if v.IsConstant() {
+				r.language = v.Uint
+			}
 		}
 	}
 	return r, nil
+}
+
+// Language returns the root's DW_AT_language, or 0 if it has none or is damaged.
+func (u *Unit) Language() uint64 {
+	if r, err := u.root.Get(u.readRoot); err == nil {
+		return r.language
+	}
+	return 0
 }
 
 // RootWith returns the unit's root if that has attr, or else its skeleton's root if that does, or else

@@ -77,6 +77,9 @@ var numberOfName = [...]uint8{
 // Of returns the language of a unit, or 0 if its root is damaged. It drops the error, so call it only after
 // reading an entry of the unit: the root is then in memory, and that read has reported any damage.
 func Of(u *program.Unit) Code {
+	if number := u.Language(); number != 0 {
+		return OfNumber(number)
+	}
 	root, _ := u.Root()
 	return OfRoot(root)
 }
