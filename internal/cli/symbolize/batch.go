@@ -35,8 +35,8 @@ func (r *Request[D]) sortKey(index int) sortKey {
 
 func (k sortKey) index() int { return int(k & (1<<batchBits - 1)) }
 
-// sorted returns the keys in order, given that their indexes are. The other cores wait meanwhile, so a long batch gets
-// a radix sort, which is six times as fast as slices.Sort here.
+// sorted returns the keys in order, and may overwrite them. They must come in order of index. The other cores wait
+// meanwhile, so a long batch gets a radix sort, which takes a tenth of the time of slices.Sort.
 func sorted(keys []sortKey) []sortKey {
 	const digitBits, digits = 12, 1 << 12
 	if len(keys) < longBatch {

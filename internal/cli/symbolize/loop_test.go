@@ -2,7 +2,9 @@ package symbolize
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +58,19 @@ func TestAnswersKeepTheirOrder(t *testing.T) {
 	fmt.Fprintf(&want, "%d -\n%d cold_path\n", n+1, n+2)
 	if got := innermost(t, &Module{File: f}, input); got != want.String() {
 		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestKeysAreSorted(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, bits := range []int{0, 1, 12, 13, 64 - batchBits} {
+		keys := make([]sortKey, 3*longBatch)
+		for i := range keys {
+			keys[i] = sortKey(random.Uint64N(1<<bits)<<batchBits | uint64(i))
+		}
+		if want := slices.Sorted(slices.Values(keys)); !slices.Equal(sorted(keys), want) {
+			t.Errorf("keys that differ in %d bits are out of order", bits)
+		}
 	}
 }
 
