@@ -70,8 +70,9 @@ func (bd *builder) lineProgramAt(set *program.SectionSet, off uint64) (*lineProg
 		if err != nil {
 			return nil, err
 		}
-		p := &lineProgram{isaBit: bd.space.Module(set.Module).InstructionSetBit()}
-		if p.table, err = line.ReadParameters(section, off); err != nil {
+		mod := bd.space.Module(set.Module)
+		p := &lineProgram{isaBit: mod.InstructionSetBit()}
+		if p.table, err = mod.LineParameters(section, off); err != nil {
 			return nil, err
 		}
 		const expansion = 4 // a few bytes of opcodes can make a line.Run, which is far larger

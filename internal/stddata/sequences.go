@@ -32,7 +32,7 @@ func (p *lineProgram) appendOrdered(
 ) (_ []byte, changed bool, err error) {
 	// Sequences can be moved as bytes only if every address in them has the size that debug/dwarf expects.
 	movable := !p.Irregular && p.AddressSizes&^(1<<addrSize) == 0
-	lacksRow := func(run line.Run) bool { return run.AddedAt != 0 }
+	lacksRow := func(run line.Run) bool { return run.First.Added }
 	if len(p.Runs) == 0 || movable && len(live) == len(p.Runs) && inOrder(live) && !slices.ContainsFunc(live, lacksRow) {
 		return nil, false, nil
 	}
@@ -42,14 +42,17 @@ func (p *lineProgram) appendOrdered(
 		return run.End == 0 || s.Low != run.First.Address || s.High != run.High
 	})
 	if movable { // a sequence starts from a reset state, so its bytes mean the same anywhere
+		w := p.writer(opcodes, addrSize)
 		for _, s := range parts {
-			run, data := live[s.Item], p.table.Section.Data
-			if lacksRow(run) {
-				opcodes, run.Start = append(append(opcodes, data[run.Start:run.AddedAt]...), line.OpCopy), run.AddedAt
+			run := &live[s.Item]
+			if run.First.Added {
+				w.start(run.First.Address)
+				w.row(run.First)
+				w.position(1, 1) // as the sequence's own opcodes expect
 			}
-			opcodes = append(opcodes, data[run.Start:run.End]...)
+			w.out = append(w.out, p.table.Section.Data[run.Start:run.End]...)
 		}
-		return opcodes, true, nil
+		return w.out, true, nil
 	}
 	if p.table.OpcodeBase <= line.OpNegateStmt || addrSize > 8 {
 		return nil, false, nil // the table lacks opcodes that encode needs, though every version of DWARF has them
@@ -100,7 +103,7 @@ func (p *lineProgram) encode(
 	if err := m.Spend(int64(last.Index+last.Rows)*rowCost, "line tables"); err != nil {
 		return nil, err
 	}
-	w := rowWriter{byteOrder: byteOrder{p.table.Section.BigEndian}, table: p.table, addrSize: addrSize, out: opcodes}
+	w := p.writer(opcodes, addrSize)
 	var rows []line.Row
 	var in line.Instruction
 	machine := p.table.Rows()
@@ -132,13 +135,22 @@ type rowWriter struct {
 	state    line.Row // the registers that the opcodes so far leave
 }
 
+func (p *lineProgram) writer(opcodes []byte, addrSize uint8) rowWriter {
+	return rowWriter{byteOrder: byteOrder{p.table.Section.BigEndian}, table: p.table, addrSize: addrSize, out: opcodes}
+}
+
+// start begins a sequence at address.
+func (w *rowWriter) start(address uint64) {
+	w.state = line.Row{File: 1, Line: 1, IsStmt: w.table.DefaultIsStmt != 0}
+	w.setAddress(address)
+}
+
 // sequence writes those rows of a run that describe the addresses of part, as one sequence. If part starts
 // or ends between two rows, it adds a row there.
 func (w *rowWriter) sequence(rows []line.Row, part spans.Span) {
 	end := rows[len(rows)-1]
 	from := sort.Search(len(rows), func(i int) bool { return rows[i].Address >= part.Low })
-	w.state = line.Row{File: 1, Line: 1, IsStmt: w.table.DefaultIsStmt != 0}
-	w.setAddress(part.Low)
+	w.start(part.Low)
 	if rows[from].Address > part.Low {
 		row := rows[from-1]
 		row.Address = part.Low
@@ -159,10 +171,7 @@ func (w *rowWriter) sequence(rows []line.Row, part spans.Span) {
 
 func (w *rowWriter) row(row line.Row) {
 	w.advance(row)
-	if row.Line != w.state.Line {
-		w.out = appendSLEB(append(w.out, line.OpAdvanceLine), int64(row.Line)-int64(w.state.Line))
-	}
-	w.set(line.OpSetFile, row.File, w.state.File)
+	w.position(row.File, row.Line)
 	w.set(line.OpSetColumn, row.Column, w.state.Column)
 	w.set(line.OpSetISA, row.ISA, w.state.ISA)
 	w.flag(line.OpNegateStmt, row.IsStmt != w.state.IsStmt)
@@ -179,6 +188,14 @@ func (w *rowWriter) row(row line.Row) {
 	}
 	row.Discriminator, row.BasicBlock, row.PrologueEnd, row.EpilogueBegin = 0, false, false, false
 	w.state = row
+}
+
+// position writes the opcodes that set the file and the line.
+func (w *rowWriter) position(file, number uint32) {
+	if number != w.state.Line {
+		w.out = appendSLEB(append(w.out, line.OpAdvanceLine), int64(number)-int64(w.state.Line))
+	}
+	w.set(line.OpSetFile, file, w.state.File)
 }
 
 // advance writes the opcode that moves the address and op_index to those of a row (DWARF 5, section

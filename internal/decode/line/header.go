@@ -80,11 +80,18 @@ type Table struct {
 	// Which fields the file entries have.
 	HasModTime, HasSize, HasMD5, HasSource bool
 
+	// FirstRow, if the caller sets it, gives the row for the start of a sequence whose own first row, next, lies further on.
+	// Line 0 stands for no row. It must give the same answer each time.
+	FirstRow func(address uint64, next Row) (file, line uint32)
+
 	vendorStrings []die.Value // the string values of fields whose content type is unknown
 
 	defineOnce   sync.Once
 	definedFiles []File // the files that the program adds with DW_LNE_define_file
 }
+
+// IsFromGo reports whether Go's linker wrote the table. No other producer has its parameters.
+func (t *Table) IsFromGo() bool { return t.OpcodeBase == 11 && t.LineBase == -4 && t.LineRange == 10 }
 
 // Read decodes the header at off, and fails at any damage in it. unitAddrSize is the address size
 // of the unit that uses the table, or 0 if that is unknown. If strings is nil, only the names that

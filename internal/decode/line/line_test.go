@@ -111,37 +111,42 @@ func TestRows(t *testing.T) {
 	}
 }
 
-// Go's linker writes no row for the start of a function that is at line 1 of file 1, as a wrapper is.
-func TestGoTablesGetTheirFirstRows(t *testing.T) {
+func TestFirstRowsAreAdded(t *testing.T) {
 	start := func(address byte) []byte { return []byte{0, 3, ExtSetAddress, address, 0} }
 	end := []byte{OpAdvancePC, 4, 0, 1, ExtEndSequence}
-	program := slices.Concat(
-		start(0x10), []byte{OpAdvancePC, 2, OpCopy}, end, // the first row is missing
-		start(0x20), []byte{OpCopy}, end, // it is there
+	table := mustRead(t, version4(1, 1, 12, slices.Concat(
+		start(0x10), []byte{OpAdvancePC, 2, OpAdvanceLine, 4, OpCopy}, end, // the first row is missing
+		start(0x20), []byte{OpCopy}, start(0x28), end, // it is there, and the second address starts no sequence
 		start(0x30), end, // it would be the only one
+		start(0x40), end, // FirstRow has none
 		start(0), end, // the linker dropped the code
-	)
-	fromGo := mustRead(t, new(dwarftest.Buf).Unit(func(b *dwarftest.Buf) {
-		b.U16(4).Sized(func(b *dwarftest.Buf) {
-			b.U8(1, 1, 1, 0xfc, 10, 11).U8(0, 1, 1, 1, 1, 0, 0, 0, 1, 0).U8(0).Str("a.go").U8(0, 0, 0, 0)
-		}).U8(program...)
-	}).Bytes)
-	recorded := []uint64{0x12, 0x16, 0x20, 0x24, 0x34, 4}
-	for name, tc := range map[string]struct {
-		rows Rows
-		want []uint64
-	}{
-		"Go":             {fromGo.Rows(), []uint64{0x10, 0x12, 0x16, 0x20, 0x24, 0x30, 0x34, 4}},
-		"Go as recorded": {fromGo.RecordedRows(), recorded},
-		"another header": {mustRead(t, version4(1, 1, 12, program...)).Rows(), recorded},
-	} {
-		var got []uint64
-		for tc.rows.Next() {
-			got = append(got, tc.rows.Address)
+	)...))
+	rowsOf := func(rows Rows) (got [][3]uint64) {
+		for rows.Next() {
+			got = append(got, [3]uint64{rows.Address, uint64(rows.File), uint64(rows.Line)})
 		}
-		if !slices.Equal(got, tc.want) {
-			t.Errorf("%s: the rows are at %#x, want %#x", name, got, tc.want)
+		return got
+	}
+	recorded := [][3]uint64{{0x12, 1, 5}, {0x16, 1, 5}, {0x20, 1, 1}, {0x2c, 1, 1}, {0x34, 1, 1}, {0x44, 1, 1}, {4, 1, 1}}
+	if got := rowsOf(table.Rows()); !slices.Equal(got, recorded) {
+		t.Errorf("as recorded: got %v, want %v", got, recorded)
+	}
+	table.FirstRow = func(address uint64, next Row) (file, line uint32) {
+		if address == 0x40 {
+			return 0, 0
 		}
+		return 2, next.Line + 10
+	}
+	want := slices.Insert(slices.Insert(recorded, 4, [3]uint64{0x30, 2, 11}), 0, [3]uint64{0x10, 2, 15})
+	if got := rowsOf(table.Rows()); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	var draft Draft
+	if _, err := table.OutlineWithMarks(0, &draft); err != nil {
+		t.Fatal(err)
+	}
+	if got := rowsOf(table.RowsAfter(&draft.Marks[0])); !slices.Equal(got, want[1:]) {
+		t.Errorf("from the mark of an added row: got %v, want %v", got, want[1:])
 	}
 }
 

@@ -15,8 +15,6 @@ type Run struct {
 	// Start and End are the offsets that bound the run's opcodes, if the run is a whole sequence.
 	// Otherwise both are 0.
 	Start, End uint64
-	// AddedAt is the offset at which a DW_LNS_copy would make the row that Table.Rows has added to a whole sequence, or 0.
-	AddedAt uint64
 }
 
 // An Outline summarizes a line number program: which addresses its rows cover, without the rows
@@ -97,12 +95,9 @@ func (t *Table) outline(isaBit uint64, marks *[]Mark, runs []Run) (Outline, erro
 		if rows.EndSequence {
 			if fromStart {
 				run.Start, run.End = start, rows.Pos()
-				if rows.addedAt > start {
-					run.AddedAt = rows.addedAt
-				}
 			}
 			o.Runs, run, fromStart, start = append(o.Runs, run), Run{}, true, rows.Pos()
-		} else if effects != nil {
+		} else if effects != nil && !rows.Added {
 			most := math.MaxInt
 			if marks != nil { // leave the next mark's row to the loop
 				most = RowsPerMark - 1 - (run.Rows-1)%RowsPerMark

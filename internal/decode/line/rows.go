@@ -49,6 +49,7 @@ type Row struct {
 	PrologueEnd   bool
 	EpilogueBegin bool
 	Tombstoned    bool // the linker dropped this code: DW_LNE_set_address gave the tombstone, an address of all ones
+	Added         bool // the program does not make this row: Table.FirstRow gave it
 }
 
 // An Instruction is one opcode of a program, with its operands.
@@ -72,9 +73,8 @@ type Rows struct {
 	cursor  wire.Cursor
 	table   *Table
 	emitted bool // the last instruction appended a row
-	// addsFirstRows says that the machine adds the rows that Go leaves out. mayAddRow says that it has yet to decide that for this sequence.
-	addsFirstRows, mayAddRow bool
-	addedAt                  uint64 // the offset after the DW_LNE_set_address that last gave such a row
+	// sequence is the offset of the first opcode of the last sequence whose start the machine has passed.
+	sequence uint64
 	// These two note what the instructions so far have used. The fields of the same names in Outline explain them.
 	addressSizes uint16
 	irregular    bool
@@ -83,19 +83,8 @@ type Rows struct {
 }
 
 // Rows returns the state machine at the start of the program.
-//
-// Go starts a sequence for each function, and leaves out its first row if that would have the registers' first values: file 1
-// and line 1, as in a wrapper. In a table from Go's linker, DW_LNE_set_address therefore makes that row.
 func (t *Table) Rows() Rows {
-	r := t.RecordedRows()
-	r.addsFirstRows = t.OpcodeBase == 11 && t.LineBase == -4 && t.LineRange == 10 // no other producer has these
-	r.mayAddRow = r.addsFirstRows
-	return r
-}
-
-// RecordedRows is like Rows, but makes only the rows that the standard asks for.
-func (t *Table) RecordedRows() Rows {
-	r := Rows{Row: t.firstRow(), cursor: t.Section.Range(t.Program, t.End), table: t}
+	r := Rows{Row: t.firstRow(), cursor: t.Section.Range(t.Program, t.End), table: t, sequence: t.Program}
 	if t.LineRange != 0 {
 		r.reciprocal = 1<<16/uint32(t.LineRange) + 1
 	}
@@ -105,7 +94,7 @@ func (t *Table) RecordedRows() Rows {
 // RowsAfter returns the state machine as it was at the mark m, ready to make the next row.
 func (t *Table) RowsAfter(m *Mark) Rows {
 	r := t.Rows()
-	r.Row, r.cursor, r.emitted, r.mayAddRow = m.Row, t.Section.Range(m.Pos, t.End), true, false
+	r.Row, r.cursor, r.emitted = m.Row, t.Section.Range(m.Pos, t.End), true
 	return r
 }
 
@@ -127,7 +116,9 @@ func (r *Rows) Step(in *Instruction) bool { return r.run(in) }
 func (r *Rows) run(in *Instruction) bool {
 	c, t := &r.cursor, r.table
 	if r.EndSequence {
-		r.Row, r.mayAddRow = t.firstRow(), r.addsFirstRows
+		r.Row, r.sequence = t.firstRow(), c.Pos()
+	} else if r.Added {
+		r.File, r.Line, r.Added = 1, 1, false
 	} else if r.emitted {
 		r.Discriminator, r.BasicBlock, r.PrologueEnd, r.EpilogueBegin = 0, false, false, false
 	}
@@ -223,11 +214,12 @@ func (r *Rows) advance(operations uint64) {
 	r.Address += operations * uint64(r.table.MinInstLength)
 }
 
-// addFirstRow makes a row at the address that the sequence has just been given, unless the program makes one there.
+// addFirstRow asks Table.FirstRow for a row at the address that starts the sequence, unless the program makes one there.
 func (r *Rows) addFirstRow() {
-	r.mayAddRow = false
 	if ahead := *r; r.Address != 0 && !r.Tombstoned && ahead.Next() && ahead.Address > r.Address {
-		r.emitted, r.addedAt = true, r.Pos()
+		if file, line := r.table.FirstRow(r.Address, ahead.Row); line != 0 {
+			r.File, r.Line, r.Added, r.emitted = file, line, true, true
+		}
 	}
 }
 
@@ -259,7 +251,7 @@ func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 		operand = c.Uint(uint8(size))
 		r.addressSizes |= 1 << (size & 15)
 		r.Address, r.OpIndex, r.Tombstoned = operand, 0, operand == 1<<(8*size)-1
-		if r.mayAddRow {
+		if start == r.sequence && r.table.FirstRow != nil {
 			r.addFirstRow()
 		}
 	case ExtDefineFile:

@@ -124,7 +124,7 @@ func (t *Table) treeRecord(trees *wire.Section, f *Function, i int32) (record tr
 		record.startLine = c.U32()
 	}
 	record.site = site
-	record.name, ok = t.stringIn(t.Names, t.units, name)
+	record.name, ok = t.stringIn(t.names, t.units, name)
 	isZeros := name == 0 && site == 0
 	if t.version >= go120 && (name == 0 || site == 0) { // either may be 0, but then the line vouches for it
 		first, _ := t.Function(0)

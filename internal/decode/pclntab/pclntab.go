@@ -52,7 +52,7 @@ type Table struct {
 	quantum uint64 // a pc-value table counts lengths of code in multiples of this many bytes
 
 	// The offsets in Section of the table's parts.
-	Names     uint64 // the functions' names
+	names     uint64 // the functions' names
 	units     uint64 // each compilation unit's list of files, as offsets of their names
 	files     uint64 // the files' names
 	values    uint64 // the pc-value tables
@@ -93,7 +93,7 @@ func Read(section *wire.Section) (*Table, error) {
 		if t.NeedsText() {
 			c.Skip(uint64(t.WordSize)) // the start of the code, which is not reliable before relocation
 		}
-		for _, part := range []*uint64{&t.Names, &t.units, &t.files, &t.values, &t.functions} {
+		for _, part := range []*uint64{&t.names, &t.units, &t.files, &t.values, &t.functions} {
 			*part = c.Uint(t.WordSize)
 		}
 		t.index = t.functions
@@ -104,7 +104,7 @@ func Read(section *wire.Section) (*Table, error) {
 	if t.version == go12 {
 		t.units = uint64(c.U32())
 	}
-	partsInOrder := t.version == go12 || t.Names > 0 && slices.IsSorted([]uint64{t.Names, t.units, t.files, t.values, t.functions})
+	partsInOrder := t.version == go12 || t.names > 0 && slices.IsSorted(t.Parts())
 	if c.Err() != nil || !partsInOrder || section.Size() > math.MaxUint32 {
 		return nil, t.damaged(0, "its parts do not fit the section")
 	}
@@ -116,6 +116,9 @@ func Read(section *wire.Section) (*Table, error) {
 	t.verified = make([]atomic.Bool, t.Len)
 	return t, nil
 }
+
+// Parts returns the offsets of the table's parts, in the order of the header. Only Go 1.16 and later have parts.
+func (t *Table) Parts() []uint64 { return []uint64{t.names, t.units, t.files, t.values, t.functions} }
 
 // damaged starts the reason of every error for a damaged table.
 const damaged = "Go's table of functions is damaged: "
@@ -218,11 +221,11 @@ func (t *Table) Function(i int) (Function, error) {
 		}
 	}
 	var named bool
-	f.Name, named = t.stringIn(t.Names, t.units, name)
+	f.Name, named = t.stringIn(t.names, t.units, name)
 	named = named && (name != 0 || i == 0)
 	isWhole := f.HasLines() == (f.files != 0) && (f.HasLines() || f.depths == 0) && f.HasCalls() == (f.tree != noTree)
-	if t.version >= go120 { // only Go's code has a line of declaration, or lies in the first compilation unit
-		isWhole = isWhole && f.HasLines() == (f.StartLine != 0) && (f.HasLines() || f.unit != 0)
+	if t.version >= go120 { // only Go's code has a line of declaration, or flags
+		isWhole = isWhole && f.HasLines() == (f.StartLine != 0) && (f.HasLines() || f.flags == 0)
 	}
 	if c.Err() != nil || start != t.indexSlot(2*i) || !named || !isWhole {
 		return f, t.damaged(f.record, "the record of a function makes no sense")

@@ -99,6 +99,9 @@ func (r *Reader) Seek(t *Table, addr uint64) (found bool, err error) {
 	return r.advance(addr)
 }
 
+// FileNumber returns the number that the row's file has in its compilation unit, counted from 0.
+func (r *Reader) FileNumber() uint32 { return uint32(r.files.number) }
+
 // enter puts r at the start of function i.
 func (r *Reader) enter(t *Table, i int) (err error) {
 	f := &r.Function

@@ -1,6 +1,9 @@
 package pclntab
 
-import "bytes"
+import (
+	"bytes"
+	"unicode/utf8"
+)
 
 // A String is the offset in Table.Section of the name of a function or a file. 0 stands for the empty name.
 // Two functions can have equal names at different offsets, as a function and its wrapper do.
@@ -17,7 +20,7 @@ func (t *Table) stringIn(start, end uint64, off uint32) (String, bool) {
 // startsString reports whether s is the start of a name, and not its middle.
 func (t *Table) startsString(s String) bool {
 	at := uint64(s)
-	return t.version == go12 || at == t.Names || at == t.files || t.Section.Data[at-1] == 0
+	return t.version == go12 || at == t.names || at == t.files || t.Section.Data[at-1] == 0
 }
 
 // Bytes returns the text of s, which aliases the table.
@@ -28,13 +31,17 @@ func (t *Table) Bytes(s String) ([]byte, error) {
 	text, err := t.Section.StringAt(uint64(s))
 	// Names follow each other without a gap, so zeros behind one have cut it short. Only the last of a part has padding.
 	next, end := uint64(s)+uint64(len(text))+1, t.values
-	if uint64(s) < t.units {
+	isFunction := t.version != go12 && uint64(s) < t.units
+	if isFunction {
 		end = t.units
 	}
 	const mostPadding = 32
 	isCut := t.version != go12 && next+mostPadding < end && t.Section.Data[next] == 0
 	if err != nil || len(text) == 0 || isCut || !t.startsString(s) {
 		return nil, t.damaged(uint64(s), "a name is not whole")
+	}
+	if isFunction && !utf8.Valid(text) { // a path may be in any encoding, but Go's source may not
+		return nil, t.damaged(uint64(s), "the name of a function is not text")
 	}
 	return text, nil
 }
@@ -46,6 +53,9 @@ func (t *Table) isAmongZeros(slot uint64) bool {
 	around := t.Section.Data[max(slot-(run-4), t.units):min(slot+run, t.files)]
 	return bytes.Contains(around, make([]byte, run))
 }
+
+// NumbersFilesByUnit reports whether each compilation unit has its own list of files, as it does since Go 1.16.
+func (t *Table) NumbersFilesByUnit() bool { return t.version >= go116 }
 
 // file returns the name of the file with that number in f's compilation unit, or 0 if the linker dropped the name.
 func (t *Table) file(f *Function, number int32) (String, error) {

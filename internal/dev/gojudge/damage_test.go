@@ -85,6 +85,21 @@ func TestNoiseInTheTable(t *testing.T) {
 	}
 }
 
+// Damage that changes a number or a letter only a little must be told where the file repeats the fact, or where no name could be so.
+func TestSlightDamageInTheTable(t *testing.T) {
+	t.Parallel()
+	sound, table := readWithTable(t, filepath.Join(buildTwins(t, "GOARCH=amd64", "", "go"), "stripped"))
+	name := uint64(bytes.Index(sound[table.Offset:], []byte("main.guarded\x00")))
+	// The header has the offsets of the five parts from 0x20 on.
+	for at, change := range map[uint64]byte{0x20: 1, 0x28: 4, 0x30: 1, 0x38: 1, 0x40: 8, name + 6: 0x80} {
+		damaged := bytes.Clone(sound)
+		damaged[table.Offset+at] ^= change
+		if _, err := framesOfBytes(t, damaged); err == nil || !strings.Contains(err.Error(), "Go's table of functions is damaged") {
+			t.Errorf("the byte at %#x: got %v", at, err)
+		}
+	}
+}
+
 // A later release of Go may change the table's format. That must cost a program with DWARF nothing that its DWARF tells.
 func TestUnknownTable(t *testing.T) {
 	t.Parallel()

@@ -2,6 +2,7 @@ package gojudge
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"errors"
 	"path/filepath"
 	"reflect"
@@ -23,9 +24,11 @@ func TestStrippedTwin(t *testing.T) {
 		"arm64":       {env: "GOARCH=arm64", tool: "go"},
 		"386":         {env: "GOARCH=386", tool: "go"},
 		"cgo":         {env: "CGO_ENABLED=1", tool: "gcc"},
+		// A program that uses cgo only through the standard library is linked by Go, which lists the C functions in its table.
+		"cgo linked by Go": {env: "CGO_ENABLED=1", flags: "-tags=noc", tool: "gcc"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if name == "cgo" && runtime.GOOS != "linux" {
+			if c.tool == "gcc" && runtime.GOOS != "linux" {
 				t.Skip("gcc makes ELF files only on Linux")
 			}
 			t.Parallel()
@@ -35,6 +38,7 @@ func TestStrippedTwin(t *testing.T) {
 			compareTwinRanges(t, full, stripped, functions)
 			compareTwinNames(t, full, stripped)
 			compareTwinLines(t, full, stripped)
+			compareRowsOfData(t, full, stripped, functions)
 			wantEachResultOnce(t, full)
 		})
 	}
@@ -267,6 +271,35 @@ func compareTwinLines(t *testing.T, full, stripped *loader.File) {
 	}
 	if withCode < 200 {
 		t.Errorf("only %d lines have code", withCode)
+	}
+}
+
+// compareRowsOfData checks that debug/dwarf finds a row at the start of each function, and that the first two rows of each are right.
+func compareRowsOfData(t *testing.T, full, stripped *loader.File, functions []loader.Function) {
+	data, rows := must(full.DWARF()), map[uint64][]dwarf.LineEntry{} // by the start of their sequence
+	for units := data.Reader(); ; units.SkipChildren() {
+		root := must(units.Next())
+		if root == nil {
+			break
+		}
+		var row dwarf.LineEntry
+		var sequence []dwarf.LineEntry
+		for lines := must(data.LineReader(root)); lines != nil && lines.Next(&row) == nil; {
+			if sequence = append(sequence, row); row.EndSequence {
+				rows[sequence[0].Address], sequence = sequence, nil
+			}
+		}
+	}
+	for _, fn := range functions {
+		sequence := rows[fn.Start.Offset]
+		if len(sequence) < 2 {
+			t.Fatalf("%s has no row at its start", fn.Name)
+		}
+		for _, row := range sequence[:min(2, len(sequence)-1)] {
+			if want := must(stripped.Frames(row.Address))[0]; row.Line != want.Line || filepath.Base(row.File.Name) != filepath.Base(want.File) {
+				t.Errorf("%s at %#x: got %s:%d, want %s:%d", fn.Name, row.Address, row.File.Name, row.Line, want.File, want.Line)
+			}
+		}
 	}
 }
 

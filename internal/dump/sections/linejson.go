@@ -13,7 +13,7 @@ import (
 func printLineJSON(w *text.Writer, t *line.Table, compDir []byte) error {
 	printLineHeaderJSON(w, t, compDir)
 	head := fmt.Sprintf(`{"kind":"line_row","table":"0x%08x"`, t.Offset)
-	rows := t.RecordedRows()
+	rows := t.Rows()
 	for rows.Next() && w.Spill() {
 		if !rows.Tombstoned {
 			w.Buf = appendRowJSON(append(w.Buf, head...), &rows.Row)

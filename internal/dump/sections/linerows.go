@@ -66,7 +66,7 @@ func appendRow(b []byte, r *line.Row) []byte {
 
 func printRows(w *text.Writer, t *line.Table) error {
 	w.String("\n" + rowTitles + rowRule)
-	rows := t.RecordedRows()
+	rows := t.Rows()
 	for rows.Next() && w.Spill() {
 		if !rows.Tombstoned {
 			w.Buf = appendRow(w.Buf, &rows.Row)
@@ -80,7 +80,7 @@ func printRows(w *text.Writer, t *line.Table) error {
 func printProgram(w *text.Writer, t *line.Table) error {
 	w.String("\n" + rowIndent + rowTitles + rowIndent + rowRule)
 	var in line.Instruction
-	rows := t.RecordedRows()
+	rows := t.Rows()
 	for rows.Step(&in) && w.Spill() {
 		printOffset(w, in.Offset)
 		w.Digits(uint64(in.Opcode), 2)

@@ -36,7 +36,7 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 	}
 	const maxPC, text, firstMovable = 21, 22, 38 // indexes of words in runtime.moduledata
 	if len(words) <= firstMovable {
-		return nil, section.Errorf(0, "Go's table of functions is damaged or unknown: the runtime's data does not say where its code starts")
+		return nil, section.Errorf(0, "Go's table of functions is damaged or unknown: the runtime's data does not agree with its header")
 	}
 	t.Text = []pclntab.TextSection{{Address: words[text]}}
 	// The fields from firstMovable on differ between Go releases, so they are found by trial. If the last
@@ -141,10 +141,10 @@ func (m *Module) readOnlyBytesAt(addr uint64, table *wire.Section, tableAddr uin
 }
 
 // goModuleData returns the first words of runtime.moduledata, or none if it is not found. That struct is
-// recognized by its first two words: the addresses of the table and of the table's names.
+// recognized by its start: the address of the table, and then a slice for each of the table's parts.
 func (m *Module) goModuleData(t *pclntab.Table, tableAt uint64) (words []uint64, err error) {
 	const wordCount = 52
-	size := uint64(t.WordSize)
+	size, parts := uint64(t.WordSize), t.Parts()
 	for _, name := range []string{".go.module", ".noptrdata", ".data"} {
 		i := m.sectionNamed(name)
 		if i < 0 {
@@ -156,7 +156,14 @@ func (m *Module) goModuleData(t *pclntab.Table, tableAt uint64) (words []uint64,
 		}
 		for off := uint64(0); off+wordCount*size <= data.Size(); off += size {
 			c := data.At(off)
-			if c.Uint(t.WordSize) != tableAt || c.Uint(t.WordSize) != tableAt+t.Names {
+			matches := c.Uint(t.WordSize) == tableAt
+			for _, part := range parts {
+				if matches = matches && c.Uint(t.WordSize) == tableAt+part; !matches {
+					break
+				}
+				c.Skip(2 * size) // the length and the capacity
+			}
+			if !matches {
 				continue
 			}
 			for c.Seek(off); len(words) < wordCount; {

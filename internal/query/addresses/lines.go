@@ -59,7 +59,7 @@ func (u *unit) lineHeader(m *work.Meter) (header, error) {
 		if err != nil {
 			return h, err
 		}
-		if h.parameters, err = line.ReadParameters(section, off); err != nil || h.parameters.Version < 5 {
+		if h.parameters, err = u.module.LineParameters(section, off); err != nil || h.parameters.Version < 5 {
 			return h, err
 		}
 		if h.paths, err = h.parameters.Paths(); err != nil || h.paths == nil {

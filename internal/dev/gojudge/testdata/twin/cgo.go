@@ -1,3 +1,5 @@
+//go:build !noc
+
 package main
 
 // int tripled(int n) { return 3 * n; }
