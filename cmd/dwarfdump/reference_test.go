@@ -84,6 +84,12 @@ func TestLookupMatchesLLVM(t *testing.T) {
 	}
 }
 
+// The dump shows the rows that the file records, without those that answers add at the starts of Go's functions.
+func TestLinesOfGoMatchLLVM(t *testing.T) {
+	t.Parallel()
+	sameAsLLVM(t, filepath.Dir(testenv.Fixture(t, "go")), "--debug-line input")
+}
+
 func TestFindMatchesNameIndex(t *testing.T) {
 	dir := testenv.Build(t, "clang-19 -x c++ -g -gpubnames -O1 -shared -fPIC a.c -o input", map[string]string{"a.c": `
 		namespace geo { enum Color { RED }; struct Box { int area() const; static int made; int side; }; }

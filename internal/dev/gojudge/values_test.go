@@ -55,6 +55,7 @@ type valueJudge struct {
 	mark      uint64 // the address of main.mark
 	printed   *bufio.Reader
 	values    map[string]valueBytes // of the function that runs, by the variables' names
+	listed    []loader.Variable     // of that function, each with all its locations
 	read      int                   // how many values were right
 }
 
@@ -86,6 +87,7 @@ func judgeValues(t *testing.T, m *machine, dir string, optimised bool, functions
 		}
 		j.runTo(fn.Start.Offset)
 		j.readPrinted(len(generated.variables))
+		j.listed = must(fn.Entry.Variables())
 		j.judgeCall(fn, generated.variables)
 	}
 	t.Logf("%d values of %d functions are right", j.read, len(functions))
@@ -157,24 +159,9 @@ func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, st
 	frame := &loader.StackFrame{Machine: j.thread, PC: at.Offset, File: j.file, Address: at}
 	found, err := fn.Entry.VariablesAt(at)
 	check(j.t, err)
-	if stage == atEntry { // the other ways to ask
-		inScope, err := j.file.VariablesAt(at)
-		check(j.t, err)
-		found = append(found, inScope...)
-		for _, v := range must(fn.Entry.Variables()) {
-			i := slices.IndexFunc(v.Locations, func(l loader.Location) bool {
-				return l.Start == l.End || l.Start.Offset <= at.Offset && at.Offset < l.End.Offset
-			})
-			if !v.Parameter || v.Result {
-				continue
-			}
-			if i >= 0 {
-				v.Location = v.Locations[i]
-				found = append(found, v)
-			} else if slices.ContainsFunc(inScope, func(s loader.Variable) bool { return s.Name == v.Name && s.Location.Kind != loader.OptimizedOut }) {
-				j.t.Errorf("%s: the locations of %s do not cover the entry", fn.Name, v.Name)
-			}
-		}
+	j.compareLists(fn, at, found, stage)
+	if stage == atEntry { // the other way to ask
+		found = append(found, must(j.file.VariablesAt(at))...)
 	}
 	previous := -1
 	for _, v := range variables {
@@ -191,6 +178,29 @@ func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, st
 				j.t.Errorf("%s+%#x stage %d use %d: %s %s, %v (%s): %v",
 					fn.Name, at.Offset-fn.Start.Offset, stage, v.use, got.Name, v.text, got.Location, got.Location.Operations, err)
 			}
+		}
+	}
+}
+
+// compareLists checks that the list of each parameter's locations says what VariablesAt has found at an address.
+func (j *valueJudge) compareLists(fn loader.Function, at loader.Address, found []loader.Variable, stage valueStage) {
+	describe := func(l loader.Location) string {
+		return fmt.Sprint(l.Kind, l.Register, l.Offset, l.Reason, len(l.Pieces), l.Operations)
+	}
+	for _, v := range j.listed {
+		if !v.Parameter || v.Result && stage == atEntry { // a list does not mark a result as unset
+			continue
+		}
+		got := loader.Location{Kind: loader.OptimizedOut}
+		for _, l := range v.Locations {
+			if l.Start == l.End || l.Start.Offset <= at.Offset && at.Offset < l.End.Offset {
+				got = l
+				break
+			}
+		}
+		want := found[slices.IndexFunc(found, func(w loader.Variable) bool { return w.Entry == v.Entry })].Location
+		if describe(got) != describe(want) && (got.Kind != loader.OptimizedOut || want.Kind != got.Kind) {
+			j.t.Errorf("%s+%#x: the list has %s %v, but it is %v", fn.Name, at.Offset-fn.Start.Offset, v.Name, got, want)
 		}
 	}
 }

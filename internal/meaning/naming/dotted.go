@@ -15,6 +15,9 @@ import (
 // all the type arguments that are laid out alike.
 const goShape = "go.shape."
 
+// goMadeUpType starts the name of a type that the compiler builds from others, such as noalg.map.group[string]net/url.URL.
+const goMadeUpType = "noalg."
+
 // A goName is a name of Go, taken apart for matching.
 type goName struct {
 	plain    string   // the name without type arguments or spaces; "" for a type literal such as []int
@@ -25,7 +28,7 @@ type goName struct {
 func parseGoName(text string) goName {
 	tokens := goTokens(text)
 	name := goName{hasShape: strings.Contains(text, goShape)}
-	if len(tokens) == 0 || isGoLiteral(tokens) {
+	if len(tokens) == 0 || isGoLiteral(tokens) || strings.HasPrefix(text, goMadeUpType) {
 		name.tokens = withoutGoShorthand(tokens)
 		return name
 	}
@@ -167,8 +170,12 @@ func unescapedGoPath(recorded string) string {
 // goLocalMark comes before the number that Go appends to the name of a type that a function declares.
 const goLocalMark = "·"
 
-// cutGoPackage splits a name after its import path, which is "" if it has none.
+// cutGoPackage splits a name after its import path, which is "" if it has none. The compiler's own functions for a type
+// have none, though their names end in one: type:.eq.net/url.URL, which was type..eq.net/url.URL before Go 1.20.
 func cutGoPackage(name string) (path, own string) {
+	if strings.HasPrefix(name, "type:") || strings.HasPrefix(name, "type..") {
+		return "", name
+	}
 	path = name
 	if end := strings.IndexAny(name, `*[({"`); end >= 0 {
 		path = name[:end]
@@ -184,9 +191,6 @@ func cutGoPackage(name string) (path, own string) {
 // namesGoPackage reports whether typed is an import path, its last element, or the name that its package has by
 // custom: yaml for gopkg.in/yaml.v3 or go-yaml, and rand for math/rand/v2. The linker writes that first path as gopkg.in/yaml%2ev3.
 func namesGoPackage(typed, recorded string) bool {
-	if strings.HasPrefix(recorded, "type:") { // the compiler's own functions for a type, such as type:.eq.net/url.URL
-		return typed == recorded
-	}
 	path := unescapedGoPath(recorded)
 	last := func(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
 	customary := goDecorations.ReplaceAllString(path, "/$1")

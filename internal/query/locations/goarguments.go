@@ -48,6 +48,7 @@ type goParameter struct {
 	size, align int64
 	scalars     []scalar     // nil if registers cannot hold it
 	stated      []placedPart // where the file says that it arrives
+	isFleeting  bool         // the file says so for an empty range of code, as for an argument that is not used
 	passed      []placedPart // where the calling convention puts it
 }
 
@@ -124,6 +125,7 @@ func (q *query) goParameters(function program.Entry, start uint64) (list []goPar
 			p.scalars = scalars
 		}
 		l, err := q.locationAt(e, dwarf.AttrLocation, point{addr: start, isStart: true, asPassed: true})
+		p.isFleeting = l.covers == program.Range{Low: start, High: start}
 		for offset, part := range l.parts {
 			if at, onStack := part.frameOffset(); onStack {
 				p.stated = append(p.stated, placedPart{offset, place{false, at}})
@@ -140,7 +142,7 @@ func (q *query) goParameters(function program.Entry, start uint64) (list []goPar
 // trust records where the calling convention puts the parameters, and which of the file's locations differ.
 func (e *goEntry) trust(parameters []goParameter) {
 	for _, p := range parameters {
-		if !p.entry.Valid() || slices.Equal(p.stated, p.passed) {
+		if !p.entry.Valid() || slices.Equal(p.stated, p.passed) && !p.isFleeting {
 			continue
 		}
 		argument := goArgument{passed: p.passed}
