@@ -40,6 +40,7 @@ func TestStrippedTwin(t *testing.T) {
 			compareTwinLines(t, full, stripped)
 			compareRowsOfData(t, full, stripped, functions)
 			wantEachResultOnce(t, full)
+			wantArgumentsListed(t, functions)
 		})
 	}
 }
@@ -87,6 +88,24 @@ func wantEachResultOnce(t *testing.T, full *loader.File) {
 	variables, err := copies[0].Entry.Variables()
 	if results := slices.DeleteFunc(variables, func(v loader.Variable) bool { return !v.Result }); len(results) != 1 || results[0].Name != "n" {
 		t.Errorf("main.guarded has the one result n, but got %+v, %v", results, err)
+	}
+}
+
+// wantArgumentsListed checks that where an argument arrives is among its locations, also if no instruction uses it.
+func wantArgumentsListed(t *testing.T, functions []loader.Function) {
+	for _, fn := range functions {
+		arriving := must(fn.Entry.VariablesAt(fn.Start))
+		for _, v := range must(fn.Entry.Variables()) {
+			i := slices.IndexFunc(arriving, func(w loader.Variable) bool { return w.Entry == v.Entry })
+			if i < 0 || !v.Parameter || v.Result || arriving[i].Location.Kind == loader.OptimizedOut {
+				continue
+			}
+			if want := arriving[i].Location; !slices.ContainsFunc(v.Locations, func(l loader.Location) bool {
+				return (l.Start == fn.Start || l.Start == l.End) && l.Kind == want.Kind && l.Register == want.Register
+			}) {
+				t.Errorf("%s: %s arrives %v, but has the locations %v", fn.Name, v.Name, want, v.Locations)
+			}
+		}
 	}
 }
 

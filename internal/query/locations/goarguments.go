@@ -125,7 +125,7 @@ func (q *query) goParameters(function program.Entry, start uint64) (list []goPar
 			p.scalars = scalars
 		}
 		l, err := q.locationAt(e, dwarf.AttrLocation, point{addr: start, isStart: true, asPassed: true})
-		p.isFleeting = l.covers == program.Range{Low: start, High: start}
+		p.isFleeting = l.covers.High == start+1 // as locationAt widens an empty range
 		for offset, part := range l.parts {
 			if at, onStack := part.frameOffset(); onStack {
 				p.stated = append(p.stated, placedPart{offset, place{false, at}})
