@@ -117,8 +117,13 @@ func Read(section *wire.Section) (*Table, error) {
 	return t, nil
 }
 
-// Parts returns the offsets of the table's parts, in the order of the header. Only Go 1.16 and later have parts.
-func (t *Table) Parts() []uint64 { return []uint64{t.names, t.units, t.files, t.values, t.functions} }
+// Parts returns the offsets of the table's parts, in the order of the header. It returns none before Go 1.16.
+func (t *Table) Parts() []uint64 {
+	if t.version == go12 {
+		return nil
+	}
+	return []uint64{t.names, t.units, t.files, t.values, t.functions}
+}
 
 // damaged starts the reason of every error for a damaged table.
 const damaged = "Go's table of functions is damaged: "

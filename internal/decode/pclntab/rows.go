@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
+	"unicode/utf8"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -131,10 +132,15 @@ func (r *Reader) advance(addr uint64) (found bool, err error) {
 }
 
 // Verify checks, once, that all the pc-value tables of function i cover the same code, and that the next function starts
-// where the index says. Damage to either would pass for padding. f is the function's record. Verify returns how many bytes it read.
+// where the index says. Damage to either would pass for padding. It also checks the name.
+// f is the function's record. Verify returns how many bytes it read.
 func (t *Table) Verify(i int, f *Function) (work uint64, err error) {
 	if t.verified[i].Load() {
 		return 0, nil
+	}
+	name, err := t.Bytes(f.Name)
+	if work = uint64(len(name)); err != nil || f.HasLines() && !utf8.Valid(name) { // only a name from C may have another encoding
+		return work, cmp.Or(err, t.damaged(f.record, "the name of a function is not text"))
 	}
 	var end uint64
 	for _, off := range [...]uint32{f.lines, f.files, f.calls, f.depths} {

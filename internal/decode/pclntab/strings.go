@@ -1,9 +1,6 @@
 package pclntab
 
-import (
-	"bytes"
-	"unicode/utf8"
-)
+import "bytes"
 
 // A String is the offset in Table.Section of the name of a function or a file. 0 stands for the empty name.
 // Two functions can have equal names at different offsets, as a function and its wrapper do.
@@ -31,17 +28,13 @@ func (t *Table) Bytes(s String) ([]byte, error) {
 	text, err := t.Section.StringAt(uint64(s))
 	// Names follow each other without a gap, so zeros behind one have cut it short. Only the last of a part has padding.
 	next, end := uint64(s)+uint64(len(text))+1, t.values
-	isFunction := t.version != go12 && uint64(s) < t.units
-	if isFunction {
+	if uint64(s) < t.units {
 		end = t.units
 	}
 	const mostPadding = 32
 	isCut := t.version != go12 && next+mostPadding < end && t.Section.Data[next] == 0
 	if err != nil || len(text) == 0 || isCut || !t.startsString(s) {
 		return nil, t.damaged(uint64(s), "a name is not whole")
-	}
-	if isFunction && !utf8.Valid(text) { // a path may be in any encoding, but Go's source may not
-		return nil, t.damaged(uint64(s), "the name of a function is not text")
 	}
 	return text, nil
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
@@ -97,6 +98,20 @@ func TestSlightDamageInTheTable(t *testing.T) {
 		if _, err := framesOfBytes(t, damaged); err == nil || !strings.Contains(err.Error(), "Go's table of functions is damaged") {
 			t.Errorf("the byte at %#x: got %v", at, err)
 		}
+	}
+}
+
+// Go's linker lists the functions of C too, whose names need not be UTF-8.
+func TestNameFromCInAnotherEncoding(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("gcc makes ELF files only on Linux")
+	}
+	t.Parallel()
+	data, table := readWithTable(t, filepath.Join(buildTwins(t, "CGO_ENABLED=1", "-tags=noc", "gcc"), "stripped"))
+	copy(data[int(table.Offset)+bytes.Index(data[table.Offset:], []byte("\x00x_cgo_init\x00")):], "\x00\xe4")
+	ranges, err := framesOfBytes(t, data)
+	if err != nil || !slices.ContainsFunc(ranges, func(r loader.FrameRange) bool { return r.Frames[0].Function == "\xe4_cgo_init" }) {
+		t.Errorf("the name is not among %d ranges, and the error is %v", len(ranges), err)
 	}
 }
 

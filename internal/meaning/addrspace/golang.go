@@ -25,19 +25,22 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.Parts() == nil {
+		return t, nil
+	}
+	words, err := m.goModuleData(t, addr)
+	if err != nil {
+		return nil, err
+	}
+	if words == nil {
+		return nil, section.Errorf(0, "Go's table of functions is damaged or unknown: the runtime's data does not agree with its header")
+	}
 	if !t.NeedsText() {
 		return t, nil
 	}
 	// The table's addresses are offsets from the start of Go's code, which only the struct runtime.moduledata
 	// gives. That need not be the start of .text, since an external linker puts C code first.
-	words, err := m.goModuleData(t, addr)
-	if err != nil {
-		return nil, err
-	}
 	const maxPC, text, firstMovable = 21, 22, 38 // indexes of words in runtime.moduledata
-	if len(words) <= firstMovable {
-		return nil, section.Errorf(0, "Go's table of functions is damaged or unknown: the runtime's data does not agree with its header")
-	}
 	t.Text = []pclntab.TextSection{{Address: words[text]}}
 	// The fields from firstMovable on differ between Go releases, so they are found by trial. If the last
 	// function does not end at maxpc, the code is cut into several sections, which the field textsectmap lists.

@@ -10,8 +10,8 @@ import (
 // LineParameters is line.ReadParameters for a table of the module's code. Its program also makes the rows that Go leaves out.
 //
 // Go starts a sequence for each function. It writes no row for the first instruction if that lies at line 1 of file 1, as
-// in a wrapper, or if it has no position of its own. Only Go's own table tells the two apart. Where that is absent or damaged,
-// a row is added only if the next row is at that line too, and the other starts stay without one.
+// in a wrapper, or if it has no position of its own. Only Go's own table tells the two apart. Where that is absent, damaged or
+// older than Go 1.16, a row is added only if the next row is at that line too, and the other starts stay without one.
 func (m *Module) LineParameters(section *wire.Section, off uint64) (*line.Table, error) {
 	t, err := line.ReadParameters(section, off)
 	if err != nil || !t.IsFromGo() {

@@ -177,7 +177,7 @@ func cutGoPackage(name string) (path, own string) {
 		return "", name
 	}
 	path = name
-	if end := strings.IndexAny(name, `*[({"`); end >= 0 {
+	if end := strings.IndexAny(name, `*[({<"`); end >= 0 {
 		path = name[:end]
 	}
 	start := strings.LastIndexByte(path, '/') + 1
@@ -186,6 +186,15 @@ func cutGoPackage(name string) (path, own string) {
 		return "", name
 	}
 	return name[:start+dot], name[start+dot+1:]
+}
+
+// WithoutGoDirectory returns a name with only the last element of the import path that it starts with: url.URL for net/url.URL.
+func WithoutGoDirectory(name []byte) []byte {
+	if bytes.IndexByte(name, '/') < 0 { // as in most names, which are then not copied
+		return name
+	}
+	path, _ := cutGoPackage(string(name))
+	return name[strings.LastIndexByte(path, '/')+1:]
 }
 
 // namesGoPackage reports whether typed is an import path, its last element, or the name that its package has by

@@ -160,6 +160,7 @@ func TestGoNamesAsTheSourceSpellsThem(t *testing.T) {
 		{"Point", "noalg.[8]example.com/geo.Point", None},
 		{"Point", "type:.eq.example.com/geo.Point", None},
 		{"geo.Point", "type..eq.example.com/geo.Point", None},
+		{"Point>", "hchan<example.com/geo.Point>", None},
 		{"v3.Node", "gopkg.in/yaml%2ev3.Node", None},
 		{"redis.Client", "example.org/go-redis/v9.Client", Exact},
 		{"entropy.Seed", "crypto/internal/entropy/v1%2e0%2e0.Seed", Exact},
@@ -176,6 +177,20 @@ func TestGoNamesAsTheSourceSpellsThem(t *testing.T) {
 		}
 		if got != c.want {
 			t.Errorf("%s for %s: got grade %d, want %d", c.typed, c.recorded, got, c.want)
+		}
+	}
+}
+
+func TestWithoutGoDirectory(t *testing.T) {
+	for name, want := range map[string]string{
+		"net/url.URL":                      "url.URL",
+		"sync/atomic.Pointer[net/url.URL]": "atomic.Pointer[net/url.URL]",
+		"hchan<net/url.URL>":               "hchan<net/url.URL>",
+		"noalg.struct { key net/url.URL }": "noalg.struct { key net/url.URL }",
+		"operator/":                        "operator/",
+	} {
+		if got := WithoutGoDirectory([]byte(name)); string(got) != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
 }

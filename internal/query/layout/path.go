@@ -71,7 +71,7 @@ func noType(path string) *Miss {
 	if len(beforeDots(path)) == 0 {
 		return &Miss{What: "member", Name: path, Reason: "a path has the form TYPE.MEMBER"}
 	}
-	return &Miss{What: "type of the member", Name: path}
+	return &Miss{What: "the type in", Name: path}
 }
 
 // membersOf follows path, such as ".at[2].y", into each definition that typeName leads to, and returns the

@@ -43,7 +43,7 @@ func TestGoPieces(t *testing.T) {
 			operations := unhex(t, operations)
 			list.U64(uint64(8 * i)).U64(uint64(8*i + 8)).U16(uint16(len(operations))).U8(operations...)
 		}
-		file := goVariable(c.producer, c.typ).ELF().With(".debug_loc", list.U64(0).U64(0).Bytes)
+		file := goVariable(c.producer, c.typ, dwarf.TagVariable).ELF().With(".debug_loc", list.U64(0).U64(0).Bytes)
 		f, at := openBytes(t, file.Bytes()), loader.Address{Offset: 0x1004}
 		variables, err := f.VariablesAt(at)
 		check(t, err)
@@ -55,8 +55,21 @@ func TestGoPieces(t *testing.T) {
 	}
 }
 
-// goVariable returns a Go function at 0x1000 with one variable, whose location list is the first in .debug_loc.
-func goVariable(producer, typ string) *dt.Built {
+// Go 1.17 says that an argument from a register lies in its stack slot from the first instruction on, before it is stored there.
+func TestGoParameterBeforeItIsStored(t *testing.T) {
+	list := new(dt.Buf).U64(0).U64(0x10).U16(2).U8(unhex(t, "91 68")...).U64(0).U64(0)
+	file := goVariable("Go cmd/compile go1.17; regabi", "uint64", dwarf.TagFormalParameter).ELF().With(".debug_loc", list.Bytes)
+	variables, err := openBytes(t, file.Bytes()).VariablesAt(loader.Address{Offset: 0x1000})
+	check(t, err)
+	all, err := variables[0].Entry.Locations(dwarf.AttrLocation)
+	check(t, err)
+	if variables[0].Location.Kind != loader.Unreliable || len(all) != 2 || all[0].Kind != loader.Unreliable || all[1].Offset != -24 {
+		t.Errorf("got %v at the start, and the list %v", variables[0].Location, all)
+	}
+}
+
+// goVariable returns a Go function at 0x1000 with one variable or parameter, whose location list is the first in .debug_loc.
+func goVariable(producer, typ string, tag dwarf.Tag) *dt.Built {
 	const languageGo, unsigned = 0x16, 7
 	size := func(n uint64) dt.Attr { return dt.Num(dwarf.AttrByteSize, dt.FormData1, n) }
 	member := func(offset uint64, typ string) *dt.Entry {
@@ -74,6 +87,6 @@ func goVariable(producer, typ string) *dt.Built {
 		dt.E(dwarf.TagStructType, size(16)).As("three").With(member(0, "uint32"), member(4, "uint32"), member(8, "uint64")),
 		dt.E(dwarf.TagArrayType, typed("padded")).As("array").With(dt.E(dwarf.TagSubrangeType, dt.Num(dwarf.AttrCount, dt.FormData1, 1))),
 		code(dwarf.TagSubprogram, 0x1000, 0x10, dt.Block(dwarf.AttrFrameBase, dt.FormExprloc, 0x56)).
-			With(variable(name("v"), typed(typ), dt.Num(dwarf.AttrLocation, dt.FormSecOffset, 0))))
+			With(dt.E(tag, name("v"), typed(typ), dt.Num(dwarf.AttrLocation, dt.FormSecOffset, 0))))
 	return dt.Program{Units: []dt.Unit{{Version: 4, Root: root}}}.Build()
 }

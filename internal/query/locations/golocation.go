@@ -3,6 +3,7 @@ package locations
 import (
 	"cmp"
 	"debug/dwarf"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -93,7 +94,10 @@ func (q *query) correctGoList(e program.Entry, all []Location) (corrected []Loca
 		return nil, err
 	}
 	argument := entry.arguments[e.Key()]
-	if argument.passed == nil && argument.doubt == "" && !argument.onHeap {
+	isTooEarly := func(l Location) bool { // as in Go 1.17, which gives the slot to which an argument is going to be stored
+		return l.covers.Low < entry.prologue.High && l.isInGoFrame() && !q.types.IsResult(e)
+	}
+	if argument.passed == nil && argument.doubt == "" && !argument.onHeap && !slices.ContainsFunc(all, isTooEarly) {
 		return all, nil
 	}
 	add := func(list []Location, code program.Range) {

@@ -107,7 +107,7 @@ func (n *Nearest) Offer(name []byte) {
 func (n *Nearest) OfferWithTails(name []byte, code language.Code) {
 	n.Offer(name)
 	if code != 0 {
-		n.Offer(name[bytes.LastIndexByte(name, '/')+1:])
+		n.Offer(naming.WithoutGoDirectory(name))
 		n.Offer(naming.IndexKey(name, code))
 	}
 }
