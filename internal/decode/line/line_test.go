@@ -121,6 +121,9 @@ func TestFirstRowsAreAdded(t *testing.T) {
 		start(0x40), end, // FirstRow has none
 		start(0), end, // the linker dropped the code
 	)...))
+	if table.IsFromGo() {
+		t.Error("a table with other parameters passes for one of Go's")
+	}
 	rowsOf := func(rows Rows) (got [][3]uint64) {
 		for rows.Next() {
 			got = append(got, [3]uint64{rows.Address, uint64(rows.File), uint64(rows.Line)})

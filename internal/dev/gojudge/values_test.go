@@ -159,9 +159,9 @@ func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, st
 	frame := &loader.StackFrame{Machine: j.thread, PC: at.Offset, File: j.file, Address: at}
 	found, err := fn.Entry.VariablesAt(at)
 	check(j.t, err)
-	j.compareLists(fn, at, found, stage)
-	if stage == atEntry { // the other way to ask
-		found = append(found, must(j.file.VariablesAt(at))...)
+	fromLists := j.compareLists(fn, at, found, stage)
+	if stage == atEntry { // the other ways to ask
+		found = slices.Concat(found, must(j.file.VariablesAt(at)), fromLists)
 	}
 	previous := -1
 	for _, v := range variables {
@@ -183,7 +183,8 @@ func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, st
 }
 
 // compareLists checks that the list of each parameter's locations says what VariablesAt has found at an address.
-func (j *valueJudge) compareLists(fn loader.Function, at loader.Address, found []loader.Variable, stage valueStage) {
+// It returns the parameters whose lists cover the address, each with that Location.
+func (j *valueJudge) compareLists(fn loader.Function, at loader.Address, found []loader.Variable, stage valueStage) (fromLists []loader.Variable) {
 	describe := func(l loader.Location) string {
 		return fmt.Sprint(l.Kind, l.Register, l.Offset, l.Reason, len(l.Pieces), l.Operations)
 	}
@@ -194,7 +195,8 @@ func (j *valueJudge) compareLists(fn loader.Function, at loader.Address, found [
 		got := loader.Location{Kind: loader.OptimizedOut}
 		for _, l := range v.Locations {
 			if l.Start == l.End || l.Start.Offset <= at.Offset && at.Offset < l.End.Offset {
-				got = l
+				got, v.Location = l, l
+				fromLists = append(fromLists, v)
 				break
 			}
 		}
@@ -203,6 +205,7 @@ func (j *valueJudge) compareLists(fn loader.Function, at loader.Address, found [
 			j.t.Errorf("%s+%#x: the list has %s %v, but it is %v", fn.Name, at.Offset-fn.Start.Offset, v.Name, got, want)
 		}
 	}
+	return fromLists
 }
 
 // judgeValue returns what is wrong with the value at l, or with a piece of it.
