@@ -42,13 +42,13 @@ func (p *lineProgram) appendOrdered(
 		return run.End == 0 || s.Low != run.First.Address || s.High != run.High
 	})
 	if movable { // a sequence starts from a reset state, so its bytes mean the same anywhere
-		w := p.writer(opcodes, addrSize)
+		w, initial := p.writer(opcodes, addrSize), p.table.InitialRow()
 		for _, s := range parts {
 			run := &live[s.Item]
 			if run.First.Added {
 				w.start(run.First.Address)
 				w.row(run.First)
-				w.position(1, 1) // as the sequence's own opcodes expect
+				w.position(initial.File, initial.Line) // as the sequence's own opcodes expect
 			}
 			w.out = append(w.out, p.table.Section.Data[run.Start:run.End]...)
 		}
@@ -141,7 +141,7 @@ func (p *lineProgram) writer(opcodes []byte, addrSize uint8) rowWriter {
 
 // start begins a sequence at address.
 func (w *rowWriter) start(address uint64) {
-	w.state = line.Row{File: 1, Line: 1, IsStmt: w.table.DefaultIsStmt != 0}
+	w.state = w.table.InitialRow()
 	w.setAddress(address)
 }
 

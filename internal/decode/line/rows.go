@@ -84,7 +84,7 @@ type Rows struct {
 
 // Rows returns the state machine at the start of the program.
 func (t *Table) Rows() Rows {
-	r := Rows{Row: t.firstRow(), cursor: t.Section.Range(t.Program, t.End), table: t, sequence: t.Program}
+	r := Rows{Row: t.InitialRow(), cursor: t.Section.Range(t.Program, t.End), table: t, sequence: t.Program}
 	if t.LineRange != 0 {
 		r.reciprocal = 1<<16/uint32(t.LineRange) + 1
 	}
@@ -98,7 +98,8 @@ func (t *Table) RowsAfter(m *Mark) Rows {
 	return r
 }
 
-func (t *Table) firstRow() Row { return Row{File: 1, Line: 1, IsStmt: t.DefaultIsStmt != 0} }
+// InitialRow returns the registers as they are at the start of each sequence.
+func (t *Table) InitialRow() Row { return Row{File: 1, Line: 1, IsStmt: t.DefaultIsStmt != 0} }
 
 // Pos returns the offset of the next opcode. After a row with EndSequence, the next sequence starts there.
 func (r *Rows) Pos() uint64 { return r.cursor.Pos() }
@@ -116,9 +117,10 @@ func (r *Rows) Step(in *Instruction) bool { return r.run(in) }
 func (r *Rows) run(in *Instruction) bool {
 	c, t := &r.cursor, r.table
 	if r.EndSequence {
-		r.Row, r.sequence = t.firstRow(), c.Pos()
+		r.Row, r.sequence = t.InitialRow(), c.Pos()
 	} else if r.Added {
-		r.File, r.Line, r.Added = 1, 1, false
+		initial := t.InitialRow()
+		r.File, r.Line, r.Added = initial.File, initial.Line, false
 	} else if r.emitted {
 		r.Discriminator, r.BasicBlock, r.PrologueEnd, r.EpilogueBegin = 0, false, false, false
 	}
@@ -230,7 +232,7 @@ func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 	length := r.cursor.ULEB()
 	if length == 0 { // padding
 		r.irregular = true
-		if r.Row != r.table.firstRow() && r.cursor.AtHole() {
+		if r.Row != r.table.InitialRow() && r.cursor.AtHole() {
 			r.cursor.Failf(start, "zeros lie where the rest of a sequence should be")
 		}
 		return 0

@@ -117,13 +117,11 @@ func Read(section *wire.Section) (*Table, error) {
 	return t, nil
 }
 
-// Parts returns the offsets of the table's parts, in the order of the header. It returns none before Go 1.16.
-func (t *Table) Parts() []uint64 {
-	if t.version == go12 {
-		return nil
-	}
-	return []uint64{t.names, t.units, t.files, t.values, t.functions}
-}
+// HasParts reports whether the table is divided into parts, as it is since Go 1.16. Only then has each compilation unit its own list of files.
+func (t *Table) HasParts() bool { return t.version >= go116 }
+
+// Parts returns the offsets of the parts, in the order of the header, if the table HasParts.
+func (t *Table) Parts() []uint64 { return []uint64{t.names, t.units, t.files, t.values, t.functions} }
 
 // damaged starts the reason of every error for a damaged table.
 const damaged = "Go's table of functions is damaged: "

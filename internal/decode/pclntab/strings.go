@@ -47,9 +47,6 @@ func (t *Table) isAmongZeros(slot uint64) bool {
 	return bytes.Contains(around, make([]byte, run))
 }
 
-// NumbersFilesByUnit reports whether each compilation unit has its own list of files, as it does since Go 1.16.
-func (t *Table) NumbersFilesByUnit() bool { return t.version >= go116 }
-
 // file returns the name of the file with that number in f's compilation unit, or 0 if the linker dropped the name.
 func (t *Table) file(f *Function, number int32) (String, error) {
 	const dropped = 1<<32 - 1

@@ -25,7 +25,7 @@ func (m *Module) readGoTable() (*pclntab.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if t.Parts() == nil {
+	if !t.HasParts() {
 		return t, nil
 	}
 	words, err := m.goModuleData(t, addr)
@@ -145,9 +145,9 @@ func (m *Module) readOnlyBytesAt(addr uint64, table *wire.Section, tableAddr uin
 
 // goModuleData returns the first words of runtime.moduledata, or none if it is not found. That struct is
 // recognized by its start: the address of the table, and then a slice for each of the table's parts.
-func (m *Module) goModuleData(t *pclntab.Table, tableAt uint64) (words []uint64, err error) {
-	const wordCount = 52
-	size, parts := uint64(t.WordSize), t.Parts()
+func (m *Module) goModuleData(t *pclntab.Table, tableAt uint64) ([]uint64, error) {
+	const wordCount, wordsPerSlice = 52, 3
+	size := uint64(t.WordSize)
 	for _, name := range []string{".go.module", ".noptrdata", ".data"} {
 		i := m.sectionNamed(name)
 		if i < 0 {
@@ -159,20 +159,20 @@ func (m *Module) goModuleData(t *pclntab.Table, tableAt uint64) (words []uint64,
 		}
 		for off := uint64(0); off+wordCount*size <= data.Size(); off += size {
 			c := data.At(off)
-			matches := c.Uint(t.WordSize) == tableAt
-			for _, part := range parts {
-				if matches = matches && c.Uint(t.WordSize) == tableAt+part; !matches {
-					break
-				}
-				c.Skip(2 * size) // the length and the capacity
-			}
-			if !matches {
+			if c.Uint(t.WordSize) != tableAt {
 				continue
 			}
-			for c.Seek(off); len(words) < wordCount; {
+			words := []uint64{tableAt}
+			for len(words) < wordCount {
 				words = append(words, c.Uint(t.WordSize))
 			}
-			return words, nil
+			var parts []uint64
+			for n := range t.Parts() {
+				parts = append(parts, words[1+n*wordsPerSlice]-tableAt)
+			}
+			if slices.Equal(parts, t.Parts()) {
+				return words, nil
+			}
 		}
 	}
 	return nil, nil

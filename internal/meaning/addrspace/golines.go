@@ -19,7 +19,7 @@ func (m *Module) LineParameters(section *wire.Section, off uint64) (*line.Table,
 	}
 	functions, err := m.GoTable()
 	t.FirstRow = func(address uint64, next line.Row) (file, number uint32) {
-		if functions != nil && functions.NumbersFilesByUnit() {
+		if functions != nil && functions.HasParts() {
 			var r pclntab.Reader
 			if found, _ := r.Seek(functions, address); found && r.Function.Start == address {
 				return r.FileNumber() + 1, r.Line // DWARF has the same list of files, and counts from 1

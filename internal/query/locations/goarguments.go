@@ -48,7 +48,7 @@ type goParameter struct {
 	size, align int64
 	scalars     []scalar     // nil if registers cannot hold it
 	stated      []placedPart // where the file says that it arrives
-	isFleeting  bool         // the file says so for an empty range of code, as for an argument that is not used
+	isFleeting  bool         // the file says so only for the first byte of code, as for an argument that is not used
 	passed      []placedPart // where the calling convention puts it
 }
 
