@@ -21,6 +21,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/dwarfdump/dwarfdump/internal/dev/tracer"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -34,12 +35,12 @@ type stackProgram struct {
 
 func TestStacks(t *testing.T) {
 	for _, c := range []struct {
-		*machine
+		*tracer.Processor
 		cgo int
-	}{{amd64, 0}, {amd64, 1}, {i386, 0}, {arm64, 0}} {
-		t.Run(fmt.Sprintf("%s,cgo=%d", c.arch, c.cgo), func(t *testing.T) {
-			dir := build{env: fmt.Sprintf("GOARCH=%s CGO_ENABLED=%d", c.arch, c.cgo)}.compileTwins(t, "testdata/stacks")
-			p := &stackProgram{c.prepare(t, dir), c.cgo == 1, []*loader.File{openTwin(t, dir, "full"), openTwin(t, dir, "stripped")}}
+	}{{tracer.AMD64, 0}, {tracer.AMD64, 1}, {tracer.I386, 0}, {tracer.ARM64, 0}} {
+		t.Run(fmt.Sprintf("%s,cgo=%d", c.Arch, c.cgo), func(t *testing.T) {
+			dir := build{env: fmt.Sprintf("GOARCH=%s CGO_ENABLED=%d", c.Arch, c.cgo)}.compileTwins(t, "testdata/stacks")
+			p := &stackProgram{prepare(t, c.Processor, dir), c.cgo == 1, []*loader.File{openTwin(t, dir, "full"), openTwin(t, dir, "stripped")}}
 			t.Run("rows", p.judgeRows)
 			places := []string{"plain", "nil-load", "divide", "nil-call", "fatal", "overflow", "signal"}
 			if p.cgo {
@@ -93,7 +94,7 @@ func (p *stackProgram) judgeRows(t *testing.T) {
 type stackProcess struct {
 	*stackProgram
 	t         *testing.T
-	thread    *thread
+	thread    *tracer.Thread
 	output    string // the path of its standard error
 	libraries []library
 }
@@ -110,11 +111,11 @@ func (p *stackProgram) runUntil(t *testing.T, place string, last syscall.Signal)
 	defer output.Close()
 	cmd := exec.Command(p.path, place)
 	cmd.Stderr, cmd.Env = output, []string{"GOTRACEBACK=system", "GOGC=off", "GOMAXPROCS=2"}
-	s := &stackProcess{stackProgram: p, t: t, output: output.Name(), thread: p.start(t, cmd)}
-	for signal := s.thread.run(false, 0); signal != last; {
-		signal = s.thread.run(false, signal)
+	s := &stackProcess{stackProgram: p, t: t, output: output.Name(), thread: p.Start(t, cmd)}
+	for signal := s.thread.Run(false, 0); signal != last; {
+		signal = s.thread.Run(false, signal)
 	}
-	for line := range strings.Lines(s.thread.mappings()) {
+	for line := range strings.Lines(s.thread.Mappings()) {
 		var l library
 		var mode, skip, path string
 		fmt.Sscanf(line, "%x-%x %s %x %s %s %s", &l.Start, &l.End, &mode, &l.Offset, &skip, &skip, &path)
@@ -133,7 +134,7 @@ func (p *stackProgram) runUntil(t *testing.T, place string, last syscall.Signal)
 	return s
 }
 
-func (s *stackProcess) pc() uint64 { return s.thread.pc() }
+func (s *stackProcess) pc() uint64 { return s.thread.PC() }
 
 // backtrace unwinds the thread with one of the twins. That also stands in for QEMU's signal trampoline,
 // which lies in no file.
@@ -217,7 +218,7 @@ func (p *stackProgram) judgeDamage(t *testing.T) {
 	for name, damage := range map[string]func(table []byte){
 		"format": func(table []byte) { table[0]++ },
 		"values": func(table []byte) {
-			offset := func(word uint64) uint32 { return binary.LittleEndian.Uint32(table[8+word*p.wordSize:]) }
+			offset := func(word uint64) uint32 { return binary.LittleEndian.Uint32(table[8+word*p.WordSize:]) }
 			clear(table[offset(6):offset(7)])
 		},
 	} {
@@ -246,22 +247,22 @@ type shadowStack []uint64
 // step runs one instruction, or enters a signal handler. It returns the signal to deliver next.
 func (s *stackProcess) step(shadow *shadowStack, signal syscall.Signal) syscall.Signal {
 	const systemCall = 0xd4000001 // of AArch64
-	m, before, spBefore := s.thread, s.pc(), s.thread.registers[s.spRegister]
-	code := uint32(m.word(before))
-	next := m.run(true, signal)
+	m, before, spBefore := s.thread, s.pc(), s.thread.Registers[s.SPRegister]
+	code := uint32(m.Word(before))
+	next := m.Run(true, signal)
 	if next == syscall.SIGTRAP {
 		next = 0
 	} else if s.pc() == before {
 		return next
 	}
-	sp, pushed := m.registers[s.spRegister], m.registers[linkRegister]
+	sp, pushed := m.Registers[s.SPRegister], m.Registers[tracer.LinkRegister]
 	isCall, isReturn := code>>26 == 0x25 || code&0xfffffc1f == 0xd63f0000, code&0xfffffc1f == 0xd65f0000
-	if code == systemCall && m.word(before+4)&0xffffffff == 0xd65f03c0 { // QEMU steps over the next instruction too
+	if code == systemCall && m.Word(before+4)&0xffffffff == 0xd65f03c0 { // QEMU steps over the next instruction too
 		isReturn = true
 	}
-	if s.machine != arm64 {
-		pushed = m.word(sp)
-		isCall, isReturn = sp == spBefore-s.wordSize && pushed-before-1 < 15 && s.pc() != pushed, byte(code) == 0xc3 || uint16(code) == 0xc3f3
+	if s.Processor != tracer.ARM64 {
+		pushed = m.Word(sp)
+		isCall, isReturn = sp == spBefore-s.WordSize && pushed-before-1 < 15 && s.pc() != pushed, byte(code) == 0xc3 || uint16(code) == 0xc3f3
 	}
 	pop := func() (top uint64) {
 		top, *shadow = (*shadow)[len(*shadow)-1], (*shadow)[:len(*shadow)-1]
@@ -277,7 +278,7 @@ func (s *stackProcess) step(shadow *shadowStack, signal syscall.Signal) syscall.
 		if top := pop(); top != s.pc() {
 			s.t.Fatalf("%s returns to %#x, and the shadow has %#x", from, s.pc(), top)
 		}
-	case from == "" && to == "runtime.asyncPreempt" && s.machine == arm64:
+	case from == "" && to == "runtime.asyncPreempt" && s.Processor == tracer.ARM64:
 		(*shadow)[len(*shadow)-1] = pushed // the handler may go back to the start of a sequence of instructions
 	case from == "gogo" && to != from && to != "runtime.save_g": // the goroutine goes on in one of its frames
 		for name := ""; name != "runtime.mcall" && name != "runtime.morestack"; {
@@ -298,7 +299,7 @@ func (s *stackProcess) expected(shadow shadowStack, got []*loader.StackFrame) []
 		switch name := s.name(got[i].PC); {
 		case got[i-1].Signal && s.name(got[i].PC-1) != name && (name == "runtime.asyncPreempt" || strings.HasPrefix(name, "runtime.sigpanic")):
 			want = slices.Insert(want, i, got[i].PC) // the handler has injected a call
-			if i+1 < len(got) && want[i+1]-got[i+1].PC <= 8 && s.machine == arm64 {
+			if i+1 < len(got) && want[i+1]-got[i+1].PC <= 8 && s.Processor == tracer.ARM64 {
 				want[i+1] = got[i+1].PC // it may go back to the start of a sequence of instructions
 			}
 		case name == "runtime.systemstack_switch" && s.name(want[i-1]) == "runtime.cgocallback":
@@ -333,7 +334,7 @@ func (s *stackProcess) mayStop(stack []*loader.StackFrame, err error) bool {
 // right as far as it goes and end with a reason.
 func (p *stackProgram) judgeSteps(t *testing.T) {
 	s := p.runUntil(t, "steps", syscall.SIGUSR2)
-	s.thread.runTo(p.address("main.steps"))
+	s.thread.RunTo(p.address("main.steps"))
 	var shadow shadowStack
 	base, err := s.backtrace(p.twins[0]) // judgePlace has judged such plain frames
 	check(t, err)

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
+	"github.com/dwarfdump/dwarfdump/internal/dev/tracer"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -37,11 +38,11 @@ func TestValues(t *testing.T) {
 	source, functions := generateValues(*valueSeed, *valueCount)
 	support := string(must(os.ReadFile("testdata/values/support.go")))
 	dir := testenv.Build(t, "go mod init values", map[string]string{"functions.go": source, "support.go": support}, "go")
-	for _, m := range []*machine{amd64, i386, arm64} {
+	for _, m := range []*tracer.Processor{tracer.AMD64, tracer.I386, tracer.ARM64} {
 		for mode, flags := range map[string]string{"optimised": "", "unoptimised": "-gcflags='-N -l'"} {
-			t.Run(m.arch+"/"+mode, func(t *testing.T) {
+			t.Run(m.Arch+"/"+mode, func(t *testing.T) {
 				t.Parallel()
-				judgeValues(t, m, build{"GOARCH=" + m.arch, flags}.compile(t, dir), flags == "", functions)
+				judgeValues(t, m, build{"GOARCH=" + m.Arch, flags}.compile(t, dir), flags == "", functions)
 			})
 		}
 	}
@@ -49,7 +50,8 @@ func TestValues(t *testing.T) {
 
 // A valueJudge judges one run of the program.
 type valueJudge struct {
-	*thread
+	*tracer.Thread
+	t         *testing.T
 	file      *loader.File
 	optimised bool
 	mark      uint64 // the address of main.mark
@@ -62,16 +64,16 @@ type valueJudge struct {
 // valueBytes are the bytes of a value. mask is 0xff for each byte that counts, and 0 for padding.
 type valueBytes struct{ data, mask []byte }
 
-func judgeValues(t *testing.T, m *machine, dir string, optimised bool, functions []valueFunction) {
+func judgeValues(t *testing.T, m *tracer.Processor, dir string, optimised bool, functions []valueFunction) {
 	output, input, err := os.Pipe()
 	check(t, err)
 	defer output.Close()
 	defer input.Close()
-	p := m.prepare(t, dir)
+	p := prepare(t, m, dir)
 	cmd := exec.Command(p.path)
 	cmd.Stdout, cmd.Stderr, cmd.Env = input, os.Stderr, []string{"GODEBUG=asyncpreemptoff=1"}
 	j := &valueJudge{
-		thread: m.start(t, cmd), file: openTwin(t, dir, "full"), optimised: optimised,
+		Thread: m.Start(t, cmd), t: t, file: openTwin(t, dir, "full"), optimised: optimised,
 		mark: p.address("main.mark"), printed: bufio.NewReader(output),
 	}
 	byName := map[string]loader.Function{}
@@ -85,7 +87,7 @@ func judgeValues(t *testing.T, m *machine, dir string, optimised bool, functions
 		if !ok {
 			t.Fatalf("no function is named %s", generated.name)
 		}
-		j.runTo(fn.Start.Offset)
+		j.RunTo(fn.Start.Offset)
 		j.readPrinted(len(generated.variables))
 		j.listed = must(fn.Entry.Variables())
 		j.judgeCall(fn, generated.variables)
@@ -121,20 +123,20 @@ const (
 // judgeCall judges the call that has just begun, until it returns. It steps over the calls that it makes.
 func (j *valueJudge) judgeCall(fn loader.Function, variables []valueVariable) {
 	code, stage := fn.Ranges[0], atEntry
-	for end := j.returnAddress(); j.pc() != end && (stage == atEntry || j.machine != arm64); j.run(true, 0) {
-		if j.pc() == j.mark {
+	for end := j.ReturnAddress(); j.PC() != end && (stage == atEntry || j.Processor != tracer.ARM64); j.Run(true, 0) {
+		if j.PC() == j.mark {
 			stage = atMark
 		}
-		if j.pc() < code.Start.Offset || j.pc() >= code.End.Offset {
-			j.runTo(j.returnAddress())
+		if j.PC() < code.Start.Offset || j.PC() >= code.End.Offset {
+			j.RunTo(j.ReturnAddress())
 		}
-		instruction := make([]byte, len(j.ret))
-		check(j.t, j.ReadMemory(instruction, j.pc()))
-		if stage == afterMark && string(instruction) == j.ret {
+		instruction := make([]byte, len(j.Ret))
+		check(j.t, j.ReadMemory(instruction, j.PC()))
+		if stage == afterMark && string(instruction) == j.Ret {
 			stage = atReturn
 		}
 		j.judgeStop(fn, variables, stage)
-		if stage == atMark || j.pc() == fn.PrologueEnd.Offset {
+		if stage == atMark || j.PC() == fn.PrologueEnd.Offset {
 			stage++
 		}
 	}
@@ -155,8 +157,8 @@ func (v *valueVariable) isDefined(stage valueStage) bool {
 }
 
 func (j *valueJudge) judgeStop(fn loader.Function, variables []valueVariable, stage valueStage) {
-	at := loader.Address{Offset: j.pc()}
-	frame := &loader.StackFrame{Machine: j.thread, PC: at.Offset, File: j.file, Address: at}
+	at := loader.Address{Offset: j.PC()}
+	frame := &loader.StackFrame{Machine: j.Thread, PC: at.Offset, File: j.file, Address: at}
 	found, err := fn.Entry.VariablesAt(at)
 	check(j.t, err)
 	fromLists := j.compareLists(fn, at, found, stage)
@@ -228,7 +230,7 @@ func (j *valueJudge) judgeValue(v *valueVariable, l loader.Location, frame *load
 	case stage != atEntry:
 	case v.role != valueParameter:
 		needed = false
-	case j.wordSize == 4: // all arguments are on the stack
+	case j.WordSize == 4: // all arguments are on the stack
 		needed = !v.inGenericClosure || needed && v.use == usedWhole && !j.optimised
 	default: // a blank argument is lost if it comes in registers, as such an array never does
 		needed = v.use != blank || strings.HasPrefix(v.text, "[2]")
@@ -246,7 +248,7 @@ func (j *valueJudge) isWhollyLocated(v *valueVariable, operations string) bool {
 	case operations == "", v.use == escapes, v.use == blank:
 		return false
 	case !strings.Contains(operations, "DW_OP_piece"): // in optimised code it may be the place of one part
-		return !j.optimised || v.part == "%s" || v.use == addressTaken || len(mask) > 4*int(j.wordSize)
+		return !j.optimised || v.part == "%s" || v.use == addressTaken || len(mask) > 4*int(j.WordSize)
 	}
 	missing := int64(len(mask) - bytes.Count(mask, []byte{0}))
 	for _, match := range locatedPiece.FindAllStringSubmatch(operations, -1) {
