@@ -171,9 +171,9 @@ func unescapedGoPath(recorded string) string {
 const goLocalMark = "·"
 
 // cutGoPackage splits a name after its import path, which is "" if it has none. The compiler's own functions for a type
-// have none, though their names end in one: type:.eq.net/url.URL, which was type..eq.net/url.URL before Go 1.20.
+// have none, though their names end in one.
 func cutGoPackage(name string) (path, own string) {
-	if strings.HasPrefix(name, "type:") || strings.HasPrefix(name, "type..") {
+	if isGoTypeFunction(name) {
 		return "", name
 	}
 	path = name

@@ -26,12 +26,18 @@ func GoDictionaryPosition(function string) (position int, certain bool) {
 	switch match := goInstance.FindStringSubmatch(function); {
 	case goClosure.MatchString(function):
 		return -1, !strings.Contains(function, "["+goShape)
-	case match == nil, strings.HasPrefix(function, "type:"):
+	case match == nil, isGoTypeFunction(function):
 		return -1, true
 	case match[1] == "":
 		return 0, true
 	}
 	return 1, true
+}
+
+// isGoTypeFunction reports whether name is that of a function that the compiler makes for a type, such as
+// type:.eq.net/url.URL, which was type..eq.net/url.URL before Go 1.20.
+func isGoTypeFunction(name string) bool {
+	return strings.HasPrefix(name, "type:") || strings.HasPrefix(name, "type..")
 }
 
 // IsPlainGoFunction reports whether name is that of a function that a package declares, such as os.Exit, and not
