@@ -12,8 +12,9 @@ const (
 	DemangleGNU  = DemangleStyle(naming.GNU)  // as addr2line and nm
 )
 
-// Demangle returns a C++ or Rust linkage name as the source would spell it. It returns any
+// Demangle returns a linkage name of C++, Rust or D as the source would spell it. It returns any
 // other name unchanged, as it does one that is malformed or would take more than 256 KiB.
+// Like nm -C, DemangleGNU leaves the names of D unchanged too.
 func Demangle(name string, style DemangleStyle) string {
 	return naming.Demangle(name, naming.Style(style))
 }

@@ -72,6 +72,9 @@ func (s *session) displayName(name string) string {
 			style = loader.DemangleGNU
 		}
 		plain := loader.Demangle(name, style)
+		if strings.HasPrefix(name, "_D") && strings.Contains(plain, "(") { // LLVM reads no function or template of D
+			plain = name
+		}
 		return plain, len(name) + len(plain), nil
 	})
 	return plain

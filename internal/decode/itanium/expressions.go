@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
 )
 
 // A precedence is higher for an operator that binds less tightly.
@@ -131,7 +133,7 @@ func (p *parser) operatorName() *node {
 		return n
 	case p.eat("li"):
 		return p.phrase(`operator"" %0`, p.sourceName(), nil)
-	case p.peek(0) == 'v' && isDigit(p.peek(1)):
+	case p.peek(0) == 'v' && mangled.IsDigit(p.peek(1)):
 		p.take(2)
 		return p.phrase("operator %0", p.sourceName(), nil)
 	}
@@ -149,7 +151,7 @@ func (p *parser) expression() *node {
 		return p.templateArgs(new(nameTraits), p.templateParam())
 	case p.eat("fpT"):
 		return p.word("this")
-	case strings.HasPrefix(p.rest, "fp"), strings.HasPrefix(p.rest, "fL") && isDigit(p.peek(2)):
+	case strings.HasPrefix(p.rest, "fp"), strings.HasPrefix(p.rest, "fL") && mangled.IsDigit(p.peek(2)):
 		return p.functionParameter()
 	case p.eat("sp"):
 		return p.new(expansion, "", p.expression(), nil)
@@ -157,7 +159,7 @@ func (p *parser) expression() *node {
 		return p.new(packSize, "", p.expression(), nil)
 	case p.eat("sr"):
 		return p.unresolvedName()
-	case isDigit(p.peek(0)), p.peekAny(0, "od") && p.peek(1) == 'n':
+	case mangled.IsDigit(p.peek(0)), p.peekAny(0, "od") && p.peek(1) == 'n':
 		return p.baseUnresolvedName(nil)
 	case p.eat("u"):
 		name := p.sourceName()
@@ -179,7 +181,7 @@ func (p *parser) expression() *node {
 	}
 	// The GNU style leaves out the signature of a function that is called, and of a member function
 	// without qualifiers whose address is taken.
-	if p.style == GNU && (code == "cl" || code == "ad") && n.a.kind == encoding {
+	if p.style == mangled.GNU && (code == "cl" || code == "ad") && n.a.kind == encoding {
 		if code == "cl" || n.a.a.kind == nested && (n.a.b == nil || n.a.b.index == 0) {
 			n.a = n.a.a
 		}
@@ -320,10 +322,10 @@ func isDependent(n *node) bool {
 //	                       ::= on <operator-name> [<template-args>] | dn <destructor-name>
 func (p *parser) baseUnresolvedName(scope *node) (n *node) {
 	switch {
-	case isDigit(p.peek(0)):
+	case mangled.IsDigit(p.peek(0)):
 		n = p.abiTags(p.sourceName())
 	case p.eat("dn"):
-		if n = p.phrase("~%0", nil, nil); isDigit(p.peek(0)) {
+		if n = p.phrase("~%0", nil, nil); mangled.IsDigit(p.peek(0)) {
 			n.a = p.sourceName()
 		} else {
 			n.a = p.typ()
@@ -352,8 +354,11 @@ func (p *parser) exprPrimary() *node {
 	if p.eat("_Z") || p.eat("Z") {
 		return p.endedByE(p.encoding())
 	}
-	if p.eat("DnE") || p.eat("Dn0E") {
+	if p.eat("DnE") {
 		return p.word(p.styled("nullptr", "decltype(nullptr)"))
+	}
+	if p.eat("Dn0E") {
+		return p.word(p.styled("nullptr", "(decltype(nullptr))0"))
 	}
 	if p.eat("Ul") {
 		return p.phrase("%0{...}", p.endedByE(p.closureTypeName()), nil)
@@ -377,7 +382,7 @@ func (p *parser) exprPrimary() *node {
 		n.text = strconv.FormatBool(value == "1")
 	case t.text == "float" || strings.HasSuffix(t.text, "double"):
 		n.text = "(%0)[%1]" // the bits, in hexadecimal
-		if text := hexFloat(t.text, value); text != "" && p.style == LLVM {
+		if text := hexFloat(t.text, value); text != "" && p.style == mangled.LLVM {
 			n.text = text
 		}
 	}

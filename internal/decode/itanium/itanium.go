@@ -15,24 +15,8 @@ import (
 	"cmp"
 	"strings"
 	"sync"
-)
 
-// A Style is one tool's way to print a name.
-type Style uint8
-
-// The styles of llvm-cxxfilt and of GNU's nm -C.
-const (
-	LLVM Style = iota
-	GNU
-)
-
-// These limits are needed because a short name can stand for an exponentially long one, and because
-// each byte can open a level of recursion. A name that exceeds one is left mangled.
-const (
-	MaxMangled = 64 << 10     // the length of the input
-	MaxPlain   = 256 << 10    // the length of the output
-	maxSteps   = 4 * MaxPlain // the nodes that the printer visits
-	maxDepth   = 1000         // of the recursion in the parser, and in the printer
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
 )
 
 // Demangle returns a <mangled-name> as the source would spell it. It returns name unchanged if that
@@ -43,8 +27,8 @@ const (
 // differently, and a name does not say which compiler made it. If both readings are valid and
 // differ, the function's return type and parameters are left out. If they still differ, name is
 // returned.
-func Demangle(name string, style Style) (plain string, cost int) {
-	if !strings.HasPrefix(name, "_Z") || len(name) > MaxMangled {
+func Demangle(name string, style mangled.Style) (plain string, cost int) {
+	if !strings.HasPrefix(name, "_Z") || len(name) > mangled.MaxMangled {
 		return name, 0
 	}
 	d := decoders.Get().(*decoder)
@@ -53,7 +37,7 @@ func Demangle(name string, style Style) (plain string, cost int) {
 	if !settled {
 		plain, settled = d.readBothWays(name, style, false)
 	}
-	if cost = d.cost; cost < MaxPlain { // otherwise the decoder's buffers are too large to keep
+	if cost = d.cost; cost < mangled.MaxPlain { // otherwise the decoder's buffers are too large to keep
 		decoders.Put(d)
 	}
 	if !settled || plain == "" {
@@ -73,7 +57,7 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // readBothWays demangles a name as Clang's and, where that matters, as GCC's. It returns the valid
 // reading, or "" if neither is. settled is false if both are valid and they differ.
-func (d *decoder) readBothWays(name string, style Style, withSignature bool) (plain string, settled bool) {
+func (d *decoder) readBothWays(name string, style mangled.Style, withSignature bool) (plain string, settled bool) {
 	plain = d.read(name, style, clang, withSignature)
 	if !d.dialectMatters {
 		return plain, true
@@ -84,7 +68,7 @@ func (d *decoder) readBothWays(name string, style Style, withSignature bool) (pl
 
 // read parses and prints a name in one dialect, and returns "" on failure. Unless withSignature is
 // true, it leaves out a function's return type and parameters.
-func (d *decoder) read(name string, style Style, dialect dialect, withSignature bool) string {
+func (d *decoder) read(name string, style mangled.Style, dialect dialect, withSignature bool) string {
 	d.parser = parser{
 		rest: name[len("_Z"):], style: style, dialect: dialect,
 		nodes: d.nodes[:0], items: d.items[:0], pending: d.pending[:0], candidates: d.candidates[:0],

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 )
 
@@ -16,14 +17,14 @@ var sound = strings.Fields(`
 	_ZZ1fvEd0_1x _ZZ1fvEs _ZZ1fvE1x_0 _ZZ1fvENKUliE0_clEi _ZN1AUt0_3fooEv _ZDC1a1bE _ZNW3foo1A1fEv
 	_ZGVZ1fvE1x _ZTW1x _ZTH1x _ZTV1A _ZTC1B0_1A _ZThn8_N1A1fEv _ZTv0_n24_N1A1fEv _ZTch0_h8_N1A1fEv
 	_Z1fDv4_f _Z1fPDoFvvE _Z1fCd _Z1fU3fooi _Z1fDn _Z1fPVKi _Z1fILb1ELc97ELj3ELin2EL1E1ELPi0EEvv _Z1fI1AI1BIiEEEvv
-	_Z1fIXadL_Z1gvEEEvv _Z1fIXadL_ZN1A1gEvEEEvv _Z1fIL_Z1xEEvv _Z1fIJiiEEv1AIXsZT_EE
+	_Z1fIXadL_Z1gvEEEvv _Z1fIXadL_ZN1A1gEvEEEvv _Z1fIL_Z1xEEvv _Z1fILDnELDn0EEvv _ZGRL1x_ _Z1fIJiiEEv1AIXsZT_EE
 	_Z1fIiEDTplfp_cl1gfp_Li1EEET_ _Z1fIiEDTcldtfp_3fooEET_ _Z1fIiEDTnw_T_piLi1EEET_ _Z1fIiEDTquntfp_stT_szfp_ET_
 	_Z1fIiEDTcvT__EET_ _Z1fIiEDTcmcvvfp_scT_fp_ET_ _Z1fIiEDTtlT_Li1EEET_ _Z1fIiEDTgtfp_fp_ET_ _Z1fIiEDTixfp_ppfp_ET_
 	_Z1fIiEDTmlplfp_fp_fp_ET_ _Z1fILi1EEv1AIXgtT_Li0EEE
 	_Z1fILd3ff8000000000000ELfc0200000ELd0000000000000000ELd4202a05f20000000EEvv`)
 
 func TestAgreesWithTools(t *testing.T) {
-	for style, command := range map[Style][]string{LLVM: {"llvm-cxxfilt-19"}, GNU: {"c++filt", "--no-verbose"}} {
+	for style, command := range map[mangled.Style][]string{mangled.LLVM: {"llvm-cxxfilt-19"}, mangled.GNU: {"c++filt", "--no-verbose"}} {
 		wants := strings.Split(testenv.Run(t, command[0], append(command[1:], sound...)...), "\n")
 		for i, name := range sound {
 			want := strings.Replace(wants[i], " const const", " const", 1) // LLVM repeats what an argument has
@@ -57,7 +58,7 @@ func TestBackReferences(t *testing.T) {
 	for _, compiler := range []string{"gcc", "clang"} {
 		var names []string
 		for _, name := range strings.Fields(testenv.Run(t, "nm", "-j", dir+"/"+compiler)) {
-			plain, _ := Demangle(name, LLVM)
+			plain, _ := Demangle(name, mangled.LLVM)
 			names = append(names, plain)
 		}
 		all := strings.Join(names, "\n") + "\n"
@@ -87,13 +88,13 @@ func TestWorkIsBounded(t *testing.T) {
 		parameters += "Fv" + reference(i) + reference(i) + "E"
 		empty += "DpFT_" + reference(2*i+1+i) + reference(2*i+1+i) + "E"
 	}
-	for _, name := range []string{pairs, parameters, empty, "_Z1f" + strings.Repeat("P", MaxMangled/2) + "i", "_Z1fIT_EvT_"} {
-		if got, cost := Demangle(name, LLVM); got != name || cost > 2*maxSteps {
+	for _, name := range []string{pairs, parameters, empty, "_Z1f" + strings.Repeat("P", mangled.MaxMangled/2) + "i", "_Z1fIT_EvT_"} {
+		if got, cost := Demangle(name, mangled.LLVM); got != name || cost > 2*mangled.MaxSteps {
 			t.Errorf("%.20s: got %d bytes at a cost of %d, want the name unchanged", name, len(got), cost)
 		}
 	}
 	harmless := "_Z1fIiEvT_" + strings.Repeat("S0_", 60)
-	if got, _ := Demangle(harmless, LLVM); got != "void f<int>(int"+strings.Repeat(", int", 60)+")" {
+	if got, _ := Demangle(harmless, mangled.LLVM); got != "void f<int>(int"+strings.Repeat(", int", 60)+")" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -106,7 +107,7 @@ func FuzzDemangle(f *testing.F) {
 	f.Add("_ZZ1fvENKUlTyTpTnT_T_E0_clIiEEDTrqXfp_NR1CEES_")
 	f.Add("_Z1fIiEN1eIXsr2ns2okIT_EE5valueEE1tEPS1_")
 	f.Fuzz(func(t *testing.T, name string) {
-		for _, style := range []Style{LLVM, GNU} {
+		for _, style := range []mangled.Style{mangled.LLVM, mangled.GNU} {
 			got, cost := Demangle(name, style)
 			if again, _ := Demangle(name, style); again != got || got != name && cost < len(got) {
 				t.Errorf("got %q at a cost of %d, and then %q", got, cost, again)

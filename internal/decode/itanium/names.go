@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
 )
 
 // nameTraits holds what the <name> of a function says about the signature that follows it.
@@ -60,7 +62,7 @@ var specialNames = []struct{ code, operand, llvm, gnu string }{
 	{"TW", "name", "thread-local wrapper routine for %0", "TLS wrapper function for %0"},
 	{"TH", "name", "thread-local initialization routine for %0", "TLS init function for %0"},
 	{"GV", "name", "guard variable for %0", ""},
-	{"GR", "numbered", "reference temporary for %0", ""},
+	{"GR", "numbered", "reference temporary for %0", "reference temporary #%1 for %0"},
 	{"GI", "module", "initializer for module %0", ""},
 	{"GA", "", "hidden alias for %0", ""},
 	{"GTt", "", "transaction clone for %0", ""},
@@ -88,7 +90,9 @@ func (p *parser) specialName() *node {
 			n.a = p.plainName()
 		case "numbered":
 			n.a = p.plainName()
-			p.rest = strings.TrimLeft(p.rest, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_")
+			if n.b = p.word("0"); p.rest != "" && p.peek(0) != '.' { // old compilers wrote no number
+				n.b = p.word(strconv.Itoa(p.index(sequenceBase)))
+			}
 		case "module":
 			n.a = p.moduleName(nil)
 		case "offsets": // two of <call-offset>: h and one number, or v and two
@@ -222,7 +226,7 @@ func (p *parser) localName(t *nameTraits) *node {
 	function := p.endedByE(p.encoding())
 	if function.kind == encoding {
 		t.arguments = function.c
-		if function.b != nil && p.style == GNU {
+		if function.b != nil && p.style == mangled.GNU {
 			function.b.a = nil // the return type
 		}
 	}
@@ -243,13 +247,13 @@ func (p *parser) localName(t *nameTraits) *node {
 //
 //	<discriminator> ::= _ <digit> | __ <number> _
 func (p *parser) discriminator() {
-	if p.peek(0) == '_' && isDigit(p.peek(1)) {
+	if p.peek(0) == '_' && mangled.IsDigit(p.peek(1)) {
 		p.take(2)
-	} else if strings.HasPrefix(p.rest, "__") && isDigit(p.peek(2)) {
+	} else if strings.HasPrefix(p.rest, "__") && mangled.IsDigit(p.peek(2)) {
 		p.take(2)
 		p.skipNumbers(1)
 	}
-	if isDigit(p.peek(0)) && strings.TrimLeft(p.rest, "0123456789") == "" { // old compilers put several digits after one _
+	if mangled.IsDigit(p.peek(0)) && strings.TrimLeft(p.rest, "0123456789") == "" { // old compilers put several digits after one _
 		p.rest = ""
 	}
 }
@@ -269,7 +273,7 @@ func (p *parser) unqualifiedName(t *nameTraits, scope, module *node) *node {
 	t.isTemplate, t.noReturnType = false, false
 	var n *node
 	switch {
-	case isDigit(p.peek(0)):
+	case mangled.IsDigit(p.peek(0)):
 		n = p.sourceName()
 	case p.eat("Ut"):
 		n = p.phrase(p.styled("'unnamed%0'", "{unnamed type#%0}"), p.ordinal(), nil)
@@ -394,7 +398,7 @@ func (p *parser) ctorDtorName(class *node) *node {
 func (p *parser) ordinal() *node {
 	i := p.index(10)
 	switch {
-	case p.style == GNU:
+	case p.style == mangled.GNU:
 		return p.word(strconv.Itoa(i + 1))
 	case i == 0:
 		return p.word("")
@@ -463,7 +467,7 @@ func (p *parser) templateParamDecl(start int) *node {
 	default:
 		return p.fail()
 	}
-	if position := len(p.pending) - start; p.style == GNU {
+	if position := len(p.pending) - start; p.style == mangled.GNU {
 		prefix += strconv.Itoa(position)
 	} else if position > 0 {
 		prefix += strconv.Itoa(position - 1)

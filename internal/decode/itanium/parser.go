@@ -3,6 +3,8 @@ package itanium
 import (
 	"strconv"
 	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
 )
 
 // A dialect is one compiler's way to mangle an <unresolved-name>: see parser.unresolvedName.
@@ -18,7 +20,7 @@ const (
 // nothing but are not nil. So they run straight through, and the caller checks failed once.
 type parser struct {
 	rest           string // the input that is not yet read
-	style          Style
+	style          mangled.Style
 	dialect        dialect
 	dialectMatters bool // the name has a part that the dialects read differently
 	failed         bool
@@ -45,7 +47,7 @@ func (p *parser) phrase(text string, a, b *node) *node { return p.new(phrase, te
 
 // styled returns whichever of two texts belongs to the parser's style.
 func (p *parser) styled(llvm, gnu string) string {
-	if p.style == GNU {
+	if p.style == mangled.GNU {
 		return gnu
 	}
 	return llvm
@@ -56,9 +58,9 @@ func (p *parser) fail() *node {
 	return p.word("")
 }
 
-// enter counts one level of recursion, and fails beyond maxDepth. Each call needs a call of leave.
+// enter counts one level of recursion, and fails beyond mangled.MaxDepth. Each call needs a call of leave.
 func (p *parser) enter() {
-	if p.depth++; p.depth > maxDepth {
+	if p.depth++; p.depth > mangled.MaxDepth {
 		p.fail()
 	}
 }
@@ -102,16 +104,17 @@ func (p *parser) take(n int) (text string) {
 	return text
 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
 // digits reads zero or more decimal digits.
 func (p *parser) digits() string {
 	n := 0
-	for isDigit(p.peek(n)) {
+	for mangled.IsDigit(p.peek(n)) {
 		n++
 	}
 	return p.take(n)
 }
+
+// sequenceBase is the base of a <seq-id>.
+const sequenceBase = 36
 
 // index reads an optional number and an underscore: "_" is 0, "0_" is 1, "1_" is 2, and so on.
 func (p *parser) index(base int) int {
@@ -176,8 +179,7 @@ func (p *parser) substitution() *node {
 		return n
 	}
 	p.expect("S")
-	const base = 36
-	if i := p.index(base); i < len(p.candidates) {
+	if i := p.index(sequenceBase); i < len(p.candidates) {
 		return p.candidates[i]
 	}
 	return p.fail()
@@ -189,8 +191,8 @@ func (p *parser) substitution() *node {
 func (p *parser) cloneSuffixes(n *node) *node {
 	for p.peek(0) == '.' && p.peek(1) != 0 {
 		end := len(p.rest)
-		for i := 1; p.style == GNU && i < end; i++ {
-			if p.rest[i] == '.' && !isDigit(p.peek(i+1)) {
+		for i := 1; p.style == mangled.GNU && i < end; i++ {
+			if p.rest[i] == '.' && !mangled.IsDigit(p.peek(i+1)) {
 				end = i
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
 )
 
 // A printer turns nodes into text. Its failure sticks, and ends the printing.
@@ -11,7 +13,7 @@ import (
 // Most methods take a node n and a scope, which is the index in scopes of the paramScope that
 // applies to n. Nodes, with their children a, b and c, are described at the type kind.
 type printer struct {
-	style        Style
+	style        mangled.Style
 	out          []byte
 	steps, depth int
 	failed       bool
@@ -49,7 +51,7 @@ func (p *printer) last() byte {
 // step counts one step against the limits, and reports whether printing may go on.
 func (p *printer) step() bool {
 	p.steps++
-	p.failed = p.failed || p.steps > maxSteps || p.depth > maxDepth || len(p.out) > MaxPlain
+	p.failed = p.failed || p.steps > mangled.MaxSteps || p.depth > mangled.MaxDepth || len(p.out) > mangled.MaxPlain
 	return !p.failed
 }
 
@@ -127,7 +129,7 @@ func (p *printer) left(n *node, scope int) (more bool) {
 		p.left(n.a, scope)
 		more = true
 	case function:
-		if !p.left(n.a, scope) || p.style == LLVM {
+		if !p.left(n.a, scope) || p.style == mangled.LLVM {
 			p.write(" ")
 		}
 		more = true
@@ -198,7 +200,7 @@ func (p *printer) unboundParameter(n, owner *node) {
 		p.write(n.text)
 	case int(n.index) < len(owner.b.items):
 		p.print(owner.b.items[n.index].b, noScope)
-	case p.style == GNU:
+	case p.style == mangled.GNU:
 		p.write("auto:" + strconv.Itoa(int(n.index)+1))
 	default:
 		p.write("auto")
@@ -264,7 +266,7 @@ func (p *printer) pointer(n *node, scope int) (more bool) {
 	sign, to, toScope := p.collapse(n, scope)
 	more = p.left(to, toScope)
 	switch shape := p.unqualifiedKind(to, toScope); {
-	case shape == array && (n.kind == pointer || p.style == GNU):
+	case shape == array && (n.kind == pointer || p.style == mangled.GNU):
 		p.write(" (")
 	case shape == array || shape == function:
 		p.write("(")
@@ -281,7 +283,7 @@ func (p *printer) pointer(n *node, scope int) (more bool) {
 
 func (p *printer) instance(n *node, scope int) {
 	p.print(n.a, scope)
-	if p.style == GNU && p.last() == '<' {
+	if p.style == mangled.GNU && p.last() == '<' {
 		p.write(" ")
 	}
 	outer := p.inArguments
@@ -295,7 +297,7 @@ func (p *printer) instance(n *node, scope int) {
 // closeArguments ends a list of template arguments. The GNU style writes "> >" for ">>", except
 // after an empty pack.
 func (p *printer) closeArguments() {
-	if p.style == GNU && p.last() == '>' && p.droppedSeparatorAt != len(p.out) {
+	if p.style == mangled.GNU && p.last() == '>' && p.droppedSeparatorAt != len(p.out) {
 		p.write(" ")
 	}
 	p.write(">")
@@ -316,7 +318,7 @@ func (p *printer) item(n *node, scope, start int, separator string) {
 		p.write(separator)
 	}
 	after := len(p.out)
-	if p.style == LLVM && n.precedence == comma {
+	if p.style == mangled.LLVM && n.precedence == comma {
 		p.parenthesized(n, scope)
 	} else {
 		p.print(n, scope)
@@ -334,7 +336,7 @@ func (p *printer) expansion(pattern *node, scope int) {
 	p.print(pattern, scope)
 	switch p.packSize {
 	case packUnknown:
-		if p.style == GNU {
+		if p.style == mangled.GNU {
 			p.out = p.out[:start]
 			p.operand(pattern, scope, primary)
 		}
@@ -352,7 +354,7 @@ func (p *printer) expansion(pattern *node, scope int) {
 func (p *printer) sizeOfPack(n *node, scope int) {
 	size := p.packSize
 	p.packSize = outsidePack
-	if arguments, _ := p.resolve(n, scope); p.style == GNU && arguments.kind == pack {
+	if arguments, _ := p.resolve(n, scope); p.style == mangled.GNU && arguments.kind == pack {
 		p.write(strconv.Itoa(len(arguments.items)))
 	} else {
 		p.write("sizeof...(")
@@ -373,7 +375,7 @@ func (p *printer) sizeOfPack(n *node, scope int) {
 func (p *printer) phrase(n *node, scope int) {
 	outer, children := p.inArguments, [...]*node{n.a, n.b, n.c}
 	// In template arguments, a comparison or a shift with > needs parentheses.
-	guarded := outer && p.style == LLVM && (strings.HasPrefix(n.text, "%a > ") || strings.HasPrefix(n.text, "%a >> "))
+	guarded := outer && p.style == mangled.LLVM && (strings.HasPrefix(n.text, "%a > ") || strings.HasPrefix(n.text, "%a >> "))
 	if guarded {
 		p.write("(")
 		p.inArguments = false
@@ -406,7 +408,7 @@ func (p *printer) phrase(n *node, scope int) {
 // precedence is limit or above. The GNU style does so for nearly every operand that is no name.
 func (p *printer) operand(n *node, scope int, limit precedence) {
 	bare := n.precedence < limit
-	if p.style == GNU {
+	if p.style == mangled.GNU {
 		name := n
 		if n.kind == encoding && n.b == nil {
 			name = n.a

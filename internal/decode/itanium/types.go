@@ -1,6 +1,10 @@
 package itanium
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
+)
 
 // builtIns has each <builtin-type> whose code is one letter.
 var builtIns = [256]string{
@@ -79,7 +83,7 @@ func (p *parser) typ() *node {
 		return p.templateArgsOfCandidate(n)
 	case 'N', 'Z', 'W', 'L':
 	default:
-		if !isDigit(p.peek(0)) {
+		if !mangled.IsDigit(p.peek(0)) {
 			return p.fail()
 		}
 	}
@@ -200,7 +204,7 @@ func (p *parser) parameterTypes() *node {
 // dimension reads the size of an <array-type>, a vector or a _BitInt, and the underscore after it.
 // The size is a number, an <expression>, or absent.
 func (p *parser) dimension() (n *node) {
-	if isDigit(p.peek(0)) || p.peek(0) == '_' {
+	if mangled.IsDigit(p.peek(0)) || p.peek(0) == '_' {
 		n = p.word(p.digits())
 	} else {
 		n = p.expression()

@@ -23,9 +23,13 @@ const (
 	Zig
 	Assembly
 	Ada
-	otherFromZero // any other standard language whose arrays start at 0
-	otherFromOne  // any other whose arrays start at 1
-	vendor        // a language that only its vendor knows
+	D
+	Pascal
+	CaseBlind        // any other language in which case does not count; only ForNames gives this
+	otherFromZero    // any other standard language whose arrays start at 0
+	otherFromOne     // any other whose arrays start at 1
+	caseBlindFromOne // the same, if case does not count in it
+	vendor           // a language that only its vendor knows
 )
 
 // attrLanguageName is DWARF 6's DW_AT_language_name, which GCC already writes beside DW_AT_language.
@@ -53,9 +57,9 @@ var byNumber = [...]Code{
 	0x11: CPlusPlus, 0x30: CPlusPlus, 0x37: CPlusPlus, 0x38: CPlusPlus, 0x39: CPlusPlus, // Objective-C++, HIP, OpenCL, SYCL
 	0x07: Fortran, 0x08: Fortran, 0x0e: Fortran, 0x22: Fortran, 0x23: Fortran, 0x2d: Fortran, 0x3f: Fortran,
 	0x03: Ada, 0x0d: Ada, 0x2e: Ada, 0x2f: Ada,
-	0x16: Go, 0x1c: Rust, 0x27: Zig, 0x31: Assembly,
-	0x05: otherFromOne, 0x06: otherFromOne, 0x09: otherFromOne, 0x0a: otherFromOne, // Cobol, Pascal, Modula-2
-	0x0f: otherFromOne, 0x17: otherFromOne, 0x1f: otherFromOne, 0x44: otherFromOne, // PL/I, Modula-3, Julia, Algol 68
+	0x09: Pascal, 0x13: D, 0x16: Go, 0x1c: Rust, 0x27: Zig, 0x31: Assembly,
+	0x05: caseBlindFromOne, 0x06: caseBlindFromOne, 0x0f: caseBlindFromOne, // Cobol, PL/I
+	0x0a: otherFromOne, 0x17: otherFromOne, 0x1f: otherFromOne, 0x44: otherFromOne, // Modula-2, Modula-3, Julia, Algol 68
 }
 
 // numberOfName gives a DW_LANG constant for each DW_LNAME constant (dwarfstd.org/languages-v6.html), four to a line.
@@ -120,7 +124,21 @@ func OfNumber(number uint64) Code {
 func (l Code) HasScopes() bool { return l != C && l != Go && l != Assembly }
 
 // IgnoresCase reports whether names that differ only in case are one name.
-func (l Code) IgnoresCase() bool { return l == Fortran || l == Ada }
+func (l Code) IgnoresCase() bool {
+	return l == Fortran || l == Ada || l == Pascal || l == CaseBlind || l == caseBlindFromOne
+}
+
+// ForNames returns the language by whose rules a person's names are matched in a unit of the language l. That is l,
+// unless only the unit's DW_AT_identifier_case says that case does not count. It drops an error as Of does.
+func (l Code) ForNames(u *program.Unit) Code {
+	const caseSensitive = 0 // DW_ID_case_sensitive. The other values say that the compiler changed the case, or ignores it
+	if root, _ := u.Root(); root.Has(dwarf.AttrIdentifierCase) && !l.IgnoresCase() {
+		if rule, _ := root.Constant(dwarf.AttrIdentifierCase); rule != caseSensitive {
+			return CaseBlind
+		}
+	}
+	return l
+}
 
 // ColumnMajor reports whether, by default, the first index of an array varies fastest in memory.
 func (l Code) ColumnMajor() bool { return l == Fortran }
@@ -131,7 +149,7 @@ func (l Code) LowerBound() (bound int64, known bool) {
 	switch l {
 	case 0, vendor, Assembly:
 		return 0, false
-	case Fortran, Ada, otherFromOne:
+	case Fortran, Ada, Pascal, otherFromOne, caseBlindFromOne:
 		return 1, true
 	}
 	return 0, true

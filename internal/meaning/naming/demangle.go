@@ -1,42 +1,41 @@
 package naming
 
 import (
-	"regexp"
+	"bytes"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
+	"github.com/dwarfdump/dwarfdump/internal/decode/dlang"
 	"github.com/dwarfdump/dwarfdump/internal/decode/itanium"
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
+	"github.com/dwarfdump/dwarfdump/internal/decode/rust"
 )
 
 // A Style is one tool's way to print a demangled name.
-type Style = itanium.Style
+type Style = mangled.Style
 
 // The styles of llvm-cxxfilt and of GNU's nm -C.
 const (
-	LLVM = itanium.LLVM
-	GNU  = itanium.GNU
+	LLVM = mangled.LLVM
+	GNU  = mangled.GNU
 )
 
-// Demangle returns a C++ or Rust linkage name as the source would spell it. A name that is of another
-// kind, malformed or too long is returned unchanged.
+// IsMangled reports whether a linkage name is one of C++, Rust or D.
+func IsMangled(name []byte) bool {
+	return len(name) > 2 && name[0] == '_' && (name[1] == 'Z' || rust.IsV0(name) || dlang.IsMangled(name))
+}
+
+// mayBeLegacyRust reports whether a linkage name that starts as those of C++ do may be Rust's.
+func mayBeLegacyRust(name []byte) bool { return bytes.Contains(name, []byte(rust.HashPrefix)) }
+
+// Demangle returns a linkage name of C++, Rust or D as the source would spell it. A name that is of another
+// kind, malformed or too long is returned unchanged. So is one of D in the GNU style, as by nm -C.
 func Demangle(name string, style Style) string {
 	plain, _ := demangleWithCost(name, style)
 	return plain
 }
 
-// legacyRust matches the hash that ends a name in Rust's older mangling, and any suffix after it.
-var legacyRust = regexp.MustCompile(`17(h[0-9a-f]{16})E(\..*)?$`)
-
-// hashPrefix starts the hash of Rust's older mangling: a word of 17 characters, of which the first is h.
-const hashPrefix = "17h"
-
 // stubSuffix ends the name of an entry of the procedure linkage table.
 const stubSuffix = "@plt"
-
-// maxRustLog2 is the base-2 logarithm of the longest demangled Rust name. itanium.MaxPlain is the bound for
-// C++.
-const maxRustLog2 = 18
 
 // demangleWithCost is Demangle, and also returns the work that it took, in bytes of text for a meter.
 func demangleWithCost(name string, style Style) (plain string, cost int) {
@@ -46,40 +45,12 @@ func demangleWithCost(name string, style Style) (plain string, cost int) {
 		}
 		return plain + stubSuffix, cost
 	}
-	var hash string
-	if strings.HasPrefix(name, "_ZN") && strings.Contains(name, hashPrefix) {
-		if match := legacyRust.FindStringSubmatch(name); match != nil {
-			hash = Separator + match[1]
-		}
+	if style == LLVM && strings.HasPrefix(name, "_D") {
+		return dlang.Demangle(name)
 	}
-	isRust := hash != "" && isOnlyCountedWords(name) || strings.HasPrefix(name, "_R")
-	if !isRust || len(name) > itanium.MaxMangled {
-		return itanium.Demangle(name, style)
+	if plain, cost = rust.Demangle(name, style); plain != name { // first, since a legacy name is valid C++ too
+		return plain, cost
 	}
-	plain, err := demangle.ToString(name, demangle.LLVMStyle, demangle.MaxLength(maxRustLog2))
-	if cost = len(name) + len(plain); err != nil || len(plain) >= 1<<maxRustLog2 {
-		return name, cost
-	}
-	if style == LLVM && !strings.Contains(plain, hash) { // only the hash tells the instances of a generic function apart
-		plain += hash
-	}
-	return strings.Clone(plain), cost // the library's buffer has room to spare, and callers keep the name
-}
-
-// isOnlyCountedWords reports whether a name that starts with _ZN holds nothing but words with their lengths,
-// as Rust's older mangling does. Any other name must not reach the demangle library, which would read it as
-// C++. For C++ the library bounds only its output and not its work, and miscounts back references.
-func isOnlyCountedWords(name string) bool {
-	rest := name[len("_ZN"):]
-	for length := 0; rest != "" && length <= len(rest); {
-		switch c := rest[0]; {
-		case '0' <= c && c <= '9':
-			length, rest = 10*length+int(c-'0'), rest[1:]
-		case length > 0:
-			length, rest = 0, rest[length:]
-		default:
-			return rest == "E" || strings.HasPrefix(rest, "E.")
-		}
-	}
-	return false
+	plain, cppCost := itanium.Demangle(name, style)
+	return plain, cost + cppCost
 }

@@ -11,9 +11,14 @@ import (
 // anonymousKey is the index key of every name that isAnonymous accepts.
 var anonymousKey = []byte("{")
 
-// HasPlainKeys reports whether a language has the same index keys as C and C++. Go and
-// Zig differ because their names hold their scopes, and Fortran and Ada because case does not count.
-func HasPlainKeys(code language.Code) bool { return !isDotted(code) && !code.IgnoresCase() }
+// HasPlainKeys reports whether a language has the same index keys as C and C++. It has not if
+// its names may hold their scopes, or if case does not count.
+func HasPlainKeys(code language.Code) bool {
+	return !isDotted(code) && !HasPaths(code) && !code.IgnoresCase()
+}
+
+// KeyLanguages has one language for each way in which IndexKey makes a key.
+var KeyLanguages = []language.Code{0, language.Go, language.CaseBlind, language.D, language.Ada, language.Pascal}
 
 func isDotted(code language.Code) bool { return code == language.Go || code == language.Zig }
 
@@ -23,6 +28,9 @@ func isDotted(code language.Code) bool { return code == language.Go || code == l
 func IndexKey(name []byte, code language.Code) []byte {
 	if isDotted(code) {
 		return lastWord(name)
+	}
+	if HasPaths(code) {
+		return []byte(pathKey(string(name), code))
 	}
 	if code.IgnoresCase() {
 		name = bytes.ToLower(name)

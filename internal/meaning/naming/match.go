@@ -34,7 +34,8 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 	if err := t.Meter.Spend(int64(len(own)+len(linkage)), "names"); err != nil {
 		return None, err
 	}
-	code := language.Of(e.Unit)
+	code := language.Of(e.Unit).ForNames(e.Unit)
+	rewritten := q.in(code)
 	if code.IgnoresCase() {
 		q = q.lower
 	}
@@ -49,8 +50,15 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 	case code == language.Go:
 		grade = q.matchGo(t.foldCase(own), IsFunction(e.Tag()))
 	case code == language.Zig: // Zig's LLVM backend records whole paths, and its own backend nests the entries
-		t.query = q.dotted
+		t.query = rewritten
 		grade = max(matchZig(q.text, string(t.foldCase(own)), string(t.foldCase(linkage))), t.gradeNames(e, own, nil, code))
+	case HasPaths(code) && !bytes.HasPrefix(linkage, []byte("_Z")):
+		t.query = rewritten
+		grade = t.gradePath(e, own, linkage, code)
+	case HasPaths(code): // D's extern(C++)
+		grade = t.gradeNames(e, own, linkage, code)
+		t.query = rewritten
+		grade = max(grade, t.gradePath(e, own, nil, code))
 	default:
 		grade = t.gradeNames(e, own, linkage, code)
 	}
@@ -93,16 +101,9 @@ type linkageGrade struct {
 	mayFitEntries bool // the query fits if the scopes that it leaves out are inline namespaces, which only entries record
 }
 
-// IsMangled reports whether a linkage name is one of C++ or Rust.
-func IsMangled(name []byte) bool {
-	const rustPaths = "CNMXYI" // one of which follows _R, unlike in _Rb_tree
-	return len(name) > 2 && name[0] == '_' &&
-		(name[1] == 'Z' || name[1] == 'R' && strings.IndexByte(rustPaths, name[2]) >= 0)
-}
-
 // MatchSymbol says how well q fits a mangled name from a symbol table.
 func (t *Matcher) MatchSymbol(q *Query, symbol []byte) (Grade, error) {
-	if !q.mayBeMangledAs(symbol) {
+	if q = q.forSymbol(symbol); !q.mayBeMangledAs(symbol) {
 		return None, nil
 	}
 	if IsMangled([]byte(q.text)) {
@@ -135,6 +136,9 @@ func (t *Matcher) gradeLinkage(linkage string) (v linkageGrade) {
 	for _, style := range [...]Style{LLVM, GNU} {
 		plain, cost := demangleWithCost(linkage, style)
 		t.errs.Add(t.Meter.Spend(int64(cost), "demangled names"))
+		if t.query.isOfD {
+			plain = rewriteD(plain)
+		}
 		if plain == t.query.text {
 			return linkageGrade{grade: Exact}
 		}

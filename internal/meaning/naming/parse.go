@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/rust"
 )
 
 // A parsedName is a C++, Rust or Fortran name, taken apart.
@@ -30,10 +32,7 @@ type part struct {
 
 func (p *parsedName) last() *part { return &p.parts[len(p.parts)-1] }
 
-var (
-	specialPrefix = regexp.MustCompile(`^[a-zA-Z -]*(thunk to|(clone|routine|function|variable|vtable|typeinfo) for) `)
-	rustHash      = regexp.MustCompile(`^h[0-9a-f]{16}$`)
-)
+var specialPrefix = regexp.MustCompile(`^[a-zA-Z -]*(thunk to|(clone|routine|function|variable|vtable|typeinfo|initializer|ClassInfo|Interface|ModuleInfo) for) `)
 
 // parseName takes apart a name as people type it or a demangler prints it. The result has at least one part.
 func parseName(text string) parsedName {
@@ -46,7 +45,7 @@ func parseName(text string) parsedName {
 	if p.mark = prefix + suffix; p.mark != "" {
 		p.looksDemangled, p.isCloneOrThunk = true, true
 	}
-	if len(p.parts) > 1 && len(p.last().stem) > 16 && rustHash.MatchString(p.last().stem) {
+	if len(p.parts) > 1 && rust.IsHash(p.last().stem) {
 		p.mark, p.parts, p.looksDemangled = p.last().stem, p.parts[:len(p.parts)-1], true
 	}
 	return p

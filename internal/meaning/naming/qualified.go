@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/dwarf"
 	"slices"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
@@ -76,10 +77,21 @@ func AppendQualified(m *work.Meter, b []byte, e program.Entry, arguments Argumen
 	}
 	var buffer [8]Scope
 	scopes := append(buffer[:0], Scope{Entry: e, Name: own})
-	code, separator := language.Of(e.Unit), Separator
-	hasScopes := code.HasScopes() // finding a parent costs a scan of the unit
-	if code == language.Zig {     // Zig puts a type that nothing declares, such as ?u32, in an arbitrary module
-		separator, hasScopes = ".", !IsType(e.Tag()) || e.Has(dwarf.AttrDeclLine)
+	code := language.Of(e.Unit)
+	separator, hasScopes := ScopeSeparator(code), code.HasScopes() // finding a parent costs a scan of the unit
+	switch {
+	case code == language.Zig: // Zig puts a type that nothing declares, such as ?u32, in an arbitrary module
+		hasScopes = !IsType(e.Tag()) || e.Has(dwarf.AttrDeclLine)
+	case code == language.D && e.Tag() == dwarf.TagVariable && !holdsItsScopes(string(own), code):
+		// gdc puts a static member in the module, so only its linkage name has the struct.
+		linkage, err := e.LinkageName()
+		plain, cost := demangleWithCost(string(linkage), LLVM)
+		if err = work.WorstError(err, m.Spend(int64(cost), "demangled names")); err != nil {
+			return b, err
+		}
+		if strings.HasSuffix(plain, "."+string(own)) {
+			return append(b, plain...), nil
+		}
 	}
 	if hasScopes {
 		if scopes, err = AppendScopes(m, scopes, e); err != nil {
@@ -110,7 +122,7 @@ func (s Scope) Append(m *work.Meter, b []byte, arguments Arguments) ([]byte, err
 	if arguments == nil || !mayBeTemplate(s.Entry.Tag()) || hasArguments(s.Name) {
 		return b, nil
 	}
-	if code := language.Of(s.Entry.Unit); !code.HasScopes() || code == language.Rust {
+	if code := language.Of(s.Entry.Unit); !code.HasScopes() || HasPaths(code) || code == language.Rust {
 		return b, nil // rustc gives a method the template parameters of its type, and a variant those of its enum
 	}
 	holder, err := templateHolder(s.Entry)
@@ -142,8 +154,14 @@ func templateHolder(e program.Entry) (program.Entry, error) {
 func AppendScopes(m *work.Meter, scopes []Scope, e program.Entry) ([]Scope, error) {
 	at, inType, local := e, IsType(e.Tag()), false
 	isZig := e.Has(attrZigParent) // the names that Zig prints start with the file, not with its module
+	code := language.Of(e.Unit)
 	for range maxScopes {
 		var err error
+		if HasPaths(code) {
+			if name, err := OwnName(at); err != nil || holdsItsScopes(string(name), code) {
+				return scopes, err
+			}
+		}
 		if at, err = declaringParent(at); !at.Valid() {
 			return scopes, err
 		}
@@ -155,7 +173,7 @@ func AppendScopes(m *work.Meter, scopes []Scope, e program.Entry) ([]Scope, erro
 			s.Optional = at.Flag(dwarf.AttrExportSymbols)
 		case tag == dwarf.TagEnumerationType:
 			s.Optional = !at.Flag(dwarf.AttrEnumClass)
-			s.Hidden = s.Optional
+			s.Hidden = s.Optional && code != language.D
 		case IsRecord(tag):
 			inType = true
 		case IsFunction(tag):

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/dlang"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 )
 
@@ -32,18 +33,49 @@ type Query struct {
 	keys          []string // the index keys for a language that HasPlainKeys
 	goKeys        []string // those for Go and Zig
 	goName        goName
-	lower         *Query // the same name for a language that ignores case
-	dotted        *Query // the same name with each dot read as a separator, for Zig
+
+	// These are the same name, rewritten for the languages that need it.
+	lower, zig, d, ada, pascal *Query
+	isOfD                      bool // the query is in d, so a demangled name must be rewritten too
 }
 
 // NewQuery takes a typed name apart. Any text is a valid query.
 func NewQuery(text string, ignoreCase bool) *Query {
-	if text = strings.TrimSpace(text); ignoreCase {
+	typed := strings.TrimSpace(text)
+	if text = typed; ignoreCase {
 		text = strings.ToLower(text)
 	}
 	q := newQuery(text, ignoreCase)
-	q.lower = newQuery(strings.ToLower(text), true)
-	q.dotted = newQuery(strings.ReplaceAll(text, ".", Separator), ignoreCase)
+	made := []*Query{q}
+	rewritten := func(text string, folded bool) *Query { // most names are the same in several languages
+		i := slices.IndexFunc(made, func(other *Query) bool { return other.text == text && other.ignoresCase == folded })
+		if i < 0 {
+			i, made = len(made), append(made, newQuery(text, folded))
+		}
+		return made[i]
+	}
+	dotted := strings.ReplaceAll(text, ".", Separator)
+	q.lower, q.zig, q.pascal = rewritten(strings.ToLower(text), true), rewritten(dotted, ignoreCase), rewritten(strings.ToLower(dotted), true)
+	q.d, q.ada = new(*rewritten(rewriteD(text), ignoreCase)), new(*rewritten(typedAda(typed), true))
+	q.d.isOfD = true
+	q.ada.keys = slices.Compact(append(slices.Clone(q.ada.keys), pathKey(typed, language.Ada))) // for a name in GNAT's form
+	return q
+}
+
+// in returns the query as it is rewritten for a language.
+func (q *Query) in(code language.Code) *Query {
+	switch {
+	case code == language.Zig:
+		return q.zig
+	case code == language.D:
+		return q.d
+	case code == language.Ada:
+		return q.ada
+	case code == language.Pascal:
+		return q.pascal
+	case code.IgnoresCase():
+		return q.lower
+	}
 	return q
 }
 
@@ -59,7 +91,8 @@ func newQuery(text string, folded bool) *Query {
 	}
 	q.keys = slices.Compact(q.keys)
 	q.mayBeGNU = q.parsed.isCloneOrThunk || strings.ContainsAny(text, "{![") ||
-		strings.Contains(text, " requires ") || strings.Contains(text, "decltype")
+		strings.Contains(text, " requires ") || strings.Contains(text, "decltype") ||
+		strings.Count(text, "(") > 1 || strings.Contains(text, "_Complex") // an expression or a function may be an argument
 	for i := range q.parsed.parts {
 		p := &q.parsed.parts[i]
 		if p != last && !folded && isIdentifier(p.stem) && !isAnonymous(p.stem) && !slices.Contains(abbreviatedScopes, p.stem) {
@@ -83,7 +116,7 @@ func (q *Query) lacksScope(linkage []byte) bool {
 	if len(q.mangledScopes) == 0 || !bytes.HasPrefix(linkage, []byte("_Z")) {
 		return false
 	}
-	if bytes.Contains(linkage, []byte(hashPrefix)) { // Rust mangles other scopes than its entries have
+	if mayBeLegacyRust(linkage) { // Rust mangles other scopes than its entries have
 		return false
 	}
 	return slices.ContainsFunc(q.mangledScopes, func(word []byte) bool { return !bytes.Contains(linkage, word) })
@@ -103,23 +136,20 @@ func isIdentifier(token string) bool {
 
 // Keys returns the index keys under which matching entries may be listed, in units of that language.
 func (q *Query) Keys(code language.Code) []string {
-	switch {
-	case isDotted(code):
+	if isDotted(code) {
 		return q.goKeys
-	case code.IgnoresCase():
-		return q.lower.keys
 	}
-	return q.keys
+	return q.in(code).keys
 }
 
 // Admits reports whether an entry with that own name or linkage name may match. It is a cheap first test,
 // which reads no entry; Matcher.Match decides.
 func (q *Query) Admits(name []byte, code language.Code) bool {
-	if q.ignoresCase {
+	if q.ignoresCase && !code.IgnoresCase() {
 		name = bytes.ToLower(name)
 	}
 	if q.parsed.isCloneOrThunk {
-		return q.mayBeMangledAs(name)
+		return q.forSymbol(name).mayBeMangledAs(name)
 	}
 	key := IndexKey(name, code)
 	if !slices.ContainsFunc(q.Keys(code), func(wanted string) bool { return wanted == string(key) }) {
@@ -150,6 +180,14 @@ func (q *Query) String() string { return q.text }
 
 // NamesCloneOrThunk reports whether the query names a clone or a thunk. Keys is of no use for such a query.
 func (q *Query) NamesCloneOrThunk() bool { return q.parsed.isCloneOrThunk }
+
+// forSymbol returns the query as it is rewritten for the language of a linkage name.
+func (q *Query) forSymbol(name []byte) *Query {
+	if dlang.IsMangled(name) {
+		return q.d
+	}
+	return q
+}
 
 func (q *Query) mayBeMangledAs(name []byte) bool {
 	stem := strings.TrimPrefix(q.parsed.last().stem, "~")

@@ -107,8 +107,8 @@ func (p *Printer) qualified(e program.Entry) {
 		p.writeBytes(p.ownName(e))
 		return
 	}
-	// Only types are remembered, and not Zig's, since remembered scopes are joined with "::" and Zig has dots.
-	if p.memo == nil || !naming.IsType(e.Tag()) || code == language.Zig {
+	// Only types are remembered, and only in the languages that join scopes with "::".
+	if p.memo == nil || !naming.IsType(e.Tag()) || naming.ScopeSeparator(code) != naming.Separator {
 		p.take(naming.AppendQualified(p.meter, p.Out, e, p.appendArguments))
 		return
 	}

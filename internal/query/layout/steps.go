@@ -73,7 +73,7 @@ func hasEmbedding(code language.Code) bool { return code == language.Go || code 
 // language. outer must have been expanded.
 func (b builder) stepsInto(outer Member, path string) []step {
 	code := b.Language(outer.Inner)
-	p := pattern{path, code}
+	p := pattern{path, code.ForNames(outer.Inner.Unit)}
 	steps := p.stepsInto(outer.Body, nil)
 	if len(steps) > 0 || !hasEmbedding(code) {
 		return steps

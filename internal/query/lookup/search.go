@@ -121,9 +121,6 @@ type typedNames struct {
 	ignoreCase bool
 }
 
-// keyLanguages has one language for each way in which naming.IndexKey makes a key.
-var keyLanguages = []language.Code{0, language.Go, language.Fortran}
-
 func newTypedNames(names []string, ignoreCase bool) *typedNames {
 	l := &typedNames{byKey: map[string][]*naming.Query{}, ignoreCase: ignoreCase}
 	for _, name := range names {
@@ -132,7 +129,7 @@ func newTypedNames(names []string, ignoreCase bool) *typedNames {
 			l.derived = append(l.derived, q)
 			continue
 		}
-		for _, code := range keyLanguages {
+		for _, code := range naming.KeyLanguages {
 			for _, key := range q.Keys(code) {
 				if !slices.Contains(l.byKey[key], q) {
 					l.byKey[key] = append(l.byKey[key], q)

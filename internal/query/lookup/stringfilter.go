@@ -195,7 +195,7 @@ func (s *unitFilter) accepts(v *die.Value) (bool, error) {
 // otherwise 0.
 func keyLanguage(u *program.Unit) (language.Code, error) {
 	root, err := u.Root()
-	if code := language.OfRoot(root); !naming.HasPlainKeys(code) {
+	if code := language.OfRoot(root).ForNames(u); !naming.HasPlainKeys(code) {
 		return code, nil
 	}
 	return 0, err

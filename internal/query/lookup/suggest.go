@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -36,9 +37,14 @@ func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) ([]s
 		name = plain
 	}
 	own := naming.WithoutScopes(name)
-	near := NewNearest(own)
+	near, lastOfPath := NewNearest(own), NewNearest(own[strings.LastIndexByte(own, '.')+1:])
+	var inPaths atomic.Bool
 	q := &scanRequest{covers: func(a *die.Abbrev) bool { return Everything.covers(a) && (keep == nil || keep(a.Tag)) }}
 	q.wants = func(candidate []byte, code language.Code) bool {
+		if naming.HasPaths(code) {
+			inPaths.Store(true)
+			lastOfPath.Offer(naming.IndexKey(candidate, code))
+		}
 		near.OfferWithTails(candidate, code)
 		return false // the scan serves only to see every name
 	}
@@ -47,7 +53,9 @@ func (x *Index) Near(m *work.Meter, name string, keep func(dwarf.Tag) bool) ([]s
 		return nil, damage
 	}
 	best := near.Names()
-	if own == name {
+	if inPaths.Load() { // the words that were offered lack their scopes and their case
+		best = slices.Concat(lastOfPath.Names(), best)
+	} else if own == name {
 		return slices.DeleteFunc(best, func(s string) bool { return s == name }), damage
 	}
 	best, err := x.distinctNames(m, best, name, keep) // the mistake may lie in the qualifiers, so show the right ones
@@ -118,6 +126,7 @@ func (n *Nearest) keep(offered nearName) {
 	i, found := slices.BinarySearchFunc(n.best, offered, func(a, b nearName) int {
 		return cmp.Or(a.distance-b.distance, len(a.name)-len(b.name), cmp.Compare(a.name, b.name))
 	})
+	found = found || slices.ContainsFunc(n.best, func(kept nearName) bool { return kept.name == offered.name })
 	if !found && i < maxSuggestions {
 		n.best = slices.Insert(n.best[:min(len(n.best), maxSuggestions-1)], i, offered)
 	}
