@@ -110,10 +110,11 @@ func (d dumpJob) showFindings(p *program.Program) {
 // setLookup records the value of --lookup. As in llvm-dwarfdump, a number without 0x is decimal.
 func setLookup(o *options, value string) (err error) {
 	if value == "" || '0' <= value[0] && value[0] <= '9' {
-		o.lookup = symbolize.Spec{}
+		o.lookup, o.lookupName = symbolize.Spec{}, ""
 		o.lookup.Offset, err = parseNumber(value)
 	} else {
 		o.lookup, err = symbolize.ParseSpec(value)
+		o.lookupName = value
 	}
 	return err
 }
@@ -122,8 +123,8 @@ func (d dumpJob) showLookup() (err error) {
 	// A symbol is resolved once, in the whole input. A name such as .text is looked up in each member
 	// of an archive instead, since every member may have such a section.
 	at := loader.Address{Section: d.lookup.Name, Offset: d.lookup.Offset}
-	if at.Section != "" && !strings.HasPrefix(at.Section, ".") {
-		if at, err = d.lookup.Resolve(d.file.File); err != nil {
+	if d.lookupName != "" && !strings.HasPrefix(at.Section, ".") {
+		if at, err = symbolize.ParseAddress(d.file.File, d.lookupName, d.console.notice); err != nil {
 			return err
 		}
 	}

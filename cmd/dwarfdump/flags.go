@@ -27,6 +27,7 @@ type options struct {
 	values     []string       // the values of --name, --find or --symbolize
 	readsInput bool           // --symbolize takes its addresses from standard input
 	lookup     symbolize.Spec // the value of --lookup
+	lookupName string         // that value as it was given, if it may be a symbol
 	signature  uint64         // the value of --signature
 
 	pattern       lookup.Pattern // for --name; -x and -i are kept here for --layout too

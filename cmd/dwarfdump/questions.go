@@ -52,14 +52,14 @@ func about(answer reportFunc[string]) func(*session) error {
 // a process, and only the file that is mapped there is asked.
 func atAddress(answer reportFunc[loader.Address]) func(*session) error {
 	inFiles := eachFile(func(q question) error {
-		at, err := symbolize.ParseAddress(q.file, q.value)
+		at, err := symbolize.ParseAddress(q.file, q.value, q.console.notice)
 		if err != nil {
 			return err
 		}
 		return answer(q.w, q.file, at, q.format())
 	})
 	return orInProcess(inFiles, func(s *session, p *process.Process) error {
-		path, at, err := p.Locate(s.value)
+		path, at, err := p.Locate(s.value, s.console.notice)
 		if err == nil {
 			s.eachInput(s.opener(), []string{path}, func(f *mapped.File, _ string) error {
 				return answer(s.out.Writer, f.File, at, s.format())

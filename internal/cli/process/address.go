@@ -42,8 +42,9 @@ func (p *Process) Protocol() symbolize.Protocol[Address] {
 }
 
 // Locate returns the path of the file that holds an address of the process, and the link-time address
-// in that file. The address is written as for [symbolize.ParseSpec], and may be that of a variable.
-func (p *Process) Locate(address string) (path string, at loader.Address, err error) {
+// in that file. The address is written as for [symbolize.ParseSpec], and may be that of a variable. notify
+// is as for [symbolize.ParseAddress].
+func (p *Process) Locate(address string, notify func(string)) (path string, at loader.Address, err error) {
 	r, _ := p.parse(symbolize.Input{Text: address})
 	if r.Err != nil {
 		return "", at, r.Err
@@ -60,6 +61,9 @@ func (p *Process) Locate(address string) (path string, at loader.Address, err er
 			return translate(&r)
 		}
 		r.At, err = r.Named.Resolve(r.Module.File)
+		if r.Named.Notice != "" {
+			notify(r.Named.Notice)
+		}
 		return err
 	})
 	return r.Module.Path, r.At, err
@@ -67,6 +71,11 @@ func (p *Process) Locate(address string) (path string, at loader.Address, err er
 
 func (p *Process) parse(line symbolize.Input) (r symbolize.Request[Address], ok bool) {
 	spec, err := symbolize.ParseSpec(line.Text)
+	if named, isWord := symbolize.NumberAsName(line.Text); isWord && p.mappingAt(spec.Offset) == nil {
+		if _, err := p.mappingOfSymbol(named); !symbolize.IsAbsent(err) {
+			spec = named
+		}
+	}
 	r.Data, r.Err = Address{Input: line, PC: spec.Offset}, err
 	switch {
 	case err != nil:

@@ -61,7 +61,7 @@ func TestBSSBelongsToTheFileMappedBeforeIt(t *testing.T) {
 	}
 	listed := regexp.MustCompile(`(\w+) B zeros`).FindStringSubmatch(testenv.Run(t, "nm", dir+"/a.out"))
 	start, _ := symbolize.ParseHex(listed[1])
-	_, at, err := p.Locate(testenv.Run(t, "cat", dir+"/where"))
+	_, at, err := p.Locate(testenv.Run(t, "cat", dir+"/where"), func(notice string) { t.Error(notice) })
 	if want := start + 4*90000; at.Offset != want || err != nil {
 		t.Errorf("an address far into .bss: got %v, %v; want %#x", at, err, want)
 	}

@@ -31,12 +31,15 @@ func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) e
 	if lacksDWARF && asked.GoCode != nil {
 		inTable = asked.GoCode()
 	}
-	var explained symbolize.Warning
-	module := &symbolize.Module{File: f}
+	var explained, unsure symbolize.Warning
+	module, reader := &symbolize.Module{File: f}, &symbolize.Reader{File: f}
 	var numeric symbolize.Input // stands for each line that is a number, which no answer or message repeats
 	return symbolize.Protocol[*symbolize.Input]{
 		Parse: func(line symbolize.Input) (r symbolize.Request[*symbolize.Input], ok bool) {
-			spec, err := symbolize.ParseSpec(line.Text)
+			spec, err := reader.Parse(line)
+			if spec.Name == "" && spec.Notice != "" && unsure.IsFirst(w) {
+				asked.Notice(spec.Notice)
+			}
 			if r.Data, r.Err = &numeric, err; err != nil || spec.Name != "" {
 				r.Data = new(line)
 			}
@@ -48,6 +51,7 @@ func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) e
 		},
 		Print: func(w *text.Writer, r *symbolize.Request[*symbolize.Input], frames []loader.Frame, err error) {
 			asked.reportBadLine(w, *r.Data, r.Err)
+			asked.passNotice(w, r.Named)
 			w.Warn(err)
 			if lacksDWARF && r.Err == nil && err == nil && (r.At.Offset < inTable.Start.Offset || r.At.Offset >= inTable.End.Offset) && explained.IsFirst(w) {
 				asked.Notice("no debug information was found, so only symbols and any line tables are used")
@@ -68,6 +72,7 @@ func SymbolizeProcess(w *text.Writer, p *process.Process, asked Addresses, forma
 	protocol := p.Protocol()
 	protocol.Print = func(w *text.Writer, r *symbolize.Request[process.Address], frames []loader.Frame, err error) {
 		asked.reportBadLine(w, r.Data.Input, r.Err)
+		asked.passNotice(w, r.Named)
 		r.Module.Warn(w, err)
 		if format.JSON {
 			printProcessJSON(w, r, frames, err, format)
@@ -104,6 +109,13 @@ func (a Addresses) reportBadLine(w *text.Writer, line symbolize.Input, err error
 		w.Warn(fmt.Errorf("line %d: %w", line.Number, err))
 	case w.Flush() == nil:
 		a.Notice(fmt.Sprintf("line %d: %v", line.Number, err))
+	}
+}
+
+// passNotice gives the Notice of an address that was asked for by name, if there is one.
+func (a Addresses) passNotice(w *text.Writer, named *symbolize.Spec) {
+	if named != nil && named.Notice != "" && w.Flush() == nil {
+		a.Notice(named.Notice)
 	}
 }
 

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // A Spec is an address as a person writes it, before any name in it is looked up: a number,
@@ -22,6 +20,11 @@ type Spec struct {
 	// Loaded is the same address as a running process had it, or 0 if that is unknown. Loading keeps
 	// an address's offset within its page, so the low bits of Loaded can tell symbols of one name apart.
 	Loaded uint64
+
+	// Notice, if not empty, tells the person that the address may not be the one that they meant.
+	Notice string
+
+	searchesEntries bool // if no symbol has the name, a function or a variable may, even if it has no scope
 }
 
 var (
@@ -31,22 +34,41 @@ var (
 	ErrNUL = errors.New("the text holds NUL bytes; save it as UTF-8")
 )
 
-// ParseAddress returns the address in f that the text stands for. It is [ParseSpec] and then [Spec.Resolve].
-func ParseAddress(f *loader.File, text string) (loader.Address, error) {
-	spec, err := ParseSpec(text)
-	if err != nil {
-		return loader.Address{}, err
-	}
-	return spec.Resolve(f)
-}
-
 // ParseSpec parses an address, which may have quotes or brackets around it, and a comma or a
-// comment after it. Numbers are hexadecimal, so the symbol add must be written "add+0". The
+// comment after it. Numbers are hexadecimal, so add is one too: see [NumberAsName]. The
 // exception is gdb's <SYMBOL+OFFSET>, in which an offset without 0x is decimal.
 func ParseSpec(text string) (Spec, error) {
 	if n, ok := ParseHex(text); ok {
 		return Spec{Offset: n}, nil
 	}
+	return parseSpec(text, false)
+}
+
+// NumberAsName returns the Spec for a word that [ParseSpec] reads as a number, but that could be a name: add, face
+// or f1. It returns false for any other text.
+func NumberAsName(text string) (Spec, bool) {
+	if text == "" || unicode.IsDigit(rune(text[0])) { // as most addresses start
+		return Spec{}, false
+	}
+	if isNumberLike(text) {
+		return Spec{Name: text}, true
+	}
+	if number, err := ParseSpec(text); err != nil || number.Name != "" || len(text) == addressDigits {
+		return Spec{}, false
+	}
+	spec, err := parseSpec(text, true)
+	return spec, err == nil && spec.Name != ""
+}
+
+// addressDigits is the length of a whole address, such as the kernel's ffffffff81000000, which is never taken for a name.
+const addressDigits = 16
+
+func isNumberLike(word string) bool {
+	return word != "" && len(word) < addressDigits && unicode.IsLetter(rune(word[0])) && strings.TrimLeft(word, "0123456789abcdefABCDEF") == ""
+}
+
+// parseSpec is ParseSpec. If prefersName is true, a word that isNumberLike is read as a name.
+func parseSpec(text string, prefersName bool) (Spec, error) {
 	if strings.Contains(text, "\x00") {
 		return Spec{}, ErrNUL
 	}
@@ -60,7 +82,7 @@ func ParseSpec(text string) (Spec, error) {
 		s = "<" + symbol
 	}
 	s, fromGDB := stripWrappers(s)
-	spec, ok := parseBareSpec(s, fromGDB)
+	spec, ok := parseBareSpec(s, fromGDB, prefersName)
 	if !ok {
 		const want = "up to 16 hexadecimal digits, SYMBOL, SYMBOL+OFFSET or SECTION+OFFSET"
 		return Spec{}, fmt.Errorf("%.80q is not an address: want %s", strings.TrimSpace(text), want)
@@ -70,20 +92,21 @@ func ParseSpec(text string) (Spec, error) {
 
 // parseBareSpec parses an address that has no quotes or comment. If decimal is true, an offset
 // without 0x is decimal.
-func parseBareSpec(s string, decimal bool) (spec Spec, ok bool) {
+func parseBareSpec(s string, decimal, prefersName bool) (spec Spec, ok bool) {
 	if open := strings.LastIndex(s, " ["); open > 0 && strings.HasSuffix(s, "]") {
 		spec.Module, _, _ = strings.Cut(s[open+2:len(s)-1], " ") // a build ID may follow
 		s = strings.TrimSpace(s[:open])
 	}
-	if spec.Offset, ok = ParseHex(s); ok {
+	if spec.Offset, ok = ParseHex(s); ok && !(prefersName && isNumberLike(s)) {
 		return spec, true
 	}
 	plus := strings.LastIndexByte(s, '+')
 	if plus >= 0 {
 		spec.Name = strings.TrimSpace(s[:plus])
 		spec.Offset, spec.Size, ok = parseOffset(s[plus+1:], decimal)
-		isOperator := !ok && strings.Contains(s, "operator+") // then the + is part of a C++ name
-		if !isOperator {
+		// A + may be part of a name: C++'s operator+, Ada's "+", or Rust's dyn A + B.
+		isInName := !ok && (strings.Contains(s, "operator+") || strings.Contains(s, `"+"`) || strings.ContainsAny(s[plus:], ">)"))
+		if !isInName {
 			return spec, ok && spec.Name != ""
 		}
 	}
@@ -143,9 +166,32 @@ func cutComment(s string) string {
 // wrappers are the pairs of quotes and brackets that may stand around an address, outermost first.
 var wrappers = [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {"[", "]"}, {"<", ">"}}
 
+// startsWithSelfType reports whether s is a name of Rust such as <T as Trait>::f::<u8>, whose first < has a > of its own.
+func startsWithSelfType(s string) bool {
+	if !strings.HasPrefix(s, "<") {
+		return false
+	}
+	for i, depth := 1, 1; i < len(s); i++ {
+		switch {
+		case s[i] == '\'' && strings.HasPrefix(s[min(i+2, len(s)):], "'"): // a character, which may be a bracket
+			i += len("x'")
+		case s[i] == '<':
+			depth++
+		case s[i] == '>' && s[i-1] != '-' && s[i-1] != '.': // the legacy mangling has .> for ->
+			if depth--; depth == 0 {
+				return strings.HasPrefix(s[i:], ">::")
+			}
+		}
+	}
+	return false
+}
+
 // stripWrappers drops the quotes and brackets around s, and reports whether the innermost were gdb's < and >.
 func stripWrappers(s string) (inner string, angled bool) {
 	for _, pair := range wrappers {
+		if pair[0] == "<" && startsWithSelfType(s) {
+			break
+		}
 		if len(s) >= len(pair[0])+len(pair[1]) && strings.HasPrefix(s, pair[0]) && strings.HasSuffix(s, pair[1]) {
 			s = strings.TrimFunc(s[len(pair[0]):len(s)-len(pair[1])], IsPadding)
 			angled = pair[0] == "<"

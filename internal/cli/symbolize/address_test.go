@@ -27,6 +27,9 @@ var specs = map[string]Spec{
 	"a.o:.text#2+0x4":             {Name: "a.o:.text#2", Offset: 4},
 	"f.cold+0x2b/0x90 [xfs 12ab]": {Name: "f.cold", Offset: 0x2b, Size: 0x90, Module: "xfs"},
 	"N::operator+(int)":           {Name: "N::operator+(int)"},
+	"<a::B as c::D>::f::<u8>":     {Name: "<a::B as c::D>::f::<u8>"},
+	"f::<dyn a::B + c::D>":        {Name: "f::<dyn a::B + c::D>"},
+	"<N<int>::f()+10>":            {Name: "N<int>::f()", Offset: 10},
 	"N::operator++()+0x4":         {Name: "N::operator++()", Offset: 4},
 	"f()::{lambda()#1}+1":         {Name: "f()::{lambda()#1}", Offset: 1},
 	"(anonymous namespace)::f()":  {Name: "(anonymous namespace)::f()"},
@@ -73,7 +76,7 @@ func TestResolve(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	entry, err := ParseAddress(f, "entry")
+	entry, err := ParseAddress(f, "entry", noNotice(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +89,7 @@ func TestResolve(t *testing.T) {
 		fmt.Sprintf("twin+4/%x", twin[1].Size): twin[1].Value + 4,
 		"twin+0x40":                            twin[1].Value + 0x40,
 	} {
-		if got, err := ParseAddress(f, text); got != (loader.Address{Offset: want}) || err != nil {
+		if got, err := ParseAddress(f, text, noNotice(t)); got != (loader.Address{Offset: want}) || err != nil {
 			t.Errorf("%s: got %v, %v; want %#x", text, got, err, want)
 		}
 	}
@@ -97,7 +100,7 @@ func TestResolve(t *testing.T) {
 		"three":                "no symbol or section",
 		"one+ffffffffffffffff": "past the last address",
 	} {
-		_, err := ParseAddress(f, text)
+		_, err := ParseAddress(f, text, noNotice(t))
 		if _, ok := errors.AsType[*NameError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
@@ -110,13 +113,68 @@ func TestResolveSourceNames(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	want, err := ParseAddress(f, "_ZNK3geo6Circle4areaEv+2")
+	want, err := ParseAddress(f, "_ZNK3geo6Circle4areaEv+2", noNotice(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, text := range []string{"Circle::area+2", "geo::Circle::area() const+0x2"} {
-		if got, err := ParseAddress(f, text); got != want || err != nil {
+		if got, err := ParseAddress(f, text, noNotice(t)); got != want || err != nil {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
+		}
+	}
+}
+
+func noNotice(t *testing.T) func(string) {
+	return func(notice string) { t.Errorf("got the notice %q", notice) }
+}
+
+func TestNamesThatReadAsNumbers(t *testing.T) {
+	dir := testenv.Build(t, "g++ -g s.cc", map[string]string{"s.cc": `
+extern "C" int add(int a) { return a + 1; }
+extern "C" void face() { __asm__(".skip 0x10000, 0x90"); } // so 0xface is an address too
+int f1(int a) { return a; }
+namespace n { long dead[2]; }
+int main() {}`}, "g++", "nm")
+	address := map[string]uint64{}
+	for line := range strings.Lines(testenv.Run(t, "nm", "--defined-only", filepath.Join(dir, "a.out"))) {
+		fields := strings.Fields(line)
+		address[fields[2]], _ = ParseHex(fields[0])
+	}
+	f, err := loader.Open(filepath.Join(dir, "a.out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	for text, want := range map[string]struct {
+		at     uint64
+		notice string
+	}{
+		"add":        {address["add"], ""},
+		" 'add', ":   {address["add"], ""},
+		"<add>":      {address["add"], ""},
+		"add+1":      {address["add"] + 1, ""},
+		"0xadd":      {0xadd, ""},
+		"abc":        {0xabc, ""},
+		"beef":       {0xbeef, ""},
+		"face":       {address["face"], "write 0xface"},
+		"f1":         {address["_Z2f1i"], ""},
+		"dead":       {address["_ZN1n4deadE"], "write 0xdead"},
+		"dead+0xf":   {address["_ZN1n4deadE"] + 0xf, ""},
+		"dead+0x10":  {address["_ZN1n4deadE"] + 0x10, "past the end of dead"},
+		"add+0x100":  {address["add"] + 0x100, "past the end of add"},
+		"f1(int)+40": {address["_Z2f1i"] + 0x40, "past the end of f1(int)"},
+	} {
+		var notice string
+		got, err := ParseAddress(f, text, func(s string) { notice = s })
+		if got.Offset != want.at || err != nil || !strings.Contains(notice, want.notice) || (notice == "") != (want.notice == "") {
+			t.Errorf("%q: got %v, %q, %v; want %#x, %q", text, got, notice, err, want.at, want.notice)
+		}
+	}
+	// A line of input finds a symbol too, but a plain word there starts no search of the entries.
+	reader := Reader{File: f}
+	for text, want := range map[string]Spec{"add": {Name: "add"}, "f1": {Offset: 0xf1}, "ffffffff81000000": {Offset: 0xffffffff81000000}} {
+		if got, err := reader.Parse(Input{Text: text, Number: 1}); got != want || err != nil {
+			t.Errorf("the line %q: got %+v, %v; want %+v", text, got, err, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package symbolize
 
 import (
+	"debug/dwarf"
 	"errors"
 	"fmt"
 	"regexp"
@@ -28,8 +29,9 @@ func IsAbsent(err error) bool {
 
 // Resolve returns the address in f that s stands for. A section wins over a symbol of the same name.
 // Of several symbols it prefers those that fit s.Size, are long enough for s.Offset, and agree with
-// s.Loaded. The error is a [*NameError] if no symbol fits, or several do.
-func (s Spec) Resolve(f *loader.File) (loader.Address, error) {
+// s.Loaded. The error is a [*NameError] if no symbol fits, or several do. Resolve sets s.Notice if the
+// offset leads out of the symbol.
+func (s *Spec) Resolve(f *loader.File) (loader.Address, error) {
 	at := loader.Address{Section: s.Name, Offset: s.Offset}
 	if s.Name == "" {
 		return at, nil
@@ -59,6 +61,9 @@ func (s Spec) Resolve(f *loader.File) (loader.Address, error) {
 	if at.Offset < s.Offset {
 		return loader.Address{}, &NameError{Message: fmt.Sprintf("%s+%#x lies past the last address", s.Name, s.Offset)}
 	}
+	if size := symbols[0].Size; size != 0 && s.Offset >= size && s.Size == 0 { // the kernel's SIZE vouches for the offset
+		s.Notice = fmt.Sprintf("%s+%#x lies past the end of %[1]s, whose size is %#[3]x", s.Name, s.Offset, size)
+	}
 	return at, nil
 }
 
@@ -80,28 +85,75 @@ func offsetFrom(symbol loader.Symbol, offset uint64) loader.Address {
 // goFunctionName matches a name with an import path that has a dot in its last part, which Go's symbols escape: gopkg.in/yaml.v3.Marshal.
 var goFunctionName = regexp.MustCompile(`^\S+/[^/\s]+\.[^/\s]+\.[^/\s]+$`)
 
-// candidates returns the symbols named s.Name. If there are none, it returns the functions that have
-// that name in the source, such as Circle::area, each as a symbol without a size.
+// candidates returns the symbols named s.Name. If there are none, it returns what entriesNamed does, for a
+// name such as Circle::area.
 func (s Spec) candidates(f *loader.File) ([]loader.Symbol, error) {
 	symbols, err := f.Symbols(s.Name)
 	if !errors.Is(err, loader.ErrNotFound) {
 		return symbols, err
 	}
-	// A search of the functions is costly, so a plain word, which may be any stray text, gets none.
-	if strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") || goFunctionName.MatchString(s.Name) {
-		functions, err := work.Optional(f.FunctionsNamed(s.Name))
-		if err != nil && !errors.Is(err, loader.ErrNoDWARF) {
+	if s.searchesEntries || strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") || goFunctionName.MatchString(s.Name) {
+		if symbols, err = entriesNamed(f, s.Name); err != nil {
 			return nil, err
-		}
-		for _, function := range functions {
-			if !function.Inlined {
-				symbols = append(symbols, loader.Symbol{Address: function.Start, File: function.File})
-			}
 		}
 	}
 	if len(symbols) == 0 {
 		message := fmt.Sprintf("%.80q is not an address, and no symbol or section has that name", s.Name)
 		return nil, &NameError{Message: message, Absent: true}
+	}
+	return symbols, nil
+}
+
+// entriesNamed returns the functions that have a name in the source or, if there are none, the variables at fixed
+// addresses. Each is given as a symbol.
+func entriesNamed(f *loader.File, name string) (symbols []loader.Symbol, _ error) {
+	functions, err := work.Optional(f.FunctionsNamed(name))
+	if errors.Is(err, loader.ErrNoDWARF) {
+		return nil, nil
+	}
+	for _, function := range functions {
+		if function.Inlined {
+			continue
+		}
+		symbol := loader.Symbol{Address: function.Start, File: function.File}
+		for _, r := range function.Ranges {
+			if r.Start.Section == symbol.Address.Section && r.Start.Offset <= symbol.Address.Offset && symbol.Address.Offset < r.End.Offset {
+				symbol.Size = r.End.Offset - symbol.Address.Offset
+			}
+		}
+		symbols = append(symbols, symbol)
+	}
+	if len(symbols) > 0 || err != nil {
+		return symbols, err
+	}
+	return variablesNamed(f, name)
+}
+
+func variablesNamed(f *loader.File, name string) (symbols []loader.Symbol, _ error) {
+	entries, err := work.Optional(f.Lookup(name))
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range entries {
+		if e.Tag() != dwarf.TagVariable {
+			continue
+		}
+		at, err := work.Optional(e.Locations(dwarf.AttrLocation))
+		if err != nil {
+			return nil, err
+		}
+		if len(at) != 1 || at[0].Kind != loader.AtAddress || at[0].IsValue || at[0].Start != at[0].End ||
+			slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return s.Address == at[0].Address }) {
+			continue
+		}
+		holder, err := SymbolAt(f, at[0].Address)
+		if err != nil {
+			return nil, err
+		}
+		if holder.Address != at[0].Address {
+			holder = loader.Symbol{Address: at[0].Address}
+		}
+		symbols = append(symbols, holder)
 	}
 	return symbols, nil
 }
