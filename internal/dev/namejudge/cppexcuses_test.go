@@ -1,0 +1,150 @@
+package namejudge
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// A mistake is a part of a mangled name after which a tool is known to print something wrong.
+type mistake struct {
+	verdict verdict
+	part    *regexp.Regexp
+}
+
+var (
+	// lambdaStructor matches the end of the name of a lambda's constructor or destructor.
+	lambdaStructor   = regexp.MustCompile(`(E|Ut)\d*_[CD]\dE`)
+	afterUnnamedType = regexp.MustCompile(`Ut\d*_.*S\w*_`)
+
+	llvmMistakes = []mistake{
+		{"LLVM miscounts back references after a dependent name", regexp.MustCompile(`sr.*S\w*_`)},
+		{"LLVM puts a conversion's * before its template arguments", regexp.MustCompile(`cv[PROKV]+S\w*_I`)},
+		{"LLVM binds a generic lambda's parameter too early", regexp.MustCompile(`Ul.*[TS]\w*_.*E\d*_`)},
+	}
+	gnuMistakes = []mistake{
+		{"GNU miscounts back references after an unnamed type", afterUnnamedType},
+		{"GNU names an inherited constructor after the base", regexp.MustCompile(`CI[1-5]`)},
+		{"GNU names a lambda's constructor after the last word", lambdaStructor},
+	}
+
+	repeatedQualifier = regexp.MustCompile(`( const| volatile){2,}`)
+	unnamedStructor   = regexp.MustCompile(`::(~?)\(`)
+)
+
+// judgeCPlusPlus passes a name on which a tool differs only if that tool has a known mistake there, and then only
+// on other evidence: the other tool agrees, or at least c++filt does on all but the parameters.
+func judgeCPlusPlus(t *testing.T, names []string, record recorder) {
+	read := readings(t, names)
+	bare := filter(t, names, "c++filt", "--no-verbose", "--no-recurse-limit", "--no-params")
+	for _, name := range names {
+		llvm, gnu := read(name)
+		llvm.theirs = withoutLLVMSlips(llvm)
+		ofLLVM, ofGNU := excuse(llvm, llvmMistakes), excuse(gnu, gnuMistakes)
+		switch {
+		case ofLLVM == "" || ofGNU == "":
+			record("", llvm, gnu)
+		case ofGNU == agreed:
+			record(ofLLVM)
+		case ofLLVM == agreed:
+			record(ofGNU)
+		case bare[name] == name || ofGNU == refused || afterUnnamedType.MatchString(name):
+			record(unjudged)
+		case sameOutline(gnu, bare[name]):
+			record("both tools err, and c++filt agrees outside parentheses")
+		default:
+			record("", gnu)
+		}
+	}
+}
+
+const refused verdict = "one tool refuses it"
+
+// excuse returns why a tool's reading may differ from ours, or "" if it may not.
+func excuse(r reading, mistakes []mistake) verdict {
+	switch {
+	case r.toolFails():
+		return refused
+	case r.agrees():
+		return agreed
+	case r.ours == r.name:
+		return ""
+	case enclosesFunctionTemplate(r.ours):
+		return "one tool takes a template argument from the wrong function"
+	}
+	for _, m := range mistakes {
+		if m.part.MatchString(r.name) {
+			return m.verdict
+		}
+	}
+	return ""
+}
+
+// withoutLLVMSlips mends what llvm-cxxfilt prints that is not C++. It repeats a qualifier that a template argument
+// has already, and gives no name to the constructor or destructor of a lambda.
+func withoutLLVMSlips(r reading) string {
+	if r.agrees() {
+		return r.theirs
+	}
+	text := repeatedQualifier.ReplaceAllStringFunc(r.theirs, func(words string) (once string) {
+		for _, word := range []string{" const", " volatile"} {
+			if strings.Contains(words, word) {
+				once += word
+			}
+		}
+		return once
+	})
+	if at := unnamedStructor.FindAllStringSubmatchIndex(text, -1); at != nil {
+		for i := len(at) - 1; i >= 0; i-- {
+			scope := text[:at[i][0]]
+			if class := lastUnnamedType(scope); class != "" {
+				text = text[:at[i][3]] + class + text[at[i][3]:]
+			}
+		}
+	}
+	return text
+}
+
+// lastUnnamedType returns the 'lambda'(int) or 'unnamed' that text ends in, or "".
+func lastUnnamedType(text string) string {
+	for i, depth := len(text)-1, 0; i >= 0; i-- {
+		depth += strings.Count(text[i:i+1], ")") - strings.Count(text[i:i+1], "(")
+		if depth == 0 && (strings.HasPrefix(text[i:], "'lambda") || strings.HasPrefix(text[i:], "'unnamed")) {
+			return text[i:]
+		} else if depth == 0 && text[i] == ':' {
+			break
+		}
+	}
+	return ""
+}
+
+// enclosesFunctionTemplate reports whether a demangled name has the parameters of two function templates, one
+// within the other. A back reference to the T of one then stands for the T of the other, which both tools miss.
+// judgeParameters holds such names against the compiler.
+func enclosesFunctionTemplate(plain string) bool { return strings.Count(plain, ">(") >= 2 }
+
+// sameOutline reports whether we print the name of a function as c++filt --no-params does, but for what stands in
+// parentheses.
+func sameOutline(gnu reading, bare string) bool {
+	if bare = outline(bare); lambdaStructor.MatchString(gnu.name) {
+		bare = bare[:max(strings.LastIndex(bare, "::"), 0)]
+	}
+	return strings.Contains(outline(gnu.ours), bare)
+}
+
+// outline drops spaces, and what stands in parentheses.
+func outline(text string) string {
+	var kept []rune
+	depth := 0
+	for _, r := range text {
+		switch {
+		case r == '(':
+			depth++
+		case r == ')':
+			depth--
+		case depth == 0 && r != ' ':
+			kept = append(kept, r)
+		}
+	}
+	return string(kept)
+}
