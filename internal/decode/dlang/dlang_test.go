@@ -10,7 +10,7 @@ import (
 
 // sound holds names that c++filt demangles correctly. dev/namejudge holds many more against it.
 var sound = strings.Fields(`
-	_Dmain _D1a1xi _D1a1S6__initZ _D1a1S3getMxFAyaZi _D1a1S6__ctorMFNciZSQsQr _D1a1S10__postblitMFZv _D1a1fFiZ4__S11gMFZv
+	_Dmain _D1a1xi _D1a1S6__initZ _D1a1S3getMxFAyaZi _D1a1S6__ctorMFNciZSQsQs _D1a1S10__postblitMFZv _D1a1fFiZ4__S11gMFZv
 	_D1a1fFS1a1SMPiZv _D1a1fFS1a1SYv _D1a1fFAiXv _D1a1fFHiG3aJNhG4fKOxziZv _D1a1fFPUNbiZvDxFNaZiZv
 	_D1a__T1fTiVii3VlN4Vbi1Vai97Vui9Z1fFZv _D1a__T1fVAyaa2_610aVdeA8PN1VfeNANZ1xi _D1a__T1fVHiiA1i1i2VS1a1SS2i1nZ1xi
 	_D1a__T1fS_D1a1gFZvS1a1hX3abcZ1xi _D1a8__T1fTiZ1xi`)
