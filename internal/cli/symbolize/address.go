@@ -3,6 +3,7 @@ package symbolize
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -90,12 +91,17 @@ func parseSpec(text string, prefersName bool) (Spec, error) {
 	return spec, nil
 }
 
+// moduleName matches a module in brackets, which a build ID may follow. The [8] of an array and GNU's
+// [clone .cold] are parts of a name.
+var moduleName = regexp.MustCompile(`^ \[(\d*[^\d\s\[\]][^\s\[\]]*)( [0-9a-fA-F]+)?\]$`)
+
 // parseBareSpec parses an address that has no quotes or comment. If decimal is true, an offset
 // without 0x is decimal.
 func parseBareSpec(s string, decimal, prefersName bool) (spec Spec, ok bool) {
-	if open := strings.LastIndex(s, " ["); open > 0 && strings.HasSuffix(s, "]") {
-		spec.Module, _, _ = strings.Cut(s[open+2:len(s)-1], " ") // a build ID may follow
-		s = strings.TrimSpace(s[:open])
+	if open := strings.LastIndex(s, " ["); open > 0 {
+		if match := moduleName.FindStringSubmatch(s[open:]); match != nil {
+			spec.Module, s = match[1], strings.TrimSpace(s[:open])
+		}
 	}
 	if spec.Offset, ok = ParseHex(s); ok && !(prefersName && isNumberLike(s)) {
 		return spec, true
@@ -104,8 +110,8 @@ func parseBareSpec(s string, decimal, prefersName bool) (spec Spec, ok bool) {
 	if plus >= 0 {
 		spec.Name = strings.TrimSpace(s[:plus])
 		spec.Offset, spec.Size, ok = parseOffset(s[plus+1:], decimal)
-		// A + may be part of a name: C++'s operator+, Ada's "+", or Rust's dyn A + B.
-		isInName := !ok && (strings.Contains(s, "operator+") || strings.Contains(s, `"+"`) || strings.ContainsAny(s[plus:], ">)"))
+		// A + may be part of a name: C++'s operator+, Ada's "+", D's Box!1e+9, or Rust's dyn A + B.
+		isInName := !ok && (strings.Contains(s, "operator+") || strings.ContainsAny(s, `"!`) || strings.ContainsAny(s[plus:], ">)"))
 		if !isInName {
 			return spec, ok && spec.Name != ""
 		}

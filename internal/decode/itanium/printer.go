@@ -268,6 +268,8 @@ func (p *printer) pointer(n *node, scope int) (more bool) {
 	switch shape := p.unqualifiedKind(to, toScope); {
 	case shape == array && (n.kind == pointer || p.style == mangled.GNU):
 		p.write(" (")
+	case shape == function && p.style == mangled.GNU && p.last() != ' ' && (n.kind == memberPointer || p.last() != '*' && p.last() != '('):
+		p.write(" (")
 	case shape == array || shape == function:
 		p.write("(")
 	case n.kind == memberPointer:

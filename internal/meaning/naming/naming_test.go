@@ -250,3 +250,26 @@ func FuzzNames(f *testing.F) {
 		}
 	})
 }
+
+func TestGoDictionaryPosition(t *testing.T) {
+	for name, want := range map[string]int{
+		"main.F[go.shape.int]": 0, "main.(*List[go.shape.int]).Len": 1, "main.F": -1,
+		"type:.eq.main.Pair[go.shape.int]": -1, "type..eq.main.Pair[go.shape.int]": -1,
+	} {
+		if got, certain := GoDictionaryPosition(name); got != want || !certain {
+			t.Errorf("%s: got %d, %t; want %d", name, got, certain, want)
+		}
+	}
+}
+
+func TestLastPartOfANameWithinItsResult(t *testing.T) {
+	for name, want := range map[string]string{
+		"void (*f<int>())()":                               "f",
+		"void (A::*f<int>())(b::C) const::Local::~Local()": "~Local",
+		"void (*f<int>())() requires ns::Small<T>":         "f",
+	} {
+		if parsed := parseName(name); parsed.last().stem != want {
+			t.Errorf("%s: got %s, want %s", name, parsed.last().stem, want)
+		}
+	}
+}

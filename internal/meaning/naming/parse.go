@@ -136,8 +136,9 @@ func withoutResult(tokens []string) []string {
 		token, next := tokens[i], groupEnd(tokens, i)
 		switch {
 		case token == "(" && startsSuffix(tokens[next:]) && slices.Contains(tokens[i+1:next], "("):
-			// The name lies within its return type, as in void (*f<int>())().
-			tokens, next = tokens[:next-1], i+1
+			// The name lies within its return type, as in void (*f<int>())(), and that of a local type may follow.
+			rest := tokens[next : next+firstOutside(tokens[next:], "requires")]
+			tokens, next = slices.Concat(tokens[:next-1], rest[firstOutside(rest, Separator):]), i+1
 		case token == "requires":
 			return tokens[start:]
 		case complete && startsName(token) && slices.Contains(tokens[i:], "("):

@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"encoding/hex"
 	"regexp"
 	"slices"
 	"strings"
@@ -117,6 +118,25 @@ func typedAda(text string) string {
 var dSynonyms = strings.NewReplacer("immutable(char)[]", "string", "immutable(wchar)[]", "wstring", "immutable(dchar)[]", "dstring",
 	".this(this)", ".__postblit()", ".~this", ".__dtor")
 
+// dLiteral matches a string, a character or an ellipsis at the start of a text.
+var dLiteral = regexp.MustCompile(`^("(\\.|[^"\\])*"|'\\?.'|\.\.\.)`)
+
+// dTokenLength returns the length of the word or the literal that text starts with, or 0.
+func dTokenLength(text string) int {
+	if strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'") || strings.HasPrefix(text, "...") {
+		return len(dLiteral.FindString(text))
+	}
+	return wordLength(text)
+}
+
+// withoutDString turns a token that is a string into a word, since a string may hold brackets, as "a < b" does.
+func withoutDString(token string) string {
+	if token[0] != '"' {
+		return token
+	}
+	return "_" + hex.EncodeToString([]byte(token))
+}
+
 // rewriteD returns shop::Box<int>::take() for shop.Box!int.take() and for shop.Box!(int).Box.take(). A template and
 // the member of the same name are one thing in the source, and two in a linkage name.
 func rewriteD(text string) string {
@@ -136,17 +156,15 @@ func rewriteD(text string) string {
 		}
 	}
 	for word := ""; rest != ""; {
-		previous, length := word, max(wordLength(rest), 1)
-		if strings.HasPrefix(rest, "...") {
-			length = len("...")
-		}
+		previous, length := word, max(dTokenLength(rest), 1)
 		switch word, rest = rest[:length], rest[length:]; {
 		case word == "!" && strings.HasPrefix(rest, "("):
 			out.WriteString("<")
 			open, rest = append(open, previous), rest[len("("):]
-		case word == "!" && wordLength(rest) > 0:
-			out.WriteString("<" + rest[:wordLength(rest)])
-			rest = rest[wordLength(rest):]
+		case word == "!" && dTokenLength(rest) > 0: // one argument needs no parentheses
+			argument := rest[:dTokenLength(rest)]
+			out.WriteString("<" + withoutDString(argument))
+			rest = rest[len(argument):]
 			closeArguments(previous)
 		case word == "(":
 			out.WriteString(word)
@@ -163,7 +181,7 @@ func rewriteD(text string) string {
 		case word == "this":
 			out.WriteString("__ctor")
 		default:
-			out.WriteString(word)
+			out.WriteString(withoutDString(word))
 		}
 	}
 	return out.String()

@@ -46,6 +46,7 @@ func NewQuery(text string, ignoreCase bool) *Query {
 		text = strings.ToLower(text)
 	}
 	q := newQuery(text, ignoreCase)
+	q.goName, q.goKeys = parseGoName(text), goKeys(text)
 	made := []*Query{q}
 	rewritten := func(text string, folded bool) *Query { // most names are the same in several languages
 		i := slices.IndexFunc(made, func(other *Query) bool { return other.text == text && other.ignoresCase == folded })
@@ -81,7 +82,6 @@ func (q *Query) in(code language.Code) *Query {
 
 func newQuery(text string, folded bool) *Query {
 	q := &Query{text: text, parsed: parseName(text), asOwnName: parseOwnName([]byte(text), true), ignoresCase: folded}
-	q.goName, q.goKeys = parseGoName(text), goKeys(text)
 	last := q.parsed.last()
 	q.keys = []string{string(IndexKey([]byte(last.stem), 0)), string(IndexKey([]byte(text), 0))}
 	if strings.Contains(last.stem, "shim") && isAnonymous(last.stem) && len(q.parsed.parts) > 1 {

@@ -227,6 +227,29 @@ func unit(children ...*dt.Entry) dt.Unit {
 
 func function(attrs ...dt.Attr) *dt.Entry { return dt.E(dwarf.TagSubprogram, attrs...) }
 
+// The values are those of DWARF 5, tables 7.17 and 7.19.
+func TestIdentifierCase(t *testing.T) {
+	const c, cobol, pascal, modula2, vendor = 0x02, 0x06, 0x09, 0x0a, 0x8fff
+	const sensitive, upCase, downCase, insensitive, absent = 0, 1, 2, 3, 4
+	for _, row := range []struct {
+		language, rule uint64
+		want           int
+	}{
+		{c, absent, 0}, {c, sensitive, 0}, {modula2, absent, 0}, {vendor, absent, 0},
+		{cobol, absent, 1}, {pascal, absent, 1}, {c, insensitive, 1}, {modula2, downCase, 1}, {vendor, upCase, 1},
+	} {
+		attrs := []dt.Attr{dt.Num(dwarf.AttrLanguage, dt.FormData2, row.language)}
+		if row.rule != absent {
+			attrs = append(attrs, dt.Num(dwarf.AttrIdentifierCase, dt.FormData1, row.rule))
+		}
+		root := dt.E(dwarf.TagCompileUnit, attrs...).With(function(dt.Str(dwarf.AttrName, dt.FormStrp, "AddUp")))
+		p := open(t, dt.Program{Units: []dt.Unit{{Root: root}}}.Build().ELF().File(t))
+		if same, other := lookup(t, p, "AddUp"), lookup(t, p, "aDDuP"); len(same) != 1 || len(other) != row.want {
+			t.Errorf("%+v: got %d entries in the same case, and %d in another", row, len(same), len(other))
+		}
+	}
+}
+
 func TestStringFormsAndLinks(t *testing.T) {
 	built := dt.Program{Units: []dt.Unit{
 		unit(
