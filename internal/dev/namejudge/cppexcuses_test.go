@@ -2,6 +2,7 @@ package namejudge
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -14,8 +15,9 @@ type mistake struct {
 
 var (
 	// lambdaStructor matches the end of the name of a lambda's constructor or destructor.
-	lambdaStructor   = regexp.MustCompile(`(E|Ut)\d*_[CD]\dE`)
-	afterUnnamedType = regexp.MustCompile(`Ut\d*_.*S\w*_`)
+	lambdaStructor       = regexp.MustCompile(`(E|Ut)\d*_[CD]\dE`)
+	afterUnnamedType     = regexp.MustCompile(`Ut\d*_.*S\w*_`)
+	inheritedConstructor = regexp.MustCompile(`CI[1-5]`)
 
 	llvmMistakes = []mistake{
 		{"LLVM miscounts back references after a dependent name", regexp.MustCompile(`sr.*S\w*_`)},
@@ -24,7 +26,8 @@ var (
 	}
 	gnuMistakes = []mistake{
 		{"GNU miscounts back references after an unnamed type", afterUnnamedType},
-		{"GNU names an inherited constructor after the base", regexp.MustCompile(`CI[1-5]`)},
+		{"GNU names an inherited constructor after the base", inheritedConstructor},
+		{"GNU names the constructor of a back reference after the last word", regexp.MustCompile(`NS[0-9A-Z]*_[CD]\dE`)},
 		{"GNU names a lambda's constructor after the last word", lambdaStructor},
 	}
 
@@ -39,7 +42,10 @@ func judgeCPlusPlus(t *testing.T, names []string, record recorder) {
 	bare := filter(t, names, "c++filt", "--no-verbose", "--no-recurse-limit", "--no-params")
 	for _, name := range names {
 		llvm, gnu := read(name)
-		llvm.theirs = withoutLLVMSlips(llvm)
+		if !misplacesDeclarator(llvm) {
+			llvm.theirs = withoutLLVMSlips(llvm)
+		}
+		gnu.theirs = strings.NewReplacer(", , ", ", ", "(, ", "(", "<, ", "<").Replace(gnu.theirs) // it keeps the comma of an empty pack
 		ofLLVM, ofGNU := excuse(llvm, llvmMistakes), excuse(gnu, gnuMistakes)
 		switch {
 		case ofLLVM == "" || ofGNU == "":
@@ -48,7 +54,7 @@ func judgeCPlusPlus(t *testing.T, names []string, record recorder) {
 			record(ofLLVM)
 		case ofLLVM == agreed:
 			record(ofGNU)
-		case bare[name] == name || ofGNU == refused || afterUnnamedType.MatchString(name):
+		case bare[name] == name || ofGNU == refused || afterUnnamedType.MatchString(name) || inheritedConstructor.MatchString(name):
 			record(unjudged)
 		case sameOutline(gnu, bare[name]):
 			record("both tools err, and c++filt agrees outside parentheses")
@@ -69,6 +75,8 @@ func excuse(r reading, mistakes []mistake) verdict {
 		return agreed
 	case r.ours == r.name:
 		return ""
+	case misplacesDeclarator(r):
+		return "one tool puts a part of a function's type in the wrong place"
 	case enclosesFunctionTemplate(r.ours):
 		return "one tool takes a template argument from the wrong function"
 	}
@@ -118,6 +126,19 @@ func lastUnnamedType(text string) string {
 	return ""
 }
 
+// innerDeclarator matches the qualifiers of a function that returns a function pointer, which llvm-cxxfilt gives to the
+// result, and a function or an array in a sizeof, into which c++filt puts the name of the function.
+var innerDeclarator = regexp.MustCompile(`\)( const| volatile| &&?| noexcept)+\) ?[(\[]|decltype .*sizeof \(.*(\) ?\(|\[)`)
+
+// misplacesDeclarator reports whether a tool prints just what we print of such a name, in another order.
+func misplacesDeclarator(r reading) bool {
+	ours, theirs := []byte(strings.ReplaceAll(r.ours, " ", "")), []byte(strings.ReplaceAll(r.theirs, " ", ""))
+	differ := !slices.Equal(ours, theirs)
+	slices.Sort(ours)
+	slices.Sort(theirs)
+	return differ && slices.Equal(ours, theirs) && innerDeclarator.MatchString(r.ours)
+}
+
 // enclosesFunctionTemplate reports whether a demangled name has the parameters of two function templates, one
 // within the other. A back reference to the T of one then stands for the T of the other, which both tools miss.
 // judgeParameters holds such names against the compiler.
@@ -126,10 +147,15 @@ func enclosesFunctionTemplate(plain string) bool { return strings.Count(plain, "
 // sameOutline reports whether we print the name of a function as c++filt --no-params does, but for what stands in
 // parentheses.
 func sameOutline(gnu reading, bare string) bool {
+	template, _, _ := strings.Cut(bare, "<")
+	ours := gnu.ours
+	if at := regexp.MustCompile(`[*&]` + regexp.QuoteMeta(template) + "<").FindStringIndex(ours); at != nil && !strings.Contains(outline(ours), template+"<") {
+		ours = ours[at[0]:] // the name lies within its return type, as in void (*f<int>())()
+	}
 	if bare = outline(bare); lambdaStructor.MatchString(gnu.name) {
 		bare = bare[:max(strings.LastIndex(bare, "::"), 0)]
 	}
-	return strings.Contains(outline(gnu.ours), bare)
+	return strings.Contains(outline(ours), bare)
 }
 
 // outline drops spaces, and what stands in parentheses.

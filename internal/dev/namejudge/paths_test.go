@@ -86,7 +86,7 @@ var dGrammar = grammar{
 		"Box!(‹argument›)", "Box!(‹argument›, ‹argument›)", "Id!(‹type› function(‹parameter›) ‹attribute›)", "Id!(‹type› delegate(‹parameter›, ‹parameter›) ‹attribute›)"},
 	"parameter": {"‹basic›", "‹type›", "‹type›", "ref ‹type›", "scope ‹type›", "lazy ‹type›", "in ‹type›", "out int"},
 	"attribute": {"", "pure nothrow", "@safe @nogc"},
-	"argument":  {"int", "‹type›", "‹type›", "-3", "7UL", "true", "'a'", `"a.b\n"`, `"é"w`, "1.5", "[1, 2]", "Plain(1)", "Colour.red", "callee", "global"},
+	"argument":  {"int", "‹type›", "‹type›", "-3", "7UL", "true", "'a'", `"a.b < (\n"`, "'('", `"é"w`, "1.5", "[1, 2]", "Plain(1)", "Colour.red", "callee", "global"},
 }
 
 // dScope writes the members of a module or of a struct.

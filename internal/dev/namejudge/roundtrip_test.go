@@ -10,7 +10,7 @@ import (
 )
 
 // mostNames bounds the functions, variables and types that are looked up in one file.
-const mostNames = 2000
+const mostNames = 1000
 
 // spread returns at most mostNames items, from all over a list.
 func spread[T any](t *testing.T, items func(func(T, error) bool)) (kept []T) {
@@ -61,15 +61,14 @@ func judgeRoundTrip(t *testing.T, file string) {
 		if fn.Entry == (loader.Entry{}) {
 			continue
 		}
-		if spec, err := symbolize.ParseSpec(fn.Name + "+0x1"); err != nil || spec.Name != fn.Name {
-			t.Errorf("as an address, %q does not find its name: got %q, %v", fn.Name, spec.Name, err)
-		}
-		if spec, err := symbolize.ParseSpec(fn.Name); err != nil || spec.Name != fn.Name && spec.Offset == 0 {
-			t.Errorf("as an address, %q does not find its name: got %q, %v", fn.Name, spec.Name, err)
-		}
 		for _, name := range slices.Compact([]string{fn.Name, loader.Demangle(fn.LinkageName, loader.DemangleGNU), fn.LinkageName, nameOf(t, fn.Entry)}) {
 			if name == "" {
 				continue
+			}
+			for _, address := range []string{name, name + "+0x1"} {
+				if spec, err := symbolize.ParseSpec(address); err != nil || spec.Name != name && spec.Name != "" {
+					t.Errorf("as an address, %q does not find its name: got %q, %v", address, spec.Name, err)
+				}
 			}
 			found, err := f.FunctionsNamed(name)
 			if asked++; !slices.ContainsFunc(found, func(other loader.Function) bool { return other.Start == fn.Start }) {

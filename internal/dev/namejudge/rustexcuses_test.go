@@ -60,7 +60,8 @@ func judgeRust(t *testing.T, names []string, record recorder) {
 		}
 		rust := reading{name, unescaped(gnu.ours), unescaped(own[name])}
 		if dot := strings.LastIndex(llvm.ours, " (."); dot >= 0 { // rustc_demangle prints some suffixes
-			rust.theirs = strings.TrimSuffix(rust.theirs, strings.Split(llvm.ours[dot+2:len(llvm.ours)-1], ".llvm.")[0])
+			suffix := llvm.ours[dot+len(" (") : len(llvm.ours)-len(")")]
+			rust.theirs = strings.TrimSuffix(strings.TrimSuffix(rust.theirs, suffix), strings.Split(suffix, ".llvm.")[0])
 		}
 		switch {
 		case !rust.agrees() && !rust.toolFails():
