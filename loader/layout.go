@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -28,7 +29,7 @@ type Layout struct {
 	Holes, Padding int64
 	Members        []Member
 	Variants       []Variant
-	Enumerators    []Enumerator
+	Enumerators    []Enumerator // none for an opaque enum, such as "enum class Level : short;", that no unit defines
 }
 
 // A MemberKind says what a [Member] is.
@@ -72,7 +73,8 @@ type Member struct {
 	// Members and Variants hold the contents of a base class, of an anonymous member, and of a member whose
 	// type is a struct or union without a name. For an array of such a type they describe the first element.
 	// Definition is the entry that they come from. It is zero for any other member, and for a base class that
-	// no unit defines, or whose definitions differ.
+	// no unit defines, or whose definitions differ. An object holds a virtual base only once, so it is also zero
+	// for each mention of such a base after the first.
 	Definition Entry
 	Members    []Member
 	Variants   []Variant
@@ -168,6 +170,30 @@ func (f *File) LayoutsMatching(match func(name string) bool) iter.Seq2[*Layout, 
 		found, err := layout.NextBatch(l, match)
 		return o.layoutList(found), err
 	})
+}
+
+// ShallowLayouts is like [File.LayoutsMatching] with a nil match, but leaves out the members of base classes,
+// which have layouts of their own. So its work does not grow with the depth of inheritance. Holes and
+// Padding are [Unknown] for a type that has a base, and its members have no Gap.
+//
+// A type that passes one of the fixed limits comes with an error that matches [ErrTooLarge], and as a Layout
+// that has only Entry, Name and Kind. With any other error the Layout is nil.
+func (f *File) ShallowLayouts() iter.Seq2[*Layout, error] {
+	type result struct {
+		layout *Layout
+		limit  error
+	}
+	results := listTypes(f, func(o *opened, l *types.Listing) ([]result, error) {
+		found, err := layout.NextShallowBatch(l)
+		return convert(found, func(l **layout.Layout) result { return result{o.layout(*l), (*l).Err} }), err
+	})
+	return func(yield func(*Layout, error) bool) {
+		for r, err := range results {
+			if !yield(r.layout, cmp.Or(err, r.limit)) {
+				return
+			}
+		}
+	}
 }
 
 // MembersAt returns the member at a path such as "Packet.at[2].y", which starts with a name for

@@ -133,9 +133,9 @@ func (t Type) Size() (int64, error) { return askType(t, Unknown, (*types.Reader)
 // definitions agree on it.
 //
 // Compilers rarely record an alignment, so it mostly follows from the machine's ABI. They never record
-// packing, so a struct is taken to be packed if its size or a member's offset is not aligned, even if the
-// source packs only one member. Under -gstrict-dwarf before DWARF 5, an alignment that the source asks for
-// is not recorded either.
+// packing. If the size or the offsets show it, the alignment is Unknown unless they leave only one choice.
+// Packing that moves nothing cannot be seen, so such a struct gets the alignment of its members.
+// docs/types.md lists the other cases that leave no trace.
 func (t Type) Alignment() (int64, error) { return askType(t, Unknown, (*types.Reader).Align) }
 
 // Encoding returns how the bits of a base type or an enum are read, through typedefs and qualifiers. It is
@@ -158,7 +158,8 @@ func (t Type) Underlying() (Type, error) {
 
 // Definition is like [Type.Underlying], but also leads from a struct, class, union or enum that its unit
 // only declares to the definition in another unit. The error is [ErrNotFound] if no unit defines the type.
-// It is another error if there are definitions that differ, by the rule of [File.Types].
+// It is another error if there are definitions that differ, by the rule of [File.Types]. An opaque enum, such
+// as "enum class Level : short;", is complete as it is declared, so without a definition it is its own.
 func (t Type) Definition() (Type, error) {
 	if t.file == nil {
 		return t, nil

@@ -143,8 +143,8 @@ func askLayoutDiff(s *session) error {
 	opener.Config.AllowMissing, opener.Searched = false, nil
 	var sides [2]report.Shapes
 	for i := range sides {
-		err := s.useInput(opener, s.files[i], func(f *mapped.File, _ string) (err error) {
-			sides[i], err = report.ReadShapes(f.File)
+		err := s.useInput(opener, s.files[i], func(f *mapped.File, path string) (err error) {
+			sides[i], err = report.ReadShapes(f.File, path)
 			return err
 		})
 		if err != nil {

@@ -84,7 +84,7 @@ func TestHostileReferences(t *testing.T) {
 	}
 }
 
-// Naming each of these qualified types means looking through all the members for template parameters.
+// Naming each of these qualified types means passing all the members to reach the template parameter.
 func TestManyCostlyNamesAreRefused(t *testing.T) {
 	const count = 40_000
 	huge := dt.E(dwarf.TagStructType, named("huge")).As("huge")
@@ -94,6 +94,7 @@ func TestManyCostlyNamesAreRefused(t *testing.T) {
 		label := strconv.Itoa(i)
 		children = append(children, dt.E(dwarf.TagConstType, typed("huge")).As(label), dt.E(dwarf.TagVariable, typed(label)))
 	}
+	huge.With(dt.E(dwarf.TagTemplateTypeParameter))
 	p := dt.Program{Units: []dt.Unit{unitOf(append(children, dt.E(dwarf.TagVariable, named("last")))...)}}
 	out, warnings := capture(open(t, p.Build().ELF().File(t)), entries.Options{}, allUnits)
 	if !strings.Contains(out, `"last"`) || len(warnings) == 0 || !strings.Contains(warnings[0], "too large: its types") {

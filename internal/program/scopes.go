@@ -1,6 +1,11 @@
 package program
 
-import "sort"
+import (
+	"debug/dwarf"
+	"sort"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+)
 
 // Scopes lists those entries of one unit that have children, in order of offset. An entry does not
 // record its parent, so Enclosing finds it in this list by binary search.
@@ -19,6 +24,8 @@ type Scope struct {
 	Offset uint64
 	End    uint64 // after the null entry that ends its children
 	Parent int32  // an index in Scopes.List, or -1 for the root
+
+	templateParameters int32 // how many of its children are template parameters
 }
 
 // Scopes scans the unit for its scopes, and keeps them until Release. A damaged entry is not an error
@@ -37,11 +44,14 @@ func (u *Unit) scanScopes() (*Scopes, error) {
 		if w.Offset >= nextMark {
 			s.marks, nextMark = append(s.marks, w.Offset), w.Offset+markSpacing
 		}
+		if w.Abbrev != nil && open >= 0 && IsTemplateParameter(w.Abbrev.Tag) {
+			s.List[open].templateParameters++
+		}
 		switch {
 		case w.Abbrev == nil && open >= 0:
 			s.List[open].End, open = w.End, s.List[open].Parent
 		case w.Abbrev != nil && w.Abbrev.Children:
-			s.List = append(s.List, Scope{w.Offset, u.End, open})
+			s.List = append(s.List, Scope{Offset: w.Offset, End: u.End, Parent: open})
 			open = int32(len(s.List) - 1)
 		}
 	}
@@ -56,6 +66,24 @@ func (s *Scopes) Enclosing(off uint64) int {
 		i = int(s.List[i].Parent)
 	}
 	return i
+}
+
+// IsTemplateParameter reports whether a tag is that of a template's parameter, or of a pack of them.
+func IsTemplateParameter(tag dwarf.Tag) bool {
+	return tag == dwarf.TagTemplateTypeParameter || tag == dwarf.TagTemplateValueParameter ||
+		tag == die.TagGNUTemplateParameterPack || tag == die.TagGNUTemplateTemplateParam
+}
+
+// TemplateParameterCount returns how many children of e are template parameters, or -1 if the unit's scopes have not
+// been scanned. They are once many names have been asked for, and the count then spares each name of a nested
+// type a walk over all the children of its class.
+func (e Entry) TemplateParameterCount() int {
+	if s, scanned := e.Unit.scopes.Peek(); scanned && s.err == nil {
+		if i := s.Enclosing(e.Offset + 1); i >= 0 && s.List[i].Offset == e.Offset {
+			return int(s.List[i].templateParameters)
+		}
+	}
+	return -1
 }
 
 // FindEntry is EntryAt for an offset that cannot be trusted, such as one from the command line. It returns

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"errors"
 	"fmt"
 	"regexp"
@@ -83,8 +84,12 @@ type layoutPrinter struct {
 
 func (p *layoutPrinter) layout(l *loader.Layout) error {
 	p.printed++
+	opaque, err := isOpaqueEnum(l)
+	if err != nil {
+		return err
+	}
 	if p.format.JSON {
-		recordLayout(p.w, l)
+		recordLayout(p.w, l, opaque)
 		return nil
 	}
 	t, err := newLayoutText(p.w, l.Entry)
@@ -94,8 +99,17 @@ func (p *layoutPrinter) layout(l *loader.Layout) error {
 	if p.printed > 1 {
 		p.w.Byte('\n')
 	}
-	t.layout(l)
+	t.layout(l, opaque)
 	return nil
+}
+
+// isOpaqueEnum reports whether the program only declares an enum, so that its enumerators are not known.
+func isOpaqueEnum(l *loader.Layout) (bool, error) {
+	if l.Kind != "enum" || len(l.Enumerators) > 0 {
+		return false, nil
+	}
+	declared, err := work.Optional(l.Entry.Attr(dwarf.AttrDeclaration))
+	return declared.Int != 0, err
 }
 
 func (p *layoutPrinter) member(m *loader.Member) error {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -28,12 +30,22 @@ func (c change[T]) words() (name, mark string, style text.Style) {
 }
 
 // LayoutDiff answers --layout-diff: it prints the types that were added, removed or changed, and reports
-// whether there are any.
+// whether there are any. A type that passes a limit in either build gets a warning instead.
 func LayoutDiff(w *text.Writer, old, new Shapes, format Format) (differs bool) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(new))
+	var keys []string
+	for _, side := range []Shapes{old, new} {
+		keys = slices.AppendSeq(slices.AppendSeq(keys, maps.Keys(side.byName)), maps.Keys(side.unread))
+		if old.lacksAtomic || new.lacksAtomic {
+			side.ignoreAtomic()
+		}
+	}
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		for _, c := range diffShapes(old[key], new[key]) {
+		if err := cmp.Or(old.unread[key], new.unread[key]); err != nil {
+			w.Warn(err)
+			continue
+		}
+		for _, c := range diffShapes(old.byName[key], new.byName[key]) {
 			differs = true
 			if format.JSON {
 				recordChange(w, c)
@@ -48,62 +60,23 @@ func LayoutDiff(w *text.Writer, old, new Shapes, format Format) (differs bool) {
 	return differs
 }
 
-// diffShapes compares the definitions that one name has in two builds. A build may have several, as when
-// two C files each define a "struct state". Of those that have no equal in the other build, each new one
-// is paired with the old one from which it differs least.
-func diffShapes(old, new []*shape) (changes []change[shape]) {
-	gone := slices.DeleteFunc(slices.Clone(old), func(s *shape) bool { return slices.ContainsFunc(new, s.matches) })
-	added := slices.DeleteFunc(slices.Clone(new), func(s *shape) bool { return slices.ContainsFunc(old, s.matches) })
-	for _, s := range added {
-		if len(gone) == 0 {
-			changes = append(changes, change[shape]{nil, s})
-			continue
-		}
-		nearest := slices.MinFunc(gone, func(a, b *shape) int { return len(diffParts(a, s)) - len(diffParts(b, s)) })
-		gone = slices.DeleteFunc(gone, func(other *shape) bool { return other == nearest })
-		changes = append(changes, change[shape]{nearest, s})
-	}
-	for _, s := range gone {
-		changes = append(changes, change[shape]{s, nil})
-	}
-	return changes
-}
-
-// diffParts pairs the parts of two shapes by their keys, and returns those that differ or have no partner.
-// It returns none if a shape is nil.
-func diffParts(old, new *shape) (changes []change[part]) {
-	if old == nil || new == nil {
-		return nil
-	}
-	unmatched := make(map[string]*part, len(old.parts))
-	for i := range old.parts {
-		unmatched[old.parts[i].key] = &old.parts[i]
-	}
-	for i := range new.parts {
-		p := &new.parts[i]
-		if before := unmatched[p.key]; before == nil || !before.matches(p) {
-			changes = append(changes, change[part]{before, p})
-		}
-		delete(unmatched, p.key)
-	}
-	for i := range old.parts {
-		if p := unmatched[old.parts[i].key]; p != nil {
-			changes = append(changes, change[part]{p, nil})
-		}
-	}
-	return changes
-}
-
 func printChange(w *text.Writer, c change[shape]) {
 	_, mark, style := c.words()
 	s := c.either()
-	sizes := describeSides(c, func(s *shape) string { return "size " + known(s.size) })
+	sizes := describeSides(c, func(s *shape) string {
+		if realigned(c) && s.align != 0 {
+			return fmt.Sprintf("size %s, aligned to %d", known(s.size), s.align)
+		}
+		return "size " + known(s.size)
+	})
 	kinds := describeSides(c, func(s *shape) string { return s.kind })
 	styled(w, style, fmt.Sprintf("%s %s %s: %s", mark, kinds, text.Safe(s.name), sizes))
 	w.Byte('\n')
 	for _, p := range diffParts(c.old, c.new) {
 		_, mark, style := p.words()
-		styled(w, style, "    "+mark+" "+text.Safe(p.either().name+": "+describeSides(p, (*part).describe)))
+		styled(w, style, "    "+mark+" "+text.Safe(p.either().name+": "+describeSides(p, func(side *part) string {
+			return side.describe(underlying(p, side))
+		})))
 		w.Byte('\n')
 		w.Spill()
 	}
@@ -117,14 +90,31 @@ func describeSides[T any](c change[T], describe func(*T) string) string {
 	return describe(c.old) + " -> " + describe(c.new)
 }
 
-func (p *part) describe() string {
+// realigned reports whether a type's own alignment has changed.
+func realigned(c change[shape]) bool {
+	return c.old != nil && c.new != nil && !agree(c.old.align, c.new.align)
+}
+
+// underlying returns what the type of p, one side of c, stands for: if it is a typedef of a built-in type, or
+// if the type has changed and its name has not. Otherwise it returns "".
+func underlying(c change[part], p *part) string {
+	hidden := c.old != nil && c.new != nil && c.old.resolved != c.new.resolved && naming.Normal(c.old.typeName) == naming.Normal(c.new.typeName)
+	if (hidden || p.scalar && !strings.Contains(p.resolved, " of ")) && naming.Normal(p.resolved) != naming.Normal(p.typeName) {
+		return p.resolved
+	}
+	return ""
+}
+
+func (p *part) describe(underlying string) string {
 	typeName := p.typeName
-	if p.underlying() != "" {
-		typeName += " (" + p.underlying() + ")"
+	if underlying != "" {
+		typeName += " (" + underlying + ")"
 	}
 	switch {
 	case p.value != "":
 		return p.value
+	case p.order != 0:
+		return fmt.Sprintf("%s as virtual base %d, size %s", typeName, p.order, known(inBytes(p.bitSize)))
 	case p.bitField:
 		return fmt.Sprintf("%s at bit %s, %s", typeName, known(p.bitOffset), counted(p.bitSize, "bit"))
 	}
@@ -144,17 +134,23 @@ func recordChange(w *text.Writer, c change[shape]) {
 	recordSides(&r, c, func(s *shape) {
 		r.Word("kind", s.kind)
 		recordKnown(&r, "size", s.size)
+		if realigned(c) && s.align != 0 {
+			r.Int("alignment", s.align)
+		}
 	})
-	recordObjects(w, &r, "members", diffParts(c.old, c.new), func(p *change[part]) {
-		r.String("name", p.either().name)
-		recordSides(&r, *p, func(p *part) {
+	recordObjects(w, &r, "members", diffParts(c.old, c.new), func(c *change[part]) {
+		r.String("name", c.either().name)
+		recordSides(&r, *c, func(p *part) {
 			if p.value != "" {
 				r.Word("value", p.value)
 				return
 			}
 			r.String("type", p.typeName)
-			if p.underlying() != "" {
-				r.String("underlying", p.underlying())
+			if words := underlying(*c, p); words != "" {
+				r.String("underlying", words)
+			}
+			if p.order != 0 {
+				r.Int("order", int64(p.order))
 			}
 			recordKnown(&r, "offset", inBytes(p.bitOffset))
 			recordKnown(&r, "bit_offset", p.bitOffset)

@@ -37,14 +37,16 @@ func recordOptional[T any](r *text.Record, key string, item *T, fields func(*T))
 	r.EndObject()
 }
 
-func recordLayout(w *text.Writer, l *loader.Layout) {
+func recordLayout(w *text.Writer, l *loader.Layout, opaque bool) {
 	r := w.Record()
 	r.String("name", l.Name)
 	r.Word("kind", l.Kind)
 	recordKnown(&r, "size", l.Size)
 	recordKnown(&r, "holes", l.Holes)
 	recordKnown(&r, "padding", l.Padding)
-	if l.Kind == "enum" {
+	if opaque {
+		r.Null("enumerators")
+	} else if l.Kind == "enum" {
 		recordObjects(w, &r, "enumerators", l.Enumerators, func(e *loader.Enumerator) {
 			r.String("name", e.Name)
 			r.Word("value", e.Value.String())

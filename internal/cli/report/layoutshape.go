@@ -2,11 +2,14 @@ package report
 
 import (
 	"cmp"
+	"debug/dwarf"
+	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -19,6 +22,7 @@ import (
 type shape struct {
 	name, kind string
 	size       int64
+	align      int64 // if the source raises it above that of the members' types; otherwise 0
 	parts      []part
 }
 
@@ -28,78 +32,108 @@ type part struct {
 	name               string
 	key                string // pairs the part with one in the other build; it does not depend on the compiler
 	typeName           string
-	resolved           resolvedType
+	resolved           string // the words of its resolvedType
+	scalar             bool   // its type is a built-in one
 	bitOffset, bitSize int64
 	bitField           bool
+	order              int    // of a virtual base among its class's, from 1; that decides its offset
 	value              string // of an enumerator or a variant, which have no type or offset
 }
 
-// Shapes holds the distinct layouts of one file. The key is naming.Normal of the name, on which compilers agree.
-type Shapes map[string][]*shape
+// Shapes holds the layouts of one file.
+type Shapes struct {
+	byName      map[string][]*shape // the key is naming.Normal of the name, on which compilers agree
+	unread      map[string]error    // the names of the types that pass a limit
+	lacksAtomic bool                // some unit is older than DWARF 5, which first records _Atomic
+}
 
 // ReadShapes returns the layouts of f for LayoutDiff. It fails on any damage, since a type that was not
-// reached would seem to have been removed.
-func ReadShapes(f *loader.File) (Shapes, error) {
-	shapes, types := Shapes{}, resolver{}
-	for l, err := range f.LayoutsMatching(nil) {
+// reached would seem to have been removed, and if f describes no type at all. Errors start with fileName.
+func ReadShapes(f *loader.File, fileName string) (Shapes, error) {
+	shapes, types := Shapes{byName: map[string][]*shape{}, unread: map[string]error{}}, new(resolver)
+	for l, err := range f.ShallowLayouts() {
+		if l == nil {
+			return shapes, err
+		}
+		key, b := naming.Normal(l.Name), shapeBuilder{types: types, shape: &shape{name: l.Name, kind: l.Kind, size: l.Size}}
+		if err == nil {
+			err = b.addLayout(l)
+		}
+		switch {
+		case err == nil:
+			shapes.byName[key] = append(shapes.byName[key], b.shape)
+		case errors.Is(err, loader.ErrTooLarge) && !work.IsTransient(err):
+			shapes.unread[key] = fmt.Errorf("%s: %s %.200q is not compared: %w", fileName, l.Kind, l.Name, err)
+		default:
+			return shapes, err
+		}
+	}
+	for u, err := range f.Units() {
 		if err != nil {
-			return nil, err
+			return shapes, err
 		}
-		s := &shape{name: l.Name, kind: l.Kind, size: l.Size}
-		if err := s.addBody(types, "", l.Members, l.Variants); err != nil {
-			return nil, err
-		}
-		for _, e := range l.Enumerators {
-			s.parts = append(s.parts, part{name: e.Name, key: e.Name, value: e.Value.String()})
-		}
-		if s.name == "" && len(s.parts) > 0 {
-			s.name = "{" + s.parts[0].name + ", ...}"
-		}
-		s.numberRepeatedKeys()
-		key := naming.Normal(s.name)
-		shapes[key] = append(shapes[key], s)
+		shapes.lacksAtomic = shapes.lacksAtomic || u.Version < 5 && language.OfNumber(uint64(u.Language)).IsCFamily()
 	}
-	for key, all := range shapes {
-		shapes[key] = distinctShapes(all)
+	if len(shapes.byName) > 0 {
+		return shapes, nil
 	}
-	return shapes, nil
+	for _, err := range f.Types() {
+		return shapes, err
+	}
+	return shapes, fmt.Errorf("%s: no type is described, as when -g1 is used, so there is nothing to compare", fileName)
 }
 
-// distinctShapes drops each shape that matches another. Which of the two stays, and which is later paired with a
-// shape of the other build, depends on their order. So it first sorts them by their text, which the order of the
-// link does not change. The order is descending, so that a shape with a known number outranks one with -1.
-func distinctShapes(all []*shape) (distinct []*shape) {
-	if len(all) == 1 {
-		return all
-	}
-	texts := map[*shape]string{}
-	for _, s := range all {
-		texts[s] = fmt.Sprint(s.size, s.parts)
-	}
-	slices.SortFunc(all, func(a, b *shape) int { return cmp.Compare(texts[b], texts[a]) })
-	for _, s := range all {
-		if !slices.ContainsFunc(distinct, s.matches) {
-			distinct = append(distinct, s)
-		}
-	}
-	return distinct
+// A shapeBuilder makes the shape of one layout.
+type shapeBuilder struct {
+	*shape
+	types        *resolver
+	held         []loader.Type // the types of the parts that are compared under their own names, or are no records
+	aligned      bool          // the type or one of its members states an alignment
+	virtualBases int
 }
 
-func (s *shape) addBody(types resolver, prefix string, members []loader.Member, variants []loader.Variant) error {
+func (b *shapeBuilder) addLayout(l *loader.Layout) error {
+	if err := cmp.Or(b.noteAlignment(l.Entry), b.addBody("", l.Members, l.Variants)); err != nil {
+		return err
+	}
+	if l.Kind == "enum" {
+		encoding, err := loader.Type{Entry: l.Entry}.Encoding()
+		if err != nil {
+			return err
+		}
+		if encoding == loader.SignedEncoding || encoding == loader.SignedCharEncoding {
+			b.addValue("<encoding>", "signed")
+		}
+	}
+	for _, e := range l.Enumerators {
+		b.addValue(e.Name, e.Value.String())
+	}
+	b.numberRepeatedKeys()
+	if b.aligned && l.Kind != "enum" {
+		return b.setAlignment(loader.Type{Entry: l.Entry})
+	}
+	return nil
+}
+
+func (b *shapeBuilder) addValue(name, value string) {
+	b.parts = append(b.parts, part{name: name, key: name, value: value})
+}
+
+func (b *shapeBuilder) addBody(prefix string, members []loader.Member, variants []loader.Variant) error {
 	for i := range members {
-		if err := s.addMember(types, prefix, members[i].Name, &members[i]); err != nil {
+		if err := b.addMember(prefix, members[i].Name, &members[i]); err != nil {
 			return err
 		}
 	}
 	for i, v := range variants {
 		if i == 0 && v.Discriminant != nil {
-			if err := s.addMember(types, prefix, "<"+discriminant+">", v.Discriminant); err != nil {
+			if err := b.addMember(prefix, "<"+discriminant+">", v.Discriminant); err != nil {
 				return err
 			}
 		}
 		name := prefix + cmp.Or(v.Name, "<variant>")
-		s.parts = append(s.parts, part{name: name, key: name, value: cmp.Or(spellValues(v.Values), "default")})
-		if err := s.addBody(types, name+".", v.Members, v.Variants); err != nil {
+		b.addValue(name, cmp.Or(spellValues(v.Values), "default"))
+		if err := b.addBody(name+".", v.Members, v.Variants); err != nil {
 			return err
 		}
 	}
@@ -110,79 +144,35 @@ func (s *shape) addBody(types resolver, prefix string, members []loader.Member, 
 // and a type of their own.
 const vptr = "_vptr"
 
-func (s *shape) addMember(types resolver, prefix, name string, m *loader.Member) (err error) {
-	p := part{name: prefix + name, key: prefix + name, typeName: m.TypeName}
-	p.bitOffset, p.bitSize, p.bitField = m.BitOffset, m.BitSize, m.BitField
-	if p.resolved, err = types.resolve(loader.Type{Entry: m.Type}); err != nil {
+func (b *shapeBuilder) addMember(prefix, name string, m *loader.Member) error {
+	if err := cmp.Or(b.noteAlignment(m.Entry), b.noteAlignment(m.Definition)); err != nil {
 		return err
 	}
+	p := part{name: prefix + name, key: prefix + name, typeName: m.TypeName}
+	p.bitOffset, p.bitSize, p.bitField = m.BitOffset, m.BitSize, m.BitField
+	switch {
+	case m.Definition != loader.Entry{} && name == "":
+		return b.addBody(prefix, m.Members, m.Variants)
+	case m.Definition != loader.Entry{}:
+		p.resolved = naming.Normal(m.TypeName)
+		b.parts = append(b.parts, p)
+		return b.addBody(p.name+strings.Repeat("[0]", len(m.Dimensions))+".", m.Members, m.Variants)
+	}
+	resolved, err := b.types.words(loader.Type{Entry: m.Type})
+	p.resolved, p.scalar = resolved.String(), resolved.scalar && resolved.arrays == ""
 	switch {
 	case m.Kind != loader.DataMember:
 		p.name = prefix + "<" + strings.ReplaceAll(string(m.Kind), "_", " ") + " " + m.TypeName + ">"
-		p.key = prefix + string(m.Kind) + " " + p.resolved.key
+		p.key = prefix + string(m.Kind) + " " + p.resolved
+		if m.Kind == loader.VirtualBaseClass {
+			b.virtualBases++
+			p.order = b.virtualBases
+		}
 	case strings.HasPrefix(name, vptr+".") || strings.HasPrefix(name, vptr+"$"):
-		p.name, p.key, p.typeName = prefix+vptr, prefix+vptr, "void *"
-	case name == "":
-		return s.addBody(types, prefix, m.Members, m.Variants)
+		p.name, p.key, p.typeName, p.resolved = prefix+vptr, prefix+vptr, "void *", ""
 	}
-	if s.parts = append(s.parts, p); m.Kind != loader.DataMember {
-		return nil // the members of a base class are compared under that class's own name
-	}
-	return s.addBody(types, p.name+strings.Repeat("[0]", len(m.Dimensions))+".", m.Members, m.Variants)
-}
-
-// A resolvedType is a type without its typedefs, which one compiler keeps where another does not.
-type resolvedType struct {
-	key    string // equal for types that differ only in typedefs and spelling
-	scalar string // the built-in type, if it is one
-}
-
-// A resolver remembers the types that it has resolved.
-type resolver map[loader.Type]resolvedType
-
-func (types resolver) resolve(start loader.Type) (r resolvedType, err error) {
-	if r, ok := types[start]; ok {
-		return r, nil
-	}
-	const mostLevels = 32 // ends a cycle
-	var around, typedef string
-	t, indirect := start, false
-levels:
-	for range mostLevels {
-		switch kind := t.Kind(); kind {
-		case loader.TypedefType:
-			typedef, err = t.Name()
-		case loader.ConstType, loader.VolatileType:
-			around += string(kind) + " "
-		case loader.PointerType, loader.ReferenceType:
-			around, indirect = around+string(kind)+" ", true
-		case loader.ArrayType:
-			var dimensions []loader.Dimension
-			dimensions, err = t.Dimensions()
-			around, indirect = around+fmt.Sprint(dimensions), true
-		default:
-			break levels
-		}
-		if err == nil {
-			t, err = t.Elem()
-		}
-		if err != nil {
-			return r, err
-		}
-	}
-	name, err := t.Spelling()
-	switch {
-	case strings.Contains(name, elided):
-		name = cmp.Or(typedef, name)
-	case t.Kind() != loader.BaseType:
-	case strings.HasPrefix(name, "complex "): // Clang calls every complex type just "complex"
-		name = "complex"
-	case !indirect:
-		r.scalar = naming.Normal(name)
-	}
-	r.key = around + naming.Normal(name)
-	types[start] = r
-	return r, err
+	b.parts, b.held = append(b.parts, p), append(b.held, loader.Type{Entry: m.Type})
+	return err
 }
 
 // numberRepeatedKeys tells apart parts of one name, such as Go's blank fields.
@@ -197,32 +187,53 @@ func (s *shape) numberRepeatedKeys() {
 	}
 }
 
-// agree reports whether two numbers are equal, or either is unknown. A build does not know the size of a
-// member whose class it only declares.
-func agree(a, b int64) bool { return a == b || a == loader.Unknown || b == loader.Unknown }
-
-func (p *part) matches(q *part) bool {
-	return p.value == q.value && agree(p.bitOffset, q.bitOffset) && agree(p.bitSize, q.bitSize) && p.sameType(q)
+func (b *shapeBuilder) noteAlignment(e loader.Entry) error {
+	if b.aligned || e == (loader.Entry{}) {
+		return nil
+	}
+	stated, err := work.Optional(e.Attr(dwarf.AttrAlignment))
+	b.aligned = stated.Int != 0
+	return err
 }
 
-// sameType reports whether two parts have the same type once typedefs are stripped, or else types of the
-// same name. The same name is not enough if it is a typedef of a different built-in type in each build.
-func (p *part) sameType(q *part) bool {
-	switch {
-	case p.resolved.key == q.resolved.key:
-		return true
-	case p.resolved.scalar != "" && q.resolved.scalar != "" && p.resolved.scalar != q.resolved.scalar:
-		return false
+// setAlignment sets shape.align. What the entries state does not serve, since GCC repeats an alignment in each type
+// that holds an aligned one, and Clang does not.
+func (b *shapeBuilder) setAlignment(t loader.Type) (err error) {
+	if b.align, err = t.Alignment(); err != nil {
+		return err
 	}
-	return naming.Normal(p.typeName) == naming.Normal(q.typeName)
+	raised := b.align
+	for _, held := range b.held {
+		align, err := ownAlignment(held)
+		switch {
+		case err != nil:
+			return err
+		case align == loader.Unknown:
+			raised = loader.Unknown
+		case align >= b.align && b.align != loader.Unknown:
+			b.align = 0
+			return nil
+		}
+	}
+	if b.align = raised; raised == 1 {
+		b.align = 0
+	}
+	return nil
 }
 
-// underlying returns the built-in type for which p's type is a typedef, or "".
-func (p *part) underlying() string {
-	if strings.HasPrefix(naming.Normal(p.typeName)+" ", p.resolved.scalar+" ") {
-		return ""
+// ownAlignment returns the alignment of a type, or of an array's element, without what a typedef adds to it.
+func ownAlignment(t loader.Type) (int64, error) {
+	for {
+		under, err := t.Underlying()
+		vector, vectorErr := work.Optional(under.Attr(attrGNUVector))
+		if err != nil || under.Kind() != loader.ArrayType || vector.Int != 0 {
+			align, alignErr := under.Alignment()
+			return align, cmp.Or(err, alignErr)
+		}
+		if t, err = under.Elem(); cmp.Or(err, vectorErr) != nil {
+			return 0, cmp.Or(err, vectorErr)
+		}
 	}
-	return p.resolved.scalar
 }
 
 // classAsStruct returns a kind of type, but "struct" for "class", since C++ may use either keyword for one type.
@@ -231,9 +242,4 @@ func classAsStruct(kind string) string {
 		return "struct"
 	}
 	return kind
-}
-
-func (s *shape) matches(t *shape) bool {
-	return agree(s.size, t.size) && classAsStruct(s.kind) == classAsStruct(t.kind) &&
-		len(s.parts) == len(t.parts) && len(diffParts(s, t)) == 0
 }

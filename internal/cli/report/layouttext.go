@@ -68,9 +68,12 @@ func (t *layoutText) comment(depth int, s string) {
 	t.line(depth, text.Address, t.commentOpen+s+t.commentEnd)
 }
 
-func (t *layoutText) layout(l *loader.Layout) {
+func (t *layoutText) layout(l *loader.Layout, opaque bool) {
 	t.wholeType = true
 	t.line(0, text.Tag, text.Safe(t.headOf(l)))
+	if opaque {
+		t.comment(1, "only declared, so its enumerators are unknown")
+	}
 	if l.Kind == "enum" {
 		t.enumerators(l)
 	} else {

@@ -60,13 +60,13 @@ func TestAnswersDoNotDependOnTheOrderOfTheLink(t *testing.T) {
 // The new build has one "state", which differs from each of the old build's two in one member.
 func TestLayoutDiffPairsTypesAlikeInBothOrders(t *testing.T) {
 	path := testenv.Build(t, "g++ -g -c n.cc", map[string]string{"n.cc": "struct state { int a, b; } n;"}, "g++") + "/n.o"
-	new, err := report.ReadShapes(openForTypes(t, path))
+	new, err := report.ReadShapes(openForTypes(t, path), path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	xy, yx := inBothOrders(t, "", "struct state { float a; int b; } x;", "struct state { int a; float b; } y;",
 		func(w *text.Writer, f *loader.File) error {
-			old, err := report.ReadShapes(f)
+			old, err := report.ReadShapes(f, "old")
 			report.LayoutDiff(w, old, new, report.Format{})
 			return err
 		})

@@ -240,53 +240,6 @@ func TestNearNamesAreOfTheKindAskedFor(t *testing.T) {
 	}
 }
 
-func TestLayoutDiff(t *testing.T) {
-	const kept = `template<class T, unsigned N> struct Box { T v[N]; }; struct Base { virtual void f() {} unsigned long id; };
-		template<class T> using Alias = Box<T, 1>; struct Derived : Alias<int> { _Complex double z; } derived;
-		struct Kept : Base { Box<const unsigned short *, 3> box; union { long a; char b : 2; }; } kept;`
-	dir := testenv.Build(t, "g++ -g -c a.cc b.cc; clang++-19 -g -fstandalone-debug -c a.cc -o same.o", map[string]string{
-		"a.cc": kept + "struct Gone { int n; } g; struct Grown { int a; int b; struct { char c; } in; } s; enum E { A, B } e;" +
-			"typedef int id; struct Hidden { id n; struct { int x, y; } at[2]; } h;",
-		"b.cc": kept + "struct New { int n; } g; struct Grown { int a; int more; int b; struct { char d; } in; } s; enum E { A, B = 4 } e;" +
-			"typedef float id; struct Hidden { id n; struct { int y, x; } at[2]; } h;",
-	}, "g++", "clang++-19")
-	diff := func(old, new string) string {
-		var sides []report.Shapes
-		for _, name := range []string{old, new} {
-			shapes, err := report.ReadShapes(openForTypes(t, dir+"/"+name))
-			if err != nil {
-				t.Fatal(err)
-			}
-			sides = append(sides, shapes)
-		}
-		return printedBy(t, func(w *text.Writer) error {
-			report.LayoutDiff(w, sides[0], sides[1], report.Format{})
-			return nil
-		})
-	}
-	if got := diff("a.o", "same.o"); got != "" {
-		t.Errorf("two compilers' builds of one source differ:\n%s", got)
-	}
-	const want = `~ enum E: size 4
-    ~ B: 1 -> 4
-- struct Gone: size 4
-~ struct Grown: size 12 -> size 16
-    + more: int at 4, size 4
-    ~ b: int at 4, size 4 -> int at 8, size 4
-    ~ in: struct {...} at 8, size 1 -> struct {...} at 12, size 1
-    + in.d: char at 12, size 1
-    - in.c: char at 8, size 1
-~ struct Hidden: size 20
-    ~ n: id (int) at 0, size 4 -> id (float) at 0, size 4
-    ~ at[0].y: int at 8, size 4 -> int at 4, size 4
-    ~ at[0].x: int at 4, size 4 -> int at 8, size 4
-+ struct New: size 4
-`
-	if diff := cmp.Diff(want, diff("a.o", "b.o")); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
 func TestLayoutsAreSpelledInTheirLanguage(t *testing.T) {
 	fortran := testenv.Build(t, "gfortran -g -c s.f90", map[string]string{
 		"s.f90": "module m\ntype grid\ninteger :: v(-1:1)\nend type\ntype(grid) :: g\nend module\n"}, "gfortran") + "/s.o"

@@ -119,6 +119,9 @@ func OfNumber(number uint64) Code {
 	return otherFromZero
 }
 
+// IsCFamily reports whether l is C or C++.
+func (l Code) IsCFamily() bool { return l == C || l == CPlusPlus }
+
 // HasScopes reports whether the entries around a function or a type may add to its name, as C++'s namespaces
 // do. Go records each name in full.
 func (l Code) HasScopes() bool { return l != C && l != Go && l != Assembly }

@@ -13,40 +13,65 @@ import (
 // Align returns the alignment of a type in bytes, or Unknown. Compilers for C record an alignment only if
 // the source asks for one. Any other follows from the machine's ABI and from the offsets of the members.
 func (r *Reader) Align(t program.Entry) int64 {
+	if align := r.alignment(t); align.least == align.most {
+		return align.least
+	}
+	return Unknown
+}
+
+func (r *Reader) alignment(t program.Entry) alignment {
 	defer r.Ascend()
 	if !r.Descend(t) || !t.Valid() {
-		return Unknown
+		return exactly(Unknown)
 	}
-	// On a pointer, Zig's DW_AT_alignment is that of the target.
-	if align, ok := r.extent(t, dwarf.AttrAlignment); ok && align != 0 && !(isPointer(t) && r.is(t, language.Zig)) {
-		return align
-	}
-	switch tag := t.Tag(); {
-	case tag == dwarf.TagAtomicType:
-		return r.atomicAlign(t)
+	switch stated, ok := r.statedAlign(t); {
+	case ok && !(HasMembers(t) && IsDefinition(t) && r.Language(t).IsCFamily()):
+		return exactly(stated)
+	case t.Tag() == dwarf.TagAtomicType:
+		return exactly(r.atomicAlign(t))
 	case t.Flag(die.AttrGNUVector):
-		return vectorAlign(t, r.Size(t))
+		return r.vectorAlign(t, r.Size(t))
 	case IsDescriptor(t):
-		return r.scalarAlign(t, PointerSize(t))
-	case IsAlias(t), tag == dwarf.TagArrayType, hasBackingType(t) && r.Size(t) == r.Size(r.Elem(t)):
-		return r.Align(r.Elem(t))
+		return exactly(r.scalarAlign(t, PointerSize(t)))
+	case IsAlias(t), t.Tag() == dwarf.TagArrayType, hasBackingType(t) && r.Size(t) == r.Size(r.Elem(t)):
+		return r.alignment(r.Elem(t))
 	case t.Has(dwarf.AttrSignature):
-		return r.Align(r.Follow(t, dwarf.AttrSignature))
+		return r.alignment(r.Follow(t, dwarf.AttrSignature))
 	case HasMembers(t) && isDeclaration(t):
-		found := r.definitionsOf(t)
-		return r.agreed(found.keys, &found.alignments, (*hasher).Align)
-	case HasMembers(t) && r.is(t, language.Go) && bytes.HasSuffix(r.ownName(t), []byte("/atomic.align64")):
-		return 8 // Go's compiler knows this empty type by name. It aligns atomic.Int64 on a 32-bit machine
+		return r.declaredAlign(t)
+	case r.isGoAlign64(t):
+		return exactly(8)
 	case HasMembers(t):
 		return r.recordAlign(t)
-	case tag == dwarf.TagStringType:
-		return 1
-	case tag == dwarf.TagPtrToMemberType:
-		return r.scalarAlign(t, PointerSize(t))
+	case t.Tag() == dwarf.TagStringType:
+		return exactly(1)
+	case t.Tag() == dwarf.TagPtrToMemberType:
+		return exactly(r.scalarAlign(t, PointerSize(t)))
 	case r.Size(t) > 0 && (r.Encoding(t) == Complex || r.Encoding(t) == complexInteger):
-		return r.scalarAlign(t, r.Size(t)/2)
+		return exactly(r.scalarAlign(t, r.Size(t)/2))
 	}
-	return r.scalarAlign(t, r.Size(t))
+	return exactly(r.scalarAlign(t, r.Size(t)))
+}
+
+// declaredAlign returns what holds for the alignments of all the definitions of a declaration.
+func (r *Reader) declaredAlign(t program.Entry) alignment {
+	found := r.definitionsOf(t)
+	all := distinctValues(r, found.keys, &found.alignments, (*hasher).alignment)
+	if len(all) == 0 {
+		return exactly(Unknown)
+	}
+	either := func(a, b alignRange) alignRange { return alignRange{min(a.least, b.least), max(a.most, b.most)} }
+	sum := all[0]
+	for _, a := range all[1:] {
+		sum = alignment{either(sum.alignRange, a.alignRange), either(sum.ofVirtualBases, a.ofVirtualBases), sum.packed || a.packed}
+	}
+	return sum
+}
+
+// isGoAlign64 reports whether t is the empty type that Go's compiler knows by name, and aligns to 8 bytes.
+// atomic.Int64 holds one, for the sake of 32-bit machines.
+func (r *Reader) isGoAlign64(t program.Entry) bool {
+	return HasMembers(t) && r.is(t, language.Go) && bytes.HasSuffix(r.ownName(t), []byte("/atomic.align64"))
 }
 
 // powerOfTwoIn returns the largest power of two that divides size, up to limit.
@@ -130,61 +155,23 @@ func (r *Reader) atomicAlign(t program.Entry) int64 {
 	return Unknown
 }
 
-func vectorAlign(t program.Entry, size int64) int64 {
-	switch machine := machineOf(t); {
+// vectorAlign returns the alignment of a vector: its size, up to the machine's limit. On some machines that
+// depends on the instructions that the compiler may use.
+func (r *Reader) vectorAlign(t program.Entry, size int64) alignment {
+	least, most := int64(maxExtent), int64(maxExtent)
+	switch machine, isClang := machineOf(t), r.version(t, clang) > 0; {
+	case size == Unknown:
+		return exactly(Unknown)
 	case machine == elf.EM_ARM:
-		return powerOfTwoIn(size, 8)
+		least, most = 8, 8
 	case machine == elf.EM_AARCH64:
-		return powerOfTwoIn(size, 16)
-	case machine == elf.EM_S390 && size > 8: // a compiler flag selects the vector ABI
-		return Unknown
+		least, most = 16, 16
+	case machine == elf.EM_S390:
+		least = 8
+	case machine == elf.EM_386 && size == 8 && !isClang:
+		least = 4
+	case (machine == elf.EM_386 || machine == elf.EM_X86_64) && !isClang:
+		least = 16
 	}
-	return powerOfTwoIn(size, maxExtent)
-}
-
-// recordAlign returns the alignment of the definition of a struct, class or union. That is the largest
-// alignment of a data member or base class, or less if the offsets or the size show that the type is packed.
-// An alignment that the source asked for on a member counts even in a packed type.
-func (r *Reader) recordAlign(t program.Entry) int64 {
-	if align, ok := r.alignments[t.Key()]; ok {
-		return align
-	}
-	natural, asked, packing := int64(1), int64(1), int64(maxExtent)
-	if size := r.Size(t); size > 0 {
-		packing = size & -size
-	}
-	allKnown, empty := true, true
-	for member := range r.Children(t) {
-		if !IsField(member) {
-			continue
-		}
-		empty = false
-		if align, ok := r.extent(member, dwarf.AttrAlignment); ok {
-			asked = max(asked, align)
-			if r.version(member, clang) == 0 { // GCC records the alignment that results; Clang the request, which the type's own may exceed
-				continue
-			}
-		}
-		memberType := r.Elem(member)
-		align := r.Align(memberType)
-		allKnown, natural = allKnown && align != Unknown, max(natural, align)
-		span := r.SpanOf(member, r.Size(memberType))
-		switch {
-		case span.BitOffset == Unknown || align == Unknown:
-		case span.BitField && span.Size > 0 && span.BitOffset/8%align*8+span.BitOffset%8+span.BitSize > 8*span.Size:
-			packing = 1 // only in a packed record does a bit-field cross the end of its storage unit
-		case !span.BitField && span.BitOffset/8%align != 0:
-			packing = powerOfTwoIn(span.BitOffset/8, packing)
-		}
-	}
-	align := max(min(natural, packing), asked)
-	// A record with a size but no fields may be a transparent union, whose members GCC leaves out.
-	if !allKnown || empty && packing > 1 && packing < maxExtent {
-		align = Unknown
-	}
-	if r.alignments == nil {
-		r.alignments = map[program.Key]int64{}
-	}
-	r.alignments[t.Key()] = align
-	return align
+	return alignment{alignRange: alignRange{powerOfTwoIn(size, least), powerOfTwoIn(size, most)}}
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // A Listing lists the distinct types of a whole program, a batch of units at a time. While More
-// holds, the caller calls either NextTypes or NextLayouts, and never both on one Listing.
+// holds, the caller calls NextTypes, NextLayouts or NextOwnMembers, and always the same one.
 type Listing struct {
 	*Deduper
 	units     []*program.Unit // those that are still to be read
@@ -125,6 +125,12 @@ func (l *Listing) NextLayouts(match func(name string) bool) ([]Distinct, error) 
 			}
 		}
 	})
+}
+
+// NextOwnMembers is NextLayouts for all names, under SameOwnMembers.
+func (l *Listing) NextOwnMembers() ([]Distinct, error) {
+	l.relation = SameOwnMembers
+	return l.NextLayouts(nil)
 }
 
 // matches returns match(name), which each worker asks only once for a name.

@@ -50,10 +50,35 @@ func (r *Reader) Subrange(e program.Entry) Dimension {
 	case !upperKnown || !lowerKnown:
 	case upper < lower:
 		d.Count = 0
+	case code == language.Ada && r.indexEnum(e).Valid():
+		d.Lower, d.Count = r.positions(r.indexEnum(e), lower, upper)
 	case uint64(upper-lower) < math.MaxInt64:
 		d.Count = upper - lower + 1
 	}
 	return d
+}
+
+// indexEnum returns the enum that a subrange is a part of, or the zero Entry.
+func (r *Reader) indexEnum(subrange program.Entry) program.Entry {
+	t := r.peel(subrange, func(t program.Entry) bool { return IsAlias(t) || t.Tag() == dwarf.TagSubrangeType })
+	if t.Tag() != dwarf.TagEnumerationType {
+		return program.Entry{}
+	}
+	return t
+}
+
+// positions returns how many enumerators have a value below lower, and how many one from lower to upper. An
+// array of Ada has an element for each enumerator of its index, however far apart their values lie.
+func (r *Reader) positions(enum program.Entry, lower, upper int64) (before, within int64) {
+	for enumerator := range r.Children(enum) {
+		v := r.EnumeratorValue(enumerator)
+		if value := r.Integer(enumerator, &v, enum).Int64(); value < lower {
+			before++
+		} else if value <= upper {
+			within++
+		}
+	}
+	return before, within
 }
 
 // boundValue reads v, a bound or the count of the subrange. It returns false if v is computed at run time,
@@ -63,7 +88,7 @@ func (r *Reader) boundValue(subrange program.Entry, v *die.Value) (int64, bool) 
 		return 0, false
 	}
 	const readsAlike = 0x7f // up to here, signed and unsigned agree in every form
-	if v.Signed() || v.Uint <= readsAlike {
+	if v.Signed() && int64(v.Uint) < 0 || v.Uint <= readsAlike {
 		return int64(v.Uint), true
 	}
 	index := r.scalarOf(r.Elem(subrange))
@@ -71,10 +96,10 @@ func (r *Reader) boundValue(subrange program.Entry, v *die.Value) (int64, bool) 
 		index.size = PointerSize(subrange)
 	}
 	// An array of no elements has the upper bound -1. In an unsigned index type that is the largest value,
-	// with all bits set, so that value is read as -1. The exception is an index type narrower than a pointer,
-	// in a language other than C or C++: Ada may index an array by a byte, from 0 to 255.
-	code := r.Language(subrange)
-	wraps := index.size >= PointerSize(subrange) || code == language.C || code == language.CPlusPlus
+	// with all bits set, so that value is read as -1. That holds only for an array that starts at 0. Outside C
+	// and C++ the index type must also be as wide as a pointer: Ada may index an array by a byte, from 0 to 255.
+	lower, _ := subrange.Constant(dwarf.AttrLowerBound)
+	wraps := lower == 0 && (index.size >= PointerSize(subrange) || r.Language(subrange).IsCFamily())
 	allOnes := index.size <= 8 && v.Uint == math.MaxUint64>>(64-8*index.size) || v.Uint == subrange.Unit.MaxAddress()
 	if wraps && allOnes {
 		return -1, true

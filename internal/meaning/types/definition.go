@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"debug/dwarf"
 	"iter"
+	"maps"
 	"slices"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -19,12 +21,16 @@ import (
 
 // Definition returns t itself unless t is a declaration. For a declaration it returns one of the
 // definitions, or the zero Entry if there are none or they are not all the same under SameContents.
+// An opaque enum that no unit defines is its own definition.
 func (r *Reader) Definition(t program.Entry) program.Entry {
 	if !isDeclaration(t) {
 		return t
 	}
-	if found := r.definitionsOf(t); r.countDistinct(found) == 1 {
+	switch found := r.definitionsOf(t); {
+	case r.countDistinct(found) == 1:
 		return r.entryAt(found.keys[0])
+	case len(found.keys) == 0 && r.IsOpaqueEnum(t):
+		return t
 	}
 	return program.Entry{}
 }
@@ -38,53 +44,52 @@ func (r *Reader) countDistinct(found *definitions) int {
 	if len(found.keys) <= 1 {
 		return len(found.keys)
 	}
-	return len(r.distinctValues(found.keys, &found.digests, func(h *hasher, t program.Entry) int64 { return int64(h.contents(t)) }))
+	return len(distinctValues(r, found.keys, &found.digests, (*hasher).contents))
 }
 
 func isDeclaration(t program.Entry) bool { return HasLayout(t) && t.Flag(dwarf.AttrDeclaration) }
+
+// IsOpaqueEnum reports whether t declares an enum with a fixed base, as "enum class Level : short;" does. Such a
+// type is complete without its enumerators, and a program need not have any.
+func (r *Reader) IsOpaqueEnum(t program.Entry) bool {
+	return t.Tag() == dwarf.TagEnumerationType && isDeclaration(t) && (t.Has(dwarf.AttrType) || t.Has(dwarf.AttrByteSize) && !r.is(t, language.C))
+}
 
 // definitions holds every definition of one declared type. Goroutines share it.
 type definitions struct {
 	keys []program.Key
 
 	// The different values among the definitions. Each is nil until distinctValues has been asked for it.
-	digests, sizes, alignments atomic.Pointer[[]int64]
+	digests    atomic.Pointer[[]Digest]
+	sizes      atomic.Pointer[[]int64]
+	alignments atomic.Pointer[[]alignment]
 }
 
 var noDefinitions = new(definitions)
 
-// agreed returns the only result of distinctValues, or Unknown if it has none or several.
-func (r *Reader) agreed(keys []program.Key, cell *atomic.Pointer[[]int64], value func(*hasher, program.Entry) int64) int64 {
-	if all := r.distinctValues(keys, cell, value); len(all) == 1 {
-		return all[0]
-	}
-	return Unknown
-}
-
-// distinctValues calls value for the definition at each key, and returns the different results. It
-// remembers them in cell.
+// distinctValues calls value for the definition at each key, and returns the different results in any
+// order. It remembers them in cell.
 //
 // A definition may hold a type that is only declared, and in a damaged file even its own declaration.
 // A lock could then deadlock, so none is held: two goroutines may both do the work. MaxDepth ends a cycle.
-func (r *Reader) distinctValues(keys []program.Key, cell *atomic.Pointer[[]int64], value func(*hasher, program.Entry) int64) []int64 {
+func distinctValues[T comparable](r *Reader, keys []program.Key, cell *atomic.Pointer[[]T], value func(*hasher, program.Entry) T) []T {
 	if known := cell.Load(); known != nil {
 		return *known
 	}
-	var values []int64
+	values := map[T]bool{}
 	r.Fail(r.detached(func(inner *Reader) {
 		inner.depth = r.depth
 		h := newHasher(inner, SameContents)
 		for t := range inner.visit(keys) {
-			values = append(values, value(h, t))
+			values[value(h, t)] = true
 		}
 	}))
 	if r.err != nil {
 		return nil
 	}
-	slices.Sort(values)
-	values = slices.Clone(slices.Compact(values))
-	cell.Store(&values)
-	return values
+	list := slices.Collect(maps.Keys(values))
+	cell.Store(&list)
+	return list
 }
 
 // detached runs compute with a new Reader, and returns that Reader's error. A result that the Model

@@ -15,6 +15,7 @@ type Distinct struct {
 	Key    program.Key
 	Tag    dwarf.Tag
 	Name   string // qualified; a type without a name has that of a typedef or of its first enumerator
+	Err    error  // only under SameOwnMembers: the limit that the type passes, so that it cannot be compared
 	digest Digest
 }
 
@@ -47,6 +48,9 @@ type worker struct {
 func (model *Model) Deduper(m *work.Meter, relation Relation) *Deduper {
 	return &Deduper{model: model, meter: m, relation: relation, workers: make([]worker, parallel.Workers()), seen: map[Digest]bool{}}
 }
+
+// Relation returns the relation by which d tells types apart.
+func (d *Deduper) Relation() Relation { return d.relation }
 
 // scan calls visit with the index of each unit, and visit passes types to w.offer. scan returns those
 // that d has not returned before, in the order of the units. If some are damaged, it returns the others
@@ -120,9 +124,15 @@ func (w *worker) offer(t, nameEntry program.Entry, wanted func(w *worker, name [
 	if wanted != nil && !wanted(w, name) {
 		return
 	}
-	if sum := w.identity(t, name); w.err == nil && !w.seen[sum] {
+	sum, limit := w.identity(t, name), error(nil)
+	if w.relation == SameOwnMembers && IsLimit(w.err) {
+		limit = w.err
+		w.Reset()
+		sum = w.nameDigest(w.borrowName(nameEntry))
+	}
+	if w.err == nil && !w.seen[sum] {
 		w.seen[sum] = true
-		w.found = append(w.found, Distinct{t.Key(), t.Tag(), w.Name(nameEntry), sum})
+		w.found = append(w.found, Distinct{t.Key(), t.Tag(), w.Name(nameEntry), limit, sum})
 	}
 }
 
@@ -150,7 +160,7 @@ func (d *Deduper) Definitions(entries []program.Entry, find BatchFinder) ([]Dist
 			_, err := e.Unit.Scopes()
 			w.Fail(err)
 		}
-		t := w.Underlying(e)
+		t := w.Underlying(w.Check(e.PastStub()))
 		switch _, again := w.offered[t.Key()]; {
 		case !HasLayout(t) || again:
 		case !IsDefinition(t):
@@ -185,7 +195,7 @@ func (d *Deduper) Definitions(entries []program.Entry, find BatchFinder) ([]Dist
 }
 
 // define returns the candidates that define one of the declarations, except for copies of types that d has
-// returned before.
+// returned before. It also returns each declaration of an opaque enum that none of them defines.
 func (d *Deduper) define(declarations []program.Key, candidates []program.Entry) ([]Distinct, error) {
 	var errs work.Errors
 	byName := map[string][]program.Entry{}
@@ -209,6 +219,15 @@ func (d *Deduper) define(declarations []program.Key, candidates []program.Entry)
 		}
 	}
 	keys := slices.DeleteFunc(keysOf(candidates), func(key program.Key) bool { return !defines[key] })
-	distinct, err := d.scanKeys(keys, func(w *worker, _ int, t program.Entry) { w.offer(t, t, nil) })
+	for i, key := range declarations {
+		if len(found[i]) == 0 {
+			keys = append(keys, key)
+		}
+	}
+	distinct, err := d.scanKeys(keys, func(w *worker, _ int, t program.Entry) {
+		if IsDefinition(t) || w.IsOpaqueEnum(t) {
+			w.offer(t, t, nil)
+		}
+	})
 	return distinct, work.WorstError(errs.Err(), err)
 }

@@ -21,7 +21,7 @@ import (
 // and "{ float x; }" in the second. The two outers have the same layout, but not the same contents.
 //
 // Every relation ignores how a compiler spells a name: "long unsigned int" is "unsigned long".
-// The two constants are negative, since any other value is the offset of a result of SameAt.
+// The constants are negative, since any other value is the offset of a result of SameAt.
 type Relation int64
 
 const (
@@ -33,6 +33,8 @@ const (
 	// depth. A named type behind a pointer is still compared by its name alone. So is a named record or
 	// enum when two typedefs of it are compared, since many units only declare it.
 	SameContents
+	// SameOwnMembers is SameLayout, except that it compares a base class by its name and size alone.
+	SameOwnMembers
 )
 
 // SameAt returns the relation between two types that have the same member at a byte offset, at any depth.
@@ -103,7 +105,18 @@ type hasher struct {
 
 	fieldTypes []fieldType            // a cache, indexed by the low bits of a type's offset
 	held       map[program.Key]Digest // a cache of hasher.contents
+	bases      map[baseKey]baseDigest // a cache of hasher.addBase
 	scratch    []byte
+}
+
+type baseKey struct {
+	program.Key
+	relation Relation
+}
+
+type baseDigest struct {
+	sum     Digest
+	members int // how many it counts for; see CountMember
 }
 
 // A fieldType is what the digest of a field needs from the field's type.
@@ -212,10 +225,29 @@ func (h *hasher) addField(sum *Digest, field program.Entry, alwaysExpand bool) {
 		sum.add(uint64(h.contents(h.Elem(field))))
 	case t.unnamed:
 		h.addBody(sum, h.UnnamedRecord(h.Elem(field)))
-	case alwaysExpand || kind != DataMember || len(name) == 0:
+	case kind != DataMember:
+		if h.relation != SameOwnMembers {
+			h.addBase(sum, h.Definition(h.Underlying(h.Elem(field))), kind)
+		}
+	case alwaysExpand || len(name) == 0:
 		if inner := h.Underlying(h.Elem(field)); HasMembers(inner) {
 			h.addBody(sum, h.Definition(inner))
 		}
+	}
+}
+
+// addBase adds the fields of a base class. It hashes them once, since many paths may lead to one base.
+func (h *hasher) addBase(sum *Digest, base program.Entry, kind FieldKind) {
+	key, before := baseKey{base.Key(), h.relation}, h.members
+	known, ok := h.bases[key]
+	if !ok {
+		h.addBody(&known.sum, base)
+		known.members = h.members - before
+		remember(h, &h.bases, key, known)
+	}
+	sum.add(uint64(known.sum))
+	if h.members = before; kind == BaseClass { // a layout shows a virtual base only once
+		h.countMembers(base, known.members)
 	}
 }
 
@@ -268,8 +300,16 @@ func (h *hasher) addVariants(sum *Digest, part program.Entry) {
 	}
 }
 
-// maxHeld is how many results of contents a hasher remembers.
-const maxHeld = 1 << 14
+// remember adds a result to one of the caches of h, unless h has failed. A cache that is full starts again.
+func remember[K, V comparable](h *hasher, cache *map[K]V, key K, value V) {
+	const most = 1 << 14
+	if *cache == nil || len(*cache) == most {
+		*cache = map[K]V{}
+	}
+	if h.err == nil {
+		(*cache)[key] = value
+	}
+}
 
 // contents returns the digest of what an object of the type t holds, whatever t is called. It is 0 for
 // void, and for a declaration that has no definition, or several that differ.
@@ -305,11 +345,6 @@ func (h *hasher) contents(t program.Entry) (sum Digest) {
 		}
 	}
 	h.members, h.relation = members, relation
-	if h.held == nil || len(h.held) == maxHeld {
-		h.held = map[program.Key]Digest{}
-	}
-	if h.err == nil {
-		h.held[t.Key()] = sum
-	}
+	remember(h, &h.held, t.Key(), sum)
 	return sum
 }

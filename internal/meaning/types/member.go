@@ -51,8 +51,10 @@ const maxMembers = 1 << 18
 
 // CountMember counts e as one more member of the type that is being expanded, and fails if those are
 // too many. Reset starts the count again.
-func (r *Reader) CountMember(e program.Entry) {
-	r.members++
+func (r *Reader) CountMember(e program.Entry) { r.countMembers(e, 1) }
+
+func (r *Reader) countMembers(e program.Entry, n int) {
+	r.members += n
 	if r.members > maxMembers && e.Valid() {
 		r.TooLarge(e, "the type has more than %d members, with those that are laid out in it", maxMembers)
 	}

@@ -13,6 +13,7 @@ package types
 
 import (
 	"debug/dwarf"
+	"errors"
 	"iter"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -60,7 +61,7 @@ type Reader struct {
 	unbilled int64 // bytes of work that Spend has not yet passed on to the meter
 
 	languages   unitLanguages
-	alignments  map[program.Key]int64
+	alignments  map[program.Key]alignment
 	normalNames map[uint64]Digest // a cache of nameDigest, by the hash of its argument
 	source      *Printer          // made on first use; see printer
 	bulk        bool              // see BulkReader
@@ -105,6 +106,9 @@ func (r *Reader) TooLarge(e program.Entry, format string, args ...any) {
 		r.err = e.Unit.Section.TooLargef(e.Offset, format, args...)
 	}
 }
+
+// IsLimit reports whether err is one that TooLarge records. It concerns one type, and others may be sound.
+func IsLimit(err error) bool { return errors.Is(err, work.ErrTooLarge) && !work.IsTransient(err) }
 
 // Spend counts bytes of work on the meter, and fails at the meter's limit or on cancellation. The meter is
 // shared between goroutines, so r tells it in batches.

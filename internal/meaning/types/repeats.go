@@ -169,12 +169,7 @@ func isPart(tag dwarf.Tag) bool {
 		dwarf.TagSubrangeType, dwarf.TagGenericSubrange:
 		return true
 	}
-	return isTemplateParameter(tag)
-}
-
-func isTemplateParameter(tag dwarf.Tag) bool {
-	return tag == dwarf.TagTemplateTypeParameter || tag == dwarf.TagTemplateValueParameter ||
-		tag == die.TagGNUTemplateParameterPack || tag == die.TagGNUTemplateTemplateParam
+	return program.IsTemplateParameter(tag)
 }
 
 // fill sets the fields of n that come from the entry e. It leaves out attributes that copies may differ
@@ -261,7 +256,7 @@ func (f *repeatFilter) hash(index int32, a aspect, depth int) Digest {
 		for i := index + 1; i < n.end; i = f.nodes[i].end {
 			switch child := &f.nodes[i]; {
 			case child.parent != index:
-			case isTemplateParameter(child.tag):
+			case program.IsTemplateParameter(child.tag):
 				sum.add(uint64(f.hash(i, byName, depth+1)))
 			case whole && (isPart(child.tag) || n.tag == dwarf.TagArrayType):
 				sum.add(uint64(f.hash(i, inner, depth+1)))

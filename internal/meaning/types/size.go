@@ -107,7 +107,9 @@ func (r *Reader) Size(t program.Entry) int64 {
 		return r.Size(r.Follow(t, dwarf.AttrSignature))
 	case isDeclaration(t):
 		found := r.definitionsOf(t)
-		return r.agreed(found.keys, &found.sizes, (*hasher).Size)
+		if sizes := distinctValues(r, found.keys, &found.sizes, (*hasher).Size); len(sizes) == 1 {
+			return sizes[0]
+		}
 	}
 	return Unknown
 }

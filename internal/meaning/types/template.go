@@ -3,6 +3,7 @@ package types
 import (
 	"debug/dwarf"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -53,25 +54,41 @@ func (p *Printer) arguments(e program.Entry, count *int) (isTemplate bool) {
 	if !p.Enter(e) {
 		return false
 	}
-	for child := range p.Children(e) {
-		switch tag := child.Tag(); tag {
-		case die.TagGNUTemplateParameterPack:
-			p.arguments(p.Check(child, nil), count)
-		case dwarf.TagTemplateTypeParameter, dwarf.TagTemplateValueParameter, die.TagGNUTemplateTemplateParam:
-			*count++
-			if *count == 1 {
-				p.Write("<")
-			} else {
-				p.Write(", ")
-			}
-			p.AfterTemplate = false
-			p.argument(child)
-		default:
+	for parameter := range p.TemplateParameters(e) {
+		isTemplate = true
+		if parameter.Tag() == die.TagGNUTemplateParameterPack {
+			p.arguments(p.Check(parameter, nil), count)
 			continue
 		}
-		isTemplate = true
+		if *count++; *count == 1 {
+			p.Write("<")
+		} else {
+			p.Write(", ")
+		}
+		p.AfterTemplate = false
+		p.argument(parameter)
 	}
 	return isTemplate
+}
+
+// TemplateParameters visits the children of e that are template parameters or packs of them.
+func (r *Reader) TemplateParameters(e program.Entry) iter.Seq[program.Entry] {
+	return func(yield func(program.Entry) bool) {
+		if !e.Valid() {
+			return
+		}
+		left := e.TemplateParameterCount()
+		if left == 0 {
+			return
+		}
+		for child := range r.Children(e) {
+			if program.IsTemplateParameter(child.Tag()) {
+				if left--; !yield(child) || left == 0 {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (p *Printer) argument(parameter program.Entry) {

@@ -142,14 +142,11 @@ func TestSizesAndAlignmentsAgreeWithTheCompiler(t *testing.T) {
 	declarations := []string{
 		"char *@[3]", "long long @", "long double @", "_Complex double @", "struct { char c; double d; } @", "short @[0]",
 		"struct __attribute__((packed)) { char c; int i; } @", "struct { char c; alignas(32) char d; } @",
-		"struct __attribute__((packed)) { char a : 7; __INT32_TYPE__ b : 30; char c[3]; } @", "union { char c[5]; short s; } @",
+		"struct __attribute__((packed)) { char a : 7; __INT32_TYPE__ b : 30; char c[2]; } @", "union { char c[5]; short s; } @",
 		"struct { char c; long bits : 3; } @", "int S::*@", "void (S::*@)()", "decltype(nullptr) @", "enum : short { E } @",
-		"Two @", "Derived @", "Vector @", "_Complex long @", "struct { long l __attribute__((aligned(2))); } @",
+		"Derived @", "Vector @", "_Complex long @", "struct { long l __attribute__((aligned(2))); } @",
 	}
 	source := `struct S { int i; }; struct Derived : S { char c; }; typedef float Vector __attribute__((vector_size(16)));
-		#pragma pack(2)
-		struct Two { char c; long long l; };
-		#pragma pack()
 	`
 	for i, line := range declarations {
 		name := fmt.Sprint("v", i)
@@ -183,6 +180,25 @@ func TestSizesAndAlignmentsAgreeWithTheCompiler(t *testing.T) {
 			})
 		}
 	}
+}
+
+// Each pair of types has the same members in the same places, and yet two alignments.
+func TestAlignmentIsUnknownWherePackingLeavesAChoice(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -c a.c", map[string]string{"a.c": `
+		#define PACKED __attribute__((packed))
+		struct PACKED { char c; int : 8; long long l; } one1;
+		struct PACKED { char a : 7; int b : 30; char c[3]; } one2;
+		struct PACKED { char a; int b; int : 24; long long d; } one3;
+		struct Wire { char a; int b PACKED; long long d; } other3;
+		struct { long first; struct Wire inner; } holder;
+		#pragma pack(2)
+		struct { char c; long long l; } other1;
+		struct { char a : 7; int b : 30; char c[3]; } other2;
+		#define DIFFER(n) _Static_assert(sizeof one##n == sizeof other##n && __alignof__(one##n) < __alignof__(other##n), "");
+		DIFFER(1) DIFFER(2) DIFFER(3)`}, "gcc")
+	s := open(t, dir+"/a.o")
+	want := map[string]string{"one1": "-1", "one2": "-1", "one3": "-1", "other1": "-1", "other2": "-1", "other3": "-1", "holder": "8"}
+	s.expect(want, func(variable program.Entry) string { return fmt.Sprint(s.Align(s.TypeOf(variable))) })
 }
 
 func TestFortran(t *testing.T) {

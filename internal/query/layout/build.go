@@ -13,13 +13,17 @@ import (
 const memberCost = 512
 
 // A builder lays out types for one goroutine. Its types.Reader keeps the first error.
-type builder struct{ *types.Reader }
+type builder struct {
+	*types.Reader
+	shallow  bool            // it expands no base class
+	virtuals map[string]bool // the virtual bases of the current object that have been expanded, by Member.virtual
+}
 
 func (b builder) layout(definition program.Entry, name string) *Layout {
 	l := &Layout{Entry: definition, Name: name, Size: b.Size(definition)}
 	if types.HasMembers(definition) {
 		l.Body = b.body(definition, 0)
-		l.Holes, l.Padding = l.markGaps(0, l.Size)
+		l.Holes, l.Padding = b.markGaps(&l.Body, 0, l.Size)
 	} else {
 		l.Enumerators = b.enumerators(definition)
 	}
@@ -35,8 +39,13 @@ func (b builder) body(parent program.Entry, start int64) (body Body) {
 		return body
 	}
 	for child := range b.Children(parent) {
+		if child.Tag() == dwarf.TagInheritance && b.virtuals == nil {
+			b.virtuals = map[string]bool{}
+		}
 		if types.IsField(child) {
-			body.Members = append(body.Members, b.member(child, start))
+			m := b.member(child, start)
+			body.Members = append(body.Members, m)
+			body.hasVirtualBase = body.hasVirtualBase || m.Kind == types.VirtualBase || m.Kind == types.BaseClass && m.hasVirtualBase
 		} else if child.Tag() == dwarf.TagVariantPart {
 			body.Variants = append(body.Variants, b.variants(child, start)...)
 		}
@@ -52,8 +61,7 @@ func (b builder) member(e program.Entry, start int64) Member {
 	return m
 }
 
-// describe fills in the rest of a member whose Type and Span are set. It expands a base class, an anonymous
-// member, and a member whose type is a struct without a name or an array of one.
+// describe fills in the rest of a member whose Type and Span are set. It expands the member if a layout does.
 func (b builder) describe(m *Member) {
 	b.CountMember(m.Type)
 	m.TypeName = b.SpellMember(m.Type, nil, m.indexed)
@@ -64,9 +72,27 @@ func (b builder) describe(m *Member) {
 	m.Dimensions = b.AllDimensions(m.Type)
 	m.Dimensions = m.Dimensions[min(m.indexed, len(m.Dimensions)):]
 	b.Spend(memberCost)
+	if m.Kind != types.DataMember {
+		b.expandBase(m)
+		return
+	}
+	b.virtuals = nil // the member is an object of its own
 	if unnamed := b.UnnamedRecord(m.Type); unnamed.Valid() {
 		b.expandAs(m, unnamed)
-	} else if m.Kind != types.DataMember || m.Name == "" {
+	} else if m.Name == "" {
+		b.expand(m)
+	}
+}
+
+func (b builder) expandBase(m *Member) {
+	if m.Kind == types.VirtualBase {
+		m.virtual = types.NormalSpelling(b.Spell(b.Underlying(m.Type)))
+		if m.repeated = b.virtuals[m.virtual]; m.repeated {
+			return
+		}
+		b.virtuals[m.virtual] = true
+	}
+	if !b.shallow {
 		b.expand(m)
 	}
 }
@@ -83,7 +109,14 @@ func (b builder) expand(m *Member) {
 func (b builder) expandAs(m *Member, t program.Entry) {
 	m.Inner = b.Definition(t)
 	m.Body = b.body(m.Inner, m.BitOffset)
-	m.markGaps(m.BitOffset, m.Size)
+	b.markGaps(&m.Body, m.BitOffset, m.Size)
+	if m.usedEnd = m.BitOffset; m.Kind != types.DataMember {
+		for _, part := range m.parts(nil) {
+			if part.BitOffset != types.Unknown {
+				m.usedEnd = max(m.usedEnd, part.lastUsed())
+			}
+		}
+	}
 }
 
 func (b builder) enumerators(enum program.Entry) (list []Enumerator) {

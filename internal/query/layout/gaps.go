@@ -30,38 +30,24 @@ func (body *Body) inOrder() []*Member {
 	return list
 }
 
-func (body *Body) hasVirtualBase() bool {
-	for i := range body.Members {
-		if m := &body.Members[i]; m.Kind == types.VirtualBase || m.Kind == types.BaseClass && m.hasVirtualBase() {
-			return true
-		}
-	}
-	return false
-}
-
-// usedEnd returns the bit after the last one that m uses. For an expanded base class, that leaves out the
-// padding at its end and its virtual bases.
-func (m *Member) usedEnd() int64 {
+// lastUsed returns the bit after the last one that m uses.
+func (m *Member) lastUsed() int64 {
 	if m.Kind == types.DataMember || !m.Inner.Valid() {
 		return m.BitOffset + m.BitSize
 	}
-	end := m.BitOffset
-	for _, part := range m.parts(nil) {
-		if part.BitOffset != types.Unknown {
-			end = max(end, part.usedEnd())
-		}
-	}
-	return end
+	return m.usedEnd
 }
+
+func isBase(m Member) bool { return m.Kind != types.DataMember }
 
 // markGaps sets the Gap of each member of a type. start is the type's bit offset, and size is in bytes. It
 // returns how many bytes no member touches: holes between members, and padding after the last. Either is
-// Unknown if it depends on an unknown offset or size.
-func (body *Body) markGaps(start, size int64) (holes, padding int64) {
-	if start == types.Unknown {
+// Unknown if it depends on an unknown offset or size, or on the members of a base that b does not expand.
+func (b builder) markGaps(body *Body, start, size int64) (holes, padding int64) {
+	if start == types.Unknown || b.shallow && slices.ContainsFunc(body.Members, isBase) {
 		return types.Unknown, types.Unknown
 	}
-	parts, virtual, end := body.inOrder(), body.hasVirtualBase(), start
+	parts, virtual, end := body.inOrder(), body.hasVirtualBase, start
 	for i, m := range parts {
 		if m.Kind == types.VirtualBase {
 			continue
@@ -79,8 +65,8 @@ func (body *Body) markGaps(start, size int64) (holes, padding int64) {
 		// elsewhere, and may put its own members in the base's padding.
 		memberEnd := m.BitOffset + m.BitSize
 		overlapped := i+1 < len(parts) && uint64(parts[i+1].BitOffset) < uint64(memberEnd)
-		if m.Kind == types.BaseClass && (overlapped || m.hasVirtualBase()) {
-			memberEnd = m.usedEnd()
+		if m.Kind == types.BaseClass && (overlapped || m.hasVirtualBase) {
+			memberEnd = m.lastUsed()
 		}
 		end = max(end, memberEnd)
 	}

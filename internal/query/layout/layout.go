@@ -4,7 +4,8 @@
 //
 // A member is expanded if the members of its type are listed inside it. A layout expands base classes,
 // anonymous members, and members whose type has no name or is an array of such a type. A path or an offset
-// expands other members as it passes through them.
+// expands other members as it passes through them. An object holds a virtual base once, however many of its
+// bases inherit it, so only the first mention of one is expanded.
 package layout
 
 import (
@@ -23,6 +24,8 @@ type Layout struct {
 	Size, Holes, Padding int64 // in bytes; the last two are unused, between members and after the last
 	Body
 	Enumerators []Enumerator
+	// Err is set only by NextShallowBatch, for a type that passes a limit. Only Entry and Name then mean anything.
+	Err error
 
 	bytes int // about how much memory the Layout takes
 }
@@ -32,6 +35,8 @@ type Layout struct {
 type Body struct {
 	Members  []Member
 	Variants []Variant
+
+	hasVirtualBase bool // at any depth of inheritance
 }
 
 // A Member is a data member, a base class, or an element of an array member.
@@ -51,7 +56,10 @@ type Member struct {
 	Inner program.Entry
 	Body
 
-	indexed int // for a row of an array: how many dimensions of Type already have an index
+	indexed  int    // for a row of an array: how many dimensions of Type already have an index
+	usedEnd  int64  // for an expanded base: the bit after its last member, so without its padding and its virtual bases
+	virtual  string // for a virtual base: what it has in common with the other mentions of that base
+	repeated bool   // it is a virtual base that an earlier mention has expanded
 }
 
 // A Variant is one case of a Rust enum or an Ada record. The value of the discriminant says which variant

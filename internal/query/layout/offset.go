@@ -132,7 +132,7 @@ func (s *search) descend(m Member, path trail, around Hole) {
 		s.intoArray(m, left, path, around)
 	case len(m.Members) > 0 || len(m.Variants) > 0:
 		s.intoBody(&m.Body, path, s.neighbours(&m.Body, path, around))
-	case m.Kind != types.DataMember && m.Inner.Valid(): // an empty base holds nothing
+	case m.Name == "" && m.Entry.Valid() && m.Inner.Valid(): // an empty base or anonymous member holds nothing
 		s.inHole(around)
 	default:
 		s.take(m, path)
@@ -209,12 +209,18 @@ func (s *search) neighbours(body *Body, path trail, around Hole) Hole {
 
 // intoBody is descend for the members and variants of a type.
 func (s *search) intoBody(body *Body, path trail, around Hole) {
-	last := int64(0)
+	last, nearest := int64(0), int64(0) // where the last member starts, and the last one that reaches the byte
 	for i := range body.Members {
-		last = max(last, body.Members[i].BitOffset)
+		m := &body.Members[i]
+		if last = max(last, m.BitOffset); s.reaches(m) {
+			nearest = max(nearest, m.BitOffset)
+		}
 	}
 	for i := range body.Members {
 		m := &body.Members[i]
+		if m.Kind == types.BaseClass && nearest > m.BitOffset && nearest/8 >= types.WholeBytes(m.lastUsed()) {
+			continue // a later member lies in the padding of this base, and is nearer than the base's own
+		}
 		first := m.BitOffset == 8*s.offset && m.BitSize == types.Unknown // a member holds its first byte, whatever its size
 		if s.holds(m) || first || m.BitOffset == last && s.reaches(m) && endsOpen(m) {
 			s.descend(*m, path.to(m), around)

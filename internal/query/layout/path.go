@@ -213,6 +213,9 @@ func (b builder) walk(current Member, rootName, path string) (Member, *Miss) {
 		case s.behind != "":
 			return miss("."+path, "it lies behind the embedded pointer %q, and a path follows no pointer", s.behind)
 		}
+		if s.member.Kind != types.DataMember && s.member.hasVirtualBase { // some of its virtual bases were expanded elsewhere
+			b.expandAs(&s.member, s.member.Inner)
+		}
 		current, walked, path = s.member, walked+"."+cmp.Or(s.member.Name, path[:s.length]), path[s.length:]
 	}
 	return Member{}, nil

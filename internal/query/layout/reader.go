@@ -34,7 +34,7 @@ func NewReader(p *program.Program, model *types.Model, index *lookup.Index) *Rea
 	return &Reader{program: p, model: model, names: index}
 }
 
-func (r *Reader) builder(m *work.Meter) builder { return builder{r.model.Reader(m)} }
+func (r *Reader) builder(m *work.Meter) builder { return builder{Reader: r.model.Reader(m)} }
 
 func (r *Reader) remember(key answerKey, compute func() ([]*Layout, error)) ([]*Layout, error) {
 	return r.answers.Get(key, func() ([]*Layout, int, error) {
@@ -59,7 +59,7 @@ func (r *Reader) Of(m *work.Meter, e program.Entry) (*Layout, error) {
 			t = b.TypeOf(e)
 		}
 		definition := b.Definition(b.Underlying(t))
-		if !types.IsDefinition(definition) {
+		if !types.HasLayout(definition) {
 			return nil, r.noDefinition(b, t)
 		}
 		name := b.Name(definition)
@@ -118,9 +118,9 @@ func (r *Reader) named(m *work.Meter, name string, relation types.Relation) ([]*
 		if work.IsTransient(err) {
 			return nil, err
 		}
-		// A declaration adds nothing, since entries holds its definitions too.
+		// The declaration of a record adds nothing, since entries holds its definitions too. That of an enum may be all there is.
 		defined := slices.DeleteFunc(slices.Clone(entries), func(e program.Entry) bool {
-			return !types.IsDefinition(e) && !types.IsAlias(e)
+			return !types.IsDefinition(e) && !types.IsAlias(e) && e.Tag() != dwarf.TagEnumerationType
 		})
 		d := r.model.Deduper(m, relation)
 		distinct, distinctErr := d.Definitions(defined, r.names.RecordedAmong)
@@ -138,13 +138,25 @@ func NextBatch(l *types.Listing, match func(name string) bool) ([]*Layout, error
 	return layOutAll(l.Deduper, distinct, err)
 }
 
+// NextShallowBatch lays out the types that l.NextOwnMembers returns, and expands no base class. A type that passes
+// a limit gives a Layout with an Err.
+func NextShallowBatch(l *types.Listing) ([]*Layout, error) {
+	distinct, err := l.NextOwnMembers()
+	return layOutAll(l.Deduper, distinct, err)
+}
+
 // layOutAll lays out the types that d found, and leaves out those that are damaged. findErr is the error
 // of that search. The worst of all errors is returned.
 func layOutAll(d *types.Deduper, distinct []types.Distinct, findErr error) ([]*Layout, error) {
 	layouts := make([]*Layout, len(distinct))
 	err := work.WorstError(findErr, d.Each(distinct, func(r *types.Reader, i int, t program.Entry) {
-		if l := (builder{r}).layout(t, distinct[i].Name); r.Err() == nil {
+		b := builder{Reader: r, shallow: d.Relation() == types.SameOwnMembers}
+		r.Fail(distinct[i].Err)
+		if l := b.layout(t, distinct[i].Name); r.Err() == nil {
 			layouts[i] = l
+		} else if b.shallow && types.IsLimit(r.Err()) {
+			layouts[i] = &Layout{Entry: t, Name: distinct[i].Name, Err: r.Err()}
+			r.Reset()
 		}
 	}))
 	if work.IsTransient(err) {

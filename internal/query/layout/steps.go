@@ -3,6 +3,7 @@ package layout
 import (
 	"cmp"
 	"debug/dwarf"
+	"slices"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
@@ -17,14 +18,18 @@ type step struct {
 	member Member
 	length int    // how many bytes of the path the member's name takes
 	behind string // the name of the embedded pointer through which Go promotes the member, if any
+
+	// For an inherited member: the class that declares it, and Member.virtual of the nearest virtual base around it.
+	class   program.Entry
+	virtual string
 }
 
-// differs reports whether two steps lead to different objects, which makes a path ambiguous. A virtual
-// base is one object however often it is inherited.
+// differs reports whether two steps lead to different objects, which makes a path ambiguous. Variants
+// may each have a member of one name in one place.
 func (s step) differs(other step) bool {
 	ours, theirs := &s.member, &other.member
 	return s.length != other.length || ours.BitOffset != theirs.BitOffset || ours.TypeName != theirs.TypeName ||
-		ours.BitOffset == types.Unknown && ours.Entry.Key() != theirs.Entry.Key()
+		ours.BitOffset == types.Unknown
 }
 
 // unnamedDiscriminant stands in a path for a discriminant that has no name, as in Rust.
@@ -74,7 +79,7 @@ func hasEmbedding(code language.Code) bool { return code == language.Go || code 
 func (b builder) stepsInto(outer Member, path string) []step {
 	code := b.Language(outer.Inner)
 	p := pattern{path, code.ForNames(outer.Inner.Unit)}
-	steps := p.stepsInto(outer.Body, nil)
+	steps := b.withoutHidden(p.stepsInto(outer.Body, nil))
 	if len(steps) > 0 || !hasEmbedding(code) {
 		return steps
 	}
@@ -92,6 +97,19 @@ func (b builder) stepsInto(outer Member, path string) []step {
 		}
 	}
 	return steps
+}
+
+// withoutHidden applies C++'s rule of dominance: a member of a class hides those of the class's virtual bases,
+// also on the ways to those bases that do not lead through the class.
+func (b builder) withoutHidden(steps []step) []step {
+	if len(steps) < 2 || !slices.ContainsFunc(steps, func(s step) bool { return s.virtual != "" }) {
+		return steps
+	}
+	b.virtuals = map[string]bool{}
+	for _, s := range steps {
+		b.body(s.class, types.Unknown)
+	}
+	return slices.DeleteFunc(steps, func(s step) bool { return b.virtuals[s.virtual] })
 }
 
 // embeddedIn returns the embedded fields directly inside each member in level, and expands them. Fortran
@@ -140,7 +158,7 @@ func (p pattern) stepsInto(body Body, steps []step) []step {
 		return steps
 	}
 	for _, m := range body.Members {
-		if m.Kind == types.DataMember {
+		if m.Kind == types.DataMember || m.repeated {
 			continue
 		}
 		if own := naming.WithoutScopes(m.TypeName); p.startsWith(own) {
@@ -148,7 +166,10 @@ func (p pattern) stepsInto(body Body, steps []step) []step {
 		} else if p.startsWith(m.TypeName) {
 			steps = append(steps, step{member: m, length: len(m.TypeName)})
 		} else {
-			steps = p.stepsInto(m.Body, steps)
+			for _, s := range p.stepsInto(m.Body, nil) {
+				s.class, s.virtual = cmp.Or(s.class, m.Inner), cmp.Or(s.virtual, m.virtual)
+				steps = append(steps, s)
+			}
 		}
 	}
 	for i, v := range body.Variants {

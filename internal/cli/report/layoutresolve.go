@@ -1,0 +1,230 @@
+package report
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"fmt"
+	"hash/crc64"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// A resolvedType is a type in words, without its typedefs, such as "array[2] of const pointer to char". The words
+// are the same whichever compiler described the type. A struct, class, union or enum that has a layout under its
+// own name is only named, since it is compared there.
+type resolvedType struct {
+	arrays     string // "array[2] of "
+	qualifiers string // "const ", in the order of allQualifiers; those of an array count as its element's
+	element    string // "pointer to char"
+	scalar     bool   // the element is a built-in type
+}
+
+func (r resolvedType) String() string { return r.arrays + r.qualifiers + r.element }
+
+const atomicQualifier = string(loader.AtomicType) + " "
+
+var allQualifiers = []loader.TypeKind{loader.ConstType, loader.VolatileType, loader.RestrictType, loader.AtomicType}
+
+// qualified returns r with one more qualifier.
+func (r resolvedType) qualified(added loader.TypeKind) resolvedType {
+	has := strings.Fields(r.qualifiers)
+	r.qualifiers = ""
+	for _, q := range allQualifiers {
+		if q == added || slices.Contains(has, string(q)) {
+			r.qualifiers += string(q) + " "
+		}
+	}
+	return r
+}
+
+// A resolver remembers the types that it has resolved. Its methods keep their first error in err.
+type resolver struct {
+	known map[loader.Type]resolvedType
+	open  map[loader.Type]bool // the types that are being resolved
+	// cycles counts how often an open type was met, as in Go's "type state func() state". The words for such
+	// a type depend on where they began, so they are not remembered.
+	cycles int
+	steps  int // for the current type
+	err    error
+}
+
+// maxResolverSteps bounds the types that one type may be made of.
+const maxResolverSteps = 20_000
+
+// checked records the error of a call, and returns its other result.
+func checked[T any](r *resolver, call func() (T, error)) T {
+	result, err := call()
+	r.err = cmp.Or(r.err, err)
+	return result
+}
+
+// words returns a type in words.
+func (r *resolver) words(t loader.Type) (resolvedType, error) {
+	if r.known == nil {
+		r.known, r.open = map[loader.Type]resolvedType{}, map[loader.Type]bool{}
+	}
+	r.steps, r.err = 0, nil
+	resolved := r.resolve(t)
+	return resolved, r.err
+}
+
+func (r *resolver) resolve(t loader.Type) resolvedType {
+	if known, ok := r.known[t]; ok || r.err != nil {
+		return known
+	}
+	if r.steps++; r.steps > maxResolverSteps {
+		r.err = fmt.Errorf("%w: a member's type is made of more than %d others", work.ErrTooLarge, maxResolverSteps)
+	}
+	if r.open[t] {
+		r.cycles++
+		return resolvedType{element: r.name(t)}
+	}
+	cycles := r.cycles
+	r.open[t] = true
+	resolved := r.resolveAnew(t)
+	delete(r.open, t)
+	resolved.arrays, resolved.element = shortened(resolved.arrays), shortened(resolved.element)
+	if r.cycles == cycles && r.err == nil {
+		r.known[t] = resolved
+	}
+	return resolved
+}
+
+var checksums = crc64.MakeTable(crc64.ECMA)
+
+// shortened puts a checksum in place of the end of a long text. The words for a function that takes two of
+// another would otherwise double at each level.
+func shortened(words string) string {
+	const longest = 1000
+	if len(words) <= longest {
+		return words
+	}
+	return fmt.Sprintf("%.200s... (checksum %x) ", words, crc64.Checksum([]byte(words), checksums))
+}
+
+func (r *resolver) name(t loader.Type) string { return naming.Normal(checked(r, t.Spelling)) }
+
+func (r *resolver) resolveAnew(t loader.Type) resolvedType {
+	elem := checked(r, t.Elem)
+	switch kind := t.Kind(); kind {
+	case loader.ConstType, loader.VolatileType, loader.RestrictType, loader.AtomicType:
+		return r.resolve(elem).qualified(kind)
+	case loader.TypedefType:
+		return r.typedef(t, elem)
+	case loader.ArrayType:
+		return r.array(t, elem)
+	case loader.PointerType, loader.ReferenceType, loader.RvalueReferenceType:
+		return resolvedType{element: strings.ReplaceAll(string(kind), "_", " ") + " to " + r.resolve(elem).String()}
+	case loader.MemberPointerType:
+		class := loader.Type{Entry: r.attr(t, dwarf.AttrContainingType).Entry}
+		return resolvedType{element: "pointer into " + r.resolve(class).String() + " to " + r.resolve(elem).String()}
+	case loader.FunctionType:
+		return resolvedType{element: r.function(checked(r, t.Signature))}
+	case loader.BaseType:
+		return resolvedType{element: r.builtIn(t), scalar: true}
+	}
+	if r.isUnnamed(t) {
+		return resolvedType{element: classAsStruct(string(t.Kind())) + " " + r.contents(t)}
+	}
+	return resolvedType{element: r.name(t)}
+}
+
+// isUnnamed reports whether t is a struct, class, union or enum without a name.
+func (r *resolver) isUnnamed(t loader.Type) bool {
+	kind := t.Kind()
+	return (kind == loader.StructType || kind == loader.ClassType || kind == loader.UnionType || kind == loader.EnumType) &&
+		checked(r, t.Name) == ""
+}
+
+func (r *resolver) typedef(t, elem loader.Type) resolvedType {
+	named, target := resolvedType{}, elem
+	for n := 0; slices.Contains(allQualifiers, target.Kind()) && n < len(allQualifiers); n++ {
+		named, target = named.qualified(target.Kind()), checked(r, target.Elem)
+	}
+	if !r.isUnnamed(target) {
+		return r.resolve(elem)
+	}
+	named.element = r.name(t) // the layout goes by this name
+	return named
+}
+
+// attrGNUVector is DW_AT_GNU_vector, which marks an array as a vector of SIMD instructions.
+const attrGNUVector dwarf.Attr = 0x2107
+
+func (r *resolver) array(t, elem loader.Type) resolvedType {
+	resolved, word, arrays := r.resolve(elem), "array", ""
+	if r.attr(t, attrGNUVector).Int != 0 {
+		word = "vector"
+	}
+	for _, d := range checked(r, t.Dimensions) {
+		switch {
+		case d.Count == loader.Unknown:
+			arrays += word + "[] of "
+		case d.Lower == 0:
+			arrays += fmt.Sprintf("%s[%d] of ", word, d.Count)
+		default:
+			arrays += fmt.Sprintf("%s[%d..%d] of ", word, d.Lower, d.Lower+d.Count-1)
+		}
+	}
+	resolved.arrays = arrays + resolved.arrays
+	return resolved
+}
+
+func (r *resolver) function(s loader.Signature) string {
+	list := func(parameters []loader.Parameter) (words []string) {
+		for _, p := range parameters {
+			resolved := r.resolve(p.Type)
+			resolved.qualifiers = "" // that of a parameter itself is no part of the function's type
+			words = append(words, resolved.String())
+		}
+		return words
+	}
+	parameters := list(s.Parameters)
+	if s.Variadic {
+		parameters = append(parameters, "...")
+	}
+	return fmt.Sprintf("function(%s) returning %s", strings.Join(parameters, ", "), cmp.Or(strings.Join(list(s.Results), ", "), "void"))
+}
+
+// builtIn names a base type. A name does not always tell how the bits are read: Clang calls every complex type
+// just "complex", flags decide whether char is signed, and Go gives a base type the name that the source defines.
+func (r *resolver) builtIn(t loader.Type) string {
+	name, encoding := r.name(t), checked(r, t.Encoding)
+	switch isComplex := strings.HasPrefix(name, "complex") || name == "__unknown__"; {
+	case isComplex && encoding != loader.ComplexEncoding:
+		return fmt.Sprintf("complex integer of %d bytes", checked(r, t.Size))
+	case isComplex && !strings.Contains(name, "_"): // GCC's "complex _Float128" is as large as "complex long double"
+		return fmt.Sprintf("complex of %d bytes", checked(r, t.Size))
+	case name == "char" && encoding == loader.UnsignedCharEncoding, strings.Contains(name, "."):
+		return fmt.Sprintf("%s as %s of %d bits", name, encoding, 8*checked(r, t.Size))
+	}
+	return name
+}
+
+// unknownContents stands for those of a type that is only declared. Clang does that even to one without a name.
+const unknownContents = "{?}"
+
+// contents gives the words for what a type without a name holds, since it is compared nowhere else.
+func (r *resolver) contents(t loader.Type) string {
+	l := checked(r, func() (*loader.Layout, error) { return work.Optional(t.Layout()) })
+	if l == nil {
+		return unknownContents
+	}
+	list := []string{"size " + known(l.Size)}
+	for _, m := range l.Members {
+		list = append(list, fmt.Sprintf("%s: %s at bit %s, %s bits", m.Name, r.resolve(loader.Type{Entry: m.Type}), known(m.BitOffset), known(m.BitSize)))
+	}
+	for _, e := range l.Enumerators {
+		list = append(list, e.Name+" = "+e.Value.String())
+	}
+	return "{" + strings.Join(list, "; ") + "}"
+}
+
+// attr returns an attribute of t, or the zero Attribute if t lacks it.
+func (r *resolver) attr(t loader.Type, attr dwarf.Attr) loader.Attribute {
+	return checked(r, func() (loader.Attribute, error) { return work.Optional(t.Attr(attr)) })
+}
