@@ -3,14 +3,16 @@
 package tracer
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"reflect"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +22,7 @@ type ptracer struct {
 	*os.File // the child's memory
 	t        *testing.T
 	pid      int
+	data     []byte // what a request reads or writes. It is mapped, so that its address never changes
 }
 
 func startPtracer(t *testing.T, cmd *exec.Cmd) control {
@@ -33,6 +36,9 @@ func startPtracer(t *testing.T, cmd *exec.Cmd) control {
 	check(t, err)
 	t.Cleanup(func() { cmd.Process.Kill(); cmd.Wait() })
 	p := &ptracer{t: t, pid: cmd.Process.Pid}
+	p.data, err = unix.Mmap(-1, 0, dataSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	check(t, err)
+	t.Cleanup(func() { unix.Munmap(p.data) })
 	p.wait()
 	p.File, err = os.OpenFile(fmt.Sprintf("/proc/%d/mem", p.pid), os.O_RDWR, 0)
 	check(t, err)
@@ -68,40 +74,33 @@ func (p *ptracer) breakAt(addr uint64) (remove func()) {
 	must(p.WriteAt([]byte(int3), int64(addr)))
 	return func() {
 		must(p.WriteAt(old[:], int64(addr)))
-		var r unix.PtraceRegs
-		p.request(unix.PTRACE_GETREGS, 0, unsafe.Pointer(&r))
-		r.Rip -= uint64(len(int3))
-		p.request(unix.PTRACE_SETREGS, 0, unsafe.Pointer(&r))
+		rip := p.request(unix.PTRACE_GETREGS, 0)[8*ripIndex:]
+		binary.LittleEndian.PutUint64(rip, binary.LittleEndian.Uint64(rip)-uint64(len(int3)))
+		p.request(unix.PTRACE_SETREGS, 0)
 	}
 }
 
-// fxsave is the floating-point registers as the instruction FXSAVE writes them.
-type fxsave struct {
-	_   [32]byte
-	st  [8][16]byte
-	xmm [16][16]byte
-	_   [96]byte
+// The layout of user_regs_struct, in words, and of the floating-point registers as the instruction FXSAVE writes them, in bytes.
+const ripIndex, x87Offset, xmmOffset, dataSize = 16, 32, 160, 512
+
+func (p *ptracer) x87(n uint64) []byte {
+	return slices.Clone(p.request(unix.PTRACE_GETFPREGS, 0)[x87Offset+16*n:][:10])
 }
 
-func (p *ptracer) floats() *fxsave {
-	saved := new(fxsave)
-	p.request(unix.PTRACE_GETFPREGS, 0, unsafe.Pointer(saved))
-	return saved
+func (p *ptracer) vector(n uint64) []byte {
+	return slices.Clone(p.request(unix.PTRACE_GETFPREGS, 0)[xmmOffset+16*n:][:16])
 }
-
-func (p *ptracer) vector(n uint64) []byte { return p.floats().xmm[n][:] }
 
 func (p *ptracer) integers() map[uint64]uint64 {
 	var r [27]uint64 // user_regs_struct of x86-64, which this request gives for a 32-bit child too
-	p.request(unix.PTRACE_GETREGS, 0, unsafe.Pointer(&r))
+	must(binary.Decode(p.request(unix.PTRACE_GETREGS, 0), binary.LittleEndian, r[:]))
 	const codeSegment, segment32, fsBase, gs = 17, 0x23, 21, 26
 	order := []int{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16}
 	registers := map[uint64]uint64{58: r[fsBase]}
 	if r[codeSegment] == segment32 {
 		const getThreadArea = 25
-		var area [4]uint32 // a user_desc, whose second field is the base
-		p.request(getThreadArea, uintptr(r[gs]>>3), unsafe.Pointer(&area))
-		order, registers = []int{10, 11, 12, 5, 19, 4, 13, 14, 16}, map[uint64]uint64{94: uint64(area[1])}
+		base := binary.LittleEndian.Uint32(p.request(getThreadArea, uintptr(r[gs]>>3))[4:]) // the second field of a user_desc
+		order, registers = []int{10, 11, 12, 5, 19, 4, 13, 14, 16}, map[uint64]uint64{94: uint64(base)}
 	}
 	for number, i := range order {
 		registers[uint64(number)] = r[i]
@@ -109,10 +108,11 @@ func (p *ptracer) integers() map[uint64]uint64 {
 	return registers
 }
 
-func (p *ptracer) request(request, addr uintptr, data unsafe.Pointer) {
-	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, request, uintptr(p.pid), addr, uintptr(data), 0, 0); errno != 0 {
+func (p *ptracer) request(request, addr uintptr) []byte {
+	if _, _, errno := unix.Syscall6(unix.SYS_PTRACE, request, uintptr(p.pid), addr, reflect.ValueOf(p.data).Pointer(), 0, 0); errno != 0 {
 		p.t.Fatal(errno)
 	}
+	return p.data
 }
 
 func (p *ptracer) Mappings() string {

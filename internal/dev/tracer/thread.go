@@ -99,8 +99,7 @@ func (m *Thread) Register(number uint64) ([]byte, error) {
 		return m.vector(n), nil
 	}
 	if p, ok := m.control.(*ptracer); ok && number-m.firstX87 < 8 {
-		const x87Size = 10
-		return p.floats().st[number-m.firstX87][:x87Size], nil
+		return p.x87(number - m.firstX87), nil
 	}
 	value, ok := m.Registers[number]
 	if !ok {
