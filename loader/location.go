@@ -62,6 +62,9 @@ type Location struct {
 	// IsValue says that the address which Kind describes is the value itself, so no memory is read.
 	// With AtRegisterOffset, rsp and 8, the value is then rsp+8, and not what is stored there.
 	IsValue bool
+	// MaybeUninitialized says that GCC has marked the value with DW_OP_GNU_uninit: the program may not have
+	// set it, or all of it. GCC 12 also marks structs that are set, so [Location.Read] reads it all the same.
+	MaybeUninitialized bool
 	// Start and End bound the code, [Start, End), for which the location holds. If both are zero, it
 	// holds wherever the variable is in scope and no other of its locations applies.
 	Start, End Address
@@ -150,7 +153,7 @@ func (e Entry) Locations(attr dwarf.Attr) ([]Location, error) {
 
 func (o *opened) location(from *locations.Location) Location {
 	l := Location{
-		Target: o.entry(from.Target), TargetName: from.TargetName, Reason: from.Reason,
+		Target: o.entry(from.Target), TargetName: from.TargetName, Reason: from.Reason, MaybeUninitialized: from.MaybeUninitialized,
 		Kind: LocationKind(from.Kind), IsValue: from.IsValue, Start: Address(from.Start), End: Address(from.End),
 		Address: Address(from.Address), Register: from.Register, RegisterName: from.RegisterName, Offset: from.Offset,
 		Value: from.Value, Bytes: from.Bytes, Literal: from.Literal,
@@ -170,6 +173,13 @@ func (o *opened) piece(p *locations.Piece) Piece {
 // String describes the location in words, such as "in rdi" or "at frame base-20 (rsp+12)".
 // It leaves out Start and End, and gives a piece's offset in the value only after a gap.
 func (l Location) String() string {
+	if l.MaybeUninitialized && l.Kind != OptimizedOut {
+		return l.place() + " (may be uninitialized)"
+	}
+	return l.place()
+}
+
+func (l *Location) place() string {
 	switch l.Kind {
 	case OptimizedOut:
 		return "optimized out"
@@ -194,7 +204,7 @@ func (l Location) String() string {
 		return "pieces {" + strings.Join(parts, "; ") + "}"
 	}
 	text := l.addressText()
-	base, offset := &l, l.Offset
+	base, offset := l, l.Offset
 	for base.Base != nil {
 		base = base.Base
 		offset += base.Offset
@@ -239,11 +249,11 @@ func withOffset(base string, offset int64) string {
 func (p *Piece) text() string {
 	switch {
 	case p.BitOffset != 0:
-		return fmt.Sprintf("%d bits from bit %d %v", p.BitSize, p.BitOffset, p.Location)
+		return fmt.Sprintf("%d bits from bit %d %v", p.BitSize, p.BitOffset, p.Location.place())
 	case p.BitSize == 8:
-		return fmt.Sprintf("1 byte %v", p.Location)
+		return fmt.Sprintf("1 byte %v", p.Location.place())
 	case p.BitSize%8 == 0:
-		return fmt.Sprintf("%d bytes %v", p.BitSize/8, p.Location)
+		return fmt.Sprintf("%d bytes %v", p.BitSize/8, p.Location.place())
 	}
-	return fmt.Sprintf("%d bits %v", p.BitSize, p.Location)
+	return fmt.Sprintf("%d bits %v", p.BitSize, p.Location.place())
 }

@@ -43,6 +43,9 @@ func recordLocation(r *text.Record, key string, l *loader.Location) {
 	r.String("kind", string(l.Kind))
 	r.Bool("is_value", l.IsValue)
 	r.String("text", l.String())
+	if l.MaybeUninitialized {
+		r.Bool("maybe_uninitialized", true)
+	}
 	if l.Start != l.End {
 		recordAddress(r, "start", l.Start)
 		recordAddress(r, "end", l.End)

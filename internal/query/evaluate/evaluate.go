@@ -180,10 +180,7 @@ func (e *Expression) run(s *stack) error {
 // on to e.compute.
 func (e *Expression) step(s *stack, r *expr.Reader) error {
 	switch r.Code {
-	case expr.OpNop:
-		return nil
-	case expr.OpGNUUninit:
-		s.ended = location{kind: missing, reason: "the value is not initialised yet"}
+	case expr.OpNop, expr.OpGNUUninit: // GCC also puts its mark on values that are initialised
 		return nil
 	case expr.OpPiece, expr.OpBitPiece:
 		bitSize, bitOffset := r.Piece()

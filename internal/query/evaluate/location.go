@@ -73,7 +73,8 @@ type Object struct {
 
 // Read runs a location expression, and returns the object's bytes as memory would hold them. If the
 // object ends within a byte, it takes the low bits of that byte on a little-endian machine, and the
-// high bits on a big-endian one. Read allocates the whole object, so the caller must bound o.BitSize.
+// high bits on a big-endian one. Read allocates little more than it has been able to read, but the caller must
+// bound o.BitSize, since padding needs no reading.
 func (e Expression) Read(o Object) ([]byte, error) {
 	s := &stack{}
 	if err := e.run(s); err != nil {
@@ -87,7 +88,8 @@ func (e Expression) Read(o Object) ([]byte, error) {
 	default: // compilers omit the last piece if it is optimised out, so add a missing piece for the rest
 		s.pieces = append(s.pieces, piece{location: s.location(), bitSize: math.MaxUint64})
 	}
-	data := make([]byte, (o.BitSize+7)/8)
+	data := []byte{}
+	growTo := func(bits uint64) { data = append(data, make([]byte, (bits+7)/8-uint64(len(data)))...) }
 	var filled uint64
 	for _, p := range s.pieces {
 		if filled == o.BitSize {
@@ -102,10 +104,15 @@ func (e Expression) Read(o Object) ([]byte, error) {
 			if err != nil {
 				return nil, err
 			}
+			if p.kind == inMemory && wanted == o.BitSize && first == 0 && wanted%8 == 0 {
+				return source, nil
+			}
+			growTo(filled + wanted)
 			copyBits(data, filled, source, first, wanted, e.BigEndian)
 		}
 		filled += wanted
 	}
+	growTo(o.BitSize)
 	return data, nil
 }
 
@@ -117,8 +124,7 @@ func (e *Expression) pieceBytes(p *piece, bits uint64, isFloat bool) (data []byt
 		return nil, 0, Unavailable("%s", p.reason)
 	case inMemory:
 		first = p.bitOffset % 8
-		data = make([]byte, (first+bits+7)/8)
-		err = e.ReadMemory(data, (p.value.Uint64()+p.bitOffset/8)&e.Encoding.MaxAddress())
+		data, err = e.memory((p.value.Uint64()+p.bitOffset/8)&e.Encoding.MaxAddress(), (first+bits+7)/8)
 		return data, first, err
 	case inBlock:
 		data = p.block
@@ -144,6 +150,16 @@ func (e *Expression) pieceBytes(p *piece, bits uint64, isFloat bool) (data []byt
 		return data, size - p.bitOffset - p.bitSize, nil
 	}
 	return data, p.bitOffset, nil
+}
+
+// memory reads size bytes in steps that double, so that a size which is junk fails before much is allocated.
+func (e *Expression) memory(addr, size uint64) (data []byte, err error) {
+	const firstStep = 1 << 16
+	for done := uint64(0); done < size && err == nil; done = uint64(len(data)) {
+		data = append(data, make([]byte, min(size-done, max(done, firstStep)))...)
+		err = e.ReadMemory(data[done:], addr+done)
+	}
+	return data, err
 }
 
 // copyBits copies n bits, starting at srcBit, to the bits of dst that start at dstBit. Those bits of dst

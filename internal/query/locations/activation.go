@@ -2,7 +2,6 @@ package locations
 
 import (
 	"debug/dwarf"
-	"errors"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -150,7 +149,9 @@ type evaluation struct {
 	*query // activation and attribute both embed it, which would make its fields ambiguous
 	*activation
 	*attribute
-	code exprBytes
+	code   exprBytes
+	unused program.Range // the run-time addresses just below the stack; see ReadMemory
+	holds  program.Range // the code for which an entry of a list holds
 }
 
 func (r *evaluation) expression() evaluate.Expression {
@@ -159,30 +160,6 @@ func (r *evaluation) expression() evaluate.Expression {
 		Context: r, Code: r.code.bytes, Encoding: u.Encoding, BigEndian: u.Section.BigEndian,
 		Processor: u.Sections.Module.Debug.ELF.Machine, Steps: r.steps,
 	}
-}
-
-// Register implements evaluate.Context. In a caller's frame, a register that the callee was free to
-// change is normally unavailable. But GCC ends a location one byte before the return address if the
-// call may change the register. So if a location of GCC's still holds here, the register is intact
-// and is read anyway. Other compilers let every location run to the end of the call.
-func (r *evaluation) Register(number uint64) ([]byte, error) {
-	data, err := r.Machine.Register(number)
-	caller, ok := r.Machine.(*unwind.Caller)
-	if !ok || !errors.Is(err, evaluate.ErrUnavailable) || !r.types.IsGCC(r.holder.Unit) {
-		return data, err
-	}
-	// With -fno-var-tracking GCC names one register for a variable's whole scope, even if a call changes
-	// it. Such code has no call site entries, so trust a single expression only if the call has one.
-	if r.locatesSubject() && !r.isList() {
-		_, siteErr := r.pendingCall()
-		if errors.Is(siteErr, evaluate.ErrUnavailable) {
-			return nil, err
-		}
-		if siteErr != nil {
-			return nil, siteErr
-		}
-	}
-	return caller.Untouched(number)
 }
 
 func (r *evaluation) Errorf(format string, args ...any) error {

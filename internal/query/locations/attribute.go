@@ -82,6 +82,9 @@ func (a *attribute) decodeListEntry(entry *lists.Entry) (Location, error) {
 // setRange sets the code for which l holds.
 func (q *query) setRange(l *Location, code program.Range) {
 	l.covers = code
+	for i := range l.Pieces {
+		l.Pieces[i].Location.covers = code
+	}
 	l.Start.Section, l.Start.Offset = q.space.Unplace(code.Low)
 	l.End = Address{l.Start.Section, l.Start.Offset + code.High - code.Low}
 }

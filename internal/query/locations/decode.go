@@ -2,6 +2,7 @@ package locations
 
 import (
 	"debug/dwarf"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/constnames"
@@ -37,6 +38,7 @@ func (a *attribute) decode(c exprBytes) (l Location, err error) {
 	default:
 		l, err = a.decodeComposite(ops, c)
 	}
+	l.MaybeUninitialized = slices.ContainsFunc(ops, isUninit)
 	if err == nil && l.Kind == Constant {
 		err = a.interpretConstant(&l, asValue(&l))
 	}
@@ -93,6 +95,7 @@ func (t *baseTypes) BaseType(unitOffset uint64) (uint64, []byte, bool) {
 // read separately and the location is Computed.
 func (a *attribute) decodeComposite(ops []expr.Op, c exprBytes) (Location, error) {
 	var pieces []Piece
+	ops, isMarked := cutLast(ops, expr.OpGNUUninit) // after the last piece it marks them all
 	first, branches, offset := 0, false, uint64(0)
 	for i, op := range ops {
 		switch op.Code {
@@ -108,6 +111,7 @@ func (a *attribute) decodeComposite(ops []expr.Op, c exprBytes) (Location, error
 			return Location{}, err
 		}
 		piece.moveTo(offset)
+		piece.Location.MaybeUninitialized = isMarked || slices.ContainsFunc(ops[first:i], isUninit)
 		offset += piece.BitSize
 		pieces, first = append(pieces, piece), i+1
 	}
@@ -181,6 +185,9 @@ func (a *attribute) decodeSimple(ops []expr.Op, c exprBytes) (l Location, err er
 	if len(ops) == 0 {
 		return computed, nil
 	}
+	if !isValue && a.isNoAddress(ops) {
+		return Location{Kind: Unreliable, Reason: noAddress}, nil
+	}
 	l, rest, err := a.firstTerm(ops, c)
 	if l.Kind == AtAddress && isValue && len(rest) > 0 && rest[0].Code == expr.OpDerefSize && rest[0].Args[0] == 1 {
 		computed.placed, computed.isPacked = l.placed, true
@@ -205,6 +212,18 @@ func (a *attribute) decodeSimple(ops []expr.Op, c exprBytes) (l Location, err er
 	return l, nil
 }
 
+// isNoAddress reports whether a variable's location ends by cutting a number down to fewer bits than an address has.
+// Clang then means the value itself, and has left out DW_OP_stack_value.
+func (a *attribute) isNoAddress(ops []expr.Op) bool {
+	last := len(ops) - 1
+	if last == 0 || !a.locatesSubject() {
+		return false
+	}
+	mask, isLiteral := ops[last-1].Literal()
+	isLowBits := isLiteral && mask&(mask+1) == 0 && mask < a.holder.Unit.MaxAddress()
+	return ops[last].Code == expr.OpAnd && isLowBits || ops[last].Code == expr.OpConvert && ops[last].Args[0] != 0
+}
+
 func (a *attribute) implicitPointer(op *expr.Op) (Location, error) {
 	if op.Args[0] == 0 { // the target is unknown: GCC leaves it to a relocation, and a split file has none
 		return Location{Kind: ImplicitPointer, Offset: int64(op.Args[1])}, nil
@@ -220,6 +239,8 @@ func (a *attribute) implicitPointer(op *expr.Op) (Location, error) {
 	l := Location{Kind: ImplicitPointer, Target: target, TargetName: string(name), Offset: int64(op.Args[1])}
 	return l, a.spend(len(name))
 }
+
+func isUninit(op expr.Op) bool { return op.Code == expr.OpGNUUninit }
 
 func cutLast(ops []expr.Op, code expr.Opcode) ([]expr.Op, bool) {
 	if n := len(ops); n > 0 && ops[n-1].Code == code {

@@ -169,6 +169,16 @@ func isTailCall(site program.Entry) bool {
 	return site.Flag(dwarf.AttrCallTailCall) || site.Flag(die.AttrGNUTailCall)
 }
 
+// returnAddress returns where the call of a call site returns to, and false for a tail call.
+func (q *query) returnAddress(site program.Entry) (at uint64, ok bool, err error) {
+	v, ok := site.Value(attrOrOlder(site, dwarf.AttrCallReturnPC, dwarf.AttrLowpc))
+	if !ok || isTailCall(site) {
+		return 0, false, nil
+	}
+	at, err = site.Unit.Address(&v)
+	return q.moduleOf(site.Unit).CodeAddress(at), true, err
+}
+
 // pendingCall returns the call site of the call that the frame is in the middle of: the one whose
 // return address is f.Address+1. The error is evaluate.ErrUnavailable if there is none.
 func (f *activation) pendingCall() (found program.Entry, err error) {
@@ -176,14 +186,9 @@ func (f *activation) pendingCall() (found program.Entry, err error) {
 	if err != nil {
 		return found, err
 	}
-	module := f.moduleOf(here.function.Unit)
 	err = f.eachCallSite(here.function, func(site program.Entry) (bool, error) {
-		v, ok := site.Value(attrOrOlder(site, dwarf.AttrCallReturnPC, dwarf.AttrLowpc))
-		if !ok || isTailCall(site) {
-			return true, nil
-		}
-		returnAddress, err := site.Unit.Address(&v)
-		if module.CodeAddress(returnAddress) == f.Address+1 {
+		at, ok, err := f.returnAddress(site)
+		if ok && at == f.Address+1 {
 			found = site
 		}
 		return !found.Valid(), err

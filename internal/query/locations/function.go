@@ -69,7 +69,7 @@ func (x *Index) FunctionVariablesAt(m *work.Meter, function program.Entry, addr 
 	if err != nil {
 		return nil, true, err
 	}
-	return all, true, here.cfaDamage
+	return all, true, here.damage
 }
 
 // locatorAround returns a locator for the subprogram that is, or encloses, function. It returns nil if
@@ -113,7 +113,7 @@ func (lc *locator) locateInBlock(v *local, entered bool) (Location, error) {
 	}
 	l, err := lc.locationAt(v.Entry, dwarf.AttrLocation, here)
 	if err == nil {
-		err = lc.correctGoVariable(v.Entry, &l)
+		err = lc.correct(v.Entry, &l)
 	}
 	if err != nil {
 		return l, err

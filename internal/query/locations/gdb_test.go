@@ -193,7 +193,9 @@ func gdbPattern(l *loader.Location) string {
 			parts = append(parts, gdbPattern(&p.Location)+` \[?`+size+`\]?`)
 		}
 		add("%s", strings.Join(parts, ", and "))
-	case l.Kind == loader.Computed, folded, slices.Contains(names, "DW_OP_GNU_uninit"):
+	case l.Kind == loader.Unreliable && len(names) == 1 && strings.HasPrefix(names[0], "DW_OP_reg"):
+		add("a variable in .*")
+	case l.Kind == loader.Computed, l.Kind == loader.Unreliable, folded, slices.Contains(names, "DW_OP_GNU_uninit"):
 		add("%s%s.*?", complex, strings.Join(names, ".*?"+next))
 	case l.Kind == loader.InRegister:
 		add("a variable in %s", register)

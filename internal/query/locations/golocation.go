@@ -9,38 +9,9 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// Why a location from Go's compiler is Unreliable.
-const (
-	unmatchedPieces = "Go does not say which fields it has located"
-	movedToHeap     = "the value is on the heap; read the variable with & before its name"
-	notYetSet       = "the function's prologue has not run yet"
-	neverStored     = "the argument may not have been stored in this stack slot"
-	anotherArgument = "Go may have named the place of another argument"
-)
-
-// distrust makes l Unreliable. It keeps the range, and the expression as the file has it.
-func (l *Location) distrust(reason string) {
-	*l = Location{
-		Kind: Unreliable, Reason: reason, Start: l.Start, End: l.End, covers: l.covers,
-		Expression: l.Expression, Operations: l.Operations,
-	}
-}
-
 // frameOffset returns how far above the CFA a location of Go's lies. Go's frame base is always the CFA.
 func (l *Location) frameOffset() (offset int64, onStack bool) {
 	return l.Offset, (l.Kind == AtFrameOffset || l.Kind == AtCFAOffset) && !l.IsValue
-}
-
-// parts visits the pieces of l, or else l itself, each with its offset in the value in bytes.
-func (l *Location) parts(yield func(int64, *Location) bool) {
-	if l.Kind != InPieces {
-		yield(0, l)
-	}
-	for i := range l.Pieces {
-		if !yield(int64(l.Pieces[i].ValueBitOffset/8), &l.Pieces[i].Location) {
-			return
-		}
-	}
 }
 
 // correctGoListEntry corrects one entry of a variable's location list, if Go's compiler wrote it.
@@ -66,12 +37,8 @@ func (a *attribute) correctGoListEntry(l *Location) error {
 	return work.WorstError(err, a.types.Err())
 }
 
-// correctGoVariable corrects the location of the variable e for the locator's address, if Go's compiler
-// wrote it.
+// correctGoVariable corrects the location of the variable e for the locator's address.
 func (lc *locator) correctGoVariable(e program.Entry, l *Location) error {
-	if !lc.types.GoCompiler(e).IsGo {
-		return lc.types.Err()
-	}
 	entry, err := lc.goEntryOf(lc.function)
 	if err != nil {
 		return err

@@ -55,9 +55,10 @@ type Address struct {
 
 // A Location is one decoded expression or constant. loader.Location documents its exported fields.
 type Location struct {
-	Kind       Kind
-	Start, End Address // zero unless the location is a range of a location list
-	IsValue    bool
+	Kind               Kind
+	Start, End         Address // zero unless the location is a range of a location list
+	IsValue            bool
+	MaybeUninitialized bool
 
 	Address      Address
 	Register     uint64
@@ -103,9 +104,11 @@ type Index struct {
 	ltoStatics work.Keyed[*program.Module, map[program.Key]program.Key]
 	// localsByScope caches the results of localsOf, by their innermost scope. Names, types and positions
 	// cost far more than locations, and a profiler asks about the same few functions again and again.
-	localsByScope work.Cache[program.Key, *locals]
-	globals       work.Lazy[*globalIndex]           // finds a global by its address
-	goEntries     work.Cache[program.Key, *goEntry] // by function
+	localsByScope  work.Cache[program.Key, *locals]
+	globals        work.Lazy[*globalIndex]                // finds a global by its address
+	frameLayouts   work.Cache[program.Key, *frameLayout]  // by function
+	argumentStores work.Cache[program.Key, program.Range] // by parameter; see locator.storing
+	goEntries      work.Cache[program.Key, *goEntry]      // by function
 }
 
 // New returns the index of a program. It reads nothing yet.

@@ -78,7 +78,7 @@ func TestExpressions(t *testing.T) {
 		{"int", located(0x08, 0x10, 0x9b), "at thread-local offset 0x10"},
 		{"int", located(0x08, 0x10, 0xe0, 0x23, 4), "at thread-local offset 0x14"},
 		{"int", located(0x55), "in rdi"},
-		{"int", located(0x55, 0xf0), "in rdi"},
+		{"int", located(0x55, 0xf0), "in rdi (may be uninitialized)"},
 		{"int", located(0x90, 17), "in xmm0"},
 		{"int", located(0x90, 0xe8, 0x07), "in register 1000"},
 		{"int", located(0x77, 0x78), "at rsp-8"},

@@ -21,8 +21,9 @@ type locator struct {
 	point
 	frames    []addresses.Frame // the inlined calls at the address; read on first use
 	base, cfa *Location
-	triedCFA  bool  // findCFA has been called
-	cfaDamage error // why cfa is nil, if the unwind rule is damaged
+	triedCFA  bool         // findCFA has been called
+	damage    error        // in the unwind rules or the line table, which cost a location only its Base or its check
+	layout    *frameLayout // read on first use
 }
 
 func (q *query) newLocator(function program.Entry, addr uint64) (*locator, error) {
@@ -38,7 +39,7 @@ const maxPointerDepth = 4
 func (lc *locator) locate(e program.Entry, depth int) (Location, error) {
 	l, err := lc.locationAt(e, dwarf.AttrLocation, lc.point)
 	if err == nil {
-		err = lc.correctGoVariable(e, &l)
+		err = lc.correct(e, &l)
 	}
 	if err == nil {
 		err = lc.setBases(&l, depth)
@@ -75,15 +76,16 @@ func (lc *locator) setBases(l *Location, depth int) (err error) {
 }
 
 // findCFA returns the CFA as a register plus an offset, or nil if it is anything else. Damage also
-// gives nil, and is only noted in lc.cfaDamage, because a location is still right without its Base.
+// gives nil, and is only noted in lc.damage, because a location is still right without its Base.
 func (lc *locator) findCFA() (cfa *Location, err error) {
-	lc.cfaDamage = lc.withUnwindRow(lc.moduleOf(lc.function.Unit), lc.addr, func(row *unwind.Cursor) {
+	err = lc.withUnwindRow(lc.moduleOf(lc.function.Unit), lc.addr, func(row *unwind.Cursor) {
 		if rule := &row.CFA; rule.Kind == cfi.RuleRegister {
 			name := row.Table.Registers.ABIName(rule.Base)
 			cfa = &Location{Kind: AtRegisterOffset, Register: rule.Base, RegisterName: name, Offset: rule.Offset}
 		}
 	})
-	return cfa, work.UnlessDamage(lc.cfaDamage)
+	lc.damage = work.WorstError(lc.damage, err)
+	return cfa, work.UnlessDamage(err)
 }
 
 var cursors = sync.Pool{New: func() any { return new(unwind.Cursor) }}

@@ -39,7 +39,11 @@ func (f *activation) newEvaluation(l *Location) (*evaluation, error) {
 	}
 	a, _, err := f.findAttribute(subject, s.attr)
 	a.section = s.section
-	return &evaluation{f.query, f, &a, s.code}, err
+	r := &evaluation{query: f.query, activation: f, attribute: &a, code: s.code, holds: l.covers}
+	if err == nil {
+		err = r.checkFrame(l)
+	}
+	return r, err
 }
 
 var errOptimizedOut = evaluate.Unavailable("the value is optimized out")
@@ -53,7 +57,7 @@ func (x *Index) beginEvaluation(m *work.Meter, l *Location, frame *Frame) (*eval
 	switch {
 	case l.Kind == OptimizedOut:
 		return nil, errOptimizedOut
-	case l.Kind == Unreliable:
+	case l.Reason != "":
 		return nil, evaluate.Unavailable("%s", l.Reason)
 	case l.provenance.subject.Unit == nil:
 		return nil, ErrNotDecoded
@@ -128,6 +132,10 @@ func (r *evaluation) object(l *Location) (evaluate.Object, error) {
 	switch {
 	case err != nil:
 		return evaluate.Object{}, err
+	case size != r.types.Size(t):
+		if err := r.checkLength(uint64(size)); err != nil {
+			return evaluate.Object{}, err
+		}
 	case size != types.Unknown:
 	case l.Kind == Constant && l.Bytes != nil:
 		size = int64(len(l.Bytes))
@@ -200,65 +208,4 @@ func (r *evaluation) constantBytes(l *Location, size uint64) ([]byte, error) {
 		n = r.types.Integer(r.holder, asValue(l), t)
 	}
 	return evaluate.FromBigInt(evaluate.Type{Size: size}, n).Bytes(r.holder.Unit.Section.BigEndian), nil
-}
-
-// sizeOf returns the size in bytes of a type, or types.Unknown. It evaluates the bounds of a
-// variable-length array in this frame.
-func (r *evaluation) sizeOf(t program.Entry, depth int) (int64, error) {
-	size := r.types.Size(t)
-	t = r.types.Underlying(t)
-	if size != types.Unknown || t.Tag() != dwarf.TagArrayType || depth == program.MaxOrigins ||
-		types.IsDescriptor(t) || t.Has(dwarf.AttrStride) || t.Has(dwarf.AttrStrideSize) {
-		return size, r.types.Err()
-	}
-	size, err := r.sizeOf(r.types.Elem(t), depth+1)
-	for child := range r.types.Children(t) {
-		if err != nil || child.Tag() != dwarf.TagSubrangeType || child.Has(dwarf.AttrStride) {
-			return types.Unknown, err
-		}
-		var count int64
-		count, err = r.countOf(child)
-		size = r.types.Product(t, size, count)
-	}
-	return size, work.WorstError(err, r.types.Err())
-}
-
-// countOf returns the number of elements in one dimension of an array, or types.Unknown.
-func (r *evaluation) countOf(subrange program.Entry) (int64, error) {
-	dimension := r.types.Subrange(subrange) // has the bounds that are constants
-	if dimension.Count != types.Unknown {
-		return dimension.Count, nil
-	}
-	if subrange.Has(dwarf.AttrCount) {
-		count, err := r.evaluateBound(subrange, dwarf.AttrCount)
-		return max(count, 0), err
-	}
-	if !subrange.Has(dwarf.AttrUpperBound) {
-		return types.Unknown, nil
-	}
-	upper, err := r.evaluateBound(subrange, dwarf.AttrUpperBound)
-	lower, _ := subrange.Value(dwarf.AttrLowerBound)
-	if err == nil && (lower.IsExpression() || lower.Class.IsReference()) {
-		dimension.Lower, err = r.evaluateBound(subrange, dwarf.AttrLowerBound)
-	}
-	return max(upper-dimension.Lower+1, 0), err
-}
-
-// evaluateBound returns the value of a subrange's count or bound, which is a constant, an expression or a
-// reference to a variable.
-func (r *evaluation) evaluateBound(subrange program.Entry, attr dwarf.Attr) (int64, error) {
-	v, _ := subrange.Value(attr)
-	if v.IsConstant() {
-		return int64(v.Uint), nil
-	}
-	if !v.Class.IsReference() {
-		n, err := r.valueOf(subrange, attr)
-		return n.Int64(), err
-	}
-	variable, err := subrange.Ref(attr)
-	if err != nil {
-		return 0, err
-	}
-	n, err := r.variableValue(variable)
-	return n.Int64(), err
 }

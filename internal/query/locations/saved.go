@@ -2,6 +2,7 @@ package locations
 
 import (
 	"bytes"
+	"cmp"
 	"weak"
 
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
@@ -17,7 +18,7 @@ type Saved struct {
 	value   uint64
 	bytes   []byte
 	covers  program.Range
-	reason  string
+	reason  string // why it, or one of its pieces, is Unreliable
 
 	provenance provenance // has its own copy of the expression; its subject and section are the weak fields below
 	subject    program.WeakKey
@@ -38,6 +39,9 @@ func (l *Location) Save() *Saved {
 	s := &Saved{
 		kind: l.Kind, address: l.Address, value: l.Value, bytes: bytes.Clone(l.Bytes), covers: l.covers, provenance: l.provenance,
 		subject: l.provenance.subject.Weak(), section: weak.Make(l.provenance.section),
+	}
+	for _, part := range l.parts {
+		s.reason = cmp.Or(s.reason, part.Reason)
 	}
 	s.provenance.subject, s.provenance.section, s.provenance.code.bytes = program.Key{}, nil, bytes.Clone(l.provenance.code.bytes)
 	return s

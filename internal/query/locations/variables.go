@@ -47,7 +47,7 @@ func (x *Index) Variables(m *work.Meter, addr uint64) (all []Variable, ok bool, 
 	if err != nil {
 		return nil, true, err
 	}
-	return all, true, here.cfaDamage
+	return all, true, here.damage
 }
 
 // localsByFrame takes the scopes around an address, outermost first, and splits them at each inlined

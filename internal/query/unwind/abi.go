@@ -112,3 +112,13 @@ var abis = map[elf.Machine]*abi{
 	// r4 to r10
 	elf.EM_MSP430: {stackPointer: 1, preserved: []registerRange{{4, 11}}},
 }
+
+// stacks has the Stack of each machine in abis, without its Pointer. The comments name the registers of Frame.
+var stacks = map[elf.Machine]Stack{
+	elf.EM_X86_64:  {Frame: []uint64{6, 3}, RedZone: 128, Pushes: true}, // rbp and rbx
+	elf.EM_386:     {Frame: []uint64{5, 6}, Pushes: true},               // ebp and esi
+	elf.EM_AARCH64: {Frame: []uint64{29, 19}},                           // x29 and x19
+	elf.EM_PPC64:   {RedZone: 288, HasHomes: true},
+	elf.EM_MIPS:    {HasHomes: true},
+	elf.EM_MSP430:  {Pushes: true},
+}

@@ -185,6 +185,9 @@ func (f *Frame) callerAt(cfa uint64) (*Caller, error) {
 	c.set(register{number: convention.stackPointer, data: f.word(cfa - convention.cfaAboveStack)})
 	for i := range f.Registers {
 		rule := &f.Registers[i]
+		if f.isPopped(rule, cfa) {
+			rule = &cfi.Rule{Register: rule.Register, Kind: cfi.RuleSameValue}
+		}
 		data, err := f.restore(rule, c)
 		// Some compilers give the stack pointer the rule "same value", but mean that it follows from the CFA.
 		if rule.Register != convention.stackPointer || rule.Kind != cfi.RuleSameValue {

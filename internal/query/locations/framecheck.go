@@ -1,0 +1,209 @@
+package locations
+
+import (
+	"debug/dwarf"
+	"errors"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
+	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
+)
+
+// Compilers give a variable in the stack frame one location for all of its scope. That is wrong until the prologue has
+// made the frame and stored the arguments, and again once an epilogue has begun. GCC's location lists allow for
+// that. LLVM's do not: they too count from where the prologue leaves the stack pointer.
+
+// A frameUse is how a location depends on the frame.
+type frameUse struct {
+	slot
+	// isRegister says that the value is in slot.register, which is the caller's until the prologue has saved it.
+	isRegister bool
+}
+
+// frameUses calls visit for each use that l makes of the frame and that its compiler may have got wrong, until
+// visit returns a reason to doubt it. inList says that l is from a location list.
+func (lc *locator) frameUses(l *Location, inList bool, visit func(frameUse) (reason string)) (reason string, err error) {
+	if !l.mayUseFrame(inList) || inList && lc.types.IsGCC(lc.function.Unit) {
+		return "", nil
+	}
+	if lc.layout == nil {
+		layout, err := lc.frameLayoutOf(lc.function)
+		if err != nil {
+			return "", err
+		}
+		lc.layout = layout
+	}
+	f, ops := lc.layout, l.provenance.subject.Unit.Operations(l.provenance.code.bytes)
+	for reason == "" && ops.Next() {
+		if register, ok := ops.Register(); ok && !inList && f.stack.Preserves(register) {
+			reason = visit(frameUse{slot{register: register}, true})
+		} else if s, ok := f.slotOf(&ops.Op); ok && (ops.Code == expr.OpFbreg || s.fromCFA || f.pointsIntoFrame(s.register)) {
+			reason = visit(frameUse{slot: s})
+		}
+	}
+	return reason, nil
+}
+
+// mayUseFrame reports whether l is worth a look at the frame. A list follows the registers that hold a value.
+func (l *Location) mayUseFrame(inList bool) bool {
+	return slices.Contains([]Kind{AtFrameOffset, AtRegisterOffset, AtCFAOffset, Computed, InPieces}, l.Kind) || l.Kind == InRegister && !inList
+}
+
+// pointsIntoFrame reports whether a location that counts from a register takes it to be as in the function's body.
+func (f *frameLayout) pointsIntoFrame(register uint64) bool {
+	return register == f.stack.Pointer || f.hasFramePointer() && (register == f.body.Register || slices.Contains(f.stack.Frame, register))
+}
+
+// doubt returns why a location of the variable e cannot be relied on at the locator's address, or "".
+func (lc *locator) doubt(e program.Entry, l *Location, inList bool) (reason string, err error) {
+	var storeErr error
+	reason, err = lc.frameUses(l, inList, func(use frameUse) string {
+		reason := lc.layout.doubt(use, lc.addr)
+		if reason != "" || inList || e.Tag() != dwarf.TagFormalParameter || lc.layout.isCallers(use) {
+			return reason
+		}
+		var storing program.Range
+		if storing, storeErr = lc.storing(e); storing.Contains(lc.addr) {
+			return neverStored
+		}
+		return ""
+	})
+	return reason, work.WorstError(err, storeErr)
+}
+
+// storing returns the code in which a parameter may not have been stored yet. An inlined call has no prologue, so
+// in optimised code only a call that it makes shows that its arguments are in place.
+func (lc *locator) storing(parameter program.Entry) (program.Range, error) {
+	return lc.argumentStores.Get(parameter.Key(), func() (_ program.Range, _ int, err error) {
+		call, err := parameter.Parent()
+		if err == nil && isGroup(call.Tag()) {
+			call, err = call.Parent()
+		}
+		if err != nil || call.Tag() != dwarf.TagInlinedSubroutine {
+			return lc.layout.storing, 0, err
+		}
+		if lc.layout.isOptimised {
+			first, err := lc.firstCall(call, 0)
+			return program.Range{High: first}, 0, err
+		}
+		if lc.layout.isGCC { // it stores them before the call's code begins, and LLVM in its first row
+			return program.Range{}, 0, nil
+		}
+		code, err := lc.addresses.Outline(lc.meter, call)
+		return program.Range{Low: code.Start, High: code.SecondRow}, 0, err
+	})
+}
+
+// isCallers reports whether a slot lies in the caller's frame, where the caller has put an argument.
+func (f *frameLayout) isCallers(use frameUse) bool {
+	return !use.isRegister && !f.stack.HasHomes && f.isAboveCFA(use.slot)
+}
+
+func (f *frameLayout) isAboveCFA(s slot) bool {
+	return s.fromCFA && s.offset >= 0 || !s.fromCFA && f.depths != nil && s.register == f.body.Register && s.offset >= f.body.Offset
+}
+
+// doubt returns why a use of the frame is wrong at addr, or "".
+func (f *frameLayout) doubt(use frameUse, addr uint64) string {
+	here, hasRule := f.depthAt(addr)
+	// The frame is whole at the first instruction of an epilogue. But if it has a frame pointer,
+	// LLVM marks only the instruction after the one that resets the stack pointer.
+	isReset := f.hasFramePointer() && !use.fromCFA && use.register != f.body.Register
+	isLeaving := slices.ContainsFunc(f.epilogues, func(r program.Range) bool { return r.Contains(addr) && (addr > r.Low || isReset) })
+	switch {
+	case f.isCallers(use) && (use.fromCFA || here.Register == f.body.Register && here.Offset == f.body.Offset):
+	case f.prologue.Contains(addr):
+		return notYetSet
+	case use.fromCFA && f.isAboveCFA(use.slot):
+	case isLeaving:
+		return frameIsGone
+	case !hasRule:
+	case here.Register != f.body.Register, here.Offset < f.body.Offset,
+		use.fromCFA && here.Register == f.stack.Pointer && -use.offset > here.Offset+f.stack.RedZone:
+		return frameIsGone
+	case !use.fromCFA && !use.isRegister && use.register == here.Register && here.Offset != f.body.Offset:
+		return stackIsMoved
+	}
+	return ""
+}
+
+// checkFrame returns evaluate.ErrUnavailable if l, which locates a variable or gives an array's bound, needs a stack frame
+// that is not in order. l may have been found for another address than the frame's, or for none.
+func (r *evaluation) checkFrame(l *Location) error {
+	inList := r.isList()
+	if !r.locatesSubject() && r.subject.Tag() != dwarf.TagSubrangeType || !l.mayUseFrame(inList) || r.Frame.Index == nil ||
+		r.types.GoCompiler(r.subject).IsGo {
+		return nil
+	}
+	if err := r.findUnusedStack(l); err != nil || inList && r.types.IsGCC(r.subject.Unit) {
+		return err
+	}
+	here, err := r.locator()
+	if errors.Is(err, evaluate.ErrUnavailable) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	reason, err := here.doubt(r.subject, l, inList)
+	if reason == "" && err == nil && !r.isInCall() {
+		reason, err = here.frameUses(l, inList, func(use frameUse) string { return r.doubtByRegisters(here.layout, use) })
+	}
+	if reason != "" {
+		return evaluate.Unavailable("%s", reason)
+	}
+	return err
+}
+
+// isInCall reports whether the frame is known to wait for a call to return, and so is not in an epilogue.
+func (f *activation) isInCall() bool {
+	caller, ok := f.Machine.(*unwind.Caller)
+	return ok && !caller.Interrupted
+}
+
+// doubtByRegisters returns why a use of the frame is wrong, or "". With a frame pointer the unwind rules do not show that an epilogue
+// has reset the stack pointer, and is restoring the saved registers. If the Machine lacks the two pointers there is no doubt.
+func (r *evaluation) doubtByRegisters(f *frameLayout, use frameUse) string {
+	here, hasRule := f.depthAt(r.Address)
+	if !hasRule || use.fromCFA || use.register == here.Register || len(f.stack.Frame) == 0 || here.Register != f.stack.Frame[0] {
+		return ""
+	}
+	sp, err := r.expression().RegisterAddress(f.stack.Pointer)
+	fp, fpErr := r.expression().RegisterAddress(here.Register)
+	top := int64(sp-fp) - here.Offset // as an offset from the CFA
+	if err == nil && fpErr == nil && (top > here.SavedTo || top == here.SavedTo && !use.isRegister) {
+		return frameIsGone
+	}
+	return ""
+}
+
+// findUnusedStack sets r.unused, if the Machine has the stack pointer and l may be on the stack.
+func (r *evaluation) findUnusedStack(l *Location) error {
+	const reach = 1 << 20 // further down may be other memory
+	if l.Kind == InRegister || l.staticPart() != nil {
+		return nil
+	}
+	table, err := r.unwinding.Table(r.meter, r.moduleOf(r.subject.Unit))
+	if err != nil {
+		return err
+	}
+	if stack := table.Stack(); stack.IsKnown() {
+		if sp, err := r.expression().RegisterAddress(stack.Pointer); err == nil && sp > uint64(stack.RedZone) {
+			end := sp - uint64(stack.RedZone)
+			r.unused = program.Range{Low: end - min(end, reach), High: end}
+		}
+	}
+	return nil
+}
+
+// ReadMemory implements evaluate.Context. It refuses the stack below the frame, which an epilogue or the end of a variable-length
+// array's block has given back. Locations go on naming it, but a signal or a call overwrites it.
+func (r *evaluation) ReadMemory(buf []byte, addr uint64) error {
+	if r.unused.Contains(addr) {
+		return evaluate.Unavailable("the value's place in the stack has been given back")
+	}
+	return r.Machine.ReadMemory(buf, addr)
+}

@@ -1,0 +1,159 @@
+package locations
+
+import (
+	"debug/dwarf"
+	"slices"
+	"sort"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
+)
+
+// A frameLayout says in which of a function's code its stack frame exists, and has the arguments in it. The line
+// table, the unwind rules and the call sites show that. No instruction is decoded.
+type frameLayout struct {
+	stack              unwind.Stack
+	isGCC, isOptimised bool
+	base               slot // the frame base
+	hasBase            bool
+
+	prologue  program.Range
+	storing   program.Range // from the start up to where the arguments are certain to be stored
+	epilogues []program.Range
+	depths    []unwind.Depth
+	body      unwind.Depth // the first of depths with the whole frame
+}
+
+// A slot is an address in a frame: an offset from the CFA or from a register.
+type slot struct {
+	fromCFA  bool
+	register uint64
+	offset   int64
+}
+
+// slotOf returns the address that an operation pushes, and false if it is not known to count from the CFA or a register.
+func (f *frameLayout) slotOf(op *expr.Op) (s slot, ok bool) {
+	switch op.Code {
+	case expr.OpCallFrameCFA:
+		return slot{fromCFA: true}, true
+	case expr.OpFbreg:
+		s = f.base
+		s.offset += int64(op.Args[0])
+		return s, f.hasBase
+	}
+	s.register, s.offset, ok = op.BaseRegister()
+	return s, ok
+}
+
+func (q *query) frameLayoutOf(function program.Entry) (*frameLayout, error) {
+	return q.frameLayouts.Get(function.Key(), func() (*frameLayout, int, error) {
+		f := &frameLayout{isGCC: q.types.IsGCC(function.Unit)}
+		f.findBase(function)
+		err := work.WorstError(q.readFrameLayout(function, f), q.types.Err())
+		const depthSize = 48
+		return f, depthSize * (6 + len(f.depths) + len(f.epilogues)), err
+	})
+}
+
+// findBase sets f.base, if the frame base is one operation. A list of locations allows for the prologue by itself.
+func (f *frameLayout) findBase(function program.Entry) {
+	base, _ := function.Value(dwarf.AttrFrameBase)
+	ops := function.Unit.Operations(base.Bytes)
+	if !base.IsExpression() || !ops.Next() || ops.End != uint64(len(base.Bytes)) {
+		return
+	}
+	if f.base.register, f.hasBase = ops.Register(); !f.hasBase {
+		f.base, f.hasBase = f.slotOf(&ops.Op)
+	}
+}
+
+func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
+	table, err := q.unwinding.Table(q.meter, q.moduleOf(function.Unit))
+	if err != nil {
+		return err
+	}
+	f.stack = table.Stack()
+	code, err := q.addresses.Outline(q.meter, function)
+	if err != nil || len(code.Ranges) == 0 {
+		return err
+	}
+	f.prologue, f.epilogues = program.Range{Low: code.Start, High: code.PrologueEnd}, code.Epilogues
+	f.storing = f.prologue
+	// An optimiser mixes the stores of the arguments with the first statements, but finishes them before it calls a function.
+	firstCall, err := q.firstCall(function, code.Start)
+	f.isOptimised = f.isGCC && code.PrologueEnd == code.Start || !f.isGCC && listsTailCalls(function) // LLVM lists calls only then
+	switch {
+	case f.isOptimised && f.isGCC:
+		for _, r := range code.Opening {
+			if r.Low < firstCall {
+				f.storing.High = min(r.High, firstCall)
+			}
+		}
+	case f.isOptimised: // LLVM gives the stores no line
+		f.storing.High = firstCall
+	case code.PrologueEnd == code.Start: // it is not marked
+		f.storing.High = code.SecondRow
+	}
+	if err != nil {
+		return err
+	}
+	row := cursors.Get().(*unwind.Cursor)
+	defer cursors.Put(row)
+	defer row.Release()
+	f.depths, err = table.Depths(q.meter, row, code.Ranges)
+	f.findBody()
+	if f.depths != nil || f.isGCC { // nothing is in the frame at the first instruction
+		f.prologue.High = max(f.prologue.High, code.Start+1)
+	}
+	return err
+}
+
+// firstCall returns the last byte of the first call in a scope after start, or the highest address if there is none.
+func (q *query) firstCall(scope program.Entry, start uint64) (first uint64, err error) {
+	first = ^uint64(0)
+	err = q.eachCallSite(scope, func(site program.Entry) (bool, error) {
+		at, ok, err := q.returnAddress(site)
+		if ok && at > start {
+			first = min(first, at-1)
+		}
+		return true, err
+	})
+	return first, err
+}
+
+// findBody sets f.body. A prologue only ever deepens the frame and saves more registers. But pushing arguments
+// deepens it too. So where functions do that, the body has the first row that saves all the registers,
+// unless the prologue is known to go on. LLVM gives those rules when the frame is complete.
+func (f *frameLayout) findBody() {
+	entry := slices.IndexFunc(f.depths, func(d unwind.Depth) bool { return d.Contains(f.prologue.Low) })
+	if entry < 0 {
+		f.depths = nil
+		return
+	}
+	f.body = f.depths[entry]
+	for _, d := range f.depths[entry:] {
+		isDeeper := d.Register == f.body.Register && d.Offset > f.body.Offset
+		switch {
+		case d.Saved < f.body.Saved:
+		case d.Saved > f.body.Saved, d.Contains(f.prologue.High),
+			isDeeper && (!f.stack.Pushes || f.body == f.depths[entry]),
+			len(f.stack.Frame) > 0 && d.Register == f.stack.Frame[0] && f.body.Register != d.Register:
+			f.body = d
+		}
+	}
+}
+
+// depthAt returns false if no unwind rule covers addr.
+func (f *frameLayout) depthAt(addr uint64) (unwind.Depth, bool) {
+	i := sort.Search(len(f.depths), func(i int) bool { return f.depths[i].High > addr })
+	if i == len(f.depths) || !f.depths[i].Contains(addr) {
+		return unwind.Depth{}, false
+	}
+	return f.depths[i], true
+}
+
+func (f *frameLayout) hasFramePointer() bool {
+	return f.depths != nil && f.body.Register != f.stack.Pointer
+}
