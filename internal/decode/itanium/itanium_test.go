@@ -12,7 +12,7 @@ import (
 // sound holds names that llvm-cxxfilt and c++filt both demangle correctly.
 var sound = strings.Fields(`
 	main _Z9f _ZNK3geo6Circle4areaEv _Z1fi.constprop.0.cold _ZltIiEbT_S0_ _Z1fIJidEEvDpOT_ _Z1fIJEEviDpT_
-	_Z1fPFvvE _Z1fM1AKFivRE _Z1fM1Ai _Z1fRA3_A4_i _Z1fIiEPFvvEv _Z1fPFPFvvEiE _Z1fM1AFPFvvEiE _Z1fPFRFvvEiE _Z1fIA3_iEvRKT_ _Z1fIRiEvOT_ _Z1fIKiEvPKT_
+	_Z1fPFvvE _Z1fM1AKFivRE _Z1fM1Ai _Z1fRA3_A4_i _Z1fIA3_1AB1xEvv _Z1fIiEPFvvEv _Z1fPFPFvvEiE _Z1fM1AFPFvvEiE _Z1fPFRFvvEiE _Z1fIA3_iEvRKT_ _Z1fIRiEvOT_ _Z1fIKiEvPKT_
 	_ZN1AcvT_IiEEv _ZN1AnaEm _Zli2_xy _ZN1AIiED2Ev _ZNSsC1Ev _ZNSs4sizeEv _ZN12_GLOBAL__N_11fB5cxx11Ev _ZL1fv
 	_ZZ1fvEd0_1x _ZZ1fvEs _ZZ1fvE1x_0 _ZZ1fvENKUliE0_clEi _ZN1AUt0_3fooEv _ZDC1a1bE _ZNW3foo1A1fEv
 	_ZGVZ1fvE1x _ZTW1x _ZTH1x _ZTV1A _ZTC1B0_1A _ZThn8_N1A1fEv _ZTv0_n24_N1A1fEv _ZTch0_h8_N1A1fEv

@@ -22,6 +22,7 @@ type printer struct {
 	packIndex, packSize int  // the current element, and the length, of the argument pack being expanded
 	inArguments         bool // a bare > would end a list of template arguments
 	droppedSeparatorAt  int  // len(out) just after the comma before an empty pack was last removed
+	boundEndsAt         int  // len(out) just after the bound of an array was last printed
 }
 
 // Values of printer.packSize that are no size.
@@ -154,12 +155,13 @@ func (p *printer) right(n *node, scope int) {
 		}
 		p.right(to, toScope)
 	case array:
-		if p.last() != ']' {
+		if p.last() != ']' || p.style == mangled.GNU && p.boundEndsAt != len(p.out) { // the ] may end an ABI tag
 			p.write(" ")
 		}
 		p.write("[")
 		p.print(n.b, scope)
 		p.write("]")
+		p.boundEndsAt = len(p.out)
 		p.right(n.a, scope)
 	case function:
 		p.write("(")
