@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -251,4 +252,26 @@ func TestDropInFindsABuildID(t *testing.T) {
 	ours, flag := linkAs(t, "llvm-symbolizer"), "--debug-file-directory="+dir
 	sameAs(t, "llvm-symbolizer-19", ours, eachAddress(t, found[0], "%#x"), flag, "--build-id="+id)
 	sameAs(t, "llvm-symbolizer-19", ours, eachAddress(t, found[0], "BUILDID:"+id+" %#x")+"BUILDID:abcd 0\n", flag)
+}
+
+// The command itself demangles D, and takes add for a name. The tools that it stands in for do neither.
+func TestDropInsKeepTheirReadingOfNames(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, "gdc -g app.d", map[string]string{
+		"app.d": "module app; int get(int k) { return k; } extern(C) int add() { return 0; } int main() { return get(add()); }",
+	}, "gdc")
+	program := filepath.Join(dir, "a.out")
+	requests := []string{"add"}
+	for line := range strings.Lines(testenv.Run(t, "nm", program)) {
+		if strings.HasSuffix(line, " _Dmain\n") || strings.Contains(line, " _D3app3get") {
+			requests = append(requests, "0x"+strings.Fields(line)[0])
+		}
+	}
+	for name, tool := range map[string]string{"addr2line": "addr2line", "llvm-symbolizer": "llvm-symbolizer-19"} {
+		arguments := slices.Concat([]string{"-C", "-f", "-e", program}, requests)
+		got, want := converse(t, "", append([]string{linkAs(t, name)}, arguments...)...), testenv.Run(t, tool, arguments...)
+		if got.stdout != want || !strings.Contains(want, "_D3app3get") {
+			t.Errorf("%s: got\n%s\nwant\n%s", name, got.stdout, want)
+		}
+	}
 }

@@ -42,9 +42,7 @@ func judgeCPlusPlus(t *testing.T, names []string, record recorder) {
 	bare := filter(t, names, "c++filt", "--no-verbose", "--no-recurse-limit", "--no-params")
 	for _, name := range names {
 		llvm, gnu := read(name)
-		if !misplacesDeclarator(llvm) {
-			llvm.theirs = withoutLLVMSlips(llvm)
-		}
+		llvm.theirs = withoutLLVMSlips(llvm)
 		gnu.theirs = strings.NewReplacer(", , ", ", ", "(, ", "(", "<, ", "<").Replace(gnu.theirs) // it keeps the comma of an empty pack
 		ofLLVM, ofGNU := excuse(llvm, llvmMistakes), excuse(gnu, gnuMistakes)
 		switch {
@@ -94,7 +92,13 @@ func withoutLLVMSlips(r reading) string {
 	if r.agrees() {
 		return r.theirs
 	}
-	text := repeatedQualifier.ReplaceAllStringFunc(r.theirs, func(words string) (once string) {
+	for _, at := range slices.Backward(unnamedStructor.FindAllStringSubmatchIndex(r.theirs, -1)) {
+		r.theirs = r.theirs[:at[3]] + lastUnnamedType(r.theirs[:at[0]]) + r.theirs[at[3]:]
+	}
+	if misplacesDeclarator(r) { // then a repeated qualifier is one that belongs elsewhere
+		return r.theirs
+	}
+	return repeatedQualifier.ReplaceAllStringFunc(r.theirs, func(words string) (once string) {
 		for _, word := range []string{" const", " volatile"} {
 			if strings.Contains(words, word) {
 				once += word
@@ -102,15 +106,6 @@ func withoutLLVMSlips(r reading) string {
 		}
 		return once
 	})
-	if at := unnamedStructor.FindAllStringSubmatchIndex(text, -1); at != nil {
-		for i := len(at) - 1; i >= 0; i-- {
-			scope := text[:at[i][0]]
-			if class := lastUnnamedType(scope); class != "" {
-				text = text[:at[i][3]] + class + text[at[i][3]:]
-			}
-		}
-	}
-	return text
 }
 
 // lastUnnamedType returns the 'lambda'(int) or 'unnamed' that text ends in, or "".

@@ -23,6 +23,9 @@ func forGNU(name string) (simple, before, after string) {
 	if dot := strings.IndexByte(name, '.'); dot >= 0 {
 		name, after = name[:dot], " ("+name[dot:]+")"
 	}
+	if owner, found := strings.CutSuffix(name, "6__initZ"); found && strings.Contains(name, "V") { // after a value, c++filt may write these words twice
+		name, before = owner+"Z", "initializer for "
+	}
 	return strings.ReplaceAll(name, "NkM", "MNk"), before, after
 }
 

@@ -38,6 +38,11 @@ func (w *pathWriter) mixCase(name string) string {
 	return strings.Map(func(r rune) rune { return []rune{unicode.ToUpper(r), unicode.ToLower(r)}[w.IntN(2)] }, name)
 }
 
+// endsIn reports whether a printed name ends in own, in any case. GNAT may add N or P.
+func endsIn(name, own string) bool {
+	return strings.HasSuffix(strings.ToLower(strings.TrimRight(name, "NP")), strings.ToLower(own))
+}
+
 // judgePaths types each declared name as the source spells it, with each number of its scopes, and in a wrong scope.
 func (w *pathWriter) judgePaths(t *testing.T, file string, ignoresCase bool) {
 	judgeFile(t, file)
@@ -54,7 +59,7 @@ func (w *pathWriter) judgePaths(t *testing.T, file string, ignoresCase bool) {
 				t.Error(err)
 			}
 			for _, e := range found {
-				if name := nameOf(t, e); !strings.HasSuffix(strings.ToLower(name), strings.ToLower(own)) ||
+				if name := nameOf(t, e); !endsIn(name, own) ||
 					!ignoresCase && name != strings.Join(d.path, ".") {
 					t.Errorf("%s finds %s", typed, name)
 				}
@@ -74,7 +79,7 @@ func (w *pathWriter) judgePaths(t *testing.T, file string, ignoresCase bool) {
 		}
 		typo := strings.Join(d.path, ".") + "z"
 		near, err := f.Suggest(typo)
-		if !slices.ContainsFunc(near, func(name string) bool { return strings.HasSuffix(strings.ToLower(name), strings.ToLower(own)) }) {
+		if !slices.ContainsFunc(near, func(name string) bool { return endsIn(name, own) }) {
 			t.Errorf("for %s the suggestions are %q, %v", typo, near, err)
 		}
 	}
@@ -154,6 +159,12 @@ func (w *pathWriter) adaPackage(name string, scope []string, depth int) string {
 			w.line("procedure %s (A : Integer);", procedure)
 			body += fmt.Sprintf(w.pick("procedure %s (A : Integer) is procedure %s is begin null; end; begin %[2]s; end;\n",
 				"procedure %s (A : Integer) is begin declare procedure %s is begin null; end; begin %[2]s; end; end;\n"), procedure, nested)
+		}
+		if w.IntN(4) == 0 {
+			lock := w.fresh("Lock")
+			operation, _ := w.declare(append(slices.Clone(scope), lock), false, "Seize")
+			w.line("protected %s is procedure %s; end;", lock, operation)
+			body += fmt.Sprintf("protected body %s is procedure %s is begin null; end; end;\n", lock, operation)
 		}
 		if depth > 0 && w.IntN(2) == 0 {
 			inner := w.fresh("Inner")

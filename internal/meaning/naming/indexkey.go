@@ -30,7 +30,7 @@ func IndexKey(name []byte, code language.Code) []byte {
 		return lastWord(name)
 	}
 	if HasPaths(code) {
-		return []byte(pathKey(string(name), code))
+		return []byte(pathKey(recordedPath(string(name), code)))
 	}
 	if code.IgnoresCase() {
 		name = bytes.ToLower(name)

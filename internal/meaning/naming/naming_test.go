@@ -234,9 +234,11 @@ func FuzzNames(f *testing.F) {
 	}
 	f.Add("<a::T as b::U<c>>::f::<u8>::h0123456789abcdef", "_RNvCs1234_5crate4main")
 	f.Add("non-virtual thunk to void (*a::operator b<int>())() const (.cold)", "_ZThn8_N1a1fEv")
+	f.Add(`a.Box!("a < b", 'x').Box.this(this)`, "_D1a__T3BoxTiZQh4takeMFZi")
+	f.Add(`Pk.Inner."+"`, "pk__innerTK__Oadd__2Xb")
 	f.Fuzz(func(t *testing.T, typed, recorded string) {
 		q := NewQuery(typed, false)
-		for _, code := range []language.Code{0, language.Go, language.Fortran} {
+		for _, code := range KeyLanguages {
 			q.Admits([]byte(recorded), code)
 			if key := string(IndexKey([]byte(q.text), code)); !slices.Contains(q.Keys(code), key) {
 				t.Errorf("language %d: %q is listed under %q, but sought under %q", code, q.text, key, q.Keys(code))
@@ -244,6 +246,7 @@ func FuzzNames(f *testing.F) {
 		}
 		matcher := Matcher{query: q}
 		matcher.gradeDemangled(Demangle(recorded, LLVM))
+		matcher.gradeDemangled(rewriteD(recorded))
 		q.MatchGo([]byte(recorded))
 		if _, err := ReplaceNames(typed, func(name string) (string, error) { return name, nil }); err != nil {
 			t.Error(err)
@@ -264,7 +267,7 @@ func TestGoDictionaryPosition(t *testing.T) {
 
 func TestLastPartOfANameWithinItsResult(t *testing.T) {
 	for name, want := range map[string]string{
-		"void (*f<int>())()":                               "f",
+		"void (*f<int>())()": "f",
 		"void (A::*f<int>())(b::C) const::Local::~Local()": "~Local",
 		"void (*f<int>())() requires ns::Small<T>":         "f",
 	} {

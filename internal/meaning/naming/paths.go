@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -39,18 +40,25 @@ func recordedPath(name string, code language.Code) string {
 	case language.D:
 		return rewriteD(name)
 	case language.Ada:
-		name = decodeAda(name)
+		return strings.ToLower(decodeAda(name))
 	}
-	return strings.ToLower(name)
+	return strings.ToLower(strings.ReplaceAll(name, ".", Separator))
 }
 
-// pathKey is IndexKey for a language that HasPaths.
-func pathKey(name string, code language.Code) string {
-	if name = recordedPath(name, code); isWord(name) && !hasOtherNormalForm([]byte(name)) {
-		return name
+// pathKey returns the index key of a rewritten name: the word that starts its last part.
+func pathKey(path string) string {
+	start, depth := 0, 0
+	for i := range len(path) {
+		switch c := path[i]; {
+		case c == '<' || c == '(' || c == '[':
+			depth++
+		case c == '>' || c == ')' || c == ']':
+			depth--
+		case c == ':' && depth == 0:
+			start = i + 1
+		}
 	}
-	parsed := parseName(name)
-	return string(IndexKey([]byte(parsed.last().stem), 0))
+	return path[start : start+wordLength(path[start:])]
 }
 
 // gradePath grades an entry of a language that HasPaths.
@@ -60,6 +68,9 @@ func (t *Matcher) gradePath(e program.Entry, own, linkage []byte, code language.
 		if grade := t.gradeLinkageOnce(linkage).grade; grade != None || !IsFunction(e.Tag()) && !holdsItsScopes(string(own), code) {
 			return grade
 		}
+	}
+	if code == language.Ada && !IsFunction(e.Tag()) && hasProtectedMark(string(own)) {
+		return None
 	}
 	typed, scopes := t.query.parsed, []Scope{{Entry: e, Name: own}}
 	if len(own) == 0 || typed.mark != "" || len(linkage) > 0 && typed.last().parameters != nil && code == language.D {
@@ -73,7 +84,7 @@ func (t *Matcher) gradePath(e program.Entry, own, linkage []byte, code language.
 	var parts []part // innermost first
 	var owners []Scope
 	for _, s := range scopes {
-		for _, p := range slices.Backward(parseName(recordedPath(string(s.Name), code)).parts) {
+		for _, p := range slices.Backward(parseTokens(normalTokens(recordedPath(string(s.Name), code)), 0).parts) {
 			parts, owners = append(parts, p), append(owners, s)
 		}
 	}
@@ -89,8 +100,18 @@ const adaSeparator = "__"
 // block that has none, and letters that say that the name lies in a task or a package's body.
 var adaMarks = regexp.MustCompile(`__\d+(_\d+)*|__B_?\d+b?|TK[B]?|X[bn]*$`)
 
+// hasProtectedMark reports whether a name ends in the N or P of the two bodies that GNAT makes for a protected
+// operation. After the name of a type or a variable, those letters mean other things.
+func hasProtectedMark(name string) bool {
+	end := len(name) - 1
+	return end > 0 && (name[end] == 'N' || name[end] == 'P') && !mangled.IsUpper(name[end-1])
+}
+
 // decodeAda returns pk::add for pk__add__2.
 func decodeAda(name string) string {
+	if hasProtectedMark(name) {
+		name = name[:len(name)-1]
+	}
 	if strings.ContainsAny(name, "0123456789TX") { // spares the slow regular expression
 		name = adaMarks.ReplaceAllString(name, "")
 	}
@@ -119,7 +140,7 @@ var dSynonyms = strings.NewReplacer("immutable(char)[]", "string", "immutable(wc
 	".this(this)", ".__postblit()", ".~this", ".__dtor")
 
 // dLiteral matches a string, a character or an ellipsis at the start of a text.
-var dLiteral = regexp.MustCompile(`^("(\\.|[^"\\])*"|'\\?.'|\.\.\.)`)
+var dLiteral = regexp.MustCompile(`^("(\\.|[^"\\])*"?|'\\?.'|\.\.\.)`)
 
 // dTokenLength returns the length of the word or the literal that text starts with, or 0.
 func dTokenLength(text string) int {

@@ -32,6 +32,7 @@ type Query struct {
 	mangledScopes [][]byte // the scopes as a mangled name would hold them, such as "3geo"
 	keys          []string // the index keys for a language that HasPlainKeys
 	goKeys        []string // those for Go and Zig
+	pathKeys      []string // those for a language that HasPaths
 	goName        goName
 
 	// These are the same name, rewritten for the languages that need it.
@@ -57,9 +58,14 @@ func NewQuery(text string, ignoreCase bool) *Query {
 	}
 	dotted := strings.ReplaceAll(text, ".", Separator)
 	q.lower, q.zig, q.pascal = rewritten(strings.ToLower(text), true), rewritten(dotted, ignoreCase), rewritten(strings.ToLower(dotted), true)
-	q.d, q.ada = new(*rewritten(rewriteD(text), ignoreCase)), new(*rewritten(typedAda(typed), true))
+	q.d, q.ada = new(*rewritten(rewriteD(text), ignoreCase)), rewritten(typedAda(typed), true)
 	q.d.isOfD = true
-	q.ada.keys = slices.Compact(append(slices.Clone(q.ada.keys), pathKey(typed, language.Ada))) // for a name in GNAT's form
+	q.pathKeys = []string{pathKey(recordedPath(typed, language.Ada))} // for a name in GNAT's form
+	for _, other := range [...]*Query{q.d, q.ada, q.pascal} {
+		q.pathKeys = append(q.pathKeys, pathKey(other.text), pathKey(other.parsed.last().stem))
+	}
+	slices.Sort(q.pathKeys)
+	q.pathKeys = slices.Compact(q.pathKeys)
 	return q
 }
 
@@ -136,8 +142,11 @@ func isIdentifier(token string) bool {
 
 // Keys returns the index keys under which matching entries may be listed, in units of that language.
 func (q *Query) Keys(code language.Code) []string {
-	if isDotted(code) {
+	switch {
+	case isDotted(code):
 		return q.goKeys
+	case HasPaths(code):
+		return q.pathKeys
 	}
 	return q.in(code).keys
 }
