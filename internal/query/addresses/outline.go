@@ -17,6 +17,8 @@ type Outline struct {
 	// SecondRow is the address of the first row after Start that has a line, or else the end of the code.
 	// It is 0 if the line table has no row there.
 	SecondRow uint64
+	// LastRow is the code of the last row, which in unoptimised code is the epilogue.
+	LastRow program.Range
 	// Epilogues is the code of the rows that are marked epilogue_begin.
 	Epilogues []program.Range
 }
@@ -37,8 +39,11 @@ func (x *Index) Outline(m *work.Meter, e program.Entry) (o Outline, err error) {
 			if row.Address > o.Start && row.Line != 0 {
 				o.SecondRow = min(o.SecondRow, row.Address)
 			}
+			if covers.Low == covers.High {
+				return
+			}
+			o.LastRow = covers
 			switch {
-			case covers.Low == covers.High:
 			case row.EpilogueBegin:
 				o.Epilogues = append(o.Epilogues, covers)
 			case opening.Line != 0 && row.File == opening.File && row.Line == opening.Line && row.Column == opening.Column:
@@ -50,6 +55,19 @@ func (x *Index) Outline(m *work.Meter, e program.Entry) (o Outline, err error) {
 		}
 	}
 	return o, nil
+}
+
+// CodeOfLine returns the code of a subprogram whose rows have a line, in any file, in order of address.
+func (x *Index) CodeOfLine(m *work.Meter, e program.Entry, number int) (found []program.Range, err error) {
+	ranges, err := x.AppendRanges(m, nil, e)
+	for _, code := range sorted(ranges) {
+		err = work.WorstError(err, x.unitOf(e.Unit).eachRowIn(m, code, func(row *line.Row, covers program.Range) {
+			if int(row.Line) == number && covers.Low < covers.High {
+				found = appendJoined(found, covers)
+			}
+		}))
+	}
+	return found, err
 }
 
 // eachRowIn calls visit for each row in a range of one function, with the code up to the next row.

@@ -205,7 +205,11 @@ func (e *Expression) step(s *stack, r *expr.Reader) error {
 			e.jump(s, r)
 		}
 	case expr.OpStackValue:
-		s.ended = location{kind: onStack, value: s.pop()}
+		if len(s.values) == 0 && r.End < uint64(len(e.Code)) { // as rustc writes for a piece that it has lost
+			s.ended = s.location()
+		} else {
+			s.ended = location{kind: onStack, value: s.pop()}
+		}
 	case expr.OpImplicitValue:
 		s.ended = location{kind: inBlock, block: r.Block}
 	case expr.OpImplicitPointer, expr.OpGNUImplicitPointer:

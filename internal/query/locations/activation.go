@@ -149,9 +149,10 @@ type evaluation struct {
 	*query // activation and attribute both embed it, which would make its fields ambiguous
 	*activation
 	*attribute
-	code   exprBytes
-	unused program.Range // the run-time addresses just below the stack; see ReadMemory
-	holds  program.Range // the code for which an entry of a list holds
+	code              exprBytes
+	hasComputedLength bool          // the value is an array whose length came from the thread
+	unused            program.Range // the run-time addresses just below the stack; see ReadMemory
+	holds             program.Range // the code for which an entry of a list holds
 }
 
 func (r *evaluation) expression() evaluate.Expression {

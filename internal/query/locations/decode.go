@@ -182,8 +182,8 @@ func (a *attribute) decodeSimple(ops []expr.Op, c exprBytes) (l Location, err er
 	}
 	ops, isValue := cutLast(ops, expr.OpStackValue)
 	computed := Location{Kind: Computed, IsValue: isValue}
-	if len(ops) == 0 {
-		return computed, nil
+	if len(ops) == 0 { // as rustc writes for a piece that it has lost
+		return Location{Kind: OptimizedOut}, nil
 	}
 	if !isValue && a.isNoAddress(ops) {
 		return Location{Kind: Unreliable, Reason: noAddress}, nil
@@ -212,12 +212,16 @@ func (a *attribute) decodeSimple(ops []expr.Op, c exprBytes) (l Location, err er
 	return l, nil
 }
 
-// isNoAddress reports whether a variable's location ends by cutting a number down to fewer bits than an address has.
-// Clang then means the value itself, and has left out DW_OP_stack_value.
+// isNoAddress reports whether a variable's location is a bare number, or ends by cutting a number down to fewer
+// bits than an address has. Clang then means the value itself, and has left out DW_OP_stack_value.
 func (a *attribute) isNoAddress(ops []expr.Op) bool {
 	last := len(ops) - 1
-	if last == 0 || !a.locatesSubject() {
+	if !a.locatesSubject() {
 		return false
+	}
+	if last == 0 { // only a variable that does not move can have a fixed address
+		_, isLiteral := ops[0].Literal()
+		return isLiteral && a.isList() && !a.types.IsGCC(a.holder.Unit)
 	}
 	mask, isLiteral := ops[last-1].Literal()
 	isLowBits := isLiteral && mask&(mask+1) == 0 && mask < a.holder.Unit.MaxAddress()

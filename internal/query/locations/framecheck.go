@@ -19,7 +19,7 @@ import (
 // A frameUse is how a location depends on the frame.
 type frameUse struct {
 	slot
-	// isRegister says that the value is in slot.register, which is the caller's until the prologue has saved it.
+	// isRegister says that the location needs slot.register, which has the caller's value outside the function's body.
 	isRegister bool
 }
 
@@ -38,10 +38,16 @@ func (lc *locator) frameUses(l *Location, inList bool, visit func(frameUse) (rea
 	}
 	f, ops := lc.layout, l.provenance.subject.Unit.Operations(l.provenance.code.bytes)
 	for reason == "" && ops.Next() {
-		if register, ok := ops.Register(); ok && !inList && f.stack.Preserves(register) {
-			reason = visit(frameUse{slot{register: register}, true})
-		} else if s, ok := f.slotOf(&ops.Op); ok && (ops.Code == expr.OpFbreg || s.fromCFA || f.pointsIntoFrame(s.register)) {
+		s, isSlot := f.slotOf(&ops.Op)
+		register, isRegister := ops.Register()
+		switch {
+		case isSlot && (ops.Code == expr.OpFbreg || s.fromCFA || f.pointsIntoFrame(s.register)):
 			reason = visit(frameUse{slot: s})
+		case inList:
+		case isRegister && f.stack.Preserves(register):
+			reason = visit(frameUse{slot{register: register}, true})
+		case isSlot && (f.stack.Preserves(s.register) || f.body.IsRealigned()): // there GCC copies the address of the arguments
+			reason = visit(frameUse{slot{register: s.register}, true})
 		}
 	}
 	return reason, nil
@@ -114,11 +120,13 @@ func (f *frameLayout) doubt(use frameUse, addr uint64) string {
 	isReset := f.hasFramePointer() && !use.fromCFA && use.register != f.body.Register
 	isLeaving := slices.ContainsFunc(f.epilogues, func(r program.Range) bool { return r.Contains(addr) && (addr > r.Low || isReset) })
 	switch {
+	case f.baseIsList && f.body.IsRealigned() && !here.IsRealigned(): // the list is wrong there
+		return frameIsGone
 	case f.isCallers(use) && (use.fromCFA || here.Register == f.body.Register && here.Offset == f.body.Offset):
 	case f.prologue.Contains(addr):
 		return notYetSet
 	case use.fromCFA && f.isAboveCFA(use.slot):
-	case isLeaving:
+	case isLeaving, isReset && addr > f.closing.Low && f.closing.Contains(addr):
 		return frameIsGone
 	case !hasRule:
 	case here.Register != f.body.Register, here.Offset < f.body.Offset,
@@ -168,12 +176,12 @@ func (f *activation) isInCall() bool {
 // has reset the stack pointer, and is restoring the saved registers. If the Machine lacks the two pointers there is no doubt.
 func (r *evaluation) doubtByRegisters(f *frameLayout, use frameUse) string {
 	here, hasRule := f.depthAt(r.Address)
-	if !hasRule || use.fromCFA || use.register == here.Register || len(f.stack.Frame) == 0 || here.Register != f.stack.Frame[0] {
+	if !hasRule || use.fromCFA || len(f.stack.Frame) == 0 || use.register == f.stack.Frame[0] || here.Register != f.stack.Frame[0] && !here.IsRealigned() {
 		return ""
 	}
 	sp, err := r.expression().RegisterAddress(f.stack.Pointer)
-	fp, fpErr := r.expression().RegisterAddress(here.Register)
-	top := int64(sp-fp) - here.Offset // as an offset from the CFA
+	fp, fpErr := r.expression().RegisterAddress(f.stack.Frame[0])
+	top := int64(sp-fp) - here.Offset // counted as SavedTo is
 	if err == nil && fpErr == nil && (top > here.SavedTo || top == here.SavedTo && !use.isRegister) {
 		return frameIsGone
 	}

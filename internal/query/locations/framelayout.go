@@ -2,6 +2,7 @@ package locations
 
 import (
 	"debug/dwarf"
+	"debug/elf"
 	"slices"
 	"sort"
 
@@ -17,9 +18,11 @@ type frameLayout struct {
 	stack              unwind.Stack
 	isGCC, isOptimised bool
 	base               slot // the frame base
+	baseIsList         bool
 	hasBase            bool
 
 	prologue  program.Range
+	closing   program.Range // the epilogue of unoptimised code from GCC, which does not mark it
 	storing   program.Range // from the start up to where the arguments are certain to be stored
 	epilogues []program.Range
 	depths    []unwind.Depth
@@ -50,23 +53,26 @@ func (f *frameLayout) slotOf(op *expr.Op) (s slot, ok bool) {
 func (q *query) frameLayoutOf(function program.Entry) (*frameLayout, error) {
 	return q.frameLayouts.Get(function.Key(), func() (*frameLayout, int, error) {
 		f := &frameLayout{isGCC: q.types.IsGCC(function.Unit)}
-		f.findBase(function)
 		err := work.WorstError(q.readFrameLayout(function, f), q.types.Err())
 		const depthSize = 48
 		return f, depthSize * (6 + len(f.depths) + len(f.epilogues)), err
 	})
 }
 
-// findBase sets f.base, if the frame base is one operation. A list of locations allows for the prologue by itself.
-func (f *frameLayout) findBase(function program.Entry) {
-	base, _ := function.Value(dwarf.AttrFrameBase)
-	ops := function.Unit.Operations(base.Bytes)
-	if !base.IsExpression() || !ops.Next() || ops.End != uint64(len(base.Bytes)) {
-		return
+// findFrameBase sets f.base, if the frame base is the CFA or a register, plus an offset.
+func (q *query) findFrameBase(function program.Entry, f *frameLayout) error {
+	a, ok, err := q.findAttribute(function, dwarf.AttrFrameBase)
+	if !ok {
+		return err
 	}
-	if f.base.register, f.hasBase = ops.Register(); !f.hasBase {
-		f.base, f.hasBase = f.slotOf(&ops.Op)
+	if a.isList() { // how GCC describes the CFA in DWARF 2
+		f.base.fromCFA, f.hasBase, f.baseIsList = true, f.isGCC, true
+		return nil
 	}
+	l, err := a.decodeSingle()
+	f.base = slot{l.Kind == AtCFAOffset, l.Register, l.Offset}
+	f.hasBase = l.Kind == AtCFAOffset || l.Kind == InRegister || l.Kind == AtRegisterOffset
+	return err
 }
 
 func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
@@ -75,6 +81,14 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 		return err
 	}
 	f.stack = table.Stack()
+	if err := q.findFrameBase(function, f); err != nil {
+		return err
+	}
+	if q.moduleOf(function.Unit).Debug.ELF.Machine == elf.EM_X86_64 {
+		if f.stack.HasHomes, err = q.isMicrosofts(function, f); err != nil {
+			return err
+		}
+	}
 	code, err := q.addresses.Outline(q.meter, function)
 	if err != nil || len(code.Ranges) == 0 {
 		return err
@@ -93,6 +107,8 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 		}
 	case f.isOptimised: // LLVM gives the stores no line
 		f.storing.High = firstCall
+	case f.isGCC:
+		f.closing = code.LastRow
 	case code.PrologueEnd == code.Start: // it is not marked
 		f.storing.High = code.SecondRow
 	}
@@ -108,6 +124,24 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 		f.prologue.High = max(f.prologue.High, code.Start+1)
 	}
 	return err
+}
+
+// isMicrosofts reports whether a function of x86-64 has Microsoft's calling convention, which GCC does not record. It shows in
+// a first parameter that lies in the caller's frame, although System V would pass it in a register.
+func (q *query) isMicrosofts(function program.Entry, f *frameLayout) (bool, error) {
+	for e, err := range function.Children() {
+		if err != nil {
+			return false, err
+		}
+		if e.Tag() == dwarf.TagFormalParameter {
+			location, _ := e.Value(dwarf.AttrLocation)
+			ops := e.Unit.Operations(location.Bytes)
+			ops.Next()
+			s, ok := f.slotOf(&ops.Op)
+			return ok && s.fromCFA && s.offset >= 0 && q.types.Size(q.types.TypeOf(e)) <= int64(e.Unit.AddrSize), nil
+		}
+	}
+	return false, nil
 }
 
 // firstCall returns the last byte of the first call in a scope after start, or the highest address if there is none.

@@ -99,8 +99,10 @@ func (r *evaluation) evaluateBound(subrange program.Entry, attr dwarf.Attr) (int
 
 // checkLength returns evaluate.ErrUnavailable unless there can be an array of the size that was computed.
 func (r *evaluation) checkLength(size uint64) error {
-	if err := r.checkDeclared(); err != nil {
+	if declared, err := r.isPastDeclaration(); err != nil {
 		return err
+	} else if !declared {
+		return evaluate.Unavailable("the array's length is not set before the end of its declaration")
 	}
 	const mostOutsideMemory = 1 << 10 // an optimiser keeps only a tiny array in registers, or as a constant
 	start, err := r.expression().Address()
@@ -127,27 +129,35 @@ func (r *evaluation) checkLength(size uint64) error {
 
 func isC(code language.Code) bool { return code == language.C || code == language.CPlusPlus }
 
-// checkDeclared returns evaluate.ErrUnavailable if the frame has not come past the line that declares the subject.
-// The length and the address of the array are stored on that line.
-func (r *evaluation) checkDeclared() error {
+// isPastDeclaration reports whether the frame has come past the line that declares the subject, whose code stores the
+// length and the address of the array. It returns true if the file does not say.
+func (r *evaluation) isPastDeclaration() (bool, error) {
 	declared, err := r.subject.DeclLine()
 	if err != nil || declared == 0 || r.Frame.Index == nil {
-		return err
+		return true, err
 	}
 	here, err := r.locator()
 	if err != nil {
-		return err
+		return false, err
 	}
 	if _, err := here.position(0); err != nil {
-		return err
+		return false, err
 	}
 	for scope := r.subject; scope.Valid() && err == nil; scope, err = scope.Parent() {
 		if i := slices.IndexFunc(here.frames, func(f addresses.Frame) bool { return f.Entry.Key() == scope.Key() }); i >= 0 {
 			if int(here.frames[i].Line) <= declared {
-				return evaluate.Unavailable("the array's length is not set before the end of its declaration")
+				return false, nil
 			}
 			break
 		}
 	}
-	return err
+	if err != nil || r.isList() {
+		return true, err
+	}
+	// Fortran's declarations do not run in the order of their lines. A local's line comes again where the array is freed.
+	code, err := r.addresses.CodeOfLine(r.meter, here.function, declared)
+	if r.subject.Tag() != dwarf.TagFormalParameter {
+		code = code[:min(len(code), 1)]
+	}
+	return len(code) == 0 || r.Address >= code[len(code)-1].High, err
 }

@@ -3,6 +3,7 @@ package locations
 import (
 	"debug/dwarf"
 	"errors"
+	"fmt"
 	"math/big"
 	"slices"
 
@@ -102,14 +103,16 @@ func (r *evaluation) read(l *Location) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.meter.Spend(int64(object.BitSize/8), "values"); err != nil {
-		return nil, err
-	}
 	var data []byte
-	if l.Kind == Constant && !l.provenance.isPiece || r.code.bytes == nil {
+	switch err = r.meter.Spend(int64(object.BitSize/8), "values"); {
+	case err != nil:
+	case l.Kind == Constant && !l.provenance.isPiece || r.code.bytes == nil:
 		data, err = r.constantBytes(l, object.BitSize/8)
-	} else {
+	default:
 		data, err = r.expression().Read(object)
+	}
+	if err != nil && r.hasComputedLength && !work.IsTransient(err) && !errors.Is(err, evaluate.ErrUnavailable) {
+		err = fmt.Errorf("%w: %w", errJunkLength, err)
 	}
 	return data, work.WorstError(r.types.Err(), err)
 }
@@ -133,6 +136,7 @@ func (r *evaluation) object(l *Location) (evaluate.Object, error) {
 	case err != nil:
 		return evaluate.Object{}, err
 	case size != r.types.Size(t):
+		r.hasComputedLength = true
 		if err := r.checkLength(uint64(size)); err != nil {
 			return evaluate.Object{}, err
 		}

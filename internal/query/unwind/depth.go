@@ -14,7 +14,17 @@ type Depth struct {
 	Register uint64 // noRegister if the rule is an expression
 	Offset   int64
 	Saved    int   // how many registers have a rule
-	SavedTo  int64 // the offset from the CFA of the lowest saved register, as far as the rules give offsets
+	SavedTo  int64 // the offset of the lowest saved register: from the CFA, or if IsRealigned from the frame pointer
+}
+
+// IsRealigned reports whether the CFA is given by an expression, as in a frame that GCC has aligned anew.
+func (d *Depth) IsRealigned() bool { return d.Register == noRegister }
+
+// baseRegister returns the register and the offset with which the expression of a rule begins.
+func (c *Cursor) baseRegister(rule *cfi.Rule) (register uint64, offset int64, ok bool) {
+	ops := expr.NewReader(rule.Expression, c.FDE.CIE.Encoding(), c.FDE.BigEndian())
+	ops.Next()
+	return ops.BaseRegister()
 }
 
 // Depths returns the Depth of each row in code, whose ranges must be sorted.
@@ -24,7 +34,10 @@ func (t *Table) Depths(m *work.Meter, c *Cursor, code []program.Range) (all []De
 		for ; found && c.Low < r.High; found, err = c.next() {
 			d := Depth{c.Range, c.CFA.Base, c.CFA.Offset, len(c.Registers), 0}
 			for _, rule := range c.Registers {
-				if rule.InMemory && rule.Kind != cfi.RuleExpression {
+				if rule.Kind == cfi.RuleExpression {
+					_, rule.Offset, _ = c.baseRegister(&rule)
+				}
+				if rule.InMemory {
 					d.SavedTo = min(d.SavedTo, rule.Offset)
 				}
 			}
@@ -89,9 +102,7 @@ func (f *Frame) isPopped(rule *cfi.Rule, cfa uint64) bool {
 		sp, err := f.expression(nil).RegisterAddress(pointer)
 		return err == nil && base == stack.Frame[0] && int64(sp-cfa)-rule.Offset > stack.RedZone && sp < cfa
 	}
-	ops := expr.NewReader(rule.Expression, f.FDE.CIE.Encoding(), false)
-	ops.Next()
-	if from, _, ok := ops.BaseRegister(); !ok || from != stack.Frame[0] || from == base {
+	if from, _, ok := f.baseRegister(rule); !ok || from != stack.Frame[0] || from == base {
 		return false
 	}
 	sp, err := f.expression(nil).RegisterAddress(pointer)
