@@ -1,0 +1,172 @@
+//go:build linux && amd64
+
+package valuejudge
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
+	"github.com/dwarfdump/dwarfdump/internal/dev/tracer"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// cases are programs that the generator cannot write, or seldom does. Each calls finish at its end.
+var cases = []struct {
+	about, tool, command, file, source string
+	// want has the bytes of variables, in hexadecimal. Each must be read at least once, and never otherwise.
+	// If it ends in "...", only the length of what is read is checked, since the elements are assigned later.
+	want map[string]string
+}{
+	{"arguments in the registers of a caller", "gcc", "gcc -g -O2 a.c", "a.c", finishInC + `
+volatile int sink, in = 21;
+static __attribute__((noinline)) void harmless(void) { sink = 1; }
+static __attribute__((noinline, noreturn)) void fatal(void) { __asm__ volatile("mov $9, %%edi; mov $9, %%esi" ::: "edi", "esi"); finish(); }
+__attribute__((noipa)) int keeps(int kept) { harmless(); return kept; }
+__attribute__((noipa)) void loses(int lost, int unused) { fatal(); }
+int main(void) { keeps(in); loses(in + 1, in + 2); }`, map[string]string{"kept": "15000000", "lost": "16000000", "unused": "17000000"}},
+
+	{"register variables, and a frame base in a list", "gcc", "gcc -gdwarf-2 a.c", "a.c", finishInC + `
+void other(void) {}
+int f(register int fast, int slow) {
+	other();
+	return fast + slow;
+}
+int main(void) { f(21, 22); finish(); }`, map[string]string{"fast": "15000000", "slow": "16000000"}},
+
+	{"arguments that Microsoft's convention stores in the caller's frame", "gcc", "gcc -g a.c", "a.c", finishInC + `
+__attribute__((ms_abi)) int f(int first, int second) {
+	return first + second;
+}
+int main(void) { f(21, 22); finish(); }`, map[string]string{"first": "15000000", "second": "16000000"}},
+
+	{"an array of two variable lengths", "gcc", "gcc -g a.c", "a.c", finishInC + `
+void f(int n, int m) {
+	n++;
+	char grid[n][m];
+	grid[0][0] = 1;
+}
+int main(void) { f(1, 3); finish(); }`, map[string]string{"grid": "000000000000..."}},
+
+	{"Fortran's arrays", "gfortran", "gfortran -g a.f90", "a.f90", `subroutine work(n, m, given)
+  integer :: n, m
+  integer(1) :: given(n, m)
+  integer(1) :: first(n)
+  integer(1) :: second(m)
+  integer(1) :: third(2:n)
+  first = given(1, 2); second = 2; third = 3
+  print *, first, second, third
+end
+subroutine finish() bind(c)
+end
+program p
+  interface
+    subroutine finish() bind(c)
+    end
+  end interface
+  integer(1) :: a(3, 2) = 5
+  call work(3, 2, a)
+  call finish()
+end`, map[string]string{"given": "050505050505", "first": "000000...", "second": "0000...", "third": "0000..."}},
+}
+
+const finishInC = "void _exit(int); __attribute__((noipa, noreturn)) void finish(void) { _exit(0); }"
+
+func TestCases(t *testing.T) {
+	for _, c := range cases {
+		t.Run(c.about, func(t *testing.T) {
+			t.Parallel()
+			dir := testenv.Build(t, c.command+" -Wl,-z,now", map[string]string{c.file: c.source}, c.tool)
+			p, seen := start(t, tracer.AMD64, filepath.Join(dir, "a.out")), map[string]bool{}
+			reasons := map[string]bool{}
+			for more := true; more; more = p.step() {
+				stack, err := p.backtrace()
+				check(t, err)
+				for depth, frame := range stack {
+					variables, err := p.file.VariablesAt(frame.Address)
+					check(t, err)
+					for _, v := range variables {
+						data, err := v.Location.Read(frame)
+						got, want := fmt.Sprintf("%x", data), c.want[v.Name]
+						if want != "" && err != nil {
+							reasons[v.Name+": "+err.Error()] = true
+						}
+						if want == "" || errors.Is(err, loader.ErrUnavailable) {
+							continue
+						}
+						if err != nil || got != want && fmt.Sprintf("%x...", make([]byte, len(data))) != want {
+							t.Errorf("%s at %v in frame %d, %v: got %.40s, %v; want %s", v.Name, frame.Address, depth, v.Location, got, err, want)
+						}
+						seen[v.Name] = seen[v.Name] || v.Name != "kept" || depth > 0 // kept must be read during the call
+					}
+				}
+			}
+			for name := range c.want {
+				if !seen[name] {
+					t.Errorf("%s is never available: %v", name, reasons)
+				}
+			}
+		})
+	}
+}
+
+// junkStack is a thread whose memory repeats one word. Below limit all of it can be read.
+type junkStack struct{ word, limit uint64 }
+
+func (junkStack) Register(number uint64) ([]byte, error) {
+	return []byte{0, byte(8-number) << 4, 0xfd, 0x7f, 0, 0, 0, 0}, nil // rbp lies above rsp
+}
+
+func (s junkStack) ReadMemory(buf []byte, addr uint64) error {
+	if addr+uint64(len(buf)) > s.limit {
+		return errors.New("no memory there")
+	}
+	for i := range buf {
+		buf[i] = byte(s.word >> (8 * (i % 8)))
+	}
+	return nil
+}
+
+func TestJunkLengths(t *testing.T) {
+	const c = "int f(int n) {\nlong a[n], b[n][n];\nreturn a[0] = b[0][0] = 1;\n}\nint main(void) {}"
+	sources := map[string]string{
+		"a.c": c, "a.f90": "subroutine f(n, a)\ninteger :: a(n, n), b(n)\nb = a(1, 1)\nend\nprogram p\nend",
+		"f.adb": "procedure F (N : Long_Integer) is\nA, B : array (1 .. N) of Integer; begin\nA (1) := 1; B (1) := A (1);\nend;",
+	}
+	for _, b := range []struct{ tool, command, file string }{
+		{"gcc", "gcc -g a.c", "a.c"}, {"clang-19", "clang-19 -g a.c", "a.c"}, {"gfortran", "gfortran -g a.f90", "a.f90"},
+		{"gnatmake", "gnatmake -g -c f.adb; gcc -shared f.o", "f.adb"},
+	} {
+		t.Run(b.tool, func(t *testing.T) {
+			f, err := loader.Open(filepath.Join(testenv.Build(t, b.command, sources, b.tool), "a.out"))
+			check(t, err)
+			defer f.Close()
+			addresses, err := f.Addresses(b.file, 3)
+			check(t, err)
+			variables, err := f.VariablesAt(addresses[0])
+			check(t, err)
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			arrays := 0
+			for _, v := range variables {
+				for _, word := range []uint64{0x7ffd0000, 0xffffffff, 0x7ffffffffffffff0, 0xa5a5a5a5a5a5a5a5} {
+					if v.Name != "a" && v.Name != "b" {
+						continue
+					}
+					arrays++
+					data, err := v.Location.Read(&loader.StackFrame{Machine: junkStack{word, 0x7ffe0000}, File: f, Address: addresses[0]})
+					isCrossed := b.file != "a.c" && word>>63 == 1 && err == nil && len(data) == 0 // such bounds are valid outside C
+					if !errors.Is(err, loader.ErrUnavailable) && !isCrossed {
+						t.Errorf("%s with the junk %#x: %d bytes, %v", v.Name, word, len(data), err)
+					}
+				}
+			}
+			if runtime.ReadMemStats(&after); arrays != 8 || after.TotalAlloc-before.TotalAlloc > 16<<20 {
+				t.Errorf("%d reads allocated %d bytes", arrays, after.TotalAlloc-before.TotalAlloc)
+			}
+		})
+	}
+}

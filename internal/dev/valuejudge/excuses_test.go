@@ -1,0 +1,109 @@
+//go:build linux && amd64
+
+package valuejudge
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
+	"github.com/dwarfdump/dwarfdump/internal/dev/tracer"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// docs/variables.md lists the wrong values that this file excuses.
+
+func isSingle(l loader.Location) bool { return l.Start == l.End }
+
+func isInMemory(l loader.Location, frame *loader.StackFrame) bool {
+	_, err := l.MemoryAddress(frame)
+	return err == nil || slices.ContainsFunc(l.Pieces, func(p loader.Piece) bool { return isInMemory(p.Location, frame) })
+}
+
+// isUnassigned reports whether the program has yet to give a local its value, and the location cannot show that. Even so,
+// it must have its length, and nothing is in the frame at a function's first instruction.
+func (j *judge) isUnassigned(r *reading, l loader.Location, data []byte) bool {
+	switch {
+	case r.parameter, j.assigned[r.slot] != 0, r.isDynamic && len(data) != len(j.values[r.slot].data):
+		return false
+	case isInMemory(l, r.frame):
+		return r.frame.Address != r.place.function().Start
+	}
+	return r.byParts || isSingle(r.got.Location)
+}
+
+// mayBeCompilersFault reports whether a wrong value is of none of the kinds that we can recognise. gdb
+// gets those wrong as well, so its agreement would prove nothing.
+func (j *judge) mayBeCompilersFault(r *reading, l loader.Location, data []byte) bool {
+	isOwn := r.got.Frame == len(r.place.frames)-1 // it is not of an inlined call
+	switch {
+	case !j.optimised, r.function.attributes == unoptimised:
+		return false
+	case len(data) > 1 && bytes.Count(data, []byte{junk}) == len(data):
+		return false
+	case r.parameter && isSingle(r.got.Location) && isInMemory(l, r.frame):
+		// Nothing shows that a function is optimised if it does not list its calls, as with rustc or in DWARF 2. And GCC
+		// drops the store of an argument whose address is not needed, but keeps the location.
+		return !isOwn || j.isRust() || j.isGCC() && !r.escapes || !j.isGCC() && strings.Contains(j.options, "-gdwarf-2")
+	case r.depth > 0 && l.Kind == loader.InRegister: // it must at least be a register that a callee preserves
+		_, err := r.frame.Machine.Register(l.Register)
+		return err == nil
+	}
+	return true
+}
+
+// isAfterUnrecordedPush reports whether a register has been pushed since the start of an unwind row that counts from the
+// stack pointer. Clang for i386 sometimes starts the next row a few instructions late. Call it at each stop.
+func (j *judge) isAfterUnrecordedPush() bool {
+	const firstPush, registers = 0x50, 8
+	var row loader.UnwindRow
+	p := j.process
+	at := loader.Address{Offset: p.PC() - p.bias}
+	if j.isGCC() || j.Processor != tracer.I386 || p.file.Unwind(at, &row) != nil || row.CFA.Base != j.SPRegister || row.Start == at {
+		j.hasPushed = false
+	} else if p.PC() == p.previous+1 && byte(p.Word(p.previous))-firstPush < registers {
+		j.hasPushed = true
+	}
+	return j.hasPushed
+}
+
+// A suspect is a wrong value, with what gdb needs to read it too. Addresses count from that of main.
+type suspect struct {
+	Stop, Return int64 // where the thread is, and the frame's own address
+	Visit, Depth int
+	Name         string
+	Data, Mask   []byte
+	fault        string
+}
+
+func (j *judge) newSuspect(r *reading, fault string) suspect {
+	main, pc, want := j.process.symbols["main"], j.process.PC(), j.values[r.slot]
+	return suspect{int64(pc - main), int64(r.frame.Address.Offset + j.process.bias - main), j.visits[pc], r.depth, r.got.Name, want.data, want.mask, fault}
+}
+
+// askGDB fails the test unless the suspects are few, and gdb reads each of them wrong too. Debian's gdb cannot debug AArch64.
+func (j *judge) askGDB(dir string) {
+	if len(j.suspects) > 3+len(j.variables)/5 {
+		j.t.Errorf("%s: %d of %d variables are wrong, such as %s", j.options, len(j.suspects), len(j.variables), j.suspects[0].fault)
+	}
+	if len(j.suspects) == 0 || j.Processor == tracer.ARM64 {
+		return
+	}
+	text, err := json.Marshal(j.suspects)
+	check(j.t, err)
+	check(j.t, os.WriteFile(filepath.Join(dir, "suspects.json"), text, 0o666))
+	output := testenv.Run(j.t, "gdb", "-nx", "-batch", "-x", "testdata/suspects.py", filepath.Join(dir, "program"))
+	verdicts := strings.Split(output, "verdict: ")[1:]
+	if len(verdicts) != len(j.suspects) {
+		j.t.Fatalf("gdb printed %s", output)
+	}
+	for i, verdict := range verdicts {
+		if verdict, _, _ = strings.Cut(verdict, "\n"); verdict != "wrong" {
+			j.t.Errorf("%s; gdb: %s", j.suspects[i].fault, verdict)
+		}
+	}
+}
