@@ -29,7 +29,8 @@ type Function struct {
 	Start Address
 	// PrologueEnd is where a debugger would stop: the frame is set up, and the parameters lie where
 	// their locations say. It equals Start for an inlined copy, and for optimised code
-	// from GCC, whose locations hold from the first instruction. In Go it lies behind the check that may
+	// from GCC, whose location lists hold from the first instruction. In optimised code a parameter
+	// that lives in the frame may still be [Unreliable] there. In Go it lies behind the check that may
 	// grow the stack, but the frame may be one or two instructions from complete.
 	PrologueEnd Address
 

@@ -49,7 +49,8 @@ const (
 	// Computed says that Expression fits none of the other kinds. [Location.Read] evaluates it.
 	Computed = LocationKind(locations.Computed)
 	// Unreliable says that the file gives a location which may be wrong, or which cannot be matched with
-	// the value's type. Reason says why. Only Go's compiler is known to write such locations.
+	// the value's type. Reason says why. A location in the stack frame is Unreliable in a prologue or an
+	// epilogue, and Go's compiler writes others.
 	Unreliable = LocationKind(locations.Unreliable)
 )
 

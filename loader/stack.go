@@ -199,7 +199,8 @@ func (w *stackWalker) locateCode(frame *StackFrame, adjustment uint64) (f *File,
 // Read returns the bytes of the variable at l, laid out as they would be in memory. frame is a frame of
 // the variable's function. For the Location of a [Piece], Read returns just that piece, so the rest of
 // a partly optimised-out value can still be read. Padding that has no location reads as zeros.
-// An [Unreliable] location is never read.
+// An [Unreliable] location is never read, nor is one that would be Unreliable at frame.Address. An array
+// whose length is computed at run time is unavailable if that length is impossible.
 //
 // An [EntryValue] is read from the description of the call in frame.Caller. It is unavailable if a tail
 // call may have come between that call and the frame.

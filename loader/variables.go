@@ -57,6 +57,9 @@ type Variable struct {
 // the language: a Go variable is listed only from the line of its declaration on, and in C, C++ and Go
 // a variable hides an outer one of the same name only once it has been declared.
 //
+// A location in the stack frame is [Unreliable] while the function makes or leaves that frame. If the line
+// table, which shows where that is, is damaged, the variables are returned with that error.
+//
 // The error is [ErrNotFound] if no entry describes a function at addr. In an object file, addr is read
 // as [File.Frames] reads it. If only the unwind rule at addr is damaged, the variables are
 // returned with that error, and no [AtCFAOffset] location has a Base.
