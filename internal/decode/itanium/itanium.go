@@ -23,8 +23,8 @@ import (
 // does not start with _Z, is malformed, or exceeds a limit. cost is the work that it took, in bytes
 // read and written plus nodes visited, for the caller's work.Meter.
 //
-// In an <unresolved-name>, which starts with "sr", GCC and Clang count substitution candidates
-// differently, and a name does not say which compiler made it. If both readings are valid and
+// In an <unresolved-name>, which starts with "sr", and in an inherited constructor, GCC and Clang count
+// substitution candidates differently, and a name does not say which compiler made it. If both readings are valid and
 // differ, the function's return type and parameters are left out. If they still differ, name is
 // returned.
 func Demangle(name string, style mangled.Style) (plain string, cost int) {

@@ -1,6 +1,7 @@
 package itanium
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -75,6 +76,28 @@ func TestBackReferences(t *testing.T) {
 		// Without knowing the compiler, this one may read both ways.
 		if !strings.Contains(all, " member<A>(A*, A*)\n") && !strings.Contains("\n"+all, "\nmember<A>\n") {
 			t.Errorf("%s: member has untrue parameters among\n%s", compiler, all)
+		}
+	}
+}
+
+func TestInheritedConstructors(t *testing.T) {
+	dir := testenv.Build(t, "g++ -c s.cc -o gcc; clang++-19 -c s.cc -o clang", map[string]string{"s.cc": `
+struct X {}; struct Y {};
+struct B { B(int) {} B(X *, X *) {} B(X &, Y *, X &) {} template <class T> B(T *, T *, int) {} };
+template <class T> struct D : B { using B::B; };
+void use(X x, Y y) { D<int> a(1), b(&x, &x), c(x, &y, x), d(&y, &y, 1); }`}, "g++", "clang++-19")
+	truths := []string{"D<int>::D(int)", "D<int>::D(X*, X*)", "D<int>::D(X&, Y*, X&)", "D<int>::D<Y>(Y*, Y*, int)", "D<int>::D"}
+	for _, compiler := range []string{"gcc", "clang"} {
+		var all []string
+		for _, name := range strings.Fields(testenv.Run(t, "nm", "-j", dir+"/"+compiler)) {
+			if plain, _ := Demangle(name, mangled.LLVM); strings.HasPrefix(plain, "D<") {
+				if all = append(all, plain); !slices.Contains(truths, plain) {
+					t.Errorf("%s: %s is not %s", compiler, name, plain)
+				}
+			}
+		}
+		if !slices.Contains(all, truths[0]) {
+			t.Errorf("%s: no %s among %q", compiler, truths[0], all)
 		}
 	}
 }

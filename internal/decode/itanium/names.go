@@ -283,7 +283,7 @@ func (p *parser) unqualifiedName(t *nameTraits, scope, module *node) *node {
 		n = p.phrase("[%0]", p.listUntil("E", (*parser).sourceName), nil)
 	case scope != nil && p.peekAny(0, "CD"):
 		t.noReturnType = true
-		n = p.ctorDtorName(scope)
+		n = p.ctorDtorName(t, scope)
 		if scope.kind == standardName {
 			scope = p.phrase(standardNames[scope.text].full, nil, nil)
 		}
@@ -368,7 +368,7 @@ func (p *parser) moduleSubstitution() *node {
 
 // ctorDtorName reads a <ctor-dtor-name>, such as C1, D2, or CI1 and the base class of an inherited
 // constructor. It is printed as the last component of class, without template arguments.
-func (p *parser) ctorDtorName(class *node) *node {
+func (p *parser) ctorDtorName(t *nameTraits, class *node) *node {
 	for class.kind == nested || class.kind == instance || class.kind == tagged {
 		if class.kind == nested {
 			class = class.b
@@ -384,13 +384,24 @@ func (p *parser) ctorDtorName(class *node) *node {
 	if !p.peekAny(0, "012345") {
 		return p.fail()
 	}
-	if p.take(1); inherited {
-		p.typ()
+	if variant := p.take(1); inherited {
+		p.inheritedFrom(variant)
+		t.arguments = nil // those of the class, which a T_ must not get if the base seemed to take the constructor's own
 	}
 	if destructor {
 		return p.phrase("~%0", class, nil)
 	}
 	return class
+}
+
+// inheritedFrom passes over the base class of an inherited constructor. GCC makes it a substitution candidate, and Clang
+// does not. Only GCC has the variant 4.
+func (p *parser) inheritedFrom(variant string) {
+	if p.dialectMatters = true; p.dialect == gcc || variant == "4" {
+		p.typ()
+	} else {
+		p.plainName()
+	}
 }
 
 // ordinal reads "[<number>] _", which numbers a lambda, an unnamed type or a function's parameter.

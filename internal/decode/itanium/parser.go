@@ -7,7 +7,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/mangled"
 )
 
-// A dialect is one compiler's way to mangle an <unresolved-name>: see parser.unresolvedName.
+// A dialect is one compiler's way to mangle a name: see parser.unresolvedName and parser.inheritedFrom.
 type dialect uint8
 
 const (
