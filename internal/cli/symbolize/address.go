@@ -51,10 +51,10 @@ func NumberAsName(text string) (Spec, bool) {
 	if text == "" || unicode.IsDigit(rune(text[0])) { // as most addresses start
 		return Spec{}, false
 	}
-	if isNumberLike(text) {
-		return Spec{Name: text}, true
+	if _, isBare := ParseHex(text); isBare {
+		return Spec{Name: text}, isNumberLike(text)
 	}
-	if number, err := ParseSpec(text); err != nil || number.Name != "" || len(text) == addressDigits {
+	if number, err := ParseSpec(text); err != nil || number.Name != "" {
 		return Spec{}, false
 	}
 	spec, err := parseSpec(text, true)

@@ -45,7 +45,7 @@ func writeUnescaped(c *mangled.Cursor, word string) {
 		word = word[1:]
 	}
 	for word != "" {
-		text, length := word[:1], 1
+		text, length := "", 1
 		switch {
 		case strings.HasPrefix(word, ".."):
 			text, length = "::", 2
