@@ -18,10 +18,12 @@ var (
 	lambdaStructor       = regexp.MustCompile(`(E|Ut)\d*_[CD]\dE`)
 	afterUnnamedType     = regexp.MustCompile(`Ut\d*_.*S\w*_`)
 	inheritedConstructor = regexp.MustCompile(`CI[1-5]`)
+	afterInheritedBase   = regexp.MustCompile(`CI[12].*[ST]\w*_`)
 
 	llvmMistakes = []mistake{
 		{"LLVM miscounts back references after a dependent name", regexp.MustCompile(`sr.*S\w*_`)},
 		{"LLVM puts a conversion's * before its template arguments", regexp.MustCompile(`cv[PROKV]+S\w*_I`)},
+		{"LLVM miscounts back references after GCC's inherited constructor", regexp.MustCompile(`CI4.*S\w*_`)},
 		{"LLVM binds a generic lambda's parameter too early", regexp.MustCompile(`Ul.*[TS]\w*_.*E\d*_`)},
 	}
 	gnuMistakes = []mistake{
@@ -43,9 +45,11 @@ func judgeCPlusPlus(t *testing.T, names []string, record recorder) {
 	for _, name := range names {
 		llvm, gnu := read(name)
 		llvm.theirs = withoutLLVMSlips(llvm)
-		gnu.theirs = strings.NewReplacer(", , ", ", ", "(, ", "(", "<, ", "<").Replace(gnu.theirs) // it keeps the comma of an empty pack
+		gnu.theirs = gnuSlips.Replace(gnu.theirs)
 		ofLLVM, ofGNU := excuse(llvm, llvmMistakes), excuse(gnu, gnuMistakes)
 		switch {
+		case readsBothWays(llvm, gnu):
+			record("GCC's and Clang's inherited constructors read differently, so we leave it open")
 		case ofLLVM == "" || ofGNU == "":
 			record("", llvm, gnu)
 		case ofGNU == agreed:
@@ -60,6 +64,13 @@ func judgeCPlusPlus(t *testing.T, names []string, record recorder) {
 			record("", gnu)
 		}
 	}
+}
+
+// readsBothWays reports whether we print no parameters for an inherited constructor that has back references after its
+// base. llvm-cxxfilt counts those as Clang does, and c++filt as GCC does.
+func readsBothWays(llvm, gnu reading) bool {
+	isOpen := llvm.ours == llvm.name || !strings.HasSuffix(strings.Split(llvm.ours, " (.")[0], ")")
+	return isOpen && afterInheritedBase.MatchString(llvm.name) && !(llvm.toolFails() && gnu.toolFails())
 }
 
 const refused verdict = "one tool refuses it"
@@ -86,8 +97,11 @@ func excuse(r reading, mistakes []mistake) verdict {
 	return ""
 }
 
-// withoutLLVMSlips mends what llvm-cxxfilt prints that is not C++. It repeats a qualifier that a template argument
-// has already, and gives no name to the constructor or destructor of a lambda.
+// gnuSlips mends what c++filt prints that is not C++: the comma of an empty pack, and a reference to a reference.
+var gnuSlips = strings.NewReplacer(", , ", ", ", "(, ", "(", "<, ", "<", ", >", ">", "& const&", "&")
+
+// withoutLLVMSlips mends what llvm-cxxfilt prints that is not C++. It repeats a qualifier or a reference that a template
+// argument has already, and gives no name to the constructor or destructor of a lambda.
 func withoutLLVMSlips(r reading) string {
 	if r.agrees() {
 		return r.theirs
@@ -98,7 +112,7 @@ func withoutLLVMSlips(r reading) string {
 	if misplacesDeclarator(r) { // then a repeated qualifier is one that belongs elsewhere
 		return r.theirs
 	}
-	return repeatedQualifier.ReplaceAllStringFunc(r.theirs, func(words string) (once string) {
+	return repeatedQualifier.ReplaceAllStringFunc(strings.ReplaceAll(r.theirs, "& const&", "&"), func(words string) (once string) {
 		for _, word := range []string{" const", " volatile"} {
 			if strings.Contains(words, word) {
 				once += word

@@ -15,7 +15,7 @@ import (
 // linkageNames returns the names in a file's symbol tables and debug strings that start as mangled names do.
 func linkageNames(t *testing.T, file string) []string {
 	testenv.Tool(t, "readelf")
-	const script = `{ readelf -Ws "$0" | awk '{print $NF ~ /^\([0-9]+\)$/ ? $(NF-1) : $NF}'; readelf -p .debug_str "$0" | awk 'NF <= 3 {print $NF}'; } 2>/dev/null |
+	const script = `{ readelf -Ws "$0" | awk '{print $NF ~ /^\([0-9]+\)$/ ? $(NF-1) : $NF}'; readelf -z -p .debug_str "$0" | awk 'NF <= 3 {print $NF}'; } 2>/dev/null |
 		sed -n 's/@.*//; /^_[ZRD][^ <]*$/p'`
 	names := strings.Fields(testenv.Run(t, "bash", "-c", script, file))
 	slices.Sort(names)
