@@ -66,14 +66,17 @@ func (p *ptracer) resume(step bool, signal syscall.Signal) syscall.Signal {
 	return p.wait()
 }
 
+// check fails the test if a transfer of bytes has failed.
+func (p *ptracer) check(_ int, err error) { check(p.t, err) }
+
 const int3 = "\xcc"
 
 func (p *ptracer) breakAt(addr uint64) (remove func()) {
 	var old [1]byte
-	must(p.ReadAt(old[:], int64(addr)))
-	must(p.WriteAt([]byte(int3), int64(addr)))
+	p.check(p.ReadAt(old[:], int64(addr)))
+	p.check(p.WriteAt([]byte(int3), int64(addr)))
 	return func() {
-		must(p.WriteAt(old[:], int64(addr)))
+		p.check(p.WriteAt(old[:], int64(addr)))
 		rip := p.request(unix.PTRACE_GETREGS, 0)[8*ripIndex:]
 		binary.LittleEndian.PutUint64(rip, binary.LittleEndian.Uint64(rip)-uint64(len(int3)))
 		p.request(unix.PTRACE_SETREGS, 0)
@@ -93,7 +96,7 @@ func (p *ptracer) vector(n uint64) []byte {
 
 func (p *ptracer) integers() map[uint64]uint64 {
 	var r [27]uint64 // user_regs_struct of x86-64, which this request gives for a 32-bit child too
-	must(binary.Decode(p.request(unix.PTRACE_GETREGS, 0), binary.LittleEndian, r[:]))
+	p.check(binary.Decode(p.request(unix.PTRACE_GETREGS, 0), binary.LittleEndian, r[:]))
 	const codeSegment, segment32, fsBase, gs = 17, 0x23, 21, 26
 	order := []int{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16}
 	registers := map[uint64]uint64{58: r[fsBase]}

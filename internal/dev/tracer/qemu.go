@@ -66,6 +66,12 @@ func (e *emulator) ask(request string) string {
 	return reply[strings.IndexByte(reply, '$')+1 : len(reply)-1]
 }
 
+func (e *emulator) askBytes(request string) []byte {
+	data, err := hex.DecodeString(e.ask(request))
+	check(e.t, err)
+	return data
+}
+
 // gdbSignals has the signals whose numbers differ in the protocol.
 var gdbSignals = map[syscall.Signal]syscall.Signal{syscall.SIGURG: 16, syscall.SIGUSR2: 31}
 
@@ -97,11 +103,11 @@ func (e *emulator) breakAt(addr uint64) (remove func()) {
 
 func (e *emulator) vector(n uint64) []byte {
 	const first = 34 // in the protocol
-	return must(hex.DecodeString(e.ask(fmt.Sprintf("p%x", first+n))))[:16]
+	return e.askBytes(fmt.Sprintf("p%x", first+n))[:16]
 }
 
 func (e *emulator) integers() map[uint64]uint64 {
-	data := must(hex.DecodeString(e.ask("g")))
+	data := e.askBytes("g")
 	registers := map[uint64]uint64{}
 	for i := range uint64(33) {
 		registers[i] = binary.LittleEndian.Uint64(data[8*i:])

@@ -129,10 +129,3 @@ func check(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}

@@ -29,6 +29,14 @@ __attribute__((noipa)) int keeps(int kept) { harmless(); return kept; }
 __attribute__((noipa)) void loses(int lost, int unused) { fatal(); }
 int main(void) { keeps(in); loses(in + 1, in + 2); }`, map[string]string{"kept": "15000000", "lost": "16000000", "unused": "17000000"}},
 
+	{"an argument whose location ends only after the call", "gcc", "gcc -g -O2 -fno-var-tracking-assignments -no-pie -Wl,-Ttext=0x700000 a.c", "a.c", `
+void _exit(int); __attribute__((noipa, noreturn, section(".text"))) void finish(void) { _exit(0); }
+// The linker puts the unlikely code first, so the address of overwrites is known.
+volatile int sink;
+__attribute__((noipa, section(".text.unlikely"))) void overwrites(int n) { __asm__ volatile("mov $9, %%esi" ::: "esi"); }
+__attribute__((noipa)) void f(int n, void (*callback)(int)) { callback(n); sink = 1; }
+int main(void) { f(1, overwrites); finish(); }`, map[string]string{"callback": "0000700000000000"}},
+
 	{"register variables, and a frame base in a list", "gcc", "gcc -gdwarf-2 a.c", "a.c", finishInC + `
 void other(void) {}
 int f(register int fast, int slow) {

@@ -33,7 +33,7 @@ func (j *judge) isUnassigned(r *reading, l loader.Location, data []byte) bool {
 	case isInMemory(l, r.frame):
 		return r.frame.Address != r.place.function().Start
 	}
-	return r.byParts || isSingle(r.got.Location)
+	return (r.byParts || isSingle(r.got.Location)) && !isInCalleesRegister(r, l)
 }
 
 // mayBeCompilersFault reports whether a wrong value is of none of the kinds that we can recognise. gdb
@@ -49,11 +49,14 @@ func (j *judge) mayBeCompilersFault(r *reading, l loader.Location, data []byte) 
 		// Nothing shows that a function is optimised if it does not list its calls, as with rustc or in DWARF 2. And GCC
 		// drops the store of an argument whose address is not needed, but keeps the location.
 		return !isOwn || j.isRust() || j.isGCC() && !r.escapes || !j.isGCC() && strings.Contains(j.options, "-gdwarf-2")
-	case r.depth > 0 && l.Kind == loader.InRegister: // it must at least be a register that a callee preserves
-		_, err := r.frame.Machine.Register(l.Register)
-		return err == nil
 	}
-	return true
+	return !isInCalleesRegister(r, l)
+}
+
+// isInCalleesRegister reports whether a caller's value is said to be in a register that the callee may have changed.
+func isInCalleesRegister(r *reading, l loader.Location) bool {
+	_, err := r.frame.Machine.Register(l.Register)
+	return l.Kind == loader.InRegister && err != nil
 }
 
 // isAfterUnrecordedPush reports whether a register has been pushed since the start of an unwind row that counts from the

@@ -68,7 +68,7 @@ func (lc *locator) doubt(e program.Entry, l *Location, inList bool) (reason stri
 	var storeErr error
 	reason, err = lc.frameUses(l, inList, func(use frameUse) string {
 		reason := lc.layout.doubt(use, lc.addr)
-		if reason != "" || inList || e.Tag() != dwarf.TagFormalParameter || lc.layout.isCallers(use) {
+		if reason != "" || inList || e.Tag() != dwarf.TagFormalParameter || lc.layout.isCallers(use) || use.isRegister && !lc.layout.isGCC {
 			return reason
 		}
 		var storing program.Range
@@ -91,15 +91,15 @@ func (lc *locator) storing(parameter program.Entry) (program.Range, error) {
 		if err != nil || call.Tag() != dwarf.TagInlinedSubroutine {
 			return lc.layout.storing, 0, err
 		}
-		if lc.layout.isOptimised {
-			first, err := lc.firstCall(call, 0)
-			return program.Range{High: first}, 0, err
-		}
-		if lc.layout.isGCC { // it stores them before the call's code begins, and LLVM in its first row
-			return program.Range{}, 0, nil
-		}
 		code, err := lc.addresses.Outline(lc.meter, call)
-		return program.Range{Low: code.Start, High: code.SecondRow}, 0, err
+		switch {
+		case err != nil, lc.layout.isGCC && !lc.layout.isOptimised: // it stores them before the call's code begins
+			return program.Range{}, 0, err
+		case !lc.layout.isOptimised: // LLVM stores them in the first row
+			return program.Range{Low: code.Start, High: code.SecondRow}, 0, nil
+		}
+		first, err := lc.firstCall(lc.function, code.Ranges)
+		return program.Range{High: first}, 0, err
 	})
 }
 

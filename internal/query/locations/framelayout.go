@@ -96,7 +96,7 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 	f.prologue, f.epilogues = program.Range{Low: code.Start, High: code.PrologueEnd}, code.Epilogues
 	f.storing = f.prologue
 	// An optimiser mixes the stores of the arguments with the first statements, but finishes them before it calls a function.
-	firstCall, err := q.firstCall(function, code.Start)
+	firstCall, err := q.firstCall(function, []program.Range{{Low: code.Start, High: noCall}})
 	f.isOptimised = f.isGCC && code.PrologueEnd == code.Start || !f.isGCC && listsTailCalls(function) // LLVM lists calls only then
 	switch {
 	case f.isOptimised && f.isGCC:
@@ -144,12 +144,14 @@ func (q *query) isMicrosofts(function program.Entry, f *frameLayout) (bool, erro
 	return false, nil
 }
 
-// firstCall returns the last byte of the first call in a scope after start, or the highest address if there is none.
-func (q *query) firstCall(scope program.Entry, start uint64) (first uint64, err error) {
-	first = ^uint64(0)
-	err = q.eachCallSite(scope, func(site program.Entry) (bool, error) {
+const noCall = ^uint64(0)
+
+// firstCall returns the last byte of the first call that a function makes in some of its code, or noCall.
+func (q *query) firstCall(function program.Entry, code []program.Range) (first uint64, err error) {
+	first = noCall
+	err = q.eachCallSite(function, func(site program.Entry) (bool, error) {
 		at, ok, err := q.returnAddress(site)
-		if ok && at > start {
+		if ok && slices.ContainsFunc(code, func(r program.Range) bool { return r.Contains(at - 1) }) {
 			first = min(first, at-1)
 		}
 		return true, err

@@ -26,10 +26,11 @@ func (r *evaluation) Register(number uint64) ([]byte, error) {
 	return caller.Untouched(number)
 }
 
-// survivesCall reports whether GCC's expression is certain to hold during the frame's call. GCC ends a location before
-// the return address if the call may change the register. But it does not after a call that never returns, nor where it
-// gives one location for a whole scope, which it does even if the variable gets there only later. So the location must still hold after the
-// return, and GCC must have been able to see the callee. Other compilers let every location run to the end of the call.
+// survivesCall reports whether GCC's expression is certain to hold during the frame's call. GCC ends a location
+// before the return address if the call may change the register. But if the call uses the register, it may end only
+// at the return address. And it gives one location for a whole scope even if the variable gets there only later. So
+// the location must still hold after the return, and GCC must have been able to see the callee. Other compilers let
+// every location run to the end of the call.
 func (r *evaluation) survivesCall() (bool, error) {
 	site, err := r.pendingCall()
 	if err != nil {
@@ -45,8 +46,11 @@ func (r *evaluation) survivesCall() (bool, error) {
 	if r.isList() {
 		return r.holds.Contains(r.Address + 1), nil
 	}
-	if r.locatesSubject() && r.subject.Tag() != dwarf.TagFormalParameter {
-		return false, nil
+	if r.locatesSubject() { // only the function's own parameters are in place from its start
+		parent, err := r.subject.Parent()
+		if r.subject.Tag() != dwarf.TagFormalParameter || parent.Tag() != dwarf.TagSubprogram {
+			return false, err
+		}
 	}
 	return r.query.covers(r.cachedLocator.function, r.Address+1)
 }
