@@ -52,24 +52,24 @@ type resolver struct {
 	err    error
 }
 
+func newResolver() *resolver {
+	return &resolver{known: map[loader.Type]resolvedType{}, open: map[loader.Type]bool{}}
+}
+
 // maxResolverSteps bounds the types that one type may be made of.
 const maxResolverSteps = 20_000
 
 // checked records the error of a call, and returns its other result.
 func checked[T any](r *resolver, call func() (T, error)) T {
 	result, err := call()
-	r.err = cmp.Or(r.err, err)
+	r.err = work.WorstError(r.err, err)
 	return result
 }
 
 // words returns a type in words.
-func (r *resolver) words(t loader.Type) (resolvedType, error) {
-	if r.known == nil {
-		r.known, r.open = map[loader.Type]resolvedType{}, map[loader.Type]bool{}
-	}
-	r.steps, r.err = 0, nil
-	resolved := r.resolve(t)
-	return resolved, r.err
+func (r *resolver) words(t loader.Type) resolvedType {
+	r.steps = 0
+	return r.resolve(t)
 }
 
 func (r *resolver) resolve(t loader.Type) resolvedType {
@@ -120,7 +120,7 @@ func (r *resolver) resolveAnew(t loader.Type) resolvedType {
 	case loader.PointerType, loader.ReferenceType, loader.RvalueReferenceType:
 		return resolvedType{element: strings.ReplaceAll(string(kind), "_", " ") + " to " + r.resolve(elem).String()}
 	case loader.MemberPointerType:
-		class := loader.Type{Entry: r.attr(t, dwarf.AttrContainingType).Entry}
+		class := loader.Type{Entry: r.attr(t.Entry, dwarf.AttrContainingType).Entry}
 		return resolvedType{element: "pointer into " + r.resolve(class).String() + " to " + r.resolve(elem).String()}
 	case loader.FunctionType:
 		return resolvedType{element: r.function(checked(r, t.Signature))}
@@ -157,7 +157,7 @@ const attrGNUVector dwarf.Attr = 0x2107
 
 func (r *resolver) array(t, elem loader.Type) resolvedType {
 	resolved, word, arrays := r.resolve(elem), "array", ""
-	if r.attr(t, attrGNUVector).Int != 0 {
+	if r.attr(t.Entry, attrGNUVector).Int != 0 {
 		word = "vector"
 	}
 	for _, d := range checked(r, t.Dimensions) {
@@ -224,7 +224,7 @@ func (r *resolver) contents(t loader.Type) string {
 	return "{" + strings.Join(list, "; ") + "}"
 }
 
-// attr returns an attribute of t, or the zero Attribute if t lacks it.
-func (r *resolver) attr(t loader.Type, attr dwarf.Attr) loader.Attribute {
-	return checked(r, func() (loader.Attribute, error) { return work.Optional(t.Attr(attr)) })
+// attr returns an attribute of e, or the zero Attribute if e lacks it.
+func (r *resolver) attr(e loader.Entry, attr dwarf.Attr) loader.Attribute {
+	return checked(r, func() (loader.Attribute, error) { return work.Optional(e.Attr(attr)) })
 }

@@ -50,7 +50,7 @@ type Shapes struct {
 // ReadShapes returns the layouts of f for LayoutDiff. It fails on any damage, since a type that was not
 // reached would seem to have been removed, and if f describes no type at all. Errors start with fileName.
 func ReadShapes(f *loader.File, fileName string) (Shapes, error) {
-	shapes, types := Shapes{byName: map[string][]*shape{}, unread: map[string]error{}}, new(resolver)
+	shapes, types := Shapes{byName: map[string][]*shape{}, unread: map[string]error{}}, newResolver()
 	for l, err := range f.ShallowLayouts() {
 		if l == nil {
 			return shapes, err
@@ -93,15 +93,11 @@ type shapeBuilder struct {
 }
 
 func (b *shapeBuilder) addLayout(l *loader.Layout) error {
-	if err := cmp.Or(b.noteAlignment(l.Entry), b.addBody("", l.Members, l.Variants)); err != nil {
-		return err
-	}
+	b.types.err = nil
+	b.noteAlignment(l.Entry)
+	b.addBody("", l.Members, l.Variants)
 	if l.Kind == "enum" {
-		encoding, err := loader.Type{Entry: l.Entry}.Encoding()
-		if err != nil {
-			return err
-		}
-		if encoding == loader.SignedEncoding || encoding == loader.SignedCharEncoding {
+		if encoding := checked(b.types, loader.Type{Entry: l.Entry}.Encoding); encoding == loader.SignedEncoding || encoding == loader.SignedCharEncoding {
 			b.addValue("<encoding>", "signed")
 		}
 	}
@@ -110,55 +106,47 @@ func (b *shapeBuilder) addLayout(l *loader.Layout) error {
 	}
 	b.numberRepeatedKeys()
 	if b.aligned && l.Kind != "enum" {
-		return b.setAlignment(loader.Type{Entry: l.Entry})
+		b.align = b.types.raisedAlignment(loader.Type{Entry: l.Entry}, b.held)
 	}
-	return nil
+	return b.types.err
 }
 
 func (b *shapeBuilder) addValue(name, value string) {
 	b.parts = append(b.parts, part{name: name, key: name, value: value})
 }
 
-func (b *shapeBuilder) addBody(prefix string, members []loader.Member, variants []loader.Variant) error {
+func (b *shapeBuilder) addBody(prefix string, members []loader.Member, variants []loader.Variant) {
 	for i := range members {
-		if err := b.addMember(prefix, members[i].Name, &members[i]); err != nil {
-			return err
-		}
+		b.addMember(prefix, members[i].Name, &members[i])
 	}
 	for i, v := range variants {
 		if i == 0 && v.Discriminant != nil {
-			if err := b.addMember(prefix, "<"+discriminant+">", v.Discriminant); err != nil {
-				return err
-			}
+			b.addMember(prefix, "<"+discriminant+">", v.Discriminant)
 		}
 		name := prefix + cmp.Or(v.Name, "<variant>")
 		b.addValue(name, cmp.Or(spellValues(v.Values), "default"))
-		if err := b.addBody(name+".", v.Members, v.Variants); err != nil {
-			return err
-		}
+		b.addBody(name+".", v.Members, v.Variants)
 	}
-	return nil
 }
 
 // vptr stands for the name of the pointer to the virtual table, for which GCC and Clang each have a name
 // and a type of their own.
 const vptr = "_vptr"
 
-func (b *shapeBuilder) addMember(prefix, name string, m *loader.Member) error {
-	if err := cmp.Or(b.noteAlignment(m.Entry), b.noteAlignment(m.Definition)); err != nil {
-		return err
-	}
+func (b *shapeBuilder) addMember(prefix, name string, m *loader.Member) {
+	b.noteAlignment(m.Entry)
 	p := part{name: prefix + name, key: prefix + name, typeName: m.TypeName}
 	p.bitOffset, p.bitSize, p.bitField = m.BitOffset, m.BitSize, m.BitField
-	switch {
-	case m.Definition != loader.Entry{} && name == "":
-		return b.addBody(prefix, m.Members, m.Variants)
-	case m.Definition != loader.Entry{}:
-		p.resolved = naming.Normal(m.TypeName)
-		b.parts = append(b.parts, p)
-		return b.addBody(p.name+strings.Repeat("[0]", len(m.Dimensions))+".", m.Members, m.Variants)
+	if m.Definition != (loader.Entry{}) {
+		b.noteAlignment(m.Definition)
+		if name != "" {
+			p.resolved, prefix = naming.Normal(m.TypeName), p.name+strings.Repeat("[0]", len(m.Dimensions))+"."
+			b.parts = append(b.parts, p)
+		}
+		b.addBody(prefix, m.Members, m.Variants)
+		return
 	}
-	resolved, err := b.types.words(loader.Type{Entry: m.Type})
+	resolved := b.types.words(loader.Type{Entry: m.Type})
 	p.resolved, p.scalar = resolved.String(), resolved.scalar && resolved.arrays == ""
 	switch {
 	case m.Kind != loader.DataMember:
@@ -172,7 +160,6 @@ func (b *shapeBuilder) addMember(prefix, name string, m *loader.Member) error {
 		p.name, p.key, p.typeName, p.resolved = prefix+vptr, prefix+vptr, "void *", ""
 	}
 	b.parts, b.held = append(b.parts, p), append(b.held, loader.Type{Entry: m.Type})
-	return err
 }
 
 // numberRepeatedKeys tells apart parts of one name, such as Go's blank fields.
@@ -187,53 +174,33 @@ func (s *shape) numberRepeatedKeys() {
 	}
 }
 
-func (b *shapeBuilder) noteAlignment(e loader.Entry) error {
-	if b.aligned || e == (loader.Entry{}) {
-		return nil
-	}
-	stated, err := work.Optional(e.Attr(dwarf.AttrAlignment))
-	b.aligned = stated.Int != 0
-	return err
+func (b *shapeBuilder) noteAlignment(e loader.Entry) {
+	b.aligned = b.aligned || b.types.attr(e, dwarf.AttrAlignment).Int != 0
 }
 
-// setAlignment sets shape.align. What the entries state does not serve, since GCC repeats an alignment in each type
-// that holds an aligned one, and Clang does not.
-func (b *shapeBuilder) setAlignment(t loader.Type) (err error) {
-	if b.align, err = t.Alignment(); err != nil {
-		return err
-	}
-	raised := b.align
-	for _, held := range b.held {
-		align, err := ownAlignment(held)
-		switch {
-		case err != nil:
-			return err
-		case align == loader.Unknown:
+// raisedAlignment returns what shape.align holds for the type t, whose members have the types given. What the entries
+// state does not serve, since GCC repeats an alignment in each type that holds an aligned one, and Clang does not.
+func (r *resolver) raisedAlignment(t loader.Type, held []loader.Type) int64 {
+	const widestScalar = 16 // a larger alignment is one that some entry states
+	align := checked(r, t.Alignment)
+	raised := align
+	for _, member := range held {
+		// What a typedef adds counts as raising, since no layout of its own shows it.
+		member = checked(r, member.Underlying)
+		for n := 0; member.Kind() == loader.ArrayType && r.attr(member.Entry, attrGNUVector).Int == 0 && n < maxResolverSteps; n++ {
+			member = checked(r, checked(r, member.Elem).Underlying)
+		}
+		switch own := checked(r, member.Alignment); {
+		case align > 0 && own >= align:
+			return 0
+		case own == loader.Unknown && align <= widestScalar:
 			raised = loader.Unknown
-		case align >= b.align && b.align != loader.Unknown:
-			b.align = 0
-			return nil
 		}
 	}
-	if b.align = raised; raised == 1 {
-		b.align = 0
+	if raised == 1 {
+		return 0
 	}
-	return nil
-}
-
-// ownAlignment returns the alignment of a type, or of an array's element, without what a typedef adds to it.
-func ownAlignment(t loader.Type) (int64, error) {
-	for {
-		under, err := t.Underlying()
-		vector, vectorErr := work.Optional(under.Attr(attrGNUVector))
-		if err != nil || under.Kind() != loader.ArrayType || vector.Int != 0 {
-			align, alignErr := under.Alignment()
-			return align, cmp.Or(err, alignErr)
-		}
-		if t, err = under.Elem(); cmp.Or(err, vectorErr) != nil {
-			return 0, cmp.Or(err, vectorErr)
-		}
-	}
+	return raised
 }
 
 // classAsStruct returns a kind of type, but "struct" for "class", since C++ may use either keyword for one type.

@@ -19,7 +19,7 @@ type benchmark struct {
 
 func (w workspace) benchmarks() []benchmark {
 	return slices.Concat(w.loading(), w.dumping(), w.questions(), w.symbolizing(), w.golang(), w.cliffs(),
-		w.splitScale(), w.growth(), w.giantUnit())
+		w.splitScale(), w.growth(), w.giantUnit(), w.strained())
 }
 
 func command(args ...string) job { return job{args: args} }

@@ -16,6 +16,22 @@ import (
 type job struct {
 	args  []string
 	stdin string // a file, or empty
+	// findings says that it must exit with the status 1 and no message, as a comparison does that finds a change.
+	findings bool
+}
+
+// execute runs cmd, which is the job or a wrapper of it.
+func (j job) execute(cmd *exec.Cmd) error {
+	err := execute(cmd)
+	switch {
+	case !j.findings:
+		return err
+	case err == nil:
+		return fmt.Errorf("%.300s found nothing", cmd)
+	case cmd.ProcessState.ExitCode() == 1 && cmd.Stderr.(*bytes.Buffer).Len() == 0:
+		return nil
+	}
+	return err
 }
 
 // A sample is the wall time and the peak resident memory of a job.
@@ -55,7 +71,7 @@ func (w workspace) race(b benchmark) (ours, peer sample, err error) {
 // process started j itself, its own memory would count.
 func (w workspace) measure(j job) (sample, error) {
 	peak := w.temp("peak")
-	cmd := exec.Command("/usr/bin/time", append([]string{"-f%M", "-o", peak}, j.args...)...)
+	cmd := exec.Command("/usr/bin/time", append([]string{"-qf%M", "-o", peak}, j.args...)...)
 	stdin, err := os.Open(cmp.Or(j.stdin, os.DevNull))
 	if err != nil {
 		return sample{}, err
@@ -64,7 +80,7 @@ func (w workspace) measure(j job) (sample, error) {
 	cmd.Stdin = stdin
 
 	start := time.Now()
-	if err := execute(cmd); err != nil {
+	if err := j.execute(cmd); err != nil {
 		return sample{}, err
 	}
 	seconds := time.Since(start).Seconds()

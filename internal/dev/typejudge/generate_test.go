@@ -221,7 +221,8 @@ func (g *generator) record(name string, depth int) *cType {
 func (g *generator) addRareField(t *cType) {
 	f := &field{name: g.name("m"), t: &cType{kind: array, elem: g.integer()}}
 	switch n := g.IntN(16); {
-	case n == 0 && len(t.bases) == 0 && slices.ContainsFunc(t.fields, func(f *field) bool { return f.name != "" && f.t.kind == scalar }):
+	case n == 0 && len(t.bases) == 0 && !slices.ContainsFunc(t.fields, func(f *field) bool { return f.overlaps }):
+		t.fields = append(t.fields, &field{name: g.name("m"), t: g.scalar()}) // a flexible array cannot stand alone
 		f.t.count = flexible
 	case n == 1:
 		f.t.count = pick[int64](g.Rand, 1<<16, 1<<16+1, 1<<24)

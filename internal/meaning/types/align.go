@@ -82,10 +82,13 @@ func powerOfTwoIn(size, limit int64) int64 {
 	return max(min(size&-size, limit), 1)
 }
 
+// widestScalar is the largest alignment that any machine gives a scalar.
+const widestScalar = 16
+
 // scalarAlign returns the alignment of t, a scalar of the given size. In each machine's ABI the alignment
 // equals the size, up to a limit.
 func (r *Reader) scalarAlign(t program.Entry, size int64) int64 {
-	limit, machine, name := int64(16), machineOf(t), r.Text(t, dwarf.AttrName)
+	limit, machine, name := int64(widestScalar), machineOf(t), r.Text(t, dwarf.AttrName)
 	switch machine {
 	case elf.EM_AVR:
 		limit = 1

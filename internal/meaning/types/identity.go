@@ -314,9 +314,8 @@ func remember[K, V comparable](h *hasher, cache *map[K]V, key K, value V) {
 // contents returns the digest of what an object of the type t holds, whatever t is called. It is 0 for
 // void, and for a declaration that has no definition, or several that differ.
 func (h *hasher) contents(t program.Entry) (sum Digest) {
-	defer h.Ascend()
 	t = h.Definition(h.Underlying(t))
-	if known, ok := h.held[t.Key()]; !h.Descend(t) || !t.Valid() || ok {
+	if known, ok := h.held[t.Key()]; !t.Valid() || ok {
 		return known
 	}
 	members, relation := h.members, h.relation
@@ -325,7 +324,10 @@ func (h *hasher) contents(t program.Entry) (sum Digest) {
 	case HasLayout(t):
 		sum = h.definition(t)
 	case t.Tag() == dwarf.TagArrayType:
-		sum = h.contents(h.Elem(t))
+		if h.Descend(t) { // addBody counts the levels of records
+			sum = h.contents(h.Elem(t))
+		}
+		h.Ascend()
 		for _, d := range h.Dimensions(t) {
 			sum.number(d.Count)
 		}

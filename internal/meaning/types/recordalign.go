@@ -65,7 +65,7 @@ func (r *Reader) recordAlign(t program.Entry) alignment {
 		align.alignRange = alignRange{min(s.asked, bySize), s.allowed}
 	}
 	stated, isStated := r.statedAlign(t)
-	if r.hasSlack(t, &s, max(stated, s.most)) {
+	if stated < widestScalar && r.hasSlack(t, &s, max(stated, s.most)) {
 		align.most = maxExtent
 	}
 	align.most = max(min(align.most, bySize), align.least)

@@ -44,7 +44,7 @@ func (b builder) body(parent program.Entry, start int64) (body Body) {
 		}
 		if types.IsField(child) {
 			m := b.member(child, start)
-			body.Members = append(body.Members, m)
+			body.Members, body.count = append(body.Members, m), body.count+1+m.count
 			body.hasVirtualBase = body.hasVirtualBase || m.Kind == types.VirtualBase || m.Kind == types.BaseClass && m.hasVirtualBase
 		} else if child.Tag() == dwarf.TagVariantPart {
 			body.Variants = append(body.Variants, b.variants(child, start)...)

@@ -36,6 +36,7 @@ type Body struct {
 	Members  []Member
 	Variants []Variant
 
+	count          int  // of the members, with those that are expanded inside them
 	hasVirtualBase bool // at any depth of inheritance
 }
 

@@ -2,7 +2,6 @@ package layout
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -25,7 +24,6 @@ func (r *Reader) AtOffset(m *work.Meter, t program.Entry, offset int64) ([]Membe
 	if 0 <= offset && offset < math.MaxInt64/16 && (!opaque || offset == 0) {
 		s.descend(root, trail{}, Hole{Type: root.TypeName, Offset: offset})
 	}
-	s.shortenPaths(root)
 	within := offset >= 0 && (root.Size == types.Unknown || offset < root.Size)
 	miss := &Miss{What: fmt.Sprintf("offset %d in", offset), Name: root.TypeName}
 	switch {
@@ -53,22 +51,26 @@ type search struct {
 	offset int64
 
 	found    []Member
-	short    []string // for each found member, its path without the names of bases
 	hole     *Hole    // the first hole that the search met
 	doubt    string   // if a member of unknown offset or size may hold the byte, a message that says so
 	flexible bool     // whether the byte is in a flexible array, which may lie past its type
 }
 
-// A trail is the path to a member in two forms: long names the base classes on the way, and short does
-// not.
-type trail struct{ long, short string }
+// A trail is the path to a member in two forms: long names the base classes that it needs, and short, which is
+// for messages, names none.
+type trail struct {
+	long, short string
+	object      *Member // the last member on the way that is neither a base nor anonymous
+	bases       int     // how many bytes at the end of long name bases of that object
+}
 
-func (t trail) add(text string) trail { return trail{t.long + text, t.short + text} }
+func (t trail) add(text string) trail { return trail{t.long + text, t.short + text, t.object, 0} }
 
 func (t trail) to(m *Member) trail {
 	switch {
 	case m.Kind != types.DataMember:
-		t.long += "." + naming.WithoutScopes(m.TypeName)
+		step := "." + naming.WithoutScopes(m.TypeName)
+		t.long, t.bases = t.long+step, t.bases+len(step)
 	case m.Name != "":
 		t = t.add("." + m.Name)
 	}
@@ -126,6 +128,9 @@ func (s *search) descend(m Member, path trail, around Hole) {
 		return
 	}
 	s.expand(&m)
+	if m.Name != "" || path.object == nil || m.Entry.Key() == path.object.Entry.Key() { // an element has the entry of its array
+		path.object = &m
+	}
 	left := s.dimensionsLeft(m)
 	switch {
 	case len(left) > 0:
@@ -143,7 +148,7 @@ func (s *search) descend(m Member, path trail, around Hole) {
 func (s *search) take(m Member, path trail) {
 	s.Spend(memberCost + int64(len(path.long)))
 	m.Path, m.Gap = strings.TrimPrefix(path.long, "."), 0
-	s.found, s.short = append(s.found, m), append(s.short, strings.TrimPrefix(path.short, "."))
+	s.found = append(s.found, m)
 }
 
 func (s *search) inHole(around Hole) {
@@ -223,7 +228,7 @@ func (s *search) intoBody(body *Body, path trail, around Hole) {
 		}
 		first := m.BitOffset == 8*s.offset && m.BitSize == types.Unknown // a member holds its first byte, whatever its size
 		if s.holds(m) || first || m.BitOffset == last && s.reaches(m) && endsOpen(m) {
-			s.descend(*m, path.to(m), around)
+			s.descend(*m, s.enter(path, m), around)
 		}
 	}
 	for i := range body.Variants {
@@ -236,21 +241,15 @@ func (s *search) intoBody(body *Body, path trail, around Hole) {
 	s.inHole(around)
 }
 
-// shortenPaths leaves the names of base classes out of each found path that leads to the same member
-// without them.
-func (s *search) shortenPaths(root Member) {
-	walkCost := int64(s.CountedMembers()) * memberCost // a walk may look at each member
-	for i, short := range s.short {
-		m := &s.found[i]
-		if short == m.Path || short == "" || s.Err() != nil {
-			continue
-		}
-		s.Spend(walkCost)
-		same, miss := s.walk(root, "", withLeadingDot(short))
-		if errors.Is(s.Err(), errAmbiguous) {
-			s.Reset()
-		} else if miss == nil && same.Entry.Key() == m.Entry.Key() && same.BitOffset == m.BitOffset {
-			m.Path = short
+// enter returns the path to m, a member of the body that path leads to. It leaves out the names of the base
+// classes just before m, if m's name leads to it without them.
+func (s *search) enter(path trail, m *Member) trail {
+	if path.bases > 0 && m.Name != "" {
+		s.Spend(8 * int64(path.object.count)) // the search for the name may look at each member
+		steps := s.stepsInto(*path.object, m.Name)
+		if len(steps) == 1 && steps[0].member.Entry.Key() == m.Entry.Key() && steps[0].member.BitOffset == m.BitOffset {
+			path.long = path.long[:len(path.long)-path.bases]
 		}
 	}
+	return path.to(m)
 }

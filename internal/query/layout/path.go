@@ -161,8 +161,6 @@ func (r *Reader) rootMember(meter *work.Meter, b builder, t program.Entry) Membe
 	return m
 }
 
-var errAmbiguous = errors.New("is ambiguous: name the base class, variant or embedded field before it")
-
 // walk starts in the given member and follows path, which starts with a dot or an index. Messages write
 // rootName before the path. A path that leads nowhere gives a Miss, and an ambiguous one makes b fail.
 func (b builder) walk(current Member, rootName, path string) (Member, *Miss) {
@@ -209,7 +207,8 @@ func (b builder) walk(current Member, rootName, path string) (Member, *Miss) {
 		s := steps[0]
 		switch {
 		case slices.ContainsFunc(steps[1:], s.differs):
-			b.Fail(fmt.Errorf("%s: member %q %w", current.Inner.Unit.Program().Name, rootName+walked+"."+path[:s.length], errAmbiguous))
+			b.Fail(fmt.Errorf("%s: member %q is ambiguous: name the base class, variant or embedded field before it",
+				current.Inner.Unit.Program().Name, rootName+walked+"."+path[:s.length]))
 		case s.behind != "":
 			return miss("."+path, "it lies behind the embedded pointer %q, and a path follows no pointer", s.behind)
 		}
