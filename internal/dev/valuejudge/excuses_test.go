@@ -59,19 +59,17 @@ func isInCalleesRegister(r *reading, l loader.Location) bool {
 	return l.Kind == loader.InRegister && err != nil
 }
 
-// isAfterUnrecordedPush reports whether a register has been pushed since the start of an unwind row that counts from the
-// stack pointer. Clang for i386 sometimes starts the next row a few instructions late. Call it at each stop.
-func (j *judge) isAfterUnrecordedPush() bool {
-	const firstPush, registers = 0x50, 8
+// hasWrongRule reports whether the unwind rule of the innermost frame is wrong. That is so if it does not lead to where the
+// thread was seen to make the call. In optimised code for i386 and AArch64, Clang moves instructions past their rules.
+func (j *judge) hasWrongRule() bool {
 	var row loader.UnwindRow
 	p := j.process
-	at := loader.Address{Offset: p.PC() - p.bias}
-	if j.isGCC() || j.Processor != tracer.I386 || p.file.Unwind(at, &row) != nil || row.CFA.Base != j.SPRegister || row.Start == at {
-		j.hasPushed = false
-	} else if p.PC() == p.previous+1 && byte(p.Word(p.previous))-firstPush < registers {
-		j.hasPushed = true
+	if j.isGCC() || !j.optimised || j.Processor == tracer.AMD64 || p.file.Unwind(loader.Address{Offset: p.PC() - p.bias}, &row) != nil {
+		return false
 	}
-	return j.hasPushed
+	cfa := p.Registers[row.CFA.Base] + uint64(row.CFA.Offset)
+	i := slices.IndexFunc(row.Registers, func(r loader.UnwindRule) bool { return r.Register == row.ReturnRegister })
+	return i >= 0 && p.Word(cfa+uint64(row.Registers[i].Offset)) != p.calls[len(p.calls)-1]
 }
 
 // A suspect is a wrong value, with what gdb needs to read it too. Addresses count from that of main.

@@ -52,12 +52,11 @@ type judge struct {
 	assigned []byte             // the program's array passed
 	reported map[*variable]bool // one fault for each is enough
 
-	reasons   map[string]int // why values were unavailable
-	visits    map[uint64]int // how often the thread has stopped at each address
-	hasPushed bool           // see isAfterUnrecordedPush
-	suspects  []suspect
+	reasons  map[string]int // why values were unavailable
+	visits   map[uint64]int // how often the thread has stopped at each address
+	suspects []suspect
 
-	stops, reads, right, unassigned int
+	stops, skipped, reads, right, unassigned int
 }
 
 // A place is what the file says about an address.
@@ -93,6 +92,9 @@ func (j *judge) run(dir string) {
 	j.askGDB(dir)
 	j.t.Logf("%s: %d stops, %d reads, %d right, %d unassigned; the compiler is wrong about %d of %d variables",
 		j.options, j.stops, j.reads, j.right, j.unassigned, len(j.suspects), len(j.variables))
+	if j.skipped > j.stops/10 {
+		j.t.Errorf("%s: %d stops were skipped, and %d judged", j.options, j.skipped, j.stops)
+	}
 	share := 0.6 // of the reads that must give the value
 	if j.optimised {
 		share = 0.15
@@ -104,7 +106,8 @@ func (j *judge) run(dir string) {
 
 func (j *judge) judgeStop() {
 	j.visits[j.process.PC()]++
-	if j.isAfterUnrecordedPush() {
+	if j.hasWrongRule() {
+		j.skipped++
 		return
 	}
 	stack, err := j.process.backtrace()

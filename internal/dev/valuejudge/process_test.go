@@ -17,14 +17,14 @@ import (
 // A process is a generated program that is being traced. It is a loader.Machine.
 type process struct {
 	*tracer.Thread
-	t        *testing.T
-	file     *loader.File
-	bias     uint64
-	code     *elf.Section
-	symbols  map[string]uint64 // run-time addresses
-	end      uint64            // where main returns to
-	previous uint64            // the address of the instruction that ran last
-	pages    map[uint64][]byte // the memory that was read since the thread stopped
+	t       *testing.T
+	file    *loader.File
+	bias    uint64
+	code    *elf.Section
+	symbols map[string]uint64 // run-time addresses
+	calls   []uint64          // the return addresses of the calls that the thread was seen to make, from that of main on
+	isStart map[uint64]bool   // a function begins at the address
+	pages   map[uint64][]byte // the memory that was read since the thread stopped
 }
 
 // start runs a program to the first instruction of main.
@@ -32,7 +32,7 @@ func start(t *testing.T, processor *tracer.Processor, path string) *process {
 	headers, err := elf.Open(path)
 	check(t, err)
 	defer headers.Close()
-	p := &process{t: t, code: headers.Section(".text"), symbols: map[string]uint64{}, pages: map[uint64][]byte{}}
+	p := &process{t: t, code: headers.Section(".text"), symbols: map[string]uint64{}, isStart: map[uint64]bool{}, pages: map[uint64][]byte{}}
 	p.file, err = loader.Open(path)
 	check(t, err)
 	t.Cleanup(func() { p.file.Close() })
@@ -44,10 +44,10 @@ func start(t *testing.T, processor *tracer.Processor, path string) *process {
 	symbols, err := headers.Symbols()
 	check(t, err)
 	for _, s := range symbols {
-		p.symbols[s.Name] = s.Value + p.bias
+		p.symbols[s.Name], p.isStart[s.Value+p.bias] = s.Value+p.bias, elf.ST_TYPE(s.Info) == elf.STT_FUNC || p.isStart[s.Value+p.bias]
 	}
 	p.RunTo(p.symbols["main"])
-	p.end = p.ReturnAddress()
+	p.calls = []uint64{p.ReturnAddress()}
 	return p
 }
 
@@ -56,15 +56,21 @@ func (p *process) isInCode(addr uint64) bool { return addr-p.bias-p.code.Addr < 
 // step runs one instruction of the program, or a whole call of a library. It returns false when the program is about to exit.
 func (p *process) step() bool {
 	clear(p.pages)
-	p.previous = p.PC()
+	previous := p.PC()
 	if signal := p.Run(true, 0); signal != syscall.SIGTRAP {
 		p.t.Fatalf("the program got %v at %#x", signal, p.PC()-p.bias)
 	}
 	if p.PC() == p.symbols["finish"] {
 		return false
 	}
+	const longestCall = 8 // a tail call leaves the return address of an earlier call
 	if !p.isInCode(p.PC()) {
 		p.RunTo(p.ReturnAddress())
+	}
+	if p.isStart[p.PC()] && p.ReturnAddress()-previous-1 < longestCall {
+		p.calls = append(p.calls, p.ReturnAddress())
+	} else if last := len(p.calls) - 1; p.PC() == p.calls[last] {
+		p.calls = p.calls[:last]
 	}
 	return true
 }
@@ -75,7 +81,7 @@ var errMainsCaller = errors.New("the caller of main")
 func (p *process) backtrace() ([]*loader.StackFrame, error) {
 	stack, err := loader.Backtrace(p, p.PC(), func(addr uint64) (*loader.File, loader.Address, error) {
 		switch {
-		case addr+1 == p.end:
+		case addr+1 == p.calls[0]:
 			return nil, loader.Address{}, errMainsCaller
 		case !p.isInCode(addr):
 			return nil, loader.Address{}, fmt.Errorf("%#x is no return address", addr)

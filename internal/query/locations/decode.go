@@ -121,6 +121,12 @@ func (a *attribute) decodeComposite(ops []expr.Op, c exprBytes) (Location, error
 	case first < len(ops) || branches:
 		return Location{Kind: Computed}, nil
 	}
+	// Clang also leaves out DW_OP_stack_value for a number that is narrower than its register, and gives the register's size.
+	if p := &pieces[0]; len(pieces) == 1 && p.Location.Kind == AtRegisterOffset && !p.Location.IsValue && !a.types.IsGCC(a.holder.Unit) {
+		if size := a.types.Size(a.subjectType()); size > 0 && uint64(size) < p.BitSize/8 {
+			return Location{Kind: Unreliable, Reason: noAddress}, a.types.Err()
+		}
+	}
 	return Location{Kind: InPieces, Pieces: pieces}, nil
 }
 

@@ -174,8 +174,8 @@ func (f *frameLayout) findBody() {
 		switch {
 		case d.Saved < f.body.Saved:
 		case d.Saved > f.body.Saved, d.Contains(f.prologue.High),
-			isDeeper && (!f.stack.Pushes || f.body == f.depths[entry]),
-			len(f.stack.Frame) > 0 && d.Register == f.stack.Frame[0] && f.body.Register != d.Register:
+			d.IsRealigned() && !f.body.IsRealigned(), isDeeper && (!f.stack.Pushes || f.body == f.depths[entry]),
+			len(f.stack.Frame) > 0 && d.Register == f.stack.Frame[0] && f.body.Register != d.Register && !f.body.IsRealigned():
 			f.body = d
 		}
 	}

@@ -175,6 +175,7 @@ func TestReadFails(t *testing.T) {
 		{"a value of Clang's without DW_OP_stack_value", "int", "76 00 0a ffff 1a", loader.ErrUnavailable},
 		{"such a value as a piece", "int", "76 00 a8 <unsigned> 93 04", loader.ErrUnavailable},
 		{"a piece of rustc's with no value", "int", "50 93 02 9f 93 02", loader.ErrUnavailable},
+		{"such a value in a piece that is too wide", "int", "76 00 93 08", loader.ErrUnavailable},
 		{"an unknown operation", "int", "e5", loader.ErrUnavailable},
 		{"memory that the machine lacks", "int", "70 00", errNoMemory},
 		{"a loop", "int", "2f fdff", loader.ErrTooLarge},
