@@ -45,12 +45,24 @@ func (j *judge) mayBeCompilersFault(r *reading, l loader.Location, data []byte) 
 		return false
 	case len(data) > 1 && bytes.Count(data, []byte{junk}) == len(data):
 		return false
+	case !j.isGCC() && j.isPushedByAlignment(r, l):
+		return true
 	case r.parameter && isSingle(r.got.Location) && isInMemory(l, r.frame):
 		// Nothing shows that a function is optimised if it does not list its calls, as with rustc or in DWARF 2. And GCC
 		// drops the store of an argument whose address is not needed, but keeps the location.
 		return !isOwn || j.isRust() || j.isGCC() && !r.escapes || !j.isGCC() && strings.Contains(j.options, "-gdwarf-2")
 	}
 	return !isInCalleesRegister(r, l)
+}
+
+// isPushedByAlignment reports whether l counts from the stack pointer of a realigned frame on x86, and that is aligned as in the function's
+// body. Nothing then shows that arguments have been pushed.
+func (j *judge) isPushedByAlignment(r *reading, l loader.Location) bool {
+	const leastAlignment = 32
+	var row loader.UnwindRow
+	sp, err := r.frame.Machine.Register(j.SPRegister)
+	return err == nil && sp[0]%leastAlignment == 0 && j.Processor != tracer.ARM64 && l.Kind == loader.AtRegisterOffset && l.Register == j.SPRegister &&
+		r.frame.File.Unwind(r.frame.Address, &row) == nil && row.CFA.Base != j.SPRegister
 }
 
 // isInCalleesRegister reports whether a caller's value is said to be in a register that the callee may have changed.

@@ -51,9 +51,9 @@ type search struct {
 	offset int64
 
 	found    []Member
-	hole     *Hole    // the first hole that the search met
-	doubt    string   // if a member of unknown offset or size may hold the byte, a message that says so
-	flexible bool     // whether the byte is in a flexible array, which may lie past its type
+	hole     *Hole  // the first hole that the search met
+	doubt    string // if a member of unknown offset or size may hold the byte, a message that says so
+	flexible bool   // whether the byte is in a flexible array, which may lie past its type
 }
 
 // A trail is the path to a member in two forms: long names the base classes that it needs, and short, which is

@@ -149,6 +149,11 @@ func (f *activation) callSite() (caller *activation, site program.Entry, err err
 // eachCallSite calls visit for each call site of a function, until visit returns false. It includes the
 // sites in blocks and inlined calls, but not those in nested functions.
 func (q *query) eachCallSite(function program.Entry, visit func(site program.Entry) (more bool, err error)) error {
+	return q.eachEntryIn(function, dwarf.TagCallSite, die.TagGNUCallSite, visit)
+}
+
+// eachEntryIn is eachCallSite for the entries with either of two tags.
+func (q *query) eachEntryIn(function program.Entry, tag, other dwarf.Tag, visit func(program.Entry) (more bool, err error)) error {
 	w, err := function.Unit.WalkFrom(function.Offset)
 	if err != nil {
 		return err
@@ -158,7 +163,7 @@ func (q *query) eachCallSite(function program.Entry, visit func(site program.Ent
 		switch e := (program.Entry{Entry: w.Entry, Unit: function.Unit}); e.Tag() {
 		case dwarf.TagSubprogram:
 			w.SkipChildren()
-		case dwarf.TagCallSite, die.TagGNUCallSite:
+		case tag, other:
 			more, err = visit(e)
 		}
 	}

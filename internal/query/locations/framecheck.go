@@ -9,7 +9,6 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
-	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
 )
 
 // Compilers give a variable in the stack frame one location for all of its scope. That is wrong until the prologue has
@@ -157,7 +156,7 @@ func (r *evaluation) checkFrame(l *Location) error {
 		return err
 	}
 	reason, err := here.doubt(r.subject, l, inList)
-	if reason == "" && err == nil && !r.isInCall() {
+	if reason == "" && err == nil {
 		reason, err = here.frameUses(l, inList, func(use frameUse) string { return r.doubtByRegisters(here.layout, use) })
 	}
 	if reason != "" {
@@ -166,14 +165,8 @@ func (r *evaluation) checkFrame(l *Location) error {
 	return err
 }
 
-// isInCall reports whether the frame is known to wait for a call to return, and so is not in an epilogue.
-func (f *activation) isInCall() bool {
-	caller, ok := f.Machine.(*unwind.Caller)
-	return ok && !caller.Interrupted
-}
-
 // doubtByRegisters returns why a use of the frame is wrong, or "". With a frame pointer the unwind rules do not show that an epilogue
-// has reset the stack pointer, and is restoring the saved registers. If the Machine lacks the two pointers there is no doubt.
+// has reset the stack pointer and is restoring the saved registers, or that arguments have been pushed. If the Machine lacks the two pointers there is no doubt.
 func (r *evaluation) doubtByRegisters(f *frameLayout, use frameUse) string {
 	here, hasRule := f.depthAt(r.Address)
 	if !hasRule || use.fromCFA || len(f.stack.Frame) == 0 || use.register == f.stack.Frame[0] || here.Register != f.stack.Frame[0] && !here.IsRealigned() {
@@ -184,6 +177,9 @@ func (r *evaluation) doubtByRegisters(f *frameLayout, use frameUse) string {
 	top := int64(sp-fp) - here.Offset // counted as SavedTo is
 	if err == nil && fpErr == nil && (top > here.SavedTo || top == here.SavedTo && !use.isRegister) {
 		return frameIsGone
+	}
+	if err == nil && use.register == f.stack.Pointer && f.alignment != 0 && sp%f.alignment != 0 {
+		return stackIsMoved
 	}
 	return ""
 }

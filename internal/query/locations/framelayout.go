@@ -26,6 +26,7 @@ type frameLayout struct {
 	storing   program.Range // from the start up to where the arguments are certain to be stored
 	epilogues []program.Range
 	depths    []unwind.Depth
+	alignment uint64       // of the stack pointer in the body, if locations count from it although pushes may move it unrecorded
 	body      unwind.Depth // the first of depths with the whole frame
 }
 
@@ -123,7 +124,18 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 	if f.depths != nil || f.isGCC { // nothing is in the frame at the first instruction
 		f.prologue.High = max(f.prologue.High, code.Start+1)
 	}
-	return err
+	if err != nil || f.isGCC || !f.stack.Pushes || !f.hasFramePointer() {
+		return err
+	}
+	// LLVM counts from the stack pointer in spite of a frame pointer if it has aligned the frame for some variable.
+	return q.eachEntryIn(function, dwarf.TagVariable, dwarf.TagFormalParameter, func(e program.Entry) (bool, error) {
+		declared, err := e.OriginWith(dwarf.AttrAlignment)
+		if v, ok := declared.Value(dwarf.AttrAlignment); ok {
+			f.alignment = max(f.alignment, v.Uint)
+		}
+		f.alignment = max(f.alignment, uint64(max(q.types.Align(q.types.TypeOf(e)), 0)))
+		return true, err
+	})
 }
 
 // isMicrosofts reports whether a function of x86-64 has Microsoft's calling convention, which GCC does not record. It shows in
