@@ -113,6 +113,7 @@ var families = []struct {
 		elf.R_386_PC32:         relative32,
 		elf.R_386_PC16:         relative16,
 		elf.R_386_PC8:          relative8,
+		elf.R_386_GOTOFF:       absolute32, // GCC writes it in expressions. An object file has no GOT, so that counts as 0
 		elf.R_386_TLS_LDO_32:   absolute32,
 		elf.R_386_TLS_DTPOFF32: absolute32,
 	}},

@@ -103,6 +103,7 @@ var patches = []struct {
 	{"none patches nothing", rela(amd64, at(99, elf.R_X86_64_NONE, 0, 0)), "ee", "ee"},
 	{"x32", rela(le32(elf.EM_X86_64), at(0, elf.R_X86_64_32, low, -1), at(4, elf.R_X86_64_64, small, -0x11)), "00000000 0000000000000000", "ffff3312 ffffffffffffffff"},
 	{"addend in place", rel(le32(elf.EM_386), at(0, elf.R_386_32, low, 0), at(4, elf.R_386_16, small, 0)), "05000000 ffff", "05003412 0f00"},
+	{"an offset from a GOT at 0", rel(le32(elf.EM_386), at(0, elf.R_386_GOTOFF, low, 0)), "05000000", "05003412"},
 	{"32-bit addresses wrap", rel(le32(elf.EM_386), at(0, elf.R_386_32, low, 0)), "000000f0", "00003402"},
 	{"REL in ELF64", rel(be64(elf.EM_BPF), at(0, 3, low, 0)), "00000007", "12340007"},
 	{"SH keeps addends in place under RELA", rela(le32(elf.EM_SH), at(0, 1, low, 1)), "04000000", "05003412"},
