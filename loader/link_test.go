@@ -71,7 +71,7 @@ func splitDialectOf(version int) splitDialect {
 // rangeList returns a section that has, at offset 16, a list with one range that counts from the unit's base.
 func rangeList(b dt.Buf, version, addrSize int, low, high uint64) (name string, contents []byte) {
 	if b.U64(0).U64(0); version < 5 {
-		return ".debug_ranges", b.Uint(addrSize, low).Uint(addrSize, high).U64(0).U64(0).Bytes
+		return ".debug_ranges", b.Uint(addrSize, low).Uint(addrSize, high).Uint(addrSize, 0).Uint(addrSize, 0).Bytes
 	}
 	const offsetPair = 4
 	return ".debug_rnglists", b.U8(offsetPair).ULEB(low).ULEB(high).U8(0).Bytes

@@ -108,8 +108,13 @@ func (u *Unit) version5List(v *die.Value, section *object.Section, format lists.
 		return ListStart{}, err
 	}
 	// offset_entry_count is the header's last field, so it lies just before the offsets.
-	if c := contents.At(base.value - 4); v.Uint >= c.Uint(4) {
+	c := contents.At(base.value - 4)
+	count := c.Uint(4)
+	if v.Uint >= count {
 		return ListStart{}, u.Section.Errorf(v.Offset, "list index %d lies past the unit's offsets in %s", v.Uint, section.Name)
+	}
+	if off < count*uint64(u.OffsetSize) {
+		return ListStart{}, contents.Errorf(base.value+v.Uint*uint64(u.OffsetSize), "the offset of list %d points among the offsets", v.Uint)
 	}
 	return ListStart{section, base.value + off, format}, nil
 }
@@ -133,6 +138,7 @@ func (u *Unit) ListAt(start ListStart) (r lists.Reader, err error) {
 		return r, err
 	}
 	r = lists.NewReader(contents.At(start.Offset), start.Format, u.Encoding, u)
+	r.Owner = u
 	r.Base, r.HasBase, err = u.BaseAddress()
 	// A unit without DW_AT_low_pc counts from 0, but the base of a split unit without a skeleton is unknown.
 	r.HasBase = r.HasBase || !u.Sections.IsDWO || u.Skeleton() != nil

@@ -163,7 +163,8 @@ func TestZerosInPlaceOfEntries(t *testing.T) {
 		for _, childErr = range must(units[0].Root()).Children() {
 			children++
 		}
-		if (listErr != nil) != c.damaged || (childErr != nil) != c.damaged || c.damaged && children != 101 {
+		// The error takes the place of n99, since the zeros may have cut its name short.
+		if (listErr != nil) != c.damaged || (childErr != nil) != c.damaged || c.damaged && children != 100 {
 			t.Errorf("%s: %d children: %v, %v", name, children, listErr, childErr)
 		}
 	}
@@ -213,7 +214,8 @@ func TestMissingSplitFilesAreReportedInTheOrderOfTheUnits(t *testing.T) {
 func TestOneStringReadsOneChunk(t *testing.T) {
 	const size = 4 << 20
 	long := bytes.Repeat([]byte{'x'}, 300<<10) // longer than a chunk
-	strs := slices.Concat(make([]byte, size), long, []byte("\x00short\x00"), make([]byte, size), []byte("no end"))
+	others := bytes.Repeat([]byte("y\x00"), size/2)
+	strs := slices.Concat(others, long, []byte("\x00short\x00"), others, []byte("no end"))
 	var reads atomic.Int32
 	count := func() error { reads.Add(1); return nil }
 	set := openPath(t, dt.ELF{}.With(".debug_str", strs).File(t), Options{Intercept: count}).Modules[0].Plain

@@ -45,7 +45,9 @@ func (u *Unit) readRoot() (*rootInfo, error) {
 		abbrev, end := die.FindAbbrev(section, s.offset, u.Encoding, c.ULEB())
 		s.owner.bytesDecoded.Add(end - s.offset)
 		if abbrev != nil {
-			return u.decodeRoot(die.TableOf(abbrev))
+			if r, err := u.decodeRoot(die.TableOf(abbrev)); err == nil {
+				return r, nil
+			}
 		}
 	}
 	t, err := u.Abbrevs()

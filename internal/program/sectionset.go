@@ -22,13 +22,14 @@ type SectionSet struct {
 	Info, Types, Abbrev, Line, Str, LineStr, StrOffsets *object.Section
 	Addr, Ranges, RngLists, Loc, LocLists               *object.Section
 
-	info, types unitList
-	all         work.Lazy[[]*Unit]                    // see Units
-	reserved    work.Keyed[*object.Section, struct{}] // the sections for which loadTables has reserved memory
-	index       work.Lazy[*packageIndex]              // only of a .dwp file
-	typeUnits   work.Lazy[map[uint64]*Unit]           // by signature
-	splitUnits  work.Lazy[map[uint64]*Unit]           // by dwo ID
-	goIndex     work.Lazy[goIndex]
+	info, types    unitList
+	all            work.Lazy[[]*Unit]                    // see Units
+	reserved       work.Keyed[*object.Section, struct{}] // the sections for which loadTables has reserved memory
+	index          work.Lazy[*packageIndex]              // only of a .dwp file
+	typeUnits      work.Lazy[map[uint64]*Unit]           // by signature
+	splitUnits     work.Lazy[map[uint64]*Unit]           // by dwo ID
+	goIndex        work.Lazy[goIndex]
+	checkedOffsets work.Keyed[uint64, struct{}] // by the base of an array; see Unit.CheckStringOffsets
 
 	abbrevs sharedTables[die.Table]
 	lines   sharedTables[line.Table]

@@ -107,7 +107,8 @@ func (m *Module) pairWithSkeleton(split *Unit) error {
 		if work.IsTransient(err) {
 			return nil, err
 		}
-		return byDwoID(units)
+		byID, rootErr := byDwoID(units)
+		return byID, work.WorstError(err, rootErr) // a unit that cannot be read may be the skeleton
 	})
 	if skeleton := skeletons[id]; skeleton != nil {
 		_, err = skeleton.Split()

@@ -37,6 +37,7 @@ type Unit struct {
 	skeleton atomic.Pointer[Unit]          // of a split unit
 	self     work.Lazy[weak.Pointer[Unit]] // for Key.Weak; kept, because weak.Make takes a lock
 
+	listStarts     work.Keyed[*wire.Section, listStarts]
 	scans          atomic.Int32 // how many running Scans have the unit in their list
 	searchReported sync.Once    // see reportSplitSearch
 }
@@ -60,14 +61,18 @@ func (u *Unit) Part(kind unitindex.Kind) unitindex.Contribution {
 // Abbrevs returns the unit's abbreviation table, which it keeps until Release. It also loads the
 // unit's bytes, so that entries can then be decoded.
 func (u *Unit) Abbrevs() (*die.Table, error) {
-	if t, ok := u.abbrevs.table.Peek(); ok && u.loaded.Done() {
-		return t, nil
+	t, ok := u.abbrevs.table.Peek()
+	if !ok || !u.loaded.Done() {
+		section, err := u.load()
+		if err != nil {
+			return nil, err
+		}
+		t, err = u.abbrevs.get(section, func() (*die.Table, error) { return die.ReadTable(section, u.abbrevs.offset, u.Encoding) })
+		if err != nil {
+			return nil, err
+		}
 	}
-	section, err := u.load()
-	if err != nil {
-		return nil, err
-	}
-	return u.abbrevs.get(section, func() (*die.Table, error) { return die.ReadTable(section, u.abbrevs.offset, u.Encoding) })
+	return t, u.CheckAbbrevs(t, u.Sections.Abbrev.Bytes())
 }
 
 // load loads the unit's bytes, and returns the contents of .debug_abbrev.
@@ -89,6 +94,9 @@ func (u *Unit) WithAbbrevs(visit func(*die.Table) error) error {
 		return err
 	}
 	defer giveBack()
+	if err := u.CheckAbbrevs(t, u.Sections.Abbrev.Bytes()); err != nil {
+		return err
+	}
 	if _, err := u.root.Get(func() (*rootInfo, error) { return u.decodeRoot(t) }); err != nil {
 		return err
 	}

@@ -110,11 +110,11 @@ func (l *unitList) extend(enough func() bool) ([]listItem, error) {
 		if work.IsTransient(item.err) {
 			return nil, item.err
 		}
-		if item.unit != nil || item.err != nil {
-			l.items = append(l.items, item)
+		if item.unit != nil {
+			l.items = append(l.items, listItem{end: item.end, unit: item.unit})
 		}
-		if item.unit != nil && item.unit.ZerosFrom != 0 { // zeros overwrote the unit's last entries: list the unit, and then that error
-			l.items = append(l.items, listItem{end: item.end, err: item.unit.ZerosError()})
+		if item.err != nil {
+			l.items = append(l.items, listItem{end: item.end, err: item.err})
 		}
 		l.next = item.end
 	}
@@ -125,7 +125,8 @@ func (l *unitList) extend(enough func() bool) ([]listItem, error) {
 	return l.items, nil
 }
 
-// readNext reads what lies at l.next. For padding the item has neither a unit nor an error.
+// readNext reads what lies at l.next. For padding the item has neither a unit nor an error. It has both if zeros
+// have overwritten the last entries of the unit.
 func (l *unitList) readNext() listItem {
 	piece := l.section.PieceAt(l.next)
 	item := l.readInPiece(piece)
@@ -163,10 +164,7 @@ func (l *unitList) readInPiece(piece *object.Piece) listItem {
 	if err != nil {
 		return listItem{end: header.End, err: err}
 	}
-	if err := l.checkTail(u, piece); err != nil {
-		return l.failRest(err)
-	}
-	return listItem{end: header.End, unit: u}
+	return listItem{end: header.End, unit: u, err: l.tailError(u, piece)}
 }
 
 // failRest returns an item that covers the rest of the section with err, so that no more units are listed.
@@ -194,7 +192,7 @@ func (l *unitList) peek(off, minSize, limit uint64) ([]byte, error) {
 
 func (set *SectionSet) newUnit(header die.Header, section *object.Section, pieceBase uint64) (u *Unit, err error) {
 	u = &Unit{Sections: set, Source: section, PieceBase: pieceBase}
-	u.Unit = die.Unit{Header: header, Section: section.Bytes(), Nesting: &set.Module.Program.nesting}
+	u.Unit = die.Unit{Header: header, Section: section.Bytes(), Nesting: &set.Module.Program.nesting, IsPadding: u.isPadding}
 	if set.IsPackage() {
 		if u.row, err = set.rowOf(u); err != nil {
 			return nil, err

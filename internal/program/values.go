@@ -10,6 +10,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/decode/indexed"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
 
@@ -69,12 +70,61 @@ func (u *Unit) StringOffset(v *die.Value) (uint64, error) {
 	if !ok {
 		return 0, u.Section.Errorf(v.Offset, "a string has an index, but its unit has no string offsets")
 	}
+	if u.Version >= 5 && base == 0 {
+		return 0, u.Section.Errorf(u.First, "DW_AT_str_offsets_base is 0, where a header lies")
+	}
 	if u.row != nil {
 		if part := u.Part(unitindex.StrOffsets); v.Uint >= (part.Offset+part.Size-min(base, part.Offset+part.Size))/uint64(u.OffsetSize) {
 			return 0, u.Section.Errorf(v.Offset, "string index %d lies past the unit's string offsets", v.Uint)
 		}
 	}
-	return arrayElement(u.Sections.StrOffsets, base, v.Uint, u.OffsetSize)
+	section, width := u.Sections.StrOffsets, uint64(u.OffsetSize)
+	off, err := arrayElement(section, base, v.Uint, u.OffsetSize)
+	if err != nil {
+		return 0, err
+	}
+	// A hole that reaches into this offset holds its first or its last byte.
+	at := base + v.Uint*width
+	from, to := at-min(at, wire.MinHoleSize), min(at+width+wire.MinHoleSize, section.Size)
+	if err := section.LoadRange(from, to); err != nil {
+		return 0, err
+	}
+	if near := section.Bytes().Data[from:to]; wire.InZeros(near, at-from) || wire.InZeros(near, at-from+width-1) {
+		err = u.CheckStringOffsets()
+	}
+	return off, err
+}
+
+// CheckStringOffsets returns an error if zeros have overwritten part of the unit's array in .debug_str_offsets.
+func (u *Unit) CheckStringOffsets() error {
+	base, ok, err := u.StrOffsetsBase()
+	if !ok {
+		return err
+	}
+	_, err = u.Sections.checkedOffsets.Get(base, func() (none struct{}, err error) {
+		contents, err := u.Sections.StrOffsets.Load()
+		if err != nil {
+			return none, err
+		}
+		end := contents.Size()
+		if part := u.Part(unitindex.StrOffsets); part.Size > 0 {
+			end = min(end, part.Offset+part.Size)
+		}
+		if u.Version >= 5 && end > 0 {
+			c := contents.At(base - indexed.HeaderSize(u.OffsetSize))
+			table, err := indexed.ReadStringOffsets(&c)
+			if err != nil {
+				return none, err
+			}
+			if end = table.Items.End(); c.AtZeros(1) && contents.Data[end-1] == 0 && wire.InZeros(contents.Data, end) { // a hole may start in the last offset
+				if _, err := indexed.ReadStringOffsets(&c); err != nil {
+					return none, err
+				}
+			}
+		}
+		return none, indexed.CheckStringOffsets(contents.Range(min(base, end), end), u.OffsetSize)
+	})
+	return err
 }
 
 // AddrTable returns the .debug_addr section that holds the unit's indexed addresses, and where they
@@ -91,6 +141,9 @@ func (u *Unit) AddrTable() (section *object.Section, base uint64, err error) {
 	}
 	if !r.addr.ok && u.Version >= 5 {
 		return nil, 0, u.Section.Errorf(u.First, "an address has an index, but its unit has no DW_AT_addr_base")
+	}
+	if u.Version >= 5 && r.addr.value == 0 {
+		return nil, 0, u.Section.Errorf(u.First, "DW_AT_addr_base is 0, where a header lies")
 	}
 	return u.Sections.Addr, r.addr.value, nil
 }

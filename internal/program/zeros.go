@@ -76,9 +76,9 @@ func (l *unitList) unitStartNear(off uint64, piece *object.Piece) (uint64, error
 	return aligned, nil
 }
 
-// checkTail sets u.ZerosFrom if the unit ends in more null entries than closing its open entries and
-// padding can explain. It fails only if the bytes cannot be read.
-func (l *unitList) checkTail(u *Unit, piece *object.Piece) error {
+// tailError returns an error if zeros have overwritten the last entries of u, which lies in piece. Listing the units must
+// be quick, so it looks only at a unit that ends in more zeros than padding between units could have.
+func (l *unitList) tailError(u *Unit, piece *object.Piece) error {
 	limit := paddingLimit(piece)
 	if u.End-u.First <= limit {
 		return nil
@@ -88,32 +88,28 @@ func (l *unitList) checkTail(u *Unit, piece *object.Piece) error {
 		return err
 	}
 	defer u.Release()
-	lost, err := u.hasSurplusNulls(int(limit))
-	if lost {
-		u.ZerosFrom = uint64(len(bytes.TrimRight(u.Section.Data[u.First:u.End], "\x00"))) + u.First
+	table, err := u.Abbrevs()
+	if err != nil {
+		return work.UnlessDamage(err) // whoever reads the unit's entries reports the damage
 	}
-	return work.UnlessDamage(err) // whoever reads the unit's entries reports the damage
+	return u.HoleError(table)
 }
 
-// hasSurplusNulls reports whether n or more null entries follow the one that ends the root's
-// children. It returns false for the units that some tools pad on purpose.
-func (u *Unit) hasSurplusNulls(n int) (bool, error) {
-	root, err := u.Root()
-	if !root.Valid() { // gold fills the gaps of an incremental link with units of null entries
-		return false, err
+// isPadding reports whether that many null entries after the end of the root can be padding. Compilers align a unit to
+// four bytes at most, unless the section's header asks for more. Some tools pad units on purpose.
+func (u *Unit) isPadding(root die.Entry, nulls uint64) (bool, error) {
+	if nulls < min(max(u.Source.PieceAt(u.Offset).Header.Addralign, lengthSize), mostAlignment) {
+		return true, nil
 	}
-	producer, err := root.String(dwarf.AttrProducer)
-	if work.IsTransient(err) || bytes.HasPrefix(producer, []byte("zig ")) { // Zig pads its units so that they can grow
-		return false, err
+	if root.Abbrev == nil { // gold fills the gaps of an incremental link with units of null entries
+		return u.Sections.File.IsIncremental() || nulls < leastAlignment, nil
 	}
-	w, err := u.Walk()
-	if err != nil {
-		return false, err
-	}
-	for w.Next() {
-		if w.Depth <= 1-n {
-			return true, nil
-		}
-	}
-	return false, nil
+	return Entry{root, u}.isFromZig()
+}
+
+// isFromZig reports whether e is a root that Zig wrote. Zig's own backend pads units and lists with zeros, so that they can grow.
+func (e Entry) isFromZig() (bool, error) {
+	v, _ := e.Value(dwarf.AttrProducer)
+	producer, err := e.Unit.Sections.String(&v) // not Unit.String, which may wait for the root that is being read
+	return bytes.HasPrefix(producer, []byte("zig ")), work.UnlessDamage(err)
 }

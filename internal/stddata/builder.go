@@ -117,7 +117,7 @@ func (bd *builder) build() (*dataSections, error) {
 		return nil
 	}
 	for _, step := range []func() error{
-		bd.listUnits, bd.inspectUnits, bd.completeTypes, bd.findCode, bd.rebaseEntries, catchUp, bd.reencodeEntries,
+		bd.listUnits, bd.inspectUnits, bd.checkForHoles, bd.completeTypes, bd.findCode, bd.rebaseEntries, catchUp, bd.reencodeEntries,
 	} {
 		if err := step(); err != nil {
 			return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/ownership"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -19,7 +20,7 @@ import (
 type lineTable struct {
 	*unitBuilder             // the unit whose code the table describes, or else the first unit that names it
 	parameters   *line.Table // its header, without directories and files
-	overlaps     bool        // its length reaches into the next table, so it is damaged and must not be written to
+	damage       error       // in its parameters, or its length reaches into the next table
 	sectionStart uint64      // where its original section starts in the Data's .debug_line
 	paths        []newPath   // the paths that finishLineTables must add to .debug_line_str
 	moved        []byte      // its new program, if that must move to the end of the section
@@ -30,8 +31,7 @@ func (bd *builder) linesOffset(u *program.Unit, inFile uint64) uint64 {
 	return bd.line.starts[u.Sections.Line] + u.Part(unitindex.Line).Offset + inFile
 }
 
-// listLineTables returns, in order of offset, each line table that a unit names and whose header can be
-// read as far as its directories.
+// listLineTables returns, in order of offset, each line table that a unit names.
 func (bd *builder) listLineTables() []lineTable {
 	owners := map[sectionOffset]*unitBuilder{}
 	for i := range bd.units {
@@ -48,9 +48,8 @@ func (bd *builder) listLineTables() []lineTable {
 	tables := make([]lineTable, 0, len(owners))
 	for at, owner := range owners {
 		parameters, damage := line.ReadParameters(at.section.Bytes(), at.offset)
-		if damage == nil {
-			start := bd.line.starts[at.section]
-			tables = append(tables, lineTable{unitBuilder: owner, parameters: parameters, sectionStart: start})
+		if parameters.Version != 0 { // or else debug/dwarf refuses it as it is
+			tables = append(tables, lineTable{unitBuilder: owner, parameters: parameters, sectionStart: bd.line.starts[at.section], damage: damage})
 		}
 	}
 	slices.SortFunc(tables, func(a, b lineTable) int {
@@ -58,7 +57,9 @@ func (bd *builder) listLineTables() []lineTable {
 	})
 	for i := 1; i < len(tables); i++ {
 		t, next := &tables[i-1], &tables[i]
-		t.overlaps = t.sectionStart+t.parameters.End > next.sectionStart+next.parameters.Offset
+		if p := t.parameters; t.sectionStart+p.End > next.sectionStart+next.parameters.Offset {
+			t.damage = p.Section.Errorf(p.Offset, "the line table reaches into the next")
+		}
 	}
 	return tables
 }
@@ -97,15 +98,17 @@ func (ub *unitBuilder) liveRuns(off uint64) (p *lineProgram, live []line.Run, er
 }
 
 // repair rewrites the table's copy in section, which is the Data's .debug_line: it orders the sequences,
-// leaves out dropped code and completes the paths. A damaged table is not repaired, and debug/dwarf reports
-// it.
+// leaves out dropped code and completes the paths. A damaged table is not repaired, and debug/dwarf reports it.
 func (t *lineTable) repair(section []byte, own *scratch) error {
 	out, p, header := section[t.sectionStart:], t.parameters, &own.header
-	sound, err := t.rebaseStrings(out, header)
-	if !sound || err != nil {
-		return err
+	if err := t.rebaseStrings(out, header); err != nil {
+		refuse(out, p)
+		return work.UnlessDamage(err)
 	}
 	opcodes, changed, err := t.orderedProgram(own)
+	if wire.IsZerosError(err) { // debug/dwarf finds any other damage in a program, after the rows before it
+		refuse(out, p)
+	}
 	if err != nil {
 		return work.UnlessDamage(err)
 	}
@@ -136,29 +139,28 @@ func (t *lineTable) repair(section []byte, own *scratch) error {
 	return nil
 }
 
-// rebaseStrings reports whether the table is sound enough to repair. For version 5 it also decodes the table's
-// header into *header, and writes to out the offsets that the header's strings have in the Data. out is the
-// Data's copy of the table's original section.
-func (t *lineTable) rebaseStrings(out []byte, header *line.Table) (sound bool, err error) {
+// refuse zeroes the version in section's copy of a table, so that debug/dwarf fails on it. Left as it is, the table might
+// give wrong rows without an error.
+func refuse(section []byte, t *line.Table) {
+	version := min(t.Offset+initialLengthSize(t.OffsetSize), uint64(len(section)))
+	clear(section[version:min(version+2, uint64(len(section)))])
+}
+
+// rebaseStrings decodes the table's header into *header, and fails if that is damaged. It writes to out the offsets that the
+// header's strings have in the Data. out is the Data's copy of the table's original section.
+func (t *lineTable) rebaseStrings(out []byte, header *line.Table) error {
 	p, set := t.parameters, t.unit.Sections
-	if p.Version < 5 {
-		return !t.overlaps, nil
+	if t.damage != nil {
+		return t.damage
 	}
-	stringsMove := t.str.starts[set.Str]|t.lineStr.starts[set.LineStr] != 0
-	if !t.overlaps {
-		const expansion = 32 // a file's entry takes a few bytes, and over a hundred once it is read
-		if err := t.meter.Spend(expansion*int64(p.Program-p.Entries), "line table headers"); err != nil {
-			return false, err
-		}
-		err = header.Reset(p.Section, p.Offset, p.AddrSize, &meteredStrings{ub: t.unitBuilder})
+	const expansion = 32 // a file's entry takes a few bytes, and over a hundred once it is read
+	if err := t.meter.Spend(expansion*int64(p.Program-p.Entries), "line table headers"); err != nil {
+		return err
 	}
-	if t.overlaps || err != nil {
-		if stringsMove { // its offsets would name another file's strings, so zero the version, which debug/dwarf refuses
-			clear(out[p.Offset+initialLengthSize(p.OffsetSize):][:2])
-		}
-		return false, work.UnlessDamage(err)
+	if err := header.Reset(p.Section, p.Offset, p.AddrSize, &meteredStrings{ub: t.unitBuilder}); err != nil || p.Version < 5 {
+		return err
 	}
-	if stringsMove {
+	if t.str.starts[set.Str]|t.lineStr.starts[set.LineStr] != 0 {
 		for v := range header.StringValues() {
 			if v.Class == die.ClassStrp || v.Class == die.ClassLineStrp {
 				offset, _ := t.stringOffset(set, v) // Reset has checked that the string exists
@@ -166,8 +168,10 @@ func (t *lineTable) rebaseStrings(out []byte, header *line.Table) (sound bool, e
 			}
 		}
 	}
-	lacksDirectory := func(f line.File) bool { return f.Dir >= uint64(max(len(header.Dirs), 1)) }
-	return !slices.ContainsFunc(header.Files, lacksDirectory), nil
+	if slices.ContainsFunc(header.Files, func(f line.File) bool { return f.Dir >= uint64(max(len(header.Dirs), 1)) }) {
+		return p.Section.Errorf(p.Offset, "a file is in a directory that the line table lacks")
+	}
+	return nil
 }
 
 // meteredStrings resolves the strings of a header and charges the meter for them, since all the files of a
@@ -192,7 +196,10 @@ func (t *lineTable) orderedProgram(own *scratch) (opcodes []byte, changed bool, 
 	parameters := t.parameters
 	original := parameters.Section.Data[parameters.Program:parameters.End]
 	if !hasAddresses(t.unit) || ownership.BorrowsLines(t.root) {
-		return original, false, nil
+		if wire.HasZeros(parameters.Section.Stored()[parameters.Program:parameters.End]) { // only to find a hole
+			_, err = t.lineProgramAt(t.unit.Sections, parameters.Offset)
+		}
+		return original, false, err
 	}
 	p, live, err := t.liveRuns(parameters.Offset)
 	if err != nil {

@@ -198,8 +198,11 @@ func (f *typeFinder) abbrevAt(off uint64) *die.Abbrev {
 
 // entryAt returns the unit's entry at off, or the zero Entry if none lies there.
 func (f *typeFinder) entryAt(off uint64) program.Entry {
-	e, _ := f.unit.EntryIn(f.table, off)
-	return e
+	e, err := f.unit.ReadPicked(f.table, off)
+	if err != nil || e.Abbrev == nil {
+		return program.Entry{}
+	}
+	return program.Entry{Entry: e, Unit: f.unit}
 }
 
 // typeOf returns the entry that e's DW_AT_type points at, which may be a stub.

@@ -8,6 +8,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -37,12 +38,18 @@ func (c *checker) checkBases(root program.Entry) {
 		case u.Sections.IsDWO: // the base is the skeleton's, and is checked with the skeleton
 		case ok && t.AddrSize != u.AddrSize:
 			c.report(ruleTableBase, u.Section, u.First, "DW_AT_addr_base: the table has addresses of %d bytes, the unit of %d", t.AddrSize, u.AddrSize)
-		case base > section.Size: // Go's units share one table and its header, so any base inside the section is accepted
+		case base > section.Size, !ok && language.Of(u.Unit) != language.Go && lacksHeader(section, base): // Go's units share one table and its header, so a base needs no header of its own
 			c.reportBase(dwarf.AttrAddrBase, section, base)
 		}
 	}
 	c.checkListBase(root, dwarf.AttrRnglistsBase, u.Sections.RngLists)
 	c.checkListBase(root, dwarf.AttrLoclistsBase, u.Sections.LocLists)
+}
+
+// lacksHeader reports whether zeros lie where the header of .debug_addr that ends at base has the size of an address.
+func lacksHeader(section *object.Section, base uint64) bool {
+	contents, err := section.Load()
+	return err == nil && wire.InZeros(contents.Stored(), base-2)
 }
 
 // tableBefore reads the table whose header ends at the offset base, and reports whether there is a sound one.

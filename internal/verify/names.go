@@ -36,9 +36,19 @@ func (c *checker) checkNames(sections *program.SectionSet, section *wire.Section
 			continue
 		}
 		compileUnits, typeUnits := c.unitsOfIndex(sections, section, x)
+		atStart := 0 // the names whose entries start the pool
 		for i := uint64(0); i < x.StringOffsets.Len() && !c.pastLimit.Load(); i++ {
 			if off := x.StringOffsets.At(i); off >= c.strings[sections].strEnd {
 				c.report(ruleNameIndex, section, x.Offset, "name %d is at .debug_str+%#x, where no string lies", i+1, off)
+			} else if name, err := sections.StringAt(off); err == nil { // newPlan has reported any error
+				if c.spend(uint64(len(name)), section, x.Offset); !x.CanFind(i, name) {
+					c.report(ruleNameIndex, section, x.Offset, "the hash table does not lead to name %d, %q", i+1, name)
+				}
+			}
+			if x.EntryOffsets.At(i) == 0 {
+				if atStart++; atStart == 2 {
+					c.report(ruleNameIndex, section, x.Offset, "name %d has the entries of an earlier name", i+1)
+				}
 			}
 			entries := x.Entries(i)
 			for entries.Next() {
@@ -118,7 +128,9 @@ func (c *checker) checkGDBIndex(sections *program.SectionSet, section *wire.Sect
 		return
 	}
 	for _, u := range x.Units {
-		c.checkUnitOffset(ruleNameIndex, sections, section, x.UnitsOffset, u.Offset)
+		if c.checkUnitOffset(ruleNameIndex, sections, section, x.UnitsOffset, u.Offset) != nil && u.Length == 0 {
+			c.report(ruleNameIndex, section, x.UnitsOffset, "the unit at %#x has the length 0", u.Offset)
+		}
 	}
 	for _, r := range x.Ranges {
 		if uint64(r.Unit) >= uint64(len(x.Units)) {

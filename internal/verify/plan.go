@@ -62,6 +62,8 @@ func (pl *plan) addModule(m *program.Module, r *reporter) {
 			return
 		}
 		r.loadSections(sections.File)
+		r.reportOnce(ruleString, sections.Str.Bytes(), sections.Str.CheckStrings())
+		r.reportOnce(ruleString, sections.LineStr.Bytes(), sections.LineStr.CheckStrings())
 		sets = append(sets, sections)
 		pl.strings[sections] = &stringBounds{stringsEnd(sections.Str), stringsEnd(sections.LineStr)}
 	}

@@ -39,6 +39,9 @@ func (c *checker) checkList(broken rule, e program.Entry, v *die.Value) (complet
 		if err = c.listEntryError(&list.Entry); err == nil {
 			entryRule, err = ruleExpression, c.expressionError(list.Expr, 0)
 		}
+		if err == nil && hasAddresses {
+			entryRule, err = ruleAddress, c.lostAddressError(e, r)
+		}
 		if err != nil {
 			c.reportWithCause(entryRule, list.Section(), list.Offset, fmt.Sprintf("the list of the entry at %#x", e.Offset), err)
 			break
@@ -67,6 +70,17 @@ func (c *checker) listEntryError(entry *lists.Entry) error {
 		return c.addressError(max(entry.A, entry.B))
 	}
 	return nil
+}
+
+// lostAddressError returns an error if zeros have overwritten the start of r, a range of e. It returns none once the unit
+// has such a finding.
+func (c *checker) lostAddressError(e program.Entry, r program.Range) error {
+	if c.unit.lostAddress || c.unit.liveness.MayBeCode(r.Low) {
+		return nil
+	}
+	err := c.unit.liveness.CheckDropped(c.meter, e, r)
+	c.unit.lostAddress = err != nil
+	return err
 }
 
 // isReversed reports whether r ends before it starts. Dropped code is excused, since the linker may have
@@ -99,6 +113,9 @@ func (c *checker) readRanges(e program.Entry) bool {
 	}
 	var err error
 	if c.ranges, err = e.AppendRanges(c.ranges); err != nil { // checkValues has reported the attribute
+		return false
+	}
+	if len(c.ranges) > 0 && c.reportDamage(ruleAddress, e.Unit.Section, e.Offset, c.lostAddressError(e, c.ranges[0])) {
 		return false
 	}
 	if len(c.ranges) > 0 && c.isReversed(e, c.ranges[0]) {

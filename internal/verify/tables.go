@@ -1,10 +1,14 @@
 package verify
 
 import (
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/aranges"
 	"github.com/dwarfdump/dwarfdump/internal/decode/cfi"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -16,6 +20,11 @@ var tableChecks = []struct {
 	check   func(*checker, *program.SectionSet, *wire.Section)
 }{
 	{".debug_aranges", false, (*checker).checkAddressRanges},
+	{".debug_line.dwo", true, (*checker).checkSplitLines},
+	{".debug_rnglists", false, (*checker).checkListHeaders},
+	{".debug_rnglists.dwo", true, (*checker).checkListHeaders},
+	{".debug_loclists", false, (*checker).checkListHeaders},
+	{".debug_loclists.dwo", true, (*checker).checkListHeaders},
 	{".debug_macro", false, (*checker).checkMacroSection},
 	{".debug_macro.dwo", true, (*checker).checkMacroSection},
 	{".debug_names", false, (*checker).checkNames},
@@ -60,8 +69,60 @@ func (c *checker) checkUnitOffset(broken rule, sections *program.SectionSet, sec
 func (c *checker) checkAddressRanges(sections *program.SectionSet, section *wire.Section) {
 	for set, err := range aranges.Sets(section) {
 		if !c.reportDamage(ruleAddressRanges, section, set.Offset, err) {
-			c.checkUnitOffset(ruleAddressRanges, sections, section, set.Offset, set.UnitOffset)
+			if u := c.checkUnitOffset(ruleAddressRanges, sections, section, set.Offset, set.UnitOffset); u != nil {
+				c.checkEmptyRanges(section, &set, u)
+			}
 		}
+	}
+}
+
+// checkEmptyRanges reports a set that has an empty range in place of some of its unit's code. Either alone is common:
+// producers leave code out, and a function may have no instructions.
+func (c *checker) checkEmptyRanges(section *wire.Section, set *aranges.Set, u *program.Unit) {
+	var listed []spans.Span
+	hasEmpty := false
+	for r := range set.Ranges() {
+		listed, hasEmpty = append(listed, spans.Span{Low: r.Address &^ 1, High: r.Address + r.Length}), hasEmpty || r.Length == 0
+	}
+	root, err := u.Root()
+	if !hasEmpty || err != nil { // the unit's job reports any damage
+		return
+	}
+	code, err := c.space.AppendRanges(c.meter, nil, root)
+	c.reportDamage(ruleAddressRanges, section, set.Offset, work.UnlessDamage(err))
+	listed = spans.Union(listed)
+	for _, r := range code {
+		if !spans.Covers(listed, spans.Span{Low: r.Low, High: r.Low + 1}) {
+			c.report(ruleAddressRanges, section, set.Offset, "the set has an empty range, and lacks %s of its unit", c.describe(r))
+			return
+		}
+	}
+}
+
+// checkListHeaders reports zeros in place of a header of lists, which no unit need point at. Fewer zeros may be padding.
+func (c *checker) checkListHeaders(sections *program.SectionSet, section *wire.Section) {
+	if wire.InZeros(section.Data, 0) && section.Size() <= 64 { // Zig reserves a small section that it does not use
+		return
+	}
+	for h, err := range wire.Contributions(section, lists.ReadHeader) {
+		const addressSize = 6 // its offset in the header
+		if err != nil && (wire.InZeros(section.Data, h.Offset) || wire.InZeros(section.Data, h.Offset+addressSize)) && !sections.File.IsIncremental() {
+			c.reportDamage(ruleTableBase, section, h.Offset, err)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// checkSplitLines decodes each header of .debug_line.dwo. No unit points at one that only macros use.
+func (c *checker) checkSplitLines(_ *program.SectionSet, section *wire.Section) {
+	for off := uint64(0); off < section.Size(); {
+		table, err := line.Read(section, off, 0, nil)
+		if c.reportDamage(ruleLineTable, section, off, err) {
+			return
+		}
+		off = table.End
 	}
 }
 

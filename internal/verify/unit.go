@@ -8,6 +8,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/constnames"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -16,9 +17,10 @@ import (
 type unitState struct {
 	*program.Unit
 	*stringBounds
-	liveness   *addrspace.Liveness
-	lines      *line.Table // nil if the unit has none
-	linesKnown bool        // whether file numbers are checked: not if the table is damaged, or in a file that is not open
+	liveness    *addrspace.Liveness
+	lines       *line.Table // nil if the unit has none
+	linesKnown  bool        // whether file numbers are checked: not if the table is damaged, or in a file that is not open
+	lostAddress bool        // the unit has a finding of an address that zeros overwrote
 	// The number of items in the unit's parts of .debug_str_offsets and .debug_addr.
 	stringCount, addressCount uint64
 }
@@ -56,6 +58,9 @@ func (c *checker) checkUnit(u *program.Unit, ownsAbbrevs, ownsLines bool) {
 	c.unit.liveness, err = c.space.Liveness(c.meter, u)
 	if c.reportDamage(ruleRangeList, u.Section, u.First, err) {
 		return
+	}
+	if u.Sections.Addr.Size > 0 || u.Skeleton() != nil {
+		c.unit.lostAddress = c.reportDamage(ruleAddress, u.Section, u.First, c.unit.liveness.CheckIndexed(c.meter, u))
 	}
 	c.checkHeader(root)
 	c.checkSplit()
@@ -103,6 +108,14 @@ func (c *checker) checkHeader(root program.Entry) {
 	}
 	if !fits {
 		c.report(ruleUnitHeader, u.Section, u.Offset, "a unit of type %s has the root %s", constnames.UnitType(u.Type), constnames.Tag(root.Tag()))
+	}
+	kind := unitindex.Info
+	if u.Source == u.Sections.Types {
+		kind = unitindex.Types
+	}
+	// The offsets in the index wrap at 4 GiB.
+	if part := u.Part(kind); u.Sections.IsPackage() && uint64(uint32(u.Offset-part.Offset))+u.End-u.Offset > part.Size {
+		c.report(rulePackageIndex, u.Section, u.Offset, "the index puts the unit at [%#x, %#x)", part.Offset, part.Offset+part.Size)
 	}
 	if off := u.Offset + u.TypeOffset; u.IsTypeUnit() {
 		if at := c.kindAt(u, off); at == noEntry || at == notAType {

@@ -85,6 +85,7 @@ type Table struct {
 	machine  elf.Machine
 	addrSize uint8
 	cies     map[uint64]*CIE
+	padded   int // how many records end in more zeros than alignment explains; see checkNop
 }
 
 // NewTable returns the table in a section that is already relocated, and is loaded at address. eh
@@ -95,15 +96,19 @@ func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHead
 	t.cies = map[uint64]*CIE{}
 	// Find the CIEs by walking the records, and not from the pointers in FDEs. A damaged pointer
 	// then cannot make a CIE out of the middle of another record.
-	var s State
 	for r, err := range t.Records() {
 		if err == nil && r.Kind == KindCIE {
-			cie := t.readCIE(r)
-			s.start(cie.Instructions(), nil, 0)
-			cie.initialErr = s.each(func(*Row) bool { return true })
-			cie.initial.copyRules(&s.row)
-			t.cies[r.Offset] = cie
+			t.cies[r.Offset] = t.readCIE(r)
 		}
+		if r.endsInZeros() {
+			t.padded++
+		}
+	}
+	var s State
+	for _, cie := range t.cies {
+		s.start(cie.Instructions(), nil, 0)
+		cie.initialErr = s.each(func(*Row) bool { return true })
+		cie.initial.copyRules(&s.row)
 	}
 	return t
 }
@@ -133,11 +138,15 @@ func (t *Table) readRecord(c *wire.Cursor) Record {
 	r.Length = r.body.Len()
 	if r.Length == 0 && c.Err() == nil {
 		r.Kind = KindTerminator
-		if t.eh && c.AtHole() && len(bytes.TrimLeft(c.Rest(), "\x00")) > 0 {
-			r.body.Failf(r.Offset, "zeros lie where records should be")
+		if t.atHole(r.Offset) {
+			c.FailZeros(r.Offset, "records")
+			r.body.Fail(c.Err())
 		}
 	} else {
 		t.readID(&r)
+		if c.AtZeros(1) && t.section.Data[c.Pos()-1] == 0 && t.atHole(c.Pos()) { // the hole may start in this record
+			r.body.FailZeros(c.Pos(), "records")
+		}
 	}
 	return r
 }
@@ -254,6 +263,7 @@ func (t *Table) FDE(r Record) (FDE, error) {
 			c.Fail(data.Err())
 		}
 	}
+	t.checkNop(c) // a hole here may reach back into the address and the length, which decide whether the FDE is read at all
 	return fde, c.Err()
 }
 

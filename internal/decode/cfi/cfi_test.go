@@ -50,7 +50,12 @@ func TestZerosAmongRecords(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "zeros lie where") {
 		t.Errorf("a hole: %v", err)
 	}
-	for _, err := range newTable(slices.Concat(records, zeros), true, elf.EM_386).Records() {
+	for _, err = range newTable(slices.Concat(records, zeros), true, elf.EM_386).Records() {
+	}
+	if err == nil {
+		t.Error("zeros that can hide a record pass for padding")
+	}
+	for _, err := range newTable(slices.Concat(records, zeros[:16]), true, elf.EM_386).Records() {
 		if err != nil {
 			t.Errorf("padding at the end: %v", err)
 		}

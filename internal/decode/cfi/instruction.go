@@ -155,6 +155,9 @@ func (r *Reader) Next() bool {
 		return false
 	}
 	r.Offset = c.Pos()
+	if c.Rest()[0] == byte(opNop) {
+		r.cie.table.checkNop(c)
+	}
 	first := c.U8()
 	if r.code = opcode(first); r.code > inlineMask {
 		r.code &^= inlineMask

@@ -6,9 +6,12 @@
 package debugnames
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"iter"
 	"math"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -131,6 +134,22 @@ func (x *Index) readAbbrev(c *wire.Cursor) bool {
 	return true
 }
 
+// CanFind reports whether a search for name leads to name number i, counting from 0: whether the hash is the name's, and the
+// hash's bucket starts at or before i. The hash of a name that is not ASCII is taken on trust.
+func (x *Index) CanFind(i uint64, name []byte) bool {
+	if x.Buckets.Len() == 0 {
+		return true
+	}
+	hash := uint32(5381) // section 7.33, of the name in lower case
+	for _, b := range bytes.ToLower(name) {
+		hash = 33*hash + uint32(b)
+	}
+	if slices.ContainsFunc(name, func(b byte) bool { return b >= utf8.RuneSelf }) {
+		hash = uint32(x.Hashes.At(i))
+	}
+	return uint64(hash) == x.Hashes.At(i) && x.Buckets.At(uint64(hash)%x.Buckets.Len())-1 <= i
+}
+
 // PoolSize returns the size of the entry pool.
 func (x *Index) PoolSize() uint64 { return x.pool.Len() }
 
@@ -157,6 +176,10 @@ func (e *Entries) Next() bool {
 	e.Offset = c.Pos()
 	code := c.ULEB()
 	if code == 0 {
+		// A name has at least one entry, and the next name's follow, or a little padding.
+		if c.InZeros(e.Offset) && (e.Abbrev == nil || c.AtZeros(1) && c.Len() >= 4) {
+			c.FailZeros(e.Offset, "the entries of a name")
+		}
 		return false
 	}
 	i, ok := e.index.byCode[code]

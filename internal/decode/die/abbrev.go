@@ -14,6 +14,10 @@ import (
 // below 40.
 const maxSpecs = 255
 
+// zerosAfterCut is the fewest zeros that follow a table which a hole has cut short. Of the hole's zeros, one may be read as a
+// constant, two as the end of an abbreviation, and one as the end of the table.
+const zerosAfterCut = wire.MinHoleSize - 4
+
 // A Spec describes one attribute of an abbreviation.
 type Spec struct {
 	Attr  dwarf.Attr
@@ -81,6 +85,8 @@ type Table struct {
 	sparse       map[uint64]uint32 // the index of each code; nil if the codes are 1, 2, 3 and so on
 	repeatedCode uint64            // a code that occurs twice, or 0
 	highestCode  uint64            // 0 if sparse is nil
+	isPartial    bool              // the table comes from TableOf
+	zerosFollow  bool              // see Unit.CheckAbbrevs
 }
 
 // AmbiguousCode returns a code that a reader might confuse with another, if the table has one: a code
@@ -179,7 +185,7 @@ func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giv
 		b.classes |= uint32(b.forms>>(form+1)&1) << spec.Class
 	}
 	t := &Table{Abbrevs: b.abbrevs, specCount: len(b.specs), End: c.Pos(), Size: size,
-		Nonlocal: b.forms&nonlocalForms != 0, classes: b.classes}
+		Nonlocal: b.forms&nonlocalForms != 0, classes: b.classes, zerosFollow: c.AtZeros(zerosAfterCut)}
 	specs := b.specs
 	for i, n := range b.counts {
 		t.Abbrevs[i].Specs, specs = specs[:n:n], specs[n:]
@@ -198,7 +204,7 @@ func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giv
 
 // FindAbbrev decodes only the first abbreviation with that code in the table at off, which is
 // cheaper than ReadTable if just one entry is wanted. It returns nil if the table lacks the code,
-// or is damaged before the abbreviation's end. end is the offset at which it stopped reading.
+// or may be damaged before the abbreviation's end. end is the offset at which it stopped reading.
 func FindAbbrev(section *wire.Section, off uint64, enc Encoding, code uint64) (a *Abbrev, end uint64) {
 	c := section.At(off)
 	for {
@@ -209,7 +215,7 @@ func FindAbbrev(section *wire.Section, off uint64, enc Encoding, code uint64) (a
 			b := newTableBuilder(enc)
 			defer tableBuilders.Put(b)
 			b.read(&c, code)
-			if c.Err() != nil {
+			if c.Err() != nil || c.AtZeros(1+zerosAfterCut) {
 				return nil, c.Pos()
 			}
 			b.abbrevs[0].Specs = b.specs
@@ -320,6 +326,7 @@ func (b *tableBuilder) readOtherSpec(c *wire.Cursor, a *Abbrev, attr dwarf.Attr,
 }
 
 // TableOf returns a table that holds only one abbreviation, for reading one entry after FindAbbrev.
+// Reading fails if many zeros follow the entry, since judging them takes the whole table.
 func TableOf(a *Abbrev) *Table {
-	return &Table{Abbrevs: []Abbrev{*a}, sparse: map[uint64]uint32{a.Code: 0}}
+	return &Table{Abbrevs: []Abbrev{*a}, sparse: map[uint64]uint32{a.Code: 0}, isPartial: true}
 }

@@ -15,11 +15,12 @@ type Unit struct {
 	Header
 	Section *wire.Section
 	Nesting *Nesting // nil means no limit
-	// ZerosFrom is the offset from which zeros have overwritten the unit's last entries, or 0 if they
-	// have not. The code that lists the units sets it, and reading from there on then fails.
-	ZerosFrom uint64
+	// IsPadding says whether that many null entries after the end of the root are padding. If it is nil, any number is.
+	// Its error must be transient.
+	IsPadding func(root Entry, nulls uint64) (bool, error)
 
-	hole atomic.Pointer[hole] // the result of findHole; nil until that has run
+	tree    atomic.Pointer[treeCheck] // nil until it is known
+	trusted bool                      // its readers do not look for holes
 }
 
 // Nesting limits how deeply entries may nest, which protects callers that recurse over them.
@@ -44,8 +45,10 @@ func (u *Unit) ReadEntry(t *Table, off uint64) (Entry, error) {
 	}
 	// Most entries have a code of one byte and a fixed size.
 	if code := u.Section.Data[off]; code < 0x80 {
-		if a := t.Lookup(uint64(code)); a != nil && a.isFixed() && off+uint64(a.fixedSize) < u.End {
-			return Entry{a, off, off + 1, off + 1 + uint64(a.fixedSize)}, nil
+		if a := t.Lookup(uint64(code)); a != nil && a.isFixed() {
+			if end := off + 1 + uint64(a.fixedSize); end <= u.End && !(mayEndInHole(u.stored(), end) && u.endsInZeros(end)) {
+				return Entry{a, off, off + 1, end}, nil
+			}
 		}
 	}
 	w := u.NewWalker(t, off)
@@ -125,14 +128,16 @@ type Walker struct {
 	Depth int
 
 	nextDepth int
+	zerosAt   uint64 // where the latest entry or value ends that ends among many zeros
 	cursor    wire.Cursor
+	stored    []byte // see Unit.stored
 	table     *Table
 	unit      *Unit
 }
 
 // NewWalker returns a walker whose first entry is the one at off.
 func (u *Unit) NewWalker(t *Table, off uint64) Walker {
-	return Walker{cursor: u.Section.Range(off, u.End), table: t, unit: u}
+	return Walker{cursor: u.Section.Range(off, u.End), stored: u.stored(), table: t, unit: u}
 }
 
 // Next moves to the next entry. It returns false at the end of the unit and on an error.
@@ -152,8 +157,10 @@ func (w *Walker) Next() bool {
 	if code == 0 {
 		w.Abbrev, w.End = nil, w.Values
 		w.nextDepth--
-		if w.unit.manyZerosAt(w.Offset) {
-			w.checkZeros()
+		if mayEndInHole(w.stored, w.End) {
+			if w.noteZeros(w.End); w.zerosAt > w.Offset {
+				w.checkZeros()
+			}
 		}
 		return c.Err() == nil
 	}
@@ -166,8 +173,8 @@ func (w *Walker) Next() bool {
 	for i := int(a.fixedSpecs); i < len(a.Specs); i++ {
 		if spec := &a.Specs[i]; spec.width >= 0 {
 			c.Skip(uint64(spec.width))
-		} else {
-			w.unit.skip(c, spec)
+		} else if w.unit.skip(c, spec); mayEndInHole(w.stored, c.Pos()) { // zeros may have cut the value short
+			w.noteZeros(c.Pos())
 		}
 	}
 	if a.Children {
@@ -176,15 +183,16 @@ func (w *Walker) Next() bool {
 			w.tooDeep()
 		}
 	}
-	w.Abbrev, w.End = a, c.Pos()
+	if w.Abbrev, w.End = a, c.Pos(); mayEndInHole(w.stored, w.End) {
+		w.noteZeros(w.End)
+	}
+	if w.zerosAt > w.Offset {
+		w.checkZeros()
+	}
 	return c.Err() == nil
 }
 
-// checkZeros and tooDeep are functions of their own to keep rare cases out of Next.
-func (w *Walker) checkZeros() {
-	w.cursor.Fail(w.unit.checkZeros(w.table, w.Offset))
-}
-
+// tooDeep is a function of its own to keep a rare case out of Next.
 func (w *Walker) tooDeep() {
 	w.cursor.Fail(fmt.Errorf("%v: %w", w.unit.Section.Errorf(w.Offset, "entries nest too deeply"), w.unit.Nesting.Err))
 }

@@ -2,6 +2,7 @@ package die
 
 import (
 	"bytes"
+	"cmp"
 	"debug/dwarf"
 	"encoding/binary"
 	"iter"
@@ -126,8 +127,12 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 		s.pos, s.depth, s.err = int(u.First), 0, c.Err()
 		for s.err == nil && s.pos < int(u.End) && yield(s.nextBatch(u)) {
 		}
-		if s.err == nil && u.ZerosFrom != 0 {
-			s.err = u.ZerosError()
+		switch {
+		case s.pos < int(u.End) && s.err == nil: // the caller stopped
+		case s.err == nil && s.depth == 0:
+			u.tree.Store(&wholeTree)
+		case !u.trusted: // a hole would be the cause, and may lie well before the effect
+			s.err = cmp.Or(u.HoleError(t), s.err)
 		}
 	}
 }
@@ -275,7 +280,7 @@ func readPick(u *Unit, spec *Spec, pos int, p *Pick) int {
 // The fast paths make no messages, so it reads the entry again with a Walker to get the error.
 func (s *Skimmer) diagnose(u *Unit, entry, depth int) {
 	if s.depth = depth; s.isPastRoot(u, uint64(entry)) {
-		s.pos, s.err = int(u.End), u.pastRootError(s.table, uint64(entry))
+		s.pos, s.err = int(u.End), u.Section.Errorf(uint64(entry), "an entry lies behind the end of its unit's root: zeros may have replaced some before it")
 		return
 	}
 	w := u.NewWalker(s.table, uint64(entry))

@@ -2,85 +2,161 @@ package die
 
 import (
 	"bytes"
+	"debug/dwarf"
 	"encoding/binary"
+	"sync"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
-// A download or a copy that never finished leaves zeros where entries should be. Zeros decode as
-// null entries, so a reader would take the first for the end of a list of siblings, and miss the
-// rest without an error. This file tells such zeros from true null entries.
+// Zeros that overwrite entries decode as null entries, and the entry in which they start gets values of 0. A sound
+// unit can have as many zeros, at the end of a deep nest or after a small number of eight bytes. But each null entry too
+// many breaks the shape of the unit's tree. So a reader that meets many zeros where an entry or a value ends has the whole
+// tree checked, once, and takes those zeros for a hole if the tree is broken.
 
-// A hole is a run of at least wire.MinHoleSize zeros that ends the children of the unit's root,
-// although bytes other than zero follow it in the unit. The zero value means that there is no hole.
-type hole struct{ start, end uint64 }
-
-// ZerosError returns the error that describes a unit whose ZerosFrom is set.
-func (u *Unit) ZerosError() error { return u.holeError(hole{u.ZerosFrom, u.End}) }
-
-func (u *Unit) holeError(h hole) error {
-	return u.Section.Errorf(h.start, "%d bytes of zeros lie where entries should be", h.end-h.start)
+// A treeCheck is the result of checkTree.
+type treeCheck struct {
+	broken bool
+	err    error // names the unit's longest hole; nil if the tree is whole, or if it has no hole
 }
 
-// pastRootError returns the error for an entry at off that follows the end of the root's children.
-func (u *Unit) pastRootError(t *Table, off uint64) error {
-	if err := u.checkHole(t, off); err != nil {
-		return err
+var wholeTree treeCheck
+
+// stored returns the section's stored bytes, up to the end of the unit.
+func (u *Unit) stored() []byte {
+	stored := u.Section.Stored()
+	return stored[:min(u.End, uint64(len(stored)))]
+}
+
+// mayEndInHole is a quick test of the entry or value that ends at end, which nearly all fail. A hole that holds its last byte
+// and the next also holds the three bytes before those, or the three after.
+func mayEndInHole(stored []byte, end uint64) bool {
+	if end < 4 || end+4 > uint64(len(stored)) {
+		return true
 	}
-	return u.Section.Errorf(off, "an entry lies behind the end of its unit's root: zeros may have replaced some before it")
+	around := binary.LittleEndian.Uint64(stored[end-4:])
+	return around<<24 == 0 || around>>24 == 0
 }
 
-// manyZerosAt reports whether the null entry at off needs checkZeros. It looks at only eight bytes,
-// and says no to nearly every null entry of a unit without ZerosFrom.
-func (u *Unit) manyZerosAt(off uint64) bool {
-	return u.ZerosFrom != 0 || u.End-off >= wire.MinHoleSize && binary.LittleEndian.Uint64(u.Section.Data[off:]) == 0
+// endsInZeros reports whether the entry or value that ends at end does so among many zeros.
+func (u *Unit) endsInZeros(end uint64) bool {
+	stored := u.stored()
+	return u.First < end && end < uint64(len(stored)) && stored[end-1] == 0 && wire.InZeros(stored[u.First:], end-u.First)
 }
 
-// checkZeros returns an error if the null entry at off is part of zeros that overwrote entries.
-func (u *Unit) checkZeros(t *Table, off uint64) error {
-	if u.ZerosFrom != 0 && off >= u.ZerosFrom {
-		return u.ZerosError()
+// noteZeros is given the end of a value or an entry that passed mayEndInHole.
+func (w *Walker) noteZeros(end uint64) {
+	if w.zerosAt <= w.Offset && w.unit.endsInZeros(end) {
+		w.zerosAt = end
 	}
-	if c := u.Section.Range(off, u.End); !c.AtHole() {
+}
+
+// checkZeros fails if the zeros that noteZeros found in the current entry are a hole.
+func (w *Walker) checkZeros() {
+	switch u := w.unit; {
+	case u.trusted || w.Err() != nil:
+	case w.table.isPartial:
+		w.cursor.Failf(w.zerosAt, "only the whole abbreviation table can tell what these zeros are")
+	default:
+		// What follows a hole may by chance leave the tree whole.
+		if w.cursor.Fail(u.HoleError(w.table)); u.refersToHeader(&w.Entry) {
+			w.cursor.FailZeros(w.Offset, "the values of an entry")
+		}
+	}
+}
+
+// refersToHeader reports whether e has a reference of 0, where its unit's header lies.
+func (u *Unit) refersToHeader(e *Entry) bool {
+	if e.Abbrev == nil {
+		return false
+	}
+	var v Value
+	c := u.Section.Range(e.Values, e.End)
+	for i := range e.Abbrev.Specs {
+		if u.Read(&c, &e.Abbrev.Specs[i], &v); v.Class == ClassUnitRef && v.Uint == 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// ReadPicked returns the entry at off, from which a Skimmer has picked a value. Unlike ReadEntry it does not look for a hole,
+// which the Skimmer reports at its end.
+func (u *Unit) ReadPicked(t *Table, off uint64) (Entry, error) {
+	e, err := u.ReadEntry(t, off)
+	if err != nil {
+		return u.trustedCopy().ReadEntry(t, off)
+	}
+	return e, nil
+}
+
+func (u *Unit) trustedCopy() *Unit { return &Unit{Header: u.Header, Section: u.Section, trusted: true} }
+
+// HoleError returns an error if zeros have overwritten some of the unit's entries.
+func (u *Unit) HoleError(t *Table) error { return u.checkTree(t).err }
+
+// CheckAbbrevs returns an error if zeros have cut the last abbreviation of the unit's table short. Zeros after a table
+// may also be padding, so they count only if the unit's entries do not decode to a whole tree.
+func (u *Unit) CheckAbbrevs(t *Table, section *wire.Section) error {
+	if !t.zerosFollow {
 		return nil
 	}
-	return u.checkHole(t, off)
+	check := u.checkTree(t)
+	if check.broken {
+		return section.ZerosError(t.End-1, "abbreviations")
+	}
+	return check.err
 }
 
-// checkHole returns an error if the unit's first hole starts at or before off.
-func (u *Unit) checkHole(t *Table, off uint64) error {
-	h := u.hole.Load()
-	if h == nil {
-		h = new(u.findHole(t))
-		u.hole.Store(h)
+var treeSkimmers = sync.Pool{New: func() any { return &Skimmer{Wants: func(*Abbrev, dwarf.Attr) bool { return false }} }}
+
+// checkTree does no work for a unit that any Skimmer has found whole.
+func (u *Unit) checkTree(t *Table) *treeCheck {
+	if check := u.tree.Load(); check != nil {
+		return check
 	}
-	if h.end == 0 || off < h.start {
-		return nil
+	trusted, s := u.trustedCopy(), treeSkimmers.Get().(*Skimmer)
+	for range s.Skim(trusted, t) {
 	}
-	return u.holeError(*h)
+	treeSkimmers.Put(s)
+	check := trusted.tree.Load()
+	if check == nil {
+		check = u.findHole(trusted, t)
+	}
+	if !work.IsTransient(check.err) {
+		u.tree.Store(check)
+	}
+	return check
 }
 
-// findHole returns the unit's first hole. It has to walk from the root, since a deep nest of
-// entries also ends in many zeros. Only zeros that take the depth back to 0 can be a hole.
-func (u *Unit) findHole(t *Table) hole {
-	// Walk a copy of the unit that is marked as having no hole, or the walk would call findHole
-	// again.
-	unchecked := &Unit{Header: u.Header, Section: u.Section}
-	unchecked.hole.Store(new(hole))
-	start := u.First // where the last entry that is not null ends
-	for w := unchecked.NewWalker(t, u.First); w.Next(); {
-		if u.Section.Data[w.Offset] != 0 {
-			start = w.End
-			continue
+// findHole walks trusted, a copy of the unit, whose tree does not end where the unit does.
+func (u *Unit) findHole(trusted *Unit, t *Table) *treeCheck {
+	var start, end, seen uint64 // the longest zeros that a Walker asks about, and the end of the last such zeros
+	w, broken := trusted.NewWalker(t, u.First), false
+	for more := true; more && !broken; {
+		more = w.Next()
+		broken = more && w.Abbrev != nil && w.Depth <= 0 && w.Offset != u.First
+		if off := w.zerosAt; off > w.Offset && off >= seen {
+			if more && w.Abbrev == nil { // the zeros start with this null entry
+				off = w.Offset
+			}
+			if seen = u.End - uint64(len(bytes.TrimLeft(u.stored()[off:], "\x00"))); seen-off > end-start {
+				start, end = off, seen
+			}
 		}
-		if w.Depth > 0 {
-			continue
-		}
-		end := u.End - uint64(len(bytes.TrimLeft(u.Section.Data[start:u.End], "\x00")))
-		if end < u.End && end-start >= wire.MinHoleSize {
-			return hole{start, end}
-		}
-		w.cursor.Seek(end)
 	}
-	return hole{}
+	broken = broken || w.Err() != nil || w.nextDepth > 0
+	if !broken && w.nextDepth < 0 && u.IsPadding != nil {
+		root, _ := trusted.ReadEntry(t, u.First)
+		padded, err := u.IsPadding(root, uint64(-w.nextDepth))
+		if err != nil {
+			return &treeCheck{err: err}
+		}
+		broken = !padded
+	}
+	if !broken || end == 0 {
+		return &treeCheck{broken: broken}
+	}
+	return &treeCheck{true, u.Section.Errorf(start, "%d bytes of zeros lie where entries should be", end-start)}
 }

@@ -3,6 +3,7 @@
 package gdbindex
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
@@ -114,7 +115,16 @@ func (x *Index) readVectors(c *wire.Cursor) {
 		for items := c.Sub(4 * c.Uint(4)); items.More(); {
 			v.Units = append(v.Units, items.U32())
 		}
+		if len(v.Units) == 0 && c.InZeros(start) {
+			c.FailZeros(start, "the units of a name")
+		}
 		x.Vectors = append(x.Vectors, v)
+	}
+	if len(x.Symbols) > 0 && c.Err() == nil { // the names follow the vectors, back to back
+		names := x.section.At(x.PoolOffset + uint64(slices.MinFunc(x.Symbols, func(a, b Symbol) int { return cmp.Compare(a.NameOffset, b.NameOffset) }).NameOffset))
+		if zeros, found := wire.FindZeros(names.Rest()); found && names.Pos() >= c.Pos() {
+			c.FailZeros(names.Pos()+zeros, "names")
+		}
 	}
 }
 

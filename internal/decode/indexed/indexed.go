@@ -38,6 +38,20 @@ func ReadStringOffsets(c *wire.Cursor) (Table, error) {
 	return t, t.check(start, t.OffsetSize)
 }
 
+// CheckStringOffsets returns an error if zeros have overwritten some of the offsets at items, each of width bytes. A table
+// lists each string once, and only one string lies at offset 0.
+func CheckStringOffsets(items wire.Cursor, width uint8) error {
+	for seen := false; items.Len() >= uint64(width); {
+		if at := items.Pos(); items.Uint(width) == 0 {
+			if seen && items.InZeros(at) {
+				return items.Section().ZerosError(at, "the offsets of strings")
+			}
+			seen = true
+		}
+	}
+	return nil
+}
+
 func readCommon(c *wire.Cursor) (t Table) {
 	t.Items, t.OffsetSize = c.Contribution()
 	t.Length = t.Items.Len()

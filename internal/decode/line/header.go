@@ -113,7 +113,16 @@ func (t *Table) Reset(section *wire.Section, off uint64, unitAddrSize uint8, str
 	} else {
 		t.readFixedEntries(&h)
 	}
-	return h.Err()
+	return t.endHeader(&h)
+}
+
+// endHeader returns the error of c, which has read the directories and the files. Zeros end those lists or their names
+// early, which leaves part of the header over.
+func (t *Table) endHeader(c *wire.Cursor) error {
+	if c.More() && wire.HasZeros(t.Section.Data[t.Entries-wire.MinHoleSize:t.Program]) {
+		c.FailZeros(c.Pos()-1, "the files of a line table")
+	}
+	return c.Err()
 }
 
 // ReadParameters is like Read, but leaves out the directories and files. The rest is enough to run
@@ -150,7 +159,29 @@ func (t *Table) readParameters(section *wire.Section, off uint64, unitAddrSize u
 	t.DefaultIsStmt, t.LineBase, t.LineRange, t.OpcodeBase = h.U8(), int8(h.U8()), h.U8(), h.U8()
 	t.OpcodeLengths = h.Bytes(uint64(max(t.OpcodeBase, 1) - 1))
 	t.Entries = h.Pos()
+	if h.Err() == nil {
+		t.checkParameters(&h)
+	}
 	return h
+}
+
+// checkParameters fails if zeros have overwritten a parameter that is never 0.
+func (t *Table) checkParameters(c *wire.Cursor) {
+	lengths := t.Entries - uint64(len(t.OpcodeLengths))
+	const lineRange, opcodeBase = 2, 1 // how far before the lengths they lie
+	check := func(off uint64) {
+		if c.InZeros(off) {
+			c.FailZeros(off, "the parameters of a line table")
+		}
+	}
+	check(t.Program - t.HeaderLength) // minimum_instruction_length
+	check(lengths - lineRange)
+	check(lengths - opcodeBase)
+	for _, op := range [...]uint8{OpAdvancePC, OpSetColumn, OpFixedAdvancePC, OpSetISA} { // these have an operand
+		if op < t.OpcodeBase {
+			check(lengths + uint64(op) - 1)
+		}
+	}
 }
 
 // readFixedEntries decodes the directories and files of versions 2 to 4, whose fields are fixed. An
@@ -227,9 +258,11 @@ func (t *Table) readDescribedEntries(c *wire.Cursor, strings Strings) {
 	fields, count := t.readFormat(c, buf[:0])
 	t.Dirs = append(t.Dirs, make([]Dir, count)...)
 	var scratch File
+	var zeros zeroPaths
 	for i := range t.Dirs {
 		t.readEntry(c, fields, strings, &scratch)
 		t.Dirs[i] = Dir{Name: scratch.Name, NameValue: scratch.NameValue}
+		zeros.check(c, i, &scratch.NameValue)
 	}
 
 	fields, count = t.readFormat(c, buf[:0])
@@ -249,7 +282,21 @@ func (t *Table) readDescribedEntries(c *wire.Cursor, strings Strings) {
 			t.Files[i].Extra = &extras[i]
 		}
 		t.readEntry(c, fields, strings, &t.Files[i])
+		zeros.check(c, i, &t.Files[i].NameValue)
 	}
+}
+
+// A zeroPaths finds a hole in a version 5 list of directories or files. Only one string lies at offset 0, and only the first
+// two items of a list may be the same.
+type zeroPaths struct{ lastWasZero bool }
+
+// check is given the path of item i, which c has read.
+func (z *zeroPaths) check(c *wire.Cursor, i int, path *die.Value) {
+	isZero := path.Uint == 0 && (path.Class == die.ClassLineStrp || path.Class == die.ClassStrp)
+	if isZero && z.lastWasZero && i > 1 && c.InZeros(path.Offset-1) {
+		c.FailZeros(path.Offset, "the files of a line table")
+	}
+	z.lastWasZero = isZero
 }
 
 // readEntry decodes one version 5 directory or file into f.

@@ -30,6 +30,7 @@ func (t *Table) Paths() (*Paths, error) {
 		return nil, t.Section.TooLargef(t.Offset, "the line table's header takes more than 4 GiB")
 	}
 	var skipped die.Value
+	var zeros zeroPaths
 	for _, list := range [...]*entryOffsets{&p.dirs, &p.files} {
 		var count uint64
 		list.fields, count = t.readFormat(&c, nil)
@@ -37,11 +38,13 @@ func (t *Table) Paths() (*Paths, error) {
 		for i := range list.offsets {
 			list.offsets[i] = uint32(c.Pos() - t.Entries)
 			for j := range list.fields {
-				t.Encoding.Read(&c, &list.fields[j].spec, &skipped)
+				if t.Encoding.Read(&c, &list.fields[j].spec, &skipped); list.fields[j].content == ContentPath {
+					zeros.check(&c, i, &skipped)
+				}
 			}
 		}
 	}
-	return p, c.Err()
+	return p, t.endHeader(&c)
 }
 
 // Size returns about how many bytes of memory p takes.

@@ -225,15 +225,19 @@ func (r *Rows) addFirstRow() {
 	}
 }
 
+// mostPadding bounds the zeros that may end a program. No sequence with code in it is shorter, so they cannot hide one.
+const mostPadding = 14
+
 // runExtended runs an extended instruction, whose first byte has been read. It describes the
 // instruction in *in, unless that is nil.
 func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 	start := r.cursor.Pos() - 1
 	length := r.cursor.ULEB()
-	if length == 0 { // padding
-		r.irregular = true
-		if r.Row != r.table.InitialRow() && r.cursor.AtHole() {
-			r.cursor.Failf(start, "zeros lie where the rest of a sequence should be")
+	if length == 0 {
+		// No instruction has this length, but assemblers pad a program with a few zeros between its sequences.
+		endsProgram := r.cursor.Len() < mostPadding && r.cursor.AtZeros(int(r.cursor.Len()))
+		if r.irregular = true; r.Row != r.table.InitialRow() || !endsProgram && r.cursor.InZeros(start) {
+			r.cursor.FailZeros(start, "the rest of a line number program")
 		}
 		return 0
 	}
@@ -264,6 +268,12 @@ func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 	case ExtSetDiscriminator:
 		operand = c.ULEB()
 		r.Discriminator = saturate(operand)
+	default:
+		// Zeros that end just after a DW_LNE_set_address make what looks like an instruction of some vendor. Zig pads with
+		// the opcode 0.
+		if op != 0 && r.cursor.InZeros(start) {
+			c.FailZeros(start, "an instruction of a line number program")
+		}
 	}
 	r.cursor.Fail(c.Err())
 	return operand

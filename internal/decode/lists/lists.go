@@ -78,18 +78,21 @@ type Reader struct {
 	Entry
 	Base    uint64 // the current base address; before the first Next, set it to the unit's DW_AT_low_pc
 	HasBase bool   // whether Base is known
+	Owner   Owner  // if it is set before the first Next, zeros that overwrote part of the list are an error
 
-	cursor    wire.Cursor
-	format    Format
-	enc       die.Encoding
-	addresses Addresses
-	done      bool
+	start       uint64
+	cursor      wire.Cursor
+	format      Format
+	enc         die.Encoding
+	addresses   Addresses
+	done        bool
+	restChecked bool // see checkRest
 }
 
 // NewReader returns a reader of the list that starts at c. If addresses is nil, entries that hold
 // an index are not Resolved.
 func NewReader(c wire.Cursor, format Format, enc die.Encoding, addresses Addresses) Reader {
-	return Reader{cursor: c, format: format, enc: enc, addresses: addresses}
+	return Reader{start: c.Pos(), cursor: c, format: format, enc: enc, addresses: addresses}
 }
 
 // Format returns the list's format.
@@ -110,8 +113,10 @@ func (r *Reader) Next() bool {
 		return false
 	}
 	c := &r.cursor
-	r.Entry = Entry{Offset: c.Pos()}
-	if r.format == Ranges || r.format == Loc {
+	if r.Entry = (Entry{Offset: c.Pos()}); r.Offset == r.start && r.Owner != nil {
+		r.checkEnd()
+	}
+	if r.format.IsPairs() {
 		r.readPair()
 	} else {
 		r.readCoded()
@@ -126,7 +131,14 @@ func (r *Reader) Next() bool {
 		r.ExprOffset = c.Pos()
 		r.Expr = c.Bytes(size)
 	}
-	r.resolve()
+	if r.resolve(); r.Kind != EndOfList && r.Owner != nil && c.More() {
+		if r.ExprOffset == c.Pos() && !r.restChecked && c.InZeros(r.ExprOffset-1) {
+			r.checkRest()
+		}
+		if c.More() && c.Rest()[0] == 0 {
+			r.checkEnd()
+		}
+	}
 	r.done = r.Kind == EndOfList || c.Err() != nil
 	return c.Err() == nil
 }

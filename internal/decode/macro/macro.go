@@ -148,7 +148,10 @@ func (r *Reader) Next() bool {
 		}
 		r.Kind, r.Line, r.Text = KindMacro, c.ULEB(), r.ReadForm(c, form)
 	}
-	r.done = op == End
+	// The next list starts with its version, or in .debug_macinfo with an opcode.
+	if r.done = op == End; r.done && c.InZeros(start) && (c.AtZeros(2) || r.Version == 0) {
+		c.FailZeros(start, "the rest of a list of macros")
+	}
 	return c.Err() == nil
 }
 

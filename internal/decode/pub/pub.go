@@ -38,6 +38,9 @@ func Sets(section *wire.Section, gnu bool) iter.Seq2[*Set, error] {
 		body, size := c.Contribution()
 		s := &Set{Length: body.Len(), OffsetSize: size, gnu: gnu}
 		s.Version, s.UnitOffset, s.UnitSize = body.U16(), body.Uint(size), body.Uint(size)
+		if s.Version == 0 {
+			body.FailZeros(body.End()-s.Length, "the header of a set of names")
+		}
 		s.cursor = body
 		return s, body.Err()
 	})
@@ -51,7 +54,11 @@ func (s *Set) Next() bool {
 	}
 	// An offset of 0 should end the set, but GCC also writes 0 for a name in a type unit. So 0 ends
 	// the set only if the next two bytes are zero or missing.
+	start := c.Pos()
 	if s.Offset = c.Uint(s.OffsetSize); s.Offset == 0 && !s.nameFollows() {
+		if c.Len() >= 4 && c.InZeros(start) { // fewer bytes may be padding
+			c.FailZeros(start, "names")
+		}
 		c.Seek(c.End())
 		return false
 	}
@@ -59,7 +66,9 @@ func (s *Set) Next() bool {
 		flags := c.U8()
 		s.Static, s.Kind = flags>>7 != 0, flags>>4&7
 	}
-	s.Name = c.String()
+	if s.Name = c.String(); len(s.Name) == 0 && c.InZeros(c.Pos()-1) && c.Len() > uint64(s.OffsetSize) {
+		c.FailZeros(start, "names")
+	}
 	return c.Err() == nil
 }
 

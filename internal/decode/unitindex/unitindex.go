@@ -5,7 +5,12 @@
 // each unit and a column for each section, which says what part of that section is the unit's.
 package unitindex
 
-import "github.com/dwarfdump/dwarfdump/internal/decode/wire"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
 
 // A Kind says which section a column is for. Unlike a DW_SECT number, it means the same in both
 // versions.
@@ -86,6 +91,9 @@ func Read(section *wire.Section) (*Index, error) {
 	var columnOf [NumKinds]uint64 // the column of each kind, counted from 1; 0 if there is none
 	for heads.More() {
 		column := Column{Kind: NumKinds, ID: heads.U32()}
+		if column.ID == 0 && heads.InZeros(heads.Pos()-1) {
+			return nil, section.ZerosError(heads.Pos()-4, "the sections of the columns")
+		}
 		if column.ID < uint32(len(kinds)) {
 			column.Kind = kinds[column.ID]
 		}
@@ -118,5 +126,34 @@ func Read(section *wire.Section) (*Index, error) {
 		}
 		x.Rows = append(x.Rows, row)
 	}
+	if len(x.Rows) < int(x.UnitCount) {
+		return nil, section.Errorf(0, "the hash table lists only %d of the %d units", len(x.Rows), x.UnitCount)
+	}
+	if wire.HasZeros(section.Data[offsets:][:8*cells]) {
+		return x, x.checkParts(section)
+	}
 	return x, nil
+}
+
+// checkParts fails if zeros have overwritten offsets or sizes, so that a unit has no bytes, or its part of a section
+// overlaps another's. The type units from one .dwo file share their parts, and any units may share abbreviations.
+func (x *Index) checkParts(section *wire.Section) error {
+	for kind := range NumKinds {
+		var parts []Contribution
+		for _, row := range x.Rows {
+			if row.Parts[Info].Size|row.Parts[Types].Size == 0 || row.Parts[Abbrev].Size == 0 {
+				return section.Errorf(0, "unit %#016x has the size 0", row.ID)
+			}
+			if row.Parts[kind].Size > 0 {
+				parts = append(parts, row.Parts[kind])
+			}
+		}
+		slices.SortFunc(parts, func(a, b Contribution) int { return cmp.Compare(a.Offset, b.Offset) })
+		for i := 1; i < len(parts) && kind > Types; i++ { // the offsets of units wrap at 4 GiB
+			if a, b := parts[i-1], parts[i]; a != b && a.Offset+a.Size > b.Offset {
+				return section.Errorf(0, "the parts of two units overlap at offset %#x of their section", b.Offset)
+			}
+		}
+	}
+	return nil
 }

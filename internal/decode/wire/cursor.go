@@ -62,15 +62,6 @@ func (c *Cursor) Failf(off uint64, format string, args ...any) {
 //go:noinline
 func (c *Cursor) truncated() { c.Failf(c.Pos(), "unexpected end of data") }
 
-// MinHoleSize is the length from which a run of zeros counts as a hole: bytes that were lost, as in
-// a download or a copy that never finished. A shorter run may be padding.
-const MinHoleSize = 64
-
-// AtHole reports whether at least MinHoleSize zeros come next.
-func (c *Cursor) AtHole() bool {
-	return c.Len() >= MinHoleSize && [MinHoleSize]byte(c.Rest()) == [MinHoleSize]byte{}
-}
-
 // Seek moves to off, forwards or backwards. It fails if off lies past the cursor's end.
 func (c *Cursor) Seek(off uint64) {
 	if off > c.End() {

@@ -21,6 +21,8 @@ type Section struct {
 	Name      string
 	Data      []byte
 	BigEndian bool
+	// Unrelocated is what Data was before relocations were applied to it, or nil if it has none. See Stored.
+	Unrelocated []byte
 }
 
 // An Error describes damage in the input, and where it lies. Section is empty, and Offset means

@@ -140,6 +140,7 @@ func (p *printer) printJSONConstant(out *text.Record, e *die.Entry, v *die.Value
 func (p *printer) printJSONList(out *text.Record, v *die.Value) {
 	u := p.unit
 	list, err := u.List(v)
+	list.Owner = nil // as in the text
 	if err != nil {
 		p.printUnresolved(out, v, err)
 		return

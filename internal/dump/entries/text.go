@@ -321,6 +321,7 @@ func (p *printer) printRangeList(v *die.Value, indent int) {
 
 func (p *printer) printList(at program.ListStart, indent int) {
 	list, err := p.unit.ListAt(at)
+	list.Owner = nil // a dump shows a list as it reads, and judging its end would take a pass over the unit
 	p.warn(err)
 	if err == nil {
 		p.lists.Print(p.w, &list, indent)

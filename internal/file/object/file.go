@@ -97,6 +97,9 @@ func (f *File) ReadAt(buf []byte, off uint64) error {
 // BigEndian reports whether the file's numbers have their highest byte first.
 func (f *File) BigEndian() bool { return f.ELF.Data == elf.ELFDATA2MSB }
 
+// IsIncremental reports whether gold made the file in an incremental link, which leaves zeros in each section as room to grow.
+func (f *File) IsIncremental() bool { return f.ELF.Section(".gnu_incremental_inputs") != nil }
+
 // Relocatable reports whether the file is an object file or a kernel module. Only such a file has its
 // sections relocated here: in a linked file the linker has done that, even if it kept the relocations.
 func (f *File) Relocatable() bool { return f.ELF.Type == elf.ET_REL }

@@ -57,6 +57,9 @@ func (f *File) relocations(header *elf.Section) (reloc.Table, error) {
 
 // relocate applies the relocations of p, one ELF section of s, to dst, which holds the bytes of p.
 func (s *Section) relocate(p *Piece, dst []byte) error {
+	if s.relocated {
+		copy(s.contents.Unrelocated[p.Base:], dst)
+	}
 	for _, header := range p.Relocations {
 		symbols, err := s.File.symbolValues()
 		if err != nil {

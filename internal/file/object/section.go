@@ -1,7 +1,6 @@
 package object
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"sort"
@@ -39,6 +38,8 @@ type Section struct {
 	chunks    []work.Lazy[struct{}] // only for one uncompressed piece
 	stream    *stream               // only for one compressed piece
 	targets   work.Lazy[[]target]   // see SectionOfAddress
+
+	stringsChecked work.Lazy[struct{}]
 }
 
 // A stream is an inflater that goroutines share.
@@ -116,32 +117,6 @@ func (s *Section) inflateTo(end uint64) error {
 	return nil
 }
 
-// StringAt returns the NUL-terminated string at off. If the section is one uncompressed piece, it
-// loads only the chunks that hold the string.
-func (s *Section) StringAt(off uint64) ([]byte, error) {
-	if s.ready.Load() == s.Size {
-		return s.contents.StringAt(off)
-	}
-	if s.isPlain() {
-		for from := off; from < s.Size; {
-			to := min(from-from%chunkSize+chunkSize, s.Size)
-			if err := s.LoadRange(from, to); err != nil {
-				return nil, err
-			}
-			if n := bytes.IndexByte(s.contents.Data[from:to], 0); n >= 0 {
-				end := from + uint64(n)
-				return s.contents.Data[off:end:end], nil
-			}
-			from = to
-		}
-	}
-	all, err := s.Load()
-	if err != nil {
-		return nil, err
-	}
-	return all.StringAt(off)
-}
-
 // Peek copies the bytes at off into buf. Where it can, it reads them from the file without loading the
 // section or touching its mapping, so that listing the units of a large file takes no memory.
 func (s *Section) Peek(buf []byte, off uint64) error {
@@ -202,6 +177,9 @@ func (s *Section) prepare() (none struct{}, err error) {
 	s.contents.Data = NewBuffer(s.Size)
 	switch {
 	case !s.isOnePiece():
+		if s.relocated {
+			s.contents.Unrelocated = NewBuffer(s.Size)
+		}
 		if err := parallel.Each(len(s.Pieces), s.fillPiece); err != nil {
 			return none, err
 		}

@@ -3,6 +3,8 @@ package reloc
 import (
 	"debug/elf"
 	"fmt"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
 // Apply applies the relocations of t to dst, the contents of a section whose address is dstAddress.
@@ -17,10 +19,14 @@ func (t Table) Apply(dst []byte, dstAddress uint64, symbols []uint64) error {
 		machine:  t.Header.Machine,
 		kinds:    kindsOf(t.Header.Machine),
 		composes: isMIPS(t.Header.Machine),
+		wordSize: wire.WordSize(t.Header.Class),
 		dst:      dst,
 		address:  dstAddress,
 	}
-	for p.next() {
+	for previous := uint64(0); p.next(); previous = p.Offset {
+		if (p.Offset < previous || p.Offset == 0) && p.isOverwritten(previous) {
+			return &Error{previous, "zeros lie where the next relocations should be"}
+		}
 		var symbol uint64
 		if uint64(p.Symbol) < uint64(len(symbols)) {
 			symbol = symbols[p.Symbol]
@@ -46,6 +52,7 @@ type patcher struct {
 	machine  elf.Machine
 	kinds    []kind // by relocation type
 	composes bool   // as on MIPS, a relocation's result is the addend of the next one at its offset
+	wordSize uint8
 	dst      []byte
 	address  uint64 // of dst
 	pending  patch

@@ -72,13 +72,13 @@ type cursor struct {
 	Relocation // the current one
 	order
 	data       []byte // what is left to read
-	size       int    // of the whole table
 	left       uint64 // how many relocations are left to read
 	entrySize  int    // 0 in a CREL table
 	shift      uint8  // a CREL table counts offsets in units of 1<<shift
 	is64       bool
 	mips64     bool
 	hasAddends bool
+	table      []byte // all of it
 	err        error
 }
 
@@ -100,7 +100,7 @@ func (t Table) cursor() cursor {
 	c := cursor{
 		order: order{big: t.Header.Data == elf.ELFDATA2MSB},
 		data:  t.Data,
-		size:  len(t.Data),
+		table: t.Data,
 		is64:  t.Header.Class == elf.ELFCLASS64,
 	}
 	c.mips64 = c.is64 && isMIPS(t.Header.Machine)
@@ -116,9 +116,9 @@ func (t Table) cursor() cursor {
 		if c.hasAddends = t.Type == elf.SHT_RELA; c.hasAddends {
 			c.entrySize += word
 		}
-		c.left = uint64(c.size / c.entrySize)
-		if c.size%c.entrySize != 0 {
-			c.fail(fmt.Sprintf("the relocation table's size, %d, is not a multiple of %d", c.size, c.entrySize))
+		c.left = uint64(len(c.table) / c.entrySize)
+		if len(c.table)%c.entrySize != 0 {
+			c.fail(fmt.Sprintf("the relocation table's size, %d, is not a multiple of %d", len(c.table), c.entrySize))
 		}
 	default:
 		c.fail(fmt.Sprintf("a section of type %v is not a relocation table", t.Type))
@@ -228,6 +228,6 @@ func (c *cursor) leb() (v uint64, bits uint) {
 			return v, bits
 		}
 	}
-	c.fail(fmt.Sprintf("the relocation table has a number of more than 64 bits before its byte %#x", c.size-len(c.data)))
+	c.fail(fmt.Sprintf("the relocation table has a number of more than 64 bits before its byte %#x", len(c.table)-len(c.data)))
 	return 0, bits
 }

@@ -39,15 +39,17 @@ type Space struct {
 type Module struct {
 	*program.Module
 
-	loaded    spans.Table // the sections that are loaded; each Item is an index in Debug.ELF.Sections
-	firstCode uint64      // the lowest address that holds code
-	lastCode  uint64      // the highest address that may hold code. The two above it are tombstones: linkers give them to dropped code
-	isaBit    uint64      // the instruction-set bit, or 0
-	unplaced  bool        // an object file as it is stored, whose sections all start at 0
-	gold      bool        // made by the gold linker, which resolves an address in a dropped section to its offset there
-	symbols   work.Lazy[*Symbols]
-	versioned work.Lazy[*versionedSymbols]
-	goTable   work.Lazy[*pclntab.Table]
+	loaded        spans.Table // the sections that are loaded; each Item is an index in Debug.ELF.Sections
+	firstCode     uint64      // the lowest address that holds code
+	lastCode      uint64      // the highest address that may hold code. The two above it are tombstones: linkers give them to dropped code
+	isaBit        uint64      // the instruction-set bit, or 0
+	unplaced      bool        // an object file as it is stored, whose sections all start at 0
+	gold          bool        // made by the gold linker, which resolves an address in a dropped section to its offset there
+	rewritten     bool        // by BOLT, which changes the addresses of entries and of rows separately
+	symbols       work.Lazy[*Symbols]
+	versioned     work.Lazy[*versionedSymbols]
+	statedByRoots work.Lazy[[]spans.Span] // see readRoots
+	goTable       work.Lazy[*pclntab.Table]
 }
 
 // New returns the address space of a program. It reads only section headers.
@@ -83,6 +85,7 @@ func newModule(of *program.Module) *Module {
 		if isCode(s) {
 			m.firstCode = min(m.firstCode, start)
 		}
+		m.rewritten = m.rewritten || s.Name == ".note.bolt_info"
 		m.gold = m.gold || s.Name == ".note.gnu.gold-version" && !file.Relocatable()
 	}
 	if m.firstCode == math.MaxUint64 { // no section header says where code lies
@@ -154,6 +157,12 @@ func (m *Module) SectionAt(addr uint64) *elf.Section {
 		return m.Debug.ELF.Sections[span.Item]
 	}
 	return nil
+}
+
+// InCode reports whether a section of code holds addr. It lowers limit to the address at which that could change.
+func (m *Module) InCode(addr uint64, limit *spans.Limit) bool {
+	span, ok := m.loaded.FindUntil(addr, limit)
+	return ok && isCode(m.Debug.ELF.Sections[span.Item])
 }
 
 // sectionNamed returns the index in m.File of the loaded section with the given name, or -1 if there is none or it

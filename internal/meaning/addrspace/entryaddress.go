@@ -23,7 +23,7 @@ func (m *Module) EntryAddress(e program.Entry, ranges []program.Range) (uint64, 
 	if bytes.HasPrefix(producer, []byte("GNU ")) { // GCC lists the entry first, so the symbols need not be read
 		return ranges[0].Low, nil
 	}
-	symbols, err := m.symbolsOrNone()
+	symbols, err := m.Symbols()
 	if err != nil {
 		return 0, err
 	}

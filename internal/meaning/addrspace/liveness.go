@@ -34,6 +34,8 @@ type Liveness struct {
 	innerDroppedEnd uint64
 	hasRanges       bool        // the root has ranges, and they can be read
 	rootRanges      spans.Table // those that may be live; set only if dropped code can overlap live code, or the linker was gold
+	rootHasDropped  bool        // one of those ranges fails Module.MayBeCode
+	evidence        work.Lazy[lineEvidence]
 	functions       work.Lazy[*unitFunctions]
 }
 
@@ -47,7 +49,8 @@ func (x *Space) Liveness(m *work.Meter, u *program.Unit) (*Liveness, error) {
 	})
 }
 
-// AppendRanges is Liveness.AppendRanges for a caller who does not hold the Liveness of e's unit.
+// AppendRanges is Liveness.AppendRanges for a caller who does not hold the Liveness of e's unit. For a root
+// it also calls Liveness.CheckRoot.
 func (x *Space) AppendRanges(m *work.Meter, dst []program.Range, e program.Entry) ([]program.Range, error) {
 	if !e.HasRanges() {
 		return dst, nil
@@ -56,7 +59,10 @@ func (x *Space) AppendRanges(m *work.Meter, dst []program.Range, e program.Entry
 	if err != nil {
 		return dst, err
 	}
-	return c.AppendRanges(m, dst, e)
+	if dst, err = c.AppendRanges(m, dst, e); err == nil && isRoot(e) {
+		err = c.CheckRoot(m)
+	}
+	return dst, err
 }
 
 // findDroppedEnd fills in c from the ranges of the root. It treats a damaged root as having no ranges, and
@@ -79,6 +85,7 @@ func (c *Liveness) findDroppedEnd(m *work.Meter) error {
 		c.droppedEnd = maxDroppedStart + 1
 	}
 	for _, r := range ranges {
+		c.rootHasDropped = c.rootHasDropped || !c.MayBeCode(r.Low)
 		if r.Low <= maxDroppedStart || r.Low < c.firstCode {
 			c.droppedEnd = max(c.droppedEnd, r.High)
 			lostLength = lostLength || r.High <= r.Low
@@ -168,6 +175,8 @@ func (c *Liveness) appendLive(m *work.Meter, dst []program.Range, e program.Entr
 		}
 		if keep {
 			live = append(live, r)
+		} else if damage == nil {
+			damage = c.CheckDropped(m, e, r)
 		}
 	}
 	return live, damage
@@ -177,10 +186,14 @@ func (c *Liveness) appendLive(m *work.Meter, dst []program.Range, e program.Entr
 // lists. r may be empty or reversed, and may have the instruction-set bit.
 func (c *Liveness) Keeps(m *work.Meter, e program.Entry, r program.Range) (bool, error) {
 	r = c.CodeRange(r)
-	if !c.MayBeCode(r.Low) || r.Low >= c.droppedEndFor(e) {
-		return c.MayBeCode(r.Low), nil
+	keep, err := c.MayBeCode(r.Low), error(nil)
+	if keep && r.Low < c.droppedEndFor(e) {
+		keep, err = c.keepsAmongDropped(m, e, r)
 	}
-	return c.keepsAmongDropped(m, e, r)
+	if !keep && err == nil {
+		err = c.CheckDropped(m, e, r)
+	}
+	return keep, err
 }
 
 func isRoot(e program.Entry) bool { return e.Offset == e.Unit.First }

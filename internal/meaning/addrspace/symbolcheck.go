@@ -23,23 +23,13 @@ const (
 	kept
 )
 
-// symbolsOrNone returns the module's symbols, or none if their table is damaged. That damage is reported to
-// callers who ask for a symbol.
-func (m *Module) symbolsOrNone() (*Symbols, error) {
-	symbols, err := m.Symbols()
-	if err != nil {
-		return &Symbols{}, work.UnlessDamage(err)
-	}
-	return symbols, nil
-}
-
 // couldBeCode reports whether r could be the code of a section that the linker kept. Such code lies in one
 // section of the output, and either starts at a symbol or cuts no function in two.
 func (m *Module) couldBeCode(r program.Range) (bool, error) {
 	if !m.inOneSection(r) {
 		return false, nil
 	}
-	symbols, err := m.symbolsOrNone()
+	symbols, err := m.Symbols()
 	if err != nil {
 		return false, err
 	}
@@ -60,7 +50,7 @@ func (m *Module) KeepsRange(r program.Range) (bool, error) {
 	if m.unplaced || r.Low > maxDroppedStart && !m.gold {
 		return true, nil
 	}
-	symbols, err := m.symbolsOrNone()
+	symbols, err := m.Symbols()
 	if err != nil {
 		return false, err
 	}
@@ -77,7 +67,7 @@ func (m *Module) KeepsRange(r program.Range) (bool, error) {
 // symbol covers its start, or if e's symbol would have to be there and is not. Above 1, a symbol of another
 // name but the same size leaves it unknown, since the linker may have folded two equal functions into one.
 func (m *Module) checkSymbols(meter *work.Meter, e program.Entry, r program.Range) (liveState, error) {
-	symbols, err := m.symbolsOrNone()
+	symbols, err := m.Symbols()
 	if err != nil {
 		return unknown, err
 	}
@@ -119,7 +109,7 @@ func rootString(u *program.Unit, attr dwarf.Attr) ([]byte, error) {
 // labelsAreDropped reports whether the symbols show that the DW_TAG_label entries in r were dropped: some
 // symbol starts at a label's address, and no symbol there has that label's name.
 func (m *Module) labelsAreDropped(meter *work.Meter, labels []program.Entry, r program.Range) (isDropped bool, err error) {
-	symbols, err := m.symbolsOrNone()
+	symbols, err := m.Symbols()
 	if err != nil {
 		return false, err
 	}
@@ -157,13 +147,15 @@ func (m *Module) KeepsVariable(e program.Entry, addr uint64) (bool, error) {
 		return false, nil
 	case addr != 0 && (!m.gold || len(m.loaded.All()) == 0):
 		return true, nil // even outside every section: the address may be absolute, as that of a device's register is
+	case !m.isLoadedAt(addr) && addr == 0:
+		return false, m.checkVariableAtZero(e)
 	case !m.isLoadedAt(addr):
 		return false, nil
 	}
 	if s := m.SectionAt(addr); s != nil && isLinkerTable(s) {
 		return false, nil
 	}
-	symbols, err := m.symbolsOrNone()
+	symbols, err := m.Symbols()
 	if err != nil {
 		return false, err
 	}

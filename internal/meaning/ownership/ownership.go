@@ -64,7 +64,14 @@ func readClaim(m *work.Meter, space *addrspace.Space, u Unit, item int) (c claim
 	if err != nil || BorrowsLines(root) {
 		return c, err
 	}
-	ranges, err := space.AppendRanges(m, nil, root)
+	var ranges []program.Range
+	if root.HasRanges() { // not through space.AppendRanges, whose check of the root would run the line programs of all units
+		liveness, transient := space.Liveness(m, root.Unit)
+		if transient != nil {
+			return c, transient
+		}
+		ranges, err = liveness.AppendRanges(m, nil, root)
+	}
 	c.root = addrspace.AppendSpans(make([]spans.Span, 0, len(ranges)), ranges, item)
 	if err == nil && (!root.HasRanges() || rootMayFallShort(root)) {
 		c.lines, err = u.LineSpans(m)

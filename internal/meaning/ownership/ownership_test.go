@@ -33,9 +33,9 @@ func open(t *testing.T, units []unit) *loader.File {
 		root, lines := dt.E(dwarf.TagCompileUnit), &dt.LineTable{Files: []dt.File{{Name: "a.c"}}}
 		if len(u.root) > 0 {
 			root = dt.E(dwarf.TagCompileUnit, dt.Num(dwarf.AttrRanges, dt.FormSecOffset, uint64(len(ranges.Bytes))))
-		}
-		for _, s := range append(u.root, span{}) {
-			ranges.U64(s.low).U64(s.high)
+			for _, s := range append(u.root, span{}) {
+				ranges.U64(s.low).U64(s.high)
+			}
 		}
 		for _, s := range u.rows {
 			lines.Rows = append(lines.Rows, dt.Row{Address: s.low, File: 1, Line: i + 1}, dt.Row{Address: s.high, End: true})

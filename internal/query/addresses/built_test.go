@@ -90,7 +90,7 @@ func TestFileNames(t *testing.T) {
 func TestScopesAndUnits(t *testing.T) {
 	call := []dt.Attr{dt.Num(dwarf.AttrCallFile, dt.FormData1, 1), dt.Num(dwarf.AttrCallLine, dt.FormData1, 5)}
 	e := built(
-		dt.Unit{Lines: lines(row(0x1000, 1), end(0x1100)), Root: code(dwarf.TagCompileUnit, "a.c", 0x1000, 0x100).With(
+		dt.Unit{Lines: lines(row(0, 9), end(0x1800), row(0x1000, 1), end(0x1100)), Root: code(dwarf.TagCompileUnit, "a.c", 0x1000, 0x100).With(
 			code(dwarf.TagSubprogram, "discarded", 0, 0x1800).With(code(dwarf.TagInlinedSubroutine, "stray", 0x1000, 0x40, call...)),
 			code(dwarf.TagSubprogram, "outer", 0x1000, 0x80).With(
 				code(dwarf.TagLexDwarfBlock, "", 0x1010, 4).With(code(dwarf.TagInlinedSubroutine, "stray", 0x1010, 0x10, call...)),

@@ -99,7 +99,7 @@ func (u *unit) prologueEnd(m *work.Meter, f *Function) (uint64, error) {
 		return 0, err
 	}
 	span, ok := lines.spans.Find(f.Start)
-	if !ok {
+	if !ok || lines.damage != nil && span.High < f.Ranges[i].High { // the damage may have cut the function's rows short
 		return f.Start, lines.damage
 	}
 	tracked, err := u.tracks.Get(func() (bool, error) { return tracksVariables(f.Entry.Unit) })

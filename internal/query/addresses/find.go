@@ -35,7 +35,9 @@ func (x *Index) find(m *work.Meter, addr uint64, h *hit, limit *spans.Limit) err
 	if h.hasRow {
 		return err
 	}
-	if *h = (hit{}); u == nil || err != nil {
+	if *h = (hit{}); u == nil && err == nil {
+		return x.module(mod.Module).checkRoots(m, addr, limit)
+	} else if err != nil {
 		return err
 	}
 	return u.find(m, addr, h, limit)

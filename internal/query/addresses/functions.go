@@ -3,6 +3,7 @@ package addresses
 import (
 	"cmp"
 	"debug/dwarf"
+	"errors"
 	"slices"
 	"sort"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/ownership"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
@@ -97,6 +99,10 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 	}
 	if work.IsTransient(all.damage) {
 		return nil, all.damage
+	}
+	if hole, ok := errors.AsType[*wire.Error](all.damage); ok && hole.Section == all.unit.Section.Name {
+		// What follows a hole may decode for a while, but to nonsense.
+		draft.covered = slices.DeleteFunc(draft.covered, func(s spans.Span) bool { return draft.offsets[s.Item] > hole.Offset })
 	}
 	all.list, all.spans = make([]function, len(draft.offsets)), spans.NewTable(slices.Clone(draft.covered))
 	for i, offset := range draft.offsets {

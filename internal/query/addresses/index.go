@@ -53,14 +53,15 @@ type module struct {
 	*addrspace.Module
 	index *Index
 
-	owners      ownership.Finder[*unit]
-	bare        work.Lazy[[]*unit]  // its line tables, if it has no units
-	inflated    work.Lazy[struct{}] // makes inflate run once
-	opened      atomic.Int64        // how many units have been reached through .debug_aranges
-	units       work.Keyed[*program.Unit, *unit]
-	sequences   work.Keyed[uint64, *sequences] // by the offset of the line table
-	golang      work.Lazy[*goTable]
-	describesGo work.Lazy[bool] // see mayHaveGoUnit
+	owners       ownership.Finder[*unit]
+	bare         work.Lazy[[]*unit]  // its line tables, if it has no units
+	rootsChecked work.Lazy[struct{}] // see checkRoots
+	inflated     work.Lazy[struct{}] // makes inflate run once
+	opened       atomic.Int64        // how many units have been reached through .debug_aranges
+	units        work.Keyed[*program.Unit, *unit]
+	sequences    work.Keyed[uint64, *sequences] // by the offset of the line table
+	golang       work.Lazy[*goTable]
+	describesGo  work.Lazy[bool] // see mayHaveGoUnit
 }
 
 // New returns the index of an address space, which must be made from a placed program. It reads nothing yet.

@@ -98,6 +98,30 @@ func scan(m *work.Meter, units []*unit, visit func(i int) error) error {
 	return work.WorstError(program.Scan(m, mains, func(i int, _ *program.Unit) error { return visit(indexes[i]) }), errs.Err())
 }
 
+// checkRoots returns an error if no unit claims addr because a root has lost its address. Any unit may be the one, so
+// all are checked, once. It lowers limit to the address at which that could change.
+func (mod *module) checkRoots(m *work.Meter, addr uint64, limit *spans.Limit) error {
+	if mod.Sections.Addr.Size == 0 || !mod.InCode(addr, limit) {
+		return nil
+	}
+	_, err := mod.rootsChecked.Get(func() (none struct{}, err error) {
+		units, err := mod.codeUnits()
+		return none, work.WorstError(work.UnlessDamage(err), scan(m, units, func(i int) error { return units[i].checkRoot(m) }))
+	})
+	return err
+}
+
+func (u *unit) checkRoot(m *work.Meter) error {
+	if u.main == nil {
+		return nil
+	}
+	liveness, err := u.module.index.Liveness(m, u.main)
+	if err != nil {
+		return err
+	}
+	return liveness.CheckRoot(m)
+}
+
 // unitsBeforeAll is how many units listedUnit opens before it assumes that most will be needed. It then
 // decompresses all of .debug_info.
 const unitsBeforeAll = 8

@@ -126,6 +126,10 @@ func (a *attribute) eachListEntry(visit func(*lists.Entry) (more bool, err error
 			return fmt.Errorf("%s: %w", u.Sections.File.Name, program.ErrNoSkeleton)
 		case list.Tombstoned || list.Low > list.High:
 			continue
+		case !module.MayBeCode(list.Low):
+			if _, err := a.isLive(&list.Entry); err != nil { // zeros may have overwritten the address
+				return err
+			}
 		}
 		list.Low, list.High = module.CodeAddress(list.Low), module.CodeAddress(list.High)
 		if more, err = visit(&list.Entry); err != nil {

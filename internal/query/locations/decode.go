@@ -31,7 +31,7 @@ func (a *attribute) decode(c exprBytes) (l Location, err error) {
 		ops = append(ops, r.Op)
 	}
 	switch {
-	case r.Err() != nil && r.Code.Known():
+	case r.Err() != nil && (r.Code.Known() || r.Code == 0): // no operation is 0, so zeros have overwritten it
 		return l, a.section.Bytes().Errorf(c.offset, "%v", r.Err())
 	case r.Err() != nil: // an unknown operation is no damage: it may be a vendor's extension
 		l.Kind = Computed

@@ -61,7 +61,8 @@ func (s *stringFilter) decisions(section *object.Section) (*decisions, error) {
 			if err != nil {
 				return nil, err
 			}
-			if s.prefixes != nil && len(s.prefixes) <= maxPrefixes {
+			// Zeros may have overwritten a wanted name. Each string is then examined, so that the damage is met.
+			if s.prefixes != nil && len(s.prefixes) <= maxPrefixes && section.CheckStrings() == nil {
 				v.first, v.span = occurrences(strings.Data, s.prefixes)
 			}
 		}

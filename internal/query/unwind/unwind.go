@@ -125,12 +125,14 @@ func loadEHFrame(file *object.File) (contents *wire.Section, address uint64, err
 		return nil, 0, err
 	}
 	contents, err = file.FramesAt(address)
-	if err != nil || lastFDE == 0 {
-		return contents, address, err
+	if err != nil {
+		return nil, 0, err
 	}
-	// Not every linker ends the section with a terminator, so cut it after the last FDE.
-	c := contents.At(lastFDE - address)
-	c.Contribution()
+	// Other data follows the section. Not every linker ends it with a terminator, so cut it after the last FDE if that is known.
+	c := contents.At(max(lastFDE, address) - address)
+	for c.Contribution(); lastFDE == 0 && c.More() && !c.AtZeros(4); {
+		c.Contribution()
+	}
 	cut := *contents
 	cut.Data = cut.Data[:c.Pos()]
 	return &cut, address, c.Err()
@@ -180,6 +182,10 @@ func (t *Table) dropAmbiguousAtZero(first int) error {
 func (t *Table) addFDEs(m *work.Meter, section *cfi.Table, isLive func(program.Range) (bool, error)) error {
 	var errs work.Errors
 	for record, err := range section.Records() {
+		if err == nil && record.Kind == cfi.KindCIE { // an FDE whose pointer was zeroed reads as a damaged CIE
+			_, damage := section.CIE(record)
+			errs.Add(damage)
+		}
 		if err == nil && record.Kind != cfi.KindFDE {
 			continue
 		}

@@ -28,8 +28,8 @@
 	.asciz "b.c"
 	.byte 1, 2, 3
 	.byte 4, 2, 5, 9, 1
-	.byte 0, 0			# padding
 	.byte 0, 1, 1
+	.byte 0, 0			# padding
 	.byte 0, 9, 2			# a discarded sequence
 	.quad -1
 	.byte 1, 42, 0, 1, 1

@@ -1,0 +1,114 @@
+package lists
+
+import (
+	"bytes"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
+)
+
+// An Owner is the unit that points at a list. It can tell the true end of the list from zeros that overwrote its rest.
+type Owner interface {
+	// EndsAt reports whether the list that starts at start can end at end, as it can if another list starts there.
+	EndsAt(section *wire.Section, start, end uint64) (bool, error)
+	// NextList returns the start of the owner's first list at or after off.
+	NextList(section *wire.Section, off uint64) (start uint64, ok bool)
+}
+
+// IsPairs reports whether each entry of the format starts with two addresses, and not with a byte for its kind.
+func (f Format) IsPairs() bool { return f == Ranges || f == Loc }
+
+// doubtfulEnd returns the offset after the terminator that comes next, if there is one and it may be part of a hole.
+func (r *Reader) doubtfulEnd() (end uint64, doubtful bool) {
+	c := r.cursor
+	if !r.format.IsPairs() {
+		return c.Pos() + 1, c.Len() > 1 && c.Rest()[0] == 0 && c.InZeros(c.Pos())
+	}
+	pair, isEmpty := 2*int(r.enc.AddrSize), c.Pos() == r.start
+	if !c.AtZeros(pair) {
+		return 0, false
+	}
+	if c.Skip(uint64(pair)); r.format == Loc {
+		return c.Pos(), c.More() && isEmpty || c.AtZeros(2) // the length of an expression, if the pair was an entry
+	}
+	return c.Pos(), c.More() && isEmpty || c.AtZeros(pair)
+}
+
+// checkEnd fails if a hole comes next. That also spoils the entry before it, whose last bytes may be part of the hole.
+func (r *Reader) checkEnd() {
+	end, doubtful := r.doubtfulEnd()
+	if !doubtful || !r.confirmEnd(r.start, end) {
+		return
+	}
+	// The end is true, but the zeros may go on into the next list.
+	stored := r.Section().Stored()
+	if start, ok := r.Owner.NextList(r.Section(), end); ok && start-end <= mostViewBytes && start < uint64(len(stored)) &&
+		len(bytes.TrimLeft(stored[end:start], "\x00")) == 0 {
+		next := Reader{cursor: r.Section().At(start), format: r.format, enc: r.enc, start: start}
+		if end, doubtful := next.doubtfulEnd(); doubtful {
+			r.confirmEnd(start, end)
+		}
+	}
+}
+
+// mostViewBytes bounds how far checkEnd looks for the next list, past GCC's view numbers.
+const mostViewBytes = 4096
+
+// checkRest fails if the list does not come to a true end. It is for an expression of no bytes among many zeros: if its
+// length was overwritten, what follows is misread.
+func (r *Reader) checkRest() {
+	rest := *r
+	misread := r.Kind == OffsetPair && r.A == r.B // no producer writes an entry that says nothing of no code
+	for rest.Owner, rest.addresses = nil, nil; !misread && rest.Next(); {
+		misread = rest.Kind == OffsetPair && rest.A > rest.B
+	}
+	if r.restChecked = true; misread || rest.Err() != nil {
+		r.cursor.FailZeros(r.ExprOffset, "the rest of a list")
+	} else if rest.cursor.More() {
+		r.confirmEnd(r.start, rest.Pos())
+	}
+}
+
+// confirmEnd reports whether the list at start can end at end. If not, it fails.
+func (r *Reader) confirmEnd(start, end uint64) bool {
+	if next := r.Section().At(end); r.format == RngLists || r.format == LocLists {
+		if _, err := ReadHeader(&next); err == nil {
+			return true
+		}
+	}
+	ends, err := r.Owner.EndsAt(r.Section(), start, end)
+	if r.cursor.Fail(err); !ends {
+		r.cursor.FailZeros(r.Pos(), "the rest of a list")
+	}
+	return r.Err() == nil
+}
+
+// MayHaveHole reports whether any list in a section of range lists has an end that only its Owner can judge. It is for a
+// caller who will not read each list.
+func MayHaveHole(section *wire.Section, format Format, addrSize uint8) bool {
+	if !wire.HasZeros(section.Stored()) {
+		return false
+	}
+	inLists := func(c wire.Cursor, addrSize uint8) bool {
+		r := Reader{cursor: c, format: format, start: c.Pos()}
+		for r.enc.AddrSize = addrSize; r.cursor.More(); {
+			if r.cursor.Rest()[0] == 0 {
+				if _, doubtful := r.doubtfulEnd(); doubtful {
+					return true
+				}
+			}
+			if r.Next(); r.done {
+				r.start, r.done = r.Pos(), false
+			}
+		}
+		return r.Err() != nil
+	}
+	if format == Ranges {
+		return inLists(section.At(0), addrSize)
+	}
+	for h, err := range wire.Contributions(section, ReadHeader) {
+		if err != nil || h.OffsetCount > 0 && wire.HasZeros(section.Data[h.Base-4:min(h.First+wire.MinHoleSize, h.End)]) || inLists(section.Range(h.First, h.End), h.AddrSize) {
+			return true
+		}
+	}
+	return false
+}

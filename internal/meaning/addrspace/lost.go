@@ -1,0 +1,269 @@
+package addrspace
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
+	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
+	"github.com/dwarfdump/dwarfdump/internal/program"
+)
+
+// An address that zeros have overwritten is lost, and looks like one of code that the linker dropped. But a unit states
+// its addresses twice, in its entries and in its line table, and a linker drops code from both. This file reports an
+// address as lost where the two disagree.
+
+// lineEvidence is what a unit's line table says of the addresses in its entries.
+type lineEvidence struct {
+	keptAll  bool  // the table has rows, and none is of dropped code
+	lostRoot error // the root has lost the address of some of the table's code
+}
+
+func lostError(e program.Entry) error {
+	return e.Errorf("the address of code that the linker kept reads as that of dropped code: zeros may have overwritten it")
+}
+
+// CheckDropped returns an error if r, a range of e that seems to be of dropped code, must have lost its address instead.
+// That is so if neither the root nor the line table has any dropped code, or if the root has lost an address too.
+func (c *Liveness) CheckDropped(m *work.Meter, e program.Entry, r program.Range) error {
+	switch {
+	case r.Low >= r.High || !c.hasRanges || c.rewritten || isRoot(e):
+		return nil
+	case c.rootHasDropped:
+		return c.CheckRoot(m)
+	case r.Low >= c.firstCode:
+		return nil
+	}
+	evidence, err := c.readEvidence(m)
+	if evidence.keptAll {
+		return lostError(e)
+	}
+	return err
+}
+
+// CheckRoot returns an error if the unit's root has lost an address. Zeros in .debug_addr can do that to the root and to
+// its functions at once. If the root has dropped code, CheckRoot runs the unit's line number program, once.
+func (c *Liveness) CheckRoot(m *work.Meter) error {
+	if !c.rootHasDropped || c.main.Sections.Addr.Size == 0 || c.rewritten {
+		return nil
+	}
+	evidence, err := c.readEvidence(m)
+	return work.WorstError(err, evidence.lostRoot)
+}
+
+// addressSkim picks each index into .debug_addr, each range list, and the location of each variable that may be global.
+var addressSkim = program.NewSkim(func(a *die.Abbrev, attr dwarf.Attr) bool {
+	if attr == dwarf.AttrLocation {
+		return a.Tag == dwarf.TagVariable && (a.Has(dwarf.AttrExternal) || a.Has(dwarf.AttrSpecification))
+	}
+	return attr == dwarf.AttrRanges || slices.ContainsFunc(a.Specs, func(s die.Spec) bool { return s.Attr == attr && s.Class == die.ClassAddressIndex })
+})
+
+// CheckIndexed returns an error if an entry of u, which is the unit or its split unit, has lost an address in .debug_addr.
+// It is for a caller who will not ask about each entry. It fails with no other damage.
+func (c *Liveness) CheckIndexed(m *work.Meter, u *program.Unit) error {
+	if err := c.CheckRoot(m); err != nil {
+		return err
+	}
+	for pick, err := range addressSkim.Of(u) {
+		if err == nil && c.rootHasDropped && pick.Attr != dwarf.AttrLocation { // CheckRoot has judged the unit's code
+			continue
+		}
+		var e program.Entry
+		isZero := false
+		if err == nil {
+			e, isZero, err = pointsAtZero(m, u, pick)
+		}
+		switch {
+		case err != nil:
+			return work.UnlessDamage(err)
+		case isZero && pick.Attr == dwarf.AttrLocation:
+			_, err = c.KeepsVariable(e, 0)
+		case isZero:
+			err = c.checkInFunction(m, e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkInFunction is CheckDropped for an entry with an address of 0. A tool that removes dropped code from the entries may
+// leave such an address in a function that it has left no code.
+func (c *Liveness) checkInFunction(m *work.Meter, e program.Entry) error {
+	lost := c.CheckDropped(m, e, program.Range{High: 1})
+	if lost == nil {
+		return nil
+	}
+	functions, err := c.readFunctions(m)
+	if err != nil || functions.holder(e.Offset) == nil {
+		return err
+	}
+	return lost
+}
+
+// pointsAtZero reports whether a pick of addressSkim gives the address 0. If so, it also returns the pick's entry.
+func pointsAtZero(m *work.Meter, u *program.Unit, pick *die.Pick) (e program.Entry, isZero bool, err error) {
+	v := u.Value(pick)
+	if v.Attr == dwarf.AttrRanges {
+		list, err := u.List(&v)
+		for err == nil && !isZero && list.Next() {
+			isZero = lists.BaseAddressx <= list.Kind && list.Kind <= lists.StartxLength && list.Resolved && list.Low == 0
+			err = m.Spend(int64(list.Pos()-list.Offset), "range lists")
+		}
+		if !isZero {
+			return e, false, cmp.Or(err, list.Err())
+		}
+		v = die.Value{Class: die.ClassAddress}
+	} else if v.Attr == dwarf.AttrLocation {
+		c := u.Section.Range(v.Offset, u.End)
+		ops := u.Operations(u.ReadForm(&c, v.Form).Bytes)
+		if !ops.Next() || ops.Code != expr.OpAddrx && ops.Code != expr.OpGNUAddrIndex {
+			return e, false, nil
+		}
+		v = die.Value{Class: die.ClassAddressIndex, Uint: ops.Args[0]}
+	}
+	if address, err := u.Address(&v); address != 0 || err != nil {
+		return e, false, err
+	}
+	e, err = u.EntryAt(pick.Entry)
+	return e, true, err
+}
+
+// readEvidence fails only with a transient error. A damaged line table is no evidence.
+func (c *Liveness) readEvidence(m *work.Meter) (lineEvidence, error) {
+	return c.evidence.Get(func() (evidence lineEvidence, _ error) {
+		runs, err := c.lineRuns(m)
+		if len(runs) == 0 || err != nil {
+			return evidence, work.UnlessDamage(err)
+		}
+		isDropped := func(run line.Run) bool { return run.First.Tombstoned || !c.MayBeCode(run.First.Address) }
+		evidence.keptAll = !slices.ContainsFunc(runs, isDropped)
+		evidence.lostRoot = c.compareRoot(m, slices.DeleteFunc(runs, isDropped), evidence.keptAll)
+		return evidence, work.UnlessDamage(evidence.lostRoot)
+	})
+}
+
+func (c *Liveness) lineRuns(m *work.Meter) ([]line.Run, error) {
+	off, ok := c.main.LinesOffset()
+	section, err := c.main.Sections.Line.Load()
+	if !ok || err != nil {
+		return nil, err
+	}
+	table, err := line.ReadParameters(section, off)
+	if err == nil {
+		err = m.Spend(int64(table.End-table.Program), "line tables")
+	}
+	if err != nil {
+		return nil, err
+	}
+	outline, err := table.Outline(c.isaBit)
+	return outline.Runs, err
+}
+
+// compareRoot returns an error if the root lacks one of the live runs, and has a range below all code in its place. Unless
+// the linker kept all of the unit's code, that range must have the run's length.
+func (c *Liveness) compareRoot(m *work.Meter, live []line.Run, keptAll bool) error {
+	root, err := c.main.Root()
+	if err != nil {
+		return err
+	}
+	ranges, err := c.appendStated(m, nil, root)
+	if err != nil {
+		return err
+	}
+	lengths := map[uint64]bool{}
+	for _, r := range ranges {
+		if r.Low < c.firstCode && r.Low < r.High {
+			lengths[r.High-r.Low] = true
+		}
+	}
+	stated := c.codeSpans(ranges)
+	for _, run := range RunSpans(live) {
+		if !lengths[run.High-run.Low] && (!keptAll || len(lengths) == 0) || len(spans.Overlapping(stated, run)) > 0 {
+			continue
+		}
+		if own, err := c.isOwnCode(m, run); own || err != nil {
+			return cmp.Or(err, lostError(root))
+		}
+	}
+	return nil
+}
+
+// isOwnCode reports whether the code of a run must be the unit's own. It need not be if the linker has folded equal functions
+// into one: that drops a function from the entries, but points its rows at the copy that is kept. The copy then has
+// another unit, a second symbol, or a symbol of another name.
+func (c *Liveness) isOwnCode(m *work.Meter, run spans.Span) (bool, error) {
+	stated, err := c.statedByRoots.Get(func() ([]spans.Span, error) { return c.readRoots(m) })
+	if err != nil || len(spans.Overlapping(stated, run)) > 0 {
+		return false, err
+	}
+	symbols, err := c.Symbols()
+	if err != nil || len(symbols.code().sized.StartingAt(run.Low)) != 1 {
+		return false, err
+	}
+	functions, _, err := c.listRanges(m, new(unitFunctions))
+	for _, f := range functions {
+		if err != nil {
+			break
+		}
+		var want expectedSymbol
+		if want, err = expectSymbol(f.entry); err == nil && want.matches(symbols.CodeAt(run.Low)) == kept {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+// readRoots returns the code that the roots of the module's units state. It leaves out damaged units.
+func (m *Module) readRoots(meter *work.Meter) ([]spans.Span, error) {
+	units, err := m.Sections.Units()
+	var all []program.Range
+	for _, u := range units {
+		if work.IsTransient(err) {
+			break
+		}
+		var root program.Entry
+		if root, err = u.Root(); err == nil {
+			all, err = m.appendStated(meter, all, root)
+		}
+	}
+	return m.codeSpans(all), work.UnlessDamage(err)
+}
+
+// codeSpans returns the union of those ranges that may be of live code. It overwrites ranges.
+func (m *Module) codeSpans(ranges []program.Range) []spans.Span {
+	ranges = slices.DeleteFunc(ranges, func(r program.Range) bool { return !m.MayBeCode(r.Low) })
+	return spans.Union(AppendSpans(nil, ranges, 0))
+}
+
+// checkVariableAtZero returns an error if e, a variable whose address is 0, has lost that address. A linker gives every
+// mention of a global symbol the same address, and removes the symbol if it drops the variable.
+func (m *Module) checkVariableAtZero(e program.Entry) error {
+	declared, err := e.OriginWith(dwarf.AttrExternal)
+	if err != nil || !declared.Flag(dwarf.AttrExternal) {
+		return work.UnlessDamage(err)
+	}
+	want, err := expectSymbol(e)
+	if err != nil {
+		return err
+	}
+	if parent, err := declared.Parent(); !want.exact && (!parent.Valid() || !isRoot(parent)) { // its name is not all of its symbol's
+		return work.UnlessDamage(err)
+	}
+	symbols, err := m.Symbols()
+	if err != nil {
+		return work.UnlessDamage(err)
+	}
+	isKept := func(s Symbol) bool { return s.Data && !s.Local && !s.ThreadLocal && s.Start != 0 }
+	if slices.ContainsFunc(symbols.Named(string(want.name)), isKept) {
+		return e.Errorf("the address of a variable that the linker kept is 0: zeros may have overwritten it")
+	}
+	return nil
+}
