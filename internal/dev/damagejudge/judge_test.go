@@ -1,0 +1,172 @@
+package damagejudge
+
+import (
+	"bytes"
+	"debug/elf"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// The least and the most zeros of one hole.
+const leastZeros, mostZeros = 8, 4096
+
+// A subject is a sound build, with its answers.
+type subject struct {
+	dir       string
+	files     map[string][]byte // the input and its companions, by name
+	numbers   map[string][]number
+	large     bool
+	questions []question
+	want      map[string]string
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// newSubject makes a build, and checks that nothing raises a false alarm about it.
+func newSubject(t *testing.T, b build) *subject {
+	s := &subject{dir: testenv.Build(t, prelude+b.script, sources, tools...), files: map[string][]byte{}}
+	input := filepath.Join(s.dir, "input")
+	s.numbers = numbersOf(input)
+	for name := range s.numbers {
+		s.files[name] = must(os.ReadFile(filepath.Join(s.dir, name)))
+	}
+	f := must(loader.Open(input))
+	defer f.Close()
+	s.large = len(s.files["input"]) > 1<<20
+	s.questions = questionsFor(f, s.large)
+	var err error
+	if s.want, err = answers(input, s.questions); err != nil {
+		t.Fatalf("the sound file gives errors: %v", err)
+	}
+	if found := findings(input); found != "" {
+		t.Fatalf("the sound file has findings: %s", found)
+	}
+	return s
+}
+
+// isTarget reports whether a section is debug information, or the relocations of such a section.
+func isTarget(s *elf.Section) bool {
+	return s.Size >= leastZeros && s.Name != ".debug_gdb_scripts" && (strings.Contains(s.Name, ".debug_") || strings.HasSuffix(s.Name, ".eh_frame") || s.Name == ".gdb_index")
+}
+
+// randomHole returns where in its file a hole of a section starts and ends. Each doubling of its size is as likely as the next.
+func randomHole(random *rand.Rand, s *elf.Section) (start, end uint64) {
+	most := float64(min(mostZeros, s.Size))
+	size := uint64(leastZeros * math.Pow(most/leastZeros, random.Float64()))
+	start = s.Offset + random.Uint64N(s.Size-size+1)
+	return start, start + size
+}
+
+// Each seed makes one hole in each section of each build, and judges each hole alone.
+func TestZerosGiveTheSameAnswerOrAnError(t *testing.T) {
+	for _, b := range builds {
+		t.Run(b.name, func(t *testing.T) {
+			t.Parallel()
+			s := newSubject(t, b)
+			testenv.Seeded(t, 3, s.judgeHoles)
+		})
+	}
+}
+
+func TestSoundZerosRaiseNoAlarm(t *testing.T) {
+	for _, b := range lookalikes {
+		t.Run(b.name, func(t *testing.T) {
+			t.Parallel()
+			if s := newSubject(t, b); !strings.Contains(s.want["Functions"], `"main"`) {
+				t.Errorf("the functions are %s", s.want["Functions"])
+			}
+		})
+	}
+}
+
+func (s *subject) judgeHoles(t *testing.T, random *rand.Rand) {
+	dir := t.TempDir()
+	random = rand.New(rand.NewPCG(random.Uint64(), uint64(len(s.files["input"])))) // or all builds would get like holes
+	write := func(name string, contents []byte) {
+		if err := os.WriteFile(filepath.Join(dir, name), contents, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for name, sound := range s.files {
+		write(name, sound)
+	}
+	var judged, excused int
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		sound := s.files[name]
+		for _, section := range must(elf.NewFile(bytes.NewReader(sound))).Sections {
+			if !isTarget(section) {
+				continue
+			}
+			start, end := randomHole(random, section)
+			if onlyChangesNumbers(s.numbers[name], sound, start, end) {
+				excused++
+				continue
+			}
+			damaged := slices.Clone(sound)
+			clear(damaged[start:end])
+			write(name, damaged)
+			input := filepath.Join(dir, "input")
+			if fault := s.fault(input, func() { write(name, withValidNumbersRestored(s.numbers[name], sound, damaged, start, end)) }); fault != "" {
+				t.Errorf("%s: %d zeros at %s+%#x: %s", name, end-start, section.Name, start-section.Offset, fault)
+			}
+			judged++
+		}
+		write(name, sound)
+	}
+	t.Logf("%d holes judged, %d excused", judged, excused)
+}
+
+// fault says what goes wrong with a damaged copy of the subject, or returns "". A wrong answer is excused if it is no longer
+// wrong after restoreNumbers.
+func (s *subject) fault(input string, restoreNumbers func()) string {
+	var faults []string
+	if findings(input) == "" {
+		faults = append(faults, "--verify finds nothing")
+	}
+	wrong, got := s.wrongAnswers(input, s.questions)
+	if len(wrong) > 0 {
+		restoreNumbers()
+		wrong, _ = s.wrongAnswers(input, wrong)
+	}
+	if len(wrong) > 0 {
+		first := wrong[0].name
+		faults = append(faults, fmt.Sprintf("%d answers are wrong without an error, such as %s\n%s", len(wrong), first, firstDifference(got[first], s.want[first])))
+	}
+	return strings.Join(faults, "; ")
+}
+
+// wrongAnswers returns the questions that input answers wrongly without an error, and all its answers.
+func (s *subject) wrongAnswers(input string, questions []question) (wrong []question, got map[string]string) {
+	got, _ = answers(input, questions)
+	for _, q := range questions {
+		if answer, ok := got[q.name]; ok && answer != s.want[q.name] {
+			wrong = append(wrong, q)
+		}
+	}
+	return wrong, got
+}
+
+func firstDifference(got, want string) string {
+	const context = 70
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	from := max(same-context, 0)
+	return fmt.Sprintf(" got: %.*q\nwant: %.*q", 2*context, got[from:], 2*context, want[from:])
+}
