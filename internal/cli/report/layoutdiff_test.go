@@ -68,7 +68,7 @@ func TestLayoutDiff(t *testing.T) {
 // Each source is compiled twice, and PICK takes its first argument for the old build.
 func TestLayoutDiffFindsHiddenChanges(t *testing.T) {
 	for source, want := range map[string]string{
-		"typedef PICK(int, float) vec[2]; struct S { vec v; };":                                           "~ v: vec (array[2] of int) at 0, size 8 -> vec (array[2] of float) at 0, size 8",
+		"typedef PICK(int, float) vec[2]; struct S { vec v; __builtin_va_list list; };":                   "~ v: vec (array[2] of int) at 0, size 8 -> vec (array[2] of float) at 0, size 8",
 		"typedef int (*call)(PICK(int, char)); struct S { call f; };":                                     "-> call (pointer to function(char) returning int) at 0",
 		"typedef struct { PICK(int, float) x; } *H; struct S { H h; }; int x(H h) { return h->x; }":       "-> H (pointer to struct {size 4; x: float at bit 0, 32 bits}) at 0",
 		"struct A {} a; struct B {} b; typedef PICK(A, B) T; struct S { T t; };":                          "~ t: T (A) at 0, size 1 -> T (B) at 0, size 1",

@@ -106,7 +106,13 @@ func shortened(words string) string {
 	return fmt.Sprintf("%.200s... (checksum %x) ", words, crc64.Checksum([]byte(words), checksums))
 }
 
-func (r *resolver) name(t loader.Type) string { return naming.Normal(checked(r, t.Spelling)) }
+func (r *resolver) name(t loader.Type) string { return commonName(checked(r, t.Spelling)) }
+
+// commonName returns the form of a type's name on which compilers agree. g++ records the struct behind va_list
+// as "typedef __va_list_tag __va_list_tag".
+func commonName(name string) string {
+	return naming.Normal(strings.TrimPrefix(name, "typedef __va_list_tag "))
+}
 
 func (r *resolver) resolveAnew(t loader.Type) resolvedType {
 	elem := checked(r, t.Elem)

@@ -42,7 +42,7 @@ type part struct {
 
 // Shapes holds the layouts of one file.
 type Shapes struct {
-	byName      map[string][]*shape // the key is naming.Normal of the name, on which compilers agree
+	byName      map[string][]*shape // by commonName
 	unread      map[string]error    // the names of the types that pass a limit
 	lacksAtomic bool                // some unit is older than DWARF 5, which first records _Atomic
 }
@@ -55,7 +55,7 @@ func ReadShapes(f *loader.File, fileName string) (Shapes, error) {
 		if l == nil {
 			return shapes, err
 		}
-		key, b := naming.Normal(l.Name), shapeBuilder{types: types, shape: &shape{name: l.Name, kind: l.Kind, size: l.Size}}
+		key, b := commonName(l.Name), shapeBuilder{types: types, shape: &shape{name: l.Name, kind: l.Kind, size: l.Size}}
 		if err == nil {
 			err = b.addLayout(l)
 		}
@@ -181,7 +181,7 @@ func (b *shapeBuilder) noteAlignment(e loader.Entry) {
 // raisedAlignment returns what shape.align holds for the type t, whose members have the types given. What the entries
 // state does not serve, since GCC repeats an alignment in each type that holds an aligned one, and Clang does not.
 func (r *resolver) raisedAlignment(t loader.Type, held []loader.Type) int64 {
-	const widestScalar = 16 // a larger alignment is one that some entry states
+	const widestVector = 64 // a larger alignment is one that some entry states
 	align := checked(r, t.Alignment)
 	raised := align
 	for _, member := range held {
@@ -193,7 +193,7 @@ func (r *resolver) raisedAlignment(t loader.Type, held []loader.Type) int64 {
 		switch own := checked(r, member.Alignment); {
 		case align > 0 && own >= align:
 			return 0
-		case own == loader.Unknown && align <= widestScalar:
+		case own == loader.Unknown && align <= widestVector && max(checked(r, member.Size), 0)%align == 0:
 			raised = loader.Unknown
 		}
 	}
