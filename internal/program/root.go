@@ -1,9 +1,11 @@
 package program
 
 import (
+	"bytes"
 	"debug/dwarf"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
 // A rootInfo is a unit's root, with the attributes on which other values of the unit depend: where its
@@ -59,8 +61,14 @@ func (u *Unit) readRoot() (*rootInfo, error) {
 
 func (u *Unit) decodeRoot(t *die.Table) (*rootInfo, error) {
 	w, r := u.NewWalker(t, u.First), &rootInfo{}
-	if !w.Next() || w.Abbrev == nil {
+	if !w.Next() {
 		return r, w.Err()
+	}
+	if w.Abbrev == nil { // an empty unit has only null entries
+		if wire.InZeros(u.Section.Data[u.Offset:u.End], u.First-u.Offset) && len(bytes.TrimLeft(u.Section.Data[u.First:u.End], "\x00")) > 0 {
+			return r, u.Section.ZerosError(u.First, "the unit's root")
+		}
+		return r, nil
 	}
 	r.entry, r.entry.Abbrev = w.Entry, w.Abbrev.Clone()
 	for v := range (Entry{r.entry, u}).All() {

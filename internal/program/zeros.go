@@ -98,6 +98,9 @@ func (l *unitList) tailError(u *Unit, piece *object.Piece) error {
 // isPadding reports whether that many null entries after the end of the root can be padding. Compilers align a unit to
 // four bytes at most, unless the section's header asks for more. Some tools pad units on purpose.
 func (u *Unit) isPadding(root die.Entry, nulls uint64) (bool, error) {
+	if dir, _ := (Entry{root, u}).Value(dwarf.AttrCompDir); dir.Class == die.ClassString && len(dir.Bytes) == 0 && !root.Abbrev.Children {
+		return false, nil // zeros have cut the string short, and the root with it
+	}
 	if nulls < min(max(u.Source.PieceAt(u.Offset).Header.Addralign, lengthSize), mostAlignment) {
 		return true, nil
 	}

@@ -194,6 +194,9 @@ func (t *Table) readCIE(r Record) *CIE {
 			c.Failf(r.Offset, "unsupported address size %d", cie.AddrSize)
 		}
 	}
+	if c.InZeros(c.Pos()) {
+		c.FailZeros(c.Pos(), "the parameters of a CIE")
+	}
 	cie.CodeAlignment, cie.DataAlignment = c.ULEB(), c.SLEB()
 	if cie.Version == 1 {
 		cie.ReturnAddress = c.Uint(1)

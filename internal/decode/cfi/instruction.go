@@ -201,7 +201,9 @@ func (r *Reader) interpret(kind Operand, v uint64) uint64 {
 			v = -v
 		}
 	case Expression:
-		r.Block = r.cursor.Bytes(v)
+		if r.Block = r.cursor.Bytes(v); wire.HasZeros(r.Block) {
+			r.checkExpression()
+		}
 	}
 	return v
 }

@@ -3,6 +3,7 @@ package cfi
 import (
 	"bytes"
 
+	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
@@ -41,4 +42,14 @@ func (t *Table) atHole(off uint64) bool {
 	next.body, next.OffsetSize = c.Contribution()
 	t.readID(&next)
 	return next.Kind != KindCIE || next.body.Err() != nil || t.readCIE(next).err != nil
+}
+
+// checkExpression fails if the expression in r.Block has the operation 0, which does not exist.
+func (r *Reader) checkExpression() {
+	ops := expr.NewReader(r.Block, r.cie.Encoding(), r.cie.BigEndian())
+	for ops.Next() {
+	}
+	if ops.Code == 0 {
+		r.cursor.FailZeros(r.Offset, "an expression")
+	}
 }

@@ -87,6 +87,9 @@ func readIndex(outer *wire.Cursor) (*Index, error) {
 	}
 	c.Skip(2) // padding
 	units, local, foreign, buckets, names := c.U32(), c.U32(), c.U32(), c.U32(), c.U32()
+	if units|local|foreign == 0 && c.InZeros(c.Pos()-1) && c.Len() > 64 { // an index of no units has nothing more to say
+		c.FailZeros(x.Offset, "the header of a name index")
+	}
 	x.AbbrevSize = c.U32()
 	x.Augmentation = c.Bytes((uint64(c.U32()) + 3) &^ 3)
 

@@ -246,6 +246,12 @@ func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 	if in != nil {
 		in.Extended, in.Length, in.Operands = op, length, c.Pos()
 	}
+	// Zeros that end just after a DW_LNE_set_address make an extended instruction of the next one. Only these may truly follow
+	// an address of 0, and Zig pads with the opcode 0.
+	mayFollow := op == 0 || op == ExtSetAddress || op == ExtSetDiscriminator && length <= 3 || op == ExtEndSequence && length == 1
+	if !mayFollow && r.cursor.InZeros(start) {
+		c.FailZeros(start, "an instruction of a line number program")
+	}
 	switch op {
 	case ExtEndSequence:
 		r.EndSequence, r.emitted = true, true
@@ -268,12 +274,6 @@ func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 	case ExtSetDiscriminator:
 		operand = c.ULEB()
 		r.Discriminator = saturate(operand)
-	default:
-		// Zeros that end just after a DW_LNE_set_address make what looks like an instruction of some vendor. Zig pads with
-		// the opcode 0.
-		if op != 0 && r.cursor.InZeros(start) {
-			c.FailZeros(start, "an instruction of a line number program")
-		}
 	}
 	r.cursor.Fail(c.Err())
 	return operand

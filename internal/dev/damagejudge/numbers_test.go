@@ -377,6 +377,11 @@ func (f numberFinder) addFrames(s *object.Section) {
 				end = instructions.Offset
 			}
 			f.add(s, r.Offset+head, end, mayBeZero)
+			for operands, hasBlock := end+1, instructions.Block != nil; instructions.Next(); operands = instructions.Offset + 1 {
+				if hasBlock = hasBlock || instructions.Block != nil; !hasBlock {
+					f.addLEBs(s, operands, instructions.Offset)
+				}
+			}
 		}
 	}
 }

@@ -16,21 +16,37 @@ func (p *patcher) isOverwritten(previous uint64) bool {
 	case p.entrySize == 0:
 		return false
 	case p.Offset == 0 && previous == 0:
-		return p.Type == 0 && p.startsWithHeader()
+		isFirst := len(p.table)-len(p.data) == p.entrySize
+		hasHeader, isEHFrame := p.describeStart()
+		return p.Type == 0 && !isEHFrame && (hasHeader || !isFirst && !p.composes)
 	case p.Offset == 0 && p.Type == 0:
 		return true
 	}
 	// Assemblers write some relocations after the rest, but not one alone in the midst of them.
-	next, lowest := p.cursor, uint64(len(p.table)-len(p.data)-p.entrySize)
-	if p.big {
-		lowest += uint64(p.wordSize) - 1
+	next, start := p.cursor, uint64(len(p.table)-len(p.data)-p.entrySize)
+	if !wire.InZeros(p.table, start) && !wire.InZeros(p.table, start+uint64(p.wordSize)-1) {
+		return false
 	}
-	return wire.InZeros(p.table, lowest) && (!next.next() && p.Offset == 0 || next.Offset > previous)
+	if !next.next() {
+		return p.Offset == 0
+	}
+	return next.Offset > previous || p.Type == 0 && next.Offset == previous&^math.MaxUint8 // the zeros may reach its lowest byte
 }
 
-// startsWithHeader reports whether dst starts with a length and a version, or with a CIE of .debug_frame. No linker drops those.
-func (p *patcher) startsWithHeader() bool {
-	c := (&wire.Section{Data: p.dst, BigEndian: p.big}).At(0)
-	length, version := c.Uint(4), c.U16()
-	return 1 < length && length <= uint64(len(p.dst)) && (2 <= version && version <= 5 || version == math.MaxUint16)
+// describeStart reports whether dst starts with a length and then a version or a CIE of .debug_frame, which no linker drops.
+// It also reports whether it starts with a CIE of .eh_frame, from which ld -r may remove any number of FDEs.
+func (p *patcher) describeStart() (hasHeader, isEHFrame bool) {
+	const cieVersion = 8 // its offset, after the length and an ID of 0
+	if len(p.dst) <= cieVersion {
+		return false, false
+	}
+	length, second := p.uint32(p.dst), p.uint32(p.dst[4:])
+	if length <= 1 || uint64(length) > uint64(len(p.dst)) {
+		return false, false
+	}
+	version := uint16(second)
+	if p.big {
+		version = uint16(second >> 16)
+	}
+	return 2 <= version && version <= 5 || version == math.MaxUint16, second == 0 && p.dst[cieVersion] != 0
 }
