@@ -50,8 +50,8 @@ def verdict(suspect):
         return "right" if known else "optimized out"
     except gdb.error as error:
         # gdb cannot read pieces that GCC has marked as uninitialised. We flag them, so they need no more proof.
-        # It refuses those of Clang's expressions that lack an operand or mix types, which are invalid, and signed shifts of 128 bits.
-        is_wrong = isinstance(error, gdb.MemoryError) or any(word in str(error) for word in ("GNU_uninit", "stack", "signed variant"))
+        # It refuses those of Clang's expressions that lack an operand or mix types, which are invalid, and some operations on 128 bits.
+        is_wrong = isinstance(error, gdb.MemoryError) or any(word in str(error) for word in ("GNU_uninit", "stack", "signed variant", "more than 8 bytes"))
         return "wrong" if is_wrong else str(error)
 
 
