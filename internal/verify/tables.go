@@ -101,7 +101,7 @@ func (c *checker) checkEmptyRanges(section *wire.Section, set *aranges.Set, u *p
 
 // checkListHeaders reports zeros in place of a header of lists, which no unit need point at. Fewer zeros may be padding.
 func (c *checker) checkListHeaders(sections *program.SectionSet, section *wire.Section) {
-	if c := section.At(0); c.AtZeros(int(min(section.Size(), 32))) && section.Size() <= 64 { // Zig reserves a small section that it does not use
+	if c := section.At(0); c.AtZeros(24) && section.Size() <= 64 { // Zig reserves a small section that it does not use
 		return
 	}
 	for h, err := range wire.Contributions(section, lists.ReadHeader) {
