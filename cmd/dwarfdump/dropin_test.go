@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -258,14 +259,23 @@ func TestDropInFindsABuildID(t *testing.T) {
 func TestDropInsKeepTheirReadingOfNames(t *testing.T) {
 	t.Parallel()
 	dir := testenv.Build(t, "gdc -g app.d", map[string]string{
-		"app.d": "module app; int get(int k) { return k; } extern(C) int add() { return 0; } int main() { return get(add()); }",
+		"app.d": "module app; int get(int k) { return k; } extern(C) int add() { return 0; } int main() { return get(add()); }" +
+			"struct Api {} __gshared { int count, app; long wide; int* pointer; Api api; } immutable int fixed = 1;",
 	}, "gdc")
 	program := filepath.Join(dir, "a.out")
-	requests := []string{"add"}
+	requests, variables := []string{"add"}, []string{}
 	for line := range strings.Lines(testenv.Run(t, "nm", program)) {
 		if strings.HasSuffix(line, " _Dmain\n") || strings.Contains(line, " _D3app3get") {
 			requests = append(requests, "0x"+strings.Fields(line)[0])
+		} else if strings.Contains(line, " _D3app") {
+			variables = append(variables, "DATA 0x"+strings.Fields(line)[0])
 		}
+	}
+	variables = append(variables, "-e", program)
+	declarations := regexp.MustCompile(`(?m)^.*:.*\n`) // LLVM finds none for D
+	got, want := converse(t, "", append([]string{linkAs(t, "llvm-symbolizer")}, variables...)...), testenv.Run(t, "llvm-symbolizer-19", variables...)
+	if declarations.ReplaceAllString(got.stdout, "") != declarations.ReplaceAllString(want, "") || !strings.Contains(want, "app.count") {
+		t.Errorf("got\n%s\nwant\n%s", got.stdout, want)
 	}
 	for name, tool := range map[string]string{"addr2line": "addr2line", "llvm-symbolizer": "llvm-symbolizer-19"} {
 		arguments := slices.Concat([]string{"-C", "-f", "-e", program}, requests)

@@ -5,6 +5,8 @@ import (
 	"debug/elf"
 	"errors"
 	"path"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -72,12 +74,23 @@ func (s *session) displayName(name string) string {
 			style = loader.DemangleGNU
 		}
 		plain := loader.Demangle(name, style)
-		if strings.HasPrefix(name, "_D") && strings.Contains(plain, "(") { // LLVM reads no function or template of D
+		if strings.HasPrefix(name, "_D") && !llvmReadsD(name, plain) {
 			plain = name
 		}
 		return plain, len(name) + len(plain), nil
 	})
 	return plain
+}
+
+// endsInBackReference matches a name of D whose last word is a back reference, and whose type is int.
+var endsInBackReference = regexp.MustCompile(`Q[A-Z]*[a-z]i$`)
+
+// llvmReadsD reports whether LLVM demangles a name of D, which we demangle as plain. It reads no function or
+// template, and no type but int. Data that the compiler makes has a Z in place of a type.
+func llvmReadsD(name, plain string) bool {
+	last := plain[strings.LastIndexByte(plain, '.')+1:]
+	isInt := strings.HasSuffix(name, strconv.Itoa(len(last))+last+"i") || endsInBackReference.MatchString(name)
+	return name == "_Dmain" || !strings.Contains(plain, "(") && (isInt || strings.HasSuffix(name, "Z"))
 }
 
 func (s *session) displayFile(file string) string {

@@ -37,6 +37,20 @@ func TestMalformedAndHugeNamesStay(t *testing.T) {
 	}
 }
 
+// A part that prints nothing is work too, each time that a back reference leads to it.
+func TestRereadingIsCharged(t *testing.T) {
+	const zeros, references = 10000, 20
+	name := "_D1a1fFS1b" + strings.Repeat("0", zeros)
+	for range references {
+		distance := len(name) - len("_D1a1fF")
+		name += string([]byte{'Q', byte('A' + distance/26/26), byte('A' + distance/26%26), byte('a' + distance%26)})
+	}
+	got, cost := Demangle(name + "Zv")
+	if want := "a.f(b" + strings.Repeat(", b", references) + ")"; got != want || cost < zeros*references {
+		t.Errorf("got %.80q at a cost of %d, want %q at %d or more", got, cost, want, zeros*references)
+	}
+}
+
 func FuzzDemangle(f *testing.F) {
 	for _, name := range sound {
 		f.Add(name)

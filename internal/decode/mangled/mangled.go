@@ -18,7 +18,7 @@ const (
 const (
 	MaxMangled = 64 << 10     // the length of the input
 	MaxPlain   = 256 << 10    // the length of the output
-	MaxSteps   = 4 * MaxPlain // the parts of a name that are visited, some of them many times
+	MaxSteps   = 4 * MaxPlain // the parts and bytes of a name that are visited, some of them many times
 	MaxDepth   = 1000         // of the recursion
 )
 
@@ -164,11 +164,13 @@ func (c *Cursor) Skip(read func()) {
 }
 
 // Revisit calls read at an earlier index of the name, to which a back reference leads, and then goes on where it was.
+// Each byte that is read again is a step, since it may print nothing.
 func (c *Cursor) Revisit(at int, read func()) {
 	resume := c.At
 	if c.Require(0 <= at && at < resume); !c.Failed {
 		c.At = at
 		read()
+		c.Spend(c.At - at)
 		c.At = resume
 	}
 }
@@ -176,7 +178,7 @@ func (c *Cursor) Revisit(at int, read func()) {
 // Rewind takes back a trial, even one that failed. at and printed are At and the length of Out before the trial.
 // The steps stay spent, and a limit that was passed stays passed.
 func (c *Cursor) Rewind(at, printed int) {
-	c.Spend(len(c.Out) - printed)
+	c.Spend(c.At - at + len(c.Out) - printed)
 	c.At, c.Out, c.Failed = at, c.Out[:printed], c.tooLarge
 }
 

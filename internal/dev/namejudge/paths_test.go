@@ -214,3 +214,27 @@ func TestPascal(t *testing.T) {
 		w.judgePaths(t, filepath.Join(dir, "s"), true)
 	})
 }
+
+// The compilers add names of their own, which a name from the source must not find.
+func TestMadeUpNamesAreNotFound(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, "gdc -g app.d && gcc -g -c pk.adb", map[string]string{
+		"app.d":  "module app; interface I {} int main() { return 0; }",
+		"pk.ads": `package Pk is function One return Integer; function "/=" (A, B : Float) return Integer; end;`,
+		"pk.adb": `package body Pk is function One return Integer is (1); function "/=" (A, B : Float) return Integer is (2); end;`,
+	}, "gdc", "gcc", "gnat")
+	for _, row := range []struct{ file, typed, want string }{
+		{"pk.o", "Pk.One", "pk__one"}, {"pk.o", `Pk."/="`, "pk__One"},
+		{"a.out", "app.I", ""}, {"a.out", "Interface for app.I", "app.I.__Interface"},
+		{"a.out", "D main", "app.main"}, {"a.out", "app.main", "app.main"},
+	} {
+		found, err := open(t, filepath.Join(dir, row.file)).Lookup(row.typed)
+		var names []string
+		for _, e := range found {
+			names = append(names, nameOf(t, e))
+		}
+		if got := strings.Join(slices.Compact(names), " "); got != row.want || err != nil && !errors.Is(err, loader.ErrNotFound) {
+			t.Errorf("%s finds %q, %v; want %q", row.typed, got, err, row.want)
+		}
+	}
+}

@@ -47,6 +47,7 @@ func (t *Matcher) Match(q *Query, e program.Entry) (Grade, error) {
 		return Exact, nil
 	case nameErr != nil || err != nil:
 		return None, work.WorstError(nameErr, err)
+	case code == language.D && q.text == dMain: // not the C main that calls it
 	case code == language.Go:
 		grade = q.matchGo(t.foldCase(own), IsFunction(e.Tag()))
 	case code == language.Zig: // Zig's LLVM backend records whole paths, and its own backend nests the entries
@@ -157,7 +158,7 @@ func (t *Matcher) gradeDemangled(plain string) linkageGrade {
 		return linkageGrade{}
 	}
 	typed, actual := t.query.parsed, parseName(string(text))
-	if typed.mark != "" && typed.mark != actual.mark {
+	if typed.mark != actual.mark && (typed.mark != "" || actual.isHelper()) {
 		return linkageGrade{}
 	}
 	grade := t.gradeParts(typed, actual.parts, isUsualInline)

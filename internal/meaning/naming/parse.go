@@ -32,6 +32,11 @@ type part struct {
 
 func (p *parsedName) last() *part { return &p.parts[len(p.parts)-1] }
 
+// isHelper reports whether the name is that of something made for X, such as "vtable for X", and not of X or a copy of it.
+func (p *parsedName) isHelper() bool {
+	return strings.Contains(p.mark, " for ") && !strings.Contains(p.mark, "clone for ")
+}
+
 var specialPrefix = regexp.MustCompile(`^[a-zA-Z -]*(thunk to|(clone|routine|function|variable|vtable|typeinfo|initializer|ClassInfo|Interface|ModuleInfo) for) `)
 
 // parseName takes apart a name as people type it or a demangler prints it. The result has at least one part.

@@ -69,7 +69,7 @@ func (t *Matcher) gradePath(e program.Entry, own, linkage []byte, code language.
 			return grade
 		}
 	}
-	if code == language.Ada && !IsFunction(e.Tag()) && hasProtectedMark(string(own)) {
+	if code == language.Ada && !t.query.fitsAdaCapitals(string(own), IsFunction(e.Tag())) {
 		return None
 	}
 	typed, scopes := t.query.parsed, []Scope{{Entry: e, Name: own}}
@@ -118,6 +118,20 @@ func decodeAda(name string) string {
 	return strings.ReplaceAll(name, adaSeparator, Separator)
 }
 
+// fitsAdaCapitals reports whether q may stand for a recorded name, judging by the capitals in that name's last part.
+// GNAT records the source's names in lower case, so pk__One is the operator "/=" and not Pk.One, and pk__childS
+// is something that GNAT made, and not Pk.Childs.
+func (q *Query) fitsAdaCapitals(recorded string, isFunction bool) bool {
+	if !isFunction && hasProtectedMark(recorded) {
+		return false
+	}
+	last := pathKey(decodeAda(recorded))
+	if q.isAdaOperator {
+		return strings.HasPrefix(last, "O")
+	}
+	return last == strings.ToLower(last)
+}
+
 // adaOperators gives the names that GNAT records for operators.
 var adaOperators = strings.NewReplacer(`"+"`, "Oadd", `"-"`, "Osubtract", `"*"`, "Omultiply", `"/"`, "Odivide", `"**"`, "Oexpon",
 	`"&"`, "Oconcat", `"="`, "Oeq", `"/="`, "One", `"<"`, "Olt", `"<="`, "Ole", `">"`, "Ogt", `">="`, "Oge",
@@ -134,6 +148,9 @@ func typedAda(text string) string {
 	}
 	return strings.ToLower(adaOperators.Replace(strings.ToLower(strings.Join(pieces, Separator))))
 }
+
+// dMain is gdc's name for the function that the source calls main.
+const dMain = "D main"
 
 // dSynonyms gives one spelling for what D's source, its entries and its linkage names spell differently.
 var dSynonyms = strings.NewReplacer("immutable(char)[]", "string", "immutable(wchar)[]", "wstring", "immutable(dchar)[]", "dstring",
@@ -161,7 +178,7 @@ func withoutDString(token string) string {
 // rewriteD returns shop::Box<int>::take() for shop.Box!int.take() and for shop.Box!(int).Box.take(). A template and
 // the member of the same name are one thing in the source, and two in a linkage name.
 func rewriteD(text string) string {
-	if text == "D main" { // gdc's name for it
+	if text == dMain {
 		return "main"
 	}
 	if !strings.ContainsAny(text, ".!(~") && text != "this" {

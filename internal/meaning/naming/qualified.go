@@ -82,6 +82,8 @@ func AppendQualified(m *work.Meter, b []byte, e program.Entry, arguments Argumen
 	switch {
 	case code == language.Zig: // Zig puts a type that nothing declares, such as ?u32, in an arbitrary module
 		hasScopes = !IsType(e.Tag()) || e.Has(dwarf.AttrDeclLine)
+	case code == language.D && string(own) == dMain:
+		scopes[0].Name = []byte("main")
 	case code == language.D && e.Tag() == dwarf.TagVariable && !holdsItsScopes(string(own), code):
 		// gdc puts a static member in the module, so only its linkage name has the struct.
 		linkage, err := e.LinkageName()

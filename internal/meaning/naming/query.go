@@ -38,6 +38,7 @@ type Query struct {
 	// These are the same name, rewritten for the languages that need it.
 	lower, zig, d, ada, pascal *Query
 	isOfD                      bool // the query is in d, so a demangled name must be rewritten too
+	isAdaOperator              bool // the query is in ada, and ends in an operator such as "+"
 }
 
 // NewQuery takes a typed name apart. Any text is a valid query.
@@ -58,8 +59,8 @@ func NewQuery(text string, ignoreCase bool) *Query {
 	}
 	dotted := strings.ReplaceAll(text, ".", Separator)
 	q.lower, q.zig, q.pascal = rewritten(strings.ToLower(text), true), rewritten(dotted, ignoreCase), rewritten(strings.ToLower(dotted), true)
-	q.d, q.ada = new(*rewritten(rewriteD(text), ignoreCase)), rewritten(typedAda(typed), true)
-	q.d.isOfD = true
+	q.d, q.ada = new(*rewritten(rewriteD(text), ignoreCase)), new(*rewritten(typedAda(typed), true))
+	q.d.isOfD, q.ada.isAdaOperator = true, strings.HasSuffix(typed, `"`)
 	q.pathKeys = []string{pathKey(recordedPath(typed, language.Ada))} // for a name in GNAT's form
 	for _, other := range [...]*Query{q.d, q.ada, q.pascal} {
 		q.pathKeys = append(q.pathKeys, pathKey(other.text), pathKey(other.parsed.last().stem))
