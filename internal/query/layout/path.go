@@ -201,7 +201,9 @@ func (b builder) walk(current Member, rootName, path string) (Member, *Miss) {
 		if len(steps) == 0 {
 			first := path[:stepLength(path)]
 			near := lookup.NewNearest(first)
-			offerNames(near, current.Body)
+			if offerNames(near, current.Body); len(near.Names()) == 0 {
+				return miss("."+first, "%q has no member of that name", rootName+walked)
+			}
 			return Member{}, &Miss{What: "member", Name: rootName + walked + "." + first, Near: near.Names()}
 		}
 		s := steps[0]
