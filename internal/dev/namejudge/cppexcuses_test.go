@@ -60,6 +60,8 @@ func judgeCPlusPlus(t *testing.T, names []string, record recorder) {
 			record(unjudged)
 		case sameOutline(gnu, bare[name]):
 			record("both tools err, and c++filt agrees outside parentheses")
+		case misplacesDeclarator(gnu):
+			record(ofGNU)
 		default:
 			record("", gnu)
 		}
@@ -136,8 +138,9 @@ func lastUnnamedType(text string) string {
 }
 
 // innerDeclarator matches the qualifiers of a function that returns a function pointer, which llvm-cxxfilt gives to the
-// result, and a function or an array in a sizeof, into which c++filt puts the name of the function.
-var innerDeclarator = regexp.MustCompile(`\)( const| volatile| &&?| noexcept)+\) ?[(\[]|decltype .*sizeof \(.*(\) ?\(|\[)`)
+// result. It also matches a function or an array in a sizeof or among a lambda's parameters, into which c++filt puts
+// the name of the function, or the & of a reference to the lambda.
+var innerDeclarator = regexp.MustCompile(`\)( const| volatile| &&?| noexcept)+\) ?[(\[]|decltype .*sizeof \(.*(\) ?\(|\[)|\{lambda\(.*\) ?[(\[].*\}( const)?[&*]`)
 
 // misplacesDeclarator reports whether a tool prints just what we print of such a name, in another order.
 func misplacesDeclarator(r reading) bool {
