@@ -85,7 +85,8 @@ type Table struct {
 	machine  elf.Machine
 	addrSize uint8
 	cies     map[uint64]*CIE
-	padded   int // how many records end in more zeros than alignment explains; see checkNop
+
+	paddedFDEs int // see checkNop
 }
 
 // NewTable returns the table in a section that is already relocated, and is loaded at address. eh
@@ -100,8 +101,8 @@ func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHead
 		if err == nil && r.Kind == KindCIE {
 			t.cies[r.Offset] = t.readCIE(r)
 		}
-		if r.endsInZeros() {
-			t.padded++
+		if r.isPaddedFDE() {
+			t.paddedFDEs++
 		}
 	}
 	var s State
@@ -266,7 +267,7 @@ func (t *Table) FDE(r Record) (FDE, error) {
 			c.Fail(data.Err())
 		}
 	}
-	t.checkNop(c) // a hole here may reach back into the address and the length, which decide whether the FDE is read at all
+	cie.checkNop(c) // a hole here may reach back into the address and the length, which decide whether the FDE is read at all
 	return fde, c.Err()
 }
 

@@ -62,6 +62,29 @@ func TestZerosAmongRecords(t *testing.T) {
 	}
 }
 
+func TestZerosThatALinkerScriptAligns(t *testing.T) {
+	records := ehFrame(0, func(b *dt.Buf) { b.U32(0x1000).U32(16).U8(0) })
+	for _, err := range newTable(slices.Concat(records, make([]byte, 256-len(records))), true, elf.EM_386).Records() {
+		if err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+// The CIE is the one that Go's linker writes for Arm.
+func TestZerosInGosCIE(t *testing.T) {
+	rules := []byte{0x0c, 13, 0, 0x08, 14, 0x14, 13, 0} // def_cfa, same_value, val_offset
+	for kept, isHole := range map[int]bool{len(rules): false, 5: true} {
+		b := new(dt.Buf).Unit(func(b *dt.Buf) {
+			b.U32(0xffffffff).U8(3, 0, 1, 0x7c, 14).U8(rules[:kept]...).U8(make([]byte, 23-kept)...)
+		})
+		b.Unit(func(b *dt.Buf) { b.U32(0).U32(0x1000).U32(16) })
+		if _, _, err := firstFDE(newTable(b.Bytes, false, elf.EM_ARM)); wire.IsZerosError(err) != isHole {
+			t.Errorf("%d bytes of rules: %v", kept, err)
+		}
+	}
+}
+
 func TestPointerEncodings(t *testing.T) {
 	for _, c := range []struct {
 		encoding byte

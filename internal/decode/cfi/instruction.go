@@ -156,7 +156,7 @@ func (r *Reader) Next() bool {
 	}
 	r.Offset = c.Pos()
 	if c.Rest()[0] == byte(opNop) {
-		r.cie.table.checkNop(c)
+		r.cie.checkNop(c)
 	}
 	first := c.U8()
 	if r.code = opcode(first); r.code > inlineMask {
