@@ -63,7 +63,7 @@ func (ub *unitBuilder) resolveDoubts(d doubts) error {
 	if d.addresses && hasAddresses(ub.unit) {
 		liveness, err := ub.space.Liveness(ub.meter, ub.unit)
 		if err == nil {
-			err = liveness.CheckIndexed(ub.meter, ub.unit)
+			err = liveness.CheckEntries(ub.meter, ub.unit)
 		}
 		errs.Add(err)
 	}

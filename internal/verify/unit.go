@@ -59,9 +59,7 @@ func (c *checker) checkUnit(u *program.Unit, ownsAbbrevs, ownsLines bool) {
 	if c.reportDamage(ruleRangeList, u.Section, u.First, err) {
 		return
 	}
-	if u.Sections.Addr.Size > 0 || u.Skeleton() != nil {
-		c.unit.lostAddress = c.reportDamage(ruleAddress, u.Section, u.First, c.unit.liveness.CheckIndexed(c.meter, u))
-	}
+	c.unit.lostAddress = c.reportDamage(ruleAddress, u.Section, u.First, c.unit.liveness.CheckEntries(c.meter, u))
 	c.checkHeader(root)
 	c.checkSplit()
 	c.checkBases(root)

@@ -38,7 +38,8 @@ var builds = []build{
 // lookalikes are sound builds that have zeros like those of a hole.
 var lookalikes = []build{
 	{"mold-folds-functions", "$clang -O1 -ffunction-sections -fuse-ld=mold -Wl,--icf=all,--gc-sections $twins -o input"},
-	{"lld-folds-functions", "$clang -O1 -ffunction-sections $lld -Wl,--icf=all,--gc-sections $twins -o input"},
+	{"lld-folds-functions-and-constants", "$clang -O1 -ffunction-sections -fdata-sections $lld -Wl,--icf=all,--gc-sections $twins -o input"},
+	{"bfd-drops-a-namesake", "$clang -O1 -ffunction-sections -fdata-sections -c $twins; objcopy -G none u.o v.o; gcc -Wl,--gc-sections t.o u.o v.o -o input"},
 	{"bfd-drops-locations", "$gcc -O2 -gdwarf-4 -ffunction-sections -fdata-sections -Wl,--gc-sections $both -o input"},
 	{"bfd-clears-relocations", "$gcc -O2 -gdwarf-4 -ffunction-sections -c $both; ld -r --gc-sections -e main a.o b.o -o input"},
 	{"lld-clears-relocations", "$gcc -O2 -gdwarf-4 -ffunction-sections -c $both; ld.lld-19 -r --gc-sections -e main a.o b.o -o input"},
@@ -82,11 +83,13 @@ int function11(void *, int), function15(void *, int);
 int main(int n, char **v) { return function11(v, n) + function15(v, n) + function22(&global22, n) + function27(0, n); }`,
 	"t.c": `int second(int), greet(void), unused;
 int dropped(void) { return unused; }
+const int table[] = {1, 2}, equalTable[] = {1, 2};
 __attribute__((noinline)) int first(int n) { return n * 7; }
-int main(int n, char **v) { return first(n) + second(n) + greet(); }`,
+int main(int n, char **v) { return first(n) + second(n) + greet() + table[n] + equalTable[n + 1]; }`,
 	"u.c": `__attribute__((noinline)) int second(int n) { return n * 7; }
 __attribute__((weak)) int say(const char *text) { return *text; }
-int greet(void) { const char *text = "hello"; return say(text) + say("again"); }`,
+int greetings;
+int greet(void) { const char *text = "hello"; return say(text) + say("again") + greetings++; }`,
 	"c.cc": "int report(long);\n" + repeat(10, `namespace space# {
 struct Base# { virtual int get() const { return id; } int id; };
 template <class T> struct Box# : Base# { T held[#]; T sum(int n) { T s = 0; while (n--) s += report(held[n]); return s; } };

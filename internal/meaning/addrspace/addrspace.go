@@ -48,7 +48,8 @@ type Module struct {
 	rewritten     bool        // by BOLT, which changes the addresses of entries and of rows separately
 	symbols       work.Lazy[*Symbols]
 	versioned     work.Lazy[*versionedSymbols]
-	statedByRoots work.Lazy[[]spans.Span] // see readRoots
+	statedByRoots work.Lazy[[]spans.Span]    // see readRoots
+	globals       work.Lazy[map[uint64]bool] // see readGlobals
 	goTable       work.Lazy[*pclntab.Table]
 }
 

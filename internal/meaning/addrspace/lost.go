@@ -7,7 +7,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
@@ -58,15 +57,13 @@ func (c *Liveness) CheckRoot(m *work.Meter) error {
 
 // addressSkim picks each index into .debug_addr, each range list, and the location of each variable that may be global.
 var addressSkim = program.NewSkim(func(a *die.Abbrev, attr dwarf.Attr) bool {
-	if attr == dwarf.AttrLocation {
-		return a.Tag == dwarf.TagVariable && (a.Has(dwarf.AttrExternal) || a.Has(dwarf.AttrSpecification))
-	}
-	return attr == dwarf.AttrRanges || slices.ContainsFunc(a.Specs, func(s die.Spec) bool { return s.Attr == attr && s.Class == die.ClassAddressIndex })
+	return mayLocateGlobal(a, attr) || attr == dwarf.AttrRanges ||
+		slices.ContainsFunc(a.Specs, func(s die.Spec) bool { return s.Attr == attr && s.Class == die.ClassAddressIndex })
 })
 
-// CheckIndexed returns an error if an entry of u, which is the unit or its split unit, has lost an address in .debug_addr.
-// It is for a caller who will not ask about each entry. It fails with no other damage.
-func (c *Liveness) CheckIndexed(m *work.Meter, u *program.Unit) error {
+// CheckEntries returns an error if an entry of u, which is the unit or its split unit, has lost an address in .debug_addr or
+// that of a global variable. It is for a caller who will not ask about each entry. It fails with no other damage.
+func (c *Liveness) CheckEntries(m *work.Meter, u *program.Unit) error {
 	if err := c.CheckRoot(m); err != nil {
 		return err
 	}
@@ -112,6 +109,9 @@ func (c *Liveness) checkInFunction(m *work.Meter, e program.Entry) error {
 func pointsAtZero(m *work.Meter, u *program.Unit, pick *die.Pick) (e program.Entry, isZero bool, err error) {
 	v := u.Value(pick)
 	if v.Attr == dwarf.AttrRanges {
+		if u.Version < 5 { // its entries have no indexes
+			return e, false, nil
+		}
 		list, err := u.List(&v)
 		for err == nil && !isZero && list.Next() {
 			isZero = lists.BaseAddressx <= list.Kind && list.Kind <= lists.StartxLength && list.Resolved && list.Low == 0
@@ -122,12 +122,10 @@ func pointsAtZero(m *work.Meter, u *program.Unit, pick *die.Pick) (e program.Ent
 		}
 		v = die.Value{Class: die.ClassAddress}
 	} else if v.Attr == dwarf.AttrLocation {
-		c := u.Section.Range(v.Offset, u.End)
-		ops := u.Operations(u.ReadForm(&c, v.Form).Bytes)
-		if !ops.Next() || ops.Code != expr.OpAddrx && ops.Code != expr.OpGNUAddrIndex {
+		var isStatic bool
+		if v, isStatic = staticAddress(u, &v); !isStatic {
 			return e, false, nil
 		}
-		v = die.Value{Class: die.ClassAddressIndex, Uint: ops.Args[0]}
 	}
 	if address, err := u.Address(&v); address != 0 || err != nil {
 		return e, false, err
@@ -241,29 +239,4 @@ func (m *Module) readRoots(meter *work.Meter) ([]spans.Span, error) {
 func (m *Module) codeSpans(ranges []program.Range) []spans.Span {
 	ranges = slices.DeleteFunc(ranges, func(r program.Range) bool { return !m.MayBeCode(r.Low) })
 	return spans.Union(AppendSpans(nil, ranges, 0))
-}
-
-// checkVariableAtZero returns an error if e, a variable whose address is 0, has lost that address. A linker gives every
-// mention of a global symbol the same address, and removes the symbol if it drops the variable.
-func (m *Module) checkVariableAtZero(e program.Entry) error {
-	declared, err := e.OriginWith(dwarf.AttrExternal)
-	if err != nil || !declared.Flag(dwarf.AttrExternal) {
-		return work.UnlessDamage(err)
-	}
-	want, err := expectSymbol(e)
-	if err != nil {
-		return err
-	}
-	if parent, err := declared.Parent(); !want.exact && (!parent.Valid() || !isRoot(parent)) { // its name is not all of its symbol's
-		return work.UnlessDamage(err)
-	}
-	symbols, err := m.Symbols()
-	if err != nil {
-		return work.UnlessDamage(err)
-	}
-	isKept := func(s Symbol) bool { return s.Data && !s.Local && !s.ThreadLocal && s.Start != 0 }
-	if slices.ContainsFunc(symbols.Named(string(want.name)), isKept) {
-		return e.Errorf("the address of a variable that the linker kept is 0: zeros may have overwritten it")
-	}
-	return nil
 }
