@@ -143,7 +143,7 @@ func (u *Unit) EndsAt(section *wire.Section, start, end uint64) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	switch padded, err := root.isFromZig(); {
+	switch padded, err := root.isFrom(zig); {
 	case padded || err != nil:
 		return true, err
 	case len(own.lists) > 0 && end < own.lists[len(own.lists)-1]:

@@ -170,6 +170,22 @@ func TestZerosInPlaceOfEntries(t *testing.T) {
 	}
 }
 
+func TestNASMsNullEntries(t *testing.T) {
+	for producer, damaged := range map[string]bool{"NASM 2.16.01": false, "GNU AS 2.40": true} {
+		function := dt.E(dwarf.TagSubprogram, dt.Num(dwarf.AttrFrameBase, dt.FormData4, 0))
+		root := dt.E(dwarf.TagCompileUnit, dt.Str(dwarf.AttrProducer, dt.FormString, producer)).With(function)
+		built := dt.Program{Units: []dt.Unit{{Root: root}}}.Build()
+		info := append(slices.Clone(built.Section(".debug_info")), 0, 0, 0, 0)
+		info[0] += 4
+		var err error
+		for _, err = range must(must(programOf(t, built.ELF().With(".debug_info", info)).Units())[0].Root()).Children() {
+		}
+		if (err != nil) != damaged {
+			t.Errorf("%s: %v", producer, err)
+		}
+	}
+}
+
 // With LTO one split file has several units, which refer to each other.
 func TestReferenceFindsTheOtherSkeleton(t *testing.T) {
 	skeleton := func(id uint64) dt.Unit {

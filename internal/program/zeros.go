@@ -107,12 +107,19 @@ func (u *Unit) isPadding(root die.Entry, nulls uint64) (bool, error) {
 	if root.Abbrev == nil { // gold fills the gaps of an incremental link with units of null entries
 		return u.Sections.File.IsIncremental() || nulls < leastAlignment, nil
 	}
-	return Entry{root, u}.isFromZig()
+	const nasmNulls = 4 // it writes eight bytes for the four of its last attribute
+	if isNASM, err := (Entry{root, u}).isFrom("NASM"); isNASM || err != nil {
+		return nulls == nasmNulls, err
+	}
+	return Entry{root, u}.isFrom(zig)
 }
 
-// isFromZig reports whether e is a root that Zig wrote. Zig's own backend pads units and lists with zeros, so that they can grow.
-func (e Entry) isFromZig() (bool, error) {
+// zig starts the producer of Zig's own backend, which pads units and lists with zeros so that they can grow.
+const zig = "zig "
+
+// isFrom reports whether e is a root whose producer starts with prefix.
+func (e Entry) isFrom(prefix string) (bool, error) {
 	v, _ := e.Value(dwarf.AttrProducer)
 	producer, err := e.Unit.Sections.String(&v) // not Unit.String, which may wait for the root that is being read
-	return bytes.HasPrefix(producer, []byte("zig ")), work.UnlessDamage(err)
+	return bytes.HasPrefix(producer, []byte(prefix)), work.UnlessDamage(err)
 }

@@ -180,7 +180,7 @@ func (e *Entries) Next() bool {
 	code := c.ULEB()
 	if code == 0 {
 		// A name has at least one entry, and the next name's follow, or a little padding.
-		if c.InZeros(e.Offset) && (e.Abbrev == nil || c.AtZeros(1) && c.Len() >= 4) {
+		if c.InZeros(e.Offset) && (e.Abbrev == nil || c.AtZeros(1) && c.Len() > e.Abbrev.mostPadding()) {
 			c.FailZeros(e.Offset, "the entries of a name")
 		}
 		return false
@@ -196,6 +196,15 @@ func (e *Entries) Next() bool {
 		e.index.Read(c, &e.Abbrev.Specs[i], &e.Values[i])
 	}
 	return c.Err() == nil
+}
+
+// mostPadding returns how many zeros may follow the last terminator of the index that has a. Three align the next index. Old
+// versions of LLVM, which take the tag as the code, also write three more for each terminator.
+func (a *Abbrev) mostPadding() uint64 {
+	if a.Code == uint64(a.Tag) {
+		return 6
+	}
+	return 3
 }
 
 // Pos returns the offset at which Next will read.

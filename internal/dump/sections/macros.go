@@ -43,6 +43,11 @@ var macroNames = []string{
 func (d *dumper) printMacinfo(s *wire.Section) {
 	for off := uint64(0); off < s.Size() && d.w.Spill(); {
 		d.w.Printf("0x%08x:\n", off)
+		if s.Data[off] == macro.End { // up to version 9, LLVM gives each object an empty list, so many in a row are no hole
+			d.w.Byte('\n')
+			off++
+			continue
+		}
 		r := macro.NewInfoReader(s, off)
 		printMacroList(d.w, &r, macinfoNames, d.set)
 		off = r.Pos()

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	dt "github.com/dwarfdump/dwarfdump/internal/dev/dwarftest"
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -161,6 +162,14 @@ func TestCompiledMacrosMatchReference(t *testing.T) {
 	}
 	if got := dump(t, filepath.Join(dir, "gnusplit.dwo"), only(Macro)); !strings.Contains(got, "lineno: 1 macro: LIMIT 12\n") {
 		t.Errorf("LIMIT is not defined in\n%s", got)
+	}
+}
+
+func TestManyEmptyMacroListsAreNoHole(t *testing.T) {
+	const count = 12
+	got := dump(t, dt.ELF{}.With(".debug_macinfo", make([]byte, count)).File(t), only(Macro))
+	if strings.Count(got, "0x000000") != count {
+		t.Errorf("got\n%s", got)
 	}
 }
 
