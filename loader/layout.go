@@ -174,7 +174,9 @@ func (f *File) LayoutsMatching(match func(name string) bool) iter.Seq2[*Layout, 
 
 // ShallowLayouts is like [File.LayoutsMatching] with a nil match, but leaves out the members of base classes,
 // which have layouts of their own. So its work does not grow with the depth of inheritance. Holes and
-// Padding are [Unknown] for a type that has a base, and its members have no Gap.
+// Padding are [Unknown] for a type that has a base, and its members have no Gap. It is meant for comparing builds,
+// so it also tells apart definitions that differ only in what a typedef stands for, in a stated alignment,
+// or in the sign of an enum.
 //
 // A type that passes one of the fixed limits comes with an error that matches [ErrTooLarge], and as a Layout
 // that has only Entry, Name and Kind. With any other error the Layout is nil.

@@ -32,12 +32,11 @@ func (c change[T]) words() (name, mark string, style text.Style) {
 // LayoutDiff answers --layout-diff: it prints the types that were added, removed or changed, and reports
 // whether there are any. A type that passes a limit in either build gets a warning instead.
 func LayoutDiff(w *text.Writer, old, new Shapes, format Format) (differs bool) {
+	old.adaptTo(new)
+	new.adaptTo(old)
 	var keys []string
 	for _, side := range []Shapes{old, new} {
 		keys = slices.AppendSeq(slices.AppendSeq(keys, maps.Keys(side.byName)), maps.Keys(side.unread))
-		if old.lacksAtomic || new.lacksAtomic {
-			side.ignoreAtomic()
-		}
 	}
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {

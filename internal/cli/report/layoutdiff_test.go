@@ -74,7 +74,9 @@ func TestLayoutDiffFindsHiddenChanges(t *testing.T) {
 		"struct A {} a; struct B {} b; typedef PICK(A, B) T; struct S { T t; };":                          "~ t: T (A) at 0, size 1 -> T (B) at 0, size 1",
 		"typedef struct { int x; } *Undefined; struct S { Undefined u; PICK(float, int) _Complex z; };":   "~ z: ",
 		"struct S { enum { one = PICK(1, 2) } e; };":                                                      "; one = 2}",
-		"enum E : PICK(int, unsigned) { one }; struct S { E e; };":                                        "- <encoding>: signed",
+		"struct S { enum : PICK(unsigned, int) { one } e; };":                                             "{size 4; signed; one = 0}",
+		"enum class Opaque : PICK(short, int); Opaque o; struct S {};":                                    "~ enum Opaque: size 2 -> size 4",
+		"enum E : PICK(int, unsigned) { one }; struct S { E e; };":                                        "~ <encoding>: signed -> unsigned",
 		"struct alignas(PICK(8, 16)) S { long a, b; };":                                                   "~ struct S: size 16 -> size 16, aligned to 16",
 		"struct A { int a; }; struct B { int b; }; struct S : virtual PICK(A, B), virtual PICK(B, A) {};": "B as virtual base 2, size 4 -> B as virtual base 1",
 	} {
@@ -91,16 +93,52 @@ func TestLayoutDiffFindsHiddenChanges(t *testing.T) {
 	}
 }
 
+// Each of two units gives T and S a meaning of its own, in which the members have the same names, types and places.
+func TestLayoutDiffComparesEachDefinitionOfAName(t *testing.T) {
+	for _, source := range []string{
+		"typedef PICK(int, float) T; struct S { T t; };",
+		"typedef PICK(int, float) T; struct S { T *t; };",
+		"typedef int T[PICK(1, 2)]; struct S { void (*f)(T *); };",
+		"typedef struct { PICK(int, float) x; } *T; struct S { T *t; };",
+		"struct __attribute__((aligned(PICK(8, 16)))) S { long a, b; };",
+		"enum S : PICK(int, unsigned) { one };",
+	} {
+		dir := testenv.Build(t, `g++ -g -fPIC -c '-DPICK(a,b)=a' a.cc -o a; g++ -g -fPIC -c '-DPICK(a,b)=b' a.cc -o b
+			g++ -shared a a -o aa; g++ -shared a b -o ab; g++ -shared b a -o ba`,
+			map[string]string{"a.cc": source + "static S s;"}, "g++")
+		if got := layoutDiff(t, dir+"/ab", dir+"/ba"); got != "" {
+			t.Errorf("two orders of the link of %s differ:\n%s", source, got)
+		}
+		if got := layoutDiff(t, dir+"/aa", dir+"/ab"); !strings.Contains(got, " S: size") {
+			t.Errorf("a change in the second unit of %s gives %q", source, got)
+		}
+	}
+}
+
+func TestLayoutDiffAcrossVersions(t *testing.T) {
+	dir := testenv.Build(t, `for v in 2 3 4 5; do gcc -gdwarf-$v -shared a.c b.cc -o $v; done; clang-19 -g -shared a.c b.cc -o clang
+		gcc -g -shared '-Dlong=double' a.c b.cc -o changed`, map[string]string{
+		"a.c": `typedef _Atomic int count; typedef _Atomic long total;
+			struct C { _Atomic int n; count c, *cp; total t[2]; char *restrict r; __float128 q; } c;`,
+		"b.cc": "struct R { void (*f)(int &&); } r;",
+	}, "gcc", "g++", "clang-19")
+	for _, old := range []string{"2", "3", "4", "clang"} {
+		if got := layoutDiff(t, dir+"/"+old, dir+"/5") + layoutDiff(t, dir+"/5", dir+"/"+old); got != "" {
+			t.Errorf("the build %s differs from GCC's DWARF 5:\n%s", old, got)
+		}
+		if got := layoutDiff(t, dir+"/"+old, dir+"/changed"); !strings.Contains(got, "~ t: ") || strings.Count(got, "~") != 2 {
+			t.Errorf("against the build %s, a change of t gives:\n%s", old, got)
+		}
+	}
+}
+
 func TestLayoutDiffOfWhatCannotBeCompared(t *testing.T) {
-	dir := testenv.Build(t, `gcc -g -DT=int -c a.c -o old; gcc -g -DT=char -c a.c -o new; gcc -g1 -DT=int -c a.c -o bare
-		gcc -gdwarf-4 -c b.c -o four; gcc -gdwarf-5 -c b.c -o five`, map[string]string{
+	dir := testenv.Build(t, `gcc -g -DT=int -c a.c -o old; gcc -g -DT=char -c a.c -o new; gcc -g1 -DT=int -c a.c -o bare`, map[string]string{
 		"a.c": "struct vast { char a[1L << 61]; int b; } *v; struct small { T n; } s;",
-		"b.c": "struct counter { _Atomic int n; } c;",
 	}, "gcc")
 	for files, want := range map[[2]string]string{
-		{"old", "new"}:   `(?s)^~ struct small: .*warning: FILE: struct "vast" is not compared: .*too large\n$`,
-		{"bare", "new"}:  "^FILE: no type is described",
-		{"four", "five"}: "^$",
+		{"old", "new"}:  `(?s)^~ struct small: .*warning: FILE: struct "vast" is not compared: .*too large\n$`,
+		{"bare", "new"}: "^FILE: no type is described",
 	} {
 		if got := layoutDiff(t, dir+"/"+files[0], dir+"/"+files[1]); !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("%s gives\n%s\nwant %s", files, got, want)

@@ -3,8 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -41,6 +41,10 @@ func diffParts(old, new *shape) (changes []change[part]) {
 	if old == nil || new == nil {
 		return nil
 	}
+	if old.sign != new.sign && old.sign != "" && new.sign != "" {
+		const name = "<encoding>"
+		changes = append(changes, change[part]{&part{name: name, value: old.sign}, &part{name: name, value: new.sign}})
+	}
 	unmatched := make(map[string]*part, len(old.parts))
 	for i := range old.parts {
 		unmatched[old.parts[i].key] = &old.parts[i]
@@ -65,69 +69,114 @@ func (p *part) words() string {
 	return fmt.Sprintf("%q %q %q %d", p.key, p.outline(), p.value, p.order)
 }
 
-// An indexedShape is a shape with two texts to look it up by. Neither depends on the order of its parts.
+// An indexedShape is a shape in a form to look it up by, which does not depend on the order of its parts. Two
+// shapes match if they have the same words, and agree in each detail that both know.
 type indexedShape struct {
 	*shape
-	words   string // equal for all shapes that match
-	details string // with words, all that is compared
-	vague   bool   // some detail is unknown, so it may match a shape with other details
+	words   string
+	details []string // "" where unknown
+	unknown string   // a '?' for each such detail, and a '.' for each other
 }
 
 func indexed(s *shape) indexedShape {
-	parts := slices.SortedFunc(slices.Values(s.parts), func(a, b part) int { return cmp.Compare(a.key, b.key) })
-	words, numbers := []byte(classAsStruct(s.kind)), []int64{s.size, s.align}
-	var types []string
-	lacksContents := false
-	for _, p := range parts {
-		types, lacksContents = append(types, p.resolved), lacksContents || p.lacksContents()
-		if words, numbers = append(words, p.words()...), append(numbers, p.bitSize); p.order == 0 {
-			numbers = append(numbers, p.bitOffset) // that of a virtual base is never known
+	var details []string
+	var unknown []byte
+	add := func(detail string, isUnknown bool) {
+		mark := byte('.')
+		if isUnknown {
+			detail, mark = "", '?'
+		}
+		details, unknown = append(details, detail), append(unknown, mark)
+	}
+	addNumbers := func(numbers ...int64) {
+		for _, n := range numbers {
+			add(strconv.FormatInt(n, 10), n == loader.Unknown)
 		}
 	}
-	return indexedShape{s, string(words), fmt.Sprintf("%d %q", numbers, types), lacksContents || slices.Contains(numbers, loader.Unknown)}
+	words := []byte(classAsStruct(s.kind))
+	addNumbers(s.size, s.align)
+	add(s.sign, s.sign == "")
+	for _, p := range slices.SortedFunc(slices.Values(s.parts), func(a, b part) int { return cmp.Compare(a.key, b.key) }) {
+		words = append(words, p.words()...)
+		add(p.resolved, p.lacksContents())
+		addNumbers(p.bitOffset, p.bitSize)
+	}
+	return indexedShape{s, string(words), details, string(unknown)}
+}
+
+// detailsWithout returns the details as one text, but for those that unknown marks.
+func (s indexedShape) detailsWithout(unknown string) string {
+	var text []byte
+	for i, detail := range s.details {
+		if unknown[i] != '?' {
+			text = append(text, detail...)
+		}
+		text = append(text, 0)
+	}
+	return string(text)
+}
+
+// A shapeGroup holds shapes that have the same words, and lack the same details.
+type shapeGroup struct {
+	shapes  []indexedShape
+	indexes map[string]map[string]bool // by indexedShape.unknown of a shape that was sought: the other details of each shape
+}
+
+// has reports whether s, which has the group's words, matches one of its shapes.
+func (g *shapeGroup) has(s indexedShape) bool {
+	if g.indexes[s.unknown] == nil {
+		g.indexes[s.unknown] = map[string]bool{}
+		for _, member := range g.shapes {
+			g.indexes[s.unknown][member.detailsWithout(s.unknown)] = true
+		}
+	}
+	return g.indexes[s.unknown][s.detailsWithout(g.shapes[0].unknown)]
 }
 
 // A shapeSet holds the distinct shapes that one name has in one build.
 type shapeSet struct {
-	list       []indexedShape
-	exact      map[[2]string]bool
-	all, vague map[string][]*shape // by their words
+	list   []indexedShape
+	groups map[string][]*shapeGroup // by their words
 }
 
 // newShapeSet drops each shape that matches another. Which of the two stays, and which is later paired with a
 // shape of the other build, depends on their order. So it first sorts them by their text, which the order of the
-// link does not change. The order is descending, so that a shape with a known number outranks one with -1.
+// link does not change. The order is descending, so that a shape with a known detail outranks one without.
 func newShapeSet(shapes []*shape) *shapeSet {
-	set := &shapeSet{exact: map[[2]string]bool{}, all: map[string][]*shape{}, vague: map[string][]*shape{}}
+	set := &shapeSet{groups: map[string][]*shapeGroup{}}
 	var sorted []indexedShape
 	for _, s := range shapes {
 		sorted = append(sorted, indexed(s))
 	}
 	slices.SortFunc(sorted, func(a, b indexedShape) int {
-		if order := cmp.Or(cmp.Compare(b.details, a.details), cmp.Compare(b.words, a.words)); order != 0 {
+		if order := cmp.Or(slices.Compare(b.details, a.details), cmp.Compare(b.words, a.words)); order != 0 {
 			return order
 		}
 		return cmp.Compare(fmt.Sprint(*b.shape), fmt.Sprint(*a.shape))
 	})
 	for _, s := range sorted {
-		if set.has(s) {
-			continue
-		}
-		set.list, set.exact[[2]string{s.words, s.details}] = append(set.list, s), true
-		if set.all[s.words] = append(set.all[s.words], s.shape); s.vague {
-			set.vague[s.words] = append(set.vague[s.words], s.shape)
+		if !set.has(s) {
+			set.add(s)
 		}
 	}
 	return set
 }
 
+func (set *shapeSet) add(s indexedShape) {
+	groups := set.groups[s.words]
+	i := slices.IndexFunc(groups, func(g *shapeGroup) bool { return g.shapes[0].unknown == s.unknown })
+	if i < 0 {
+		i, groups = len(groups), append(groups, &shapeGroup{indexes: map[string]map[string]bool{}})
+	}
+	set.list, set.groups[s.words], groups[i].shapes = append(set.list, s), groups, append(groups[i].shapes, s)
+	for unknown, index := range groups[i].indexes {
+		index[s.detailsWithout(unknown)] = true
+	}
+}
+
 // has reports whether s matches a shape of the set.
 func (set *shapeSet) has(s indexedShape) bool {
-	candidates := set.vague[s.words]
-	if s.vague {
-		candidates = set.all[s.words]
-	}
-	return set.exact[[2]string{s.words, s.details}] || slices.ContainsFunc(candidates, s.matches)
+	return slices.ContainsFunc(set.groups[s.words], func(g *shapeGroup) bool { return g.has(s) })
 }
 
 // without returns the shapes of the set that match none of the other.
@@ -219,15 +268,4 @@ func (ps partners) take(s *shape) *shape {
 	}
 	ps.taken[nearest] = true
 	return nearest
-}
-
-// ignoreAtomic takes _Atomic out of all types, for a comparison with a build that does not record it.
-func (shapes Shapes) ignoreAtomic() {
-	for list := range maps.Values(shapes.byName) {
-		for _, s := range list {
-			for i := range s.parts {
-				s.parts[i].resolved = strings.ReplaceAll(s.parts[i].resolved, atomicQualifier, "")
-			}
-		}
-	}
 }

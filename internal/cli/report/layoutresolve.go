@@ -20,12 +20,10 @@ type resolvedType struct {
 	arrays     string // "array[2] of "
 	qualifiers string // "const ", in the order of allQualifiers; those of an array count as its element's
 	element    string // "pointer to char"
-	scalar     bool   // the element is a built-in type
+	bits       string // "signed of 32 bits", if the element is a built-in type
 }
 
 func (r resolvedType) String() string { return r.arrays + r.qualifiers + r.element }
-
-const atomicQualifier = string(loader.AtomicType) + " "
 
 var allQualifiers = []loader.TypeKind{loader.ConstType, loader.VolatileType, loader.RestrictType, loader.AtomicType}
 
@@ -50,10 +48,13 @@ type resolver struct {
 	cycles int
 	steps  int // for the current type
 	err    error
+
+	scalars scalarNames
 }
 
 func newResolver() *resolver {
-	return &resolver{known: map[loader.Type]resolvedType{}, open: map[loader.Type]bool{}}
+	scalars := scalarNames{map[scalarName]bool{}, map[scalarName]string{}}
+	return &resolver{known: map[loader.Type]resolvedType{}, open: map[loader.Type]bool{}, scalars: scalars}
 }
 
 // maxResolverSteps bounds the types that one type may be made of.
@@ -131,7 +132,7 @@ func (r *resolver) resolveAnew(t loader.Type) resolvedType {
 	case loader.FunctionType:
 		return resolvedType{element: r.function(checked(r, t.Signature))}
 	case loader.BaseType:
-		return resolvedType{element: r.builtIn(t), scalar: true}
+		return r.builtIn(t)
 	}
 	if r.isUnnamed(t) {
 		return resolvedType{element: classAsStruct(string(t.Kind())) + " " + r.contents(t)}
@@ -152,7 +153,12 @@ func (r *resolver) typedef(t, elem loader.Type) resolvedType {
 		named, target = named.qualified(target.Kind()), checked(r, target.Elem)
 	}
 	if !r.isUnnamed(target) {
-		return r.resolve(elem)
+		resolved := r.resolve(elem)
+		if resolved.bits != "" && resolved.arrays == "" {
+			key := scalarName{checked(r, t.Name), resolved.bits}
+			r.scalars.typedefs[key] = max(r.scalars.typedefs[key], resolved.element) // whatever the order of the units
+		}
+		return resolved
 	}
 	named.element = r.name(t) // the layout goes by this name
 	return named
@@ -198,17 +204,36 @@ func (r *resolver) function(s loader.Signature) string {
 
 // builtIn names a base type. A name does not always tell how the bits are read: Clang calls every complex type
 // just "complex", flags decide whether char is signed, and Go gives a base type the name that the source defines.
-func (r *resolver) builtIn(t loader.Type) string {
-	name, encoding := r.name(t), checked(r, t.Encoding)
+func (r *resolver) builtIn(t loader.Type) resolvedType {
+	name, encoding, size := r.name(t), checked(r, t.Encoding), checked(r, t.Size)
+	bits := fmt.Sprintf("%s of %d bits", encoding, 8*size)
+	r.scalars.builtIn[scalarName{name, bits}] = true
 	switch isComplex := strings.HasPrefix(name, "complex") || name == "__unknown__"; {
 	case isComplex && encoding != loader.ComplexEncoding:
-		return fmt.Sprintf("complex integer of %d bytes", checked(r, t.Size))
+		name = fmt.Sprintf("complex integer of %d bytes", size)
 	case isComplex && !strings.Contains(name, "_"): // GCC's "complex _Float128" is as large as "complex long double"
-		return fmt.Sprintf("complex of %d bytes", checked(r, t.Size))
+		name = fmt.Sprintf("complex of %d bytes", size)
 	case name == "char" && encoding == loader.UnsignedCharEncoding, strings.Contains(name, "."):
-		return fmt.Sprintf("%s as %s of %d bits", name, encoding, 8*checked(r, t.Size))
+		name += " as " + bits
+	case name == "_Float128": // GCC's C records __float128 so
+		name = "__float128"
 	}
-	return name
+	return resolvedType{element: name, bits: bits}
+}
+
+// sign returns "signed" or "unsigned" for an enum. It returns "" for any other type, and if the enum's base is
+// not recorded, as by Clang for an opaque one.
+func (r *resolver) sign(l *loader.Layout) string {
+	if l.Kind != "enum" {
+		return ""
+	}
+	switch checked(r, loader.Type{Entry: l.Entry}.Encoding) {
+	case 0:
+		return ""
+	case loader.SignedEncoding, loader.SignedCharEncoding:
+		return "signed"
+	}
+	return "unsigned"
 }
 
 // unknownContents stands for those of a type that is only declared. Clang does that even to one without a name.
@@ -221,6 +246,9 @@ func (r *resolver) contents(t loader.Type) string {
 		return unknownContents
 	}
 	list := []string{"size " + known(l.Size)}
+	if r.sign(l) == "signed" {
+		list = append(list, "signed")
+	}
 	for _, m := range l.Members {
 		list = append(list, fmt.Sprintf("%s: %s at bit %s, %s bits", m.Name, r.resolve(loader.Type{Entry: m.Type}), known(m.BitOffset), known(m.BitSize)))
 	}

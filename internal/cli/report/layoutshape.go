@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -22,7 +23,8 @@ import (
 type shape struct {
 	name, kind string
 	size       int64
-	align      int64 // if the source raises it above that of the members' types; otherwise 0
+	align      int64  // if the source raises it above that of the members' types; otherwise 0
+	sign       string // the result of resolver.sign
 	parts      []part
 }
 
@@ -42,15 +44,17 @@ type part struct {
 
 // Shapes holds the layouts of one file.
 type Shapes struct {
-	byName      map[string][]*shape // by commonName
-	unread      map[string]error    // the names of the types that pass a limit
-	lacksAtomic bool                // some unit is older than DWARF 5, which first records _Atomic
+	byName  map[string][]*shape // by commonName
+	unread  map[string]error    // the names of the types that pass a limit
+	scalars scalarNames
+	oldest  int // the lowest version of DWARF among the units of C and C++
 }
 
 // ReadShapes returns the layouts of f for LayoutDiff. It fails on any damage, since a type that was not
 // reached would seem to have been removed, and if f describes no type at all. Errors start with fileName.
 func ReadShapes(f *loader.File, fileName string) (Shapes, error) {
-	shapes, types := Shapes{byName: map[string][]*shape{}, unread: map[string]error{}}, newResolver()
+	shapes, types := Shapes{byName: map[string][]*shape{}, unread: map[string]error{}, oldest: math.MaxInt}, newResolver()
+	shapes.scalars = types.scalars
 	for l, err := range f.ShallowLayouts() {
 		if l == nil {
 			return shapes, err
@@ -72,7 +76,9 @@ func ReadShapes(f *loader.File, fileName string) (Shapes, error) {
 		if err != nil {
 			return shapes, err
 		}
-		shapes.lacksAtomic = shapes.lacksAtomic || u.Version < 5 && language.OfNumber(uint64(u.Language)).IsCFamily()
+		if language.OfNumber(uint64(u.Language)).IsCFamily() {
+			shapes.oldest = min(shapes.oldest, u.Version)
+		}
 	}
 	if len(shapes.byName) > 0 {
 		return shapes, nil
@@ -96,11 +102,7 @@ func (b *shapeBuilder) addLayout(l *loader.Layout) error {
 	b.types.err = nil
 	b.noteAlignment(l.Entry)
 	b.addBody("", l.Members, l.Variants)
-	if l.Kind == "enum" {
-		if encoding := checked(b.types, loader.Type{Entry: l.Entry}.Encoding); encoding == loader.SignedEncoding || encoding == loader.SignedCharEncoding {
-			b.addValue("<encoding>", "signed")
-		}
-	}
+	b.sign = b.types.sign(l)
 	for _, e := range l.Enumerators {
 		b.addValue(e.Name, e.Value.String())
 	}
@@ -147,7 +149,7 @@ func (b *shapeBuilder) addMember(prefix, name string, m *loader.Member) {
 		return
 	}
 	resolved := b.types.words(loader.Type{Entry: m.Type})
-	p.resolved, p.scalar = resolved.String(), resolved.scalar && resolved.arrays == ""
+	p.resolved, p.scalar = resolved.String(), resolved.bits != "" && resolved.arrays == ""
 	switch {
 	case m.Kind != loader.DataMember:
 		p.name = prefix + "<" + strings.ReplaceAll(string(m.Kind), "_", " ") + " " + m.TypeName + ">"

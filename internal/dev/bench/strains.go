@@ -45,6 +45,8 @@ var strains = []strain{
 		[]string{"--layout=D#", "--layout=D#.m0", "--layout=D#+8"}},
 	{"chain-of-bases", 90, "struct D0 { T m0; }; «struct D# : D@ { char m#; };» D# all;", []string{"--layout=D#", "--layout=D#.m0", "--layout=D#+0", "--data=all"}},
 	{"long-chain-of-bases", 300, "struct D0 { T m0; }; «struct D# : D@ { T m#; };» D# *all;", nil},
+	{"aligned-chain-of-bases", 90, "struct alignas(16) D0 { T m0; }; «struct D# : D@ { alignas(8) T m#; };» D# *all;", nil},
+	{"aligned-holders", 300, "struct B { «int m#;» }; «struct alignas(16) C# { B b; T a; } c#;» int all;", nil},
 	{"many-bases", 300, "«struct B# { T m#; };» struct C : «B#,» Empty {} all;", []string{"--layout=C", "--layout=C.m#", "--layout=C+4", allLayouts}},
 	{"chain-of-members", 90, "struct D0 { T m0; }; «struct D# { D@ m#; };» D# all;", []string{"--layout=D#+0", "--data=all", allLayouts}},
 	{"chain-of-typedefs", 90, "typedef T T0; «typedef T@ T#;» struct C { T# m; } all;", []string{"--layout=C", "--whatis=T#"}},

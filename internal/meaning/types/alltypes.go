@@ -49,7 +49,7 @@ func (l *Listing) Wait() {
 // More reports whether there is another batch.
 func (l *Listing) More() bool { return !l.done }
 
-// nextBatch calls visit for each definition, typedef and base type in the next units, except for
+// nextBatch calls visit for each definition, enum, typedef and base type in the next units, except for
 // those that the repeatFilter recognizes as copies. The last batch holds only the error l.unreached.
 func (l *Listing) nextBatch(visit func(w *worker, e program.Entry)) ([]Distinct, error) {
 	if l.done = len(l.units) == 0; l.done {
@@ -63,6 +63,7 @@ func (l *Listing) nextBatch(visit func(w *worker, e program.Entry)) ([]Distinct,
 	l.units, l.batchSize = l.units[count:], min(2*l.batchSize, largestBatch)
 	return l.scan(batch, func(w *worker, i int) {
 		u := batch[i]
+		w.repeats.pastTypedefs = l.relation == SameOwnMembers
 		offsets, err := w.repeats.firstCopies(u, w.Language(w.Check(u.Root())))
 		w.Fail(err)
 		for j := 0; j < len(offsets) && w.endType(); j++ {
@@ -77,7 +78,7 @@ func (l *Listing) nextBatch(visit func(w *worker, e program.Entry)) ([]Distinct,
 func (l *Listing) NextTypes() ([]Distinct, error) {
 	l.relation = SameContents
 	return l.nextBatch(func(w *worker, e program.Entry) {
-		if named := w.listedAs(e); named.Valid() && !w.repeatsItsTarget(e) {
+		if named := w.listedAs(e); named.Valid() && !isDeclaration(e) && !w.repeatsItsTarget(e) {
 			w.offer(e, named, nil)
 		}
 	})
@@ -108,8 +109,8 @@ func (r *Reader) repeatsItsTarget(t program.Entry) bool {
 
 // NextLayouts returns the structs, classes, unions and enums of the next batch that are new under
 // SameLayout, and for whose qualified name the function match returns true. A definition without a name
-// is listed under the name of each typedef of it. A nil match accepts all, and each call must pass the same
-// match. It runs on other goroutines, but on one at a time.
+// is listed under the name of each typedef of it, and an opaque enum if no unit defines it. A nil match accepts
+// all, and each call must pass the same match. It runs on other goroutines, but on one at a time.
 func (l *Listing) NextLayouts(match func(name string) bool) ([]Distinct, error) {
 	var wanted func(*worker, []byte) bool
 	if match != nil {
@@ -117,6 +118,10 @@ func (l *Listing) NextLayouts(match func(name string) bool) ([]Distinct, error) 
 	}
 	return l.nextBatch(func(w *worker, e program.Entry) {
 		switch {
+		case isDeclaration(e):
+			if w.IsOpaqueEnum(e) && (wanted == nil || wanted(w, w.borrowName(e))) && w.Definition(e).Key() == e.Key() {
+				w.offer(e, e, nil)
+			}
 		case HasLayout(e) && w.hasName(e):
 			w.offer(e, e, wanted)
 		case IsAlias(e):

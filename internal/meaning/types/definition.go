@@ -52,7 +52,8 @@ func isDeclaration(t program.Entry) bool { return HasLayout(t) && t.Flag(dwarf.A
 // IsOpaqueEnum reports whether t declares an enum with a fixed base, as "enum class Level : short;" does. Such a
 // type is complete without its enumerators, and a program need not have any.
 func (r *Reader) IsOpaqueEnum(t program.Entry) bool {
-	return t.Tag() == dwarf.TagEnumerationType && isDeclaration(t) && (t.Has(dwarf.AttrType) || t.Has(dwarf.AttrByteSize) && !r.is(t, language.C))
+	return t.Tag() == dwarf.TagEnumerationType && isDeclaration(t) && r.hasName(t) &&
+		(t.Has(dwarf.AttrType) || t.Has(dwarf.AttrByteSize) && !r.is(t, language.C))
 }
 
 // definitions holds every definition of one declared type. Goroutines share it.

@@ -33,7 +33,8 @@ const (
 	// depth. A named type behind a pointer is still compared by its name alone. So is a named record or
 	// enum when two typedefs of it are compared, since many units only declare it.
 	SameContents
-	// SameOwnMembers is SameLayout, except that it compares a base class by its name and size alone.
+	// SameOwnMembers is the relation for comparing two builds. Unlike SameLayout it does not look inside base
+	// classes. But it also compares what typedefs stand for, stated alignments, and the sign of an enum.
 	SameOwnMembers
 )
 
@@ -106,6 +107,7 @@ type hasher struct {
 	fieldTypes []fieldType            // a cache, indexed by the low bits of a type's offset
 	held       map[program.Key]Digest // a cache of hasher.contents
 	bases      map[baseKey]baseDigest // a cache of hasher.addBase
+	targets    map[program.Key]Digest // a cache of hasher.pastTypedefs
 	scratch    []byte
 }
 
@@ -124,7 +126,8 @@ type fieldType struct {
 	key     program.Key
 	name    Digest // of the spelling, and of any array dimensions, since a typedef's name hides those
 	size    int64
-	unnamed bool // it is a record without a name, or an array of one
+	unnamed bool   // it is a record without a name, or an array of one
+	target  Digest // only under SameOwnMembers: the result of pastTypedefs
 }
 
 func newHasher(r *Reader, relation Relation) *hasher {
@@ -163,6 +166,10 @@ func (h *hasher) definition(t program.Entry) (sum Digest) {
 	size := h.Size(t)
 	sum.add(maphash.String(seed, string(Keyword(t))))
 	sum.number(size)
+	if h.relation == SameOwnMembers {
+		h.addAlignment(&sum, t)
+		sum.add(uint64(h.Encoding(t)))
+	}
 	if HasMembers(t) {
 		h.addBody(&sum, t)
 		return sum
@@ -220,9 +227,14 @@ func (h *hasher) addField(sum *Digest, field program.Entry, alwaysExpand bool) {
 	if span.BitField {
 		sum.number(span.Size)
 	}
+	if h.relation == SameOwnMembers {
+		h.addAlignment(sum, field)
+		sum.add(uint64(t.target))
+	}
 	switch {
 	case h.relation.looksInside(span, len(name) > 0):
 		sum.add(uint64(h.contents(h.Elem(field))))
+	case t.unnamed && t.target != 0: // that digest has the record's fields
 	case t.unnamed:
 		h.addBody(sum, h.UnnamedRecord(h.Elem(field)))
 	case kind != DataMember:
@@ -268,7 +280,10 @@ func (h *hasher) typeOfField(field program.Entry) fieldType {
 	if !t.Valid() {
 		t = h.Elem(field)
 	}
-	found := fieldType{key, h.spelled(t), h.Size(t), h.UnnamedRecord(t).Valid()}
+	found := fieldType{key: key, name: h.spelled(t), size: h.Size(t), unnamed: h.UnnamedRecord(t).Valid()}
+	if h.relation == SameOwnMembers && h.Language(field).IsCFamily() { // only there may each unit give a typedef its own meaning
+		found.target = h.pastTypedefs(t)
+	}
 	for _, d := range h.AllDimensions(t) {
 		found.name.number(d.Count)
 	}
@@ -276,6 +291,44 @@ func (h *hasher) typeOfField(field program.Entry) fieldType {
 		*slot = found
 	}
 	return found
+}
+
+// pastTypedefs returns the digest of what t is made of, down to base types and to the names of records and enums.
+func (h *hasher) pastTypedefs(t program.Entry) (sum Digest) {
+	if known, ok := h.targets[t.Key()]; !t.Valid() || ok {
+		return known
+	}
+	switch {
+	case HasLayout(t) && !h.hasName(t):
+		sum = h.definition(t)
+	case HasLayout(t), t.Tag() == dwarf.TagBaseType:
+		sum = h.spelled(t)
+		sum.add(uint64(h.Encoding(t)))
+	default:
+		defer h.Ascend()
+		if !h.Descend(t) {
+			return 0
+		}
+		sum.add(uint64(t.Tag()))
+		h.addAlignment(&sum, t)
+		sum.add(uint64(h.pastTypedefs(h.Elem(t))))
+		sum.add(uint64(h.pastTypedefs(h.Follow(t, dwarf.AttrContainingType))))
+		for child := range h.Children(t) { // the dimensions of an array, or the parameters of a function
+			sum.add(uint64(child.Tag()))
+			if child.Tag() == dwarf.TagSubrangeType {
+				sum.number(h.Subrange(child).Count)
+			} else {
+				sum.add(uint64(h.pastTypedefs(h.Elem(child))))
+			}
+		}
+	}
+	remember(h, &h.targets, t.Key(), sum)
+	return sum
+}
+
+func (h *hasher) addAlignment(sum *Digest, e program.Entry) {
+	align, _ := h.statedAlign(e)
+	sum.number(align)
 }
 
 // addVariants adds a DW_TAG_variant_part: its discriminant, and each variant with the values that select it.

@@ -15,6 +15,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"iter"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -44,6 +45,7 @@ type Model struct {
 	listed      work.Lazy[map[Digest]program.Key]    // the first copy of each type that Listing.NextTypes gives
 	canonical   work.Cache[program.Key, program.Key] // from a copy to the first copy
 	imported    work.Lazy[importedLanguages]
+	alignments  work.Cache[program.Key, *atomic.Pointer[alignment]] // of records; see recordAlign
 }
 
 // NewModel returns the model of p. If find is nil, a declaration leads to no definition.
@@ -61,7 +63,6 @@ type Reader struct {
 	unbilled int64 // bytes of work that Spend has not yet passed on to the meter
 
 	languages   unitLanguages
-	alignments  map[program.Key]alignment
 	normalNames map[uint64]Digest // a cache of nameDigest, by the hash of its argument
 	source      *Printer          // made on first use; see printer
 	bulk        bool              // see BulkReader
@@ -90,7 +91,7 @@ func (r *Reader) Err() error { return r.err }
 
 // Reset forgets the error and the count of members, so that r can go on with another question.
 func (r *Reader) Reset() {
-	r.err, r.depth, r.members, r.languages, r.alignments = nil, 0, 0, unitLanguages{}, nil
+	r.err, r.depth, r.members, r.languages = nil, 0, 0, unitLanguages{}
 }
 
 // Fail records err, unless there is an error already.

@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"debug/elf"
 	"slices"
+	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
@@ -47,12 +48,25 @@ type recordSurvey struct {
 	slackAt   int64 // the offset of the last field that lies later than its alignment demands, or 0
 }
 
-// recordAlign returns the alignment of the definition of a struct, class or union. If the offsets and the size
-// are those of a record that is not packed, it is the largest alignment of a field.
+// recordAlign returns the alignment of the definition of a struct, class or union, which the Model remembers.
+// It holds no lock while it works, since a record in a damaged file may hold itself.
 func (r *Reader) recordAlign(t program.Entry) alignment {
-	if align, ok := r.alignments[t.Key()]; ok {
-		return align
+	cell, _ := r.model.alignments.Get(t.Key(), func() (*atomic.Pointer[alignment], int, error) {
+		return new(atomic.Pointer[alignment]), 0, nil
+	})
+	if known := cell.Load(); known != nil {
+		return *known
 	}
+	align := r.alignOfFields(t)
+	if r.err == nil {
+		cell.Store(&align)
+	}
+	return align
+}
+
+// alignOfFields does the work of recordAlign. If the offsets and the size are those of a record that is not
+// packed, the result is the largest alignment of a field.
+func (r *Reader) alignOfFields(t program.Entry) alignment {
 	s := recordSurvey{alignment: exactly(1), asked: 1, allowed: 1}
 	for _, f := range r.fieldsInOrder(t) {
 		r.surveyField(&s, f)
@@ -77,10 +91,6 @@ func (r *Reader) recordAlign(t program.Entry) alignment {
 	} else if isStated {
 		align.alignRange = alignRange{stated, max(align.most, stated)}
 	}
-	if r.alignments == nil {
-		r.alignments = map[program.Key]alignment{}
-	}
-	r.alignments[t.Key()] = align
 	return align
 }
 

@@ -20,6 +20,8 @@ type repeatFilter struct {
 	seen   map[Digest]bool
 	sets   map[*program.SectionSet]Digest // a hash for each file's sections, since one offset is another string in another file
 	unique uint64                         // how often uniqueHash was called
+	// pastTypedefs says that a typedef is more than its name even behind a pointer, as under SameOwnMembers.
+	pastTypedefs bool
 
 	// The state for the current unit:
 	unit     *program.Unit
@@ -65,7 +67,7 @@ const maxFilterDepth = 256
 // take too much memory.
 const maxFiltered = 64 << 20
 
-// firstCopies returns the offsets of a unit's definitions, typedefs and base types, except for those that
+// firstCopies returns the offsets of a unit's definitions, enums, typedefs and base types, except for those that
 // repeat one which f has seen. If the unit is damaged, it filters nothing, and returns the offsets before
 // the damage with the error.
 func (f *repeatFilter) firstCopies(u *program.Unit, code language.Code) (offsets []uint64, err error) {
@@ -101,7 +103,7 @@ func (f *repeatFilter) uniqueHash() (sum Digest) {
 	return sum
 }
 
-// read returns the offsets of the current unit's definitions, typedefs and base types. If makeNodes is
+// read returns the offsets of the current unit's definitions, enums, typedefs and base types. If makeNodes is
 // set, it also fills f.nodes.
 func (f *repeatFilter) read(makeNodes bool) (offsets []uint64, err error) {
 	u := f.unit
@@ -119,8 +121,8 @@ func (f *repeatFilter) read(makeNodes bool) (offsets []uint64, err error) {
 			continue
 		}
 		a := w.Abbrev
-		if naming.IsType(a.Tag) && !a.Has(dwarf.AttrSignature) &&
-			!(a.Has(dwarf.AttrDeclaration) && program.Entry{Entry: w.Entry, Unit: u}.Flag(dwarf.AttrDeclaration)) {
+		if naming.IsType(a.Tag) && !a.Has(dwarf.AttrSignature) && (a.Tag == dwarf.TagEnumerationType ||
+			!(a.Has(dwarf.AttrDeclaration) && program.Entry{Entry: w.Entry, Unit: u}.Flag(dwarf.AttrDeclaration))) {
 			offsets = append(offsets, w.Offset)
 		}
 		parent, index := int32(noNode), int32(noNode)
@@ -242,6 +244,7 @@ func (f *repeatFilter) hash(index int32, a aspect, depth int) Digest {
 		sum.add(uint64(f.scopeOf(n, depth)))
 	}
 	whole := a == byValue || !isNamed // behind a pointer, the name of a named type is enough
+	whole = whole || f.pastTypedefs && (n.tag == dwarf.TagTypedef || !n.named && n.tag != dwarf.TagNamespace)
 	inner := a
 	switch n.tag {
 	case dwarf.TagPointerType, dwarf.TagReferenceType, dwarf.TagRvalueReferenceType, dwarf.TagSubroutineType:
