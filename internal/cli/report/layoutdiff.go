@@ -99,7 +99,7 @@ func realigned(c change[shape]) bool {
 func underlying(c change[part], p *part) string {
 	hidden := c.old != nil && c.new != nil && c.old.resolved != c.new.resolved && naming.Normal(c.old.typeName) == naming.Normal(c.new.typeName)
 	if (hidden || p.scalar && !strings.Contains(p.resolved, " of ")) && naming.Normal(p.resolved) != naming.Normal(p.typeName) {
-		return p.resolved
+		return strings.TrimPrefix(p.resolved, naming.Normal(p.typeName)+standsFor)
 	}
 	return ""
 }

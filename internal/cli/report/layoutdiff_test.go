@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,8 +18,8 @@ import (
 func layoutDiff(t *testing.T, old, new string) string {
 	t.Helper()
 	var sides []report.Shapes
-	for _, path := range []string{old, new} {
-		shapes, err := report.ReadShapes(openForTypes(t, path), "FILE")
+	for _, file := range []string{old, new} {
+		shapes, err := report.ReadShapes(openForTypes(t, file), "FILE")
 		if err != nil {
 			return err.Error()
 		}
@@ -89,6 +90,30 @@ func TestLayoutDiffFindsHiddenChanges(t *testing.T) {
 		}
 		if got := layoutDiff(t, dir+"/newg++", dir+"/newclang++-19"); got != "" {
 			t.Errorf("two compilers' builds of %s differ:\n%s", source, got)
+		}
+	}
+}
+
+func TestLayoutDiffInOtherLanguages(t *testing.T) {
+	const rust = "#[repr(C, %s)] pub struct S { a: i32, b: i32, p: %s } pub fn f(_: &S) {}"
+	const fortran = "module m\ntype s\ninteger, %s :: n(:)\nend type\ntype(s) :: v\nend module"
+	const golang = "package main; import \"io\"; type N func(io.%s); type S struct { r io.%s; n N }; var s S; func main() { println(&s) }"
+	dir := testenv.Build(t, `for s in *.go; do go build -o $s.o $s; done
+		for s in *.rs; do rustc -Awarnings -g --crate-type=lib --crate-name=a -Clink-dead-code --emit=obj $s -o $s.o; done
+		for s in *.f90; do gfortran -g -c $s -o $s.o; done`, map[string]string{
+		"old.rs": fmt.Sprintf(rust, "", "*const u8"), "mut.rs": fmt.Sprintf(rust, "", "*mut u8"), "packed.rs": fmt.Sprintf(rust, "packed(2)", "*const u8"),
+		"old.f90": fmt.Sprintf(fortran, "allocatable"), "pointer.f90": fmt.Sprintf(fortran, "pointer"),
+		"old.go": fmt.Sprintf(golang, "Reader", "Reader"), "member.go": fmt.Sprintf(golang, "Reader", "Writer"), "behind.go": fmt.Sprintf(golang, "Writer", "Reader"),
+	}, "rustc", "gfortran", "go")
+	for new, want := range map[string]string{
+		"mut.rs":      "~ p: *const u8 at 8, size 8 -> *mut u8 at 8, size 8",
+		"packed.rs":   "size 16 -> size 16, aligned to 2",
+		"pointer.f90": "~ n: ",
+		"member.go":   "~ r: io.Reader at 0, size 16 -> io.Writer at 0, size 16",
+		"behind.go":   "-> main.N (function(io.Writer = runtime.iface) returning void) at 16",
+	} {
+		if got := layoutDiff(t, dir+"/old"+path.Ext(new)+".o", dir+"/"+new+".o"); !strings.Contains(got, want) {
+			t.Errorf("%s gives\n%swant %s", new, got, want)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -125,7 +126,12 @@ func (r *resolver) resolveAnew(t loader.Type) resolvedType {
 	case loader.ArrayType:
 		return r.array(t, elem)
 	case loader.PointerType, loader.ReferenceType, loader.RvalueReferenceType:
-		return resolvedType{element: strings.ReplaceAll(string(kind), "_", " ") + " to " + r.resolve(elem).String()}
+		resolved := resolvedType{element: strings.ReplaceAll(string(kind), "_", " ") + " to " + r.resolve(elem).String()}
+		// Only the name tells Rust's &T from &mut T, *const T and Box<T>. One without a sign is GCC's, for a type of C.
+		if strings.ContainsAny(checked(r, t.Name), "&*:(") {
+			return r.withName(t, resolved)
+		}
+		return resolved
 	case loader.MemberPointerType:
 		class := loader.Type{Entry: r.attr(t.Entry, dwarf.AttrContainingType).Entry}
 		return resolvedType{element: "pointer into " + r.resolve(class).String() + " to " + r.resolve(elem).String()}
@@ -138,6 +144,22 @@ func (r *resolver) resolveAnew(t loader.Type) resolvedType {
 		return resolvedType{element: classAsStruct(string(t.Kind())) + " " + r.contents(t)}
 	}
 	return resolvedType{element: r.name(t)}
+}
+
+// withName puts the name of t before its words, unless they start with it.
+func (r *resolver) withName(t loader.Type, resolved resolvedType) resolvedType {
+	name, words := r.name(t), resolved.String()
+	if words == name || strings.HasPrefix(words, name+" ") {
+		return resolved
+	}
+	return resolvedType{element: name + standsFor + words}
+}
+
+const standsFor = " = "
+
+// language returns that of t's unit. It is 0 for a partial unit.
+func (r *resolver) language(t loader.Type) language.Code {
+	return language.OfNumber(uint64(checked(r, t.Unit).Language))
 }
 
 // isUnnamed reports whether t is a struct, class, union or enum without a name.
@@ -154,6 +176,9 @@ func (r *resolver) typedef(t, elem loader.Type) resolvedType {
 	}
 	if !r.isUnnamed(target) {
 		resolved := r.resolve(elem)
+		if r.language(t) == language.Go { // there it is a type of its own: io.Reader and io.Writer are both a runtime.iface
+			return r.withName(t, resolved)
+		}
 		if resolved.bits != "" && resolved.arrays == "" {
 			key := scalarName{checked(r, t.Name), resolved.bits}
 			r.scalars.typedefs[key] = max(r.scalars.typedefs[key], resolved.element) // whatever the order of the units
@@ -169,8 +194,13 @@ const attrGNUVector dwarf.Attr = 0x2107
 
 func (r *resolver) array(t, elem loader.Type) resolvedType {
 	resolved, word, arrays := r.resolve(elem), "array", ""
-	if r.attr(t.Entry, attrGNUVector).Int != 0 {
+	switch {
+	case r.attr(t.Entry, attrGNUVector).Int != 0:
 		word = "vector"
+	case r.attr(t.Entry, dwarf.AttrAllocated).Attr != 0:
+		word = "allocatable array"
+	case r.attr(t.Entry, dwarf.AttrAssociated).Attr != 0:
+		word = "pointer array"
 	}
 	for _, d := range checked(r, t.Dimensions) {
 		switch {

@@ -23,7 +23,7 @@ import (
 type shape struct {
 	name, kind string
 	size       int64
-	align      int64  // if the source raises it above that of the members' types; otherwise 0
+	align      int64  // if the source raises it above, or in Rust lowers it below, that of the members' types; otherwise 0
 	sign       string // the result of resolver.sign
 	parts      []part
 }
@@ -108,7 +108,7 @@ func (b *shapeBuilder) addLayout(l *loader.Layout) error {
 	}
 	b.numberRepeatedKeys()
 	if b.aligned && l.Kind != "enum" {
-		b.align = b.types.raisedAlignment(loader.Type{Entry: l.Entry}, b.held)
+		b.align = b.types.ownAlignment(loader.Type{Entry: l.Entry}, b.held)
 	}
 	return b.types.err
 }
@@ -180,12 +180,12 @@ func (b *shapeBuilder) noteAlignment(e loader.Entry) {
 	b.aligned = b.aligned || b.types.attr(e, dwarf.AttrAlignment).Int != 0
 }
 
-// raisedAlignment returns what shape.align holds for the type t, whose members have the types given. What the entries
+// ownAlignment returns what shape.align holds for the type t, whose members have the types given. What the entries
 // state does not serve, since GCC repeats an alignment in each type that holds an aligned one, and Clang does not.
-func (r *resolver) raisedAlignment(t loader.Type, held []loader.Type) int64 {
+func (r *resolver) ownAlignment(t loader.Type, held []loader.Type) int64 {
 	const widestVector = 64 // a larger alignment is one that some entry states
 	align := checked(r, t.Alignment)
-	raised := align
+	raised, inherited := align, false
 	for _, member := range held {
 		// What a typedef adds counts as raising, since no layout of its own shows it.
 		member = checked(r, member.Underlying)
@@ -193,13 +193,17 @@ func (r *resolver) raisedAlignment(t loader.Type, held []loader.Type) int64 {
 			member = checked(r, checked(r, member.Elem).Underlying)
 		}
 		switch own := checked(r, member.Alignment); {
+		case align > 0 && own > align && r.language(t) == language.Rust: // only Rust records that a type is packed
+			return align
+		case align > 0 && own > align && r.language(t) == 0:
+			return loader.Unknown
 		case align > 0 && own >= align:
-			return 0
+			inherited = true
 		case own == loader.Unknown && align <= widestVector && max(checked(r, member.Size), 0)%align == 0:
 			raised = loader.Unknown
 		}
 	}
-	if raised == 1 {
+	if inherited || raised == 1 {
 		return 0
 	}
 	return raised
