@@ -43,7 +43,7 @@ func (j *judge) mayBeCompilersFault(r *reading, l loader.Location, data []byte) 
 	switch {
 	case !j.optimised, r.function.attributes == unoptimised:
 		return false
-	case len(data) > 1 && bytes.Count(data, []byte{junk}) == len(data):
+	case len(data) > 1 && bytes.Count(data, []byte{junk}) == len(data), data != nil && len(data) == 0:
 		return false
 	case !j.isGCC() && j.isPushedByAlignment(r, l):
 		return true

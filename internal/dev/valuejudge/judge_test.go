@@ -49,14 +49,32 @@ type judge struct {
 	process  *process
 	byName   map[string]*variable
 	places   map[loader.Address]*place
-	assigned []byte             // the program's array passed
-	reported map[*variable]bool // one fault for each is enough
+	assigned []byte // the program's array passed
+	reported map[verdict]bool
 
 	reasons  map[string]int // why values were unavailable
 	visits   map[uint64]int // how often the thread has stopped at each address
 	suspects []suspect
 
-	stops, skipped, reads, right, unassigned int
+	stops, skipped int
+	outcomes       map[outcome]int // of the reads of whole variables
+}
+
+// An outcome is how a read ended.
+type outcome string
+
+const (
+	isRight       outcome = "right"
+	isUnavailable outcome = "unavailable"
+	isUnassigned  outcome = "unassigned"
+	isExcused     outcome = "excused" // if gdb is wrong too
+	isFault       outcome = "wrong"
+)
+
+// A verdict is an outcome for a variable. It is enough to report each once.
+type verdict struct {
+	*variable
+	outcome
 }
 
 // A place is what the file says about an address.
@@ -80,8 +98,8 @@ func (j *judge) placeOf(frame *loader.StackFrame) *place {
 }
 
 func (j *judge) run(dir string) {
-	j.byName, j.places, j.reported = map[string]*variable{}, map[loader.Address]*place{}, map[*variable]bool{}
-	j.visits, j.reasons = map[uint64]int{}, map[string]int{}
+	j.byName, j.places, j.reported = map[string]*variable{}, map[loader.Address]*place{}, map[verdict]bool{}
+	j.visits, j.reasons, j.outcomes = map[uint64]int{}, map[string]int{}, map[outcome]int{}
 	for _, v := range j.variables {
 		j.byName[v.name()] = v
 	}
@@ -90,8 +108,7 @@ func (j *judge) run(dir string) {
 		j.judgeStop()
 	}
 	j.askGDB(dir)
-	j.t.Logf("%s: %d stops, %d reads, %d right, %d unassigned; the compiler is wrong about %d of %d variables",
-		j.options, j.stops, j.reads, j.right, j.unassigned, len(j.suspects), len(j.variables))
+	j.t.Logf("%s: %d stops, reads %v; the compiler is wrong about %d of %d variables", j.options, j.stops, j.outcomes, len(j.suspects), len(j.variables))
 	if j.skipped > j.stops/10 {
 		j.t.Errorf("%s: %d stops were skipped, and %d judged", j.options, j.skipped, j.stops)
 	}
@@ -99,8 +116,9 @@ func (j *judge) run(dir string) {
 	if j.optimised {
 		share = 0.15
 	}
-	if float64(j.right) < share*float64(j.reads-j.unassigned) || j.reads < j.stops/2 {
-		j.t.Errorf("%s: too few values are available: %d of %d: %v", j.options, j.right, j.reads, j.reasons)
+	reads := j.outcomes[isRight] + j.outcomes[isUnavailable] + j.outcomes[isExcused]
+	if float64(j.outcomes[isRight]) < share*float64(reads) || reads+j.outcomes[isUnassigned] < j.stops/2 {
+		j.t.Errorf("%s: too few values are available: %v: %v", j.options, j.outcomes, j.reasons)
 	}
 }
 
@@ -154,9 +172,8 @@ func (j *judge) judgeVariable(r *reading) {
 		j.t.Fatalf("%s: the program did not print %s", j.options, r.variable.name())
 	}
 	l := r.got.Location
-	j.reads++
-	if j.compare(r, l, want) {
-		j.right++
+	whole := j.compare(r, l, want)
+	if j.outcomes[whole]++; whole == isRight {
 		return
 	}
 	for _, p := range l.Pieces {
@@ -166,31 +183,36 @@ func (j *judge) judgeVariable(r *reading) {
 	}
 }
 
-// compare reports whether l holds the value. It fails the test if l holds another without an excuse.
-func (j *judge) compare(r *reading, l loader.Location, want value) bool {
+// compare reads l. It fails the test if that gives another value than want without an excuse.
+func (j *judge) compare(r *reading, l loader.Location, want value) outcome {
 	data, err := l.Read(r.frame)
-	if errors.Is(err, loader.ErrUnavailable) {
-		j.reasons[err.Error()]++
-		return false
-	}
 	right := err == nil && len(data) == len(want.data)
 	for i := 0; right && i < len(data); i++ {
 		right = (data[i]^want.data[i])&want.mask[i] == 0
 	}
+	result := isFault
 	switch {
-	case right, j.reported[r.variable]:
+	case errors.Is(err, loader.ErrUnavailable):
+		j.reasons[err.Error()]++
+		return isUnavailable
+	case right:
+		return isRight
 	case j.isUnassigned(r, l, data):
-		j.unassigned++
-	default:
-		j.reported[r.variable] = true
-		f := r.place.function()
-		fault := fmt.Sprintf("%s: %s+%#x (%v), frame %d: %s %s %s is %x, %v; want %x", j.options, f.Function, r.frame.Address.Offset-f.Start.Offset,
-			r.frame.Address, r.depth, r.got.TypeName, r.got.Name, l, data, err, want.data)
-		if j.mayBeCompilersFault(r, l, data) {
-			j.suspects = append(j.suspects, j.newSuspect(r, fault))
-		} else {
-			j.t.Error(fault)
-		}
+		return isUnassigned
+	case j.mayBeCompilersFault(r, l, data):
+		result = isExcused
 	}
-	return right
+	if j.reported[verdict{r.variable, result}] {
+		return result
+	}
+	j.reported[verdict{r.variable, result}] = true
+	f := r.place.function()
+	fault := fmt.Sprintf("%s: %s+%#x (%v), frame %d: %s %s %s is %x, %v; want %x", j.options, f.Function, r.frame.Address.Offset-f.Start.Offset,
+		r.frame.Address, r.depth, r.got.TypeName, r.got.Name, l, data, err, want.data)
+	if result == isExcused {
+		j.suspects = append(j.suspects, j.newSuspect(r, fault))
+	} else {
+		j.t.Error(fault)
+	}
+	return result
 }

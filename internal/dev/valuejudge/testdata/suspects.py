@@ -51,7 +51,8 @@ def verdict(suspect):
     except gdb.error as error:
         # gdb cannot read pieces that GCC has marked as uninitialised. We flag them, so they need no more proof.
         # It refuses those of Clang's expressions that lack an operand or mix types, which are invalid, and some operations on 128 bits.
-        is_wrong = isinstance(error, gdb.MemoryError) or any(word in str(error) for word in ("GNU_uninit", "stack", "signed variant", "more than 8 bytes"))
+        refusals = ("GNU_uninit", "of stack", "stack underflow", "DWARF stack", "signed variant", "more than 8 bytes")
+        is_wrong = isinstance(error, gdb.MemoryError) or any(words in str(error) for words in refusals)
         return "wrong" if is_wrong else str(error)
 
 
