@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"testing"
 
@@ -19,6 +20,7 @@ var cases = []struct {
 	about, tool, command, file, source string
 	// want has the bytes of variables, in hexadecimal. Each must be read at least once, and never otherwise.
 	// If it ends in "...", only the length of what is read is checked, since the elements are assigned later.
+	// If it is "none", the variable must be listed and never read. One named kept must be read during a call.
 	want map[string]string
 }{
 	{"arguments in the registers of a caller", "gcc", "gcc -g -O2 a.c", "a.c", finishInC + `
@@ -58,6 +60,49 @@ void f(int n, int m) {
 	grid[0][0] = 1;
 }
 int main(void) { f(1, 3); finish(); }`, map[string]string{"grid": "000000000000..."}},
+
+	{"an array that is used on the line of its declaration", "gcc", "gcc -g a.c", "a.c", finishInC + `
+int same(int n) { return n; }
+void f(int n) { char kept[same(n) + 1]; kept[0] = same(1); }
+int main(void) { f(2); finish(); }`, map[string]string{"kept": "000000..."}},
+
+	{"an array whose bound the optimiser has dropped", "gcc", "gcc -g -O1 a.c", "a.c", finishInC + `
+volatile int in = 2;
+__attribute__((noipa)) void use(char *p) {}
+__attribute__((noipa)) void f(int n) {
+	for (int i = 0; i < in; i++) {
+		char unbounded[n];
+		use(unbounded);
+	}
+}
+int main(void) { f(5); finish(); }`, map[string]string{"unbounded": "none"}},
+
+	{"an argument that is copied for a nested function", "gcc", "gcc -g a.c", "a.c", finishInC + `
+int outer(int shared) {
+	int inner(void) { return shared; }
+	return inner();
+}
+int main(void) { outer(21); finish(); }`, map[string]string{"shared": "15000000"}},
+
+	{"arguments that AddressSanitizer copies", "gcc", "gcc -g -fsanitize=address a.c", "a.c", finishInC + `
+struct pair { int a, b; };
+void use(void *p) {}
+void calls(struct pair first, struct pair second) {
+	use(&first), use(&second);
+}
+int leaf(int alone) {
+	int *p = &alone;
+	return *p;
+}
+int main(void) { calls((struct pair){1, 2}, (struct pair){3, 4}); leaf(21); finish(); }`,
+		map[string]string{"first": "0100000002000000", "second": "0300000004000000", "alone": "15000000"}},
+
+	{"an argument whose address is in rbx, in a frame without locals", "clang++-19", "clang++-19 -g -O2 -fno-omit-frame-pointer a.cc", "a.cc", `
+extern "C" { void _exit(int); __attribute__((noinline, weak)) void finish() { _exit(0); } }
+struct Object { int n; ~Object() {} };
+__attribute__((weak)) void use(Object *) {}
+__attribute__((weak)) int f(int more, Object kept) { use(nullptr); use(&kept); return more; }
+int main() { f(1, {21}); finish(); }`, map[string]string{"kept": "15000000"}},
 
 	{"Fortran's arrays", "gfortran", "gfortran -g a.f90", "a.f90", `subroutine work(n, m, given)
   integer :: n, m
@@ -102,13 +147,14 @@ func TestCases(t *testing.T) {
 						if want != "" && err != nil {
 							reasons[v.Name+": "+err.Error()] = true
 						}
+						seen[v.Name] = seen[v.Name] || want == "none"
 						if want == "" || errors.Is(err, loader.ErrUnavailable) {
 							continue
 						}
 						if err != nil || got != want && fmt.Sprintf("%x...", make([]byte, len(data))) != want {
 							t.Errorf("%s at %v in frame %d, %v: got %.40s, %v; want %s", v.Name, frame.Address, depth, v.Location, got, err, want)
 						}
-						seen[v.Name] = seen[v.Name] || v.Name != "kept" || depth > 0 // kept must be read during the call
+						seen[v.Name] = seen[v.Name] || v.Name != "kept" || depth > 0
 					}
 				}
 			}
@@ -118,6 +164,35 @@ func TestCases(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// TestFramesOfRISCV checks at each instruction of a function with a frame pointer whether a local can be relied on.
+func TestFramesOfRISCV(t *testing.T) {
+	const compile = "clang-19 --target=riscv64-linux-gnu -march=rv64g -g -fno-omit-frame-pointer -S a.c "
+	const assemble = "; clang-19 --target=riscv64-linux-gnu -march=rv64g -mno-relax -nostdlib -static -fuse-ld=lld-19 -Wl,-ef a.s"
+	sources := map[string]string{"a.c": "__attribute__((weak)) void use(int *p) {}\nvoid f(int n) {\nint local = n;\nuse(&local);\n}"}
+	for command, want := range map[string]string{
+		// Four instructions make the frame, and one stores n. The last two come after s0 has been restored.
+		compile: "^-{5}\\++--$",
+		// GCC marks neither end.
+		compile + "-O2; sed -i 's/ prologue_end\\| epilogue_begin//; s/Debian clang/GNU/' a.s": "^-{4}\\++$",
+	} {
+		f, err := loader.Open(filepath.Join(testenv.Build(t, command+assemble, sources, "clang-19", "ld.lld-19"), "a.out"))
+		check(t, err)
+		defer f.Close()
+		got := ""
+		for function, err := range f.Functions() {
+			check(t, err)
+			for at := function.Start; function.Name == "f" && at.Offset < function.Ranges[0].End.Offset; at.Offset += 4 {
+				variables, err := f.VariablesAt(at)
+				check(t, err)
+				got += map[bool]string{false: "+", true: "-"}[variables[1].Location.Kind == loader.Unreliable]
+			}
+		}
+		if !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("%s: got %s, want %s", command, got, want)
+		}
 	}
 }
 

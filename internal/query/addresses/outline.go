@@ -14,6 +14,8 @@ type Outline struct {
 	// Opening is the code that has the position of the function's opening brace. That is where GCC
 	// stores the arguments, and an optimiser mixes it with the first statements.
 	Opening []program.Range
+	// AfterOpening is the address of the first row whose position follows the opening brace, or 0.
+	AfterOpening uint64
 	// SecondRow is the address of the first row after Start that has a line, or else the end of the code.
 	// It is 0 if the line table has no row there.
 	SecondRow uint64
@@ -43,6 +45,9 @@ func (x *Index) Outline(m *work.Meter, e program.Entry) (o Outline, err error) {
 				return
 			}
 			o.LastRow = covers
+			if o.AfterOpening == 0 && cmp.Or(cmp.Compare(row.Line, opening.Line), cmp.Compare(row.Column, opening.Column)) > 0 {
+				o.AfterOpening = row.Address
+			}
 			switch {
 			case row.EpilogueBegin:
 				o.Epilogues = append(o.Epilogues, covers)
@@ -57,12 +62,13 @@ func (x *Index) Outline(m *work.Meter, e program.Entry) (o Outline, err error) {
 	return o, nil
 }
 
-// CodeOfLine returns the code of a subprogram whose rows have a line, in any file, in order of address.
-func (x *Index) CodeOfLine(m *work.Meter, e program.Entry, number int) (found []program.Range, err error) {
+// CodeAt returns the code of a subprogram whose rows have a line and a column, in any file, in order of address.
+// The column 0 matches all.
+func (x *Index) CodeAt(m *work.Meter, e program.Entry, number, column int) (found []program.Range, err error) {
 	ranges, err := x.AppendRanges(m, nil, e)
 	for _, code := range sorted(ranges) {
 		err = work.WorstError(err, x.unitOf(e.Unit).eachRowIn(m, code, func(row *line.Row, covers program.Range) {
-			if int(row.Line) == number && covers.Low < covers.High {
+			if int(row.Line) == number && (column == 0 || int(row.Column) == column) && covers.Low < covers.High {
 				found = appendJoined(found, covers)
 			}
 		}))

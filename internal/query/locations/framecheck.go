@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
@@ -20,11 +19,13 @@ type frameUse struct {
 	slot
 	// isRegister says that the location needs slot.register, which has the caller's value outside the function's body.
 	isRegister bool
+	// isScratch says that the variable's address is in a register which any call may change.
+	isScratch bool
 }
 
 // frameUses calls visit for each use that l makes of the frame and that its compiler may have got wrong, until
 // visit returns a reason to doubt it. inList says that l is from a location list.
-func (lc *locator) frameUses(l *Location, inList bool, visit func(frameUse) (reason string)) (reason string, err error) {
+func (lc *locator) frameUses(l *Location, inList bool, visit func(frameUse) (reason string, err error)) (reason string, err error) {
 	if !l.mayUseFrame(inList) || inList && lc.types.IsGCC(lc.function.Unit) {
 		return "", nil
 	}
@@ -36,20 +37,22 @@ func (lc *locator) frameUses(l *Location, inList bool, visit func(frameUse) (rea
 		lc.layout = layout
 	}
 	f, ops := lc.layout, l.provenance.subject.Unit.Operations(l.provenance.code.bytes)
-	for reason == "" && ops.Next() {
+	for reason == "" && err == nil && ops.Next() {
 		s, isSlot := f.slotOf(&ops.Op)
 		register, isRegister := ops.Register()
 		switch {
 		case isSlot && (ops.Code == expr.OpFbreg || s.fromCFA || f.pointsIntoFrame(s.register)):
-			reason = visit(frameUse{slot: s})
+			reason, err = visit(frameUse{slot: s})
 		case inList:
 		case isRegister && f.stack.Preserves(register):
-			reason = visit(frameUse{slot{register: register}, true})
-		case isSlot && (f.stack.Preserves(s.register) || f.body.IsRealigned()): // there GCC copies the address of the arguments
-			reason = visit(frameUse{slot{register: s.register}, true})
+			reason, err = visit(frameUse{slot: slot{register: register}, isRegister: true})
+		case isSlot && (f.stack.Preserves(s.register) || f.body.IsRealigned() && s.offset >= 0): // there GCC copies the address of the arguments
+			reason, err = visit(frameUse{slot: slot{register: s.register}, isRegister: true})
+		case isSlot && f.isGCC && f.stack.IsKnown() && l.Kind == AtRegisterOffset:
+			reason, err = visit(frameUse{slot: s, isScratch: true})
 		}
 	}
-	return reason, nil
+	return reason, err
 }
 
 // mayUseFrame reports whether l is worth a look at the frame. A list follows the registers that hold a value.
@@ -64,19 +67,36 @@ func (f *frameLayout) pointsIntoFrame(register uint64) bool {
 
 // doubt returns why a location of the variable e cannot be relied on at the locator's address, or "".
 func (lc *locator) doubt(e program.Entry, l *Location, inList bool) (reason string, err error) {
-	var storeErr error
-	reason, err = lc.frameUses(l, inList, func(use frameUse) string {
+	return lc.frameUses(l, inList, func(use frameUse) (string, error) {
+		if use.isScratch {
+			return lc.doubtScratchRegister(e)
+		}
 		reason := lc.layout.doubt(use, lc.addr)
 		if reason != "" || inList || e.Tag() != dwarf.TagFormalParameter || lc.layout.isCallers(use) || use.isRegister && !lc.layout.isGCC {
-			return reason
+			return reason, nil
 		}
-		var storing program.Range
-		if storing, storeErr = lc.storing(e); storing.Contains(lc.addr) {
-			return neverStored
+		storing, err := lc.storing(e)
+		if storing.Contains(lc.addr) {
+			reason = neverStored
 		}
-		return ""
+		return reason, err
 	})
-	return reason, work.WorstError(err, storeErr)
+}
+
+// doubtScratchRegister returns why the address of the variable e may not be in the register that GCC names for its whole scope, or "".
+// That is the register in which it was first computed. GCC notices that the register is used again only in optimised code, and
+// not for a local that needs more alignment than the stack has.
+func (lc *locator) doubtScratchRegister(e program.Entry) (string, error) {
+	const stackAlignment = 16
+	f := lc.layout
+	if e.Tag() == dwarf.TagFormalParameter && (f.isOptimised || lc.addr == f.storing.High) {
+		return "", nil
+	}
+	alignment, err := lc.alignmentOf(e)
+	if !f.isOptimised || alignment > stackAlignment {
+		return registerIsReused, err
+	}
+	return "", err
 }
 
 // storing returns the code in which a parameter may not have been stored yet. An inlined call has no prologue, so
@@ -117,7 +137,8 @@ func (f *frameLayout) doubt(use frameUse, addr uint64) string {
 	// The frame is whole at the first instruction of an epilogue. But if it has a frame pointer,
 	// LLVM marks only the instruction after the one that resets the stack pointer.
 	isReset := f.hasFramePointer() && !use.fromCFA && use.register != f.body.Register
-	isLeaving := slices.ContainsFunc(f.epilogues, func(r program.Range) bool { return r.Contains(addr) && (addr > r.Low || isReset) })
+	isMarkedLate := isReset || f.hasFramePointer() && f.stack.RestoresUnmarked
+	isLeaving := slices.ContainsFunc(f.epilogues, func(r program.Range) bool { return r.Contains(addr) && (addr > r.Low || isMarkedLate) })
 	switch {
 	case f.baseIsList && f.body.IsRealigned() && !here.IsRealigned(): // the list is wrong there
 		return frameIsGone
@@ -125,7 +146,7 @@ func (f *frameLayout) doubt(use frameUse, addr uint64) string {
 	case f.prologue.Contains(addr):
 		return notYetSet
 	case use.fromCFA && f.isAboveCFA(use.slot):
-	case isLeaving, isReset && addr > f.closing.Low && f.closing.Contains(addr):
+	case isLeaving, (isReset || use.isRegister) && addr > f.closing.Low && f.closing.Contains(addr):
 		return frameIsGone
 	case !hasRule:
 	case here.Register != f.body.Register, here.Offset < f.body.Offset,
@@ -157,7 +178,7 @@ func (r *evaluation) checkFrame(l *Location) error {
 	}
 	reason, err := here.doubt(r.subject, l, inList)
 	if reason == "" && err == nil {
-		reason, err = here.frameUses(l, inList, func(use frameUse) string { return r.doubtByRegisters(here.layout, use) })
+		reason, err = here.frameUses(l, inList, func(use frameUse) (string, error) { return r.doubtByRegisters(here.layout, use), nil })
 	}
 	if reason != "" {
 		return evaluate.Unavailable("%s", reason)
@@ -169,13 +190,13 @@ func (r *evaluation) checkFrame(l *Location) error {
 // has reset the stack pointer and is restoring the saved registers, or that arguments have been pushed. If the Machine lacks the two pointers there is no doubt.
 func (r *evaluation) doubtByRegisters(f *frameLayout, use frameUse) string {
 	here, hasRule := f.depthAt(r.Address)
-	if !hasRule || use.fromCFA || len(f.stack.Frame) == 0 || use.register == f.stack.Frame[0] || here.Register != f.stack.Frame[0] && !here.IsRealigned() {
+	if !hasRule || use.fromCFA || use.isScratch || len(f.stack.Frame) == 0 || use.register == f.stack.Frame[0] || here.Register != f.stack.Frame[0] && !here.IsRealigned() {
 		return ""
 	}
 	sp, err := r.expression().RegisterAddress(f.stack.Pointer)
 	fp, fpErr := r.expression().RegisterAddress(f.stack.Frame[0])
 	top := int64(sp-fp) - here.Offset // counted as SavedTo is
-	if err == nil && fpErr == nil && (top > here.SavedTo || top == here.SavedTo && !use.isRegister) {
+	if err == nil && fpErr == nil && (top > here.SavedTo || top == here.SavedTo && use.register == f.stack.Pointer) {
 		return frameIsGone
 	}
 	if err == nil && use.register == f.stack.Pointer && f.alignment != 0 && sp%f.alignment != 0 {

@@ -100,6 +100,7 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 	firstCall, err := q.firstCall(function, []program.Range{{Low: code.Start, High: noCall}})
 	f.isOptimised = f.isGCC && code.PrologueEnd == code.Start || !f.isGCC && listsTailCalls(function) // LLVM lists calls only then
 	switch {
+	case err != nil:
 	case f.isOptimised && f.isGCC:
 		for _, r := range code.Opening {
 			if r.Low < firstCall {
@@ -110,6 +111,10 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 		f.storing.High = firstCall
 	case f.isGCC:
 		f.closing = code.LastRow
+		var copies bool
+		if copies, err = f.copiesArguments(function); copies {
+			f.storing.High = max(f.storing.High, code.AfterOpening)
+		}
 	case code.PrologueEnd == code.Start: // it is not marked
 		f.storing.High = code.SecondRow
 	}
@@ -129,13 +134,40 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 	}
 	// LLVM counts from the stack pointer in spite of a frame pointer if it has aligned the frame for some variable.
 	return q.eachEntryIn(function, dwarf.TagVariable, dwarf.TagFormalParameter, func(e program.Entry) (bool, error) {
-		declared, err := e.OriginWith(dwarf.AttrAlignment)
-		if v, ok := declared.Value(dwarf.AttrAlignment); ok {
-			f.alignment = max(f.alignment, v.Uint)
-		}
-		f.alignment = max(f.alignment, uint64(max(q.types.Align(q.types.TypeOf(e)), 0)))
+		alignment, err := q.alignmentOf(e)
+		f.alignment = max(f.alignment, alignment)
 		return true, err
 	})
+}
+
+// alignmentOf returns the alignment of a variable, or 0 if it is not known.
+func (q *query) alignmentOf(variable program.Entry) (uint64, error) {
+	declared, err := variable.OriginWith(dwarf.AttrAlignment)
+	stated, _ := declared.Constant(dwarf.AttrAlignment)
+	return max(stated, uint64(max(q.types.Align(q.types.TypeOf(variable)), 0))), err
+}
+
+// firstSlot returns the address with which the one location of a variable begins.
+func (f *frameLayout) firstSlot(variable program.Entry) (s slot, ok bool) {
+	location, _ := variable.Value(dwarf.AttrLocation)
+	ops := variable.Unit.Operations(location.Bytes)
+	ops.Next()
+	return f.slotOf(&ops.Op)
+}
+
+// copiesArguments reports whether a function of GCC's may move its arguments after its prologue: into the record that it
+// shares with its nested functions, or into the frame that AddressSanitizer makes below the address in some register.
+func (f *frameLayout) copiesArguments(function program.Entry) (bool, error) {
+	for e, err := range function.Children() {
+		if err != nil || e.Tag() == dwarf.TagSubprogram && !e.Flag(dwarf.AttrDeclaration) {
+			return true, err
+		}
+		s, ok := f.firstSlot(e)
+		if ok && e.Tag() == dwarf.TagFormalParameter && !s.fromCFA && s.offset < 0 && !f.stack.IsFramePointer(s.register) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // isMicrosofts reports whether a function of x86-64 has Microsoft's calling convention, which GCC does not record. It shows in
@@ -146,10 +178,7 @@ func (q *query) isMicrosofts(function program.Entry, f *frameLayout) (bool, erro
 			return false, err
 		}
 		if e.Tag() == dwarf.TagFormalParameter {
-			location, _ := e.Value(dwarf.AttrLocation)
-			ops := e.Unit.Operations(location.Bytes)
-			ops.Next()
-			s, ok := f.slotOf(&ops.Op)
+			s, ok := f.firstSlot(e)
 			return ok && s.fromCFA && s.offset >= 0 && q.types.Size(q.types.TypeOf(e)) <= int64(e.Unit.AddrSize), nil
 		}
 	}
@@ -187,7 +216,7 @@ func (f *frameLayout) findBody() {
 		case d.Saved < f.body.Saved:
 		case d.Saved > f.body.Saved, d.Contains(f.prologue.High),
 			d.IsRealigned() && !f.body.IsRealigned(), isDeeper && (!f.stack.Pushes || f.body == f.depths[entry]),
-			len(f.stack.Frame) > 0 && d.Register == f.stack.Frame[0] && f.body.Register != d.Register && !f.body.IsRealigned():
+			f.stack.IsFramePointer(d.Register) && f.body.Register != d.Register && !f.body.IsRealigned():
 			f.body = d
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -21,11 +22,12 @@ import (
 var errJunkLength = evaluate.Unavailable("the array's length is impossible, and may not have been set")
 
 // sizeOf returns the size in bytes of a type, or types.Unknown. It evaluates the bounds of a
-// variable-length array in this frame.
+// variable-length array in this frame. An array with no bound takes no room as a member, but
+// here its size is unknown: the optimiser has dropped the bound.
 func (r *evaluation) sizeOf(t program.Entry, depth int) (int64, error) {
 	size := r.types.Size(t)
 	t = r.types.Underlying(t)
-	if size != types.Unknown || t.Tag() != dwarf.TagArrayType || depth == program.MaxOrigins ||
+	if size > 0 || t.Tag() != dwarf.TagArrayType || depth == program.MaxOrigins ||
 		types.IsDescriptor(t) || t.Has(dwarf.AttrStride) || t.Has(dwarf.AttrStrideSize) {
 		return size, r.types.Err()
 	}
@@ -72,7 +74,7 @@ func (r *evaluation) countOf(subrange program.Entry) (count int64, err error) {
 	default:
 		return types.Unknown, nil
 	}
-	if err == nil && count < 0 {
+	if err == nil && (count < 0 || count == 0 && isC(r.types.Language(subrange))) { // C11 6.7.6.2 forbids an empty one
 		err = errJunkLength
 	}
 	return count, err
@@ -129,35 +131,43 @@ func (r *evaluation) checkLength(size uint64) error {
 
 func isC(code language.Code) bool { return code == language.C || code == language.CPlusPlus }
 
-// isPastDeclaration reports whether the frame has come past the line that declares the subject, whose code stores the
+// isPastDeclaration reports whether the frame has come past the declaration of the subject, whose code stores the
 // length and the address of the array. It returns true if the file does not say.
 func (r *evaluation) isPastDeclaration() (bool, error) {
-	declared, err := r.subject.DeclLine()
-	if err != nil || declared == 0 || r.Frame.Index == nil {
+	declared, err := r.subject.Position()
+	if err != nil || declared.Line == 0 || r.Frame.Index == nil {
 		return true, err
 	}
 	here, err := r.locator()
 	if err != nil {
 		return false, err
 	}
-	if _, err := here.position(0); err != nil {
+	line, err := here.lineAround(r.subject)
+	switch {
+	case err != nil, line < declared.Line, line == declared.Line && (declared.Column == 0 || !isC(r.types.Language(r.subject))):
 		return false, err
-	}
-	for scope := r.subject; scope.Valid() && err == nil; scope, err = scope.Parent() {
-		if i := slices.IndexFunc(here.frames, func(f addresses.Frame) bool { return f.Entry.Key() == scope.Key() }); i >= 0 {
-			if int(here.frames[i].Line) <= declared {
-				return false, nil
-			}
-			break
-		}
-	}
-	if err != nil || r.isList() {
-		return true, err
+	case line == declared.Line: // GCC gives the code that makes the array the column of its name
+		code, err := r.addresses.CodeAt(r.meter, here.function, line, declared.Column)
+		return len(code) > 0 && r.Address >= code[len(code)-1].High, err
+	case r.isList():
+		return true, nil
 	}
 	// Fortran's declarations do not run in the order of their lines. A local's line comes again where the array is freed.
-	code, err := r.addresses.CodeOfLine(r.meter, here.function, declared)
+	code, err := r.addresses.CodeAt(r.meter, here.function, declared.Line, 0)
 	if r.subject.Tag() != dwarf.TagFormalParameter {
 		code = code[:min(len(code), 1)]
 	}
 	return len(code) == 0 || r.Address >= code[len(code)-1].High, err
+}
+
+// lineAround returns the line that the function or inlined call which has the variable e has reached.
+// It returns the greatest int if no call at the address has e.
+func (lc *locator) lineAround(e program.Entry) (int, error) {
+	_, err := lc.position(0)
+	for ; e.Valid() && err == nil; e, err = e.Parent() {
+		if i := slices.IndexFunc(lc.frames, func(f addresses.Frame) bool { return f.Entry.Key() == e.Key() }); i >= 0 {
+			return int(lc.frames[i].Line), nil
+		}
+	}
+	return math.MaxInt, err
 }

@@ -135,16 +135,15 @@ func (r *evaluation) object(l *Location) (evaluate.Object, error) {
 	switch {
 	case err != nil:
 		return evaluate.Object{}, err
+	case size == types.Unknown && l.Kind == Constant && l.Bytes != nil:
+		size = int64(len(l.Bytes))
+	case size == types.Unknown:
+		return evaluate.Object{}, evaluate.Unavailable("the size of the value's type is not known")
 	case size != r.types.Size(t):
 		r.hasComputedLength = true
 		if err := r.checkLength(uint64(size)); err != nil {
 			return evaluate.Object{}, err
 		}
-	case size != types.Unknown:
-	case l.Kind == Constant && l.Bytes != nil:
-		size = int64(len(l.Bytes))
-	default:
-		return evaluate.Object{}, evaluate.Unavailable("the size of the value's type is not known")
 	}
 	return evaluate.Object{
 		BitSize:    8 * uint64(min(size, maxObjectSize)),

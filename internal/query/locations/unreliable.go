@@ -7,11 +7,12 @@ import (
 
 // Why a location is Unreliable.
 const (
-	notYetSet    = "the function's prologue has not run yet"
-	frameIsGone  = "the function's stack frame does not exist here"
-	stackIsMoved = "the location does not allow for the arguments that have been pushed"
-	neverStored  = "the argument may not have been stored in this stack slot"
-	noAddress    = "the compiler gives a value as if it were an address"
+	notYetSet        = "the function's prologue has not run yet"
+	frameIsGone      = "the function's stack frame does not exist here"
+	stackIsMoved     = "the location does not allow for the arguments that have been pushed"
+	neverStored      = "the argument may not have been stored in this stack slot"
+	registerIsReused = "the register that had the value's address may have been used again"
+	noAddress        = "the compiler gives a value as if it were an address"
 
 	unmatchedPieces = "Go does not say which fields it has located"
 	movedToHeap     = "the value is on the heap; read the variable with & before its name"

@@ -120,5 +120,6 @@ var stacks = map[elf.Machine]Stack{
 	elf.EM_AARCH64: {Frame: []uint64{29, 19}},                           // x29 and x19
 	elf.EM_PPC64:   {RedZone: 288, HasHomes: true},
 	elf.EM_MIPS:    {HasHomes: true},
+	elf.EM_RISCV:   {RestoresUnmarked: true},
 	elf.EM_MSP430:  {Pushes: true},
 }

@@ -68,7 +68,9 @@ type Stack struct {
 	Pushes bool
 	// HasHomes says that a function may store the arguments from its registers in its caller's frame.
 	HasHomes bool
-	abi      *abi
+	// RestoresUnmarked says that LLVM marks an epilogue only after it has restored the registers, and gives it no unwind rules.
+	RestoresUnmarked bool
+	abi              *abi
 }
 
 // Stack returns the Stack of the table's machine. If its calling convention is not known, no register is its Pointer.
@@ -86,6 +88,15 @@ func (s *Stack) IsKnown() bool { return s.abi != nil }
 
 // Preserves reports whether a function must restore a register before it returns.
 func (s *Stack) Preserves(register uint64) bool { return s.IsKnown() && s.abi.preserves(register) }
+
+// IsFramePointer reports whether a CFA that counts from a register shows that the function has set up a frame pointer.
+// On some machines compilers choose among the registers that a call preserves.
+func (s *Stack) IsFramePointer(register uint64) bool {
+	if len(s.Frame) > 0 {
+		return register == s.Frame[0]
+	}
+	return s.Preserves(register)
+}
 
 // isPopped reports whether an epilogue has already restored the register of a rule. On x86 compilers leave the rule in force,
 // although a signal may overwrite its slot now, or the frame pointer that it counts from is the caller's again.
