@@ -72,8 +72,14 @@ func (u *Unit) knownParent(child uint64) uint64 {
 // root reads only the children of the entry's ancestors. In a large unit of which few entries are asked
 // about, that takes less time and memory than Unit.Scopes, which reads every entry.
 type partialTree struct {
-	branches work.Keyed[uint64, []branch] // by the offset of their parent
+	children work.Keyed[uint64, children] // by the offset of their parent
 	descents atomic.Int32
+}
+
+// children is what a descent has learned of the children of one entry.
+type children struct {
+	branches           []branch
+	templateParameters int
 }
 
 // A branch is a child that has children of its own. Its subtree is the bytes [offset, end).
@@ -104,10 +110,11 @@ func (u *Unit) descendToParent(off uint64) (parent uint64, err error) {
 	}
 	parent = u.First
 	for range maxDescentDepth {
-		branches, damage := tree.branches.Get(parent, func() ([]branch, error) { return u.branchesOf(parent) })
+		found, damage := tree.childrenOf(u, parent)
 		if damage != nil {
 			break
 		}
+		branches := found.branches
 		i := sort.Search(len(branches), func(i int) bool { return branches[i].end > off })
 		if i == len(branches) || branches[i].offset >= off {
 			return parent, nil
@@ -117,17 +124,24 @@ func (u *Unit) descendToParent(off uint64) (parent uint64, err error) {
 	return 0, nil
 }
 
-func (u *Unit) branchesOf(parent uint64) (branches []branch, err error) {
+func (tree *partialTree) childrenOf(u *Unit, parent uint64) (children, error) {
+	return tree.children.Get(parent, func() (children, error) { return u.readChildren(parent) })
+}
+
+func (u *Unit) readChildren(parent uint64) (found children, err error) {
 	w, err := u.WalkFrom(parent)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	w.Next() // the parent itself
 	for w.Next() && w.Abbrev != nil {
+		if IsTemplateParameter(w.Abbrev.Tag) {
+			found.templateParameters++
+		}
 		if offset := w.Offset; w.Abbrev.Children {
 			w.SkipChildren()
-			branches = append(branches, branch{offset, w.Pos()})
+			found.branches = append(found.branches, branch{offset, w.Pos()})
 		}
 	}
-	return branches, w.Err()
+	return found, w.Err()
 }

@@ -74,13 +74,18 @@ func IsTemplateParameter(tag dwarf.Tag) bool {
 		tag == die.TagGNUTemplateParameterPack || tag == die.TagGNUTemplateTemplateParam
 }
 
-// TemplateParameterCount returns how many children of e are template parameters, or -1 if the unit's scopes have not
-// been scanned. They are once many names have been asked for, and the count then spares each name of a nested
-// type a walk over all the children of its class.
+// TemplateParameterCount returns how many children of e are template parameters, or -1 if the unit has not been
+// searched for a parent yet, or on an error. The count is remembered, and so spares each name of a nested type
+// a walk over all the children of its class.
 func (e Entry) TemplateParameterCount() int {
 	if s, scanned := e.Unit.scopes.Peek(); scanned && s.err == nil {
 		if i := s.Enclosing(e.Offset + 1); i >= 0 && s.List[i].Offset == e.Offset {
 			return int(s.List[i].templateParameters)
+		}
+	}
+	if tree, ok := e.Unit.explored.Peek(); ok {
+		if found, err := tree.childrenOf(e.Unit, e.Offset); err == nil {
+			return found.templateParameters
 		}
 	}
 	return -1
