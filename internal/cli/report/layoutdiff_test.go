@@ -157,6 +157,14 @@ func TestLayoutDiffAcrossVersions(t *testing.T) {
 	}
 }
 
+func TestLayoutDiffOfRustAfterDwz(t *testing.T) {
+	const source = `fn main() { let mut m = std::collections::HashMap::new(); m.insert(1, vec![Some(1u8)]); println!("{m:?}") }`
+	dir := testenv.Build(t, "rustc -g a.rs -o plain; dwz plain -o shared", map[string]string{"a.rs": source}, "rustc", "dwz")
+	if got := layoutDiff(t, dir+"/plain", dir+"/shared"); got != "" {
+		t.Errorf("dwz changes types:\n%s", got)
+	}
+}
+
 func TestLayoutDiffOfWhatCannotBeCompared(t *testing.T) {
 	dir := testenv.Build(t, `gcc -g -DT=int -c a.c -o old; gcc -g -DT=char -c a.c -o new; gcc -g1 -DT=int -c a.c -o bare`, map[string]string{
 		"a.c": "struct vast { char a[1L << 61]; int b; } *v; struct small { T n; } s;",

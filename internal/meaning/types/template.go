@@ -35,7 +35,7 @@ func (p *Printer) TemplateArguments(e program.Entry) {
 		return
 	}
 	count := 0
-	if !p.arguments(e, &count) {
+	if p.isSharedVariant(e) || !p.arguments(e, &count) {
 		return
 	}
 	if count == 0 {
@@ -45,6 +45,18 @@ func (p *Printer) TemplateArguments(e program.Entry) {
 	}
 	p.Write(">")
 	p.AfterWord, p.AfterTemplate = true, true
+}
+
+// isSharedVariant reports whether e is the struct of a variant of a Rust enum, in one of dwz's partial units. It has
+// the template parameters of its enum, and such a unit names no language that would tell it from a template.
+func (p *Printer) isSharedVariant(e program.Entry) bool {
+	if !HasMembers(e) || language.Of(e.Unit) != 0 {
+		return false
+	}
+	for first := range p.Children(p.Check(e.Parent())) {
+		return first.Tag() == dwarf.TagVariantPart
+	}
+	return false
 }
 
 // arguments writes the template arguments among e's children, and adds their number to count. It reports
