@@ -184,9 +184,13 @@ func (u *Unit) nextListsStartAt(section *wire.Section, off uint64) (bool, error)
 	return true, nil
 }
 
+var rangeSkim = NewSkim(func(_ *die.Abbrev, attr dwarf.Attr) bool {
+	return attr == dwarf.AttrRanges || attr == dwarf.AttrStartScope
+})
+
 // CheckRangeLists returns an error if zeros have overwritten part of a range list that the unit's entries point at.
 func (u *Unit) CheckRangeLists(m *work.Meter) error {
-	for pick, err := range listSkim.Of(u) {
+	for pick, err := range rangeSkim.Of(u) {
 		if err != nil {
 			return err
 		}

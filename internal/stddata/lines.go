@@ -196,7 +196,7 @@ func (t *lineTable) orderedProgram(own *scratch) (opcodes []byte, changed bool, 
 	parameters := t.parameters
 	original := parameters.Section.Data[parameters.Program:parameters.End]
 	if !hasAddresses(t.unit) || ownership.BorrowsLines(t.root) {
-		if wire.HasZeros(parameters.Section.Stored()[parameters.Program:parameters.End]) { // only to find a hole
+		if parameters.MayHaveHole() {
 			_, err = t.lineProgramAt(t.unit.Sections, parameters.Offset)
 		}
 		return original, false, err

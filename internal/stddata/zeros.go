@@ -1,6 +1,9 @@
 package stddata
 
 import (
+	"debug/dwarf"
+	"sort"
+
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
@@ -13,7 +16,11 @@ import (
 // from them. A quick look at each section clears nearly every file, and only otherwise are the units asked.
 
 // doubts says which of a file's sections have zeros that only the units can judge.
-type doubts struct{ stringOffsets, addresses, rangeLists bool }
+type doubts struct {
+	stringOffsets, addresses, ranges bool
+	rngLists                         []lists.Part
+	claimed                          map[lists.Part]bool // those of rngLists that hold the list of a root
+}
 
 // checkForHoles fails if zeros have overwritten part of a section that the entries point into.
 func (bd *builder) checkForHoles() error {
@@ -33,10 +40,18 @@ func (bd *builder) checkForHoles() error {
 	for i, set := range sets {
 		bySet[set] = found[i]
 	}
+	isClaimant := map[*program.Unit]bool{}
+	for i := range bd.units {
+		ub := &bd.units[i]
+		isClaimant[ub.unit] = bySet[ub.unit.Sections].claim(ub.root)
+	}
 	return bd.scan(func(ub *unitBuilder) error {
 		own := bySet[ub.unit.Sections]
 		if skeleton := ub.unit.Skeleton(); skeleton != nil {
-			own.addresses, own.rangeLists = bySet[skeleton.Sections].addresses, own.rangeLists || bySet[skeleton.Sections].rangeLists
+			own.addresses, own.ranges = bySet[skeleton.Sections].addresses, bySet[skeleton.Sections].ranges
+		}
+		if ub.unit.Version >= 5 {
+			own.ranges = isClaimant[ub.unit] || len(own.claimed) < len(own.rngLists)
 		}
 		return ub.resolveDoubts(own)
 	})
@@ -48,8 +63,35 @@ func doubtsOf(set *program.SectionSet) (doubts, error) {
 		return doubts{}, err
 	}
 	word := wire.WordSize(set.File.ELF.Class)
-	return doubts{wire.HasZeros(set.StrOffsets.Bytes().Data), wire.HasZeros(set.Addr.Bytes().Data),
-		lists.MayHaveHole(set.RngLists.Bytes(), lists.RngLists, word) || lists.MayHaveHole(set.Ranges.Bytes(), lists.Ranges, word)}, nil
+	return doubts{
+		stringOffsets: wire.HasZeros(set.StrOffsets.Bytes().Data),
+		addresses:     wire.HasZeros(set.Addr.Bytes().Data),
+		ranges:        len(lists.DoubtfulParts(set.Ranges.Bytes(), lists.Ranges, word)) > 0,
+		rngLists:      lists.DoubtfulParts(set.RngLists.Bytes(), lists.RngLists, word),
+		claimed:       map[lists.Part]bool{},
+	}, nil
+}
+
+// claim reports whether the list of root lies in a doubtful part, and notes that part as claimed. All the lists of a unit lie
+// in one part, so if roots claim every such part, the other units need not be asked.
+func (d doubts) claim(root program.Entry) bool {
+	if len(d.rngLists) == 0 || !root.Valid() {
+		return false
+	}
+	v, ok := root.Value(dwarf.AttrRanges)
+	if !ok {
+		return false
+	}
+	start, err := root.Unit.ListStart(&v)
+	if err != nil || start.Format != lists.RngLists {
+		return true // CheckRangeLists reports any error
+	}
+	i := sort.Search(len(d.rngLists), func(i int) bool { return start.Offset < d.rngLists[i].End })
+	if i == len(d.rngLists) || start.Offset < d.rngLists[i].Start {
+		return false
+	}
+	d.claimed[d.rngLists[i]] = true
+	return true
 }
 
 func (ub *unitBuilder) resolveDoubts(d doubts) error {
@@ -57,7 +99,7 @@ func (ub *unitBuilder) resolveDoubts(d doubts) error {
 	if d.stringOffsets {
 		errs.Add(ub.unit.CheckStringOffsets())
 	}
-	if d.rangeLists && !ub.unit.IsTypeUnit() {
+	if d.ranges && !ub.unit.IsTypeUnit() {
 		errs.Add(ub.unit.CheckRangeLists(ub.meter))
 	}
 	if d.addresses && hasAddresses(ub.unit) {

@@ -82,33 +82,47 @@ func (r *Reader) confirmEnd(start, end uint64) bool {
 	return r.Err() == nil
 }
 
-// MayHaveHole reports whether any list in a section of range lists has an end that only its Owner can judge. It is for a
-// caller who will not read each list.
-func MayHaveHole(section *wire.Section, format Format, addrSize uint8) bool {
+// A Part is the bytes [Start, End) of a section: a header with its lists, or before version 5 the whole section.
+type Part struct{ Start, End uint64 }
+
+// DoubtfulParts returns, in order, the parts of a section of range lists in which some list has an end that only its Owner
+// can judge. It is for a caller who will not read each list. If a header is damaged the parts are unknown, and it returns
+// only an empty one.
+func DoubtfulParts(section *wire.Section, format Format, addrSize uint8) (parts []Part) {
 	if !wire.HasZeros(section.Stored()) {
-		return false
-	}
-	inLists := func(c wire.Cursor, addrSize uint8) bool {
-		r := Reader{cursor: c, format: format, start: c.Pos()}
-		for r.enc.AddrSize = addrSize; r.cursor.More(); {
-			if r.cursor.Rest()[0] == 0 {
-				if _, doubtful := r.doubtfulEnd(); doubtful {
-					return true
-				}
-			}
-			if r.Next(); r.done {
-				r.start, r.done = r.Pos(), false
-			}
-		}
-		return r.Err() != nil
+		return nil
 	}
 	if format == Ranges {
-		return inLists(section.At(0), addrSize)
+		if hasDoubtfulEnd(section.At(0), format, addrSize) {
+			return []Part{{0, section.Size()}}
+		}
+		return nil
 	}
 	for h, err := range wire.Contributions(section, ReadHeader) {
-		if err != nil || h.OffsetCount > 0 && wire.HasZeros(section.Data[h.Base-4:min(h.First+wire.MinHoleSize, h.End)]) || inLists(section.Range(h.First, h.End), h.AddrSize) {
-			return true
+		if err != nil {
+			return []Part{{}}
+		}
+		const countSize = 4 // of offset_entry_count
+		inOffsets := h.OffsetCount > 0 && wire.HasZeros(section.Data[h.Base-countSize:min(h.First+wire.MinHoleSize, h.End)])
+		if inOffsets || hasDoubtfulEnd(section.Range(h.First, h.End), format, h.AddrSize) {
+			parts = append(parts, Part{h.Offset, h.End})
 		}
 	}
-	return false
+	return parts
+}
+
+// hasDoubtfulEnd reports whether one of the lists that fill c has a doubtful end, or is damaged.
+func hasDoubtfulEnd(c wire.Cursor, format Format, addrSize uint8) bool {
+	r := Reader{cursor: c, format: format, start: c.Pos()}
+	for r.enc.AddrSize = addrSize; r.cursor.More(); {
+		if r.cursor.Rest()[0] == 0 {
+			if _, doubtful := r.doubtfulEnd(); doubtful {
+				return true
+			}
+		}
+		if r.Next(); r.done {
+			r.start, r.done = r.Pos(), false
+		}
+	}
+	return r.Err() != nil
 }

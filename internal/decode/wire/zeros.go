@@ -34,9 +34,8 @@ func InZeros(data []byte, i uint64) bool {
 
 // FindZeros returns where the first run of at least MinHoleSize zeros in data starts, and whether there is one.
 func FindZeros(data []byte) (start uint64, found bool) {
-	const half = MinHoleSize / 2 // such a run holds a whole aligned word of this size, and few other words are 0
-	for i := 0; i+half <= len(data); i += half {
-		if binary.LittleEndian.Uint32(data[i:i+half]) == 0 && InZeros(data, uint64(i)) {
+	for i := 0; i < len(data); i += MinHoleSize { // no such run fits between two of these bytes
+		if data[i] == 0 && InZeros(data, uint64(i)) {
 			for i > 0 && data[i-1] == 0 {
 				i--
 			}

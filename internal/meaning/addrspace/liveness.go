@@ -32,10 +32,11 @@ type Liveness struct {
 	// lie anywhere up to the function's length. So if the root does not give the length of every dropped
 	// range, innerDroppedEnd is the highest address.
 	innerDroppedEnd uint64
-	hasRanges       bool        // the root has ranges, and they can be read
-	rootRanges      spans.Table // those that may be live; set only if dropped code can overlap live code, or the linker was gold
-	rootHasDropped  bool        // one of those ranges fails Module.MayBeCode
-	evidence        work.Lazy[lineEvidence]
+	hasRanges       bool                // the root has ranges, and they can be read
+	rootRanges      spans.Table         // those that may be live; set only if dropped code can overlap live code, or the linker was gold
+	rootHasDropped  bool                // one of those ranges fails Module.MayBeCode
+	keptAllLines    work.Lazy[bool]     // see CheckDropped
+	rootCompared    work.Lazy[struct{}] // see CheckRoot
 	functions       work.Lazy[*unitFunctions]
 }
 

@@ -17,12 +17,6 @@ import (
 // its addresses twice, in its entries and in its line table, and a linker drops code from both. This file reports an
 // address as lost where the two disagree.
 
-// lineEvidence is what a unit's line table says of the addresses in its entries.
-type lineEvidence struct {
-	keptAll  bool  // the table has rows, and none is of dropped code
-	lostRoot error // the root has lost the address of some of the table's code
-}
-
 func lostError(e program.Entry) error {
 	return e.Errorf("the address of code that the linker kept reads as that of dropped code: zeros may have overwritten it")
 }
@@ -38,21 +32,28 @@ func (c *Liveness) CheckDropped(m *work.Meter, e program.Entry, r program.Range)
 	case r.Low >= c.firstCode:
 		return nil
 	}
-	evidence, err := c.readEvidence(m)
-	if evidence.keptAll {
+	keptAll, err := c.keptAllLines.Get(func() (bool, error) {
+		table, err := c.lineTable(m)
+		if table == nil || err != nil {
+			return false, work.UnlessDamage(err)
+		}
+		_, keptAll := c.runLines(table)
+		return keptAll, nil
+	})
+	if keptAll {
 		return lostError(e)
 	}
 	return err
 }
 
 // CheckRoot returns an error if the unit's root has lost an address. Zeros in .debug_addr can do that to the root and to
-// its functions at once. If the root has dropped code, CheckRoot runs the unit's line number program, once.
+// its functions at once. If the root has dropped code, CheckRoot reads the unit's line table, once.
 func (c *Liveness) CheckRoot(m *work.Meter) error {
 	if !c.rootHasDropped || c.main.Sections.Addr.Size == 0 || c.rewritten {
 		return nil
 	}
-	evidence, err := c.readEvidence(m)
-	return work.WorstError(err, evidence.lostRoot)
+	_, err := c.rootCompared.Get(func() (none struct{}, _ error) { return none, c.compareRoot(m) })
+	return err
 }
 
 // addressSkim picks each index into .debug_addr, each range list, and the location of each variable that may be global.
@@ -134,46 +135,47 @@ func pointsAtZero(m *work.Meter, u *program.Unit, pick *die.Pick) (e program.Ent
 	return e, true, err
 }
 
-// readEvidence fails only with a transient error. A damaged line table is no evidence.
-func (c *Liveness) readEvidence(m *work.Meter) (lineEvidence, error) {
-	return c.evidence.Get(func() (evidence lineEvidence, _ error) {
-		runs, err := c.lineRuns(m)
-		if len(runs) == 0 || err != nil {
-			return evidence, work.UnlessDamage(err)
-		}
-		isDropped := func(run line.Run) bool { return run.First.Tombstoned || !c.MayBeCode(run.First.Address) }
-		evidence.keptAll = !slices.ContainsFunc(runs, isDropped)
-		evidence.lostRoot = c.compareRoot(m, slices.DeleteFunc(runs, isDropped), evidence.keptAll)
-		return evidence, work.UnlessDamage(evidence.lostRoot)
-	})
-}
-
-func (c *Liveness) lineRuns(m *work.Meter) ([]line.Run, error) {
+// lineTable returns the parameters of the unit's line table, or nil if it has none. It charges m for the program.
+func (c *Liveness) lineTable(m *work.Meter) (*line.Table, error) {
 	off, ok := c.main.LinesOffset()
 	section, err := c.main.Sections.Line.Load()
 	if !ok || err != nil {
 		return nil, err
 	}
 	table, err := line.ReadParameters(section, off)
-	if err == nil {
-		err = m.Spend(int64(table.End-table.Program), "line tables")
-	}
 	if err != nil {
 		return nil, err
 	}
-	outline, err := table.Outline(c.isaBit)
-	return outline.Runs, err
+	return table, m.Spend(int64(table.End-table.Program), "line tables")
 }
 
-// compareRoot returns an error if the root lacks one of the live runs, and has a range below all code in its place. Unless
-// the linker kept all of the unit's code, that range must have the run's length.
-func (c *Liveness) compareRoot(m *work.Meter, live []line.Run, keptAll bool) error {
-	root, err := c.main.Root()
+// runLines returns the runs of table that may be live, and whether it has runs and all are. A damaged table has none.
+func (c *Liveness) runLines(table *line.Table) (live []line.Run, keptAll bool) {
+	outline, err := table.Outline(c.isaBit)
 	if err != nil {
-		return err
+		return nil, false
 	}
-	ranges, err := c.appendStated(m, nil, root)
+	live = slices.DeleteFunc(outline.Runs, func(run line.Run) bool { return run.First.Tombstoned || !c.MayBeCode(run.First.Address) })
+	return live, len(live) > 0 && len(live) == len(outline.Runs)
+}
+
+// compareRoot returns an error if the root lacks a live run of the line table, and has a range below all code in its place.
+// Unless the linker kept all of the unit's code, that range must have the run's length. Other damage is no evidence.
+func (c *Liveness) compareRoot(m *work.Meter) error {
+	table, err := c.lineTable(m)
+	if table == nil || err != nil {
+		return work.UnlessDamage(err)
+	}
+	root, err := c.main.Root()
+	var ranges []program.Range
+	if err == nil {
+		ranges, err = c.appendStated(m, nil, root)
+	}
 	if err != nil {
+		return work.UnlessDamage(err)
+	}
+	stated := c.codeSpans(slices.Clone(ranges))
+	if lacks, err := c.mayLackCode(m, table, stated); !lacks || err != nil {
 		return err
 	}
 	lengths := map[uint64]bool{}
@@ -182,7 +184,7 @@ func (c *Liveness) compareRoot(m *work.Meter, live []line.Run, keptAll bool) err
 			lengths[r.High-r.Low] = true
 		}
 	}
-	stated := c.codeSpans(ranges)
+	live, keptAll := c.runLines(table)
 	for _, run := range RunSpans(live) {
 		if !lengths[run.High-run.Low] && (!keptAll || len(lengths) == 0) || len(spans.Overlapping(stated, run)) > 0 {
 			continue
@@ -194,16 +196,39 @@ func (c *Liveness) compareRoot(m *work.Meter, live []line.Run, keptAll bool) err
 	return nil
 }
 
+// mayLackCode reports whether a sequence of table may start in code of the unit that stated lacks. It saves running nearly
+// every table.
+func (c *Liveness) mayLackCode(m *work.Meter, table *line.Table, stated []spans.Span) (bool, error) {
+	for addr := range table.SetAddresses(c.main.AddrSize) {
+		addr &^= c.isaBit
+		if start := (spans.Span{Low: addr, High: addr + 1}); c.MayBeCode(addr) && !spans.Covers(stated, start) {
+			if unclaimed, err := c.isUnclaimed(m, start); unclaimed || err != nil {
+				return unclaimed, err
+			}
+		}
+	}
+	return false, nil
+}
+
+// isUnclaimed reports whether no root states any of code, and exactly one function symbol starts where it does.
+func (m *Module) isUnclaimed(meter *work.Meter, code spans.Span) (bool, error) {
+	stated, err := m.statedByRoots.Get(func() ([]spans.Span, error) { return m.readRoots(meter) })
+	if err != nil || len(spans.Overlapping(stated, code)) > 0 {
+		return false, err
+	}
+	symbols, err := m.Symbols()
+	return err == nil && len(symbols.code().sized.StartingAt(code.Low)) == 1, err
+}
+
 // isOwnCode reports whether the code of a run must be the unit's own. It need not be if the linker has folded equal functions
 // into one: that drops a function from the entries, but points its rows at the copy that is kept. The copy then has
 // another unit, a second symbol, or a symbol of another name.
 func (c *Liveness) isOwnCode(m *work.Meter, run spans.Span) (bool, error) {
-	stated, err := c.statedByRoots.Get(func() ([]spans.Span, error) { return c.readRoots(m) })
-	if err != nil || len(spans.Overlapping(stated, run)) > 0 {
+	if unclaimed, err := c.isUnclaimed(m, run); !unclaimed {
 		return false, err
 	}
 	symbols, err := c.Symbols()
-	if err != nil || len(symbols.code().sized.StartingAt(run.Low)) != 1 {
+	if err != nil {
 		return false, err
 	}
 	functions, _, err := c.listRanges(m, new(unitFunctions))

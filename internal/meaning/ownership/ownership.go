@@ -65,7 +65,7 @@ func readClaim(m *work.Meter, space *addrspace.Space, u Unit, item int) (c claim
 		return c, err
 	}
 	var ranges []program.Range
-	if root.HasRanges() { // not through space.AppendRanges, whose check of the root would run the line programs of all units
+	if root.HasRanges() { // not through space.AppendRanges, whose check of the root would read the line tables of all units
 		liveness, transient := space.Liveness(m, root.Unit)
 		if transient != nil {
 			return c, transient
