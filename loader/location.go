@@ -50,7 +50,7 @@ const (
 	Computed = LocationKind(locations.Computed)
 	// Unreliable says that the file gives a location which may be wrong, or which cannot be matched with
 	// the value's type. Reason says why. A location in the stack frame is Unreliable in a prologue or an
-	// epilogue, and Go's compiler writes others.
+	// epilogue. So is a register that GCC is known to reuse, and Go's compiler writes others.
 	Unreliable = LocationKind(locations.Unreliable)
 )
 

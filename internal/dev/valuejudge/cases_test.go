@@ -39,6 +39,30 @@ __attribute__((noipa, section(".text.unlikely"))) void overwrites(int n) { __asm
 __attribute__((noipa)) void f(int n, void (*callback)(int)) { callback(n); sink = 1; }
 int main(void) { f(1, overwrites); finish(); }`, map[string]string{"callback": "0000700000000000"}},
 
+	{"parameters that GCC does not follow", "g++", "g++ -g -O2 a.cc", "a.cc", `extern "C" {` + finishInC + `}
+volatile int sink;
+__attribute__((noipa)) void overwrites() { __asm__ volatile("mov $9, %%edi" ::: "edi"); }
+__attribute__((noipa)) void f(int) { overwrites(); sink = 1; }
+int main() { f(21); finish(); }`, map[string]string{"": "15000000"}},
+
+	{"a local whose register is named for its whole scope", "gcc", "gcc -g -O2 a.c", "a.c", finishInC + `
+int getpid(void), dup(int);
+volatile int sink;
+__attribute__((noipa)) void f(int n, ...) {
+	__builtin_va_list more;
+	__builtin_va_start(more, n);
+	int next = __builtin_va_arg(more, int);
+	dup(next);
+	sink = getpid();
+}
+int main(void) { f(1, 21); finish(); }`, map[string]string{"next": "none"}},
+
+	{"a caller whose CFA is in a register that calls may change", "gcc", "gcc -g a.c", "a.c", finishInC + `
+void thunk(int kept) {}
+__attribute__((naked)) void realigns(int n) { __asm__("lea 8(%rsp), %r10; .cfi_def_cfa %r10, 0; call thunk; .cfi_def_cfa %rsp, 8; ret"); }
+void f(int kept) { realigns(kept); }
+int main(void) { f(21); finish(); }`, map[string]string{"kept": "15000000"}},
+
 	{"register variables, and a frame base in a list", "gcc", "gcc -gdwarf-2 a.c", "a.c", finishInC + `
 void other(void) {}
 int f(register int fast, int slow) {

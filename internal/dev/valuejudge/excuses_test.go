@@ -89,16 +89,21 @@ func (j *judge) hasWrongRule() bool {
 
 // A suspect is a wrong value, with what gdb needs to read it too. Addresses count from that of main.
 type suspect struct {
-	Stop, Return int64 // where the thread is, and the frame's own address
-	Visit, Depth int
-	Name         string
-	Data, Mask   []byte
-	fault        string
+	Stop, Return  int64 // where the thread is, and the frame's own address
+	Visit, Depth  int
+	Name          string
+	Data, Mask    []byte
+	fault         string
+	hasEntryValue bool // in another piece; if gdb cannot find that, it takes the whole value to be optimised out
 }
 
-func (j *judge) newSuspect(r *reading, fault string) suspect {
+func (j *judge) newSuspect(r *reading, l loader.Location, fault string) suspect {
 	main, pc, want := j.process.symbols["main"], j.process.PC(), j.values[r.slot]
-	return suspect{int64(pc - main), int64(r.frame.Address.Offset + j.process.bias - main), j.visits[pc], r.depth, r.got.Name, want.data, want.mask, fault}
+	needsEntry := func(l loader.Location) bool { return strings.Contains(l.Operations, "entry_value") }
+	return suspect{
+		int64(pc - main), int64(r.frame.Address.Offset + j.process.bias - main), j.visits[pc], r.depth, r.got.Name, want.data, want.mask,
+		fault, needsEntry(r.got.Location) && !needsEntry(l),
+	}
 }
 
 // askGDB fails the test unless the suspects are few, and gdb reads each of them wrong too. Debian's gdb cannot debug AArch64.
@@ -118,7 +123,7 @@ func (j *judge) askGDB(dir string) {
 		j.t.Fatalf("gdb printed %s", output)
 	}
 	for i, verdict := range verdicts {
-		if verdict, _, _ = strings.Cut(verdict, "\n"); verdict != "wrong" {
+		if verdict, _, _ = strings.Cut(verdict, "\n"); verdict != "wrong" && (verdict != "optimized out" || !j.suspects[i].hasEntryValue) {
 			j.t.Errorf("%s; gdb: %s", j.suspects[i].fault, verdict)
 		}
 	}

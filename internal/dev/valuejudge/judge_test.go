@@ -210,7 +210,7 @@ func (j *judge) compare(r *reading, l loader.Location, want value) outcome {
 	fault := fmt.Sprintf("%s: %s+%#x (%v), frame %d: %s %s %s is %x, %v; want %x", j.options, f.Function, r.frame.Address.Offset-f.Start.Offset,
 		r.frame.Address, r.depth, r.got.TypeName, r.got.Name, l, data, err, want.data)
 	if result == isExcused {
-		j.suspects = append(j.suspects, j.newSuspect(r, fault))
+		j.suspects = append(j.suspects, j.newSuspect(r, l, fault))
 	} else {
 		j.t.Error(fault)
 	}

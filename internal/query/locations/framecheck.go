@@ -19,7 +19,7 @@ type frameUse struct {
 	slot
 	// isRegister says that the location needs slot.register, which has the caller's value outside the function's body.
 	isRegister bool
-	// isScratch says that the variable's address is in a register which any call may change.
+	// isScratch says that the variable, or its address, is in a register which any call may change.
 	isScratch bool
 }
 
@@ -48,8 +48,8 @@ func (lc *locator) frameUses(l *Location, inList bool, visit func(frameUse) (rea
 			reason, err = visit(frameUse{slot: slot{register: register}, isRegister: true})
 		case isSlot && (f.stack.Preserves(s.register) || f.body.IsRealigned() && s.offset >= 0): // there GCC copies the address of the arguments
 			reason, err = visit(frameUse{slot: slot{register: s.register}, isRegister: true})
-		case isSlot && f.isGCC && f.stack.IsKnown() && l.Kind == AtRegisterOffset:
-			reason, err = visit(frameUse{slot: s, isScratch: true})
+		case f.isGCC && f.stack.IsKnown() && (isRegister || isSlot && l.Kind == AtRegisterOffset):
+			reason, err = visit(frameUse{isScratch: true})
 		}
 	}
 	return reason, err
@@ -69,7 +69,7 @@ func (f *frameLayout) pointsIntoFrame(register uint64) bool {
 func (lc *locator) doubt(e program.Entry, l *Location, inList bool) (reason string, err error) {
 	return lc.frameUses(l, inList, func(use frameUse) (string, error) {
 		if use.isScratch {
-			return lc.doubtScratchRegister(e)
+			return lc.doubtScratchRegister(e, l.Kind == AtRegisterOffset)
 		}
 		reason := lc.layout.doubt(use, lc.addr)
 		if reason != "" || inList || e.Tag() != dwarf.TagFormalParameter || lc.layout.isCallers(use) || use.isRegister && !lc.layout.isGCC {
@@ -81,22 +81,6 @@ func (lc *locator) doubt(e program.Entry, l *Location, inList bool) (reason stri
 		}
 		return reason, err
 	})
-}
-
-// doubtScratchRegister returns why the address of the variable e may not be in the register that GCC names for its whole scope, or "".
-// That is the register in which it was first computed. GCC notices that the register is used again only in optimised code, and
-// not for a local that needs more alignment than the stack has.
-func (lc *locator) doubtScratchRegister(e program.Entry) (string, error) {
-	const stackAlignment = 16
-	f := lc.layout
-	if e.Tag() == dwarf.TagFormalParameter && (f.isOptimised || lc.addr == f.storing.High) {
-		return "", nil
-	}
-	alignment, err := lc.alignmentOf(e)
-	if !f.isOptimised || alignment > stackAlignment {
-		return registerIsReused, err
-	}
-	return "", err
 }
 
 // storing returns the code in which a parameter may not have been stored yet. An inlined call has no prologue, so

@@ -4,9 +4,9 @@
 //   - Listing the variables of a function, or those in scope at an address (variables.go, function.go,
 //     scope.go, visible.go, lto.go, locator.go).
 //   - Listing global variables, and finding the one at an address (globals.go, globalat.go).
-//   - Reading a value from a stopped thread (read.go, activation.go, entryvalue.go, untouched.go, length.go, saved.go).
-//   - Correcting what compilers get wrong (unreliable.go): about stack frames (framelayout.go, framecheck.go), and in
-//     Go (golocation.go, gopieces.go, goarguments.go, goconvention.go).
+//   - Reading a value from a stopped thread (read.go, activation.go, entryvalue.go, length.go, saved.go).
+//   - Correcting what compilers get wrong (unreliable.go): about stack frames (framelayout.go, framecheck.go), about
+//     registers (scratch.go), and in Go (golocation.go, gopieces.go, goarguments.go, goconvention.go).
 //
 // Terms: a scope is a subprogram, an inlined subroutine or a lexical block. An abstract scope describes
 // the source of an inlined function; each copy of the function has concrete entries that point to it
@@ -108,6 +108,7 @@ type Index struct {
 	globals        work.Lazy[*globalIndex]                // finds a global by its address
 	frameLayouts   work.Cache[program.Key, *frameLayout]  // by function
 	argumentStores work.Cache[program.Key, program.Range] // by parameter; see locator.storing
+	blindCalls     work.Cache[program.Key, uint64]        // by function; see lastBlindCall
 	goEntries      work.Cache[program.Key, *goEntry]      // by function
 }
 

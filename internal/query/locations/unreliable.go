@@ -11,7 +11,7 @@ const (
 	frameIsGone      = "the function's stack frame does not exist here"
 	stackIsMoved     = "the location does not allow for the arguments that have been pushed"
 	neverStored      = "the argument may not have been stored in this stack slot"
-	registerIsReused = "the register that had the value's address may have been used again"
+	registerIsReused = "the register may have been used for something else"
 	noAddress        = "the compiler gives a value as if it were an address"
 
 	unmatchedPieces = "Go does not say which fields it has located"

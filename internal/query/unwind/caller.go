@@ -60,6 +60,12 @@ func (f *Frame) CFA() (uint64, error) {
 	}
 	e := f.expression(nil)
 	base, err := e.RegisterAddress(rule.Base)
+	// A rule holds during a call only if the callee leaves its register alone, as i386's __x86.get_pc_thunk does with ecx.
+	if c, ok := f.Machine.(*Caller); ok && errors.Is(err, evaluate.ErrUnavailable) {
+		var data []byte
+		data, err = c.Untouched(rule.Base)
+		base = evaluate.FromBytes(e.Generic(0).Type, data, e.BigEndian).Uint64()
+	}
 	return (base + uint64(rule.Offset)) & e.Encoding.MaxAddress(), err
 }
 
