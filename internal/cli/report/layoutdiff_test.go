@@ -78,6 +78,7 @@ func TestLayoutDiffFindsHiddenChanges(t *testing.T) {
 		"struct S { enum : PICK(unsigned, int) { one } e; };":                                             "{size 4; signed; one = 0}",
 		"enum class Opaque : PICK(short, int); Opaque o; struct S {};":                                    "~ enum Opaque: size 2 -> size 4",
 		"enum E : PICK(int, unsigned) { one }; struct S { E e; };":                                        "~ <encoding>: signed -> unsigned",
+		"struct PICK(, alignas(8)) S { char a; short b [[gnu::packed]]; alignas(2) short c, d; };":        "size 8, aligned to 8",
 		"struct alignas(PICK(8, 16)) S { long a, b; };":                                                   "~ struct S: size 16 -> size 16, aligned to 16",
 		"struct A { int a; }; struct B { int b; }; struct S : virtual PICK(A, B), virtual PICK(B, A) {};": "B as virtual base 2, size 4 -> B as virtual base 1",
 	} {

@@ -94,7 +94,7 @@ type shapeBuilder struct {
 	*shape
 	types        *resolver
 	held         []loader.Type // the types of the parts that are compared under their own names, or are no records
-	aligned      bool          // the type or one of its members states an alignment
+	stated       int64         // the largest alignment that the type or one of its members states, or 0
 	virtualBases int
 }
 
@@ -107,8 +107,8 @@ func (b *shapeBuilder) addLayout(l *loader.Layout) error {
 		b.addValue(e.Name, e.Value.String())
 	}
 	b.numberRepeatedKeys()
-	if b.aligned && l.Kind != "enum" {
-		b.align = b.types.ownAlignment(loader.Type{Entry: l.Entry}, b.held)
+	if b.stated != 0 && l.Kind != "enum" {
+		b.align = b.types.ownAlignment(loader.Type{Entry: l.Entry}, b.stated, b.held)
 	}
 	return b.types.err
 }
@@ -177,12 +177,12 @@ func (s *shape) numberRepeatedKeys() {
 }
 
 func (b *shapeBuilder) noteAlignment(e loader.Entry) {
-	b.aligned = b.aligned || b.types.attr(e, dwarf.AttrAlignment).Int != 0
+	b.stated = max(b.stated, b.types.attr(e, dwarf.AttrAlignment).Int)
 }
 
 // ownAlignment returns what shape.align holds for the type t, whose members have the types given. What the entries
-// state does not serve, since GCC repeats an alignment in each type that holds an aligned one, and Clang does not.
-func (r *resolver) ownAlignment(t loader.Type, held []loader.Type) int64 {
+// state does not serve alone, since GCC repeats an alignment in each type that holds an aligned one, and Clang does not.
+func (r *resolver) ownAlignment(t loader.Type, stated int64, held []loader.Type) int64 {
 	const widestVector = 64 // a larger alignment is one that some entry states
 	align := checked(r, t.Alignment)
 	raised, inherited := align, false
@@ -197,7 +197,7 @@ func (r *resolver) ownAlignment(t loader.Type, held []loader.Type) int64 {
 			return align
 		case align > 0 && own > align && r.language(t) == 0:
 			return loader.Unknown
-		case align > 0 && own >= align:
+		case align > 0 && own >= align, align == loader.Unknown && own >= stated:
 			inherited = true
 		case own == loader.Unknown && align <= widestVector && max(checked(r, member.Size), 0)%align == 0:
 			raised = loader.Unknown
