@@ -36,6 +36,9 @@ func (p *rustProgram) value(depth int) rustType {
 		}
 	case n == 3 && depth < 2:
 		t, count := p.value(depth+1), pick(p.Rand, 0, 1, 3, 256)
+		if t.weight*count > 2000 { // the program's stack would overflow
+			count = 3
+		}
 		list := rustType{fmt.Sprintf("[%s; %d]", t.name, count), fmt.Sprintf("[%s; %d]", t.value, count), nil, t.aligned, t.weight * count}
 		if count > 0 {
 			list.inner = within(fmt.Sprintf("[%d]", count-1), t)
@@ -90,6 +93,9 @@ func (p *rustProgram) addType() {
 	var body []string
 	if keyword == "enum" {
 		body, repr = p.variants(&t, m), pick(p.Rand, repr, repr, "u8", "i64")
+		if len(m.probes) == 0 && strings.Contains(repr, "align") { // rustc would record the size of the discriminant
+			repr = ""
+		}
 	} else {
 		var values []string
 		if _, body, values = p.fields(&t, map[string]int{"union": 1}[keyword]); keyword == "union" {
@@ -137,7 +143,8 @@ func TestRust(t *testing.T) {
 		for range 40 {
 			p.addType()
 		}
-		source := rustTools + p.items.String() + "fn main() { unsafe {\n" + p.main.String() + "} std::io::stdout().flush().unwrap() }\n"
+		// rustc describes a variable of no size only if some code follows it.
+		source := rustTools + p.items.String() + "fn main() { unsafe {\n" + p.main.String() + "say(0); } std::io::stdout().flush().unwrap() }\n"
 		script := "rustc -g main.rs" + pick(r, "", " -Csplit-debuginfo=unpacked", " -Ccodegen-units=1")
 		path := filepath.Join(build(t, script, map[string]string{"main.rs": source}, "rustc"), "main")
 		amd64.run(t, path, p.places)
