@@ -20,7 +20,7 @@ var cases = []struct {
 	about, tool, command, file, source string
 	// want has the bytes of variables, in hexadecimal. Each must be read at least once, and never otherwise.
 	// If it ends in "...", only the length of what is read is checked, since the elements are assigned later.
-	// If it is "none", the variable must be listed and never read. One named kept must be read during a call.
+	// If it is "none", the variable must be listed and never read. One named kept must be read during a call, and one named last during the last.
 	want map[string]string
 }{
 	{"arguments in the registers of a caller", "gcc", "gcc -g -O2 a.c", "a.c", finishInC + `
@@ -45,17 +45,31 @@ __attribute__((noipa)) void overwrites() { __asm__ volatile("mov $9, %%edi" ::: 
 __attribute__((noipa)) void f(int) { overwrites(); sink = 1; }
 int main() { f(21); finish(); }`, map[string]string{"": "15000000"}},
 
-	{"a local whose register is named for its whole scope", "gcc", "gcc -g -O2 a.c", "a.c", finishInC + `
+	{"a local whose register is named for its whole scope", "gcc", "gcc -g -Og a.c", "a.c", finishInC + `
 int getpid(void), dup(int);
 volatile int sink;
 __attribute__((noipa)) void f(int n, ...) {
 	__builtin_va_list more;
 	__builtin_va_start(more, n);
-	int next = __builtin_va_arg(more, int);
-	dup(next);
+	{
+		int next = __builtin_va_arg(more, int);
+		dup(next);
+	}
 	sink = getpid();
 }
 int main(void) { f(1, 21); finish(); }`, map[string]string{"next": "none"}},
+
+	{"a function that ends in a call", "gcc", "gcc -g a.c", "a.c", finishInC + `
+__attribute__((noreturn)) void fatal(void) { finish(); }
+int leaf(register int scratch) {
+	return scratch;
+}
+void f(register int last) {
+	leaf(22);
+	leaf(last + 1);
+	fatal();
+}
+int main(void) { f(21); }`, map[string]string{"last": "15000000", "scratch": "16000000"}},
 
 	{"a caller whose CFA is in a register that calls may change", "gcc", "gcc -g a.c", "a.c", finishInC + `
 void thunk(int kept) {}
@@ -160,6 +174,7 @@ func TestCases(t *testing.T) {
 			p, seen := start(t, tracer.AMD64, filepath.Join(dir, "a.out")), map[string]bool{}
 			reasons := map[string]bool{}
 			for more := true; more; more = p.step() {
+				seen["last"] = false
 				stack, err := p.backtrace()
 				check(t, err)
 				for depth, frame := range stack {

@@ -120,7 +120,7 @@ func (f *frameLayout) doubt(use frameUse, addr uint64) string {
 	here, hasRule := f.depthAt(addr)
 	// The frame is whole at the first instruction of an epilogue. But if it has a frame pointer,
 	// LLVM marks only the instruction after the one that resets the stack pointer.
-	isReset := f.hasFramePointer() && !use.fromCFA && use.register != f.body.Register
+	isReset := f.hasFramePointer() && !use.fromCFA && use.register != f.body.Register && !f.stack.IsFramePointer(use.register)
 	isMarkedLate := isReset || f.hasFramePointer() && f.stack.RestoresUnmarked
 	isLeaving := slices.ContainsFunc(f.epilogues, func(r program.Range) bool { return r.Contains(addr) && (addr > r.Low || isMarkedLate) })
 	switch {

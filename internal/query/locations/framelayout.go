@@ -110,7 +110,6 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 	case f.isOptimised: // LLVM gives the stores no line
 		f.storing.High = firstCall
 	case f.isGCC:
-		f.closing = code.LastRow
 		var copies bool
 		if copies, err = f.copiesArguments(function); copies {
 			f.storing.High = max(f.storing.High, code.AfterOpening)
@@ -126,6 +125,10 @@ func (q *query) readFrameLayout(function program.Entry, f *frameLayout) error {
 	defer row.Release()
 	f.depths, err = table.Depths(q.meter, row, code.Ranges)
 	f.findBody()
+	// The last row has statements too if there is no other, or if the function ends in a call that never returns.
+	if f.isGCC && !f.isOptimised && code.LastRow.Low > f.storing.High && f.depths != nil && f.depths[len(f.depths)-1].Low > code.LastRow.Low {
+		f.closing = code.LastRow
+	}
 	if f.depths != nil || f.isGCC { // nothing is in the frame at the first instruction
 		f.prologue.High = max(f.prologue.High, code.Start+1)
 	}

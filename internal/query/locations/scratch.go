@@ -89,8 +89,10 @@ func (q *query) lastBlindCall(function program.Entry) (uint64, error) {
 // its value, or its address if isAddress. It returns "" if there is no reason.
 func (lc *locator) doubtScratchRegister(e program.Entry, isAddress bool) (string, error) {
 	const stackAlignment = 16
+	const landingPad = 4 // the size of endbr64 or bti, which looks like a prologue in an optimised unit that has no location lists
 	f, isParameter := lc.layout, e.Tag() == dwarf.TagFormalParameter
-	if isParameter && (f.isOptimised && lc.isStart || !f.isOptimised && lc.addr == f.storing.High) { // it has just arrived
+	isUnoptimised := !f.isOptimised && f.prologue.High-f.prologue.Low > landingPad
+	if isParameter && (!isUnoptimised && f.prologue.Contains(lc.addr) || isUnoptimised && lc.addr == f.storing.High) { // it has just arrived
 		return "", nil
 	}
 	parent, err := e.Parent()
@@ -101,7 +103,7 @@ func (lc *locator) doubtScratchRegister(e program.Entry, isAddress bool) (string
 	}
 	switch {
 	case lc.addr < last, last != 0 && isParameter && parent.Tag() == dwarf.TagSubprogram: // that call would have ended the location
-	case !f.isOptimised && isAddress, isParameter && !name.Valid() && !isGroup(parent.Tag()): // these are never followed
+	case isUnoptimised && (isAddress || f.storing.Contains(lc.addr)), isParameter && !name.Valid() && !isGroup(parent.Tag()): // these are never followed
 	case isAddress && !isParameter: // nor is the address of a local that needs more alignment than the stack has
 		if alignment, err := lc.alignmentOf(e); alignment <= stackAlignment {
 			return "", err
