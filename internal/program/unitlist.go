@@ -161,6 +161,9 @@ func (l *unitList) readInPiece(piece *object.Piece) listItem {
 		return listItem{end: cmp.Or(header.End, piece.End()), err: err}
 	}
 	u, err := l.set.newUnit(header, l.section, piece.Base)
+	if err == nil {
+		err = u.checkRelocations()
+	}
 	if err != nil {
 		return listItem{end: header.End, err: err}
 	}

@@ -3,6 +3,7 @@ package program
 import (
 	"bytes"
 	"debug/dwarf"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -93,6 +94,45 @@ func (l *unitList) tailError(u *Unit, piece *object.Piece) error {
 		return work.UnlessDamage(err) // whoever reads the unit's entries reports the damage
 	}
 	return u.HoleError(table)
+}
+
+var offsetSkim = NewSkim(func(a *die.Abbrev, attr dwarf.Attr) bool {
+	return slices.ContainsFunc(a.Specs, func(s die.Spec) bool {
+		return s.Attr == attr && (s.Class == die.ClassStrp || s.Class == die.ClassLineStrp || mayPointAtList(s))
+	})
+})
+
+// checkRelocations returns an error if zeros have overwritten the relocation of one of the unit's offsets, which would then
+// read as 0. It leaves other damage to whoever reads the entries.
+func (u *Unit) checkRelocations() error {
+	if u.Section.CheckOffsets(u.Offset, u.End) == nil {
+		return nil
+	}
+	if err := u.Section.CheckOffsets(u.Offset, u.First); err != nil {
+		return err
+	}
+	defer u.Release()
+	for pick, err := range offsetSkim.Of(u) {
+		if err != nil {
+			return work.UnlessDamage(err)
+		}
+		if err := u.Section.CheckOffsets(pick.Offset, pick.Offset+1); err != nil && u.pointsIntoFile(new(u.Value(pick))) {
+			return err
+		}
+	}
+	return nil
+}
+
+// pointsIntoFile reports whether v is the offset of a string, a line table or a list, in a section that the file has. A linker
+// script may have discarded that section.
+func (u *Unit) pointsIntoFile(v *die.Value) bool {
+	if u.IsRangeList(v) || u.IsLocationList(v) {
+		start, _ := u.ListStart(v)
+		return start.Section != nil && start.Section.Size > 0
+	}
+	set := u.Sections
+	return v.Class == die.ClassStrp && set.Str.Size > 0 || v.Class == die.ClassLineStrp && set.LineStr.Size > 0 ||
+		v.Attr == dwarf.AttrStmtList && set.Line.Size > 0
 }
 
 // isPadding reports whether that many null entries after the end of the root can be padding. Compilers align a unit to

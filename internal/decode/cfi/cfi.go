@@ -85,8 +85,7 @@ type Table struct {
 	machine  elf.Machine
 	addrSize uint8
 	cies     map[uint64]*CIE
-
-	paddedFDEs int // see checkNop
+	padded   int // how many records end in more zeros than alignment explains; see checkNop
 }
 
 // NewTable returns the table in a section that is already relocated, and is loaded at address. eh
@@ -101,8 +100,8 @@ func NewTable(section *wire.Section, address uint64, eh bool, file *elf.FileHead
 		if err == nil && r.Kind == KindCIE {
 			t.cies[r.Offset] = t.readCIE(r)
 		}
-		if r.isPaddedFDE() {
-			t.paddedFDEs++
+		if r.endsInZeros() {
+			t.padded++
 		}
 	}
 	var s State

@@ -71,6 +71,16 @@ func TestZerosThatALinkerScriptAligns(t *testing.T) {
 	}
 }
 
+// Zig pads each record, and an object may have only one function.
+func TestZerosAfterEachRecord(t *testing.T) {
+	room := make([]byte, 40)
+	b := new(dt.Buf).Unit(func(b *dt.Buf) { b.U32(0).U8(1, 0, 1, 0x7c, 8, 0x0c, 4, 4).U8(room...) })
+	b.Unit(func(b *dt.Buf) { b.Offset(b.Len()).U32(0x1000).U32(16).U8(room...) })
+	if _, rows, err := firstFDE(newTable(b.Bytes, true, elf.EM_386)); len(rows) != 1 || err != nil {
+		t.Errorf("%d rows, %v", len(rows), err)
+	}
+}
+
 // The CIE is the one that Go's linker writes for Arm.
 func TestZerosInGosCIE(t *testing.T) {
 	rules := []byte{0x0c, 13, 0, 0x08, 14, 0x14, 13, 0} // def_cfa, same_value, val_offset

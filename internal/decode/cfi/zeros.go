@@ -13,20 +13,22 @@ const mostPadding = 11
 // On a machine with a link register, Go's linker gives its CIE a fixed length, and pads it with more.
 const goCIELength, goCIEPadding = 32, 15
 
-// isPaddedFDE reports whether r is an FDE that ends in more zeros than alignment explains.
-func (r *Record) isPaddedFDE() bool {
+func (r *Record) mayBeGosCIE() bool { return r.Kind == KindCIE && r.Length == goCIELength && r.ID != 0 }
+
+// endsInZeros reports whether a record ends in more zeros than alignment explains.
+func (r *Record) endsInZeros() bool {
 	rest := r.body.Rest()
-	return r.Kind == KindFDE && len(rest) > mostPadding && [mostPadding + 1]byte(rest[len(rest)-mostPadding-1:]) == [mostPadding + 1]byte{}
+	return len(rest) > mostPadding && [mostPadding + 1]byte(rest[len(rest)-mostPadding-1:]) == [mostPadding + 1]byte{} && !r.mayBeGosCIE()
 }
 
 // checkNop fails if c, a cursor over the instructions of cie or of one of its FDEs, is at a hole. DW_CFA_nop, which is 0, only
 // pads the end of a record. Zig pads each generously so that it can grow, but one hole can end only one record.
 func (cie *CIE) checkNop(c *wire.Cursor) {
-	if cie.table.paddedFDEs > 1 || !c.InZeros(c.Pos()) {
+	if cie.table.padded > 1 || !c.InZeros(c.Pos()) {
 		return
 	}
 	padding := uint64(mostPadding)
-	if c.End() == cie.body.End() && cie.Length == goCIELength && !cie.table.eh {
+	if c.End() == cie.body.End() && cie.mayBeGosCIE() {
 		padding = goCIEPadding
 	}
 	if c.Len() > padding || !c.AtZeros(int(c.Len())) {

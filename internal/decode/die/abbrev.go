@@ -1,6 +1,7 @@
 package die
 
 import (
+	"bytes"
 	"debug/dwarf"
 	"math"
 	"slices"
@@ -87,6 +88,7 @@ type Table struct {
 	highestCode  uint64            // 0 if sparse is nil
 	isPartial    bool              // the table comes from TableOf
 	zerosFollow  bool              // see Unit.CheckAbbrevs
+	restFollows  bool              // after those zeros comes no start of a table
 }
 
 // AmbiguousCode returns a code that a reader might confuse with another, if the table has one: a code
@@ -186,6 +188,11 @@ func BorrowTable(section *wire.Section, off uint64, enc Encoding) (_ *Table, giv
 	}
 	t := &Table{Abbrevs: b.abbrevs, specCount: len(b.specs), End: c.Pos(), Size: size,
 		Nonlocal: b.forms&nonlocalForms != 0, classes: b.classes, zerosFollow: c.AtZeros(zerosAfterCut)}
+	if t.zerosFollow && len(t.Abbrevs) > 0 {
+		const mostSearched = 8 << 10
+		rest := bytes.TrimLeft(c.Rest()[:min(c.Len(), mostSearched)], "\x00")
+		t.restFollows = len(rest) > 0 && rest[0] != 1
+	}
 	specs := b.specs
 	for i, n := range b.counts {
 		t.Abbrevs[i].Specs, specs = specs[:n:n], specs[n:]

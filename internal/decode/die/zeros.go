@@ -97,13 +97,14 @@ func (u *Unit) trustedCopy() *Unit { return &Unit{Header: u.Header, Section: u.S
 func (u *Unit) HoleError(t *Table) error { return u.checkTree(t).err }
 
 // CheckAbbrevs returns an error if zeros have cut the last abbreviation of the unit's table short. Zeros after a table
-// may also be padding, so they count only if the unit's entries do not decode to a whole tree.
+// may also be padding. So they count only if the unit's entries do not decode to a whole tree, or if what follows them is not
+// the code 1, with which compilers start a table.
 func (u *Unit) CheckAbbrevs(t *Table, section *wire.Section) error {
 	if !t.zerosFollow {
 		return nil
 	}
 	check := u.checkTree(t)
-	if check.broken {
+	if check.broken || t.restFollows {
 		return section.ZerosError(t.End-1, "abbreviations")
 	}
 	return check.err

@@ -165,7 +165,7 @@ func (t *Table) readParameters(section *wire.Section, off uint64, unitAddrSize u
 	return h
 }
 
-// checkParameters fails if zeros have overwritten a parameter that is never 0.
+// checkParameters fails if zeros have overwritten a parameter that is never 0, or the relocation of a path.
 func (t *Table) checkParameters(c *wire.Cursor) {
 	lengths := t.Entries - uint64(len(t.OpcodeLengths))
 	const lineRange, opcodeBase = 2, 1 // how far before the lengths they lie
@@ -174,6 +174,7 @@ func (t *Table) checkParameters(c *wire.Cursor) {
 			c.FailZeros(off, "the parameters of a line table")
 		}
 	}
+	c.Fail(t.Section.CheckOffsets(t.Entries, t.Program))
 	check(t.Program - t.HeaderLength) // minimum_instruction_length
 	check(lengths - lineRange)
 	check(lengths - opcodeBase)

@@ -249,7 +249,7 @@ func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 	// Zeros that end just after a DW_LNE_set_address make an extended instruction of the next one. Only these may truly follow
 	// an address of 0, and Zig pads with the opcode 0.
 	mayFollow := op == 0 || op == ExtSetAddress || op == ExtSetDiscriminator && length <= 3 || op == ExtEndSequence && length == 1
-	if !mayFollow && r.cursor.InZeros(start) {
+	if !mayFollow && r.cursor.InZeros(start) || r.cursor.InZeros(start+1) { // a relocation may have put a length among zeros
 		c.FailZeros(start, "an instruction of a line number program")
 	}
 	switch op {

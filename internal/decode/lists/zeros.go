@@ -64,7 +64,7 @@ func (r *Reader) checkRest() {
 	if r.restChecked = true; misread || rest.Err() != nil {
 		r.cursor.FailZeros(r.ExprOffset, "the rest of a list")
 	} else if rest.cursor.More() {
-		r.confirmEnd(r.start, rest.Pos())
+		r.confirmEnd(rest.Offset, rest.Pos()) // as if the list were empty, so that no pair of zeros passes for a range
 	}
 }
 

@@ -106,6 +106,7 @@ func NewReader(section *wire.Section, off uint64, split bool) Reader {
 	}
 	if r.HasLineOffset() {
 		r.LineOffset = c.Uint(r.OffsetSize)
+		c.Fail(section.CheckOffsets(off, c.Pos()))
 	}
 	if r.Flags&flagOperandsTable != 0 {
 		r.operands = map[uint8][]byte{}
@@ -147,6 +148,7 @@ func (r *Reader) Next() bool {
 			form = die.FormGNUStrIndex
 		}
 		r.Kind, r.Line, r.Text = KindMacro, c.ULEB(), r.ReadForm(c, form)
+		c.Fail(c.Section().CheckOffsets(start, c.Pos()))
 	}
 	// The next list starts with its version, or in .debug_macinfo with an opcode.
 	if r.done = op == End; r.done && c.InZeros(start) && (c.AtZeros(2) || r.Version == 0) {

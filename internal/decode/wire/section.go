@@ -23,6 +23,8 @@ type Section struct {
 	BigEndian bool
 	// Unrelocated is what Data was before relocations were applied to it, or nil if it has none. See Stored.
 	Unrelocated []byte
+	// Cleared lists, in order, the offsets whose relocations have no symbol or no type. See CheckOffsets.
+	Cleared []uint64
 }
 
 // An Error describes damage in the input, and where it lies. Section is empty, and Offset means

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"slices"
 )
 
 // MinHoleSize is the length from which a run of zeros may be a hole: bytes that were lost, as in a download or a copy
@@ -57,6 +58,15 @@ func (s *Section) Stored() []byte {
 		return s.Unrelocated
 	}
 	return s.Data
+}
+
+// CheckOffsets is for the bytes [start, end), whose relocations all give offsets into debug sections. It returns an error if
+// one is cleared. ld -r clears the relocations that give an address of dropped code, but no others.
+func (s *Section) CheckOffsets(start, end uint64) error {
+	if i, _ := slices.BinarySearch(s.Cleared, start); i < len(s.Cleared) && s.Cleared[i] < end {
+		return zerosError{s.Errorf(s.Cleared[i], "zeros lie where the relocation of an offset should be")}
+	}
+	return nil
 }
 
 // InZeros reports whether the stored byte at off is one of at least MinHoleSize zeros in a row, before the cursor's end.

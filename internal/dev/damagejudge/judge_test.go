@@ -94,6 +94,27 @@ func TestSoundZerosRaiseNoAlarm(t *testing.T) {
 	}
 }
 
+// Random holes seldom spare the offset of a relocation and hit its symbol.
+func TestClearedRelocationsOfOffsets(t *testing.T) {
+	const offsetSize, infoSize = 8, 8
+	s := newSubject(t, build{script: "$gcc -O1 -g3 -c t.c; $clang -c u.c; ld -r t.o u.o -o input"})
+	input, sound := filepath.Join(s.dir, "input"), s.files["input"]
+	// Each of these relocations gives the offset of abbreviations, of a string or of a line table.
+	picked := map[string][]uint64{".rela.debug_info": {0, 1}, ".rela.debug_line": {0}, ".rela.debug_str_offsets": {0}, ".rela.debug_macro": {0}}
+	for _, section := range must(elf.NewFile(bytes.NewReader(sound))).Sections {
+		for _, i := range picked[section.Name] {
+			damaged := slices.Clone(sound)
+			clear(damaged[section.Offset+i*section.Entsize+offsetSize:][:infoSize])
+			if err := os.WriteFile(input, damaged, 0o666); err != nil {
+				t.Fatal(err)
+			}
+			if fault := s.fault(input, func() {}); fault != "" {
+				t.Errorf("relocation %d of %s: %s", i, section.Name, fault)
+			}
+		}
+	}
+}
+
 func (s *subject) judgeHoles(t *testing.T, random *rand.Rand) {
 	dir := t.TempDir()
 	random = rand.New(rand.NewPCG(random.Uint64(), uint64(len(s.files["input"])))) // or all builds would get like holes

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"debug/elf"
+	"encoding/binary"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
+	"github.com/dwarfdump/dwarfdump/internal/file/reloc"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -134,6 +136,7 @@ func (f numberFinder) addUnit(u *program.Unit) {
 			end = v.Offset
 		}
 	}
+	f.addLastFlags(u.Sections.Abbrev, must(u.Abbrevs()))
 	if table := must(u.Lines()); table != nil && u.Skeleton() == nil {
 		f.addLines(u.Sections.Line, table)
 	}
@@ -152,6 +155,20 @@ func (f numberFinder) addUnit(u *program.Unit) {
 			f.add(section, off, off+width, used[(off-base)/width])
 		}
 	}
+}
+
+// addLastFlags adds the flags that end the last abbreviation of a table. They take no room in an entry, and zeros in their
+// place read as padding after the table.
+func (f numberFinder) addLastFlags(s *object.Section, t *die.Table) {
+	const terminators = 3
+	start := t.End - terminators
+	for _, spec := range slices.Backward(t.Abbrevs[len(t.Abbrevs)-1].Specs) {
+		if spec.Form != die.FormFlagPresent {
+			break
+		}
+		start -= uint64(len(binary.AppendUvarint(nil, uint64(spec.Attr)))) + 1
+	}
+	f.add(s, start, t.End-terminators, mayBeZero)
 }
 
 // addValue adds the numbers of an attribute whose value ends at end, and those of any list that it points at.
@@ -386,14 +403,28 @@ func (f numberFinder) addFrames(s *object.Section) {
 	}
 }
 
-// addRelocations adds all of each relocation but its offset. A linker clears the rest in a relocation against dropped code.
+// addRelocations adds the addend of each relocation. It also adds the symbol and the type, which a linker clears if the code
+// was dropped, unless the relocation gives the offset of a string, of abbreviations, or of a unit's lines or ranges.
 func (f numberFinder) addRelocations(file *object.File) {
-	word := uint64(wire.WordSize(file.ELF.Class))
-	for _, s := range file.ELF.Sections {
-		if s.Type == elf.SHT_REL || s.Type == elf.SHT_RELA {
-			for off := s.Offset; off < s.Offset+s.Size; off += s.Entsize {
-				f.addInFile(file, off+word, s.Entsize-word, mayBeZero)
+	word, sections := uint64(wire.WordSize(file.ELF.Class)), file.ELF.Sections
+	for _, s := range sections {
+		if s.Type != elf.SHT_REL && s.Type != elf.SHT_RELA {
+			continue
+		}
+		patched, off, previous := sections[s.Info].Name, s.Offset, uint64(0)
+		for r := range (reloc.Table{Header: &file.ELF.FileHeader, Type: s.Type, Data: must(s.Data())}).All() {
+			fixed := word
+			if slices.Contains([]string{".debug_info", ".debug_line", ".debug_str_offsets"}, patched) {
+				target := sections[must(file.Section(patched).SectionOfAddress(r.Offset))].Name
+				if slices.Contains([]string{".debug_str", ".debug_line_str", ".debug_abbrev", ".debug_line", ".debug_ranges", ".debug_rnglists"}, target) {
+					fixed = 2 * word
+				}
 			}
+			f.addInFile(file, off+fixed, s.Entsize-fixed, mayBeZero)
+			if r.Offset&^0xff > previous { // without its lowest byte the offset is still in order
+				f.addInFile(file, off, 1, mayBeZero)
+			}
+			off, previous = off+s.Entsize, r.Offset
 		}
 	}
 }

@@ -22,7 +22,7 @@ func (f *File) WithPrivate(s *Section) *File {
 func (s *Section) TakeBuffer(private *Section) {
 	// Any error is damage that an earlier Load met, and that the next Load reports again.
 	_, _ = s.prepared.Get(func() (none struct{}, _ error) {
-		s.contents.Data, s.contents.Unrelocated = private.contents.Data, private.contents.Unrelocated
+		s.contents.Data = private.contents.Data
 		s.ready.Store(s.Size)
 		return none, nil
 	})

@@ -55,28 +55,29 @@ func (f *File) relocations(header *elf.Section) (reloc.Table, error) {
 	return reloc.Table{Header: &f.ELF.FileHeader, Type: header.Type, Data: contents.Data}, nil
 }
 
-// relocate applies the relocations of p, one ELF section of s, to dst, which holds the bytes of p.
-func (s *Section) relocate(p *Piece, dst []byte) error {
-	if s.relocated {
-		copy(s.contents.Unrelocated[p.Base:], dst)
-	}
+// relocate applies the relocations of p, one ELF section of s, to dst, which holds the bytes of p. It returns the offsets for
+// wire.Section.Cleared.
+func (s *Section) relocate(p *Piece, dst []byte) (cleared []uint64, _ error) {
 	for _, header := range p.Relocations {
 		symbols, err := s.File.symbolValues()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		table, err := s.File.relocations(header)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		err = table.Apply(dst, s.File.SectionAddress(p.Index)+p.Base, symbols.values)
+		offsets, err := table.Apply(dst, s.File.SectionAddress(p.Index)+p.Base, symbols.values)
+		for _, offset := range offsets {
+			cleared = append(cleared, p.Base+offset)
+		}
 		if e, ok := errors.AsType[*reloc.Error](err); ok {
-			return s.contents.Errorf(e.Offset, "%s", e.Reason)
+			return nil, s.contents.Errorf(e.Offset, "%s", e.Reason)
 		} else if err != nil {
-			return s.readError(err)
+			return nil, s.readError(err)
 		}
 	}
-	return nil
+	return cleared, nil
 }
 
 // A target says into which ELF section the relocation at an offset of a Section points.

@@ -177,10 +177,7 @@ func (s *Section) prepare() (none struct{}, err error) {
 	s.contents.Data = NewBuffer(s.Size)
 	switch {
 	case !s.isOnePiece():
-		if s.relocated {
-			s.contents.Unrelocated = NewBuffer(s.Size)
-		}
-		if err := parallel.Each(len(s.Pieces), s.fillPiece); err != nil {
+		if err := s.fillPieces(); err != nil {
 			return none, err
 		}
 		s.ready.Store(s.Size)
@@ -229,22 +226,38 @@ func (s *Section) inflate(z *inflater) error {
 	return s.contents.Errorf(z.piece.Base+uint64(z.filled), "cannot decompress: %v", err)
 }
 
-// fillPiece reads, decompresses and relocates piece i into the buffer.
-func (s *Section) fillPiece(i int) error {
-	p := &s.Pieces[i]
-	dst := s.contents.Data[p.Base:p.End()]
-	if p.Compression == 0 {
-		if err := p.payload.readAt(dst, 0); err != nil {
-			return s.readError(err)
+// fillPieces reads, decompresses and relocates every piece into the buffer.
+func (s *Section) fillPieces() error {
+	if s.relocated {
+		s.contents.Unrelocated = NewBuffer(s.Size)
+	}
+	cleared := make([][]uint64, len(s.Pieces))
+	err := parallel.Each(len(s.Pieces), func(i int) (err error) {
+		p := &s.Pieces[i]
+		dst := s.contents.Data[p.Base:p.End()]
+		if err = s.readPiece(p, dst); err == nil && s.relocated {
+			copy(s.contents.Unrelocated[p.Base:], dst)
+			cleared[i], err = s.relocate(p, dst)
 		}
-		return s.relocate(p, dst)
+		return err
+	})
+	s.contents.Cleared = slices.Concat(cleared...)
+	if slices.Sort(s.contents.Cleared); err == nil && s.Name == ".debug_str_offsets" {
+		return s.contents.CheckOffsets(0, s.Size)
+	}
+	return err
+}
+
+func (s *Section) readPiece(p *Piece, dst []byte) error {
+	if p.Compression == 0 {
+		return s.readError(p.payload.readAt(dst, 0))
 	}
 	for z := (inflater{piece: p, dst: dst}); z.filled < len(dst); {
 		if err := s.inflate(&z); err != nil {
 			return err
 		}
 	}
-	return s.relocate(p, dst)
+	return nil
 }
 
 // LoadAll loads sections in parallel. They start in the order given, so put the largest first.

@@ -9,11 +9,11 @@ import (
 
 // Apply applies the relocations of t to dst, the contents of a section whose address is dstAddress.
 // symbols[i] is the final value of symbol i, which for a thread-local symbol is its offset in the
-// thread's block.
+// thread's block. It returns the offsets of the relocations that have no symbol or no type.
 //
 // Apply fails for a damaged table, an unknown type, a field outside dst, or a value that does not fit
 // its field. Any error is an *Error, and leaves dst partly patched.
-func (t Table) Apply(dst []byte, dstAddress uint64, symbols []uint64) error {
+func (t Table) Apply(dst []byte, dstAddress uint64, symbols []uint64) (cleared []uint64, _ error) {
 	p := patcher{
 		cursor:   t.cursor(),
 		machine:  t.Header.Machine,
@@ -25,25 +25,28 @@ func (t Table) Apply(dst []byte, dstAddress uint64, symbols []uint64) error {
 	}
 	for previous := uint64(0); p.next(); previous = p.Offset {
 		if (p.Offset < previous || p.Offset == 0) && p.isOverwritten(previous) {
-			return &Error{previous, "zeros lie where the next relocations should be"}
+			return nil, &Error{previous, "zeros lie where the next relocations should be"}
+		}
+		if (p.Symbol == 0 || p.Type == 0) && (p.Offset != previous || !p.composes) {
+			cleared = append(cleared, p.Offset)
 		}
 		var symbol uint64
 		if uint64(p.Symbol) < uint64(len(symbols)) {
 			symbol = symbols[p.Symbol]
 		} else if p.Symbol != 0 {
-			return &Error{p.Offset, fmt.Sprintf("a relocation names symbol %d, but there are only %d", p.Symbol, len(symbols))}
+			return nil, &Error{p.Offset, fmt.Sprintf("a relocation names symbol %d, but there are only %d", p.Symbol, len(symbols))}
 		}
 		if p.storePlain(symbol) {
 			continue
 		}
 		if err := p.applyCurrent(symbol); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	if p.err != nil {
-		return p.err
+		return nil, p.err
 	}
-	return p.flush()
+	return cleared, p.flush()
 }
 
 // A patcher is the state of Apply.

@@ -47,7 +47,7 @@ func relocated(t *testing.T, f *elf.File, target *elf.Section, address func(*elf
 	data := must(target.Data())
 	for _, s := range f.Sections {
 		if IsTable(s.Type) && f.Sections[s.Info] == target {
-			if err := (Table{&f.FileHeader, s.Type, must(s.Data())}).Apply(data, address(target), values); err != nil {
+			if _, err := (Table{&f.FileHeader, s.Type, must(s.Data())}).Apply(data, address(target), values); err != nil {
 				t.Fatalf("%s: %v", target.Name, err)
 			}
 		}

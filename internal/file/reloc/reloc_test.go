@@ -136,7 +136,7 @@ var patches = []struct {
 func TestApply(t *testing.T) {
 	for _, c := range patches {
 		got := unhex(c.before)
-		if err := c.table.Apply(got, sectionAddress, symbols); err != nil || !bytes.Equal(got, unhex(c.after)) {
+		if _, err := c.table.Apply(got, sectionAddress, symbols); err != nil || !bytes.Equal(got, unhex(c.after)) {
 			t.Errorf("%s: got %x, %v; want %s", c.name, got, err, c.after)
 		}
 	}
@@ -171,7 +171,7 @@ func TestRefusals(t *testing.T) {
 		{crel(amd64, "fcffffffffffffff7f 08"), 1, "cut short"},
 		{crel(amd64, "0c 01 80808080808080808080 00"), 0, "more than 64 bits"},
 	} {
-		err := c.table.Apply(unhex("00000000000000 80"), sectionAddress, symbols)
+		_, err := c.table.Apply(unhex("00000000000000 80"), sectionAddress, symbols)
 		if e, ok := errors.AsType[*Error](err); !ok || e.Offset != c.offset || !strings.Contains(e.Reason, c.reason) {
 			t.Errorf("got %v; want %q at %#x", err, c.reason, c.offset)
 		}
@@ -187,7 +187,7 @@ func TestPointerIntoTheFileItself(t *testing.T) {
 		if effect, size := table.Effect(r); effect != Pointer || size != 4 {
 			t.Errorf("%v: effect %d on %d bytes", machine, effect, size)
 		}
-		if table.Apply(make([]byte, 4), 0, nil) == nil {
+		if _, err := table.Apply(make([]byte, 4), 0, nil); err == nil {
 			t.Errorf("%v: Apply took a dynamic relocation", machine)
 		}
 	}
@@ -225,7 +225,7 @@ func TestApplyDoesNotAllocate(t *testing.T) {
 func BenchmarkMillion(b *testing.B) {
 	table, dst := manyEntries(1e6)
 	for b.Loop() {
-		if err := table.Apply(dst, 0, symbols); err != nil {
+		if _, err := table.Apply(dst, 0, symbols); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -239,7 +239,7 @@ func FuzzApply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, machine uint16, class, order byte, typ uint32, data, before []byte) {
 		h := &elf.FileHeader{Class: elf.Class(class), Data: elf.Data(order), Machine: elf.Machine(machine)}
 		table, after := Table{h, elf.SectionType(typ), data}, bytes.Clone(before)
-		applyErr := table.Apply(after, sectionAddress, symbols)
+		_, applyErr := table.Apply(after, sectionAddress, symbols)
 		if _, ok := errors.AsType[*Error](applyErr); applyErr != nil && !ok {
 			t.Fatalf("the error %v is a %T", applyErr, applyErr)
 		}

@@ -18,7 +18,10 @@ func (p *patcher) isOverwritten(previous uint64) bool {
 	case p.Offset == 0 && previous == 0:
 		isFirst := len(p.table)-len(p.data) == p.entrySize
 		hasHeader, isEHFrame := p.describeStart()
-		return p.Type == 0 && !isEHFrame && (hasHeader || !isFirst && !p.composes)
+		if isEHFrame {
+			return p.Type == 0 && p.skipsFirstFDE()
+		}
+		return p.Type == 0 && (hasHeader || !isFirst && !p.composes)
 	case p.Offset == 0 && p.Type == 0:
 		return true
 	}
@@ -28,9 +31,25 @@ func (p *patcher) isOverwritten(previous uint64) bool {
 		return false
 	}
 	if !next.next() {
-		return p.Offset == 0
+		return p.Offset == 0 || p.Type == 0
 	}
 	return next.Offset > previous || p.Type == 0 && next.Offset == previous&^math.MaxUint8 // the zeros may reach its lowest byte
+}
+
+// skipsFirstFDE reports whether the next relocation lies past the address in the first FDE of dst, which is .eh_frame.
+func (p *patcher) skipsFirstFDE() bool {
+	const lengthSize, addressOffset = 4, 8
+	next := p.cursor
+	more := next.next()
+	if more && next.Offset == 0 { // the caller will ask again
+		return false
+	}
+	for off := uint64(0); off+addressOffset < uint64(len(p.dst)); off += lengthSize + uint64(p.uint32(p.dst[off:])) {
+		if isFDE := p.uint32(p.dst[off+lengthSize:]) != 0; isFDE {
+			return !more || next.Offset > off+addressOffset
+		}
+	}
+	return false
 }
 
 // describeStart reports whether dst starts with a length and then a version or a CIE of .debug_frame, which no linker drops.
