@@ -216,7 +216,9 @@ func TestApplyDoesNotAllocate(t *testing.T) {
 	for _, c := range patches {
 		before := unhex(c.before)
 		dst := make([]byte, len(before))
-		if n := testing.AllocsPerRun(5, func() { copy(dst, before); c.table.Apply(dst, sectionAddress, symbols) }); n != 0 {
+		var cleared []uint64 // only this result may take memory
+		apply := func() { copy(dst, before); cleared, _ = c.table.Apply(dst, sectionAddress, symbols) }
+		if n := testing.AllocsPerRun(5, apply); int(n) > len(cleared) {
 			t.Errorf("%s: %v allocations", c.name, n)
 		}
 	}
