@@ -45,6 +45,17 @@ __attribute__((noipa)) void overwrites() { __asm__ volatile("mov $9, %%edi" ::: 
 __attribute__((noipa)) void f(int) { overwrites(); sink = 1; }
 int main() { f(21); finish(); }`, map[string]string{"": "15000000"}},
 
+	{"a struct whose register is named for its whole scope", "g++", "g++ -g -O2 a.cc", "a.cc", `extern "C" {` + finishInC + `}
+struct Box { int n; };
+volatile int sink, in = 21;
+static __attribute__((noinline)) void other(int n, Box another) { sink = n + another.n; }
+static __attribute__((noinline)) void f(int n, Box box) {
+	__asm__ volatile("" :: "r"(&box) : "memory");
+	if (n == 0) other(sink, {sink});
+	sink = 1;
+}
+int main() { f(sink, {in}); finish(); }`, map[string]string{"box": "15000000"}},
+
 	{"a local whose register is named for its whole scope", "gcc", "gcc -g -Og a.c", "a.c", finishInC + `
 int getpid(void), dup(int);
 volatile int sink;

@@ -108,7 +108,7 @@ type Index struct {
 	globals        work.Lazy[*globalIndex]                // finds a global by its address
 	frameLayouts   work.Cache[program.Key, *frameLayout]  // by function
 	argumentStores work.Cache[program.Key, program.Range] // by parameter; see locator.storing
-	blindCalls     work.Cache[program.Key, uint64]        // by function; see lastBlindCall
+	lastCalls      work.Cache[program.Key, lastCalls]     // by function
 	goEntries      work.Cache[program.Key, *goEntry]      // by function
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/evaluate"
 	"github.com/dwarfdump/dwarfdump/internal/query/unwind"
@@ -38,6 +39,9 @@ func (r *evaluation) Register(number uint64) ([]byte, error) {
 // the location must still hold after the return, and GCC must have been able to see the callee. Other compilers let
 // every location run to the end of the call.
 func (r *evaluation) survivesCall() (bool, error) {
+	if r.locatesSubject() && r.isComposite(r.subject) {
+		return false, r.types.Err()
+	}
 	site, err := r.pendingCall()
 	if err != nil {
 		return false, err
@@ -52,9 +56,9 @@ func (r *evaluation) survivesCall() (bool, error) {
 	if r.isList() {
 		return r.holds.Contains(r.Address + 1), nil
 	}
-	if r.locatesSubject() { // only the function's own parameters are in place from its start, and GCC may not follow one in two registers
+	if r.locatesSubject() { // only the function's own parameters are in place from its start
 		parent, err := r.subject.Parent()
-		if r.subject.Tag() != dwarf.TagFormalParameter || parent.Tag() != dwarf.TagSubprogram || r.types.Size(r.subjectType()) > int64(r.holder.Unit.AddrSize) {
+		if r.subject.Tag() != dwarf.TagFormalParameter || parent.Tag() != dwarf.TagSubprogram {
 			return false, err
 		}
 	}
@@ -70,14 +74,22 @@ func knownCallee(site program.Entry) (program.Entry, error) {
 	return callee, err
 }
 
-// lastBlindCall returns the return address of the last call that a function makes of code that the compiler did not see, or 0.
-func (q *query) lastBlindCall(function program.Entry) (uint64, error) {
-	return q.blindCalls.Get(function.Key(), func() (last uint64, _ int, err error) {
+// isComposite reports whether a variable is a struct, or needs more than one register. GCC may not notice that such a value is overwritten.
+func (q *query) isComposite(variable program.Entry) bool {
+	t := q.types.Underlying(q.types.TypeOf(variable))
+	return types.HasMembers(t) || q.types.Size(t) > int64(variable.Unit.AddrSize)
+}
+
+// lastCalls has the greatest return address of a function's calls, and of those whose callee the compiler did not see. Each is 0 if there is none.
+type lastCalls struct{ ofAll, ofUnseen uint64 }
+
+func (q *query) lastCallsOf(function program.Entry) (lastCalls, error) {
+	return q.lastCalls.Get(function.Key(), func() (last lastCalls, _ int, err error) {
 		err = q.eachCallSite(function, func(site program.Entry) (bool, error) {
-			at, ok, err := q.returnAddress(site)
+			at, _, err := q.returnAddress(site)
 			callee, calleeErr := knownCallee(site)
-			if ok && !callee.Valid() {
-				last = max(last, at)
+			if last.ofAll = max(last.ofAll, at); !callee.Valid() {
+				last.ofUnseen = max(last.ofUnseen, at)
 			}
 			return true, work.WorstError(err, calleeErr)
 		})
@@ -97,9 +109,13 @@ func (lc *locator) doubtScratchRegister(e program.Entry, isAddress bool) (string
 	}
 	parent, err := e.Parent()
 	name, nameErr := e.OriginWith(dwarf.AttrName)
-	last, callErr := lc.lastBlindCall(lc.function)
+	calls, callErr := lc.lastCallsOf(lc.function)
 	if err = work.WorstError(err, nameErr, callErr); err != nil {
 		return "", err
+	}
+	last := calls.ofUnseen
+	if calls.ofAll != last && !isAddress && lc.isComposite(e) {
+		last = calls.ofAll
 	}
 	switch {
 	case lc.addr < last, last != 0 && isParameter && parent.Tag() == dwarf.TagSubprogram: // that call would have ended the location

@@ -31,6 +31,16 @@ def bytes_of(value, offset):
             yield offset + i, int(value[i])
 
 
+def bit_fields_of(value, start):
+    """Yields the first bit, the width and the contents of each bit-field that is not optimized out, as the rest of its byte may be."""
+    plain = value.type.strip_typedefs()
+    for field in plain.fields() if plain.code == gdb.TYPE_CODE_STRUCT else ():
+        if not field.bitsize:
+            yield from bit_fields_of(value[field], start + field.bitpos)
+        elif not value[field].is_optimized_out:
+            yield start + field.bitpos, field.bitsize, int(value[field])
+
+
 def verdict(suspect):
     gdb.execute("delete")
     gdb.execute("starti")
@@ -46,6 +56,9 @@ def verdict(suspect):
         value.fetch_lazy()
         known = dict(bytes_of(value, 0))
         if any((byte ^ data[i]) & mask[i] for i, byte in known.items()):
+            return "wrong"
+        number, counts = int.from_bytes(data, "little"), int.from_bytes(mask, "little")
+        if any((number >> first ^ bits) & counts >> first & (1 << width) - 1 for first, width, bits in bit_fields_of(value, 0)):
             return "wrong"
         return "right" if known else "optimized out"
     except gdb.error as error:
