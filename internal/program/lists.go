@@ -113,8 +113,15 @@ func (u *Unit) version5List(v *die.Value, section *object.Section, format lists.
 	if v.Uint >= count {
 		return ListStart{}, u.Section.Errorf(v.Offset, "list index %d lies past the unit's offsets in %s", v.Uint, section.Name)
 	}
-	if off < count*uint64(u.OffsetSize) {
-		return ListStart{}, contents.Errorf(base.value+v.Uint*uint64(u.OffsetSize), "the offset of list %d points among the offsets", v.Uint)
+	width := uint64(u.OffsetSize)
+	if off < count*width {
+		return ListStart{}, contents.Errorf(base.value+v.Uint*width, "the offset of list %d points among the offsets", v.Uint)
+	}
+	// A hole that covers part of this offset covers all of a neighbour.
+	for i := max(v.Uint, 1) - 1; i < min(v.Uint+2, count); i++ {
+		if c := contents.At(base.value + i*width); c.AtZeros(int(width)) && c.InZeros(c.Pos()) {
+			return ListStart{}, contents.ZerosError(c.Pos(), "the offsets of lists")
+		}
 	}
 	return ListStart{section, base.value + off, format}, nil
 }

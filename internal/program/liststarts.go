@@ -58,13 +58,25 @@ func (u *Unit) listStartsIn(section *wire.Section) (listStarts, error) {
 			err = all.add(other, section)
 		}
 		slices.Sort(all.lists)
-		slices.Sort(all.views)
+		if slices.Sort(all.views); u.Sections.IsDWO && u.Version >= 5 {
+			all.rebaseViews(section.At(u.Part(unitindex.LocLists).Offset))
+		}
 		if all.hasDropped || section.Name == ".debug_loc" {
 			all.zeroPairs = append(all.zeroPairs, all.scattered...)
 		}
 		slices.Sort(all.zeroPairs)
 		return all, err
 	})
+}
+
+// rebaseViews is for a split unit whose lists start at c. There GCC counts from the end of the header, and the standard would
+// not. The first view numbers show which it is, since they follow the header's offsets.
+func (s *listStarts) rebaseViews(c wire.Cursor) {
+	if h, err := lists.ReadHeader(&c); err == nil && len(s.views) > 0 && s.views[0] < h.First {
+		for i := range s.views {
+			s.views[i] += h.Base - h.Offset
+		}
+	}
 }
 
 func (s *listStarts) add(u *Unit, section *wire.Section) error {
@@ -116,8 +128,6 @@ func (s *listStarts) addValue(u *Unit, v *die.Value, section *wire.Section, grou
 		if s.lists = append(s.lists, start.Offset); group != nil {
 			*group = append(*group, start.Offset)
 		}
-	case u.Sections.IsDWO && u.Version >= 5: // here GCC counts from the end of the header, and the standard would not
-		s.views = append(s.views, start.Offset, start.Offset+lists.HeaderSize(u.OffsetSize))
 	default:
 		s.views = append(s.views, start.Offset)
 	}
@@ -135,7 +145,10 @@ func (u *Unit) EndsAt(section *wire.Section, start, end uint64) (bool, error) {
 	}
 	own, err := u.listStartsIn(section)
 	next := section.At(end)
-	isEntry := isIn(own.zeroPairs, start) && (section.Name != ".debug_loc" || !next.AtZeros(2)) // an expression has a length
+	isEntry := isIn(own.zeroPairs, start)
+	if section.Name == ".debug_loc" { // there such a range comes first, and the length of its expression follows
+		isEntry = isEntry && end-start == 2*uint64(u.AddrSize) && !next.AtZeros(2)
+	}
 	if err != nil || own.has(end) || isEntry || u.Sections.File.IsIncremental() {
 		return true, err
 	}
@@ -143,8 +156,8 @@ func (u *Unit) EndsAt(section *wire.Section, start, end uint64) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	switch padded, err := root.isFrom(zig); {
-	case padded || err != nil:
+	switch producer, err := root.producer(); {
+	case isZig(producer) || err != nil:
 		return true, err
 	case len(own.lists) > 0 && end < own.lists[len(own.lists)-1]:
 		return false, nil
@@ -178,7 +191,8 @@ func (u *Unit) nextListsStartAt(section *wire.Section, off uint64) (bool, error)
 		}
 		starts, err := next.listStartsIn(section)
 		if len(starts.lists) > 0 || err != nil {
-			return starts.has(off) || err != nil, work.UnlessDamage(err)
+			// From version 5 on a header should have come first, so a damaged unit is no excuse.
+			return starts.has(off) || err != nil && u.Version < 5, work.UnlessDamage(err)
 		}
 	}
 	return true, nil

@@ -122,6 +122,13 @@ func (u *Unit) CheckStringOffsets() error {
 				}
 			}
 		}
+		// Before version 5 no header separates the arrays of a package, so a hole in a neighbour may reach just into this one.
+		if pair := 2 * uint64(u.OffsetSize); u.Version < 5 && base < end {
+			before, after := contents.At(base-min(base, pair)), contents.At(end-1)
+			if base >= pair && before.AtZeros(int(pair)+1) || after.AtZeros(1+int(pair)) {
+				return none, contents.ZerosError(base, "the offsets of strings")
+			}
+		}
 		return none, indexed.CheckStringOffsets(contents.Range(min(base, end), end), u.OffsetSize)
 	})
 	return err

@@ -147,19 +147,17 @@ func (u *Unit) isPadding(root die.Entry, nulls uint64) (bool, error) {
 	if root.Abbrev == nil { // gold fills the gaps of an incremental link with units of null entries
 		return u.Sections.File.IsIncremental() || nulls < leastAlignment, nil
 	}
-	const nasmNulls = 4 // it writes eight bytes for the four of its last attribute
-	if isNASM, err := (Entry{root, u}).isFrom("NASM"); isNASM || err != nil {
-		return nulls == nasmNulls, err
-	}
-	return Entry{root, u}.isFrom(zig)
+	producer, err := Entry{root, u}.producer()
+	isFromNASM := nulls == 4 && bytes.HasPrefix(producer, []byte("NASM")) // it writes eight bytes for the four of its last attribute
+	return isFromNASM || isZig(producer), err
 }
 
-// zig starts the producer of Zig's own backend, which pads units and lists with zeros so that they can grow.
-const zig = "zig "
+// isZig reports whether a producer is Zig's own backend, which pads units and lists with zeros so that they can grow.
+func isZig(producer []byte) bool { return bytes.HasPrefix(producer, []byte("zig ")) }
 
-// isFrom reports whether e is a root whose producer starts with prefix.
-func (e Entry) isFrom(prefix string) (bool, error) {
+// producer returns the DW_AT_producer of a root. It fails only with a transient error.
+func (e Entry) producer() ([]byte, error) {
 	v, _ := e.Value(dwarf.AttrProducer)
-	producer, err := e.Unit.Sections.String(&v) // not Unit.String, which may wait for the root that is being read
-	return bytes.HasPrefix(producer, []byte(prefix)), work.UnlessDamage(err)
+	text, err := e.Unit.Sections.String(&v) // not Unit.String, which may wait for the root that is being read
+	return text, work.UnlessDamage(err)
 }

@@ -96,6 +96,10 @@ func (d doubts) claim(root program.Entry) bool {
 
 func (ub *unitBuilder) resolveDoubts(d doubts) error {
 	var errs work.Errors
+	if ub.root.Valid() && ub.root.Has(dwarf.AttrAddrBase) && !ub.unit.Sections.IsDWO {
+		_, _, err := ub.unit.AddrTable()
+		errs.Add(err)
+	}
 	if d.stringOffsets {
 		errs.Add(ub.unit.CheckStringOffsets())
 	}

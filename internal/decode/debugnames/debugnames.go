@@ -87,7 +87,8 @@ func readIndex(outer *wire.Cursor) (*Index, error) {
 	}
 	c.Skip(2) // padding
 	units, local, foreign, buckets, names := c.U32(), c.U32(), c.U32(), c.U32(), c.U32()
-	if units|local|foreign == 0 && c.InZeros(c.Pos()-1) && c.Len() > 64 { // an index of no units has nothing more to say
+	// An index of no names has little more than its list of units.
+	if names == 0 && c.InZeros(c.Pos()-1) && c.Len() > 64+8*(uint64(units)+uint64(local)+uint64(foreign)) {
 		c.FailZeros(x.Offset, "the header of a name index")
 	}
 	x.AbbrevSize = c.U32()

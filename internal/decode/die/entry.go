@@ -175,6 +175,8 @@ func (w *Walker) Next() bool {
 			c.Skip(uint64(spec.width))
 		} else if w.unit.skip(c, spec); mayEndInHole(w.stored, c.Pos()) { // zeros may have cut the value short
 			w.noteZeros(c.Pos())
+		} else if end := c.Pos(); spec.Form == FormExprloc && w.stored[end-1] == 0 { // or have ended at its length
+			w.noteEmptyExpression(end)
 		}
 	}
 	if a.Children {

@@ -52,6 +52,13 @@ func (w *Walker) noteZeros(end uint64) {
 	}
 }
 
+// noteEmptyExpression is given the end of an expression whose last byte is 0. That may be its length, and the last of a hole.
+func (w *Walker) noteEmptyExpression(end uint64) {
+	if w.zerosAt <= w.Offset && wire.InZeros(w.stored[w.Values:], end-1-w.Values) {
+		w.zerosAt = end - 1
+	}
+}
+
 // checkZeros fails if the zeros that noteZeros found in the current entry are a hole.
 func (w *Walker) checkZeros() {
 	switch u := w.unit; {
@@ -104,10 +111,16 @@ func (u *Unit) CheckAbbrevs(t *Table, section *wire.Section) error {
 		return nil
 	}
 	check := u.checkTree(t)
-	if check.broken || t.restFollows {
+	if check.broken || t.restFollows || u.rootFallsShort(t) {
 		return section.ZerosError(t.End-1, "abbreviations")
 	}
 	return check.err
+}
+
+// rootFallsShort reports whether a root without children, such as a skeleton's, is followed by other bytes than padding.
+func (u *Unit) rootFallsShort(t *Table) bool {
+	root, err := u.ReadPicked(t, u.First)
+	return err == nil && root.Abbrev != nil && !root.Abbrev.Children && root.End < u.End && u.Section.Data[root.End] != 0
 }
 
 var treeSkimmers = sync.Pool{New: func() any { return &Skimmer{Wants: func(*Abbrev, dwarf.Attr) bool { return false }} }}

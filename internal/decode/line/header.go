@@ -119,7 +119,11 @@ func (t *Table) Reset(section *wire.Section, off uint64, unitAddrSize uint8, str
 // endHeader returns the error of c, which has read the directories and the files. Zeros end those lists or their names
 // early, which leaves part of the header over.
 func (t *Table) endHeader(c *wire.Cursor) error {
-	if c.More() && wire.HasZeros(t.Section.Data[t.Entries-wire.MinHoleSize:t.Program]) {
+	end := t.Program
+	if program := t.Section.Range(t.Program, t.End); program.AtZeros(2) { // no instruction starts so, and the zeros go on
+		end = min(end+wire.MinHoleSize, t.End)
+	}
+	if c.More() && wire.HasZeros(t.Section.Data[t.Entries-wire.MinHoleSize:end]) {
 		c.FailZeros(c.Pos()-1, "the files of a line table")
 	}
 	return c.Err()
@@ -175,6 +179,9 @@ func (t *Table) checkParameters(c *wire.Cursor) {
 		}
 	}
 	c.Fail(t.Section.CheckOffsets(t.Entries, t.Program))
+	if !t.Section.BigEndian {
+		check(t.Offset) // the lowest byte of the length may be 0, but then not after many more
+	}
 	check(t.Program - t.HeaderLength) // minimum_instruction_length
 	check(lengths - lineRange)
 	check(lengths - opcodeBase)

@@ -247,8 +247,8 @@ func (r *Rows) runExtended(in *Instruction) (operand uint64) {
 		in.Extended, in.Length, in.Operands = op, length, c.Pos()
 	}
 	// Zeros that end just after a DW_LNE_set_address make an extended instruction of the next one. Only these may truly follow
-	// an address of 0, and Zig pads with the opcode 0.
-	mayFollow := op == 0 || op == ExtSetAddress || op == ExtSetDiscriminator && length <= 3 || op == ExtEndSequence && length == 1
+	// an address of 0, and Zig pads with the opcode 0 and more zeros.
+	mayFollow := op == 0 && c.AtZeros(int(min(c.Len(), wire.MinHoleSize))) || op == ExtSetAddress || op == ExtSetDiscriminator && length <= 3 || op == ExtEndSequence && length == 1
 	if !mayFollow && r.cursor.InZeros(start) || r.cursor.InZeros(start+1) { // a relocation may have put a length among zeros
 		c.FailZeros(start, "an instruction of a line number program")
 	}

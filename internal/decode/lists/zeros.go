@@ -28,7 +28,9 @@ func (r *Reader) doubtfulEnd() (end uint64, doubtful bool) {
 		return 0, false
 	}
 	if c.Skip(uint64(pair)); r.format == Loc {
-		return c.Pos(), c.More() && isEmpty || c.AtZeros(2) // the length of an expression, if the pair was an entry
+		// The length of an expression follows, if the pair was an entry. The expression before it may be cut too.
+		cutsExpression := bytes.HasSuffix(r.Expr, []byte{0, 0})
+		return c.Pos(), c.More() && (isEmpty || cutsExpression) || c.AtZeros(2)
 	}
 	return c.Pos(), c.More() && isEmpty || c.AtZeros(pair)
 }
@@ -64,7 +66,7 @@ func (r *Reader) checkRest() {
 	if r.restChecked = true; misread || rest.Err() != nil {
 		r.cursor.FailZeros(r.ExprOffset, "the rest of a list")
 	} else if rest.cursor.More() {
-		r.confirmEnd(rest.Offset, rest.Pos()) // as if the list were empty, so that no pair of zeros passes for a range
+		r.confirmEnd(r.start, rest.Pos())
 	}
 }
 

@@ -91,7 +91,7 @@ func Read(section *wire.Section) (*Index, error) {
 	var columnOf [NumKinds]uint64 // the column of each kind, counted from 1; 0 if there is none
 	for heads.More() {
 		column := Column{Kind: NumKinds, ID: heads.U32()}
-		if column.ID == 0 && heads.InZeros(heads.Pos()-1) {
+		if column.ID == 0 && wire.InZeros(section.Data, heads.Pos()-1) {
 			return nil, section.ZerosError(heads.Pos()-4, "the sections of the columns")
 		}
 		if column.ID < uint32(len(kinds)) {

@@ -64,21 +64,14 @@ func isTarget(s *elf.Section) bool {
 	return s.Size >= leastZeros && s.Name != ".debug_gdb_scripts" && (strings.Contains(s.Name, ".debug_") || strings.HasSuffix(s.Name, ".eh_frame") || s.Name == ".gdb_index")
 }
 
-// randomHole returns where in its file a hole of a section starts and ends. Each doubling of its size is as likely as the next.
-func randomHole(random *rand.Rand, s *elf.Section) (start, end uint64) {
-	most := float64(min(mostZeros, s.Size))
-	size := uint64(leastZeros * math.Pow(most/leastZeros, random.Float64()))
-	start = s.Offset + random.Uint64N(s.Size-size+1)
-	return start, start + size
-}
-
 // Each seed makes one hole in each section of each build, and judges each hole alone.
 func TestZerosGiveTheSameAnswerOrAnError(t *testing.T) {
 	for _, b := range builds {
 		t.Run(b.name, func(t *testing.T) {
 			t.Parallel()
 			s := newSubject(t, b)
-			testenv.Seeded(t, 3, s.judgeHoles)
+			s.judge(t, s.placeHoles(rareHoles[b.name]))
+			testenv.Seeded(t, 3, func(t *testing.T, random *rand.Rand) { s.judge(t, s.randomHoles(random)) })
 		})
 	}
 }
@@ -101,7 +94,7 @@ func TestClearedRelocationsOfOffsets(t *testing.T) {
 	input, sound := filepath.Join(s.dir, "input"), s.files["input"]
 	// Each of these relocations gives the offset of abbreviations, of a string or of a line table.
 	picked := map[string][]uint64{".rela.debug_info": {0, 1}, ".rela.debug_line": {0}, ".rela.debug_str_offsets": {0}, ".rela.debug_macro": {0}}
-	for _, section := range must(elf.NewFile(bytes.NewReader(sound))).Sections {
+	for _, section := range s.parse("input").Sections {
 		for _, i := range picked[section.Name] {
 			damaged := slices.Clone(sound)
 			clear(damaged[section.Offset+i*section.Entsize+offsetSize:][:infoSize])
@@ -115,9 +108,47 @@ func TestClearedRelocationsOfOffsets(t *testing.T) {
 	}
 }
 
-func (s *subject) judgeHoles(t *testing.T, random *rand.Rand) {
-	dir := t.TempDir()
+// A hole is size zeros at an offset of the first section of that name.
+type hole struct {
+	file, section string
+	offset, size  uint64
+}
+
+// randomHoles returns one hole in each section. Each doubling of a hole's size is as likely as the next.
+func (s *subject) randomHoles(random *rand.Rand) map[*elf.Section]hole {
 	random = rand.New(rand.NewPCG(random.Uint64(), uint64(len(s.files["input"])))) // or all builds would get like holes
+	holes := map[*elf.Section]hole{}
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		for _, section := range s.parse(name).Sections {
+			if isTarget(section) {
+				most := float64(min(mostZeros, section.Size))
+				size := uint64(leastZeros * math.Pow(most/leastZeros, random.Float64()))
+				holes[section] = hole{name, section.Name, random.Uint64N(section.Size - size + 1), size}
+			}
+		}
+	}
+	return holes
+}
+
+// placeHoles returns those holes that fit their sections, which they may not with other versions of the compilers.
+func (s *subject) placeHoles(holes []hole) map[*elf.Section]hole {
+	placed := map[*elf.Section]hole{}
+	for _, h := range holes {
+		if section := s.parse(h.file).Section(h.section); section != nil && h.offset+h.size <= section.Size {
+			placed[section] = h
+		}
+	}
+	return placed
+}
+
+// parse returns a new elf.File for one of the subject's files.
+func (s *subject) parse(name string) *elf.File {
+	return must(elf.NewFile(bytes.NewReader(s.files[name])))
+}
+
+// judge makes each hole alone in a copy of the subject.
+func (s *subject) judge(t *testing.T, holes map[*elf.Section]hole) {
+	dir := t.TempDir()
 	write := func(name string, contents []byte) {
 		if err := os.WriteFile(filepath.Join(dir, name), contents, 0o666); err != nil {
 			t.Fatal(err)
@@ -126,30 +157,24 @@ func (s *subject) judgeHoles(t *testing.T, random *rand.Rand) {
 	for name, sound := range s.files {
 		write(name, sound)
 	}
-	var judged, excused int
-	for _, name := range slices.Sorted(maps.Keys(s.files)) {
-		sound := s.files[name]
-		for _, section := range must(elf.NewFile(bytes.NewReader(sound))).Sections {
-			if !isTarget(section) {
-				continue
-			}
-			start, end := randomHole(random, section)
-			if onlyChangesNumbers(s.numbers[name], sound, start, end) {
-				excused++
-				continue
-			}
-			damaged := slices.Clone(sound)
-			clear(damaged[start:end])
-			write(name, damaged)
-			input := filepath.Join(dir, "input")
-			if fault := s.fault(input, func() { write(name, withValidNumbersRestored(s.numbers[name], sound, damaged, start, end)) }); fault != "" {
-				t.Errorf("%s: %d zeros at %s+%#x: %s", name, end-start, section.Name, start-section.Offset, fault)
-			}
-			judged++
+	excused := 0
+	for section, h := range holes {
+		sound, numbers := s.files[h.file], s.numbers[h.file]
+		start, end := section.Offset+h.offset, section.Offset+h.offset+h.size
+		if onlyChangesNumbers(numbers, sound, start, end) {
+			excused++
+			continue
 		}
-		write(name, sound)
+		damaged := slices.Clone(sound)
+		clear(damaged[start:end])
+		write(h.file, damaged)
+		restore := func() { write(h.file, withValidNumbersRestored(numbers, sound, damaged, start, end)) }
+		if fault := s.fault(filepath.Join(dir, "input"), restore); fault != "" {
+			t.Errorf("%s: %d zeros at %s+%#x: %s", h.file, h.size, h.section, h.offset, fault)
+		}
+		write(h.file, sound)
 	}
-	t.Logf("%d holes judged, %d excused", judged, excused)
+	t.Logf("%d holes judged, %d excused", len(holes)-excused, excused)
 }
 
 // fault says what goes wrong with a damaged copy of the subject, or returns "". A wrong answer is excused if it is no longer

@@ -33,6 +33,7 @@ import (
 type number struct {
 	start, end uint64
 	zero       zeroRule
+	unitEnd    uint64 // where in the file its unit ends, if it lies in an entry
 }
 
 // A zeroRule says whether a number may become 0.
@@ -70,7 +71,7 @@ func onlyChangesNumbers(numbers []number, sound []byte, start, end uint64) bool 
 
 // withValidNumbersRestored undoes those zeros of the hole [start, end) that may mislead an answer which reads nothing
 // malformed. One such number is cut: it reaches out of the hole, and has become another valid number. Another may be 0, and
-// is followed in the hole by nothing but numbers.
+// is followed by nothing but numbers, up to the end of the hole or of its unit.
 func withValidNumbersRestored(numbers []number, sound, damaged []byte, start, end uint64) []byte {
 	restored, others := slices.Clone(damaged), slices.Clone(sound[start:end])
 	numbers = slices.DeleteFunc(slices.Clone(numbers), func(n number) bool { return n.end <= start || end <= n.start })
@@ -78,7 +79,8 @@ func withValidNumbersRestored(numbers []number, sound, damaged []byte, start, en
 		clear(others[max(n.start, start)-start : min(n.end, end)-start])
 	}
 	for _, n := range numbers {
-		if !allZeros(damaged[n.start:n.end]) || n.zero == mayBeZero && allZeros(others[max(n.start, start)-start:]) {
+		followers := others[max(n.start, start)-start : min(cmp.Or(n.unitEnd, end), end)-start]
+		if !allZeros(damaged[n.start:n.end]) || n.zero == mayBeZero && allZeros(followers) {
 			copy(restored[n.start:], sound[n.start:n.end])
 		}
 	}
@@ -104,7 +106,7 @@ func numbersOf(input string) numberFinder {
 
 func (f numberFinder) addInFile(file *object.File, start, size uint64, zero zeroRule) {
 	name := filepath.Base(file.Name)
-	f[name] = append(f[name], number{start, start + size, zero})
+	f[name] = append(f[name], number{start: start, end: start + size, zero: zero})
 }
 
 // add adds the number of a fixed width at [start, end) of a section.
@@ -125,6 +127,8 @@ func (f numberFinder) addLEBs(s *object.Section, start, end uint64) {
 }
 
 func (f numberFinder) addUnit(u *program.Unit) {
+	name, piece := filepath.Base(u.Source.File.Name), u.Source.PieceAt(u.Offset)
+	known, unitEnd := len(f[name]), piece.Header.Offset+u.End-piece.Base
 	for e := range entriesOf(u) {
 		var values []die.Value
 		for v := range e.All() {
@@ -134,6 +138,11 @@ func (f numberFinder) addUnit(u *program.Unit) {
 		for _, v := range slices.Backward(values) {
 			f.addValue(e, &v, end)
 			end = v.Offset
+		}
+	}
+	for i := known; i < len(f[name]); i++ {
+		if n := &f[name][i]; n.end <= unitEnd && unitEnd-n.start < u.End-u.Offset {
+			n.unitEnd = unitEnd
 		}
 	}
 	f.addLastFlags(u.Sections.Abbrev, must(u.Abbrevs()))
@@ -227,7 +236,8 @@ func (f numberFinder) addList(e program.Entry, start program.ListStart) {
 		case r.Kind == lists.EndOfList:
 		case start.Format == lists.Ranges || start.Format == lists.Loc:
 			zero := zeroOnce
-			if s.File.Relocatable() || start.Format == lists.Ranges && startsAtBase(e) { // the pair is then an empty range
+			mayBeEmpty := start.Format == lists.Ranges || r.Offset == start.Offset
+			if s.File.Relocatable() || mayBeEmpty && startsAtBase(e, start.Format == lists.Loc) { // the pair is then an empty range
 				zero = mayBeZero
 			}
 			f.add(s, r.Offset, r.Offset+2*size, zero)
@@ -243,14 +253,15 @@ func (f numberFinder) addList(e program.Entry, start program.ListStart) {
 	f.addLEBs(s, views, start.Offset)
 }
 
-// startsAtBase reports whether e lies in a function that starts at its unit's base address.
-func startsAtBase(e program.Entry) bool {
+// startsAtBase reports whether e lies in a function that starts at its unit's base address. For a function in several
+// parts it returns ifScattered.
+func startsAtBase(e program.Entry, ifScattered bool) bool {
 	for e.Valid() && e.Tag() != dwarf.TagSubprogram {
 		e = must(e.Parent())
 	}
 	low, ok := e.Value(dwarf.AttrLowpc)
 	if !ok {
-		return false
+		return ifScattered
 	}
 	base, _, _ := e.Unit.BaseAddress()
 	return must(e.Unit.Address(&low)) == base
@@ -358,6 +369,8 @@ func (f numberFinder) addTables(set *program.SectionSet) {
 			f.add(s, end-tuple, end-tuple/2, mayBeZero)
 			f.add(s, end-tuple/2, end, zero)
 		}
+		const headerSize = 12
+		f.add(s, ranges.Offset+headerSize, end-tuple, mayBeZero) // padding
 	}
 	if set.IsDWO {
 		for off := uint64(0); off < set.Line.Size; {
@@ -393,7 +406,9 @@ func (f numberFinder) addFrames(s *object.Section) {
 				f.add(s, max(instructions.Offset, end-mostPadding), end, mayBeZero)
 				end = instructions.Offset
 			}
-			f.add(s, r.Offset+head, end, mayBeZero)
+			if f.add(s, r.Offset+head, end, mayBeZero); s.Name == ".debug_frame" { // its first CIE lies at 0
+				f.add(s, r.Offset+4, r.Offset+head, mayBeZero)
+			}
 			for operands, hasBlock := end+1, instructions.Block != nil; instructions.Next(); operands = instructions.Offset + 1 {
 				if hasBlock = hasBlock || instructions.Block != nil; !hasBlock {
 					f.addLEBs(s, operands, instructions.Offset)
