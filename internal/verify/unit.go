@@ -107,13 +107,8 @@ func (c *checker) checkHeader(root program.Entry) {
 	if !fits {
 		c.report(ruleUnitHeader, u.Section, u.Offset, "a unit of type %s has the root %s", constnames.UnitType(u.Type), constnames.Tag(root.Tag()))
 	}
-	kind := unitindex.Info
-	if u.Source == u.Sections.Types {
-		kind = unitindex.Types
-	}
-	// The offsets in the index wrap at 4 GiB.
-	if part := u.Part(kind); u.Sections.IsPackage() && uint64(uint32(u.Offset-part.Offset))+u.End-u.Offset > part.Size {
-		c.report(rulePackageIndex, u.Section, u.Offset, "the index puts the unit at [%#x, %#x)", part.Offset, part.Offset+part.Size)
+	if u.Sections.IsPackage() {
+		c.checkParts(root)
 	}
 	if off := u.Offset + u.TypeOffset; u.IsTypeUnit() {
 		if at := c.kindAt(u, off); at == noEntry || at == notAType {
@@ -171,4 +166,22 @@ func (c *checker) leaveScope(end uint64) {
 		c.report(ruleSibling, c.unit.Section, s.offset, "DW_AT_sibling points at %#x, but the next sibling is at %#x", s.sibling, end)
 	}
 	c.scopes = c.scopes[:len(c.scopes)-1]
+}
+
+// checkParts checks that the index of a package gives a unit room for its entries, its abbreviations and any line table.
+func (c *checker) checkParts(root program.Entry) {
+	u, kind := root.Unit, unitindex.Info
+	if u.Source == u.Sections.Types {
+		kind = unitindex.Types
+	}
+	if part := u.Part(kind); uint64(uint32(u.Offset-part.Offset))+u.End-u.Offset > part.Size { // the offsets in the index wrap at 4 GiB
+		c.report(rulePackageIndex, u.Section, u.Offset, "the index puts the unit at [%#x, %#x)", part.Offset, part.Offset+part.Size)
+	}
+	table, err := u.Abbrevs() // checkUnit reports any error
+	if part := u.Part(unitindex.Abbrev); err == nil && table.End > part.Offset+part.Size {
+		c.report(rulePackageIndex, u.Section, u.Offset, "the index ends the unit's abbreviations at %#x, not at %#x", part.Offset+part.Size, table.End)
+	}
+	if u.IsTypeUnit() && root.Has(dwarf.AttrStmtList) && u.Part(unitindex.Line).Size == 0 && u.Sections.Line.Size > 0 {
+		c.report(rulePackageIndex, u.Section, u.Offset, "the index gives the unit no line table")
+	}
 }

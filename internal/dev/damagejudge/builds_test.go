@@ -39,7 +39,7 @@ var builds = []build{
 var rareHoles = map[string][]hole{
 	"gcc-4":                {{"input", ".debug_loc", 0x378e, 13}, {"input", ".debug_loc", 0x1af0, 18}},
 	"gcc-5-split":          {{"a.dwo", ".debug_loclists.dwo", 0xa3f, 40}},
-	"gcc-4-package":        {{"input.dwp", ".debug_str_offsets.dwo", 0x10a, 35}, {"input", ".debug_line", 0x1e, 74}},
+	"gcc-4-package":        {{"input.dwp", ".debug_str_offsets.dwo", 0x10a, 35}, {"input", ".debug_line", 0x1e, 74}, {"input.dwp", ".debug_cu_index", 0x125, 10}},
 	"gcc-5-object":         {{"input", ".rela.eh_frame", 0, 904}, {"input", ".rela.eh_frame", 0x3d9, 12}},
 	"gcc-4-i386-object":    {{"input", ".debug_loc", 0x4b2, 12}},
 	"gcc-5-dropped":        {{"input", ".debug_line", 0xa96, 19}},
@@ -47,8 +47,9 @@ var rareHoles = map[string][]hole{
 	"clang-5-names":        {{"input", ".debug_names", 9, 281}},
 	"clang-5-sections":     {{"input", ".debug_loclists", 0x103, 10}, {"input", ".debug_info", 0x15, 18}},
 	"clang-5-riscv-object": {{"input", ".debug_abbrev", 0x146, 11}, {"input", ".debug_line", 0x92a, 8}},
-	"clang++-5-package":    {{"input.dwp", ".debug_cu_index", 0x52, 11}, {"input.dwp", ".debug_rnglists.dwo", 0x22e, 30}, {"input", ".debug_abbrev", 0x25, 11}},
-	"rust":                 {{"input", ".debug_info", 0x753, 12}},
+	"clang++-5-package": {{"input.dwp", ".debug_cu_index", 0x52, 11}, {"input.dwp", ".debug_tu_index", 0x50e, 10},
+		{"input.dwp", ".debug_rnglists.dwo", 0x22e, 30}, {"input", ".debug_abbrev", 0x25, 11}},
+	"rust": {{"input", ".debug_info", 0x753, 12}},
 }
 
 // lookalikes are sound builds that have zeros like those of a hole.
