@@ -96,6 +96,16 @@ int f(register int fast, int slow) {
 }
 int main(void) { f(21, 22); finish(); }`, map[string]string{"fast": "15000000", "slow": "16000000"}},
 
+	{"a realigned frame whose base is in a list", "gcc", "gcc -gdwarf-2 -O2 a.c", "a.c", finishInC + `
+volatile int in = 21;
+__attribute__((noipa)) void use(void *p) {}
+__attribute__((noipa)) int f(int a, int b, int c, int d, int e, int n, int seventh) {
+	int aligned __attribute__((aligned(64)));
+	use(&aligned), use(__builtin_alloca(n));
+	return seventh;
+}
+int main(void) { f(0, 0, 0, 0, 0, 1, in); finish(); }`, map[string]string{"seventh": "15000000"}},
+
 	{"arguments that Microsoft's convention stores in the caller's frame", "gcc", "gcc -g a.c", "a.c", finishInC + `
 __attribute__((ms_abi)) int f(int first, int second) {
 	return first + second;

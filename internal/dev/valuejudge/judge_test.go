@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
@@ -117,6 +118,9 @@ func (j *judge) run(dir string) {
 		share = 0.15
 	}
 	reads := j.outcomes[isRight] + j.outcomes[isUnavailable] + j.outcomes[isExcused]
+	if !j.isGCC() && strings.Contains(j.options, "-gno-column-info") { // an inlined function on one line is all in its first row
+		reads -= j.reasons["unavailable: the argument may not have been stored in this stack slot"]
+	}
 	if float64(j.outcomes[isRight]) < share*float64(reads) || reads+j.outcomes[isUnassigned] < j.stops/2 {
 		j.t.Errorf("%s: too few values are available: %v: %v", j.options, j.outcomes, j.reasons)
 	}

@@ -118,6 +118,8 @@ func (a *attribute) decodeComposite(ops []expr.Op, c exprBytes) (Location, error
 	switch {
 	case pieces == nil:
 		return a.decodeSimple(ops, c)
+	case first < len(ops) && a.isNoAddress(ops[first:]): // in DWARF 2 Clang leaves out a constant's piece too
+		return Location{Kind: Unreliable, Reason: noAddress}, nil
 	case first < len(ops) || branches:
 		return Location{Kind: Computed}, nil
 	}

@@ -26,8 +26,13 @@ type frameUse struct {
 // frameUses calls visit for each use that l makes of the frame and that its compiler may have got wrong, until
 // visit returns a reason to doubt it. inList says that l is from a location list.
 func (lc *locator) frameUses(l *Location, inList bool, visit func(frameUse) (reason string, err error)) (reason string, err error) {
-	if !l.mayUseFrame(inList) || inList && lc.types.IsGCC(lc.function.Unit) {
+	if !l.mayUseFrame(inList) {
 		return "", nil
+	}
+	if inList && lc.types.IsGCC(lc.function.Unit) {
+		if base, _ := lc.function.Value(dwarf.AttrFrameBase); base.IsExpression() {
+			return "", nil
+		}
 	}
 	if lc.layout == nil {
 		layout, err := lc.frameLayoutOf(lc.function)
@@ -41,6 +46,9 @@ func (lc *locator) frameUses(l *Location, inList bool, visit func(frameUse) (rea
 		s, isSlot := f.slotOf(&ops.Op)
 		register, isRegister := ops.Register()
 		switch {
+		case ops.Code == expr.OpFbreg && f.isBaseWrong(lc.addr):
+			reason = frameIsGone
+		case inList && f.isGCC:
 		case isSlot && (ops.Code == expr.OpFbreg || s.fromCFA || f.pointsIntoFrame(s.register)):
 			reason, err = visit(frameUse{slot: s})
 		case inList:
@@ -115,6 +123,12 @@ func (f *frameLayout) isAboveCFA(s slot) bool {
 	return s.fromCFA && s.offset >= 0 || !s.fromCFA && f.depths != nil && s.register == f.body.Register && s.offset >= f.body.Offset
 }
 
+// isBaseWrong reports whether the frame base is one of GCC's lists, and addr is outside the body of a realigned frame.
+func (f *frameLayout) isBaseWrong(addr uint64) bool {
+	here, _ := f.depthAt(addr)
+	return f.baseIsList && f.body.IsRealigned() && !here.IsRealigned()
+}
+
 // doubt returns why a use of the frame is wrong at addr, or "".
 func (f *frameLayout) doubt(use frameUse, addr uint64) string {
 	here, hasRule := f.depthAt(addr)
@@ -124,8 +138,6 @@ func (f *frameLayout) doubt(use frameUse, addr uint64) string {
 	isMarkedLate := isReset || f.hasFramePointer() && f.stack.RestoresUnmarked
 	isLeaving := slices.ContainsFunc(f.epilogues, func(r program.Range) bool { return r.Contains(addr) && (addr > r.Low || isMarkedLate) })
 	switch {
-	case f.baseIsList && f.body.IsRealigned() && !here.IsRealigned(): // the list is wrong there
-		return frameIsGone
 	case f.isCallers(use) && (use.fromCFA || here.Register == f.body.Register && here.Offset == f.body.Offset):
 	case f.prologue.Contains(addr):
 		return notYetSet
@@ -150,7 +162,7 @@ func (r *evaluation) checkFrame(l *Location) error {
 		r.types.GoCompiler(r.subject).IsGo {
 		return nil
 	}
-	if err := r.findUnusedStack(l); err != nil || inList && r.types.IsGCC(r.subject.Unit) {
+	if err := r.findUnusedStack(l); err != nil {
 		return err
 	}
 	here, err := r.locator()

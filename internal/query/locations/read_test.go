@@ -174,6 +174,7 @@ func TestReadFails(t *testing.T) {
 		{"division by zero", "int", "31 30 1b 9f", loader.ErrUnavailable},
 		{"a value of Clang's without DW_OP_stack_value", "int", "76 00 0a ffff 1a", loader.ErrUnavailable},
 		{"such a value as a piece", "int", "76 00 a8 <unsigned> 93 04", loader.ErrUnavailable},
+		{"such a value after the last piece", "int", "50 93 02 76 00 0a ffff 1a", loader.ErrUnavailable},
 		{"a piece of rustc's with no value", "int", "50 93 02 9f 93 02", loader.ErrUnavailable},
 		{"such a value in a piece that is too wide", "int", "76 00 93 08", loader.ErrUnavailable},
 		{"an unknown operation", "int", "e5", loader.ErrUnavailable},
