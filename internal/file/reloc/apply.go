@@ -28,7 +28,7 @@ func (t Table) Apply(dst []byte, dstAddress uint64, symbols []uint64) (cleared [
 			return nil, &Error{previous, "zeros lie where the next relocations should be"}
 		}
 		if (p.Symbol == 0 || p.Type == 0) && (p.Offset != previous || !p.composes) {
-			cleared = append(cleared, p.Offset)
+			p.cleared = append(p.cleared, p.Offset)
 		}
 		var symbol uint64
 		if uint64(p.Symbol) < uint64(len(symbols)) {
@@ -46,7 +46,7 @@ func (t Table) Apply(dst []byte, dstAddress uint64, symbols []uint64) (cleared [
 	if p.err != nil {
 		return nil, p.err
 	}
-	return cleared, p.flush()
+	return p.cleared, p.flush()
 }
 
 // A patcher is the state of Apply.
@@ -59,6 +59,7 @@ type patcher struct {
 	dst      []byte
 	address  uint64 // of dst
 	pending  patch
+	cleared  []uint64
 }
 
 // A patch is the result so far of a run of relocations at one offset. RISC-V, for example, writes the
