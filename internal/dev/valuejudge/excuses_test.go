@@ -75,16 +75,19 @@ func isInCalleesRegister(r *reading, l loader.Location) bool {
 }
 
 // hasWrongRule reports whether the unwind rule of the innermost frame is wrong. That is so if it does not lead to where the
-// thread was seen to make the call. In optimised code for i386 and AArch64, Clang moves instructions past their rules.
+// thread was seen to make the call, or on AArch64 to the frame pointer that it had then. In optimised code Clang moves instructions past their rules.
 func (j *judge) hasWrongRule() bool {
 	var row loader.UnwindRow
 	p := j.process
-	if j.isGCC() || !j.optimised || j.Processor == tracer.AMD64 || p.file.Unwind(loader.Address{Offset: p.PC() - p.bias}, &row) != nil {
+	if j.isGCC() || !j.optimised || p.file.Unwind(loader.Address{Offset: p.PC() - p.bias}, &row) != nil {
 		return false
 	}
 	cfa := p.Registers[row.CFA.Base] + uint64(row.CFA.Offset)
-	i := slices.IndexFunc(row.Registers, func(r loader.UnwindRule) bool { return r.Register == row.ReturnRegister })
-	return i >= 0 && p.Word(cfa+uint64(row.Registers[i].Offset)) != p.calls[len(p.calls)-1]
+	return slices.ContainsFunc(row.Registers, func(r loader.UnwindRule) bool {
+		saved, last := p.Word(cfa+uint64(r.Offset)), len(p.calls)-1
+		isSaved := j.Processor == tracer.ARM64 && r.Register == x29 && r.Kind == loader.AtCFAOffset
+		return r.Register == row.ReturnRegister && saved != p.calls[last] || isSaved && saved != p.x29[last]
+	})
 }
 
 // A suspect is a wrong value, with what gdb needs to read it too. Addresses count from that of main.

@@ -23,9 +23,12 @@ type process struct {
 	code    *elf.Section
 	symbols map[string]uint64 // run-time addresses
 	calls   []uint64          // the return addresses of the calls that the thread was seen to make, from that of main on
+	x29     []uint64          // on AArch64, the frame pointer at each of calls
 	isStart map[uint64]bool   // a function begins at the address
 	pages   map[uint64][]byte // the memory that was read since the thread stopped
 }
+
+const x29 = 29
 
 // start runs a program to the first instruction of main.
 func start(t *testing.T, processor *tracer.Processor, path string) *process {
@@ -47,7 +50,7 @@ func start(t *testing.T, processor *tracer.Processor, path string) *process {
 		p.symbols[s.Name], p.isStart[s.Value+p.bias] = s.Value+p.bias, elf.ST_TYPE(s.Info) == elf.STT_FUNC || p.isStart[s.Value+p.bias]
 	}
 	p.RunTo(p.symbols["main"])
-	p.calls = []uint64{p.ReturnAddress()}
+	p.calls, p.x29 = []uint64{p.ReturnAddress()}, []uint64{p.Registers[x29]}
 	return p
 }
 
@@ -68,9 +71,9 @@ func (p *process) step() bool {
 		p.RunTo(p.ReturnAddress())
 	}
 	if p.isStart[p.PC()] && p.ReturnAddress()-previous-1 < longestCall {
-		p.calls = append(p.calls, p.ReturnAddress())
+		p.calls, p.x29 = append(p.calls, p.ReturnAddress()), append(p.x29, p.Registers[x29])
 	} else if last := len(p.calls) - 1; p.PC() == p.calls[last] {
-		p.calls = p.calls[:last]
+		p.calls, p.x29 = p.calls[:last], p.x29[:last]
 	}
 	return true
 }
