@@ -432,7 +432,7 @@ func (f numberFinder) addRelocations(file *object.File) {
 			if slices.Contains([]string{".debug_info", ".debug_line", ".debug_str_offsets"}, patched) {
 				target := sections[must(file.Section(patched).SectionOfAddress(r.Offset))].Name
 				if slices.Contains([]string{".debug_str", ".debug_line_str", ".debug_abbrev", ".debug_line", ".debug_ranges", ".debug_rnglists"}, target) {
-					fixed = 2 * word
+					fixed = word + word/2 + 1 // up to the symbol's lowest byte, with which alone it is another symbol
 				}
 			}
 			f.addInFile(file, off+fixed, s.Entsize-fixed, mayBeZero)
