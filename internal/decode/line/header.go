@@ -117,13 +117,14 @@ func (t *Table) Reset(section *wire.Section, off uint64, unitAddrSize uint8, str
 }
 
 // endHeader returns the error of c, which has read the directories and the files. Zeros end those lists or their names
-// early, which leaves part of the header over.
+// early, which leaves part of the header over. Or they change the last file, and go on into the program.
 func (t *Table) endHeader(c *wire.Cursor) error {
-	end := t.Program
+	end, reachProgram := t.Program, false
 	if program := t.Section.Range(t.Program, t.End); program.AtZeros(2) { // no instruction starts so, and the zeros go on
 		end = min(end+wire.MinHoleSize, t.End)
+		reachProgram = program.Len() > mostPadding && program.InZeros(t.Program-1)
 	}
-	if c.More() && wire.HasZeros(t.Section.Data[t.Entries-wire.MinHoleSize:end]) {
+	if reachProgram || c.More() && wire.HasZeros(t.Section.Data[t.Entries-wire.MinHoleSize:end]) {
 		c.FailZeros(c.Pos()-1, "the files of a line table")
 	}
 	return c.Err()

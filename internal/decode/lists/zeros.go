@@ -55,15 +55,16 @@ func (r *Reader) checkEnd() {
 // mostViewBytes bounds how far checkEnd looks for the next list, past GCC's view numbers.
 const mostViewBytes = 4096
 
-// checkRest fails if the list does not come to a true end. It is for an expression of no bytes among many zeros: if its
-// length was overwritten, what follows is misread.
+// checkRest fails if the list does not come to a true end before the next one starts. It is for an expression of no bytes
+// among many zeros: if its length was overwritten, what follows is misread.
 func (r *Reader) checkRest() {
 	rest := *r
 	misread := r.Kind == OffsetPair && r.A == r.B // no producer writes an entry that says nothing of no code
 	for rest.Owner, rest.addresses = nil, nil; !misread && rest.Next(); {
 		misread = rest.Kind == OffsetPair && rest.A > rest.B
 	}
-	if r.restChecked = true; misread || rest.Err() != nil {
+	next, ok := r.Owner.NextList(r.Section(), r.ExprOffset)
+	if r.restChecked = true; misread || rest.Err() != nil || ok && next < rest.Pos() {
 		r.cursor.FailZeros(r.ExprOffset, "the rest of a list")
 	} else if rest.cursor.More() {
 		r.confirmEnd(r.start, rest.Pos())

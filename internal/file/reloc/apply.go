@@ -24,7 +24,7 @@ func (t Table) Apply(dst []byte, dstAddress uint64, symbols []uint64) (cleared [
 		address:  dstAddress,
 	}
 	for previous := uint64(0); p.next(); previous = p.Offset {
-		if (p.Offset < previous || p.Offset == 0) && p.isOverwritten(previous) {
+		if (p.Offset < previous || p.Offset == 0 || p.Offset == previous && p.Type == 0) && p.isOverwritten(previous) {
 			return nil, &Error{previous, "zeros lie where the next relocations should be"}
 		}
 		if (p.Symbol == 0 || p.Type == 0) && (p.Offset != previous || !p.composes) {

@@ -7,7 +7,7 @@ import (
 )
 
 // isOverwritten reports whether zeros have replaced the offset of the current relocation, or part of it. That offset is 0,
-// or lower than previous, which is the one before it.
+// or not above previous, which is the one before it.
 //
 // ld -r turns a relocation against dropped code into one of no type. But it keeps the offset, or gives that of the
 // relocation before, so a sound one has the offset 0 only at the start of its table.
@@ -24,6 +24,9 @@ func (p *patcher) isOverwritten(previous uint64) bool {
 		return p.Type == 0 && (hasHeader || !isFirst && !p.composes)
 	case p.Offset == 0 && p.Type == 0:
 		return true
+	case p.Offset == previous: // the zeros may reach the next offset, which then joins this run with a type of its own
+		next := p.cursor
+		return !p.composes && p.pending.active && next.next() && next.Offset == previous && next.Type != 0
 	}
 	// Assemblers write some relocations after the rest, but not one alone in the midst of them.
 	next, start := p.cursor, uint64(len(p.table)-len(p.data)-p.entrySize)
