@@ -38,7 +38,7 @@ func (c *checker) checkBases(root program.Entry) {
 		case u.Sections.IsDWO: // the base is the skeleton's, and is checked with the skeleton
 		case ok && t.AddrSize != u.AddrSize:
 			c.report(ruleTableBase, u.Section, u.First, "DW_AT_addr_base: the table has addresses of %d bytes, the unit of %d", t.AddrSize, u.AddrSize)
-		case base > section.Size, !ok && language.Of(u.Unit) != language.Go && lacksHeader(section, base): // Go's units share one table and its header, so a base needs no header of its own
+		case base > section.Size, !ok && language.Of(u.Unit) != language.Go && c.lacksHeader(section, base): // Go's units share one table and its header, so a base needs no header of its own
 			c.reportBase(dwarf.AttrAddrBase, section, base)
 		}
 	}
@@ -46,10 +46,10 @@ func (c *checker) checkBases(root program.Entry) {
 	c.checkListBase(root, dwarf.AttrLoclistsBase, u.Sections.LocLists)
 }
 
-// lacksHeader reports whether zeros lie where the header of .debug_addr that ends at base has the size of an address.
-func lacksHeader(section *object.Section, base uint64) bool {
+// lacksHeader reports whether zeros lie where the header of .debug_addr that ends at base has its length, or the size of an address.
+func (c *checker) lacksHeader(section *object.Section, base uint64) bool {
 	contents, err := section.Load()
-	return err == nil && wire.InZeros(contents.Stored(), base-2)
+	return err == nil && (wire.InZeros(contents.Stored(), base-indexed.HeaderSize(c.unit.OffsetSize)) || wire.InZeros(contents.Stored(), base-2))
 }
 
 // tableBefore reads the table whose header ends at the offset base, and reports whether there is a sound one.

@@ -111,6 +111,9 @@ func (c *checker) checkPublicNames(sections *program.SectionSet, section *wire.S
 			continue
 		}
 		u := c.checkUnitOffset(ruleNameIndex, sections, section, at, set.UnitOffset)
+		if u != nil && set.UnitSize == 0 {
+			c.report(ruleNameIndex, section, at, "the unit at %#x has the length 0", u.Offset)
+		}
 		for set.Next() {
 			// For a name in a type unit, GCC gives the offset within that unit, and nothing marks such
 			// a name. So offsets are checked only in a program without type units.

@@ -59,9 +59,9 @@ const mostViewBytes = 4096
 // among many zeros: if its length was overwritten, what follows is misread.
 func (r *Reader) checkRest() {
 	rest := *r
-	misread := r.Kind == OffsetPair && r.A == r.B // no producer writes an entry that says nothing of no code
+	misread := r.isSenseless()
 	for rest.Owner, rest.addresses = nil, nil; !misread && rest.Next(); {
-		misread = rest.Kind == OffsetPair && rest.A > rest.B
+		misread = rest.isSenseless()
 	}
 	next, ok := r.Owner.NextList(r.Section(), r.ExprOffset)
 	if r.restChecked = true; misread || rest.Err() != nil || ok && next < rest.Pos() {
@@ -69,6 +69,11 @@ func (r *Reader) checkRest() {
 	} else if rest.cursor.More() {
 		r.confirmEnd(r.start, rest.Pos())
 	}
+}
+
+// isSenseless reports whether the current entry ends before it starts, or says nothing of no code. No producer writes those.
+func (r *Reader) isSenseless() bool {
+	return r.Kind == OffsetPair && (r.A > r.B || r.A == r.B && len(r.Expr) == 0)
 }
 
 // confirmEnd reports whether the list at start can end at end. If not, it fails.

@@ -38,7 +38,7 @@ func Sets(section *wire.Section, gnu bool) iter.Seq2[*Set, error] {
 		body, size := c.Contribution()
 		s := &Set{Length: body.Len(), OffsetSize: size, gnu: gnu}
 		s.Version, s.UnitOffset, s.UnitSize = body.U16(), body.Uint(size), body.Uint(size)
-		if s.Version == 0 || s.UnitSize == 0 && body.InZeros(body.Pos()-1) {
+		if s.Version == 0 {
 			body.FailZeros(body.End()-s.Length, "the header of a set of names")
 		}
 		s.cursor = body

@@ -48,8 +48,8 @@ func (j *judge) mayBeCompilersFault(r *reading, l loader.Location, data []byte) 
 	case !j.isGCC() && j.isPushedByAlignment(r, l):
 		return true
 	case j.isGCC() && isSingle(l) && l.Kind == loader.AtRegisterOffset && !slices.Contains([]string{"sp", "bp"}, l.RegisterName[1:]):
-		// The register has the value's address for only a part of the function's body.
-		return r.frame.Address != r.place.function().Start
+		// The register has the value's address for only a part of the function's body. And the caller does not store what is never read.
+		return r.frame.Address != r.place.function().Start || r.parameter && !r.escapes
 	case r.parameter && isSingle(r.got.Location) && isInMemory(l, r.frame):
 		// Nothing shows that a function is optimised if it does not list its calls, as with rustc or in DWARF 2. And GCC
 		// drops the store of an argument whose address is not needed, but keeps the location.
