@@ -93,21 +93,26 @@ func suspend(t *testing.T, values []reflect.Value) {
 
 func TestNoResultPinsAClosedFile(t *testing.T) {
 	eachTrial(t, func(t *testing.T, tr trial) {
-		m := tr.methods[tr.index]
-		f := openWatched(t, testenv.Fixture(t, tr.fixture), testenv.DebugDir(t, tr.fixture))
-		receivers := m.receivers(f.File)
-		answers := slices.Concat(m.ask(receivers), m.ask(withContext(t.Context(), receivers)))
-		for _, a := range answers {
-			suspend(t, a.values)
-		}
-		pinned := f.pinned(t, receivers, answers)
-		if m.method.Type.Out(0) == reflect.TypeFor[*dwarf.Data]() { // it needs its sections
-			pinned = slices.DeleteFunc(pinned, func(name string) bool { return strings.Contains(name, " .debug_") })
-		}
-		if len(pinned) > 0 {
-			t.Errorf("its results pin %q", pinned)
+		// A worker that is done but has not yet exited may hold a file through one collection. A result holds it every time.
+		if first := tr.pinnedByResults(t); len(first) > 0 && len(tr.pinnedByResults(t)) > 0 {
+			t.Errorf("its results pin %q", first)
 		}
 	})
+}
+
+func (tr trial) pinnedByResults(t *testing.T) []string {
+	m := tr.methods[tr.index]
+	f := openWatched(t, testenv.Fixture(t, tr.fixture), testenv.DebugDir(t, tr.fixture))
+	receivers := m.receivers(f.File)
+	answers := slices.Concat(m.ask(receivers), m.ask(withContext(t.Context(), receivers)))
+	for _, a := range answers {
+		suspend(t, a.values)
+	}
+	pinned := f.pinned(t, receivers, answers)
+	if m.method.Type.Out(0) == reflect.TypeFor[*dwarf.Data]() { // it needs its sections
+		return slices.DeleteFunc(pinned, func(name string) bool { return strings.Contains(name, " .debug_") })
+	}
+	return pinned
 }
 
 func TestWatchedFileSeesAPin(t *testing.T) {
