@@ -196,13 +196,15 @@ func (u *Unit) Operations(code []byte) expr.Reader {
 }
 
 // MentionsStorage reports whether e's own DW_AT_location is an expression that has a static or thread-local
-// address in it. That of most local variables has none.
+// address in it. That of most local variables has none. It is also true if zeros have overwritten an operation, so
+// that the caller goes on to meet the damage.
 func (e Entry) MentionsStorage() bool {
 	v, _ := e.Value(dwarf.AttrLocation)
-	for ops := e.Unit.Operations(v.Bytes); ops.Next(); {
+	ops := e.Unit.Operations(v.Bytes)
+	for ops.Next() {
 		if ops.Code.IsStorage() {
 			return true
 		}
 	}
-	return false
+	return ops.Code == 0 && ops.Err() != nil
 }

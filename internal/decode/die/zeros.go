@@ -73,7 +73,8 @@ func (w *Walker) checkZeros() {
 	}
 }
 
-// refersToHeader reports whether e has a reference of 0, where its unit's header lies.
+// refersToHeader reports whether e has a reference of 0, where a unit's header lies. In an object file a reference to another
+// unit may be 0 until the link.
 func (u *Unit) refersToHeader(e *Entry) bool {
 	if e.Abbrev == nil {
 		return false
@@ -81,7 +82,8 @@ func (u *Unit) refersToHeader(e *Entry) bool {
 	var v Value
 	c := u.Section.Range(e.Values, e.End)
 	for i := range e.Abbrev.Specs {
-		if u.Read(&c, &e.Abbrev.Specs[i], &v); v.Class == ClassUnitRef && v.Uint == 0 {
+		u.Read(&c, &e.Abbrev.Specs[i], &v)
+		if v.Uint == 0 && (v.Class == ClassUnitRef || v.Class == ClassSupRef || v.Class == ClassInfoRef && u.Section.Unrelocated == nil) {
 			return true
 		}
 	}

@@ -40,6 +40,7 @@ var rareHoles = map[string][]hole{
 	"gcc-4":                {{"input", ".debug_loc", 0x378e, 13}, {"input", ".debug_loc", 0x1af0, 18}},
 	"gcc-5-split":          {{"a.dwo", ".debug_loclists.dwo", 0xa3f, 40}, {"input", ".debug_gnu_pubnames", 6, 8}, {"input", ".debug_addr", 0x791, 10}},
 	"gcc-4-package":        {{"input.dwp", ".debug_str_offsets.dwo", 0x10a, 35}, {"input", ".debug_line", 0x1e, 74}, {"input.dwp", ".debug_cu_index", 0x125, 10}},
+	"gcc-5-dwz":            {{"common", ".debug_info", 0xbda, 8}},
 	"gcc-5-object":         {{"input", ".rela.eh_frame", 0, 904}, {"input", ".rela.eh_frame", 0x3d9, 12}},
 	"gcc-4-i386-object":    {{"input", ".debug_loc", 0x4b2, 12}, {"input", ".debug_loc", 0x2ec, 13}, {"input", ".debug_loc", 0x12e, 8}},
 	"gcc-5-dropped":        {{"input", ".debug_line", 0xa96, 19}, {"input", ".debug_line", 0xad9, 27}},

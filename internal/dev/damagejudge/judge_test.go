@@ -3,6 +3,7 @@ package damagejudge
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"math"
@@ -106,6 +107,28 @@ func TestClearedRelocationsOfOffsets(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Random holes seldom cover just one expression. The Data holds an expression as bytes, so only the queries can fail.
+func TestOverwrittenLocationOfAGlobal(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -no-pie s.c", map[string]string{"s.c": "int lost; int main(void) { return lost; }"}, "gcc")
+	input := filepath.Join(dir, "a.out")
+	sound := must(loader.Open(input))
+	const opAddr = 3
+	location := binary.LittleEndian.AppendUint64([]byte{opAddr}, must(sound.Symbols("lost"))[0].Address.Offset)
+	sound.Close()
+	damaged := bytes.ReplaceAll(must(os.ReadFile(input)), location, make([]byte, len(location)))
+	if err := os.WriteFile(input, damaged, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	f := must(loader.Open(input))
+	defer f.Close()
+	for _, err := range f.Globals() {
+		if err != nil {
+			return
+		}
+	}
+	t.Error("Globals gives no error")
 }
 
 // A hole is size zeros at an offset of the first section of that name.
