@@ -1,7 +1,6 @@
 package program
 
 import (
-	"bytes"
 	"debug/dwarf"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
@@ -65,7 +64,7 @@ func (u *Unit) decodeRoot(t *die.Table) (*rootInfo, error) {
 		return r, w.Err()
 	}
 	if w.Abbrev == nil { // an empty unit has only null entries
-		if wire.InZeros(u.Section.Data[u.Offset:u.End], u.First-u.Offset) && len(bytes.TrimLeft(u.Section.Data[u.First:u.End], "\x00")) > 0 {
+		if wire.InZeros(u.Section.Data[u.Offset:u.End], u.First-u.Offset) && !wire.AllZeros(u.Section.Data[u.First:u.End]) {
 			return r, u.Section.ZerosError(u.First, "the unit's root")
 		}
 		return r, nil

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"bytes"
 	"context"
 	"debug/dwarf"
 	"errors"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/file/locate"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
@@ -305,7 +305,7 @@ func (set *SectionSet) checkUnjoined(units []*Unit) error {
 	if err != nil {
 		return err
 	}
-	if abbrev := set.Abbrev.Bytes(); len(bytes.Trim(abbrev.Data[table.End:], "\x00")) > 0 {
+	if abbrev := set.Abbrev.Bytes(); !wire.AllZeros(abbrev.Data[table.End:]) {
 		return abbrev.Errorf(table.End, "the split units of several objects were joined without an index")
 	}
 	return nil

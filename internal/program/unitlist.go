@@ -1,7 +1,6 @@
 package program
 
 import (
-	"bytes"
 	"cmp"
 	"iter"
 	"slices"
@@ -153,7 +152,7 @@ func (l *unitList) readInPiece(piece *object.Piece) listItem {
 	if err != nil {
 		return l.failRest(err)
 	}
-	if length := head[:min(len(head), lengthSize)]; len(bytes.TrimLeft(length, "\x00")) == 0 {
+	if length := head[:min(len(head), lengthSize)]; wire.AllZeros(length) {
 		return l.readZeros(piece)
 	}
 	header, err := l.decodeHeader(head, l.next, piece)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
 
@@ -85,7 +86,7 @@ func (l *unitList) tailError(u *Unit, piece *object.Piece) error {
 		return nil
 	}
 	tail, err := l.peek(u.End-limit, limit, piece.End())
-	if err != nil || len(bytes.TrimLeft(tail[:limit], "\x00")) > 0 {
+	if err != nil || !wire.AllZeros(tail[:limit]) {
 		return err
 	}
 	defer u.Release()

@@ -1,7 +1,6 @@
 package stddata
 
 import (
-	"bytes"
 	"debug/dwarf"
 	"encoding/binary"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/decode/lists"
 	"github.com/dwarfdump/dwarfdump/internal/decode/unitindex"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -95,7 +95,7 @@ func (w *entryWriter) fillEmptyUnit() error {
 	if getsPlainHeader(u) {
 		clear(w.out[start:])
 	}
-	if entries := w.out[start:]; len(entries) == 0 || len(bytes.TrimLeft(entries, "\x00")) > 0 {
+	if entries := w.out[start:]; len(entries) == 0 || !wire.AllZeros(entries) {
 		return nil
 	}
 	w.table = new(abbrevTable)

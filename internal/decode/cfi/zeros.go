@@ -1,8 +1,6 @@
 package cfi
 
 import (
-	"bytes"
-
 	"github.com/dwarfdump/dwarfdump/internal/decode/expr"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -62,7 +60,7 @@ func (t *Table) isAlignedByScript(off uint64) bool {
 	const leastAlignment = 64
 	rest, end := t.section.Data[off:], t.address+t.section.Size()
 	alignment := end & -end
-	return t.address != 0 && alignment >= leastAlignment && uint64(len(rest)) < alignment && len(bytes.TrimLeft(rest, "\x00")) == 0
+	return t.address != 0 && alignment >= leastAlignment && uint64(len(rest)) < alignment && wire.AllZeros(rest)
 }
 
 // checkExpression fails if the expression in r.Block has the operation 0, which does not exist.

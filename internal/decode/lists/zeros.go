@@ -44,7 +44,7 @@ func (r *Reader) checkEnd() {
 	// The end is true, but the zeros may go on into the next list.
 	stored := r.Section().Stored()
 	if start, ok := r.Owner.NextList(r.Section(), end); ok && start-end <= mostViewBytes && start < uint64(len(stored)) &&
-		len(bytes.TrimLeft(stored[end:start], "\x00")) == 0 {
+		wire.AllZeros(stored[end:start]) {
 		next := Reader{cursor: r.Section().At(start), format: r.format, enc: r.enc, start: start}
 		if end, doubtful := next.doubtfulEnd(); doubtful {
 			r.confirmEnd(start, end)

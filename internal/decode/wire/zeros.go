@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math/bits"
@@ -51,6 +52,9 @@ func HasZeros(data []byte) bool {
 	_, found := FindZeros(data)
 	return found
 }
+
+// AllZeros reports whether data has no byte but 0.
+func AllZeros(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
 
 // Stored returns the section's bytes as its file has them. Those show a hole whole, where relocations cut it up in Data.
 func (s *Section) Stored() []byte {

@@ -34,7 +34,7 @@ func (s *Section) isPadding(off uint64) bool {
 	piece := s.PieceAt(off)
 	alignment := min(max(piece.Header.Addralign, 1), mostPadding)
 	end := min(off+(alignment-(off-piece.Base)%alignment)%alignment, s.Size)
-	return len(bytes.TrimLeft(s.contents.Data[off:end], "\x00")) == 0 && (end == s.Size || s.contents.Data[end] != 0)
+	return wire.AllZeros(s.contents.Data[off:end]) && (end == s.Size || s.contents.Data[end] != 0)
 }
 
 // loadString loads the string at off, and the few bytes around it. If the section is one uncompressed piece, that is

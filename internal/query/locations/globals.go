@@ -6,7 +6,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -86,7 +85,7 @@ func (q *query) borrowsStorage(e program.Entry, name []byte, l *Location) (bool,
 	if l.Kind == ThreadLocal || e.Flag(dwarf.AttrExternal) || e.Has(dwarf.AttrSpecification) {
 		return false, nil
 	}
-	if code := q.types.Language(e); code != language.C && code != language.CPlusPlus {
+	if !q.types.Language(e).IsCFamily() {
 		return false, q.types.Err()
 	}
 	symbols, err := q.moduleOf(e.Unit).Symbols()

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/internal/query/addresses"
@@ -67,14 +66,14 @@ func (r *evaluation) countOf(subrange program.Entry) (count int64, err error) {
 			return 0, err
 		}
 		// Bounds that cross give an empty array in Fortran and Ada. In C they give a negative length.
-		if upper < dimension.Lower && !isC(r.types.Language(subrange)) {
+		if upper < dimension.Lower && !r.types.Language(subrange).IsCFamily() {
 			return 0, nil
 		}
 		count = upper - dimension.Lower + 1
 	default:
 		return types.Unknown, nil
 	}
-	if err == nil && (count < 0 || count == 0 && isC(r.types.Language(subrange))) { // C11 6.7.6.2 forbids an empty one
+	if err == nil && (count < 0 || count == 0 && r.types.Language(subrange).IsCFamily()) { // C11 6.7.6.2 forbids an empty one
 		err = errJunkLength
 	}
 	return count, err
@@ -129,8 +128,6 @@ func (r *evaluation) checkLength(size uint64) error {
 	return nil
 }
 
-func isC(code language.Code) bool { return code == language.C || code == language.CPlusPlus }
-
 // isPastDeclaration reports whether the frame has come past the declaration of the subject, whose code stores the
 // length and the address of the array. It returns true if the file does not say.
 func (r *evaluation) isPastDeclaration() (bool, error) {
@@ -144,7 +141,7 @@ func (r *evaluation) isPastDeclaration() (bool, error) {
 	}
 	line, err := here.lineAround(r.subject)
 	switch {
-	case err != nil, line < declared.Line, line == declared.Line && (declared.Column == 0 || !isC(r.types.Language(r.subject))):
+	case err != nil, line < declared.Line, line == declared.Line && (declared.Column == 0 || !r.types.Language(r.subject).IsCFamily()):
 		return false, err
 	case line == declared.Line: // GCC gives the code that makes the array the column of its name
 		code, err := r.addresses.CodeAt(r.meter, here.function, line, declared.Column)

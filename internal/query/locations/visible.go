@@ -57,7 +57,7 @@ func (l *locals) precedence(v *local, at program.Position) precedence {
 	case v.Parameter || at.Line == 0:
 	case l.language == language.Go:
 		declared = v.Line < at.Line || v.isCaptured()
-	case l.language == language.C || l.language == language.CPlusPlus:
+	case l.language.IsCFamily():
 		declared = v.Line <= at.Line || v.File != at.File
 	}
 	c := precedence{oneIf(!v.inCodelessBlock), oneIf(declared), v.depth}
