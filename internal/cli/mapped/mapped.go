@@ -32,6 +32,8 @@ type Opener struct {
 	Searched func(*locate.Search)
 	// BadMember, if set, makes Open pass over a damaged member of an archive, and is told why.
 	BadMember func(error)
+	// Root and KnownAs are for a file of a live process; see [locate.Options].
+	Root, KnownAs string
 }
 
 // A File is a [loader.File] that reads mapped memory. Query it only inside Guard. Start goroutines
@@ -65,6 +67,7 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 	config := engine.Config(o.Config)
 	options := config.Options()
 	options.Map, options.Searched, options.BadMember = true, o.Searched, o.BadMember
+	options.Root, options.KnownAs = o.Root, o.KnownAs
 	err = survive(name, nil, func() error {
 		p, err := open(options)
 		if err == nil {

@@ -32,13 +32,13 @@ func (f *Finder) DebugFile(ctx context.Context, file *object.File) *Search {
 		return nil
 	}
 	byID := func(in *object.Input) error {
-		return work.WorstError(f.verifyNotItself(in, file), verifyID(in.Files[0], id), verifyUnits(in.Files[0]))
+		return unlessMoved(in, file, work.WorstError(f.verifyNotItself(in, file), verifyID(in.Files[0], id), verifyUnits(in.Files[0])))
 	}
 	byLink := func(in *object.Input) error {
 		if err := f.verifyNotItself(in, file); err != nil {
 			return err
 		}
-		return verifyLinked(ctx, in, id, crc)
+		return unlessMoved(in, file, verifyLinked(ctx, in, id, crc))
 	}
 	if f.try(ctx, s, f.buildIDPaths(id), byID) {
 		return s
@@ -65,7 +65,7 @@ func (f *Finder) NamedDebugFile(ctx context.Context, file *object.File, path str
 		if err := f.verifyNotItself(in, file); err != nil {
 			return err
 		}
-		return verifyNamed(ctx, in, file, id)
+		return unlessMoved(in, file, verifyNamed(ctx, in, file, id))
 	})
 	// A debug file with only a symbol table is accepted, unless file has units: the debug file would hide them.
 	if s.Abort != nil || s.Found != nil || s.Symbols != nil && !file.HasUnits() {

@@ -30,6 +30,11 @@ type Options struct {
 	MaxFiles  int      // the most candidates that may be opened; 0 means the default
 	// Fetch, if set, is asked last for a debug file or a supplementary file. It returns a local path.
 	Fetch func(ctx context.Context, buildID []byte) (path string, err error)
+
+	// Root leads to the root directory of a container. Each absolute path is tried below it first.
+	Root string
+	// KnownAs is the path by which a process loaded the input, if the input is opened by another.
+	KnownAs string
 }
 
 // A Finder looks for the companions of one input, and owns the files that it opens.
@@ -102,7 +107,7 @@ func (f *Finder) noteUnfollowed(s *Search, file *object.File) {
 // path that s has tried before. It returns true if the search is over: s.Found is set, or s.Abort is
 // after a transient error or a passed limit.
 func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func(*object.Input) error) bool {
-	for _, path := range paths {
+	for _, path := range f.alsoBelowRoot(paths) {
 		path = f.openOptions.Dir.Tidy(path)
 		if slices.ContainsFunc(s.Tried, func(a Attempt) bool { return a.Path == path }) {
 			continue
@@ -129,6 +134,17 @@ func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func
 		s.Tried = append(s.Tried, Attempt{path, strings.TrimPrefix(err.Error(), path+": ")})
 	}
 	return false
+}
+
+// alsoBelowRoot returns the paths, with its counterpart below Options.Root before each.
+func (f *Finder) alsoBelowRoot(paths []string) (all []string) {
+	for _, path := range paths {
+		if !strings.HasPrefix(path, f.options.Root) && filepath.IsAbs(path) {
+			all = append(all, f.options.Root+path)
+		}
+		all = append(all, path)
+	}
+	return all
 }
 
 var (
@@ -237,9 +253,12 @@ func (f *Finder) ResolveLinks(file *object.File) error {
 }
 
 // pathsOf returns the path of a file as it was named, and then its real path if symbolic links make
-// the two differ. A file from memory has no paths.
+// the two differ, and Options.KnownAs. A file from memory has no paths.
 func (f *Finder) pathsOf(file *object.File) []string {
 	paths, _ := f.resolve(file.Path) // ResolveLinks has reported any error
+	if f.options.KnownAs != "" {
+		return append(slices.Clip(paths), f.options.KnownAs)
+	}
 	return paths
 }
 

@@ -61,6 +61,16 @@ func verifyLinked(ctx context.Context, in *object.Input, id []byte, crc uint32) 
 	return work.WorstError(err, noUnits)
 }
 
+// unlessMoved returns the verdict of the other checks of a debug file, unless they accept one whose code is at
+// other addresses than its owner's. Tools such as prelink move a file, and keep its build ID and debug link.
+func unlessMoved(debug *object.Input, owner *object.File, verdict error) error {
+	theirs, ours := debug.Files[0].ELF.Section(".text"), owner.ELF.Section(".text")
+	if verdict != nil && verdict != errOnlySymbols || theirs == nil || ours == nil || theirs.Addr == ours.Addr {
+		return verdict
+	}
+	return fmt.Errorf("it is linked at another base: its code is at %#x, not %#x; open it by itself", theirs.Addr, ours.Addr)
+}
+
 // verifyUnits refuses a file that has no units, with errOnlySymbols if it has a symbol table.
 func verifyUnits(file *object.File) error {
 	switch {

@@ -70,8 +70,9 @@ func (x *Space) AddressOf(m Mapping, pc uint64) (uint64, error) {
 	}
 	offset := m.Offset + (pc - m.Start)
 	i := slices.IndexFunc(loads, func(p elf.ProgHeader) bool { return offset-p.Off < p.Filesz })
-	for j := len(loads) - 1; i < 0 && j >= 0; j-- { // the start of .bss is not in the file, but may share a mapped page
-		if offset-loads[j].Off < loads[j].Memsz {
+	// The start of .bss is not in the file, but may share a mapped page. If a segment follows, that has the same offsets.
+	for j := len(loads) - 1; j >= 0; j-- {
+		if offset-loads[j].Off < loads[j].Memsz && (i < 0 || m.endsWith(&loads[j]) && !m.endsWith(&loads[i])) {
 			i = j
 		}
 	}
@@ -85,6 +86,11 @@ func (x *Space) AddressOf(m Mapping, pc uint64) (uint64, error) {
 		return 0, noSegmentHolds(fmt.Sprintf("the file's offset %#x", offset))
 	}
 	return loads[i].Vaddr + (offset - loads[i].Off), nil
+}
+
+// endsWith reports whether m ends with the last page that a segment has in the file.
+func (m Mapping) endsWith(p *elf.ProgHeader) bool {
+	return m.Offset+(m.End-m.Start)-(p.Off+p.Filesz) < smallestPage
 }
 
 // isWholeSegment reports whether m maps all of a segment and no more, for some possible page size.

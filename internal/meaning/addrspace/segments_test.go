@@ -112,3 +112,16 @@ func TestResolve(t *testing.T) {
 		t.Errorf("main is no section, but got %v, %v", got, err)
 	}
 }
+
+// The medium code model puts large data in a segment after .bss, at the offsets that .bss would have in the file.
+func TestAddressOfBSSThatASegmentFollows(t *testing.T) {
+	source := strings.Replace(selfMapping, "zeros[16]", "zeros[64], large[100000] = {1}", 1)
+	dir := testenv.Build(t, "gcc -mcmodel=medium s.c; ./a.out > maps", map[string]string{"s.c": source}, "gcc")
+	maps, _ := os.ReadFile(dir + "/maps")
+	var pcs [3]uint64
+	fmt.Sscan(string(maps), &pcs[0], &pcs[1], &pcs[2])
+	got, err := open(t, dir+"/a.out").AddressOf(mappingOf(string(maps), pcs[2]), pcs[2]+63)
+	if want := symbolsOf(t, dir+"/a.out")["zeros"].Value + 63; got.Offset != want {
+		t.Errorf("got %v, %v; want %#x", got, err, want)
+	}
+}
