@@ -47,3 +47,6 @@ func (c *Cache[K, V]) Grow(bytes int) {
 		c.results.cells.Clear()
 	}
 }
+
+// Bytes returns how many bytes count toward the bound now.
+func (c *Cache[K, V]) Bytes() int64 { return c.bytes.Load() }

@@ -59,7 +59,7 @@ func (t Tool) Run(args []string, host Host) (status int, err error) {
 		o.printVersion(host.Out, host.Version)
 		return 0, nil
 	}
-	s := &session{options: o, modules: process.Modules{Opener: host.Opener}}
+	s := &session{options: o, modules: process.Modules{Opener: host.Opener, MaxBytes: o.cacheSize, Follow: true}}
 	config := &s.modules.Opener.Config
 	config.NoDemangle = true // displayName demangles, in the style of the tool and only if the flags ask
 	if !o.debuginfod {

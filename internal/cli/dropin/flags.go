@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -46,6 +47,7 @@ type options struct {
 	debugDirs     []string
 	fallbackDir   string
 	debuginfod    bool
+	cacheSize     int64 // 0 if the flag is not given
 	help, version bool
 }
 
@@ -150,7 +152,11 @@ func (o *options) defineLLVMFlags() {
 	f.Bool("relative-address", false, "no effect on ELF")
 	f.String("default-arch", "", "no effect on ELF; `NAME` is of Mach-O")
 	f.String("dsym-hint", "", "no effect on ELF; `DIR` is of Mach-O")
-	f.Uint64("cache-size", 0, "no effect: files are mapped, and `BYTES` is ignored")
+	f.Func("cache-size", "keep at most `BYTES` of files open, but always the latest", func(value string) error {
+		size, err := strconv.ParseUint(value, 0, 64)
+		o.cacheSize = int64(min(max(size, 1), math.MaxInt64))
+		return err
+	})
 	f.Bool("no-untag-addresses", false, "no effect: addresses are taken as they are")
 	f.Bool("disable-gsym", false, "no effect: no GSYM file is read")
 	f.String("color", "", "no effect: `WHEN` is for markup")

@@ -80,7 +80,6 @@ func (s *session) answerAsLLVM(host Host) error {
 				s.printPlain(w, r, frames)
 			}
 		},
-		Idle: s.modules.Trim,
 	}
 	err := protocol.Answer(host.Out, s.requests, host.In)
 	if isList {
@@ -100,7 +99,7 @@ func (s *session) setTarget(r *llvmRequest) {
 	if q.isBuildID {
 		r.Module = s.modules.WithBuildID(q.file)
 	} else {
-		r.Module = s.modules.Get(q.file)
+		r.Module = s.modules.Later(q.file)
 	}
 	switch {
 	case q.symbol == "":

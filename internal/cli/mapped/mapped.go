@@ -113,6 +113,16 @@ func (f *File) GoCode() (code loader.Range) {
 	return code
 }
 
+// Footprint estimates the memory that the file and its companions take, as far as they have been read.
+func (f *File) Footprint() int64 {
+	const fixed = 256 << 10
+	e, err := (*engine.Handle)(f.File).Shared().Engine()
+	if err != nil { // it is closed
+		return 0
+	}
+	return fixed + f.Program.CountedBytes() + e.Addresses().KeptBytes()
+}
+
 // Close closes the file. After a panic in Guard it does nothing, because goroutines that nobody
 // waited for may still be reading the mapping.
 func (f *File) Close() error {

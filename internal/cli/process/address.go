@@ -38,7 +38,7 @@ func (p *Process) Protocol() symbolize.Protocol[Address] {
 		}
 		return r.Module.File.AppendFrames(dst, r.At)
 	}
-	return symbolize.Protocol[Address]{Parse: p.parse, Lookup: lookup, Idle: p.modules.Trim}
+	return symbolize.Protocol[Address]{Parse: p.parse, Lookup: lookup}
 }
 
 // Locate returns the path of the file that holds an address of the process, and the link-time address

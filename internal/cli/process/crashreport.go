@@ -46,7 +46,6 @@ func CrashReport(w *text.Writer, modules *Modules, files []string, notice func(s
 		if id != "" && c.byBuildID[id] == "" {
 			c.byBuildID[id] = path
 		}
-		modules.Trim()
 	}
 	sawUTF16 := false
 	return symbolize.Protocol[CrashLine]{
@@ -64,7 +63,6 @@ func CrashReport(w *text.Writer, modules *Modules, files []string, notice func(s
 			}
 			return r.Module.File.AppendFrames(dst, r.At)
 		},
-		Idle: modules.Trim,
 	}
 }
 
@@ -102,7 +100,7 @@ func (c *crashReport) parse(line symbolize.Input) (r symbolize.Request[CrashLine
 	if err != nil {
 		r.Module = &symbolize.Module{Err: err}
 	} else {
-		r.Ask(c.modules.ensureOpen(m), at.Spec)
+		r.Ask(m, at.Spec)
 	}
 	return r
 }

@@ -150,7 +150,7 @@ func (p *Process) module(m *mapping) *symbolize.Module {
 		module = p.chooseFile(m)
 		p.byName[m.name] = module
 	}
-	return p.modules.ensureOpen(module)
+	return module
 }
 
 // chooseFile returns the module to read for a mapping of a file: its substitute, or else the file itself.

@@ -2,10 +2,13 @@ package process
 
 import (
 	"context"
+	"errors"
+	"os"
 	"syscall"
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
+	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	dt "github.com/dwarfdump/dwarfdump/internal/dev/dwarftest"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -37,6 +40,44 @@ func TestOnlyALastingFailureToFindABuildIDIsRemembered(t *testing.T) {
 		first := modules.WithBuildID("abcd").Err
 		if second := modules.WithBuildID("abcd").Err; first == nil || (second != nil) != remembered {
 			t.Errorf("got %v, and then %v", first, second)
+		}
+	}
+}
+
+func TestModulesCloseTheFilesThatWereUsedLongestAgo(t *testing.T) {
+	modules := new(Modules)
+	defer modules.Close()
+	get := func(id byte) *symbolize.Module { return modules.Get(dt.ELF{BuildID: []byte{id, id}}.File(t)) }
+	first := get(1)
+	modules.MaxBytes = first.Mapped.Footprint() * 5 / 2
+	second := get(2)
+	if _, err := buildIDOf(first); err != nil {
+		t.Fatal(err)
+	}
+	if third := get(3); first.File == nil || second.File != nil || third.File == nil {
+		t.Errorf("open are %v, %v and %v", first.File, second.File, third.File)
+	}
+	if id, err := buildIDOf(second); id != "\x02\x02" || err != nil {
+		t.Errorf("got %x, %v", id, err)
+	}
+}
+
+// What was checked against a process or a report must not be exchanged while it is closed.
+func TestOnlyFollowingModulesReadAReplacedFile(t *testing.T) {
+	for _, follow := range []bool{false, true} {
+		path := dt.ELF{BuildID: []byte{1, 1}}.File(t)
+		modules := &Modules{Follow: follow}
+		defer modules.Close()
+		m := modules.Get(path)
+		if err := os.Rename(dt.ELF{BuildID: []byte{2, 2}}.File(t), path); err != nil {
+			t.Fatal(err)
+		}
+		if id, err := buildIDOf(m); (id == "\x02\x02") != follow || err != nil {
+			t.Errorf("follow %v: got %x, %v", follow, id, err)
+		}
+		modules.Close()
+		if _, err := buildIDOf(m); errors.Is(err, loader.ErrChanged) == follow {
+			t.Errorf("follow %v: after Close got %v", follow, err)
 		}
 	}
 }

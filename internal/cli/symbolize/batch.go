@@ -3,6 +3,7 @@ package symbolize
 import (
 	"errors"
 	"hash/crc32"
+	"maps"
 	"slices"
 	"sync/atomic"
 
@@ -68,21 +69,27 @@ func sorted(keys []sortKey) []sortKey {
 // answer looks up the batch, prints its answers and empties it.
 func (l *loop[D]) answer() {
 	results := make([]result, len(l.batch))
-	for module, keys := range l.byModule() {
-		err := module.Guard(func() error { return l.lookupAll(keys, results) })
+	groups := slices.Collect(maps.Values(l.byModule()))
+	// A module may be opened only now, so this order is that of its messages.
+	slices.SortFunc(groups, func(a, b []sortKey) int { return a[0].index() - b[0].index() })
+	for _, keys := range groups {
+		module := l.batch[keys[0].index()].Module
+		lookup := func() error { return l.lookupAll(keys, results) }
+		err := module.Guard(lookup)
+		if errors.Is(err, loader.ErrChanged) { // the module's owner may open the new file, once nobody holds the old one
+			l.waitForAhead()
+			err = module.Guard(lookup)
+		}
 		if err != nil { // none of the frames from this module can be trusted
 			for _, key := range keys {
 				results[key.index()] = result{err: err}
 			}
 		}
 	}
-	l.ahead.Wait()
+	l.waitForAhead()
 	l.printAll(results)
 	l.w.Flush()
 	l.batch = l.batch[:0]
-	if l.Idle != nil {
-		l.Idle()
-	}
 }
 
 // byModule returns the sort keys of the batch, grouped by module; requests without a module are left out.

@@ -68,8 +68,6 @@ type Protocol[D any] struct {
 	// since Print runs outside [Module.Guard]. err says why the module could not answer. An address that is
 	// merely unknown has no frames and no error. The frames lack their Entry and Start.
 	Print func(w *text.Writer, r *Request[D], frames []loader.Frame, err error)
-	// Idle, if not nil, is called whenever every request so far has been answered. It may close modules.
-	Idle func()
 	// Verbatim gives Parse every byte of the input: each line with its ending, and a long line part by
 	// part. Without it, endings and byte order marks are dropped, and a long line is cut short.
 	Verbatim bool
@@ -81,6 +79,7 @@ type loop[D any] struct {
 	w               *text.Writer
 	batch           []Request[D]
 	ahead           parallel.Group // builds an index while a long batch is parsed
+	releaseAhead    func()         // lets go of the module that ahead works on; nil if there is none
 	changesRequests bool           // Lookup is the protocol's own
 }
 
@@ -189,10 +188,19 @@ func (l *loop[D]) add(line Input) {
 		if m := request.Module; len(l.batch) == longBatch && m != nil {
 			// Asking for an address that no unit covers builds all of the address index. An error can be
 			// dropped, since the lookups that need the index meet it again.
-			l.ahead.Go(func() { _ = m.Guard(func() error { _, err := m.File.Frames(math.MaxUint64); return err }) })
+			l.releaseAhead = m.hold()
+			l.ahead.Go(func() { _ = m.guardHeld(func() error { _, err := m.File.Frames(math.MaxUint64); return err }) })
 		}
 	}
 	if len(l.batch) == 1<<batchBits {
 		l.answer()
+	}
+}
+
+func (l *loop[D]) waitForAhead() {
+	l.ahead.Wait()
+	if l.releaseAhead != nil {
+		l.releaseAhead()
+		l.releaseAhead = nil
 	}
 }

@@ -18,6 +18,10 @@ type Module struct {
 	// the Module happens inside [mapped.File.Guard] already.
 	Mapped *mapped.File
 
+	// Hold, if not nil, opens the file if need be, and keeps it open until release is called. At other
+	// times its owner may close it.
+	Hold func() (release func())
+
 	warning Warning
 }
 
@@ -46,9 +50,27 @@ func (m *Module) Warn(w *text.Writer, err error) {
 	}
 }
 
+// Reset forgets the module's error and that it was reported, since another file has taken its path.
+func (m *Module) Reset() {
+	m.Err = nil
+	m.warning.given.Store(false)
+}
+
 // Guard calls a function that queries m.File, under [mapped.File.Guard], and returns its error. If
 // the file could not be opened, Guard returns m.Err and runs nothing.
 func (m *Module) Guard(queries func() error) error {
+	defer m.hold()()
+	return m.guardHeld(queries)
+}
+
+func (m *Module) hold() (release func()) {
+	if m.Hold == nil {
+		return func() {}
+	}
+	return m.Hold()
+}
+
+func (m *Module) guardHeld(queries func() error) error {
 	switch {
 	case m.Err != nil:
 		return m.Err

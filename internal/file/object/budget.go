@@ -31,6 +31,7 @@ type Budget struct {
 	mu           sync.Mutex
 	maxBytes     int64        // the caller's limit, or 0 for defaultLimit
 	defaultLimit atomic.Int64 // grows with each file that is opened. Every call reads it, so that takes no lock
+	stored       int64        // the size on disk of the files
 	used         int64        // by Spend
 	reserved     int64        // by Reserve
 }
@@ -48,6 +49,7 @@ func (b *Budget) limit() int64 { return cmp.Or(b.maxBytes, b.defaultLimit.Load()
 func (b *Budget) addFile(size int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.stored += min(size, maxBuffer)
 	b.defaultLimit.Store(min(b.defaultLimit.Load()+min(size, maxBuffer)*defaultRatio, maxBuffer))
 }
 
@@ -88,3 +90,10 @@ func (b *Budget) Reserve(label string, count, size uint64) error {
 
 // WorkLimit returns how many bytes of work a work.Meter allows one call. It equals the limit of Reserve.
 func (b *Budget) WorkLimit() int64 { return max(b.defaultLimit.Load(), b.maxBytes) }
+
+// Counted returns the sum of all that has been counted: the files, what they expanded to, and decoded records.
+func (b *Budget) Counted() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.stored + b.used + b.reserved
+}

@@ -91,6 +91,9 @@ func (x *Index) keep(m *work.Meter, bytes int, label string) error {
 	return m.Spend(int64(bytes), label)
 }
 
+// KeptBytes returns about how much memory the Index takes now.
+func (x *Index) KeptBytes() int64 { return x.cache.Bytes() }
+
 func (x *Index) module(m *program.Module) *module { return x.remembered().modules[m] }
 
 // unitOf returns what the Index remembers of u. A split unit shares that with its skeleton, which has the
