@@ -60,6 +60,11 @@ func (f *File) Resolve(at Address) (Address, error) {
 	if err != nil {
 		return Address{}, err
 	}
+	if o.Stored.CanFetch() && at.Section != "" && len(o.Stored.Modules[0].File.ELF.Sections) == 0 { // only the debug file names them
+		if o, err = f.complete(); err != nil {
+			return Address{}, err
+		}
+	}
 	addr, ok, err := o.Space().Place(at.Section, at.Offset)
 	if errors.Is(err, addrspace.ErrNoSection) {
 		return Address{}, &publicError{err, ErrNotFound}

@@ -30,11 +30,19 @@ func (e Entry) WithContext(ctx context.Context) Entry {
 }
 
 // call runs the body of an exported function with the opened file and a new meter, and converts its error with
-// public. It fails without running body if f is closed or its context has ended.
+// public. It first downloads missing companions. It fails without running body if f is closed or its context has ended.
 // body may outlive a cancelled call, so it must write to nothing that the caller owns.
 func call[T any](f *File, body func(*opened, *work.Meter) (T, error)) (T, error) {
 	value, err := engine.Call(f.handle(), func(e *engine.Engine, m *work.Meter) (T, error) { return body((*opened)(e), m) })
 	return value, public(err)
+}
+
+// callWithoutFetch is the function call for a body that needs no companion.
+func callWithoutFetch[T any](f *File, body func(*opened, *work.Meter) (T, error)) (none T, err error) {
+	if f, err = f.tied(f.opened); err != nil {
+		return none, err
+	}
+	return call(f, body)
 }
 
 // convert applies toPublic to each result. It returns nil if there are no results.

@@ -22,7 +22,7 @@ import (
 //
 // An archive holds many ELF files, so for an archive the error matches [errors.ErrUnsupported].
 func (f *File) ELF() (*elf.File, error) {
-	return f.newELF(func(m *program.Module) (*object.File, error) { return m.File, nil })
+	return f.newELF(f.opened, func(m *program.Module) (*object.File, error) { return m.File, nil })
 }
 
 // DebugELF is like [File.ELF] for the separate debug file, which has the debug sections and the full symbol
@@ -30,7 +30,7 @@ func (f *File) ELF() (*elf.File, error) {
 // [File.CheckDWARF] tells those two cases apart. It never returns a split file, a supplementary file, or the
 // symbol table that is compressed into .gnu_debugdata (MiniDebugInfo).
 func (f *File) DebugELF() (*elf.File, error) {
-	return f.newELF(func(m *program.Module) (*object.File, error) {
+	return f.newELF(f.complete, func(m *program.Module) (*object.File, error) {
 		if m.DebugSearch != nil && m.DebugSearch.Abort != nil { // the search did not finish, so a debug file may exist
 			return nil, m.DebugSearch.Abort
 		}
@@ -38,7 +38,11 @@ func (f *File) DebugELF() (*elf.File, error) {
 	})
 }
 
-func (f *File) newELF(choose func(*program.Module) (*object.File, error)) (*elf.File, error) {
+func (f *File) newELF(get func() (*opened, error), choose func(*program.Module) (*object.File, error)) (*elf.File, error) {
+	f, err := f.tied(get)
+	if err != nil {
+		return nil, err
+	}
 	return call(f, func(o *opened, _ *work.Meter) (*elf.File, error) {
 		if o.Stored.Archive {
 			return nil, fmt.Errorf("%s is an archive, and so no one ELF file: %w", o.Name, errors.ErrUnsupported)

@@ -28,12 +28,12 @@ var errZeroEntry = errors.New("the Entry is zero")
 
 func (o *opened) entry(e program.Entry) Entry { return o.base().entry(e) }
 
-// entry returns the public form of e, or the zero Entry if e is not valid.
+// entry returns the public form of e, or the zero Entry if e is not valid. f is the File of a result.
 func (f *File) entry(e program.Entry) Entry {
 	if !e.Valid() {
 		return Entry{}
 	}
-	return Entry{(*File)(f.shared().Base), e.Key().Weak(), e.Tag()}
+	return Entry{(*File)(f.handle().Base()), e.Key().Weak(), e.Tag()}
 }
 
 // callOn runs the body of a method of e by way of the function call. body also gets the entry that e refers to.

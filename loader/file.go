@@ -36,6 +36,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -64,6 +65,10 @@ type Config struct {
 	// Fetch, if not nil, is called for a debug file or a supplementary file that is not on the disk. It returns
 	// the path of a file with that build ID, which is verified like one that a search finds. Package debuginfod
 	// provides a Fetch that downloads.
+	//
+	// Open does not call Fetch: the first call that needs the file does. If Fetch fails, that call goes on as if
+	// the file did not exist, and the next one tries again, unless the error matches [io/fs.ErrNotExist].
+	// ctx has the values of the call's context, and ends when the File is closed.
 	Fetch func(ctx context.Context, buildID []byte) (path string, err error)
 
 	// RepairTypes changes the tags that [dwarf.Data.Type] does not know into the nearest that it does. A base
@@ -103,10 +108,30 @@ func (f *File) context() context.Context { return f.handle().Context() }
 // that it can have methods, which convert internal results to the public types.
 type opened engine.Engine
 
-// opened returns the part of f that Close lets go of. After Close the error matches [os.ErrClosed].
+// opened returns the part of f that Close lets go of. After Close the error matches [os.ErrClosed]. It downloads
+// nothing, so it is only for questions that need no companion.
 func (f *File) opened() (*opened, error) {
-	e, err := f.shared().Engine()
+	e, err := f.handle().Engine()
 	return (*opened)(e), err
+}
+
+// complete is like opened, but first asks [Config.Fetch] for the companions that are missing.
+func (f *File) complete() (*opened, error) {
+	e, err := f.handle().CompleteEngine()
+	return (*opened)(e), err
+}
+
+// tiedTo returns a File with f's context whose calls all use o, and download nothing. A later download
+// replaces the opened program, and an iterator must end with the one that it began with.
+func (f *File) tiedTo(o *opened) *File { return (*File)(f.handle().TiedTo((*engine.Engine)(o))) }
+
+// tied returns f tied to the result of get, which is f.opened or f.complete. With an error it returns f.
+func (f *File) tied(get func() (*opened, error)) (*File, error) {
+	o, err := get()
+	if err != nil {
+		return f, cmp.Or(f.context().Err(), err)
+	}
+	return f.tiedTo(o), nil
 }
 
 // ready is like opened, but also fails if f's context has ended.
@@ -125,7 +150,7 @@ func (o *opened) base() *File { return (*File)(o.Base) }
 func Open(path string) (*File, error) { return Config{}.Open(context.Background(), path) }
 
 // Open opens an ELF file or an ar archive, and finds its debug file and its supplementary file. Debug sections
-// are read later, when they are needed. But Open decompresses an input that is compressed as a whole with xz,
+// are read or downloaded later, when they are needed. But Open decompresses an input that is compressed as a whole with xz,
 // zstd or gzip, and reads all of a debug file whose checksum must be verified. ctx applies only to Open; for
 // later calls see [File.WithContext].
 //

@@ -59,9 +59,13 @@ func (f *File) FramesAt(at Address) ([]Frame, error) { return f.AppendFrames(nil
 // it returns dst unchanged.
 func (f *File) AppendFrames(dst []Frame, at Address) ([]Frame, error) {
 	// If the context cannot end, avoid the function call: its closure would cost an allocation for each address.
-	if o, err := f.opened(); err == nil && f.context().Done() == nil {
+	if f.context().Done() == nil {
+		o, err := f.complete()
+		if err != nil {
+			return dst, err
+		}
 		m := work.Borrow(f.context(), o.Placed)
-		dst, err := o.appendFramesAt(m, dst, at)
+		dst, err = o.appendFramesAt(m, dst, at)
 		m.Return()
 		return dst, public(err)
 	}
@@ -99,10 +103,10 @@ func (o *opened) appendFrames(dst []Frame, found []addresses.Frame) []Frame {
 }
 
 // CheckDWARF returns nil if the file or its debug file has entries, and any supplementary file that those need
-// was found. Otherwise the error is [ErrNoDWARF] or a [*MissingError]. It reads nothing, so it is a cheap way
-// to learn why [File.Frames] gives only names from symbols.
+// was found. Otherwise the error is [ErrNoDWARF] or a [*MissingError]. It reads no section, so it is a cheap way
+// to learn why [File.Frames] gives only names from symbols. Like a query, it first asks [Config.Fetch] for what is missing.
 func (f *File) CheckDWARF() error {
-	o, err := f.opened()
+	o, err := f.complete()
 	if err != nil {
 		return err
 	}

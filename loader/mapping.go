@@ -17,7 +17,7 @@ func (f *File) Header() elf.FileHeader { return f.shared().Header }
 // BuildID returns the file's GNU build ID, which the linker writes to identify one build. It returns nil if
 // the file has none, and for an archive.
 func (f *File) BuildID() ([]byte, error) {
-	return call(f, func(o *opened, _ *work.Meter) ([]byte, error) {
+	return callWithoutFetch(f, func(o *opened, _ *work.Meter) ([]byte, error) {
 		if o.Stored.Archive {
 			return nil, nil
 		}
@@ -76,6 +76,9 @@ func (o *opened) addressOf(m Mapping, pc uint64) (Address, error) {
 // after "[kernel.kallsyms]" in the mapping's name. It may be empty for a kernel, and must be empty for any
 // other file.
 func (f *File) LoadBias(m Mapping, kernelSymbol string) (uint64, error) {
+	if o, err := f.opened(); err == nil && !o.Space().IsKernel() { // only a kernel's bias needs symbols
+		f = f.tiedTo(o)
+	}
 	return call(f, func(o *opened, _ *work.Meter) (uint64, error) {
 		bias, err := o.Space().LoadBias(addrspace.Mapping(m), kernelSymbol)
 		if errors.Is(err, ErrNotFound) {

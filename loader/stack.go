@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -233,7 +234,7 @@ func evaluateIn[T any](l *Location, frame *StackFrame,
 	if l.saved == nil {
 		return value, locations.ErrNotDecoded
 	}
-	in, err := frame.internal()
+	in, err := frame.internal(l.file)
 	if err != nil {
 		return value, err
 	}
@@ -244,8 +245,8 @@ func evaluateIn[T any](l *Location, frame *StackFrame,
 	if f.shared() != l.file.shared() {
 		return value, fmt.Errorf("%s: the location is read in a frame of %s", l.file.shared().Name, f.shared().Name)
 	}
-	o, err := f.ready()
-	if err != nil {
+	o, err := l.file.opened()
+	if err = cmp.Or(f.context().Err(), err); err != nil {
 		return value, err
 	}
 	restored, ok := l.saved.Restore()
@@ -258,8 +259,9 @@ func evaluateIn[T any](l *Location, frame *StackFrame,
 
 var errNoMachine = errors.New("the StackFrame has no Machine")
 
-// internal converts s for package locations. s.Caller is converted only when a value needs it.
-func (s *StackFrame) internal() (frame *locations.Frame, err error) {
+// internal converts s for package locations. s.Caller is converted only when a value needs it. owner is the
+// File of the location to be read, whose indexes a frame in that file must use even if a download has replaced them.
+func (s *StackFrame) internal(owner *File) (frame *locations.Frame, err error) {
 	if s == nil || s.Machine == nil {
 		return nil, errNoMachine
 	}
@@ -268,12 +270,16 @@ func (s *StackFrame) internal() (frame *locations.Frame, err error) {
 		if s.Caller == nil {
 			return nil, nil
 		}
-		return s.Caller.internal()
+		return s.Caller.internal(owner)
 	}
 	if s.File == nil {
 		return frame, nil
 	}
-	o, err := s.File.opened()
+	f := s.File
+	if f.shared() == owner.shared() {
+		f = owner
+	}
+	o, err := f.complete()
 	if err != nil {
 		return nil, err
 	}

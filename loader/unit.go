@@ -47,7 +47,11 @@ type Unit struct {
 // context ends the visit.
 func (f *File) Units() iter.Seq2[Unit, error] {
 	return func(yield func(Unit, error) bool) {
-		list, err := call(f, (*opened).listUnits)
+		f, err := f.tied(f.complete)
+		var list unitList
+		if err == nil {
+			list, err = call(f, (*opened).listUnits)
+		}
 		if err != nil {
 			yield(Unit{}, err)
 			return

@@ -156,32 +156,44 @@ func (f *File) Unwind(at Address, row *UnwindRow) error {
 	return nil
 }
 
-// findRow moves cursor to the unwind row at an address. A lookup must not allocate, so findRow goes
-// through [call], which does, only to read a file's unwind table for the first time.
+// findRow moves cursor to the unwind row at an address. Stripping leaves .eh_frame in the file, so it downloads
+// the debug file, which may have .debug_frame, only if it finds no row without that.
 func (f *File) findRow(at Address, cursor *unwind.Cursor) (*opened, error) {
 	o, err := f.ready()
 	if err != nil {
 		return nil, err
 	}
+	if err = f.findRowIn(o, at, cursor); err == nil || work.IsTransient(err) || !o.Stored.CanFetch() {
+		return o, err
+	}
+	if o, err = f.complete(); err != nil {
+		return nil, err
+	}
+	return o, f.findRowIn(o, at, cursor)
+}
+
+// findRowIn is findRow without a download. A lookup must not allocate, so findRowIn goes through [call], which
+// does, only to read a file's unwind table for the first time.
+func (f *File) findRowIn(o *opened, at Address, cursor *unwind.Cursor) error {
 	module, addr, err := o.moduleAt(at)
 	if err != nil {
-		return nil, public(err)
+		return public(err)
 	}
 	table := o.Unwinding().Peek(module)
 	if table == nil {
-		table, err = f.unwindTable(module)
+		table, err = f.tiedTo(o).unwindTable(module)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	found, err := table.Find(cursor, addr)
 	switch {
 	case found || err != nil:
-		return o, public(err)
+		return public(err)
 	case table.Empty():
-		return nil, o.noUnwindRules()
+		return o.noUnwindRules()
 	}
-	return nil, fmt.Errorf("%s: unwind rule at address %v: %w", f.shared().Name, at, ErrNotFound)
+	return fmt.Errorf("%s: unwind rule at address %v: %w", f.shared().Name, at, ErrNotFound)
 }
 
 func (o *opened) noUnwindRules() error {
@@ -202,11 +214,12 @@ func (f *File) unwindTable(module *addrspace.Module) (*unwind.Table, error) {
 // The error is [ErrNotFound] if the file has no rules.
 func (f *File) UnwindRows() iter.Seq2[*UnwindRow, error] {
 	return func(yield func(*UnwindRow, error) bool) {
-		o, err := f.ready()
+		o, err := f.complete()
 		if err != nil {
-			yield(nil, err)
+			yield(nil, cmp.Or(f.context().Err(), err))
 			return
 		}
+		f := f.tiedTo(o)
 		held, release := engine.Hold(f.shared(), &unwindRowPass{opened: o, modules: o.Space().Modules()})
 		defer release()
 		for row := (&UnwindRow{scratch: new(unwindScratch)}); ; {

@@ -6,6 +6,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
@@ -39,6 +40,11 @@ func eachDump(show func(dumpJob) error) func(*session) error {
 			}
 		}
 		s.eachInput(opener, s.files, func(f *mapped.File, _ string) error {
+			if s.needsCompanions() {
+				if err := f.Fetch(); err != nil {
+					return err
+				}
+			}
 			d := dumpJob{s, s.newDumper(f.Program), f}
 			if len(s.arches) > 0 || s.onlyUUID {
 				d.Notice(d.Input + ": --arch and --uuid are for Mach-O, and select nothing in an ELF file")
@@ -48,6 +54,14 @@ func eachDump(show func(dumpJob) error) func(*session) error {
 		})
 		return nil
 	}
+}
+
+// needsCompanions reports whether the dump shows anything that stripping takes from a file. It leaves .eh_frame.
+func (s *session) needsCompanions() bool {
+	others := s.sections
+	others.Kinds[sections.Frame] = slices.Contains(s.given, "debug-frame")
+	showsOnlyEHFrame := s.task.name == "" && s.sections.Kinds[sections.Frame] && !others.All && !slices.Contains(others.Kinds[:], true)
+	return !showsOnlyEHFrame && len(s.arches) == 0 && !s.onlyUUID
 }
 
 // eachMember is eachDump for a function that takes one module: a FILE, or a member of an archive.

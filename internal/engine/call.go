@@ -6,7 +6,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
 
-// Call runs body with h's Engine and a new meter. It fails at once if h's context has ended or
+// Call runs body with h's CompleteEngine and a new meter. It fails at once if h's context has ended or
 // the file is closed.
 //
 // Some steps cannot be interrupted, such as dwarf.New or a read from a slow disk. So if the context
@@ -16,7 +16,7 @@ func Call[T any](h *Handle, body func(*Engine, *work.Meter) (T, error)) (value T
 	if err := h.ctx.Err(); err != nil {
 		return value, err
 	}
-	e, err := h.shared.Engine()
+	e, err := h.CompleteEngine()
 	if err != nil {
 		return value, err
 	}

@@ -4,6 +4,7 @@
 package engine
 
 import (
+	"context"
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -27,6 +28,11 @@ import (
 type Engine struct {
 	*Shared
 	Config Config
+	// Base is the Handle that is tied to this Engine, and whose context never ends. Results such as loader.Entry
+	// point at it.
+	Base *Handle
+	// previous is the Engine that this one replaced after a download, or nil. Results may still point into it.
+	previous *Engine
 
 	// Stored is the program with the addresses that the file holds. The *dwarf.Data is made from it.
 	Stored *program.Program
@@ -55,6 +61,8 @@ type Engine struct {
 
 func newEngine(shared *Shared, config Config, p *program.Program) *Engine {
 	e := &Engine{Shared: shared, Config: config, Stored: p, Placed: p.Placed()}
+	e.Base = &Handle{shared: shared, ctx: context.Background()}
+	e.Base.tie = e.Base
 	e.Space = sync.OnceValue(func() *addrspace.Space { return addrspace.New(e.Placed) })
 	e.Names = sync.OnceValue(func() *lookup.Index { return lookup.NewIndex(e.Placed, e.Space()) })
 	e.Addresses = sync.OnceValue(func() *addresses.Index {

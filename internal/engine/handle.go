@@ -19,28 +19,31 @@ import (
 type Handle struct {
 	shared *Shared
 	ctx    context.Context
+	// tie is the Base of the one Engine that the Handle leads to. If it is nil, the Handle leads to the newest.
+	tie *Handle
 }
 
 // Shared is the part of an opened file that all its Handles share. It is small, and outlives Close.
 type Shared struct {
 	Name   string         // what errors call the file
 	Header elf.FileHeader // of the file, or of an archive's first member
-	Base   *Handle        // the Handle whose context never ends; results such as loader.Entry point at it
+	// MayRetry, if set, is asked before a download that has failed is tried again.
+	MayRetry func() bool
 
-	engine     atomic.Pointer[Engine] // nil after Close
+	engine     atomic.Pointer[Engine] // the newest; nil after Close
 	closing    sync.Mutex
 	background background
+	fetches    fetches
 }
 
 // NewHandle returns the first Handle of a program that was opened with config's Options.
 func NewHandle(config Config, p *program.Program) *Handle {
 	s := &Shared{Name: p.Name}
-	s.Base = &Handle{s, context.Background()}
 	if len(p.Modules) > 0 {
 		s.Header = p.Modules[0].File.ELF.FileHeader
 	}
 	s.engine.Store(newEngine(s, config, p))
-	return s.Base
+	return &Handle{shared: s, ctx: context.Background()}
 }
 
 // Shared returns what h has in common with the other Handles of its file.
@@ -50,9 +53,29 @@ func (h *Handle) Shared() *Shared { return h.shared }
 func (h *Handle) Context() context.Context { return h.ctx }
 
 // WithContext returns a Handle of the same file whose calls end with ctx.
-func (h *Handle) WithContext(ctx context.Context) *Handle { return &Handle{h.shared, ctx} }
+func (h *Handle) WithContext(ctx context.Context) *Handle { return &Handle{h.shared, ctx, h.tie} }
 
-// Engine returns the opened program. After Close the error matches os.ErrClosed.
+// TiedTo returns a Handle with h's context that always leads to e, and so never downloads.
+func (h *Handle) TiedTo(e *Engine) *Handle {
+	if h.ctx == e.Base.ctx {
+		return e.Base
+	}
+	return e.Base.WithContext(h.ctx)
+}
+
+// Base returns the Base of the Engine that h is tied to, or nil if there is none.
+func (h *Handle) Base() *Handle { return h.tie }
+
+// Engine returns the Engine that h leads to now, without downloading. After Close the error matches os.ErrClosed.
+func (h *Handle) Engine() (*Engine, error) {
+	e, err := h.shared.Engine()
+	for err == nil && h.tie != nil && h.tie != e.Base {
+		e = e.previous
+	}
+	return e, err
+}
+
+// Engine returns the newest Engine. After Close the error matches os.ErrClosed.
 func (s *Shared) Engine() (*Engine, error) {
 	if e := s.engine.Load(); e != nil {
 		return e, nil
@@ -72,6 +95,7 @@ func (s *Shared) Close() error {
 	if e == nil {
 		return nil
 	}
+	s.fetches.cancel()
 	err := e.Stored.Close()
 	s.background.close()
 	return err
@@ -95,7 +119,7 @@ func Hold[S any](s *Shared, state *S) (held weak.Pointer[S], release func()) {
 		e.owned.Store(held, state)
 	}
 	return held, func() {
-		if e := s.engine.Load(); e != nil {
+		for e := s.engine.Load(); e != nil; e = e.previous {
 			e.owned.Delete(held)
 		}
 	}

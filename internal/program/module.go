@@ -63,11 +63,17 @@ func (s *session) findCompanions(ctx context.Context, file *object.File, debugPa
 	case !file.HasUnits() && (!s.input.Archive || file.Has(".gnu_debuglink")):
 		f.DebugSearch = s.report(s.finder.DebugFile(ctx, file))
 	}
+	return s.useDebugSearch(ctx, f)
+}
+
+// useDebugSearch sets f.Debug to what f.DebugSearch found, and looks for that file's supplementary file.
+// Any error is transient.
+func (s *session) useDebugSearch(ctx context.Context, f moduleFiles) (moduleFiles, error) {
 	switch search := f.DebugSearch; {
 	case search == nil:
 	case search.Found != nil:
 		f.Debug = search.Found
-	case search.Symbols != nil && file.ELF.SectionByType(elf.SHT_SYMTAB) == nil:
+	case search.Symbols != nil && f.File.ELF.SectionByType(elf.SHT_SYMTAB) == nil:
 		f.Debug = search.Symbols
 	}
 	if err := s.finder.ResolveLinks(f.Debug); err != nil {
@@ -76,12 +82,55 @@ func (s *session) findCompanions(ctx context.Context, file *object.File, debugPa
 	if f.Debug.HasUnits() {
 		f.SupSearch = s.report(s.finder.Supplement(ctx, f.Debug))
 	}
+	return f, f.transientError()
+}
+
+// transientError returns the transient error that cut off one of the searches, or nil.
+func (f *moduleFiles) transientError() error {
 	for _, search := range f.Searches() {
 		if work.IsTransient(search.Abort) {
-			return f, search.Abort
+			return search.Abort
 		}
 	}
-	return f, nil
+	return nil
+}
+
+// CanFetch reports whether a companion is missing that Fetched may find.
+func (p *Program) CanFetch() bool { return p.canFetch }
+
+// Fetched asks Options.Fetch for the debug files and supplementary files that p lacks. It returns a view with
+// the files that came and the new records of their searches, or p itself if nothing has changed. Any error
+// is transient: a download that fails leaves its file missing.
+func (p *Program) Fetched(ctx context.Context) (*Program, error) {
+	files, changed := make([]moduleFiles, len(p.Modules)), false
+	for i, m := range p.Modules {
+		var err error
+		if files[i], err = p.fetchCompanions(ctx, m.moduleFiles); err != nil {
+			return nil, err
+		}
+		changed = changed || files[i] != m.moduleFiles
+	}
+	if !changed {
+		return p, nil
+	}
+	view := p.newProgram(p.Name, p.Archive)
+	for _, f := range files {
+		view.addModule(f)
+	}
+	return view, nil
+}
+
+func (s *session) fetchCompanions(ctx context.Context, f moduleFiles) (_ moduleFiles, err error) {
+	if search := s.finder.Fetch(ctx, f.DebugSearch); search != f.DebugSearch {
+		f.DebugSearch = s.report(search)
+		if f, err = s.useDebugSearch(ctx, f); err != nil {
+			return f, err
+		}
+	}
+	if search := s.finder.Fetch(ctx, f.SupSearch); search != f.SupSearch {
+		f.SupSearch = s.report(search)
+	}
+	return f, f.transientError()
 }
 
 func (p *Program) addModule(f moduleFiles) {
@@ -94,9 +143,10 @@ func (p *Program) addModule(f moduleFiles) {
 		m.Sup = newSectionSet(m, f.SupSearch.Found, false)
 	}
 	p.Modules = append(p.Modules, m)
+	p.canFetch = p.canFetch || f.DebugSearch.CanFetch() || f.SupSearch.CanFetch()
 }
 
-// Searches returns the searches that Open made for the module.
+// Searches returns the searches for the module's debug file and supplementary file.
 func (f *moduleFiles) Searches() (searches []*locate.Search) {
 	for _, s := range []*locate.Search{f.DebugSearch, f.SupSearch} {
 		if s != nil {

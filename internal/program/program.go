@@ -17,8 +17,8 @@
 // .dwo file or in a package (.dwp file) of many. [Unit.Split] leads from a skeleton to its split unit,
 // and [Unit.Skeleton] leads back.
 //
-// [Open] finds the debug file and the supplementary file. All else is read on first use. [Scan] is the
-// usual way to visit many units.
+// [Open] finds the debug file and the supplementary file on the disk, and [Program.Fetched] downloads them.
+// All else is read on first use. [Scan] is the usual way to visit many units.
 //
 // Everything here is safe for concurrent use. Byte slices alias the sections, which may be mapped, so
 // copy what must outlive the Program.
@@ -76,7 +76,7 @@ func (o *Options) fileOptions() object.Options {
 
 // A Program is an opened input with its companions.
 //
-// Member, Placed and WithPrivateInfo return views: other Programs over the same open files. Each view
+// Member, Placed, Fetched and WithPrivateInfo return views: other Programs over the same open files. Each view
 // decodes its units anew, so a Unit or a Key belongs to one view.
 type Program struct {
 	Name    string // for messages
@@ -87,6 +87,7 @@ type Program struct {
 	catalog    work.Lazy[unitCatalog]
 	queryUnits work.Lazy[[]*Unit]
 	placed     work.Lazy[*Program]
+	canFetch   bool
 
 	splitSectionSets work.Keyed[*object.File, *SectionSet] // one for each .dwo or .dwp file
 }
@@ -104,9 +105,10 @@ type session struct {
 }
 
 // report hands a finished search to Options.Searched, and returns it. A search that a transient error
-// cut off is not handed over, since the caller gets that error instead. search may be nil.
+// cut off is not handed over, since the caller gets that error instead. Nor is one that awaits a download.
+// search may be nil.
 func (s *session) report(search *locate.Search) *locate.Search {
-	if search != nil && !work.IsTransient(search.Abort) && s.searched != nil {
+	if search != nil && !work.IsTransient(search.Abort) && !search.AwaitsFetch() && s.searched != nil {
 		s.searched(search)
 	}
 	return search

@@ -41,9 +41,10 @@ type Opener struct {
 // WithContext: a query that is cancelled may leave work running after Guard has returned.
 type File struct {
 	*loader.File
-	Program *program.Program // for the dump
+	Program *program.Program // for the dump; it has no downloaded companions until Fetch is called
 
 	panicked atomic.Bool // a function that Guard ran has panicked
+	answered atomic.Bool // Check has been called since the last try of a download
 }
 
 // Open opens the file at path, and looks for its debug file and its supplementary file.
@@ -71,11 +72,23 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 	err = survive(name, nil, func() error {
 		p, err := open(options)
 		if err == nil {
-			f = &File{File: (*loader.File)(engine.NewHandle(config, p)), Program: p}
+			handle := engine.NewHandle(config, p)
+			f = &File{File: (*loader.File)(handle), Program: p}
+			// One answer takes many calls, which should not each wait for a server that is down.
+			handle.Shared().MayRetry = func() bool { return f.answered.Swap(false) }
 		}
 		return err
 	})
 	return f, err
+}
+
+// Fetch downloads the companions that f.Program lacks. A query does that by itself. Call Fetch inside Guard.
+func (f *File) Fetch() error {
+	e, err := (*engine.Handle)(f.File).CompleteEngine()
+	if err == nil {
+		f.Program = e.Stored
+	}
+	return err
 }
 
 // FindBuildID returns the path of a file that has the given build ID; see [locate.FindBuildID].
@@ -136,6 +149,7 @@ func (f *File) Close() error {
 // to, and each compressed section that was read has the right checksum. It decompresses those sections
 // to their ends. The error for a changed file is transient.
 func (f *File) Check() error {
+	f.answered.Store(true)
 	damage := survive(f.Program.Name, f.Program.Ledger, f.Program.Ledger.Verify)
 	return work.WorstError(f.Unchanged(), damage)
 }

@@ -6,20 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 )
 
-// fetchSource is the Path of the Attempt that records a failure of Options.Fetch.
-const fetchSource = "debuginfod"
-
-// DebugFile looks for the debug file of a stripped file, in gdb's order: by build ID, by
-// .gnu_debuglink, then through Options.Fetch. It returns nil if the file has neither a build ID nor that
-// section.
+// DebugFile looks for the debug file of a stripped file, in gdb's order: by build ID, and then by
+// .gnu_debuglink. The last step is left to [Finder.Fetch]. It returns nil if the file has neither a build ID
+// nor that section.
 func (f *Finder) DebugFile(ctx context.Context, file *object.File) *Search {
 	id, idErr := file.ReadBuildID()
 	name, crc, err := file.DebugLink()
@@ -49,7 +44,7 @@ func (f *Finder) DebugFile(ctx context.Context, file *object.File) *Search {
 		return s
 	}
 	f.noteUnfollowed(s, file)
-	f.fetch(ctx, s, id, byID)
+	f.deferFetch(s, id, byID)
 	return s
 }
 
@@ -86,7 +81,8 @@ func FindBuildID(ctx context.Context, id []byte, options Options, budget *object
 	s := &Search{Kind: DebugFile, Owner: fmt.Sprintf("build ID %x", id)}
 	verify := func(in *object.Input) error { return verifyID(in.Files[0], id) }
 	if !f.try(ctx, s, f.buildIDPaths(id), verify) {
-		f.fetch(ctx, s, id, verify)
+		f.deferFetch(s, id, verify)
+		s = f.Fetch(ctx, s)
 	}
 	switch {
 	case s.Abort != nil:
@@ -155,7 +151,7 @@ func (f *Finder) Supplement(ctx context.Context, file *object.File) *Search {
 	}
 	if !f.try(ctx, s, f.supplementPaths(file, link), verify) {
 		f.noteUnfollowed(s, file)
-		f.fetch(ctx, s, link.ID, verify)
+		f.deferFetch(s, link.ID, verify)
 	}
 	return s
 }
@@ -189,29 +185,4 @@ func (f *Finder) supplementPaths(file *object.File, link *object.SupLink) (paths
 		paths = append(paths, object.Join(dir, filepath.Base(link.Name)))
 	}
 	return paths
-}
-
-// isLocalFailure reports whether err is a failure of this machine, such as a full disk. Such an error
-// aborts a search, whereas a server that is down only leaves the file missing.
-func isLocalFailure(err error) bool {
-	failures := []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO, syscall.ENOSPC, syscall.EDQUOT}
-	return slices.ContainsFunc(failures, func(failure error) bool { return errors.Is(err, failure) })
-}
-
-// fetch asks Options.Fetch for the file whose ID is id, and tries that file like any other candidate.
-func (f *Finder) fetch(ctx context.Context, s *Search, id []byte, verify func(*object.Input) error) {
-	if f.options.Fetch == nil || len(id) == 0 {
-		return
-	}
-	path, err := f.options.Fetch(ctx, id)
-	switch {
-	case ctx.Err() != nil:
-		s.Abort = fmt.Errorf("%s: %w", s.Owner, ctx.Err())
-	case isLocalFailure(err):
-		s.Abort = fmt.Errorf("%s: %w", s.Owner, work.Transient(err))
-	case err != nil:
-		s.Tried = append(s.Tried, Attempt{fetchSource, strings.TrimPrefix(err.Error(), fetchSource+": ")})
-	default:
-		f.try(ctx, s, []string{path}, verify)
-	}
 }

@@ -28,7 +28,7 @@ type Options struct {
 	SplitDirs []string // more directories for .dwo and .dwp files
 	NoSearch  bool     // open no path that the input names
 	MaxFiles  int      // the most candidates that may be opened; 0 means the default
-	// Fetch, if set, is asked last for a debug file or a supplementary file. It returns a local path.
+	// Fetch, if set, is what Finder.Fetch asks for a debug file or a supplementary file. It returns a local path.
 	Fetch func(ctx context.Context, buildID []byte) (path string, err error)
 
 	// Root leads to the root directory of a container. Each absolute path is tried below it first.

@@ -61,6 +61,8 @@ type Search struct {
 	// is damaged, or a transient error came. A caller that can do without a missing file
 	// must still report this error.
 	Abort error
+
+	pending *pendingFetch // nil once nothing is left to try
 }
 
 // Err returns s.Abort if the search ended early, s itself if it found nothing, and otherwise nil.
