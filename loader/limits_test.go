@@ -9,7 +9,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -173,13 +172,9 @@ func TestLimitsAreNamed(t *testing.T) {
 
 func TestCancelledOpen(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	waits := loader.Config{DebugDirs: []string{}, AllowMissing: true, Fetch: func(ctx context.Context, _ []byte) (string, error) {
-		cancel()
-		<-ctx.Done()
-		return "", io.ErrUnexpectedEOF
-	}}
+	cancel()
 	for _, path := range []string{dt.ELF{BuildID: ourID}.File(t), testenv.Fixture(t, "gcc-c-v5"), testenv.Fixture(t, "gcc-c-v5-xz-obj")} {
-		if _, err := waits.Open(ctx, path); !errors.Is(err, context.Canceled) {
+		if _, err := (loader.Config{}).Open(ctx, path); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 type options struct {
 	files         []string
 	responseFiles []string // the FILE of each @FILE
+	given         []string // the long names of the flags that were given, except switches set to false
 
 	task       *task
 	value      string         // the value of the task's flag, unless task.add records it

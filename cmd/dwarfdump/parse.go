@@ -26,7 +26,6 @@ type parser struct {
 	*options
 	flags []flag
 	rest  []string // the arguments that have not been read
-	given []string // the long names of the flags that were given, except switches set to false
 }
 
 // parse reads a command line, and refuses one whose flags do not fit together.

@@ -3,6 +3,7 @@ package debuginfod
 import (
 	"cmp"
 	"context"
+	"debug/elf"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -23,8 +24,9 @@ const entryName = "debuginfo"
 
 // A cacheEntry is the directory and file in the cache for one build ID.
 type cacheEntry struct {
-	cacheDir string
-	id       []byte
+	cacheDir      string
+	id            []byte
+	requestDigest string // see Client.requestDigest
 }
 
 func (e cacheEntry) dir() string  { return filepath.Join(e.cacheDir, hex.EncodeToString(e.id)) }
@@ -33,8 +35,17 @@ func (e cacheEntry) path() string { return filepath.Join(e.dir(), entryName) }
 // A cacheError is a failure of the local file system rather than of a server.
 type cacheError struct{ err error }
 
-func (e cacheError) Error() string { return "cannot write to the cache: " + e.err.Error() }
-func (e cacheError) Unwrap() error { return e.err }
+func (e cacheError) Error() string { return e.err.Error() }
+
+// Is matches the cause, but never fs.ErrNotExist, which means that no server has the file.
+func (e cacheError) Is(target error) bool {
+	return target != fs.ErrNotExist && errors.Is(e.err, target)
+}
+
+func isCacheError(err error) bool { return errors.As(err, new(cacheError)) }
+
+// errOnlySymbols is verify's error for a file that is worth keeping only if no server has a better one.
+const errOnlySymbols = permanentError("the server sent a file with only a symbol table")
 
 // verify returns a permanentError unless the file at path has the build ID e.id and holds debug
 // information. Any other error means that the system failed to read the file.
@@ -65,36 +76,40 @@ func (e cacheEntry) verify(ctx context.Context, path string) error {
 		return unusable(errors.New("it has no build ID"))
 	case !hasID:
 		return permanentError(fmt.Sprintf("the server sent the wrong file: its build ID is %.*x", maxIDSize, own))
-	case !file.HasUnits() && !hasOnlyStrings:
-		return permanentError("the server sent a file without debug information")
+	case file.HasUnits() || hasOnlyStrings:
+		return nil
+	case file.ELF.SectionByType(elf.SHT_SYMTAB) != nil:
+		return errOnlySymbols
 	}
-	return nil
+	return permanentError("the server sent a file without debug information")
 }
 
-// lookUp reports whether the cache has the file. It verifies the file, since other clients fill the
-// cache without checking. If the cache records a recent miss, lookUp returns a notFoundError.
-func (e cacheEntry) lookUp(ctx context.Context) (found bool, err error) {
+// lookUp returns the file's path if the cache has it, and otherwise "". It verifies the file, since other clients
+// fill the cache without checking. If the cache records a recent miss, lookUp returns an error that says so.
+func (e cacheEntry) lookUp(ctx context.Context) (path string, err error) {
 	info, err := os.Stat(e.path())
 	if err != nil {
-		return false, nil // store will report any cause other than absence
+		return "", nil // store will report any cause other than absence
 	}
 	if info.Size() == 0 {
-		if wait := missTime.read(e.cacheDir) - time.Since(info.ModTime()).Abs(); wait > 0 {
-			const format = "no server had the file when last asked; to ask again, wait %v or remove %s"
-			return false, notFoundError(fmt.Sprintf(format, wait.Round(time.Second), e.path()))
-		}
-		return false, nil
+		return "", e.recentMiss(info)
 	}
-	err = e.verify(ctx, e.path())
-	if isPermanent(err) {
-		return false, nil
+	switch err = e.verify(ctx, e.path()); {
+	case err == errOnlySymbols:
+		if digest, _ := e.recentReplies(); digest != e.requestDigest {
+			return "", nil // a server may have a better file
+		}
+	case isPermanent(err):
+		return "", nil
+	case err != nil:
+		return "", err
 	}
 	os.Chtimes(e.path(), time.Now(), time.Time{}) // cleaning goes by the time of access, which a mount may not update
-	return err == nil, err
+	return e.path(), nil
 }
 
 // store writes the contents of r to a temporary file, and renames that to e.path() if verify
-// accepts it. So readers see the whole file or none.
+// accepts it. So readers see the whole file or none. A file with only symbols is stored too, with errOnlySymbols.
 func (e cacheEntry) store(ctx context.Context, r io.Reader) error {
 	if err := os.MkdirAll(e.dir(), 0o700); err != nil {
 		return cacheError{err}
@@ -113,28 +128,51 @@ func (e cacheEntry) store(ctx context.Context, r io.Reader) error {
 		}
 		return err
 	}
-	if err := e.verify(ctx, temp.Name()); isPermanent(err) {
+	switch err = e.verify(ctx, temp.Name()); {
+	case err == errOnlySymbols && e.verify(ctx, e.path()) == nil: // another process has just fetched a better one
+		return nil
+	case err == nil || err == errOnlySymbols:
+	case isPermanent(err):
 		return err
-	} else if err != nil {
+	default:
 		return cacheError{err}
 	}
 	// Windows cannot replace an open file. If another process has just fetched the right one, that will do.
 	if err := os.Rename(temp.Name(), e.path()); err != nil && e.verify(ctx, e.path()) != nil {
 		return cacheError{err}
 	}
-	return nil
+	return err
 }
 
-// rememberMiss records that no server has the file. Failing to do so only costs
-// another query, so it reports no error.
-func (e cacheEntry) rememberMiss() {
-	if os.MkdirAll(e.dir(), 0o700) != nil {
-		return
+// spareDir returns the cache for downloads that the proper one cannot take.
+func spareDir() string {
+	return filepath.Join(os.TempDir(), fmt.Sprintf("debuginfod_client-%d", os.Getuid()))
+}
+
+// withSpare returns e, and then the same entry of the spare cache if there is one. Anyone can make a
+// directory of that name, so it counts only if it is the user's alone.
+func (e cacheEntry) withSpare() []cacheEntry {
+	if spare := (cacheEntry{spareDir(), e.id, e.requestDigest}); isPrivateDir(spare.cacheDir) {
+		return []cacheEntry{e, spare}
 	}
-	// Create the empty file, or renew its time. A file that another process has just fetched must not be emptied.
-	if f, err := os.OpenFile(e.path(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		f.Close()
-	} else if info, err := os.Stat(e.path()); err == nil && info.Size() == 0 {
-		os.Chtimes(e.path(), time.Time{}, time.Now())
+	return []cacheEntry{e}
+}
+
+// makeSpare creates the spare cache, and returns its entry for e's file.
+func (e cacheEntry) makeSpare() (cacheEntry, error) {
+	err := os.Mkdir(spareDir(), 0o700)
+	if both := e.withSpare(); len(both) > 1 {
+		return both[1], nil
 	}
+	return e, cacheError{cmp.Or(err, fmt.Errorf("%s is not private", spareDir()))}
+}
+
+// lookUpWithSpare is lookUp, which turns to the spare cache if the proper one knows nothing of the file.
+func (e cacheEntry) lookUpWithSpare(ctx context.Context) (path string, err error) {
+	for _, e := range e.withSpare() {
+		if path, err = e.lookUp(ctx); path != "" || err != nil {
+			break
+		}
+	}
+	return path, err
 }

@@ -36,7 +36,7 @@ func after(gate <-chan struct{}, handler http.HandlerFunc) http.HandlerFunc {
 
 func TestAStrippedFileIsNotKept(t *testing.T) {
 	s, stripped := program(t), filepath.Join(t.TempDir(), "stripped")
-	testenv.Run(t, "strip", "-g", "-o", stripped, testenv.Fixture(t, "gcc-c-v5"))
+	testenv.Run(t, "strip", "-o", stripped, testenv.Fixture(t, "gcc-c-v5"))
 	useless := load(t, stripped)
 	bad, _ := serve(t, useless.whole)
 	c := &Client{URLs: []string{bad}, CacheDir: t.TempDir()}
@@ -54,6 +54,23 @@ func TestAStrippedFileIsNotKept(t *testing.T) {
 
 	must(0, os.WriteFile(path, useless.data, 0o600)) // as another client would keep it
 	s.mustFetch(t, c)
+}
+
+func TestSymbolsWillDoUntilAServerHasMore(t *testing.T) {
+	s, stripped := program(t), filepath.Join(t.TempDir(), "stripped")
+	testenv.Run(t, "strip", "-g", "-o", stripped, testenv.Fixture(t, "gcc-c-v5"))
+	symbols := load(t, stripped)
+	poor, requests := serve(t, symbols.whole)
+	down, _ := serve(t, status(503))
+	good, _ := serve(t, s.whole)
+	cache := t.TempDir()
+	for _, url := range []string{poor, poor, down} {
+		symbols.mustFetch(t, &Client{URLs: []string{url}, CacheDir: cache})
+	}
+	if requests.Load() != 1 {
+		t.Errorf("%d requests", requests.Load())
+	}
+	s.mustFetch(t, &Client{URLs: []string{poor, good}, CacheDir: cache})
 }
 
 func TestConcurrentCallsDownloadOnce(t *testing.T) {

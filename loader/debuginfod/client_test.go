@@ -148,12 +148,14 @@ func TestFailedDownloads(t *testing.T) {
 		requests int64 // 0 if the client may give up before the server has counted
 	}{
 		"500":             {Client{}, status(500), "500 Internal Server Error", 3},
-		"403":             {Client{}, status(403), "403 Forbidden", 1},
+		"406":             {Client{}, status(406), "406 Not Acceptable", 1},
+		"429":             {Client{}, status(429), "429 Too Many Requests", 3},
+		"no reply":        {Client{MaxTime: brief}, silent, "DEBUGINFOD_MAXTIME", 0},
 		"cut":             {Client{}, s.cut, "cut short", 3},
 		"cut, no length":  {Client{}, send(s.data[:999], "X-Debuginfod-Size", "1000"), "cut short", 3},
 		"silence":         {Client{Timeout: brief}, silent, "DEBUGINFOD_TIMEOUT", 0},
 		"stall":           {Client{Timeout: brief}, s.stall, "DEBUGINFOD_TIMEOUT", 0},
-		"slow":            {Client{MaxTime: brief}, s.stall, "DEBUGINFOD_MAXTIME", 1},
+		"slow":            {Client{MaxTime: brief}, s.stall, "DEBUGINFOD_MAXTIME", 0},
 		"large":           {Client{MaxSize: 99}, s.whole, "DEBUGINFOD_MAXSIZE", 1},
 		"large, unstated": {Client{MaxSize: 99}, send(s.data), "DEBUGINFOD_MAXSIZE", 1},
 		"wrong file":      {Client{}, send(load(t, testenv.Fixture(t, "gcc-c-v4")).data), "wrong file", 1},
@@ -165,7 +167,8 @@ func TestFailedDownloads(t *testing.T) {
 			client := &c.client
 			client.URLs, client.CacheDir, client.Retries = []string{strings.Replace(url, "//", "//me:secret@", 1)}, t.TempDir(), 2
 			_, err := client.Fetch(t.Context(), s.id)
-			if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") || errors.Is(err, fs.ErrNotExist) {
+			if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "secret") ||
+				errors.Is(err, fs.ErrNotExist) || errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 			if c.requests != 0 && requests.Load() != c.requests || len(cached(client)) != 0 {
@@ -261,9 +264,76 @@ func TestUnwritableCache(t *testing.T) {
 	url, requests := serve(t, s.whole)
 	file := filepath.Join(t.TempDir(), "file")
 	must(0, os.WriteFile(file, nil, 0o600))
-	_, err := (&Client{URLs: []string{url}, CacheDir: file, Retries: 2}).Fetch(t.Context(), s.id)
-	if err == nil || !strings.Contains(err.Error(), "cannot write to the cache") || requests.Load() != 1 {
-		t.Errorf("got %v after %d requests", err, requests.Load())
+	temp, lateFailure := t.TempDir(), t.TempDir()
+	must(0, os.MkdirAll(filepath.Join(lateFailure, fmt.Sprintf("%x", s.id), "debuginfo", "in the way"), 0o700))
+	t.Setenv("TMPDIR", temp)
+	c := &Client{URLs: []string{url}, CacheDir: file}
+	s.mustFetch(t, c)
+	if path := s.mustFetch(t, c); !strings.HasPrefix(path, temp) || requests.Load() != 1 {
+		t.Errorf("got %s after %d requests", path, requests.Load())
+	}
+	must(0, os.RemoveAll(spareDir()))
+	s.mustFetch(t, &Client{URLs: c.URLs, CacheDir: lateFailure})
+
+	must(0, os.Chmod(spareDir(), 0o777)) // so another user may have put the file there
+	for _, dir := range []string{temp, temp + "/absent"} {
+		t.Setenv("TMPDIR", dir)
+		if _, err := c.Fetch(t.Context(), s.id); !strings.Contains(fmt.Sprint(err), "cannot write to the cache") || errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestRefusalsAreRememberedForTheSameRequest(t *testing.T) {
+	s := program(t)
+	url, requests := serve(t, status(403), s.whole)
+	c := &Client{URLs: []string{url}, CacheDir: t.TempDir(), Retries: 2}
+	for range 2 {
+		_, err := (&Client{URLs: c.URLs, CacheDir: c.CacheDir}).Fetch(t.Context(), s.id)
+		if !strings.Contains(fmt.Sprint(err), "403 Forbidden") || errors.Is(err, fs.ErrNotExist) || requests.Load() != 1 {
+			t.Errorf("got %v after %d requests", err, requests.Load())
+		}
+	}
+	c.Header = http.Header{"Authorization": {"Bearer new"}}
+	s.mustFetch(t, c)
+}
+
+func TestAServerThatIsDownIsSpared(t *testing.T) {
+	const calls = 200
+	url, requests := serve(t, status(503))
+	c := &Client{URLs: []string{url}, CacheDir: t.TempDir()}
+	for range calls {
+		if _, err := c.Fetch(t.Context(), []byte{1}); !strings.Contains(fmt.Sprint(err), "503") {
+			t.Fatalf("got %v", err)
+		}
+	}
+	if n := requests.Load(); n < 2 || n > calls/10 {
+		t.Errorf("%d requests", n)
+	}
+}
+
+func TestNoTokenShows(t *testing.T) {
+	var sent atomic.Bool
+	url, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		sent.Store(strings.Contains(user+password+r.RequestURI, "s3cret") && strings.HasSuffix(r.URL.Path, "/buildid/01/debuginfo"))
+		if strings.Contains(r.URL.Path, "moved") {
+			http.Redirect(w, r, "http://s3cret%/", http.StatusFound)
+			return
+		}
+		w.Write([]byte("junk"))
+	})
+	host := strings.TrimPrefix(url, "http://")
+	for pattern, isValid := range map[string]bool{
+		"s3cret@HOST": true, "http://me:s3cret@HOST": true, "HOST/s3cret/": true, "HOST?token=s3cret": true, "HOST/s3cret/moved": true,
+		"me:s3cret/x@HOST": false, "HOST/s3cret@x": false, "s3cret%@HOST": false,
+	} {
+		sent.Store(false)
+		var shown string
+		c := &Client{URLs: []string{strings.Replace(pattern, "HOST", host, 1)}, CacheDir: t.TempDir(), Progress: func(url string, _, _ int64) { shown = url }}
+		if _, err := c.Fetch(t.Context(), []byte{1}); strings.Contains(shown+err.Error(), "s3cret") || sent.Load() != isValid {
+			t.Errorf("%s: got %v, with progress from %q; the token was sent: %t", pattern, err, shown, sent.Load())
+		}
 	}
 }
 

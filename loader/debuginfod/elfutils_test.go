@@ -92,3 +92,45 @@ func TestWithElfutils(t *testing.T) {
 		t.Errorf("a file that is too large: got %v", err)
 	}
 }
+
+// Each client in turn meets a refusal, and the other must not ask again.
+func TestRefusalsMatchElfutils(t *testing.T) {
+	find := testenv.Tool(t, "debuginfod-find")
+	for _, code := range []int{400, 401, 403, 410} {
+		url, requests := serve(t, status(code))
+		setEnv(t, "DEBUGINFOD_URLS="+url, "DEBUGINFOD_CACHE_PATH="+t.TempDir())
+		must(FromEnv()).Fetch(t.Context(), []byte{1, 1})
+		exec.Command(find, "debuginfo", "0101").Run()
+		exec.Command(find, "debuginfo", "0202").Run()
+		must(FromEnv()).Fetch(t.Context(), []byte{2, 2})
+		if requests.Load() != 2 {
+			t.Errorf("%d: %d requests for two files", code, requests.Load())
+		}
+	}
+}
+
+func TestProxyMatchesElfutils(t *testing.T) {
+	find := testenv.Tool(t, "debuginfod-find")
+	url, _ := serve(t, status(404))
+	proxy, proxied := serve(t, status(404))
+	for _, settings := range []string{
+		"ALL_PROXY=PROXY", "all_proxy=" + strings.TrimPrefix(proxy, "http://"), "all_proxy=PROXY ALL_PROXY=" + url,
+		"ALL_PROXY=PROXY NO_PROXY=*", "ALL_PROXY=PROXY no_proxy=example.org,127.0.0.1", "ALL_PROXY=PROXY no_proxy=127.0.0.0/8",
+		"ALL_PROXY=PROXY no_proxy=0.0.1", "ALL_PROXY=PROXY https_proxy=" + url,
+	} {
+		var counts [2]int64
+		for i := range counts {
+			all := "all_proxy= ALL_PROXY= no_proxy= NO_PROXY= http_proxy= HTTP_PROXY= https_proxy= " + strings.Replace(settings, "=PROXY", "="+proxy, 1)
+			setEnv(t, append(strings.Fields(all), "DEBUGINFOD_URLS="+url, "DEBUGINFOD_CACHE_PATH="+t.TempDir())...)
+			if i == 0 {
+				exec.Command(find, "debuginfo", "0101").Run()
+			} else {
+				must(FromEnv()).Fetch(t.Context(), []byte{1, 1})
+			}
+			counts[i] = proxied.Swap(0)
+		}
+		if counts[0] != counts[1] {
+			t.Errorf("%s: the proxy got %d requests from elfutils, and %d from us", settings, counts[0], counts[1])
+		}
+	}
+}

@@ -18,3 +18,9 @@ func lastUse(path string) (time.Time, error) {
 
 // tryLock has no lock to take here, so two processes may both download a file.
 func tryLock(string) (unlock func(), ok bool) { return func() {}, true }
+
+// isPrivateDir reports whether path is a directory. Windows gives each user a temporary directory of their own.
+func isPrivateDir(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}

@@ -30,3 +30,9 @@ func tryLock(dir string) (unlock func(), ok bool) {
 	}
 	return func() { f.Close() }, true
 }
+
+// isPrivateDir reports whether path is a directory, and not a link to one, that no other user can use.
+func isPrivateDir(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR && stat.Mode&0o077 == 0 && int(stat.Uid) == os.Geteuid()
+}

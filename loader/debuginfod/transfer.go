@@ -18,7 +18,7 @@ import (
 // A server is the state of one of the Client's URLs during one Fetch.
 type server struct {
 	url   *url.URL // of the file
-	name  string   // url without its password
+	name  string   // url without the parts that may hold a token
 	tries int      // how many more times it may be asked
 	err   error    // why its last try failed, or why it is not asked
 }
@@ -36,22 +36,21 @@ func (c *Client) servers(id []byte) []*server {
 			needsSignature = policy != "ignore"
 			continue
 		}
-		if !strings.Contains(prefix, "://") {
-			prefix = "http://" + prefix
-		}
-		prefix = strings.TrimRight(prefix, "/")
+		prefix = strings.TrimSuffix(withScheme(prefix), "/")
 		if seen[prefix] && !needsSignature {
 			continue
 		}
 		seen[prefix] = seen[prefix] || !needsSignature
 		s := &server{name: fmt.Sprintf("server %d", len(servers)+1)}
 		servers = append(servers, s)
-		u, err := url.Parse(fmt.Sprintf("%s/buildid/%x/debuginfo", prefix, id))
-		if err != nil {
-			s.err = fmt.Errorf("its URL is not valid: %w", withoutURL(err))
+		u, err := url.Parse(prefix)
+		if err != nil || hasStrayAt(u) { // err quotes a part of the URL
+			s.err = errors.New("its URL is not valid; characters such as / and % in a token must be escaped")
 			continue
 		}
-		s.url, s.name = u, u.Redacted()
+		file := fmt.Sprintf("/buildid/%x/debuginfo", id)
+		u.Path = cmp.Or(u.Path, "/")
+		s.url, s.name = u.JoinPath(file), withoutToken(u)+file
 		if needsSignature {
 			s.err = errors.New("not asked: ima:enforcing needs a signature check, which is not supported")
 			continue
@@ -61,12 +60,36 @@ func (c *Client) servers(id []byte) []*server {
 	return servers
 }
 
+func withScheme(address string) string {
+	if strings.Contains(address, "://") {
+		return address
+	}
+	return "http://" + address
+}
+
+// hasStrayAt reports whether an @ follows u's host. The "host" is then likely the start of a token that has a /, ? or #.
+func hasStrayAt(u *url.URL) bool {
+	return u.Scheme != "file" && u.User == nil && strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@")
+}
+
+// withoutToken returns a server's URL for messages. A token may be the user, the password, or in the path or the query.
+func withoutToken(u *url.URL) string {
+	name := u.Scheme + "://" + u.Host
+	switch {
+	case u.Scheme == "file":
+		return name + strings.TrimSuffix(u.Path, "/")
+	case strings.Trim(u.Path, "/") != "":
+		return name + "/..."
+	}
+	return name
+}
+
 // fail records a try that ended in err. If asking again would not help, it leaves the server no tries.
 func (s *server) fail(err error) {
 	s.err = err
 	s.tries--
 	status, answered := errors.AsType[statusError](err)
-	if isPermanent(err) || errors.Is(err, work.ErrTooLarge) || answered && status < http.StatusInternalServerError {
+	if isPermanent(err) || errors.Is(err, work.ErrTooLarge) || answered && !status.mayPass() {
 		s.tries = 0
 	}
 }
@@ -90,10 +113,24 @@ func (s statusError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%d %s", int(s), http.StatusText(int(s))))
 }
 
-// withoutURL strips the URL, which may hold a password, from an error of net/url or net/http.
+// mayPass reports whether the status blames the moment rather than the request.
+func (s statusError) mayPass() bool {
+	return s >= http.StatusInternalServerError || s == http.StatusRequestTimeout || s == http.StatusTooManyRequests
+}
+
+// isRefusal reports whether the cache remembers the status. elfutils remembers all from 400 up but 406, which
+// says that the file is too large. That would hide a file for minutes after a server's restart.
+func (s statusError) isRefusal() bool {
+	return s >= http.StatusBadRequest && s != http.StatusNotAcceptable && s != http.StatusProxyAuthRequired && !s.mayPass()
+}
+
+// withoutURL strips the URL, which may hold a token, from an error of net/http.
 func withoutURL(err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
-		return e.Err
+		err = e.Err
+	}
+	if err != nil && strings.Contains(err.Error(), "Location header") { // net/http quotes it
+		return permanentError("the server redirected to a URL that is not valid")
 	}
 	return err
 }
@@ -144,7 +181,6 @@ type transfer struct {
 	body        io.ReadCloser
 	done, total int64       // in bytes; total is -1 if the server gave no size
 	stall       *time.Timer // for Client.Timeout, if there is one
-	deadline    *time.Timer // for Client.MaxTime, if there is one
 }
 
 // request sends the request and reads the response's header.
@@ -163,13 +199,11 @@ func (t *transfer) request() error {
 	if c.MaxSize > 0 {
 		req.Header.Set("X-Debuginfod-Maxsize", strconv.FormatInt(c.MaxSize, 10))
 	}
-	// Only the client for file URLs can open files, so that no server can redirect to a local file.
-	client := http.DefaultClient
-	if req.URL.Scheme == "file" {
-		client = &http.Client{Transport: http.NewFileTransport(http.Dir("/"))}
+	if c.Timeout > 0 {
+		tooSlow := permanentError(fmt.Sprintf("the server sent less than 100 KiB in %v (DEBUGINFOD_TIMEOUT)", c.Timeout))
+		t.stall = time.AfterFunc(c.Timeout, func() { t.cancel(tooSlow) })
 	}
-	t.stall = t.cancelAfter(c.Timeout, "the server sent less than 100 KiB in %v (DEBUGINFOD_TIMEOUT)")
-	resp, err := client.Do(req)
+	resp, err := httpClient(req.URL.Scheme).Do(req)
 	if err != nil {
 		return t.cause(err)
 	}
@@ -185,7 +219,6 @@ func (t *transfer) request() error {
 	case c.MaxSize > 0 && t.total > c.MaxSize:
 		return t.tooLarge()
 	}
-	t.deadline = t.cancelAfter(c.MaxTime, "the download took more than %v (DEBUGINFOD_MAXTIME)")
 	return nil
 }
 
@@ -222,15 +255,6 @@ func (t *transfer) reportProgress() {
 	}
 }
 
-// cancelAfter starts a timer that cancels the transfer with a message made from format and limit. It
-// returns nil if there is no limit.
-func (t *transfer) cancelAfter(limit time.Duration, format string) *time.Timer {
-	if limit <= 0 {
-		return nil
-	}
-	return time.AfterFunc(limit, func() { t.cancel(permanentError(fmt.Sprintf(format, limit))) })
-}
-
 func (t *transfer) tooLarge() error {
 	return fmt.Errorf("%w: the file is larger than %d bytes (DEBUGINFOD_MAXSIZE)", work.ErrTooLarge, t.client.MaxSize)
 }
@@ -241,10 +265,8 @@ func (t *transfer) cause(err error) error {
 }
 
 func (t *transfer) close() {
-	for _, timer := range []*time.Timer{t.stall, t.deadline} {
-		if timer != nil {
-			timer.Stop()
-		}
+	if t.stall != nil {
+		t.stall.Stop()
 	}
 	if t.body != nil {
 		t.body.Close()

@@ -1,0 +1,127 @@
+package debuginfod
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+)
+
+// repliesPath names a file that elfutils does not have: Client.requestDigest, a newline, and what each server
+// replied. An empty file alone cannot tell a 404 from a refusal, which a new token or another server may end.
+func (e cacheEntry) repliesPath() string { return e.path() + ".replies" }
+
+// rememberMiss records that no server sent the file, or none a file with more than symbols. Failing to do so
+// only costs another query, so it reports no error.
+func (e cacheEntry) rememberMiss(replies string, isAbsent bool) {
+	if os.MkdirAll(e.dir(), 0o700) != nil {
+		return
+	}
+	// Create the empty file, or renew its time. A file that another process has just fetched must not be emptied.
+	if f, err := os.OpenFile(e.path(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		f.Close()
+	}
+	info, err := os.Stat(e.path())
+	isEmpty := err == nil && info.Size() == 0
+	if isEmpty {
+		os.Chtimes(e.path(), time.Time{}, time.Now())
+	}
+	if isEmpty && isAbsent {
+		os.Remove(e.repliesPath())
+	} else {
+		os.WriteFile(e.repliesPath(), []byte(e.requestDigest+"\n"+replies), 0o600)
+	}
+}
+
+// timeLeft returns for how much longer the record of a miss holds.
+func (e cacheEntry) timeLeft(record fs.FileInfo) time.Duration {
+	return missTime.read(e.cacheDir) - time.Since(record.ModTime()).Abs()
+}
+
+// recentReplies returns the two parts of the file at repliesPath, or nothing if it is absent or too old.
+func (e cacheEntry) recentReplies() (requestDigest, replies string) {
+	if info, err := os.Stat(e.repliesPath()); err == nil && e.timeLeft(info) > 0 {
+		text, _ := os.ReadFile(e.repliesPath())
+		requestDigest, replies, _ = strings.Cut(string(text), "\n")
+	}
+	return requestDigest, replies
+}
+
+// recentMiss returns the error that the entry's empty file stands for, or nil if the servers should be asked again.
+func (e cacheEntry) recentMiss(empty fs.FileInfo) error {
+	wait := e.timeLeft(empty)
+	advice := fmt.Sprintf(" when last asked; to ask again, wait %v or remove %s", wait.Round(time.Second), e.path())
+	switch digest, replies := e.recentReplies(); {
+	case wait <= 0:
+	case digest == "":
+		return notFoundError("no server had the file" + advice)
+	case digest == e.requestDigest:
+		return errors.New(replies + advice)
+	}
+	return nil
+}
+
+// A backoff spaces out the tries for a file that keeps failing. A loader.File tries again in every call, so a
+// profiler would otherwise ask a server that is down once for each address.
+type backoff struct {
+	mu           sync.Mutex
+	failures     int           // in a row
+	spent        time.Duration // by those failures
+	since, until time.Time     // the start of the first, and the end of the pause
+	err          error         // of the last
+}
+
+// Pauses begin once the failures in a row are more than freeFailures, or have taken more than freeTime.
+const (
+	freeFailures = 4
+	freeTime     = 5 * time.Second
+)
+
+type backoffKey struct {
+	client              *Client
+	path, requestDigest string
+}
+
+var backoffs = work.Cache[backoffKey, *backoff]{MaxBytes: 4 << 20}
+
+func (c *Client) backoffFor(e cacheEntry) *backoff {
+	const bytes = 1 << 10 // with an error's text
+	b, _ := backoffs.Get(backoffKey{c, e.path(), e.requestDigest}, func() (*backoff, int, error) { return new(backoff), bytes, nil })
+	return b
+}
+
+// try calls fetch, or during a pause returns the last error. A pause is as long as the failures have lasted, so
+// it doubles. It stays between a second and a minute, or ten times the length of a slow try.
+func (b *backoff) try(ctx context.Context, fetch func() (string, error)) (path string, err error) {
+	start := time.Now()
+	b.mu.Lock()
+	isPaused, err := start.Before(b.until), b.err
+	b.mu.Unlock()
+	if isPaused {
+		return "", err
+	}
+	path, err = fetch()
+	took := time.Since(start)
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case err == nil || errors.Is(err, fs.ErrNotExist):
+		b.failures, b.spent = 0, 0
+	case ctx.Err() == nil:
+		if b.failures == 0 {
+			b.since = start
+		}
+		b.failures, b.spent, b.err = b.failures+1, b.spent+took, err
+		if b.failures > freeFailures || b.spent > freeTime {
+			b.until = time.Now().Add(min(max(time.Since(b.since), time.Second), max(time.Minute, 10*took)))
+		}
+	}
+	return path, err
+}
