@@ -64,7 +64,7 @@ func linkedTo(name string, debug dt.ELF) dt.ELF {
 
 func debugFileOf(t *testing.T, path string, options Options) *Search {
 	f, file := open(t, path, options)
-	return f.DebugFile(t.Context(), file)
+	return f.Fetch(t.Context(), f.DebugFile(t.Context(), file))
 }
 
 func splitFileOf(t *testing.T, path string, options Options, skeleton Skeleton) *Search {
