@@ -7,12 +7,14 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/program"
+	"github.com/dwarfdump/dwarfdump/internal/query/locations"
 )
 
 // Globals visits the variables that have static or thread-local storage, static locals included, in the
 // order of their entries. It reads one unit at a time, so breaking out of the loop saves the rest of
 // the work. A variable that the linker dropped or the compiler removed is left out, and a variable that
-// several units describe is visited once.
+// several units describe is visited once. One whose symbol has another size comes last, and only if no other
+// entry describes it, since it may be a weak variable that was replaced.
 //
 // The Location of each is [AtAddress] or [ThreadLocal], with two exceptions: a variable that the
 // compiler split into its members is [InPieces], and one that it shrank to a single byte, from which
@@ -37,10 +39,11 @@ func (f *File) Globals() iter.Seq2[Variable, error] {
 // A globalsPass is the state of [File.Globals]. Each call of next returns the globals of one unit.
 type globalsPass struct {
 	*opened
-	units []*program.Unit
-	done  int // how many of units have been read
-	errs  work.Errors
-	seen  map[globalKey]bool
+	units    []*program.Unit
+	done     int // how many of units have been read
+	errs     work.Errors
+	seen     map[globalKey]bool
+	deferred []locations.Variable // those that another variable may have replaced
 }
 
 func (g *globalsPass) next(m *work.Meter) (b batch[Variable], _ error) {
@@ -48,7 +51,11 @@ func (g *globalsPass) next(m *work.Meter) (b batch[Variable], _ error) {
 		g.units[g.done-1].Release() // not sooner: the body of the caller's loop may use the unit's tables
 	}
 	if g.done == len(g.units) {
-		return batch[Variable]{last: true}, g.errs.Err()
+		for i := range g.deferred {
+			b.items = g.appendNew(b.items, &g.deferred[i])
+		}
+		b.last = true
+		return b, g.errs.Err()
 	}
 	u := g.units[g.done]
 	found, err := g.Locations().Globals(m, u)
@@ -57,11 +64,23 @@ func (g *globalsPass) next(m *work.Meter) (b batch[Variable], _ error) {
 	}
 	g.done++
 	for i := range found {
-		if key := (globalKey{u.Sections.Module, found[i].Name, found[i].Location.StorageStart()}); !g.seen[key] {
-			g.seen[key], b.items = true, append(b.items, g.variable(&found[i]))
+		if found[i].MayBeReplaced {
+			g.deferred = append(g.deferred, found[i])
+		} else {
+			b.items = g.appendNew(b.items, &found[i])
 		}
 	}
 	return b, nil
+}
+
+// appendNew appends v to list, unless another entry for that variable has been visited.
+func (g *globalsPass) appendNew(list []Variable, v *locations.Variable) []Variable {
+	key := globalKey{v.Entry.Unit.Sections.Module, v.Name, v.Location.StorageStart()}
+	if g.seen[key] {
+		return list
+	}
+	g.seen[key] = true
+	return append(list, g.variable(v))
 }
 
 // A globalKey is equal for the entries that describe one variable in several units.

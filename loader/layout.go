@@ -242,6 +242,16 @@ func (t Type) MembersAtOffset(offset int64) ([]Member, error) {
 	})
 }
 
+// InnermostMembers returns every innermost member and array element of t, each with a path that [Type.Member]
+// accepts. All the members of a union and of every variant are included. An array of more than 16 elements, or of
+// unknown length, is one result. A type without members or elements gives itself, with an empty path.
+func (t Type) InnermostMembers() ([]Member, error) {
+	return callOn(t.Entry, func(o *opened, m *work.Meter, entry program.Entry) ([]Member, error) {
+		found, err := o.Layouts().Innermost(m, entry)
+		return convert(found, o.member), o.layoutError(err)
+	})
+}
+
 // layoutError turns an error of package layout into the public one. It returns any other error as it is.
 func (o *opened) layoutError(err error) error {
 	if misses, ok := errors.AsType[layout.Misses](err); ok {

@@ -22,6 +22,9 @@ type Variable struct {
 	// File and Line are the position of the declaration. They are zero if it is not recorded.
 	File string
 	Line int
+	// Size is that of a global variable in bytes, or [Unknown]. Unlike the size of its type, it includes the elements of
+	// a flexible array. Only [File.Globals] and [File.GlobalAt] set it.
+	Size int64
 
 	// Frame says which function the variable belongs to, where calls are inlined. It is an index into
 	// what [File.Frames] returns for the same address, so 0 is the innermost function. Only
@@ -134,7 +137,7 @@ func (e Entry) variables(find func(*opened, *work.Meter, program.Entry) ([]locat
 
 func (o *opened) variable(from *locations.Variable) Variable {
 	v := Variable{
-		Name: from.Name, Type: o.entry(from.Type), TypeName: from.TypeName, File: from.File, Line: from.Line,
+		Name: from.Name, Type: o.entry(from.Type), TypeName: from.TypeName, File: from.File, Line: from.Line, Size: from.Size,
 		Frame: from.Frame, Parameter: from.Parameter, Result: from.Result, Shadowed: from.Shadowed,
 		Entry: o.entry(from.Entry), Locations: convert(from.Locations, o.location),
 	}

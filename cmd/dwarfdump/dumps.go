@@ -123,7 +123,7 @@ func (d dumpJob) showFindings(p *program.Program) {
 
 // setLookup records the value of --lookup. As in llvm-dwarfdump, a number without 0x is decimal.
 func setLookup(o *options, value string) (err error) {
-	if value == "" || '0' <= value[0] && value[0] <= '9' {
+	if _, _, isLine := symbolize.CutLine(value); value == "" || '0' <= value[0] && value[0] <= '9' && !isLine {
 		o.lookup, o.lookupName = symbolize.Spec{}, ""
 		o.lookup.Offset, err = parseNumber(value)
 	} else {
@@ -133,15 +133,21 @@ func setLookup(o *options, value string) (err error) {
 	return err
 }
 
-func (d dumpJob) showLookup() (err error) {
+func (d dumpJob) showLookup() error {
 	// A symbol is resolved once, in the whole input. A name such as .text is looked up in each member
 	// of an archive instead, since every member may have such a section.
 	at := loader.Address{Section: d.lookup.Name, Offset: d.lookup.Offset}
-	if d.lookupName != "" && !strings.HasPrefix(at.Section, ".") {
-		if at, err = symbolize.ParseAddress(d.file.File, d.lookupName, d.console.notice); err != nil {
-			return err
-		}
+	if _, _, isLine := symbolize.CutLine(at.Section); d.lookupName == "" || strings.HasPrefix(at.Section, ".") && !isLine {
+		return d.showAt(at)
 	}
+	copies, err := symbolize.ParseAddress(d.file.File, d.lookupName, d.console.notice)
+	if err != nil {
+		return err
+	}
+	return inTurn(d.session, copies, d.showAt)
+}
+
+func (d dumpJob) showAt(at loader.Address) error {
 	answered := false
 	d.visitMembers(func(d dumpJob, member *program.Program) {
 		// The section a.o:.text of lib.a is plain .text to the member lib.a(a.o), and unknown to the others.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,17 +25,16 @@ type options struct {
 	given         []string // the long names of the flags that were given, except switches set to false
 
 	task       *task
-	value      string         // the value of the task's flag, unless task.add records it
-	values     []string       // the values of --name, --find or --symbolize
+	values     []string       // the values of the task's flag, in order
 	readsInput bool           // --symbolize takes its addresses from standard input
 	lookup     symbolize.Spec // the value of --lookup
 	lookupName string         // that value as it was given, if it may be a symbol
 	signature  uint64         // the value of --signature
 
-	pattern       lookup.Pattern // for --name; -x and -i are kept here for --layout too
-	layoutPattern *regexp.Regexp // for -x --layout
-	maps          string
-	quiet         bool
+	pattern        lookup.Pattern            // for --name; -x and -i are kept here for --layout too
+	layoutPatterns map[string]*regexp.Regexp // for -x --layout: each of its values, compiled
+	maps           string
+	quiet          bool
 
 	entries  entries.Options // --json and -c are kept here for the questions too
 	sections sections.Request
@@ -44,10 +44,10 @@ type options struct {
 
 	config loader.Config
 
-	output        string
-	color         *bool // nil means on for a terminal
-	help, version bool
-	completion    func(*text.Writer, []flag) // prints the script that --completion asks for; or nil
+	output                    string
+	color                     *bool // nil means on for a terminal
+	help, helpHidden, version bool
+	completion                func(*text.Writer, []flag) // prints the script that --completion asks for; or nil
 }
 
 // A flag is what the parser, --help and --completion know of one flag.
@@ -77,10 +77,11 @@ const (
 	headingOutput     = "Shape the output"
 	headingCompanions = "Find companion files, and set limits"
 	headingOther      = "Other"
+	headingHidden     = "Accepted for llvm-dwarfdump's sake, but for Mach-O" // only --help-hidden lists these
 )
 
 var headings = []string{headingTypes, headingAddresses, headingVariables, headingSearch, headingCheck,
-	headingSections, headingOutput, headingCompanions, headingOther}
+	headingSections, headingOutput, headingCompanions, headingOther, headingHidden}
 
 // flagsUnder returns the flags that --help lists under a heading. They store their values in o.
 func (o *options) flagsUnder(heading string) []flag {
@@ -113,8 +114,9 @@ func (o *options) modifiers() map[string][]flag {
 			switchFlag("ignore-case", "i", "with --name, ignore case", &o.pattern.IgnoreCase),
 			switchFlag("regex", "x", "with --name, take a regular expression", &o.pattern.Regex),
 		},
-		"verify":        {switchFlag("quiet", "", "with --verify, print nothing", &o.quiet)},
-		headingSections: o.sectionFlags(),
+		"verify": {switchFlag("quiet", "", "with --verify, print nothing", &o.quiet)},
+		headingSections: slices.Concat([]flag{switchFlag("all", "a", "every section", &o.sections.All)}, o.sectionFlags(false),
+			[]flag{switchFlag("dwo", "", "follow each skeleton unit with its split unit", &e.SplitUnits)}),
 		headingOutput: {
 			switchFlag("json", "", "print JSON Lines", &e.JSON),
 			switchFlag("show-children", "c", "show the children of an entry that is singled out", &e.Children),
@@ -142,16 +144,21 @@ func (o *options) modifiers() map[string][]flag {
 			switchFlag("help", "h", "print this help", &o.help),
 			switchFlag("version", "", "print the version", &o.version),
 			{"completion", "", "SHELL", "", "print completion for SHELL: bash, zsh or fish", o.setShell},
-			{"arch", "", "NAME", "", "select a Mach-O architecture NAME; no ELF file matches", appendTo(&o.arches)},
-			switchFlag("uuid", "u", "print Mach-O UUIDs; an ELF file has none", &o.uuid),
 		},
+		headingHidden: append(o.sectionFlags(true),
+			flag{"arch", "", "NAME", "", "select a Mach-O architecture NAME; no ELF file matches", appendTo(&o.arches)},
+			switchFlag("uuid", "u", "print Mach-O UUIDs; an ELF file has none", &o.uuid),
+			switchFlag("help-hidden", "", "print this help", &o.helpHidden)),
 	}
 }
 
-func (o *options) sectionFlags() []flag {
+// sectionFlags returns the flags that name a section: those of Apple's tables, or all the others.
+func (o *options) sectionFlags(ofApple bool) (flags []flag) {
 	r := &o.sections
-	flags := []flag{switchFlag("all", "a", "every section", &r.All)}
 	for _, section := range sections.Flags {
+		if strings.HasPrefix(section.Name, "apple-") != ofApple {
+			continue
+		}
 		f := switchFlag(section.Name, "", section.Help, &r.Kinds[section.Kind])
 		if section.Offset {
 			f.value, f.implied, f.help = "OFFSET", omitted, f.help+", or what is at OFFSET"
@@ -167,7 +174,7 @@ func (o *options) sectionFlags() []flag {
 		}
 		flags = append(flags, f)
 	}
-	return append(flags, switchFlag("dwo", "", "follow each skeleton unit with its split unit", &o.entries.SplitUnits))
+	return flags
 }
 
 // taskFlag returns the flag that chooses t. Setting the flag fails if another task has been chosen.
@@ -191,8 +198,10 @@ func (o *options) taskFlag(t *task) flag {
 		switch o.task = t; {
 		case t.add != nil:
 			return t.add(o, value)
+		case t.value != "" && value == "":
+			return errEmpty
 		case t.value != "":
-			return setOnce(&o.value, value, "question")
+			return addValue(o, value)
 		}
 		return nil
 	}

@@ -22,16 +22,20 @@ Examples:
 
 const helpTail = `
 A flag takes one dash or two. "-" is standard input, and a.out is the default file.
-@FILE reads arguments from a file. An ADDR is a hexadecimal number, SYMBOL,
-SYMBOL+OFFSET or, as an object file needs, SECTION+OFFSET.
+@FILE reads arguments from a file. An ADDR is a hexadecimal number, NAME, NAME+OFFSET,
+VARIABLE.MEMBER, FILE:LINE or, as an object file needs, SECTION+OFFSET.
+A question that takes a value is repeatable, and is answered in the order asked.
 Through a link named addr2line, llvm-addr2line or llvm-symbolizer, this is that tool.
 DEBUGINFOD_URLS names servers to fetch debug files from. NO_COLOR turns colour off.
 The status is 1 for a bad flag, an unreadable or damaged file, or a question with no answer.
 `
 
-func printHelp(w *text.Writer) {
+func printHelp(w *text.Writer, withHidden bool) {
 	w.String(helpHead)
 	for _, heading := range headings {
+		if heading == headingHidden && !withHidden {
+			continue
+		}
 		w.String("\n" + heading + ":\n")
 		for _, f := range new(options).flagsUnder(heading) {
 			w.Printf("  %-29s %s\n", f.synopsis(), f.help)

@@ -45,8 +45,8 @@ func run(program string, args []string, console *console) error {
 	}
 	defer out.abandon() // in case of a panic
 	switch {
-	case o.help:
-		printHelp(out.Writer)
+	case o.help || o.helpHidden:
+		printHelp(out.Writer, o.helpHidden)
 	case o.version:
 		out.Printf("dwarfdump %s\n", version())
 	case o.completion != nil:

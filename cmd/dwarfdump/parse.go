@@ -16,7 +16,7 @@ var unsupportedFlags = map[string]string{
 	"statistics":    "use --json with jq, or --show-section-sizes",
 	"error-display": "use --verify, with --quiet or --json",
 	"verify-json":   "use --verify --json -o FILE",
-	"help-hidden":   "use --help", "help-list": "use --help", "help-list-hidden": "use --help",
+	"help-list":     "use --help", "help-list-hidden": "use --help",
 	"print-options": "use --help", "print-all-options": "use --help",
 	"manaully-generate-unit-index": "a package is always read by its own index", // the typo is llvm-dwarfdump's
 }
@@ -48,7 +48,7 @@ func parse(args []string) (*options, error) {
 			return nil, err
 		}
 	}
-	if p.help || p.version || p.completion != nil {
+	if p.help || p.helpHidden || p.version || p.completion != nil {
 		return o, nil
 	}
 	p.applyDefaults()

@@ -4,7 +4,6 @@ package main
 // report, and take an archive as one program.
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/process"
 	"github.com/dwarfdump/dwarfdump/internal/cli/report"
@@ -42,30 +42,51 @@ func eachFile(ask func(question) error) func(*session) error {
 // A reportFunc prints the answer to a question about one value: a name, or an address.
 type reportFunc[V string | loader.Address] func(w *text.Writer, f *loader.File, value V, format report.Format) error
 
-// about returns a task.run that asks each FILE about the value of the task's flag. If the flag has no
-// value, the question is about the whole file, and the reportFunc gets the file's name instead.
+// about returns a task.run that asks each FILE about each value of the task's flag.
 func about(answer reportFunc[string]) func(*session) error {
-	return eachFile(func(q question) error { return answer(q.w, q.file, cmp.Or(q.value, q.path), q.format()) })
+	return eachFile(func(q question) error {
+		return inTurn(q.session, q.values, func(value string) error { return answer(q.w, q.file, value, q.format()) })
+	})
+}
+
+// inTurn calls ask for each value. It reports the error of one and goes on with the next, unless the error is
+// transient, as when the file has changed. In text, an empty line separates the answers.
+func inTurn[V string | loader.Address](s *session, values []V, ask func(V) error) error {
+	for i, value := range values {
+		err := ask(value)
+		if work.IsTransient(err) || i == len(values)-1 || !s.out.Spill() {
+			return err
+		}
+		if err == nil && !s.entries.JSON {
+			s.out.Byte('\n')
+		}
+		s.out.Warn(err)
+	}
+	return nil
 }
 
 // atAddress is like the function about, for a value that is an address. With --maps the address is one of
 // a process, and only the file that is mapped there is asked.
 func atAddress(answer reportFunc[loader.Address]) func(*session) error {
 	inFiles := eachFile(func(q question) error {
-		at, err := symbolize.ParseAddress(q.file, q.value, q.console.notice)
-		if err != nil {
-			return err
-		}
-		return answer(q.w, q.file, at, q.format())
+		return inTurn(q.session, q.values, func(value string) error {
+			copies, err := symbolize.ParseAddress(q.file, value, q.console.notice)
+			if err != nil {
+				return err
+			}
+			return inTurn(q.session, copies, func(at loader.Address) error { return answer(q.w, q.file, at, q.format()) })
+		})
 	})
 	return orInProcess(inFiles, func(s *session, p *process.Process) error {
-		path, at, err := p.Locate(s.value, s.console.notice)
-		if err == nil {
-			s.eachInput(s.opener(), []string{path}, func(f *mapped.File, _ string) error {
-				return answer(s.out.Writer, f.File, at, s.format())
-			})
-		}
-		return err
+		return inTurn(s, s.values, func(value string) error {
+			path, at, err := p.Locate(value, s.console.notice)
+			if err == nil {
+				s.eachInput(s.opener(), []string{path}, func(f *mapped.File, _ string) error {
+					return answer(s.out.Writer, f.File, at, s.format())
+				})
+			}
+			return err
+		})
 	})
 }
 
@@ -107,27 +128,41 @@ func (s *session) format() report.Format {
 	return report.Format{JSON: s.entries.JSON, NoDemangle: s.config.NoDemangle}
 }
 
+// format is session.format, with the FILE's name if the command line has several.
+func (q question) format() report.Format {
+	format := q.session.format()
+	if len(q.files) > 1 {
+		format.Input = q.path
+	}
+	return format
+}
+
 func checkLayout(o *options) (err error) {
-	expression := o.value
+	flags := ""
 	switch {
 	case o.pattern.IgnoreCase && !o.pattern.Regex:
 		return errors.New("--layout ignores case only in a regular expression; add -x")
 	case o.pattern.IgnoreCase:
-		expression = "(?i)" + expression
+		flags = "(?i)"
 	case !o.pattern.Regex:
 		return nil
 	}
-	if o.layoutPattern, err = regexp.Compile(expression); err != nil {
-		return fmt.Errorf("bad regular expression %q: %w", o.value, err)
+	o.layoutPatterns = map[string]*regexp.Regexp{}
+	for _, value := range o.values {
+		if o.layoutPatterns[value], err = regexp.Compile(flags + value); err != nil {
+			return fmt.Errorf("bad regular expression %q: %w", value, err)
+		}
 	}
 	return nil
 }
 
 func (q question) askLayout() error {
-	if q.layoutPattern != nil {
-		return report.Layouts(q.w, q.file, q.path, q.layoutPattern, q.format())
-	}
-	return report.Layout(q.w, q.file, q.value, q.format())
+	return inTurn(q.session, q.values, func(value string) error {
+		if q.pattern.Regex {
+			return report.Layouts(q.w, q.file, q.path, q.layoutPatterns[value], q.format())
+		}
+		return report.Layout(q.w, q.file, value, q.format())
+	})
 }
 
 func checkLayoutDiff(o *options) error {
@@ -158,8 +193,16 @@ func askLayoutDiff(s *session) error {
 }
 
 func (q question) askWhatis() error {
-	return report.Whatis(q.w, q.file, q.value, q.entries.Children, q.format())
+	return inTurn(q.session, q.values, func(name string) error {
+		return report.Whatis(q.w, q.file, name, q.entries.Children, q.format())
+	})
 }
+
+func (q question) askGlobals() error {
+	return report.Globals(q.w, q.file, q.path, q.entries.Children, q.format())
+}
+
+func (q question) askExplain() error { return report.Explain(q.w, q.file, q.path, q.format()) }
 
 func (q question) askFunctions() error {
 	if errors.Is(q.file.CheckDWARF(), loader.ErrNoDWARF) && q.hasCodeBesideGo() {

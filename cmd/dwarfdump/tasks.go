@@ -15,7 +15,7 @@ type task struct {
 	name, short, value, implied, help string
 	// heading is the paragraph of --help that lists the flag.
 	heading string
-	// add records a value of the flag. If add is nil, the flag may be given once, and sets options.value.
+	// add records a value of the flag. If add is nil, a value must not be empty, and is appended to options.values.
 	add func(o *options, value string) error
 
 	// takes names the other flags that the task accepts. A flag that some task names here is refused
@@ -61,11 +61,14 @@ var tasks = []task{
 		help:  "the types that differ between two files; the status is 1 if any do",
 		check: checkLayoutDiff, run: askLayoutDiff},
 	{name: "whatis", value: "NAME", heading: headingTypes,
-		help:  "the declarations of NAME; with -c, a function's variables",
+		help:  "the declarations of NAME or NAME.MEMBER; with -c, a function's variables",
 		takes: []string{"show-children"}, run: eachFile(question.askWhatis)},
 	{name: "functions", heading: headingTypes,
 		help:  "each function that has code, with its size and inlined copies",
 		takes: []string{"no-demangle"}, run: eachFile(question.askFunctions), readsGoTable: true},
+	{name: "globals", heading: headingTypes,
+		help:  "each global and static variable; with -c, each of their members",
+		takes: []string{"show-children"}, run: eachFile(question.askGlobals)},
 	{name: "data", value: "ADDR", heading: headingTypes,
 		help:  "the global variable at ADDR, and the member within it",
 		takes: []string{"maps"}, run: atAddress(report.Data)},
@@ -109,7 +112,7 @@ var tasks = []task{
 		takes: with(dumpFlags, "quiet"), run: eachMember(dumpJob.showFindings), streams: true, diagnoses: true},
 	{name: "explain", heading: headingCheck,
 		help: "which files supply the debug information, and each place tried",
-		run:  about(report.Explain), diagnoses: true, listsSearches: true},
+		run:  eachFile(question.askExplain), diagnoses: true, listsSearches: true},
 	{name: "units", heading: headingCheck,
 		help: "one line for each unit",
 		run:  eachFile(question.askUnits)},
@@ -120,7 +123,7 @@ var tasks = []task{
 		help:  "the source files of all units",
 		takes: machOFlags, run: eachMember(dumpJob.Sources)},
 
-	{name: "find-all-apple", heading: headingOther,
+	{name: "find-all-apple", heading: headingHidden,
 		help:  "list Apple's accelerator tables; an ELF file has none",
 		takes: entryFlags, run: eachMember(dumpJob.showTitle)},
 }

@@ -49,7 +49,7 @@ func TestTableIsConsistent(t *testing.T) {
 // Each task is tried with each flag that chooses no task.
 func TestEachFlagIsTakenOrRefusedByName(t *testing.T) {
 	forEveryTask := []string{"json", "color", "output", "debug-file", "debug-dir", "split-dir", "no-search",
-		"max-bytes", "max-depth", "max-files", "help", "version", "completion"}
+		"max-bytes", "max-depth", "max-files", "help", "help-hidden", "version", "completion"}
 	o := new(options)
 	for i := range tasks {
 		task, base := &tasks[i], []string{"file"}

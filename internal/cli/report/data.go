@@ -39,7 +39,7 @@ func Data(w *text.Writer, f *loader.File, at loader.Address, format Format) erro
 	}
 	for i := range data {
 		if format.JSON {
-			data[i].record(w)
+			data[i].record(w, format)
 		} else {
 			data[i].print(w)
 		}
@@ -53,11 +53,7 @@ func dataOfGlobal(f *loader.File, at loader.Address) (data []dataAnswer, _ error
 		return nil, err
 	}
 	t := loader.Type{Entry: g.Type}
-	size, err := t.Size()
-	if err != nil {
-		return nil, err
-	}
-	whole := extent{g.TypeName, 0, size}
+	whole := extent{g.TypeName, 0, g.Size}
 	d := dataAnswer{at: at, name: g.Name, file: g.File, line: g.Line, offset: g.Offset, variable: whole, part: whole}
 	if t == (loader.Type{}) {
 		return []dataAnswer{d}, nil
@@ -100,12 +96,16 @@ func (d *dataAnswer) start(of extent) loader.Address {
 	return loader.Address{Section: d.at.Section, Offset: d.at.Offset - d.offset + uint64(of.offset)}
 }
 
-func (d *dataAnswer) print(w *text.Writer) {
-	name := d.name + "." + d.path
-	if d.path == "" || strings.ContainsAny(d.path[:1], "[(") {
-		name = d.name + d.path
+// withPath returns the name of a variable followed by the path to a member or an element, which may be empty.
+func withPath(variable, path string) string {
+	if path == "" || strings.ContainsAny(path[:1], "[(") {
+		return variable + path
 	}
-	styled(w, text.String, text.Safe(name))
+	return variable + "." + path
+}
+
+func (d *dataAnswer) print(w *text.Writer) {
+	styled(w, text.String, text.Safe(withPath(d.name, d.path)))
 	if into := int64(d.offset) - d.part.offset; into > 0 {
 		w.Printf("+%d", into)
 	}
@@ -125,8 +125,8 @@ func (d *dataAnswer) print(w *text.Writer) {
 	w.Byte('\n')
 }
 
-func (d *dataAnswer) record(w *text.Writer) {
-	r := w.Record()
+func (d *dataAnswer) record(w *text.Writer, format Format) {
+	r := format.record(w)
 	recordAddress(&r, "address", d.at)
 	r.String("variable", d.name)
 	r.String("path", d.path)
@@ -136,8 +136,7 @@ func (d *dataAnswer) record(w *text.Writer) {
 	r.StringOrNull("variable_type", d.variable.typeName)
 	recordAddress(&r, "variable_start", d.start(d.variable))
 	recordKnown(&r, "variable_size", d.variable.size)
-	r.String("file", d.file)
-	r.Int("line", int64(d.line))
+	recordPosition(&r, loader.Position{File: d.file, Line: d.line})
 	if d.note != "" {
 		r.String("note", d.note)
 	}

@@ -173,10 +173,9 @@ func (t *functionTotal) print(w *text.Writer, format Format) {
 }
 
 func (t *functionTotal) record(w *text.Writer, format Format) {
-	r := w.Record()
+	r := format.record(w)
 	recordNames(&r, t.name, t.linkageName, format)
-	r.String("file", t.file)
-	r.Int("line", int64(t.line))
+	recordPosition(&r, loader.Position{File: t.file, Line: t.line})
 	recordRanges(w, &r, t.ranges)
 	r.Uint("size", t.size)
 	r.Uint("inlined_copies", t.inlinedCopies)

@@ -88,8 +88,12 @@ func (p *layoutPrinter) layout(l *loader.Layout) error {
 	if err != nil {
 		return err
 	}
+	position, err := l.Entry.Position()
+	if err != nil {
+		return err
+	}
 	if p.format.JSON {
-		recordLayout(p.w, l, opaque)
+		recordLayout(p.w, p.format.record(p.w), l, opaque, position)
 		return nil
 	}
 	t, err := newLayoutText(p.w, l.Entry)
@@ -99,7 +103,7 @@ func (p *layoutPrinter) layout(l *loader.Layout) error {
 	if p.printed > 1 {
 		p.w.Byte('\n')
 	}
-	t.layout(l, opaque)
+	t.layout(l, opaque, position)
 	return nil
 }
 
@@ -114,7 +118,7 @@ func isOpaqueEnum(l *loader.Layout) (bool, error) {
 
 func (p *layoutPrinter) member(m *loader.Member) error {
 	if p.format.JSON {
-		r := p.w.Record()
+		r := p.format.record(p.w)
 		recordMember(p.w, &r, m)
 		r.End()
 		return nil

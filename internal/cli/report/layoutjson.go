@@ -37,10 +37,10 @@ func recordOptional[T any](r *text.Record, key string, item *T, fields func(*T))
 	r.EndObject()
 }
 
-func recordLayout(w *text.Writer, l *loader.Layout, opaque bool) {
-	r := w.Record()
+func recordLayout(w *text.Writer, r text.Record, l *loader.Layout, opaque bool, position loader.Position) {
 	r.String("name", l.Name)
 	r.Word("kind", l.Kind)
+	recordPosition(&r, position)
 	recordKnown(&r, "size", l.Size)
 	recordKnown(&r, "holes", l.Holes)
 	recordKnown(&r, "padding", l.Padding)

@@ -68,7 +68,7 @@ func (t *layoutText) comment(depth int, s string) {
 	t.line(depth, text.Address, t.commentOpen+s+t.commentEnd)
 }
 
-func (t *layoutText) layout(l *loader.Layout, opaque bool) {
+func (t *layoutText) layout(l *loader.Layout, opaque bool, position loader.Position) {
 	t.wholeType = true
 	t.line(0, text.Tag, text.Safe(t.headOf(l)))
 	if opaque {
@@ -80,6 +80,9 @@ func (t *layoutText) layout(l *loader.Layout, opaque bool) {
 		var g gaps
 		t.body(&g, l.Members, l.Variants, 1)
 		t.summary(l, g)
+	}
+	if where := spellPosition(position.File, position.Line); where != "" {
+		t.comment(1, "declared at "+where)
 	}
 	t.line(0, text.Tag, t.tail)
 }

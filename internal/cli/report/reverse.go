@@ -2,23 +2,21 @@ package report
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // Line prints the address of each statement at FILE:LINE, and the outermost function there. It fails
 // if fileLine is malformed, or [loader.File.Addresses] does.
 func Line(w *text.Writer, f *loader.File, fileLine string, format Format) error {
-	colon := strings.LastIndexByte(fileLine, ':')
-	line, err := strconv.Atoi(strings.TrimSpace(fileLine[colon+1:]))
-	if colon <= 0 || err != nil || line <= 0 {
+	file, line, ok := symbolize.CutLine(fileLine)
+	if !ok {
 		return fmt.Errorf("%q is not a source line: want FILE:LINE, such as main.c:12", fileLine)
 	}
-	found, err := f.Addresses(fileLine[:colon], line)
+	found, err := f.Addresses(file, line)
 	if err != nil {
 		return err
 	}
@@ -26,7 +24,7 @@ func Line(w *text.Writer, f *loader.File, fileLine string, format Format) error 
 		frames, err := work.Optional(f.FramesAt(at))
 		w.Warn(err)
 		if format.JSON {
-			r := w.Record()
+			r := format.record(w)
 			recordAddress(&r, "address", at)
 			endWithFrames(w, &r, frames, err, format)
 		} else {
@@ -83,7 +81,7 @@ func printSite(w *text.Writer, site *loader.InlineSite, format Format) {
 }
 
 func printSiteJSON(w *text.Writer, site *loader.InlineSite, format Format) {
-	r := w.Record()
+	r := format.record(w)
 	recordNames(&r, site.Function, site.LinkageName, format)
 	recordRanges(w, &r, site.Ranges)
 	recordFrames(w, &r, "callers", site.Callers, format)

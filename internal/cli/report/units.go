@@ -17,7 +17,7 @@ func Units(w *text.Writer, f *loader.File, format Format) {
 			continue
 		}
 		if format.JSON {
-			printUnitJSON(w, u)
+			printUnitJSON(w, u, format)
 		} else {
 			if u.File != last.File || u.Section != last.Section {
 				w.Printf("%s: %s\n", text.Safe(u.File), u.Section)
@@ -65,8 +65,8 @@ func printUnit(w *text.Writer, u loader.Unit) {
 	w.Byte('\n')
 }
 
-func printUnitJSON(w *text.Writer, u loader.Unit) {
-	r := w.Record()
+func printUnitJSON(w *text.Writer, u loader.Unit, format Format) {
+	r := format.record(w)
 	r.Word("kind", string(u.Kind))
 	r.Int("version", int64(u.Version))
 	r.Hex("offset", u.Offset, 8)

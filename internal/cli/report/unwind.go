@@ -16,7 +16,7 @@ func Unwind(w *text.Writer, f *loader.File, at loader.Address, format Format) er
 		return err
 	}
 	if format.JSON {
-		recordUnwindRow(w, at, &row)
+		recordUnwindRow(w, at, &row, format)
 	} else {
 		printUnwindRow(w, &row)
 	}
@@ -48,8 +48,8 @@ func printUnwindRow(w *text.Writer, row *loader.UnwindRow) {
 	}
 }
 
-func recordUnwindRow(w *text.Writer, at loader.Address, row *loader.UnwindRow) {
-	r := w.Record()
+func recordUnwindRow(w *text.Writer, at loader.Address, row *loader.UnwindRow, format Format) {
+	r := format.record(w)
 	recordAddress(&r, "address", at)
 	recordAddress(&r, "start", row.Start)
 	recordAddress(&r, "end", row.End)

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -47,7 +49,22 @@ func Vars(w *text.Writer, f *loader.File, at loader.Address, format Format) erro
 			w.Spill()
 		}
 	}
-	return damage
+	return work.WorstError(damage, printPrologueEnd(w, at, frames, byFrame))
+}
+
+// printPrologueEnd tells where to ask instead, if variables are unreliable because at lies in their function's prologue.
+func printPrologueEnd(w *text.Writer, at loader.Address, frames []loader.Frame, byFrame [][]loader.Variable) error {
+	outermost := len(frames) - 1
+	if !slices.ContainsFunc(byFrame[outermost], func(v loader.Variable) bool { return v.Location.Kind == loader.Unreliable }) {
+		return nil
+	}
+	function, err := work.Optional(frames[outermost].Entry.Function())
+	if at.Section == function.Start.Section && function.Start.Offset <= at.Offset && at.Offset < function.PrologueEnd.Offset {
+		w.String("  the prologue ends at ")
+		printAddress(w, function.PrologueEnd)
+		w.Byte('\n')
+	}
+	return err
 }
 
 func variableKind(v *loader.Variable) string {

@@ -9,7 +9,7 @@ import (
 
 // recordVars prints the object for --vars. byFrame[i] holds the variables of frames[i].
 func recordVars(w *text.Writer, at loader.Address, frames []loader.Frame, byFrame [][]loader.Variable, format Format) {
-	r := w.Record()
+	r := format.record(w)
 	recordAddress(&r, "address", at)
 	r.List("frames")
 	for i := range frames {
@@ -33,8 +33,7 @@ func recordVariable(r *text.Record, v *loader.Variable) {
 	r.String("kind", variableKind(v))
 	r.Bool("result", v.Result)
 	r.String("type", v.TypeName)
-	r.String("file", v.File)
-	r.Int("line", int64(v.Line))
+	recordPosition(r, loader.Position{File: v.File, Line: v.Line})
 }
 
 // recordLocation writes an object that says where a value is. Its keys depend on l.Kind.

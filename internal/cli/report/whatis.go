@@ -18,8 +18,9 @@ import (
 type declaration struct {
 	kind, name, text string // such as "function", "f" and "int f(char c)"
 	position         loader.Position
-	enum             string // the type of an enumerator
-	incomplete       bool   // a function may have parameters or results that text lacks
+	enum             string         // the type of an enumerator
+	member           *loader.Member // of a member or an element
+	incomplete       bool           // a function may have parameters or results that text lacks
 	entries          []loader.Entry
 
 	addresses []loader.Address // of each out-of-line copy, or of each variable
@@ -30,7 +31,7 @@ type declaration struct {
 // Whatis answers --whatis: it prints each distinct declaration of a name. If children is set, it also prints
 // each copy of a function, with the copy's variables.
 func Whatis(w *text.Writer, f *loader.File, name string, children bool, format Format) error {
-	entries, lookupErr := f.Lookup(name)
+	entries, lookupErr := lookUpWithDot(f, name)
 	if lookupErr != nil && len(entries) == 0 && !errors.Is(lookupErr, loader.ErrNotFound) {
 		return lookupErr
 	}
@@ -39,6 +40,18 @@ func Whatis(w *text.Writer, f *loader.File, name string, children bool, format F
 		w.Warn(set.add(e))
 	}
 	found := set.preferGlobal()
+	switch {
+	case errors.Is(lookupErr, loader.ErrNotFound):
+		var err error
+		found, err = membersNamed(f, name)
+		lookupErr = cmp.Or(err, lookupErr)
+	case len(found) > 0 && isLocal(found[0]): // a constructor's local, say, which must not hide the member
+		members, err := work.Optional(membersNamed(f, name))
+		w.Warn(err)
+		if members != nil {
+			found = members
+		}
+	}
 	macros, err := f.Macros(name)
 	if !errors.Is(err, loader.ErrNotFound) {
 		w.Warn(err)
@@ -55,6 +68,17 @@ func Whatis(w *text.Writer, f *loader.File, name string, children bool, format F
 		return nil
 	}
 	return withNearNames(lookupErr, f, name)
+}
+
+// lookUpWithDot is File.Lookup, except that a dot may stand for the last "::", as in Circle.area.
+func lookUpWithDot(f *loader.File, name string) ([]loader.Entry, error) {
+	entries, err := f.Lookup(name)
+	if dot := strings.LastIndexByte(name, '.'); dot > 0 && errors.Is(err, loader.ErrNotFound) {
+		if scoped, scopedErr := f.Lookup(name[:dot] + "::" + name[dot+1:]); !errors.Is(scopedErr, loader.ErrNotFound) {
+			return scoped, scopedErr
+		}
+	}
+	return entries, err
 }
 
 // A declarationSet merges the entries that describe one declaration.
@@ -198,9 +222,10 @@ func positionOf(e loader.Entry) (loader.Position, error) {
 	return enum.Position()
 }
 
+func isLocal(d *declaration) bool { return d.kind == "local" || d.kind == "parameter" }
+
 // preferGlobal returns the declarations without locals and parameters, unless there is nothing else.
 func (set *declarationSet) preferGlobal() []*declaration {
-	isLocal := func(d *declaration) bool { return d.kind == "local" || d.kind == "parameter" }
 	global := slices.DeleteFunc(slices.Clone(set.list), isLocal)
 	if len(global) > 0 {
 		return global

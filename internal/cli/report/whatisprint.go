@@ -12,7 +12,7 @@ func printDeclaration(w *text.Writer, d *declaration, children bool, format Form
 	if !format.JSON {
 		printDeclarationText(w, d)
 	} else if !children || len(d.copies) == 0 {
-		r := w.Record()
+		r := format.record(w)
 		recordDeclaration(&r, d)
 		r.End()
 	}
@@ -23,7 +23,7 @@ func printDeclaration(w *text.Writer, d *declaration, children bool, format Form
 			return err
 		}
 		if format.JSON {
-			recordCopy(w, *d, fn, variables)
+			recordCopy(w, *d, fn, variables, format)
 		} else {
 			printCopy(w, fn, variables)
 		}
@@ -39,11 +39,19 @@ func spellPosition(file string, line int) string {
 	return text.Safe(cmp.Or(file, unknownName)) + ":" + strconv.Itoa(line)
 }
 
+func recordPosition(r *text.Record, position loader.Position) {
+	r.String("file", position.File)
+	r.Int("line", int64(position.Line))
+}
+
 func printDeclarationText(w *text.Writer, d *declaration) {
 	styled(w, text.String, text.Safe(d.text))
 	w.String("\n  " + d.kind)
 	if d.enum != "" {
 		w.String(" of " + text.Safe(d.enum))
+	}
+	if d.member != nil {
+		w.String(" at offset " + known(d.member.Offset))
 	}
 	if position := spellPosition(d.position.File, d.position.Line); position != "" {
 		w.String(", declared at " + position)
@@ -108,8 +116,12 @@ func recordDeclaration(r *text.Record, d *declaration) {
 	if d.incomplete {
 		r.Bool("incomplete", true)
 	}
-	r.String("file", d.position.File)
-	r.Int("line", int64(d.position.Line))
+	recordPosition(r, d.position)
+	if d.member != nil {
+		r.String("type", d.member.TypeName)
+		recordKnown(r, "offset", d.member.Offset)
+		recordKnown(r, "size", d.member.Size)
+	}
 	if d.enum != "" {
 		r.String("type", d.enum)
 	}
@@ -135,8 +147,8 @@ func recordRanges(w *text.Writer, r *text.Record, ranges []loader.Range) {
 }
 
 // recordCopy writes one JSON record for a copy of the function d, with only that copy's address.
-func recordCopy(w *text.Writer, d declaration, fn *loader.Function, variables []loader.Variable) {
-	r := w.Record()
+func recordCopy(w *text.Writer, d declaration, fn *loader.Function, variables []loader.Variable, format Format) {
+	r := format.record(w)
 	d.addresses = []loader.Address{fn.Start}
 	recordDeclaration(&r, &d)
 	r.Bool("inlined", fn.Inlined)

@@ -11,9 +11,9 @@ import (
 )
 
 // A Spec is an address as a person writes it, before any name in it is looked up: a number,
-// SECTION+OFFSET, SYMBOL, SYMBOL+OFFSET, or the kernel's SYMBOL+OFFSET/SIZE [MODULE].
+// SECTION+OFFSET, NAME, NAME+OFFSET, or the kernel's SYMBOL+OFFSET/SIZE [MODULE].
 type Spec struct {
-	Name   string // of a section or a symbol; empty for a number
+	Name   string // of a section, a symbol, a function, a variable or its member, or FILE:LINE; empty for a number
 	Offset uint64 // from the start of Name, or else the number
 	Size   uint64 // 0 if none was given
 	Module string // the name in brackets, such as xfs in "f+0x1/0x20 [xfs]"
@@ -85,7 +85,7 @@ func parseSpec(text string, prefersName bool) (Spec, error) {
 	s, fromGDB := stripWrappers(s)
 	spec, ok := parseBareSpec(s, fromGDB, prefersName)
 	if !ok {
-		const want = "up to 16 hexadecimal digits, SYMBOL, SYMBOL+OFFSET or SECTION+OFFSET"
+		const want = "up to 16 hexadecimal digits, SYMBOL, SYMBOL+OFFSET, SECTION+OFFSET or FILE:LINE"
 		return Spec{}, fmt.Errorf("%.80q is not an address: want %s", strings.TrimSpace(text), want)
 	}
 	return spec, nil
@@ -106,6 +106,9 @@ func parseBareSpec(s string, decimal, prefersName bool) (spec Spec, ok bool) {
 	if spec.Offset, ok = ParseHex(s); ok && !(prefersName && isNumberLike(s)) {
 		return spec, true
 	}
+	if file, _, isLine := CutLine(s); isLine && strings.ContainsFunc(file, unicode.IsLetter) { // and so no time of day
+		return Spec{Name: s, Module: spec.Module}, true
+	}
 	plus := strings.LastIndexByte(s, '+')
 	if plus >= 0 {
 		spec.Name = strings.TrimSpace(s[:plus])
@@ -117,7 +120,8 @@ func parseBareSpec(s string, decimal, prefersName bool) (spec Spec, ok bool) {
 		}
 	}
 	first, _ := utf8.DecodeRuneInString(s)
-	isName := unicode.IsLetter(first) || strings.ContainsRune("_.$", first) || strings.Contains(s, "::")
+	isName := unicode.IsLetter(first) || strings.ContainsRune("_.$~", first) || strings.Contains(s, "::") ||
+		first == '(' && strings.Contains(s, ").") // Go's (*T).Method
 	return Spec{Name: s, Module: spec.Module}, isName
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -84,15 +85,15 @@ func TestResolve(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]uint64{
-		"entry+0/0x1":                          entry.Offset,
-		"inner+1/0x2":                          entry.Offset + 2,
+		"entry+0/0x1":                          entry[0].Offset,
+		"inner+1/0x2":                          entry[0].Offset + 2,
 		"one":                                  twin[0].Value + 64,
 		"twin+4/0x40":                          twin[0].Value + 4,
 		"twin+4/0x80":                          twin[1].Value + 4,
 		fmt.Sprintf("twin+4/%x", twin[1].Size): twin[1].Value + 4,
 		"twin+0x40":                            twin[1].Value + 0x40,
 	} {
-		if got, err := ParseAddress(f, text, noNotice(t)); got != (loader.Address{Offset: want}) || err != nil {
+		if got, err := ParseAddress(f, text, noNotice(t)); !slices.Equal(got, []loader.Address{{Offset: want}}) || err != nil {
 			t.Errorf("%s: got %v, %v; want %#x", text, got, err, want)
 		}
 	}

@@ -17,13 +17,14 @@ type Reader struct {
 	damage     error           // of the symbol table, which may hide some of those
 }
 
-// ParseAddress returns the address in f that the value of a flag stands for. It calls notify if the Spec has a Notice.
-func ParseAddress(f *loader.File, text string, notify func(string)) (loader.Address, error) {
+// ParseAddress returns the addresses in f that the value of a flag stands for, as [Spec.ResolveAll] does. It calls notify if the
+// Spec has a Notice.
+func ParseAddress(f *loader.File, text string, notify func(string)) ([]loader.Address, error) {
 	spec, err := (&Reader{File: f}).Parse(Input{Text: text})
 	if err != nil {
-		return loader.Address{}, err
+		return nil, err
 	}
-	at, err := spec.Resolve(f)
+	at, err := spec.ResolveAll(f)
 	if spec.Notice != "" {
 		notify(spec.Notice)
 	}
@@ -48,7 +49,7 @@ func (r *Reader) Parse(line Input) (Spec, error) {
 	}
 	atNumber, _ := SymbolAt(r.File, loader.Address{Offset: spec.Offset}) // the lookup of the number reports any error
 	if !isName && isFlag && (atNumber.Name == "" || !strings.ContainsAny(named.Name, "0123456789")) {
-		found, err := entriesNamed(r.File, named.Name)
+		found, _, err := entriesNamed(r.File, named.Name)
 		if work.IsTransient(err) {
 			return Spec{}, err
 		}

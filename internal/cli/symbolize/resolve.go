@@ -1,7 +1,6 @@
 package symbolize
 
 import (
-	"debug/dwarf"
 	"errors"
 	"fmt"
 	"regexp"
@@ -27,44 +26,69 @@ func IsAbsent(err error) bool {
 	return ok && name.Absent
 }
 
-// Resolve returns the address in f that s stands for. A section wins over a symbol of the same name.
-// Of several symbols it prefers those that fit s.Size, are long enough for s.Offset, and agree with
-// s.Loaded. The error is a [*NameError] if no symbol fits, or several do. Resolve sets s.Notice if the
-// offset leads out of the symbol.
+// Resolve returns the address in f that s stands for: the first that [Spec.ResolveAll] gives. If there are more,
+// s.Notice lists them.
 func (s *Spec) Resolve(f *loader.File) (loader.Address, error) {
-	at := loader.Address{Section: s.Name, Offset: s.Offset}
 	if s.Name == "" {
-		return at, nil
+		return loader.Address{Offset: s.Offset}, nil
+	}
+	copies, err := s.resolve(f)
+	if err != nil {
+		return loader.Address{}, err
+	}
+	if len(copies) > 1 {
+		s.Notice = fmt.Sprintf("%s has code in %d places, and this answer is for the first of %s", s.Name, len(copies), s.choices(copies))
+	}
+	return offsetFrom(copies[0], s.Offset), nil
+}
+
+// ResolveAll returns the addresses in f that s stands for. There are several only for a source line or an inlined
+// function whose code the compiler has copied. A section wins over a symbol of the same name.
+// Of several symbols it prefers those that fit s.Size, are long enough for s.Offset, and agree with
+// s.Loaded. The error is a [*NameError] if no symbol fits, or several do. ResolveAll sets s.Notice if the
+// offset leads out of the symbol.
+func (s *Spec) ResolveAll(f *loader.File) (all []loader.Address, _ error) {
+	copies, err := s.resolve(f)
+	for _, symbol := range copies {
+		all = append(all, offsetFrom(symbol, s.Offset))
+	}
+	return all, err
+}
+
+// resolve returns the symbols from which the addresses of ResolveAll count.
+func (s *Spec) resolve(f *loader.File) ([]loader.Symbol, error) {
+	if s.Name == "" {
+		return []loader.Symbol{{}}, nil
 	}
 	if s.Size == 0 { // with a size, the name is a symbol's
-		_, err := f.Resolve(at)
-		if !errors.Is(err, loader.ErrNotFound) {
-			return at, err
+		if _, err := f.Resolve(loader.Address{Section: s.Name, Offset: s.Offset}); err == nil {
+			return []loader.Symbol{{Address: loader.Address{Section: s.Name}}}, nil
+		} else if !errors.Is(err, loader.ErrNotFound) {
+			return nil, err
 		}
 	}
-	symbols, err := s.candidates(f)
+	symbols, areCopies, err := s.candidates(f)
 	if err == nil && s.Size != 0 {
 		symbols, err = s.bestBySize(f, symbols)
 	}
 	if err != nil {
-		return loader.Address{}, err
+		return nil, err
 	}
 	symbols = dropUnlessAll(symbols, func(symbol loader.Symbol) bool { return symbol.Size != 0 && symbol.Size < s.Offset })
 	symbols = dropUnlessAll(symbols, func(symbol loader.Symbol) bool {
 		const smallestPage = 4096
 		return s.Loaded != 0 && (s.Loaded-s.Offset-symbol.Address.Offset)%smallestPage != 0
 	})
-	if len(symbols) > 1 {
-		return loader.Address{}, s.ambiguityError(symbols)
+	if len(symbols) > 1 && !areCopies {
+		return nil, &NameError{Message: fmt.Sprintf("%d symbols are named %s; give one of %s", len(symbols), s.Name, s.choices(symbols))}
 	}
-	at = offsetFrom(symbols[0], s.Offset)
-	if at.Offset < s.Offset {
-		return loader.Address{}, &NameError{Message: fmt.Sprintf("%s+%#x lies past the last address", s.Name, s.Offset)}
+	if offsetFrom(symbols[len(symbols)-1], s.Offset).Offset < s.Offset {
+		return nil, &NameError{Message: fmt.Sprintf("%s+%#x lies past the last address", s.Name, s.Offset)}
 	}
 	if size := symbols[0].Size; size != 0 && s.Offset >= size && s.Size == 0 { // the kernel's SIZE vouches for the offset
 		s.Notice = fmt.Sprintf("%s+%#x lies past the end of %[1]s, whose size is %#[3]x", s.Name, s.Offset, size)
 	}
-	return at, nil
+	return symbols, nil
 }
 
 // dropUnlessAll drops the symbols that are unfit, but keeps them all if none would be left.
@@ -85,77 +109,88 @@ func offsetFrom(symbol loader.Symbol, offset uint64) loader.Address {
 // goFunctionName matches a name with an import path that has a dot in its last part, which Go's symbols escape: gopkg.in/yaml.v3.Marshal.
 var goFunctionName = regexp.MustCompile(`^\S+/[^/\s]+\.[^/\s]+\.[^/\s]+$`)
 
-// candidates returns the symbols named s.Name. If there are none, it returns what entriesNamed does, for a
-// name such as Circle::area.
-func (s Spec) candidates(f *loader.File) ([]loader.Symbol, error) {
-	symbols, err := f.Symbols(s.Name)
+// candidates returns the symbols named s.Name. If there are none, it returns what else has the name, each as a symbol:
+// a source line, a function, a variable, or a variable's member. areCopies says that all are one piece of the source.
+func (s Spec) candidates(f *loader.File) (symbols []loader.Symbol, areCopies bool, err error) {
+	symbols, err = f.Symbols(s.Name)
 	if !errors.Is(err, loader.ErrNotFound) {
-		return symbols, err
+		return symbols, false, err
 	}
-	if s.searchesEntries || strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") || goFunctionName.MatchString(s.Name) {
-		if symbols, err = entriesNamed(f, s.Name); err != nil {
-			return nil, err
-		}
+	if file, line, ok := CutLine(s.Name); ok {
+		symbols, err = copiesOfLine(f, file, line)
+		return symbols, true, err
 	}
-	if len(symbols) == 0 {
+	searchesEntries := s.searchesEntries || strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") || goFunctionName.MatchString(s.Name)
+	if err = nil; searchesEntries {
+		symbols, areCopies, err = entriesNamed(f, s.Name)
+	}
+	if symbols == nil && err == nil && s.Size == 0 {
+		symbols, err = membersNamed(f, s.Name, searchesEntries)
+	}
+	if symbols == nil && err == nil {
 		message := fmt.Sprintf("%.80q is not an address, and no symbol or section has that name", s.Name)
-		return nil, &NameError{Message: message, Absent: true}
+		err = &NameError{Message: message, Absent: true}
 	}
-	return symbols, nil
+	return symbols, areCopies, err
 }
 
 // entriesNamed returns the functions that have a name in the source or, if there are none, the variables at fixed
-// addresses. Each is given as a symbol.
-func entriesNamed(f *loader.File, name string) (symbols []loader.Symbol, _ error) {
+// addresses. Failing those, it returns the inlined calls of such functions, and sets areInlined. Each is given as a symbol.
+func entriesNamed(f *loader.File, name string) (symbols []loader.Symbol, areInlined bool, _ error) {
 	functions, err := work.Optional(f.FunctionsNamed(name))
 	if errors.Is(err, loader.ErrNoDWARF) {
-		return nil, nil
+		return nil, false, nil
 	}
+	var inlined []loader.Symbol
 	for _, function := range functions {
-		if function.Inlined {
-			continue
-		}
 		symbol := loader.Symbol{Address: function.Start, File: function.File}
-		for _, r := range function.Ranges {
-			if r.Start.Section == symbol.Address.Section && r.Start.Offset <= symbol.Address.Offset && symbol.Address.Offset < r.End.Offset {
-				symbol.Size = r.End.Offset - symbol.Address.Offset
-			}
+		holder := slices.IndexFunc(function.Ranges, func(r loader.Range) bool {
+			return r.Start.Section == function.Start.Section && r.Start.Offset <= function.Start.Offset && function.Start.Offset < r.End.Offset
+		})
+		if holder < 0 && function.Inlined { // the start of an inlined call may belong to its caller
+			symbol.Address, holder = function.Ranges[0].Start, 0
 		}
-		symbols = append(symbols, symbol)
+		if holder >= 0 {
+			symbol.Size = function.Ranges[holder].End.Offset - symbol.Address.Offset
+		}
+		if function.Inlined {
+			inlined = append(inlined, symbol)
+		} else {
+			symbols = append(symbols, symbol)
+		}
 	}
-	if len(symbols) > 0 || err != nil {
-		return symbols, err
+	if symbols != nil || err != nil {
+		return symbols, false, err
 	}
-	return variablesNamed(f, name)
+	entries, err := lookup(f, name)
+	if err != nil {
+		return nil, false, err
+	}
+	globals, err := globalsAmong(entries)
+	if err != nil {
+		return nil, false, err
+	}
+	if globals == nil {
+		return inlined, true, nil
+	}
+	symbols, err = symbolsOfParts(f, name, globals)
+	return symbols, false, err
 }
 
-func variablesNamed(f *loader.File, name string) (symbols []loader.Symbol, _ error) {
-	entries, err := work.Optional(f.Lookup(name))
+// membersNamed returns a symbol for each member of a variable that has a name such as motors[1].rate. A search of the
+// entries is costly, so unless searchesEntries is set the variable must have a symbol.
+func membersNamed(f *loader.File, name string, searchesEntries bool) ([]loader.Symbol, error) {
+	parts, err := partsNamed(f, name, func(variable string) bool {
+		symbols, _ := f.Symbols(variable) // the search for the whole name has met any damage
+		return searchesEntries || slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return !s.Code })
+	})
+	if errors.Is(err, loader.ErrNotFound) {
+		return nil, &NameError{Message: fmt.Sprintf("%.80q: %v", name, err)}
+	}
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range entries {
-		if e.Tag() != dwarf.TagVariable {
-			continue
-		}
-		at, err := work.Optional(e.Locations(dwarf.AttrLocation))
-		if err != nil {
-			return nil, err
-		}
-		if len(at) != 1 || at[0].Kind != loader.AtAddress || at[0].IsValue || at[0].Start != at[0].End ||
-			slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return s.Address == at[0].Address }) {
-			continue
-		}
-		holder, err := SymbolAt(f, at[0].Address)
-		if err != nil {
-			return nil, err
-		}
-		if holder.Address != at[0].Address {
-			holder = loader.Symbol{Address: at[0].Address}
-		}
-		symbols = append(symbols, holder)
-	}
-	return symbols, nil
+	return symbolsOfParts(f, name, parts)
 }
 
 // SymbolAt returns the first symbol that holds an address, or the zero Symbol if there is none.
@@ -167,8 +202,8 @@ func SymbolAt(f *loader.File, at loader.Address) (loader.Symbol, error) {
 	return symbols[0], err
 }
 
-// ambiguityError returns the NameError that lists the addresses which s may mean.
-func (s Spec) ambiguityError(symbols []loader.Symbol) error {
+// choices lists, for a message, the addresses that s may mean.
+func (s Spec) choices(symbols []loader.Symbol) string {
 	const mostNamed = 8
 	var choices []string
 	for _, symbol := range symbols[:min(len(symbols), mostNamed)] {
@@ -181,6 +216,5 @@ func (s Spec) ambiguityError(symbols []loader.Symbol) error {
 	if len(symbols) > mostNamed {
 		choices = append(choices, fmt.Sprintf("and %d more", len(symbols)-mostNamed))
 	}
-	message := fmt.Sprintf("%d symbols are named %s; give one of %s", len(symbols), s.Name, strings.Join(choices, ", "))
-	return &NameError{Message: message}
+	return strings.Join(choices, ", ")
 }

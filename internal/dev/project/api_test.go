@@ -49,7 +49,7 @@ func TestAPI(t *testing.T) {
 }
 
 func flags(t *testing.T) (lines []string) {
-	help := command(t, root, nil, "go", "run", "./cmd/dwarfdump", "--help")
+	help := command(t, root, nil, "go", "run", "./cmd/dwarfdump", "--help-hidden")
 	for _, m := range regexp.MustCompile(`(?m)^  (-\w, |    )(--[\w-]+)`).FindAllStringSubmatch(help, -1) {
 		lines = append(lines, "dwarfdump "+strings.TrimSpace(m[1]+m[2]))
 	}

@@ -13,13 +13,20 @@ func (body *Body) parts(list []*Member) []*Member {
 		list = append(list, &body.Members[i])
 	}
 	for i := range body.Variants {
-		v := &body.Variants[i]
-		if v.Discriminant != nil && (i == 0 || body.Variants[i-1].Discriminant != v.Discriminant) {
-			list = append(list, v.Discriminant)
+		if d := body.newDiscriminant(i); d != nil {
+			list = append(list, d)
 		}
-		list = v.parts(list)
+		list = body.Variants[i].parts(list)
 	}
 	return list
+}
+
+// newDiscriminant returns the discriminant of variant i, or nil if it has none or shares that of the variant before.
+func (body *Body) newDiscriminant(i int) *Member {
+	if i > 0 && body.Variants[i-1].Discriminant == body.Variants[i].Discriminant {
+		return nil
+	}
+	return body.Variants[i].Discriminant
 }
 
 // inOrder returns body.parts sorted by offset, which in Rust is not the order of the source. An unknown

@@ -77,6 +77,10 @@ func (t trail) to(m *Member) trail {
 	return t
 }
 
+func (t trail) toDiscriminant(d *Member) trail {
+	return t.add("." + cmp.Or(d.Name, unnamedDiscriminant))
+}
+
 // toVariantOf adds the name of each variant of body, from the outermost inward, that has the given member.
 func (t trail) toVariantOf(body *Body, part *Member) trail {
 	for i := range body.Variants {
@@ -127,22 +131,31 @@ func (s *search) descend(m Member, path trail, around Hole) {
 	if !s.Descend(m.Type) {
 		return
 	}
-	s.expand(&m)
-	if m.Name != "" || path.object == nil || m.Entry.Key() == path.object.Entry.Key() { // an element has the entry of its array
-		path.object = &m
-	}
+	path = s.arrive(&m, path)
 	left := s.dimensionsLeft(m)
 	switch {
 	case len(left) > 0:
 		s.intoArray(m, left, path, around)
 	case len(m.Members) > 0 || len(m.Variants) > 0:
 		s.intoBody(&m.Body, path, s.neighbours(&m.Body, path, around))
-	case m.Name == "" && m.Entry.Valid() && m.Inner.Valid(): // an empty base or anonymous member holds nothing
+	case m.holdsNothing():
 		s.inHole(around)
 	default:
 		s.take(m, path)
 	}
 }
+
+// arrive expands m, which path leads to, and returns the path from which to go on into m.
+func (s *search) arrive(m *Member, path trail) trail {
+	s.expand(m)
+	if m.Name != "" || path.object == nil || m.Entry.Key() == path.object.Entry.Key() { // an element has the entry of its array
+		path.object = m
+	}
+	return path
+}
+
+// holdsNothing reports whether m, which has been expanded and has no members, is an empty base or anonymous member.
+func (m *Member) holdsNothing() bool { return m.Name == "" && m.Entry.Valid() && m.Inner.Valid() }
 
 // take adds m to the answer.
 func (s *search) take(m Member, path trail) {
@@ -233,8 +246,8 @@ func (s *search) intoBody(body *Body, path trail, around Hole) {
 	}
 	for i := range body.Variants {
 		v := &body.Variants[i]
-		if d := v.Discriminant; d != nil && s.holds(d) && (i == 0 || body.Variants[i-1].Discriminant != d) {
-			s.take(*d, path.add("."+cmp.Or(d.Name, unnamedDiscriminant)))
+		if d := body.newDiscriminant(i); d != nil && s.holds(d) {
+			s.take(*d, path.toDiscriminant(d))
 		}
 		s.intoBody(&v.Body, path.to(&Member{Name: v.Name}), around)
 	}

@@ -133,7 +133,11 @@ func moreHelpful(a, b *Miss) int {
 func (r *Reader) MemberIn(m *work.Meter, t program.Entry, path string) (Member, error) {
 	b := r.builder(m)
 	root := r.rootMember(m, b, t)
-	member, miss := b.walk(root, root.TypeName, withLeadingDot(path))
+	rootName := root.TypeName
+	if len(root.Dimensions) > 0 { // or an index would read as one more dimension
+		rootName = "(" + rootName + ")"
+	}
+	member, miss := b.walk(root, rootName, withLeadingDot(path))
 	if miss != nil {
 		b.Fail(miss)
 	}

@@ -78,9 +78,8 @@ func (q *query) appendExtents(all []extent, e program.Entry, l *Location) []exte
 		add(&p.Location, p.ValueBitOffset/8, (p.BitSize+7)/8, false)
 	}
 	if l.Pieces == nil {
-		t := q.types.TypeOf(e)
-		size := q.types.Size(t)
-		add(l, 0, uint64(max(size, 0)), size == types.Unknown || q.endsInFlexibleArray(t))
+		size, isOpen := q.sizeOfVariable(e)
+		add(l, 0, uint64(max(size, 0)), isOpen)
 	}
 	return all
 }

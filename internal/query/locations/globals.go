@@ -3,10 +3,13 @@ package locations
 import (
 	"bytes"
 	"debug/dwarf"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/types"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -107,7 +110,27 @@ func (q *query) borrowsStorage(e program.Entry, name []byte, l *Location) (bool,
 
 func (q *query) describeGlobal(e program.Entry, l *Location) (Variable, error) {
 	v := Variable{Declaration: &Declaration{Entry: e, Name: q.types.Name(e)}, Location: *l}
-	return v, q.describe(v.Declaration, program.Entry{})
+	if err := q.describe(v.Declaration, program.Entry{}); err != nil {
+		return v, err
+	}
+	size, isOpen := q.sizeOfVariable(e)
+	if v.Size = size; l.Kind != AtAddress {
+		return v, q.types.Err()
+	}
+	symbols, err := q.symbolsAt(l.placed)
+	symbols = slices.DeleteFunc(slices.Clone(symbols), func(s addrspace.Symbol) bool { return s.Start != l.placed || s.Size == 0 })
+	for i := 0; isOpen && i < len(symbols); i++ {
+		v.Size = max(v.Size, int64(symbols[i].Size))
+	}
+	v.MayBeReplaced = len(symbols) > 0 && !slices.ContainsFunc(symbols, func(s addrspace.Symbol) bool { return int64(s.Size) == v.Size })
+	return v, work.WorstError(q.types.Err(), err)
+}
+
+// sizeOfVariable returns the size of e's type. isOpen says that e may be larger, so that only its symbol has its size.
+func (q *query) sizeOfVariable(e program.Entry) (size int64, isOpen bool) {
+	t := q.types.TypeOf(e)
+	size = q.types.Size(t)
+	return size, size == types.Unknown || q.endsInFlexibleArray(t)
 }
 
 // Globals returns the variables of a unit that have static or thread-local storage, less those that the

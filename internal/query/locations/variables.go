@@ -22,8 +22,12 @@ type Variable struct {
 	*Declaration
 	Frame     int
 	Shadowed  bool
+	Size      int64 // only of a global
 	Location  Location
 	Locations []Location // only from FunctionVariables
+	// MayBeReplaced says that a global has another size than its symbol. That is so for a weak variable, which
+	// lies at the address of the one that replaced it.
+	MayBeReplaced bool
 }
 
 // Variables returns the variables in scope at addr, innermost first, each with its Location there. It

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// membersNamed returns the declarations of the members that a name leads to: TYPE.MEMBER, TYPE::MEMBER, or a path into a
+// global variable. It returns nothing if the name starts with no type or variable. If it does, but the member is missing,
+// the error is [loader.ErrNotFound].
+func membersNamed(f *loader.File, name string) (found []*declaration, _ error) {
+	path := name
+	if colons := strings.LastIndex(name, "::"); colons > max(strings.LastIndexAny(name, ">)"), 0) {
+		path = name[:colons] + "." + name[colons+len("::"):]
+	}
+	if !strings.ContainsAny(path, ".%[(") || strings.LastIndex(path, "+") > strings.LastIndexAny(path, ".>)") {
+		return nil, nil
+	}
+	members, typeErr := f.MembersAt(path)
+	if errors.Is(typeErr, work.ErrUnknownName) {
+		typeErr = nil
+	}
+	var parts []symbolize.Part
+	for _, m := range members {
+		parts = append(parts, symbolize.Part{Member: m})
+	}
+	if parts == nil && (typeErr == nil || errors.Is(typeErr, loader.ErrNotFound)) {
+		var err error
+		if parts, err = symbolize.PartsNamed(f, name); parts != nil || err != nil {
+			typeErr = err
+		}
+	}
+	for i := range parts {
+		d, err := declareMember(&parts[i])
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(found, d.isSameMember) {
+			found = append(found, d)
+		}
+	}
+	return found, typeErr
+}
+
+func declareMember(part *symbolize.Part) (d *declaration, err error) {
+	d = &declaration{kind: "member", text: part.Declaration, member: &part.Member}
+	if part.BitField {
+		d.text += " : " + known(part.BitSize)
+	}
+	if symbolize.IsInMemory(&part.Location) {
+		d.addresses = []loader.Address{part.Location.Address}
+	} else if part.Location.Kind != "" {
+		d.location = &part.Location
+	}
+	if strings.HasSuffix(part.Path, "]") || strings.HasSuffix(part.Path, ")") {
+		d.kind, d.text = "element", part.TypeName
+	}
+	e := cmp.Or(part.Entry, part.Variable) // an element of a variable has no entry
+	if d.name, err = e.Name(); err != nil {
+		return nil, err
+	}
+	d.position, err = e.Position()
+	return d, err
+}
+
+func (d *declaration) isSameMember(other *declaration) bool {
+	return d.keyByText() == other.keyByText() && d.member.BitOffset == other.member.BitOffset && slices.Equal(d.addresses, other.addresses)
+}
