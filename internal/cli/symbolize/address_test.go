@@ -122,7 +122,7 @@ func TestResolveSourceNames(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{"Circle::area+2", "geo::Circle::area() const+0x2"} {
-		if got, err := ParseAddress(f, text, noNotice(t)); got != want || err != nil {
+		if got, err := ParseAddress(f, text, noNotice(t)); !slices.Equal(got, want) || err != nil {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
 		}
 	}
@@ -170,7 +170,7 @@ int main() {}`}, "g++", "nm")
 	} {
 		var notice string
 		got, err := ParseAddress(f, text, func(s string) { notice = s })
-		if got.Offset != want.at || err != nil || !strings.Contains(notice, want.notice) || (notice == "") != (want.notice == "") {
+		if err != nil || got[0].Offset != want.at || !strings.Contains(notice, want.notice) || (notice == "") != (want.notice == "") {
 			t.Errorf("%q: got %v, %q, %v; want %#x, %q", text, got, notice, err, want.at, want.notice)
 		}
 	}
