@@ -43,7 +43,8 @@ func TestLayoutLinesAreThoseOfPahole(t *testing.T) {
 	if diff := cmp.Diff(wantMembers, gotMembers); diff != "" {
 		t.Errorf("(-pahole +ours):\n%s", diff)
 	}
-	if want := ": 128, cachelines: 2, members: 11 */\n\t/* holes: 2, sum holes: 11 */\n\t/* padding: 7 */\n};\n"; gotSummary != want {
+	if want := ": 128, cachelines: 2, members: 11 */\n\t/* holes: 2, sum holes: 11 */\n\t/* padding: 7 */\n" +
+		"\t/* declared at " + strings.TrimSuffix(path, ".o") + ".c:1 */\n};\n"; gotSummary != want {
 		t.Errorf("the summary is %q, want %q", gotSummary, want)
 	}
 }
@@ -51,11 +52,11 @@ func TestLayoutLinesAreThoseOfPahole(t *testing.T) {
 func TestLayoutJSON(t *testing.T) {
 	path := testenv.Fixture(t, "gcc-cxx-v5-types")
 	for name, want := range map[string]string{
-		"Circle": `{"name":"geo::Circle","kind":"struct","size":8,"holes":0,"padding":0,"members":[` +
+		"Circle": `{"name":"geo::Circle","kind":"struct","file":"./src/types.h","line":43,"size":8,"holes":0,"padding":0,"members":[` +
 			`{"name":"","kind":"base","type":"geo::Shape","offset":0,"size":4,"bit_offset":0,"bit_size":32,"members":[` +
 			`{"name":"id","kind":"member","type":"i32","offset":0,"size":4,"bit_offset":0,"bit_size":32}]},` +
 			`{"name":"radius","kind":"member","type":"i32","offset":4,"size":4,"bit_offset":32,"bit_size":32}]}`,
-		"Color":        `{"name":"Color","kind":"enum","size":4,"holes":0,"padding":0,"enumerators":[{"name":"RED","value":"1"},{"name":"GREEN","value":"2"},{"name":"BLUE","value":"70000"}]}`,
+		"Color":        `{"name":"Color","kind":"enum","file":"./src/types.h","line":18,"size":4,"holes":0,"padding":0,"enumerators":[{"name":"RED","value":"1"},{"name":"GREEN","value":"2"},{"name":"BLUE","value":"70000"}]}`,
 		"Shared.id":    `{"name":"id","path":"id","kind":"member","type":"i32","offset":null,"size":4,"bit_offset":null,"bit_size":32}`,
 		"Packet.flags": `{"name":"flags","path":"flags","kind":"member","type":"u32","offset":2,"size":4,"bit_offset":16,"bit_size":16,"bit_field":true}`,
 		"Packet.tag":   `{"name":"tag","path":"tag","kind":"member","type":"char[4]","offset":20,"size":4,"bit_offset":160,"bit_size":32,"dimensions":[{"lower":0,"count":4}]}`,
