@@ -111,7 +111,7 @@ var tasks = []task{
 		help:  "check the debug information; the status is 1 if it has faults",
 		takes: with(dumpFlags, "quiet"), run: eachMember(dumpJob.showFindings), streams: true, diagnoses: true},
 	{name: "explain", heading: headingCheck,
-		help: "which files supply the debug information, and each place tried",
+		help: "why debug information is missing, its files, and each place tried",
 		run:  eachFile(question.askExplain), diagnoses: true, listsSearches: true},
 	{name: "units", heading: headingCheck,
 		help: "one line for each unit",

@@ -8,10 +8,19 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// Explain prints each search for a companion file, and then each file that supplies debug sections.
+// Explain prints why debug information is missing, if any is, then each search for a companion file, and then
+// each file that supplies debug sections. hasServers says that debuginfod is in use.
 // It fails if no file has units, or a companion is missing. Those errors start with the name.
-func Explain(w *text.Writer, f *loader.File, name string, format Format) error {
+func Explain(w *text.Writer, f *loader.File, name string, hasServers bool, format Format) error {
 	searches, err := f.Searches()
+	sections := f.Sections()
+	if err == nil { // otherwise the searches are incomplete, and err is the cause
+		var causes []cause
+		causes, err = findCauses(f, name, searches, hasServers)
+		for _, c := range causes {
+			printCause(w, name, c, format)
+		}
+	}
 	missing := 0
 	for _, s := range searches {
 		if s.Found == "" {
@@ -24,7 +33,7 @@ func Explain(w *text.Writer, f *loader.File, name string, format Format) error {
 		}
 		w.Spill()
 	}
-	supplied := printSuppliers(w, f.Sections(), format)
+	supplied := printSuppliers(w, sections, format)
 	switch {
 	case err != nil:
 		return err
@@ -34,6 +43,20 @@ func Explain(w *text.Writer, f *loader.File, name string, format Format) error {
 		return fmt.Errorf("%s: companion files missing: %d of %d", name, missing, len(searches))
 	}
 	return nil
+}
+
+func printCause(w *text.Writer, name string, c cause, format Format) {
+	if !format.JSON {
+		w.Printf("cause:  %s\nremedy: %s\n", text.Safe(c.message), c.remedy)
+		return
+	}
+	r := w.Record()
+	r.Word("record", "cause")
+	r.String("file", name)
+	r.Word("cause", c.id)
+	r.String("message", c.message)
+	r.String("remedy", c.remedy)
+	r.End()
 }
 
 func printSearch(w *text.Writer, s loader.Search) {

@@ -70,7 +70,7 @@ func Layouts(w *text.Writer, f *loader.File, fileName string, pattern *regexp.Re
 		}
 	}
 	if p.printed == 0 && !damaged {
-		return fmt.Errorf("%s: type whose name matches %q: %w", fileName, pattern, loader.ErrNotFound)
+		return withCause(fmt.Errorf("%s: type whose name matches %q: %w", fileName, pattern, loader.ErrNotFound), f)
 	}
 	return nil
 }

@@ -10,9 +10,27 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// withNearNames appends "did you mean" and similar names to the error for an unknown name. It returns any
-// other err as it is.
+// withNearNames adds to the error for an unknown name why the file may not describe it, and then "did you mean"
+// and similar names. It returns any other err as it is.
 func withNearNames(err error, f *loader.File, name string) error {
+	if errors.Is(err, work.ErrUnknownName) {
+		err = withCause(err, f)
+	}
+	return withSuggestions(err, f, name)
+}
+
+// withCause adds to the error for a type or variable that was not found how the program's build leaves some out.
+func withCause(err error, f *loader.File) error {
+	switch c, failure := whyIncomplete(f); {
+	case failure != nil:
+		return fmt.Errorf("%w; cannot tell how the file was compiled: %w", err, failure)
+	case c != cause{}:
+		return fmt.Errorf("%w; %s: %s", err, c.message, c.remedy)
+	}
+	return err
+}
+
+func withSuggestions(err error, f *loader.File, name string) error {
 	if !errors.Is(err, work.ErrUnknownName) {
 		return err
 	}
@@ -32,5 +50,5 @@ func withNearTypes(err error, f *loader.File, name string) error {
 // withNearFunctions is withNearNames for a function. File.Suggest offers only functions for a name that
 // ends in "()".
 func withNearFunctions(err error, f *loader.File, name string) error {
-	return withNearNames(err, f, name+"()")
+	return withSuggestions(err, f, name+"()")
 }
