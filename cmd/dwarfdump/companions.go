@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
-	"github.com/dwarfdump/dwarfdump/internal/cli/report"
 	"github.com/dwarfdump/dwarfdump/internal/file/locate"
 	"github.com/dwarfdump/dwarfdump/loader"
 	"github.com/dwarfdump/dwarfdump/loader/debuginfod"
@@ -18,10 +17,6 @@ import (
 func (c *console) opener(config loader.Config) mapped.Opener {
 	config.AllowMissing, config.Fetch = true, c.fetcher()
 	return mapped.Opener{Config: config}
-}
-
-func (q question) askExplain() error {
-	return report.Explain(q.w, q.file, q.path, q.console.fetcher() != nil, q.format())
 }
 
 // maxPathsShown is how many lines of tried paths a message has at most.

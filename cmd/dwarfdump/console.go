@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,8 +37,9 @@ type console struct {
 	findings atomic.Bool // the answer is complete, but calls for the status 1
 
 	mu      sync.Mutex
-	said    map[string]bool // the keys of the messages about the current input
-	dropped int             // how many messages came after maxMessages
+	said    map[string]bool     // the keys of the messages about the current input
+	dropped int                 // how many messages came after maxMessages
+	held    map[string][]string // the lines of each message that waits for printHeld
 
 	activity string    // what the line of progress says; empty for no such line
 	since    time.Time // when the activity began, or the terminal last got output
@@ -46,7 +49,7 @@ type console struct {
 }
 
 func newConsole() *console {
-	c := &console{prefix: "dwarfdump", terminal: isTerminal(os.Stderr), said: map[string]bool{}}
+	c := &console{prefix: "dwarfdump", terminal: isTerminal(os.Stderr), said: map[string]bool{}, held: map[string][]string{}}
 	if c.terminal {
 		go func() {
 			for range time.Tick(progressTick) {
@@ -103,6 +106,24 @@ func (c *console) printOnce(key string, lines []string) {
 	}
 }
 
+// hold keeps a message for printHeld. It is for messages that goroutines raise in no fixed order.
+func (c *console) hold(key string, lines ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held[key] = lines
+}
+
+// printHeld prints the messages that hold has kept, in the order of their keys.
+func (c *console) printHeld() {
+	c.mu.Lock()
+	held := maps.Clone(c.held)
+	clear(c.held)
+	c.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(held)) {
+		c.printOnce(key, held[key])
+	}
+}
+
 // say prints a message as one line, however often it comes.
 func (c *console) say(message string) {
 	c.mu.Lock()
@@ -117,6 +138,7 @@ func (c *console) print(message string) {
 
 // endInput says how many messages about an input were left out, and starts afresh for the next input.
 func (c *console) endInput(name string) {
+	c.printHeld()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.dropped > 0 {

@@ -75,6 +75,7 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func (out *output) write(p []byte) (int, error) {
+	out.console.printHeld()
 	if out.check != nil {
 		out.checkErr = out.check()
 	}
@@ -130,6 +131,7 @@ func checkOverwrite(o *options) error {
 // close ends the output. The draft replaces the file only if the run has had no error.
 func (out *output) close() {
 	err := out.Flush()
+	out.console.printHeld()
 	if out.replacement != nil {
 		out.replaceUnlessFailed(err)
 		return

@@ -116,10 +116,15 @@ func orInProcess(inFiles func(*session) error, inProcess func(*session, *process
 func (s *session) modules() *process.Modules {
 	opener := s.opener()
 	opener.Searched = func(search *locate.Search) {
-		if search.Abort == nil && search.Found == nil && !search.IsOrdinaryForGo() {
-			s.console.notice(search.Summary()) // one line, since a process has many libraries
+		switch message := search.Summary(); { // one line, since a process has many libraries
+		case search.Abort != nil:
+			s.console.fail(search.Abort)
+		case search.Found != nil || search.IsOrdinaryForGo():
+		case search.Kind == locate.SplitFile:
+			s.console.hold(message, message)
+		default:
+			s.console.notice(message)
 		}
-		s.console.fail(search.Abort)
 	}
 	return &process.Modules{Opener: opener}
 }
@@ -202,7 +207,7 @@ func (q question) askGlobals() error {
 	return report.Globals(q.w, q.file, q.path, q.entries.Children, q.format())
 }
 
-func (q question) askExplain() error { return report.Explain(q.w, q.file, q.path, q.format()) }
+func (q question) askExplain() error { return report.Explain(q.w, q.file, q.path, q.console.fetcher() != nil, q.format()) }
 
 func (q question) askFunctions() error {
 	if errors.Is(q.file.CheckDWARF(), loader.ErrNoDWARF) && q.hasCodeBesideGo() {

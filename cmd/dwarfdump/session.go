@@ -130,6 +130,8 @@ func (s *session) reportSearch(search *locate.Search) {
 		s.console.report(search.Abort)
 	case search.Abort != nil:
 		s.console.fail(search.Abort)
+	case search.Found == nil && search.Kind == locate.SplitFile && s.task.name == taskSymbolize: // it looks up on every core
+		s.console.hold(search.Error(), linesOf(search)...)
 	case search.Found == nil:
 		s.console.report(search)
 	}

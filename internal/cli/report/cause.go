@@ -123,8 +123,8 @@ var goOmitsDWARF = regexp.MustCompile(`\nbuild\t-ldflags=(?:.*[" ])?--?[ws](?:=(
 func whyNoUnits(f *loader.File, name string, missing []loader.Search) (c cause, mayBeElsewhere bool, err error) {
 	file, err := f.ELF()
 	if errors.Is(err, errors.ErrUnsupported) {
-		return cause{"unknown", "no member of " + name + " has debug information: they were compiled without -g, or stripped",
-			"compile them with -g, and do not strip the archive"}, false, nil
+		return cause{"unknown", "no member of " + name + " has debug information: they were compiled without -g or with -flto, or stripped",
+			"compile them with -g and without -flto, and do not strip the archive"}, false, nil
 	} else if err != nil {
 		return c, false, err
 	}
@@ -151,6 +151,9 @@ func whyNoUnits(f *loader.File, name string, missing []loader.Search) (c cause, 
 	switch {
 	case goOmitsDWARF.MatchString(goSettings) && !strings.Contains(goSettings, "-w=0") && !strings.Contains(goSettings, "-w=false"):
 		return cause{"go_w", name + " was linked with Go's -w, or with -s, which implies it", rebuild}, false, nil
+	case file.Section(".gnu.debuglto_.debug_info") != nil:
+		return cause{"lto", name + " was compiled with -flto, so its debug information is only completed by the link",
+			"ask about the linked program, or compile with -ffat-lto-objects"}, false, nil
 	case hollow >= 0:
 		return cause{"empty_debug_file", fmt.Sprintf("neither %s nor its debug file %s has debug information: it was compiled without -g, "+
 			"or stripped before that file was made", name, search.Tried[hollow].Path), rebuild}, false, nil
