@@ -1,14 +1,10 @@
 package process
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
 
-	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -19,141 +15,122 @@ type Address struct {
 	PC         uint64 // the address in the process, unless the line names a symbol
 	Translated bool   // the request's At has been set to the link-time address
 
-	mapping *mapping // nil if nothing is mapped there
+	mapping *mapping // nil if nothing is mapped there, or the line names a symbol
+	image   *image   // nil if no file is
 }
 
 // MappingName returns the path of the file that holds the address, or a name such as [heap], or "".
 func (a *Address) MappingName() string {
-	if a.mapping == nil {
-		return ""
+	switch {
+	case a.image != nil:
+		return a.image.name
+	case a.mapping != nil:
+		return a.mapping.name
 	}
-	return cmp.Or(a.mapping.path(), a.mapping.name)
+	return ""
+}
+
+// Warn tells the user, once for each file, why the file could not answer, or else any doubt that it is of the process's
+// build. err is the error of the lookup.
+func (a *Address) Warn(w *text.Writer, err error, notice func(string)) {
+	switch i := a.image; {
+	case i == nil:
+		w.Warn(err)
+	case errors.Is(err, errSavedVDSO):
+		if i.doubted.IsFirst(w) {
+			notice(err.Error())
+		}
+	case err != nil:
+		i.Warn(w, err)
+	case i.doubt != "" && i.doubted.IsFirst(w):
+		notice(i.doubtMessage())
+	}
 }
 
 // Protocol returns how to parse and look up addresses of the process. The caller sets Print.
 func (p *Process) Protocol() symbolize.Protocol[Address] {
-	lookup := func(r *symbolize.Request[Address], dst []loader.Frame) ([]loader.Frame, error) {
-		if err := translate(r); err != nil {
-			return dst, err
+	lookup := func(r *symbolize.Request[Address], dst []loader.Frame) (_ []loader.Frame, err error) {
+		if r.Named == nil { // otherwise r.At is a link-time address already
+			if r.At, err = r.Data.image.addressOf(r.Data.mapping, r.Data.PC); err != nil {
+				return dst, err
+			}
 		}
+		r.Data.Translated = true
 		return r.Module.File.AppendFrames(dst, r.At)
 	}
 	return symbolize.Protocol[Address]{Parse: p.parse, Lookup: lookup}
 }
 
-// Locate returns the path of the file that holds an address of the process, and the link-time address
-// in that file. The address is written as for [symbolize.ParseSpec], and may be that of a variable. notify
-// is as for [symbolize.ParseAddress].
-func (p *Process) Locate(address string, notify func(string)) (path string, at loader.Address, err error) {
+// Locate finds the file that holds an address of the process, and calls use, inside the module's Guard, with the link-time
+// address in that file. The address is written as for [symbolize.ParseSpec], and may be that of a variable. There are
+// several addresses only as for [symbolize.ParseAddress], and notify is as for that function too.
+func (p *Process) Locate(address string, notify func(string), use func(*symbolize.Module, []loader.Address) error) error {
 	r, _ := p.parse(symbolize.Input{Text: address})
 	if r.Err != nil {
-		return "", at, r.Err
+		return r.Err
 	}
-	if r.Module == nil {
-		r.Data.mapping = p.extendedOverBSS(r.Data.mapping)
-		r.Module = p.module(r.Data.mapping)
+	i, m, pc := r.Data.image, r.Data.mapping, r.Data.PC
+	if i == nil && r.Module != nil {
+		return r.Module.Err
 	}
-	if r.Module == nil {
-		return "", at, fmt.Errorf("no file is mapped at %#x", r.Data.PC)
+	if i == nil && m != nil { // all of .bss but its first page lies in a mapping without a file
+		m = p.fileBefore(pc)
+		i = p.imageOf(m)
 	}
-	err = r.Module.Guard(func() (err error) {
-		if r.Named == nil {
-			return translate(&r)
+	unmapped := fmt.Errorf("no file is mapped at %#x", pc)
+	if i == nil {
+		return unmapped
+	}
+	err := i.Guard(func() (err error) {
+		copies := make([]loader.Address, 1)
+		if r.Named != nil {
+			copies, err = r.Named.ResolveAll(i.File)
+			if r.Named.Notice != "" {
+				notify(r.Named.Notice)
+			}
+		} else if copies[0], err = i.addressOf(m, pc); m != r.Data.mapping && errors.Is(err, loader.ErrNotFound) {
+			return unmapped
 		}
-		r.At, err = r.Named.Resolve(r.Module.File)
-		if r.Named.Notice != "" {
-			notify(r.Named.Notice)
+		if err != nil {
+			return err
 		}
-		return err
+		if i.doubt != "" {
+			notify(i.doubtMessage())
+		}
+		return use(i.Module, copies)
 	})
-	return r.Module.Path, r.At, err
+	if i.Err != nil && i != r.Data.image {
+		return fmt.Errorf("%w, unless that is .bss of the file before it: %w", unmapped, i.Err)
+	}
+	return err
 }
 
 func (p *Process) parse(line symbolize.Input) (r symbolize.Request[Address], ok bool) {
 	spec, err := symbolize.ParseSpec(line.Text)
-	if named, isWord := symbolize.NumberAsName(line.Text); isWord && p.mappingAt(spec.Offset) == nil {
-		if _, err := p.mappingOfSymbol(named); !symbolize.IsAbsent(err) {
+	r.Data = Address{Input: line, PC: spec.Offset}
+	if err == nil && spec.Name == "" {
+		r.Data.mapping, err = p.mappingAt(spec.Offset)
+		r.Data.image = p.imageOf(r.Data.mapping)
+	}
+	if r.Err = err; err != nil {
+		return r, !line.IsBlank()
+	}
+	if named, isWord := symbolize.NumberAsName(line.Text); isWord && r.Data.mapping == nil {
+		if _, err := p.imageOfSymbol(named); !symbolize.IsAbsent(err) {
 			spec = named
 		}
 	}
-	r.Data, r.Err = Address{Input: line, PC: spec.Offset}, err
-	switch {
-	case err != nil:
-		return r, !line.IsBlank()
-	case spec.Name == "":
-		r.Data.mapping = p.mappingAt(spec.Offset)
-	default:
-		r.Data.mapping, err = p.mappingOfSymbol(spec)
+	if spec.Name != "" {
+		r.Data.image, err = p.imageOfSymbol(spec)
 	}
-	module := p.module(r.Data.mapping)
+	var module *symbolize.Module
 	if _, blamesLine := errors.AsType[*symbolize.NameError](err); blamesLine {
 		r.Err = err
 	} else if err != nil {
 		module = &symbolize.Module{Err: err}
+	} else if r.Data.image != nil {
+		module = r.Data.image.Module
 	}
 	r.Ask(module, spec)
 	return r, true
-}
-
-// translate sets r.At to the link-time address of r.Data.PC. For a request by name, r.At is one already.
-func translate(r *symbolize.Request[Address]) (err error) {
-	if r.Named == nil {
-		r.At, err = r.Module.File.AddressOf(r.Data.mapping.Mapping, r.Data.PC)
-	}
-	r.Data.Translated = err == nil
-	return err
-}
-
-// mappingOfSymbol returns the mapping of the start of the file that has spec's symbol. The error is a
-// NameError if no mapped file has the symbol, or several do. Any other error is that of a file.
-func (p *Process) mappingOfSymbol(spec symbolize.Spec) (*mapping, error) {
-	var found *mapping
-	var paths []string
-	for i := range p.mappings {
-		m := &p.mappings[i]
-		isAnother := spec.Module != "" && filepath.Base(m.path()) != spec.Module
-		if m.Offset != 0 || isAnother || slices.Contains(paths, m.path()) {
-			continue
-		}
-		module := p.module(m)
-		if module == nil || module.Err != nil && !work.IsTransient(module.Err) { // fonts and locales are mapped too
-			continue
-		}
-		err := module.Guard(func() error {
-			_, err := spec.Resolve(module.File)
-			return err
-		})
-		if symbolize.IsAbsent(err) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		found, paths = m, append(paths, m.path())
-	}
-	switch len(paths) {
-	case 0:
-		return nil, &symbolize.NameError{Message: fmt.Sprintf("no mapped file that can be read has a symbol %.80q", spec.Name), Absent: true}
-	case 1:
-		return found, nil
-	}
-	const format = "%s is in %s; add the file's name in brackets, as in \"%[1]s [%[3]s]\""
-	message := fmt.Sprintf(format, spec.Name, strings.Join(paths, " and "), filepath.Base(paths[0]))
-	return nil, &symbolize.NameError{Message: message}
-}
-
-// extendedOverBSS returns the mapping that ends where m starts, made long enough to cover m, or nil
-// if there is none. All of .bss but its first page lies in a mapping without a file, which directly
-// follows the mapping of the file's data.
-func (p *Process) extendedOverBSS(m *mapping) *mapping {
-	if m == nil {
-		return nil
-	}
-	before := p.mappingAt(m.Start - 1)
-	if before == nil {
-		return nil
-	}
-	extended := *before
-	extended.End = m.End
-	return &extended
 }

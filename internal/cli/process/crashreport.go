@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -12,9 +13,15 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// A CrashLine is what the [symbolize.Request] for a line of a crash report keeps in its Data field.
+// A CrashLine is what the [symbolize.Request] for a line of a crash report keeps in its Data field. A line that
+// syslog has joined from several has a request for each of its addresses.
 type CrashLine struct {
-	symbolize.Input
+	symbolize.Input        // the whole line
+	Part            string // the request's share of Text. The shares of a line add up to all of it
+	Continues       bool   // an earlier request has the start of the line
+	Label           string // how the report numbers the frame, such as #3, if the line has several
+	Notice          string // a doubt about the answer, or nothing
+
 	isCall bool // look up the byte before the address, which lies within the call
 }
 
@@ -24,21 +31,38 @@ type crashReport struct {
 	files     []string          // the FILEs of the command line
 	byBuildID map[string]string // the first of files that has each build ID
 	chosen    work.Cache[fileClues, *symbolize.Module]
+	builds    work.Cache[*symbolize.Module, *build]
+	sites     work.Cache[crashAddress, site]
 
-	faulting symbolize.Spec // the faulting instruction of the latest oops
+	// These come from earlier lines.
+	faulting  symbolize.Spec    // the faulting instruction of the latest oops
+	listedIDs map[string]string // the build ID of each file, as systemd-coredump lists them before its stacks
+	callee    calleeKind
 }
 
+// A calleeKind is what is known of the frame before the current one.
+type calleeKind uint8
+
+const (
+	ordinaryCallee calleeKind = iota // or there is none
+	trampolineCallee
+	unreadCallee // its file is not at hand
+)
+
 // fileClues are what a line says about its file. Any of them may be empty.
-type fileClues struct{ path, module, buildID string }
+type fileClues struct {
+	path, module, buildID string
+	lacksDirectory        bool // path is only the file's name, and so does not count from the working directory
+}
 
 // CrashReport returns how to parse and look up the lines of a crash report. The caller sets Print.
-// Every line becomes a request. Its Module is nil if the line has no address. If no file fits the line,
+// Every line becomes at least one request. Its Module is nil if the line has no address. If no file fits the line,
 // Module.Err is a [*symbolize.NameError], or the transient error that ended the search for a file.
 //
 // The files are the FILEs of the command line. Any that cannot be read is reported to w.Warn. The function
 // notice is called once if the report seems to be in UTF-16.
 func CrashReport(w *text.Writer, modules *Modules, files []string, notice func(string)) symbolize.Protocol[CrashLine] {
-	c := &crashReport{modules: modules, files: files, byBuildID: map[string]string{}}
+	c := &crashReport{modules: modules, files: files, byBuildID: map[string]string{}, listedIDs: map[string]string{}}
 	for _, path := range files {
 		m := modules.Get(path)
 		id, err := buildIDOf(m)
@@ -47,15 +71,19 @@ func CrashReport(w *text.Writer, modules *Modules, files []string, notice func(s
 			c.byBuildID[id] = path
 		}
 	}
-	sawUTF16 := false
+	sawUTF16, inLongLine := false, false
 	return symbolize.Protocol[CrashLine]{
 		Verbatim: true,
-		Parse: func(line symbolize.Input) (symbolize.Request[CrashLine], bool) {
+		ParseMany: func(line symbolize.Input, dst []symbolize.Request[CrashLine]) []symbolize.Request[CrashLine] {
 			if !sawUTF16 && strings.Contains(line.Text, "0\x00x\x00") {
 				sawUTF16 = true
 				notice(fmt.Sprintf("line %d: %v", line.Number, symbolize.ErrNUL))
 			}
-			return c.parse(line), true
+			isPiece := line.Partial || inLongLine
+			if inLongLine = line.Partial; isPiece {
+				return append(dst, symbolize.Request[CrashLine]{Data: CrashLine{Input: line, Part: line.Text}})
+			}
+			return c.appendRequests(dst, line)
 		},
 		Lookup: func(r *symbolize.Request[CrashLine], dst []loader.Frame) ([]loader.Frame, error) {
 			if r.Data.isCall && r.At.Offset > 0 {
@@ -76,33 +104,135 @@ func buildIDOf(m *symbolize.Module) (string, error) {
 	return string(id), err
 }
 
-func (c *crashReport) parse(line symbolize.Input) (r symbolize.Request[CrashLine]) {
-	r.Data.Input = line
-	at, ok := parseCrashLine(line.Text)
-	if !ok || line.Partial {
-		return r
-	}
-	if at.path == "" && !at.isCall && at.Offset > 0 {
-		c.faulting = at.Spec
-	}
-	// Some call traces start with the faulting instruction, written like a return address.
-	r.Data.isCall = at.isCall && (at.path != "" || at.Spec != c.faulting)
+// frameLabel matches the number of a frame.
+var frameLabel = lazyRegexp(`#\d+\b`)
 
-	// Copy the strings: as substrings they would keep a large piece of the input in memory.
-	clues := fileClues{strings.Clone(at.path), strings.Clone(at.Module), at.buildID}
+// appendRequests appends a request for each address in a line, or one without a module if there is none.
+func (c *crashReport) appendRequests(dst []symbolize.Request[CrashLine], line symbolize.Input) []symbolize.Request[CrashLine] {
+	first, start := len(dst), 0 // the parts so far end at start
+	for piece, rest := "", line.Text; rest != ""; {
+		piece, rest = cutSyslogLine(rest)
+		piece = plainText(piece)
+		at, ok := parseCrashLine(piece)
+		if !ok {
+			c.noteOtherLine(piece)
+			continue
+		}
+		r, end := c.request(at), len(line.Text)-len(rest)
+		r.Data.Input, r.Data.Part, r.Data.Continues = line, line.Text[start:end], start > 0
+		if start > 0 || rest != "" {
+			r.Data.Label = frameLabel().FindString(piece)
+		}
+		dst, start = append(dst, r), end
+	}
+	if len(dst) == first {
+		dst = append(dst, symbolize.Request[CrashLine]{Data: CrashLine{Input: line}})
+	}
+	last := &dst[len(dst)-1].Data
+	last.Part = line.Text[start-len(last.Part):]
+	return dst
+}
+
+// noteOtherLine takes what later frames need from a line that is no frame.
+func (c *crashReport) noteOtherLine(line string) {
+	const mostListed = 1 << 16
+	if c.callee == unreadCallee {
+		c.callee = ordinaryCallee
+	}
+	if strings.Contains(line, " dumped core") || len(c.listedIDs) > mostListed {
+		clear(c.listedIDs)
+	}
+	if strings.Contains(line, "build-id") {
+		if match := systemdModule().FindStringSubmatch(line); match != nil {
+			if id, ok := parseBuildID(match[2]); ok {
+				c.listedIDs[strings.Clone(filepath.Base(match[1]))] = id
+			}
+		}
+	}
+}
+
+// request returns the request for an address.
+func (c *crashReport) request(at crashAddress) (r symbolize.Request[CrashLine]) {
+	// Copy the strings for the caches: as substrings they would keep a large piece of the input in memory.
+	at.path, at.Name, at.Module, at.function = strings.Clone(at.path), strings.Clone(at.Name), strings.Clone(at.Module), strings.Clone(at.function)
+	if at.printer == bySystemd {
+		at.buildID = c.listedIDs[filepath.Base(at.path)]
+	}
+	clues := fileClues{at.path, at.Module, at.buildID, (at.printer == bySystemd || at.printer == bySegfault) && !filepath.IsAbs(at.path)}
 	m, err := c.chosen.Get(clues, func() (*symbolize.Module, int, error) {
 		m, err := c.choose(clues)
 		if err != nil && !work.IsTransient(err) {
 			m, err = &symbolize.Module{Err: &symbolize.NameError{Message: err.Error()}}, nil
 		}
-		return m, moduleBytes + 2*len(line.Text), err
+		return m, moduleBytes + 2*(len(at.path)+len(at.Module)), err
 	})
-	if err != nil {
-		r.Module = &symbolize.Module{Err: err}
-	} else {
+	switch {
+	case err != nil:
+	case at.printer == byOops:
+		if at.role == exact && at.Offset > 0 {
+			c.faulting = at.Spec
+		}
+		// Some call traces start with the faulting instruction, written like a return address.
+		r.Data.isCall = at.role == afterCall && at.Spec != c.faulting
 		r.Ask(m, at.Spec)
+	default:
+		r.Module = m
+		err = c.place(&r, at)
+	}
+	if _, blamesLine := errors.AsType[*symbolize.NameError](err); blamesLine {
+		r.Module, r.Err = nil, err
+	} else if err != nil {
+		r.Module = &symbolize.Module{Err: err}
 	}
 	return r
+}
+
+// place sets the address of r, which is for a frame of a process's stack. The frame behind a signal trampoline was
+// interrupted and has made no call, but each printer treats it like the others.
+func (c *crashReport) place(r *symbolize.Request[CrashLine], at crashAddress) error {
+	m, callee := r.Module, c.callee
+	s, err := c.sites.Get(at, func() (s site, _ int, err error) {
+		err = m.Guard(func() error {
+			b, err := c.builds.Get(m, func() (*build, int, error) {
+				b, err := buildOf(m.File)
+				return b, smallestPage, err
+			})
+			if err == nil {
+				s, err = at.siteIn(m.File, m.Path, b)
+			}
+			return err
+		})
+		if m.Err != nil && !work.IsTransient(m.Err) { // the lookup reports that
+			if err = nil; !c.modules.Opener.Config.NoSearch {
+				s.isTrampoline, err = at.isLocalTrampoline()
+			}
+		}
+		return s, moduleBytes + len(at.path) + len(at.Name) + len(at.function), err
+	})
+	switch {
+	case s.isTrampoline || at.namesTrampoline():
+		c.callee = trampolineCallee
+	case m.Err != nil || err != nil:
+		c.callee = unreadCallee
+	default:
+		c.callee = ordinaryCallee
+	}
+	if m.Err != nil || err != nil {
+		return err
+	}
+	wasInterrupted := callee == trampolineCallee
+	if callee == unreadCallee && at.role == afterCall {
+		err = m.Guard(func() (err error) {
+			wasInterrupted, err = cannotFollowCall(m.File, s.at)
+			return err
+		})
+	}
+	r.At, r.Data.Notice = s.at, s.notice
+	r.Data.isCall = at.role == afterCall && !wasInterrupted && c.callee != trampolineCallee
+	if at.role == steppedBack && (wasInterrupted || s.isTrampoline && at.printer == bySanitizer) {
+		r.At.Offset += s.step
+	}
+	return err
 }
 
 // choose returns the file for a line, or says why none fits. If the line has a build ID and the file of
@@ -142,7 +272,7 @@ func (c *crashReport) chooseNamed(clues fileClues) (*symbolize.Module, error) {
 	}
 	// This machine may have another build at that path. So the file is read only if a build ID can
 	// check it, or if the user gave no FILE and so must mean the local files.
-	if len(c.files) > 0 && clues.buildID == "" || c.modules.Opener.Config.NoSearch {
+	if (len(c.files) > 0 || clues.lacksDirectory) && clues.buildID == "" || c.modules.Opener.Config.NoSearch {
 		return nil, fmt.Errorf("no FILE has the name of %s, so its lines are left alone", clues.path)
 	}
 	if err := c.modules.Get(clues.path).Err; err != nil {

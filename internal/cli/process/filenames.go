@@ -9,6 +9,9 @@ import (
 // a version, an ending such as .debug, and an ending such as .xz. An example is ".6.debug.xz".
 var variantSuffix = lazyRegexp(`^(\.[0-9]+)*(\.(debug|dbg|sym|unstripped))?(\.(xz|zst|gz))?$`)
 
+// vdsoFile matches the names that builds of the kernel and dynamic linkers give the vDSO, such as vdso64.so.dbg.
+var vdsoFile = lazyRegexp(`^(linux-)?(vdso\w*|gate)\.so`)
+
 // substituteFor returns which of the files to read in place of the one that a process loaded from path,
 // or "" if none fits. The same path is best, then the same base name, then that name with a
 // variantSuffix.
@@ -23,7 +26,7 @@ func substituteFor(files []string, path string) string {
 			rank = 3
 		case hasName && rest == "":
 			rank = 2
-		case hasName && variantSuffix().MatchString(rest):
+		case hasName && variantSuffix().MatchString(rest), path == vdsoName && vdsoFile().MatchString(filepath.Base(file)):
 			rank = 1
 		}
 		if rank > bestRank {

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -17,167 +16,175 @@ import (
 // maxMapsSize is room for the smaps of a process with 200,000 mappings.
 const maxMapsSize = 256 << 20
 
-// A Process is the address space that /proc/PID/maps, or a copy of that file, describes.
-type Process struct {
-	modules     *Modules
-	substitutes []string                     // FILEs of the command line, each read in place of a mapped file of its name
-	root        string                       // /proc/PID/root if the process is live, or else ""
-	mappings    []mapping                    // in order of address, without overlaps
-	byName      map[string]*symbolize.Module // the file that was chosen for each mapping.name
-}
+// vdsoName is what the maps call the vDSO, the library that the kernel puts into every process.
+const vdsoName = "[vdso]"
 
 // A mapping is one line of the maps.
 type mapping struct {
 	loader.Mapping
-	name string // a path, a word such as [heap], or nothing
+	mappedFile
+	writable, executable bool
+	closed               bool // the process may not even read it
+
+	image *image // nil until Process.imageOf is asked
+}
+
+// A mappedFile is what the maps say of the file of a mapping.
+type mappedFile struct {
+	name  string // a path, a word such as [heap], or nothing
+	inode uint64 // 0 if it is not known
+}
+
+// An addressSpace is what the maps list. Each slice is in order of address, without overlaps.
+type addressSpace struct {
+	mappings  []mapping
+	contested []mapping // where two lines disagree; only Start and End are set
+	pageSize  uint64
 }
 
 var (
 	// mappingLine matches START-END PERMISSIONS OFFSET DEVICE INODE NAME.
-	mappingLine = lazyRegexp(`^(\w+)-(\w+)\s+[-rwxps]{4}\s+(\w+)\s+\w+:\w+\s+\d+(?:\s+(.*))?$`)
+	mappingLine = lazyRegexp(`^(\w+)-(\w+)\s+([-r][-w][-x][-ps])\s+(\w+)\s+(\w+:\w+)\s+(\d+)(?:\s+|$)`)
 	// smapsLine matches the lines that /proc/PID/smaps adds after each mapping, such as "Size: 4 kB".
 	smapsLine = lazyRegexp(`^\w+:(\s|$)`)
-	livePath  = lazyRegexp(`^/proc/\d+/`)
 )
 
-// Read parses the maps file at path. It fails if that file is malformed, or if one of the substitutes,
-// the FILEs to read in place of mapped files, has the name of no mapped file. It opens no module yet.
-func Read(path string, substitutes []string, modules *Modules) (*Process, error) {
-	in, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, work.WithoutPath(err))
-	}
-	defer in.Close()
-	p := &Process{modules: modules, substitutes: substitutes, byName: map[string]*symbolize.Module{}}
-	p.mappings, err = parseMaps(in)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if dir := livePath().FindString(path); dir != "" {
-		p.root = dir + "root"
-	}
-	for _, file := range substitutes {
-		named := func(m mapping) bool { return substituteFor([]string{file}, m.path()) != "" }
-		if !slices.ContainsFunc(p.mappings, named) {
-			return nil, fmt.Errorf("%s: no file of that name is mapped in %s", file, path)
-		}
-	}
-	return p, nil
-}
-
-// parseMaps returns the mappings in order of address. It fails if there are none, or two overlap.
-func parseMaps(in io.Reader) (mappings []mapping, err error) {
+// parseMaps reads the text of /proc/PID/maps. It skips each line that is no mapping, and tells notice. It fails
+// if no line is one.
+func parseMaps(in io.Reader, notice func(string)) (addressSpace, error) {
 	data, err := io.ReadAll(io.LimitReader(in, maxMapsSize+1))
 	switch {
 	case err != nil:
-		return nil, err
+		return addressSpace{}, err
 	case len(data) > maxMapsSize:
-		return nil, fmt.Errorf("it is larger than %d bytes", maxMapsSize)
+		return addressSpace{}, fmt.Errorf("it is larger than %d bytes", maxMapsSize)
 	}
-	number := 0
+	const mostNamed = 5
+	var mappings []mapping
+	var faults []string
+	number, skipped := 0, 0
 	for line := range symbolize.Lines(string(data)) {
 		number++
 		line = strings.TrimFunc(line, symbolize.IsPadding)
 		if line == "" || line[0] == '#' || smapsLine().MatchString(line) {
 			continue
 		}
-		if strings.Contains(line, "\x00") {
-			return nil, symbolize.ErrNUL
-		}
-		m, ok := parseMapping(line)
-		if !ok {
-			const want = "START-END PERMISSIONS OFFSET DEVICE INODE PATH, as in /proc/PID/maps"
-			return nil, fmt.Errorf("line %d: %.80q is not a mapping: want %s", number, line, want)
-		}
-		mappings = append(mappings, m)
-	}
-	if len(mappings) == 0 {
-		return nil, errors.New("it lists no mapping; a process that has ended has none")
-	}
-	slices.SortFunc(mappings, func(a, b mapping) int { return cmp.Compare(a.Start, b.Start) })
-	mappings = slices.Compact(mappings)
-	for i, m := range mappings[1:] {
-		if m.Start < mappings[i].End {
-			return nil, fmt.Errorf("two mappings hold %#x; give the maps of one process at one time", m.Start)
+		if m, err := parseMapping(line); err == nil {
+			mappings = append(mappings, m)
+		} else if skipped++; skipped <= mostNamed {
+			faults = append(faults, fmt.Sprintf("line %d: %v", number, err))
 		}
 	}
-	return mappings, nil
+	if mappings == nil {
+		return addressSpace{}, errors.New(append(faults, "it lists no mapping; a process that has ended has none")[0])
+	}
+	for _, fault := range faults {
+		notice(fault)
+	}
+	if skipped > mostNamed {
+		notice(fmt.Sprintf("%d more lines are not mappings", skipped-mostNamed))
+	}
+	return newAddressSpace(mappings), nil
 }
 
-func parseMapping(line string) (m mapping, ok bool) {
-	fields := mappingLine().FindStringSubmatch(line)
-	if fields == nil {
-		return m, false
+func parseMapping(line string) (m mapping, err error) {
+	if strings.Contains(line, "\x00") {
+		return m, symbolize.ErrNUL
 	}
-	for i, number := range []*uint64{&m.Start, &m.End, &m.Offset} {
-		if *number, ok = symbolize.ParseHex(fields[1+i]); !ok {
-			return m, false
+	if fields := mappingLine().FindStringSubmatch(line); fields != nil {
+		start, startOK := symbolize.ParseHex(fields[1])
+		end, endOK := symbolize.ParseHex(fields[2])
+		offset, offsetOK := symbolize.ParseHex(fields[4])
+		access := fields[3]
+		m = mapping{writable: access[1] == 'w', executable: access[2] == 'x', closed: access[:3] == "---"}
+		m.Mapping = loader.Mapping{Start: start, End: end, Offset: offset}
+		m.name = strings.ReplaceAll(line[len(fields[0]):], `\012`, "\n") // the kernel's only escape
+		if strings.Trim(fields[5], "0:") != "" {                          // no file lies on device 0
+			m.inode, err = strconv.ParseUint(fields[6], 10, 64)
+		}
+		if startOK && endOK && offsetOK && err == nil && start < end {
+			return m, nil
 		}
 	}
-	m.name = strings.ReplaceAll(fields[4], `\012`, "\n") // the kernel's only escape
-	return m, m.Start < m.End
+	return m, fmt.Errorf("%.80q is not a mapping: want START-END PERMISSIONS OFFSET DEVICE INODE PATH, as in /proc/PID/maps", line)
 }
 
-// path returns the path of the mapped file, or "" if there is none.
-func (m *mapping) path() string {
-	if strings.HasPrefix(m.name, "[") {
+// newAddressSpace sorts the mappings, and cuts each overlap off the later one. The kernel writes the maps a page
+// at a time while the process runs on, so a mapping that grows or is replaced meanwhile can be listed twice.
+func newAddressSpace(mappings []mapping) (s addressSpace) {
+	const largestPage = 64 << 10
+	slices.SortStableFunc(mappings, func(a, b mapping) int { return cmp.Compare(a.Start, b.Start) })
+	bounds := uint64(largestPage)
+	var last mapping // the one that reaches furthest
+	for _, m := range mappings {
+		bounds |= m.Start | m.End | m.Offset
+		if end := min(m.End, last.End); m.Start < end {
+			if m.disagreesWith(&last) {
+				s.contest(m.Start, end)
+			}
+			m.Start, m.Offset = end, m.Offset+(end-m.Start)
+		}
+		if m.Start < m.End {
+			s.mappings, last = append(s.mappings, m), m
+		}
+	}
+	s.pageSize = max(bounds&-bounds, smallestPage)
+	return s
+}
+
+// contest adds to s.contested. Calls must come in order of start.
+func (s *addressSpace) contest(start, end uint64) {
+	if n := len(s.contested); n > 0 && start <= s.contested[n-1].End {
+		s.contested[n-1].End = max(s.contested[n-1].End, end)
+	} else {
+		s.contested = append(s.contested, mapping{Mapping: loader.Mapping{Start: start, End: end}})
+	}
+}
+
+// disagreesWith reports whether two mappings give the addresses that they share to different bytes of a file.
+func (m *mapping) disagreesWith(other *mapping) bool {
+	isSame := m.path() == other.path() && m.inode == other.inode && m.Start-m.Offset == other.Start-other.Offset
+	return !isSame && (m.hasFile() || other.hasFile())
+}
+
+// path returns the path of the mapped file, or else vdsoName or "".
+func (f mappedFile) path() string {
+	if strings.HasPrefix(f.name, "[") && f.name != vdsoName {
 		return ""
 	}
-	return strings.TrimSuffix(m.name, " (deleted)")
+	return strings.TrimSuffix(f.name, " (deleted)")
 }
 
-// mappingAt returns the mapping that holds pc, or nil.
-func (p *Process) mappingAt(pc uint64) *mapping {
-	i, found := slices.BinarySearchFunc(p.mappings, pc, func(m mapping, pc uint64) int {
+func (f mappedFile) hasFile() bool { return f.path() != "" }
+
+// mappingAt returns the mapping that holds pc, or nil. It fails if the maps contradict themselves there.
+func (s *addressSpace) mappingAt(pc uint64) (*mapping, error) {
+	if _, found := searchMappings(s.contested, pc); found {
+		return nil, fmt.Errorf("two mappings hold %#x; give the maps of one process at one time", pc)
+	}
+	if i, found := searchMappings(s.mappings, pc); found {
+		return &s.mappings[i], nil
+	}
+	return nil, nil
+}
+
+// fileBefore returns the last mapping of a file that ends at or before pc, or nil.
+func (s *addressSpace) fileBefore(pc uint64) *mapping {
+	i, _ := searchMappings(s.mappings, pc)
+	for i--; i >= 0; i-- {
+		if s.mappings[i].hasFile() {
+			return &s.mappings[i]
+		}
+	}
+	return nil
+}
+
+// searchMappings returns the index of the first mapping that ends after pc, and whether it holds pc.
+func searchMappings(mappings []mapping, pc uint64) (int, bool) {
+	return slices.BinarySearchFunc(mappings, pc, func(m mapping, pc uint64) int {
 		if m.End <= pc {
 			return -1
 		}
 		return max(cmp.Compare(m.Start, pc), 0)
 	})
-	if !found {
-		return nil
-	}
-	return &p.mappings[i]
-}
-
-// module returns the file of a mapping. It returns nil if m is nil, or maps no file.
-func (p *Process) module(m *mapping) *symbolize.Module {
-	if m == nil || m.path() == "" {
-		return nil
-	}
-	module := p.byName[m.name]
-	if module == nil {
-		module = p.chooseFile(m)
-		p.byName[m.name] = module
-	}
-	return module
-}
-
-// chooseFile returns the module to read for a mapping of a file: its substitute, or else the file itself.
-func (p *Process) chooseFile(m *mapping) *symbolize.Module {
-	path := m.path()
-	if file := substituteFor(p.substitutes, path); file != "" {
-		return p.modules.Get(file)
-	}
-	if path != m.name {
-		return &symbolize.Module{Err: fmt.Errorf("%s was deleted or replaced after it was mapped; give a copy of it as a FILE", path)}
-	}
-	return p.modules.Get(p.reachablePath(path))
-}
-
-// reachablePath returns a path to the file that the process knows as path. If path means another file
-// here, as for a process in a container, the result starts with /proc/PID/root. Otherwise it is path itself,
-// because a debug file may be found by that path.
-func (p *Process) reachablePath(path string) string {
-	if p.root == "" {
-		return path
-	}
-	theirs, err := os.Stat(p.root + path)
-	if err != nil {
-		return path
-	}
-	if ours, err := os.Stat(path); err == nil && os.SameFile(ours, theirs) {
-		return path
-	}
-	return p.root + path
 }

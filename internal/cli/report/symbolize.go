@@ -73,7 +73,7 @@ func SymbolizeProcess(w *text.Writer, p *process.Process, asked Addresses, forma
 	protocol.Print = func(w *text.Writer, r *symbolize.Request[process.Address], frames []loader.Frame, err error) {
 		asked.reportBadLine(w, r.Data.Input, r.Err)
 		asked.passNotice(w, r.Named)
-		r.Module.Warn(w, err)
+		r.Data.Warn(w, err, asked.Notice)
 		if format.JSON {
 			printProcessJSON(w, r, frames, err, format)
 		} else {

@@ -61,6 +61,8 @@ func (r *Request[D]) Ask(m *Module, spec Spec) {
 type Protocol[D any] struct {
 	// Parse is called for each line in order, on one goroutine. It returns false if the line gets no answer.
 	Parse func(Input) (Request[D], bool)
+	// ParseMany, if not nil, takes the place of Parse. It appends any number of requests for a line.
+	ParseMany func(line Input, dst []Request[D]) []Request[D]
 	// Lookup appends to dst the frames of a request whose module is open, and may change the request.
 	// It runs on several goroutines at once, under [Module.Guard]. Nil means [loader.File.AppendFrames].
 	Lookup func(r *Request[D], dst []loader.Frame) ([]loader.Frame, error)
@@ -78,6 +80,7 @@ type loop[D any] struct {
 	Protocol[D]
 	w               *text.Writer
 	batch           []Request[D]
+	parsed          []Request[D]   // the result of the latest ParseMany
 	ahead           parallel.Group // builds an index while a long batch is parsed
 	releaseAhead    func()         // lets go of the module that ahead works on; nil if there is none
 	changesRequests bool           // Lookup is the protocol's own
@@ -183,14 +186,23 @@ func Lines(s string) iter.Seq[string] {
 }
 
 func (l *loop[D]) add(line Input) {
-	if request, ok := l.Parse(line); ok {
-		l.batch = append(l.batch, request)
-		if m := request.Module; len(l.batch) == longBatch && m != nil {
-			// Asking for an address that no unit covers builds all of the address index. An error can be
-			// dropped, since the lookups that need the index meet it again.
-			l.releaseAhead = m.hold()
-			l.ahead.Go(func() { _ = m.guardHeld(func() error { _, err := m.File.Frames(math.MaxUint64); return err }) })
+	if l.ParseMany != nil {
+		l.parsed = l.ParseMany(line, l.parsed[:0])
+		for _, request := range l.parsed {
+			l.enqueue(request)
 		}
+	} else if request, ok := l.Parse(line); ok {
+		l.enqueue(request)
+	}
+}
+
+func (l *loop[D]) enqueue(request Request[D]) {
+	l.batch = append(l.batch, request)
+	if m := request.Module; len(l.batch) == longBatch && m != nil {
+		// Asking for an address that no unit covers builds all of the address index. An error can be
+		// dropped, since the lookups that need the index meet it again.
+		l.releaseAhead = m.hold()
+		l.ahead.Go(func() { _ = m.guardHeld(func() error { _, err := m.File.Frames(math.MaxUint64); return err }) })
 	}
 	if len(l.batch) == 1<<batchBits {
 		l.answer()

@@ -1,0 +1,183 @@
+package process
+
+// This file turns a frame of a process's stack into the link-time address to look up.
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// A site is what a file says of the address of a frame.
+type site struct {
+	at           loader.Address // the address as it was printed, in link-time terms
+	isTrampoline bool           // it is the code to which a signal handler returns
+	step         uint64         // how far a sanitizer or Android moves a return address back; 0 if that varies
+	notice       string
+}
+
+// trampolineName matches the names of the signal trampolines of Linux's vDSO, the C libraries and Go.
+var trampolineName = lazyRegexp(`^(__(kernel|vdso)_(rt_)?sig(return|tramp\w*)|__restore(_rt)?|__default_(rt_)?sa_restorer|runtime\.sigreturn\w*)$`)
+
+// namesTrampoline reports whether the line itself says that the frame is a signal trampoline.
+func (at *crashAddress) namesTrampoline() bool {
+	return trampolineName().MatchString(at.Name) || trampolineName().MatchString(at.function)
+}
+
+// siteIn returns the site of a frame in f. The error is a NameError if f is of another build.
+func (at crashAddress) siteIn(f *loader.File, name string, b *build) (s site, err error) {
+	const otherBuild = "; is it the file of another build?"
+	switch at.printer {
+	case bySystemd:
+		if len(b.segments) > 0 {
+			at.Offset += b.segments[0].Vaddr &^ (smallestPage - 1)
+		}
+	case bySegfault:
+		start, ok := b.startOfCode(at.code)
+		if !ok {
+			const format = "no segment of code in %s fits the mapping %x+%x" + otherBuild
+			return s, &symbolize.NameError{Message: fmt.Sprintf(format, name, at.code.Start, at.code.End-at.code.Start)}
+		}
+		at.Offset += start - at.code.Start
+	}
+	if s.at, err = at.Resolve(f); err != nil {
+		return s, err
+	}
+	if at.Loaded != 0 && (at.Loaded-s.at.Offset)%smallestPage != 0 {
+		s.notice = fmt.Sprintf("%s has its symbols at other addresses than the report, so its lines may be wrong"+otherBuild, name)
+	}
+	if at.function != "" && at.buildID == "" {
+		if elsewhere, err := isElsewhere(f, at.function, s.at); elsewhere || err != nil {
+			message := fmt.Sprintf("%s does not have %s at %v"+otherBuild, name, at.function, s.at)
+			return s, work.WorstError(err, &symbolize.NameError{Message: message})
+		}
+	}
+	s.step = map[elf.Machine]uint64{elf.EM_X86_64: 1, elf.EM_386: 1, elf.EM_AARCH64: 4}[f.Header().Machine]
+	returned := s.at
+	if at.printer == bySanitizer { // Android leaves a trampoline's own address alone
+		returned.Offset += s.step
+	}
+	s.isTrampoline, err = isTrampoline(f, returned)
+	return s, err
+}
+
+// startOfCode returns the link-time address at which m starts, if m is all of exactly one segment of code.
+func (b *build) startOfCode(m loader.Mapping) (uint64, bool) {
+	var starts []uint64
+	for _, s := range b.segments {
+		for _, pageSize := range []uint64{smallestPage, 16 << 10, 64 << 10} {
+			start, size := pages(s, s.Memsz, pageSize)
+			hasOffset := m.Offset == unknownOffset || !b.hasOffsets || m.Offset == s.Off-(s.Vaddr-start)
+			isAligned := pageSize <= max(s.Align, smallestPage) && m.Start%pageSize == 0
+			if isCode(s) && isAligned && hasOffset && size == m.End-m.Start && (!b.isFixed || start == m.Start) {
+				starts = append(starts, start)
+				break
+			}
+		}
+	}
+	if len(starts) != 1 {
+		return 0, false
+	}
+	return starts[0], true
+}
+
+// isElsewhere reports whether f has a function of that name, but neither at the address nor just before it.
+func isElsewhere(f *loader.File, function string, at loader.Address) (bool, error) {
+	symbols, err := work.Optional(f.Symbols(function))
+	if len(symbols) == 0 || slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return s.Size == 0 || at.Offset-s.Address.Offset <= s.Size }) {
+		return false, err
+	}
+	for _, address := range []uint64{at.Offset, at.Offset - 1} { // the function may be inlined there
+		frames, err := work.Optional(f.Frames(address))
+		if err != nil || slices.ContainsFunc(frames, func(f loader.Frame) bool { return f.Function == function || f.LinkageName == function }) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// isTrampoline reports whether a signal handler returns to the address. A stripped file says so in its unwind rules,
+// and a debug file by a symbol.
+func isTrampoline(f *loader.File, at loader.Address) (bool, error) {
+	var row loader.UnwindRow
+	if err := f.Unwind(at, &row); row.Signal && err == nil || work.IsTransient(err) {
+		return row.Signal, err
+	}
+	symbol, err := symbolize.SymbolAt(f, at)
+	return symbol.Address == at && trampolineName().MatchString(symbol.Name), err
+}
+
+// isLocalTrampoline reports whether this machine's C library has a signal trampoline at the frame. It is for
+// a frame whose file was not given. The library may be of another build, but such a one hardly has a trampoline just there.
+func (at crashAddress) isLocalTrampoline() (found bool, _ error) {
+	name := filepath.Base(at.path)
+	if !filepath.IsAbs(at.path) || !strings.HasPrefix(name, "libc.") && !strings.HasPrefix(name, "libc-") && !strings.HasPrefix(name, "libpthread") {
+		return false, nil
+	}
+	f, err := bareOpener.Open(at.path)
+	if err != nil {
+		return false, work.UnlessDamage(err)
+	}
+	defer f.Close()
+	err = f.Guard(func() error {
+		b, err := buildOf(f.File)
+		if err == nil {
+			var s site
+			s, err = at.siteIn(f.File, at.path, b)
+			found = s.isTrampoline
+		}
+		return err
+	})
+	return found, work.UnlessDamage(err)
+}
+
+// longestCall is the size of x86's longest call instruction, without prefixes.
+const longestCall = 7
+
+// cannotFollowCall reports whether the code of f shows that an address is no return address. It knows only x86. On other
+// machines the trampoline is in the vDSO, and reports give its name.
+func cannotFollowCall(f *loader.File, at loader.Address) (bool, error) {
+	file, err := f.ELF()
+	if err != nil || file.Machine != elf.EM_X86_64 && file.Machine != elf.EM_386 {
+		return false, err
+	}
+	for _, p := range file.Progs {
+		if within := at.Offset - longestCall - p.Vaddr; p.Type == elf.PT_LOAD && within < p.Filesz && p.Filesz == p.Memsz {
+			var code [longestCall]byte
+			n, err := p.ReadAt(code[:], int64(within))
+			if errors.Is(err, io.EOF) {
+				err = nil
+			}
+			return n == longestCall && !endsWithCall(code[:]), err
+		}
+	}
+	return false, nil
+}
+
+// endsWithCall reports whether the last bytes of x86 code can be read as a call: E8 with a displacement, or FF with a
+// ModR/M byte whose middle field is 2.
+func endsWithCall(code []byte) bool {
+	for start := range len(code) - 1 {
+		rest := code[start+1:]
+		mode, operation, base := rest[0]>>6, rest[0]>>3&7, rest[0]&7
+		length := 1 + [4]int{0, 1, 4, 0}[mode]
+		if mode != 3 && base == 4 && len(rest) > 1 { // a SIB byte follows
+			length, base = length+1, rest[1]&7
+		}
+		if mode == 0 && base == 5 {
+			length += 4
+		}
+		if code[start] == 0xe8 && len(rest) == 4 || code[start] == 0xff && operation == 2 && len(rest) == length {
+			return true
+		}
+	}
+	return false
+}

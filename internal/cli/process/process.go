@@ -1,0 +1,93 @@
+package process
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+)
+
+// A Process is the address space that /proc/PID/maps, or a copy of that file, describes.
+type Process struct {
+	addressSpace
+	modules     *Modules
+	substitutes []string // FILEs of the command line, each read in place of a mapped file of its name
+	byFile      map[mappedFile][]*mapping
+	allImages   []*image // nil until the method images is called
+	symbols     symbolIndex
+
+	live  *liveProcess // nil if the maps are a copy
+	saved fs.FileInfo  // of that copy; nil for a live process, or if the copy came through a pipe
+}
+
+// Read parses the maps file at path, and calls notice for the lines that it cannot understand. It fails if no line
+// is a mapping, or if one of the substitutes, the FILEs to read in place of mapped files, has the name of none.
+// It opens no module yet.
+func Read(path string, substitutes []string, modules *Modules, notice func(string)) (*Process, error) {
+	in, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, work.WithoutPath(err))
+	}
+	defer in.Close()
+	p := &Process{modules: modules, substitutes: substitutes, byFile: map[mappedFile][]*mapping{}}
+	p.addressSpace, err = parseMaps(in, func(message string) { notice(path + ": " + message) })
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, work.WithoutPath(err))
+	}
+	for i := range p.mappings {
+		if m := &p.mappings[i]; m.hasFile() {
+			p.byFile[m.mappedFile] = append(p.byFile[m.mappedFile], m)
+		}
+	}
+	switch stat, err := in.Stat(); {
+	case err != nil || !stat.Mode().IsRegular():
+	case stat.Size() == 0: // and yet it has lines, as only the files of /proc do
+		p.live = findLiveProcess(path)
+	default:
+		p.saved = stat
+	}
+	for _, file := range substitutes {
+		if !p.mapsFileLike(file) {
+			return nil, fmt.Errorf("%s: no file of that name is mapped in %s", file, path)
+		}
+	}
+	return p, nil
+}
+
+// mapsFileLike reports whether the process has a file for which the given one is a substitute.
+func (p *Process) mapsFileLike(file string) bool {
+	fits := func(name string) bool { return substituteFor([]string{file}, name) != "" }
+	return slices.ContainsFunc(p.mappings, func(m mapping) bool { return fits(m.path()) }) ||
+		slices.ContainsFunc(p.images(), func(i *image) bool { return fits(i.name) }) // this looks inside zip files
+}
+
+// reach returns a path to the very file that a mapping holds, or says why there is none. doubt, if not empty,
+// says why the file may be of another build after all.
+func (p *Process) reach(m *mapping) (path, doubt string, err error) {
+	if p.live != nil {
+		if path := p.live.reach(m); path != "" {
+			return path, "", nil
+		}
+	}
+	stat, err := os.Stat(m.name)
+	switch {
+	case err != nil && m.name != m.path():
+		return "", "", fmt.Errorf("%s was deleted or replaced after it was mapped; give a copy of it as a FILE", m.path())
+	case err != nil:
+		return "", "", fmt.Errorf("%s: %w", m.name, work.WithoutPath(err))
+	case m.inode == 0 || inodeOf(stat) == 0:
+		return m.name, "no inode shows that it is the file that was mapped", nil
+	case !m.hasInodeOf(stat) || p.saved != nil && wasCreatedAfter(m.name, p.saved): // a new file often gets the inode of the old
+		return "", "", fmt.Errorf("%s is not the file that was mapped, which had another inode; "+
+			"give that file, or this one if it is of the same build, as a FILE", m.name)
+	case p.saved != nil && stat.ModTime().After(changeTime(p.saved)):
+		return m.name, "it was written to after the maps were saved", nil
+	}
+	return m.name, "", nil
+}
+
+// hasInodeOf reports whether stat may be that of the mapped file. Devices cannot be compared, since btrfs and overlayfs
+// give stat another than they give the maps. Overlayfs may also set an inode's high bits.
+func (f mappedFile) hasInodeOf(stat fs.FileInfo) bool { return uint32(inodeOf(stat)) == uint32(f.inode) }
