@@ -99,7 +99,7 @@ func parseMapping(line string) (m mapping, err error) {
 		m = mapping{writable: access[1] == 'w', executable: access[2] == 'x', closed: access[:3] == "---"}
 		m.Mapping = loader.Mapping{Start: start, End: end, Offset: offset}
 		m.name = strings.ReplaceAll(line[len(fields[0]):], `\012`, "\n") // the kernel's only escape
-		if strings.Trim(fields[5], "0:") != "" {                          // no file lies on device 0
+		if strings.Trim(fields[5], "0:") != "" {                         // no file lies on device 0
 			m.inode, err = strconv.ParseUint(fields[6], 10, 64)
 		}
 		if startOK && endOK && offsetOK && err == nil && start < end {

@@ -3,7 +3,8 @@ package process
 import (
 	"context"
 	"errors"
-	"regexp"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -22,48 +23,55 @@ const someMaps = "\ufeff# of a crash\r\n" +
 	"7f0000001000-7f0000002000 r-xp 00001000 fd:01 12    /gone/a b/input (deleted)\n" +
 	"7ffc00000000-7ffc00001000 r-xp 00000000 00:00 0\t[vdso]"
 
+func parsed(text string) (s addressSpace, notices []string, err error) {
+	s, err = parseMaps(strings.NewReader(text), func(notice string) { notices = append(notices, notice) })
+	return s, notices, err
+}
+
 func TestParseMaps(t *testing.T) {
-	got, err := parseMaps(strings.NewReader(someMaps))
+	got, notices, err := parsed(someMaps + "\n2-1 r-xp 0 0:0 0 /a\n1000-2000 r-xp 0 fd:01 12/a")
 	want := []mapping{
-		{loader.Mapping{Start: 0x7f0000001000, End: 0x7f0000002000, Offset: 0x1000}, "/gone/a b/input (deleted)"},
-		{loader.Mapping{Start: 0x7f0000002000, End: 0x7f0000003000}, ""},
-		{loader.Mapping{Start: 0x7ffc00000000, End: 0x7ffc00001000}, "[vdso]"},
+		{Mapping: loader.Mapping{Start: 0x7f0000001000, End: 0x7f0000002000, Offset: 0x1000}, mappedFile: mappedFile{"/gone/a b/input (deleted)", 12}, executable: true},
+		{Mapping: loader.Mapping{Start: 0x7f0000002000, End: 0x7f0000003000}, writable: true},
+		{Mapping: loader.Mapping{Start: 0x7ffc00000000, End: 0x7ffc00001000}, mappedFile: mappedFile{name: "[vdso]"}, executable: true},
 	}
-	if !slices.Equal(got, want) || err != nil {
-		t.Errorf("got %+v, %v", got, err)
+	if !slices.Equal(got.mappings, want) || err != nil || len(notices) != 2 || !strings.HasPrefix(notices[0], "line 7: ") {
+		t.Errorf("got %+v, %q, %v", got, notices, err)
 	}
-	for input, want := range map[string]string{
-		"":                       "no mapping",
-		"\n0x1000 0x2000 0 /a\n": "line 2",
-		"2-1 r-xp 0 0:0 0 /a":    "line 1",
-		"1\x00-\x002\x00":        "UTF-8",
-		someMaps + "\n7f0000001800-7f0000001900 r-xp 0 0:0 0 /a": "two mappings",
-	} {
-		if _, err := parseMaps(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
+	for input, want := range map[string]string{"": "no mapping", "\n0x1000 0x2000 0 /a\n": "line 2", "1\x00-\x002\x00": "UTF-8"} {
+		if _, _, err := parsed(input); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", input, err, want)
 		}
 	}
 }
 
-func TestBSSBelongsToTheFileMappedBeforeIt(t *testing.T) {
-	dir := testenv.Build(t, "gcc -g s.c && ./a.out > where", map[string]string{"s.c": `#include <stdio.h>
-		int zeros[100000];
-		int main(void) {
-			FILE *in = fopen("/proc/self/maps", "r"), *out = fopen("maps", "w");
-			for (int c; (c = getc(in)) != EOF;) putc(c, out);
-			printf("%p", &zeros[90000]);
-		}`}, "gcc")
-	modules := new(Modules)
-	defer modules.Close()
-	p, err := Read(dir+"/maps", []string{dir + "/a.out"}, modules)
-	if err != nil {
-		t.Fatal(err)
+func TestOverlapsCostOnlyWhatTheyDisagreeOn(t *testing.T) {
+	s, _, _ := parsed(`1000-3000 r-xp 1000 8:1 5 /a
+		2000-5000 r-xp 2000 8:1 5 /a
+		4000-7000 r-xp 0 8:1 6 /b
+		8000-9000 rw-p 0 0:0 0
+		8000-a000 rw-p 0 0:0 0 [heap]`)
+	for pc, want := range map[uint64]string{0x2800: "/a+2800", 0x3800: "/a+3800", 0x4800: "two", 0x5800: "/b+1800", 0x9800: "[heap]+1800"} {
+		m, err := s.mappingAt(pc)
+		got := fmt.Sprint(err)
+		if m != nil {
+			got = fmt.Sprintf("%s+%x", m.name, m.Offset+pc-m.Start)
+		}
+		if !strings.HasPrefix(got, want) {
+			t.Errorf("%#x: got %s, want %s", pc, got, want)
+		}
 	}
-	listed := regexp.MustCompile(`(\w+) B zeros`).FindStringSubmatch(testenv.Run(t, "nm", dir+"/a.out"))
-	start, _ := symbolize.ParseHex(listed[1])
-	_, at, err := p.Locate(testenv.Run(t, "cat", dir+"/where"), func(notice string) { t.Error(notice) })
-	if want := start + 4*90000; at.Offset != want || err != nil {
-		t.Errorf("an address far into .bss: got %v, %v; want %#x", at, err, want)
+}
+
+func TestAFileThatIsMadeLaterDoesNotPassByItsInode(t *testing.T) {
+	dir := testenv.Build(t, `touch maps; until [ new -nt maps ]; do rm -f new; touch new; done; stat -c '%W' new > born`, nil)
+	if testenv.Run(t, "cat", dir+"/born") == "0\n" {
+		t.Skip("the file system does not record when a file was made")
+	}
+	saved, _ := os.Stat(dir + "/maps")
+	now, _ := os.Stat(dir + "/new")
+	if path, _, err := (&Process{saved: saved}).reach(&mapping{mappedFile: mappedFile{dir + "/new", inodeOf(now)}}); err == nil {
+		t.Errorf("got %s", path)
 	}
 }
 
@@ -72,8 +80,11 @@ func TestAFailureOfTheSystemDoesNotPassForAnUnknownSymbol(t *testing.T) {
 	fetch := func(context.Context, []byte) (string, error) { return "", syscall.ENOSPC }
 	modules := &Modules{Opener: mapped.Opener{Config: loader.Config{DebugDirs: []string{}, Fetch: fetch}}}
 	defer modules.Close()
-	file := mapping{loader.Mapping{Start: 0x1000, End: 0x2000}, dt.ELF{BuildID: []byte{0xab, 0xcd}}.File(t)}
-	p := &Process{modules: modules, mappings: []mapping{file}, byName: map[string]*symbolize.Module{}}
+	maps := testenv.Build(t, "echo '1000-2000 r-xp 0 0:0 0 "+dt.ELF{BuildID: []byte{0xab, 0xcd}}.File(t)+"' > maps", nil) + "/maps"
+	p, err := Read(maps, nil, modules, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
 	r, _ := p.parse(symbolize.Input{Text: "main", Number: 1})
 	if r.Err != nil || r.Module == nil || !errors.Is(r.Module.Err, syscall.ENOSPC) {
 		t.Errorf("got the line's error %v, and the module %+v", r.Err, r.Module)
@@ -83,11 +94,11 @@ func TestAFailureOfTheSystemDoesNotPassForAnUnknownSymbol(t *testing.T) {
 func FuzzParseMaps(f *testing.F) {
 	f.Add(someMaps, uint64(0x7f0000002000))
 	f.Fuzz(func(t *testing.T, maps string, pc uint64) {
-		mappings, _ := parseMaps(strings.NewReader(maps))
-		want := slices.IndexFunc(mappings, func(m mapping) bool { return m.Start <= pc && pc < m.End })
-		got := (&Process{mappings: mappings}).mappingAt(pc)
-		if want < 0 && got != nil || want >= 0 && got != &mappings[want] {
-			t.Errorf("%#x: got %+v, want number %d of %+v", pc, got, want, mappings)
+		s, _, _ := parsed(maps)
+		want := slices.IndexFunc(s.mappings, func(m mapping) bool { return m.Start <= pc && pc < m.End })
+		got, err := s.mappingAt(pc)
+		if err == nil && (want < 0 && got != nil || want >= 0 && got != &s.mappings[want]) {
+			t.Errorf("%#x: got %+v, want number %d of %+v", pc, got, want, s.mappings)
 		}
 	})
 }

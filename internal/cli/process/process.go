@@ -90,4 +90,6 @@ func (p *Process) reach(m *mapping) (path, doubt string, err error) {
 
 // hasInodeOf reports whether stat may be that of the mapped file. Devices cannot be compared, since btrfs and overlayfs
 // give stat another than they give the maps. Overlayfs may also set an inode's high bits.
-func (f mappedFile) hasInodeOf(stat fs.FileInfo) bool { return uint32(inodeOf(stat)) == uint32(f.inode) }
+func (f mappedFile) hasInodeOf(stat fs.FileInfo) bool {
+	return uint32(inodeOf(stat)) == uint32(f.inode)
+}

@@ -24,13 +24,13 @@ func TestADeletedFileNeedsItsCopy(t *testing.T) {
 	} {
 		modules := new(process.Modules)
 		defer modules.Close()
-		p, err := process.Read(maps, files, modules)
+		p, err := process.Read(maps, files, modules, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
 		var out strings.Builder
 		w := text.NewWriter(&out, false, func(error) { out.WriteString("warning\n") })
-		err = SymbolizeProcess(w, p, Addresses{Values: []string{"7f000000108b", "7f000000108b", "7ffc00000010"}}, Format{})
+		err = SymbolizeProcess(w, p, Addresses{Values: []string{"7f000000108b", "7f000000108b", "7ffc00000010"}, Notice: func(string) {}}, Format{})
 		if got := sourceDirs.ReplaceAllString(out.String(), ""); got != want || err != nil {
 			t.Errorf("with %v: got %q, %v; want %q", files, got, err, want)
 		}
