@@ -79,13 +79,13 @@ func atAddress(answer reportFunc[loader.Address]) func(*session) error {
 	})
 	return orInProcess(inFiles, func(s *session, p *process.Process) error {
 		return inTurn(s, s.values, func(value string) error {
-			path, at, err := p.Locate(value, s.console.notice)
-			if err == nil {
-				s.eachInput(s.opener(), []string{path}, func(f *mapped.File, _ string) error {
-					return answer(s.out.Writer, f.File, at, s.format())
+			return p.Locate(value, s.console.notice, func(m *symbolize.Module, copies []loader.Address) error {
+				return s.out.checkedBy(m.Mapped.Check, func() error {
+					return m.Guard(func() error {
+						return inTurn(s, copies, func(at loader.Address) error { return answer(s.out.Writer, m.File, at, s.format()) })
+					})
 				})
-			}
-			return err
+			})
 		})
 	})
 }
@@ -104,7 +104,7 @@ func orInProcess(inFiles func(*session) error, inProcess func(*session, *process
 				return err
 			}
 		}
-		p, err := process.Read(s.maps, s.files, modules)
+		p, err := process.Read(s.maps, s.files, modules, s.console.notice)
 		if err != nil {
 			return err
 		}

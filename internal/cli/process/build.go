@@ -74,8 +74,8 @@ func pages(s elf.ProgHeader, size, pageSize uint64) (start, length uint64) {
 // it is, since segments can share a page of the file.
 type placer struct {
 	*build
-	image    *image
-	pageSize uint64
+	*addressSpace
+	image *image
 	// ignoresAccess is set if permissions say nothing of segments. An emulator makes nothing executable, and an old
 	// kernel may make everything so.
 	ignoresAccess bool
@@ -83,9 +83,9 @@ type placer struct {
 
 // place returns the bias of each mapping of the image that belongs to a loaded copy of the build. It returns
 // nil if the build fits nowhere.
-func (b *build) place(i *image, pageSize uint64) map[*mapping]uint64 {
+func (b *build) place(i *image, space *addressSpace) map[*mapping]uint64 {
 	hasCode := slices.ContainsFunc(i.mappings, isExecutable)
-	p := placer{b, i, pageSize, !hasCode || slices.ContainsFunc(i.mappings, func(m *mapping) bool { return m.executable && m.writable })}
+	p := placer{b, space, i, !hasCode || slices.ContainsFunc(i.mappings, func(m *mapping) bool { return m.executable && m.writable })}
 	biases, support, fits := map[*mapping]uint64{}, map[*mapping]int{}, false
 	for _, bias := range p.candidates() {
 		held := p.mappingsAt(bias)
@@ -128,6 +128,11 @@ func (p placer) mappingsAt(bias uint64) (held []*mapping) {
 	for _, s := range p.segments {
 		if size := p.mappedSize(s); size > 0 {
 			edges = append(edges, s.Vaddr, s.Vaddr+size-1)
+			head, _ := p.mappingAt(bias + s.Vaddr)
+			tail, _ := p.mappingAt(bias + s.Vaddr + size - 1)
+			if p.hasOffsets && !isCode(s) && head != nil && tail != nil && head.image == p.image && tail.image != p.image {
+				return nil
+			}
 		}
 	}
 	code, holdsEndOfCode := p.code(), false

@@ -24,6 +24,7 @@ type image struct {
 
 	original   source // the very file that was mapped; it has no path if it cannot be reached
 	lost       error  // why it cannot
+	unproven   string // why original may be of another build after all; usually empty
 	substitute source // the FILE to read in its place, if it has a path
 
 	// These hold once the module has been opened.
@@ -79,7 +80,7 @@ func (p *Process) addImages(mappings []*mapping) {
 	whole := &image{name: first.path(), substitute: source{path: substituteFor(p.substitutes, first.path())}}
 	switch {
 	case first.name != vdsoName:
-		whole.original.path, whole.doubt, whole.lost = p.reach(first)
+		whole.original.path, whole.unproven, whole.lost = p.reach(first)
 	case p.live != nil:
 		whole.original = source{vdsoName, func() ([]byte, error) { return p.live.readVDSO(first) }}
 	default:
@@ -102,7 +103,7 @@ func (p *Process) addImages(mappings []*mapping) {
 }
 
 func (p *Process) imageInZip(archive *image, member zipMember) *image {
-	i := &image{name: member.in(archive.name).path, start: member.start, lost: archive.lost, doubt: archive.doubt}
+	i := &image{name: member.in(archive.name).path, start: member.start, lost: archive.lost, unproven: archive.unproven}
 	if archive.original.path != "" {
 		i.original = member.in(archive.original.path)
 	}
@@ -164,7 +165,7 @@ func (p *Process) loadedBuild(i *image) (b *build, _ error) {
 		}
 		return b, nil
 	}
-	if i.doubt != "" {
+	if i.unproven != "" {
 		return nil, nil
 	}
 	f, err := i.original.open(bareOpener)
@@ -175,7 +176,7 @@ func (p *Process) loadedBuild(i *image) (b *build, _ error) {
 			return err
 		})
 	}
-	if err != nil || p.live == nil && b.place(i, p.pageSize) == nil { // it was overwritten
+	if err != nil || p.live == nil && b.place(i, &p.addressSpace) == nil { // it was overwritten
 		return nil, work.UnlessDamage(err)
 	}
 	return b, nil
@@ -203,6 +204,7 @@ func (i *image) replacement(loaded *build, opener mapped.Opener) (source, error)
 func (p *Process) check(i *image, chosen source, loaded *build) error {
 	isOriginal := chosen.path == i.original.path || isSameFile(chosen.path, i.original.path)
 	isCertain := isOriginal && p.live != nil
+	i.doubt = i.unproven
 	switch {
 	case loaded != nil && loaded.id != "" && (i.build.id != "" || i.substitute.path == ""):
 		if isCertain = i.build.id == loaded.id; !isCertain {
@@ -213,7 +215,7 @@ func (p *Process) check(i *image, chosen source, loaded *build) error {
 	case !isOriginal:
 		i.doubt = "no build ID shows that it is the build that was mapped"
 	}
-	i.biases = cmp.Or(loaded, i.build).place(i, p.pageSize)
+	i.biases = cmp.Or(loaded, i.build).place(i, &p.addressSpace)
 	if loaded != nil && loaded.code().Memsz == i.build.code().Memsz { // a debug file may be linked at another base
 		for m := range i.biases {
 			i.biases[m] += loaded.code().Vaddr - i.build.code().Vaddr

@@ -64,7 +64,8 @@ func TestOverlapsCostOnlyWhatTheyDisagreeOn(t *testing.T) {
 }
 
 func TestAFileThatIsMadeLaterDoesNotPassByItsInode(t *testing.T) {
-	dir := testenv.Build(t, `touch maps; until [ new -nt maps ]; do rm -f new; touch new; done; stat -c '%W' new > born`, nil)
+	dir := testenv.Build(t, `touch maps new; stat -c %W new > born
+		until grep -qx 0 born || [[ $(stat -c %.9W new) > $(stat -c %.9Z maps) ]]; do rm new; touch new; done`, nil)
 	if testenv.Run(t, "cat", dir+"/born") == "0\n" {
 		t.Skip("the file system does not record when a file was made")
 	}

@@ -37,6 +37,7 @@ func (w workspace) symbolizing() []benchmark {
 		w.frameRanges("vmlinux", kernel),
 		w.frameRanges("ceph-common", ceph),
 		w.perfScript(),
+		w.processSymbols(),
 	}, w.gsym()...)
 }
 
