@@ -160,6 +160,14 @@ func (f *File) Layouts(name string) ([]*Layout, error) {
 	})
 }
 
+// PrepareLayouts speeds up the calls of [File.Layouts] and [File.MembersAt] for several names or paths. It seeks
+// them all in one pass over the program, and remembers what it finds. It changes no answer, and leaves misses
+// and damage for those calls to report.
+func (f *File) PrepareLayouts(names ...string) error {
+	_, err := call(f, func(o *opened, m *work.Meter) (struct{}, error) { return struct{}{}, o.Layouts().Prepare(m, names) })
+	return err
+}
+
 // LayoutsMatching visits, in the order of the units, each layout for whose qualified name the function match
 // returns true. A nil match accepts all. Copies count once, as for [File.Layouts]. A definition without a
 // name goes by the name of its typedef, and is left out if it has none. Errors are as for [File.Types].

@@ -162,6 +162,11 @@ func checkLayout(o *options) (err error) {
 }
 
 func (q question) askLayout() error {
+	if len(q.values) > 1 && !q.pattern.Regex {
+		if err := q.file.PrepareLayouts(q.values...); err != nil {
+			return err
+		}
+	}
 	return inTurn(q.session, q.values, func(value string) error {
 		if q.pattern.Regex {
 			return report.Layouts(q.w, q.file, q.path, q.layoutPatterns[value], q.format())

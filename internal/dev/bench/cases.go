@@ -101,8 +101,25 @@ func (w workspace) questions() []benchmark {
 	return []benchmark{
 		w.likeLLVM("query/name", kernel, 20, 256, "--name=tcp_sendmsg"),
 		layout,
+		w.twentyLayouts("types/twenty-common", "task_struct", "sk_buff", "sock", "tcp_sock", "inet_sock", "net_device", "mm_struct",
+			"vm_area_struct", "page", "file", "inode", "dentry", "super_block", "ext4_sb_info", "request", "bio", "cred", "nsproxy", "cgroup", "pt_regs"),
+		w.twentyLayouts("types/twenty-rare", "tcp_sock", "udp_sock", "unix_sock", "netlink_sock", "packet_sock", "eventpoll", "epitem", "futex_q",
+			"pipe_buffer", "mount", "rq", "cfs_rq", "worker_pool", "kprobe", "bpf_verifier_env", "io_ring_ctx", "shmid_kernel", "nameidata", "tty_port", "elevator_queue"),
+		versus("types/globals", w.dwarfdump(path, "--globals"), command("gdb", "-nx", "-batch", "-ex", "info variables", path), 10, 400).once(),
 		versus("types/all-layouts", w.dwarfdump(path, "-x", "--layout=."), command("pahole", "-F", "dwarf", path), 4, 600).once(),
 		versus("types/whatis", w.dwarfdump(path, "--whatis=tcp_sendmsg"), gdb, 15, 256),
+	}
+}
+
+// twentyLayouts compares one run that asks for the layouts of many types of the kernel with one that asks only for the first.
+func (w workspace) twentyLayouts(name string, types ...string) benchmark {
+	var flags []string
+	for _, t := range types {
+		flags = append(flags, "--layout="+t)
+	}
+	return benchmark{
+		name: name, ours: w.dwarfdump(w.input(kernel), flags...), peer: w.dwarfdump(w.input(kernel), flags[0]),
+		against: "`" + flags[0] + "`", runs: 9, targets: []target{costs(1.5, 1.5)},
 	}
 }
 

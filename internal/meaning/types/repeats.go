@@ -50,6 +50,7 @@ type aspect uint8
 const (
 	byName  aspect = iota // its spelling, as behind a pointer
 	byValue               // its size and parts too
+	bySize                // only for a rawHasher: its size too, but not the parts of a type that has a name
 )
 
 type state uint8
@@ -174,12 +175,22 @@ func isPart(tag dwarf.Tag) bool {
 	return program.IsTemplateParameter(tag)
 }
 
-// fill sets the fields of n that come from the entry e. It leaves out attributes that copies may differ
-// in, such as DW_AT_decl_line.
+// fill sets the fields of n that come from the entry e.
 func (f *repeatFilter) fill(n *node, e *die.Entry) {
-	u := f.unit
-	n.offset, n.tag, n.named = e.Offset-u.Offset, e.Abbrev.Tag, e.Abbrev.Has(dwarf.AttrName)
-	n.own.add(uint64(n.tag))
+	n.offset, n.tag, n.named = e.Offset-f.unit.Offset, e.Abbrev.Tag, e.Abbrev.Has(dwarf.AttrName)
+	var ok bool
+	if n.own, n.target, ok = hashAttributes(f.unit, e); !ok {
+		n.own = f.uniqueHash()
+	}
+}
+
+// hashAttributes returns the hash of e's tag and raw attributes. It leaves out those that copies may differ in, such as
+// DW_AT_decl_line, and a DW_AT_type within the unit, which it returns as target. It returns false if equal
+// values may mean different things, or cannot be read. Any error is left to the digest, which reads them again.
+func hashAttributes(u *program.Unit, e *die.Entry) (sum Digest, target uint64, ok bool) {
+	tag := e.Abbrev.Tag
+	sum.add(uint64(tag))
+	ok = true
 	c := u.Section.Range(e.Values, u.End)
 	var v die.Value
 	for i := range e.Abbrev.Specs {
@@ -188,44 +199,44 @@ func (f *repeatFilter) fill(n *node, e *die.Entry) {
 		case dwarf.AttrDeclFile, dwarf.AttrDeclLine, dwarf.AttrDeclColumn, dwarf.AttrSibling, dwarf.AttrObjectPointer:
 			continue
 		case dwarf.AttrContainingType:
-			if n.tag != dwarf.TagPtrToMemberType { // on a class, it only says which base has the virtual table
+			if tag != dwarf.TagPtrToMemberType { // on a class, it only says which base has the virtual table
 				continue
 			}
 		}
-		switch {
-		case v.Class == die.ClassUnitRef && v.Attr == dwarf.AttrType && v.Uint != 0:
-			n.target = v.Uint
-			continue
-		case v.Class == die.ClassUnitRef:
-			v.Uint = uint64(f.uniqueHash())
-		case v.Class == die.ClassStringIndex:
-			v.Uint = f.stringOffset(&v)
-		case v.Class == die.ClassInfoRef && u.Sections.IsDWO: // in a .dwp, equal offsets in two units refer to different entries
-			v.Uint = uint64(f.uniqueHash())
-		case v.Bytes != nil:
-			n.own.text(v.Bytes)
+		if v.Class == die.ClassUnitRef && v.Attr == dwarf.AttrType && v.Uint != 0 {
+			target = v.Uint
+		} else if !sum.addRaw(u, &v) {
+			ok = false
 		}
-		n.own += Digest(v.Attr)<<16 | Digest(v.Form)
-		n.own.add(v.Uint)
 	}
-	if n.tag == dwarf.TagAtomicType { // its size depends on the compiler
+	if tag == dwarf.TagAtomicType { // its size depends on the compiler
 		root, err := u.Root()
 		producer, producerErr := root.String(dwarf.AttrProducer)
-		n.own.text(producer)
-		if err != nil || producerErr != nil {
-			n.own = f.uniqueHash()
-		}
+		sum.text(producer)
+		ok = ok && err == nil && producerErr == nil
 	}
+	return sum, target, ok
 }
 
-// stringOffset returns the offset of an indexed string. It leaves any error to be reported by the digest,
-// which reads the string.
-func (f *repeatFilter) stringOffset(v *die.Value) uint64 {
-	offset, err := f.unit.StringOffset(v)
-	if err != nil {
-		return uint64(f.uniqueHash())
+// addRaw adds an attribute of the unit u as it is recorded, and returns false as hashAttributes does.
+func (d *Digest) addRaw(u *program.Unit, v *die.Value) bool {
+	raw := v.Uint
+	switch {
+	case v.Class == die.ClassUnitRef:
+		return false
+	case v.Class == die.ClassStringIndex:
+		var err error
+		if raw, err = u.StringOffset(v); err != nil {
+			return false
+		}
+	case v.Class == die.ClassInfoRef && u.Sections.IsDWO: // in a .dwp, equal offsets in two units refer to different entries
+		return false
+	case v.Bytes != nil:
+		d.text(v.Bytes)
 	}
-	return offset
+	*d += Digest(v.Attr)<<16 | Digest(v.Form)
+	d.add(raw)
+	return true
 }
 
 // hash returns the hash of one aspect of the node at an index.

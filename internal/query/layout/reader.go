@@ -114,22 +114,69 @@ func (r *Reader) Named(m *work.Meter, name string) ([]*Layout, error) {
 
 func (r *Reader) named(m *work.Meter, name string, relation types.Relation) ([]*Layout, error) {
 	return r.remember(answerKey{name: name, relation: relation}, func() ([]*Layout, error) {
+		copies, err := r.copiesNamed(m, []string{name}, relation)
+		if err != nil {
+			return nil, err
+		}
+		return r.layOutCopies(m, name, copies[0], relation)
+	})
+}
+
+// Prepare finds the layouts for several questions to Named or Members with one pass over the program, and remembers
+// them. It fails only with a transient error.
+func (r *Reader) Prepare(m *work.Meter, questions []string) error {
+	var names, bare []string
+	for _, question := range questions {
+		names = append(append(names, question), typesIn(question)...)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	for _, name := range names {
+		_, name = CutKeyword(name)
+		bare = append(bare, name)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	if _, err := r.names.Find(m, lookup.Types, bare[0], bare[1:]...); work.IsTransient(err) {
+		return err
+	}
+	copies, err := r.copiesNamed(m, names, types.SameLayout)
+	for i := 0; i < len(copies) && err == nil; i++ {
+		_, err = r.remember(answerKey{name: names[i], relation: types.SameLayout}, func() ([]*Layout, error) {
+			return r.layOutCopies(m, names[i], copies[i], types.SameLayout)
+		})
+		err = work.UnlessDamage(err)
+	}
+	return err
+}
+
+// copiesNamed returns for each name the entries that may lead to a layout, less those that plainly repeat an earlier
+// one. It fails only with a transient error.
+func (r *Reader) copiesNamed(m *work.Meter, names []string, relation types.Relation) (copies [][]program.Entry, _ error) {
+	for _, name := range names {
 		entries, err := r.typesNamed(m, name)
 		if work.IsTransient(err) {
 			return nil, err
 		}
 		// The declaration of a record adds nothing, since entries holds its definitions too. That of an enum may be all there is.
-		defined := slices.DeleteFunc(slices.Clone(entries), func(e program.Entry) bool {
+		copies = append(copies, slices.DeleteFunc(entries, func(e program.Entry) bool {
 			return !types.IsDefinition(e) && !types.IsAlias(e) && e.Tag() != dwarf.TagEnumerationType
-		})
-		d := r.model.Deduper(m, relation)
-		distinct, distinctErr := d.Definitions(defined, r.names.RecordedAmong)
-		layouts, err := layOutAll(d, distinct, work.WorstError(err, distinctErr))
-		if err != nil || len(layouts) > 0 {
-			return layouts, err
-		}
-		return nil, r.noLayout(m, name, entries)
-	})
+		}))
+	}
+	return copies, r.model.DropRepeats(m, relation, copies)
+}
+
+// layOutCopies returns the distinct layouts among the copies that copiesNamed gave for a name.
+func (r *Reader) layOutCopies(m *work.Meter, name string, copies []program.Entry, relation types.Relation) ([]*Layout, error) {
+	entries, err := r.typesNamed(m, name) // a remembered answer, which has the damage that the search met
+	d := r.model.Deduper(m, relation)
+	distinct, distinctErr := d.Definitions(copies, r.names.RecordedAmong)
+	layouts, err := layOutAll(d, distinct, work.WorstError(err, distinctErr))
+	if err != nil || len(layouts) > 0 {
+		return layouts, err
+	}
+	return nil, r.noLayout(m, name, entries)
 }
 
 // NextBatch lays out the types that l.NextLayouts(match) returns.
@@ -200,14 +247,18 @@ func (r *Reader) NearTypes(m *work.Meter, name string) (near []string, err error
 // typesNamed returns the entries of the types that have the given name, which may follow a keyword.
 func (r *Reader) typesNamed(m *work.Meter, name string) ([]program.Entry, error) {
 	keyword, name := CutKeyword(name)
-	likelyNext := beforeDots(name) // a caller who finds no type goes on to read the name as a path or TYPE+OFFSET
-	if typeName, _, ok := cutOffset(name); ok {
-		likelyNext = append([]string{typeName}, likelyNext...)
-	}
-	entries, err := r.names.Find(m, lookup.Types, name, likelyNext...)
+	entries, err := r.names.Find(m, lookup.Types, name, typesIn(name)...) // a caller who finds no type goes on to those
 	return slices.DeleteFunc(entries, func(e program.Entry) bool {
 		return keyword != "" && keyword != types.Keyword(e)
 	}), err
+}
+
+// typesIn returns the names of types that a question may start with, if it is a path or TYPE+OFFSET.
+func typesIn(question string) []string {
+	if typeName, _, ok := cutOffset(question); ok {
+		return append([]string{typeName}, beforeDots(question)...)
+	}
+	return beforeDots(question)
 }
 
 var keywords = map[string]types.Kind{

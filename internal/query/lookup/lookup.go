@@ -105,33 +105,36 @@ func (x *Index) Recorded(m *work.Meter, name string) ([]program.Entry, error) {
 
 // answer returns the remembered answer for key, or works it out together with those for next.
 func (x *Index) answer(m *work.Meter, key answerKey, next []string) ([]program.Entry, error) {
-	const maxNext = 8 // each name is matched against the candidates of all the names
-	next = next[:min(len(next), maxNext)]
-	var candidates []entryID
-	var scanErr error
-	scanned := false
-	find := func(key answerKey) ([]program.Entry, error) {
-		return x.answers.Get(key, func() ([]program.Entry, int, error) {
-			if !scanned {
-				candidates, scanErr = x.candidates(m, key, next)
-				scanned = true
+	names := append([]string{key.name}, next...)
+	var answers [][]program.Entry
+	var searchErr error
+	remember := func(i int) ([]program.Entry, error) {
+		return x.answers.Get(answerKey{names[i], key.subject, key.recorded}, func() ([]program.Entry, int, error) {
+			if answers == nil {
+				answers, searchErr = x.searchAll(m, key, names)
 			}
-			if work.IsTransient(scanErr) {
-				return nil, 0, scanErr
-			}
-			found, err := x.ranked(m, candidates, key)
-			return found, len(key.name) + len(found)*work.EntryCost, work.WorstError(scanErr, err)
+			return answers[i], len(names[i]) + len(answers[i])*work.EntryCost, searchErr
 		})
 	}
-	found, err := find(key)
-	for i := 0; scanned && i < len(next) && !work.IsTransient(err); i++ {
-		_, nextErr := find(answerKey{name: next[i], subject: key.subject})
-		err = work.WorstError(err, work.UnlessDamage(nextErr))
-	}
+	found, err := remember(0)
 	if work.IsTransient(err) {
 		return nil, err
 	}
+	for i := 1; i < len(answers); i++ {
+		_, _ = remember(i) // its error is err
+	}
 	return slices.Clone(found), err
+}
+
+// searchAll returns the answer for each of the names, which stand in turn for that of key.
+func (x *Index) searchAll(m *work.Meter, key answerKey, names []string) ([][]program.Entry, error) {
+	wanted := newTypedNames(names, false)
+	candidates, scanErr := x.candidates(m, key, wanted)
+	if work.IsTransient(scanErr) {
+		return make([][]program.Entry, len(names)), scanErr
+	}
+	answers, err := x.ranked(m, candidates, key, wanted)
+	return answers, work.WorstError(scanErr, err)
 }
 
 // numbered returns the numbering of the units that can be read. If damage hides some, it comes as the error.
@@ -152,9 +155,8 @@ func (x *Index) scan(m *work.Meter, q *scanRequest) ([]entryID, error) {
 	return found, work.WorstError(damage, err)
 }
 
-// candidates returns the entries that may match key or the names in next, from a scan or from the table.
-func (x *Index) candidates(m *work.Meter, key answerKey, next []string) ([]entryID, error) {
-	wanted := newTypedNames(append([]string{key.name}, next...), false)
+// candidates returns the entries that may match the wanted names, from a scan or from the table.
+func (x *Index) candidates(m *work.Meter, key answerKey, wanted *typedNames) ([]entryID, error) {
 	q := wanted.request(key.subject.covers)
 	if q.unnamed || wanted.derived != nil || x.asked.Add(1) <= scansBeforeTable {
 		return x.scan(m, q)
@@ -169,34 +171,66 @@ func (x *Index) candidates(m *work.Meter, key answerKey, next []string) ([]entry
 	return t.holders(t.recordedNames(wanted)), err
 }
 
-// ranked returns the candidates that match, best first. A loose match counts only if there is no better one.
-func (x *Index) ranked(m *work.Meter, candidates []entryID, key answerKey) ([]program.Entry, error) {
-	type match struct {
-		entry     program.Entry
-		rank      rank
-		grade     naming.Grade
-		closeness int
-	}
-	query := naming.NewQuery(key.name, false)
+// A match is an entry that a query accepts.
+type match struct {
+	query     *naming.Query
+	entry     program.Entry
+	rank      rank
+	grade     naming.Grade
+	closeness int
+}
+
+// ranked returns for each of the wanted names the candidates that match, best first.
+func (x *Index) ranked(m *work.Meter, candidates []entryID, key answerKey, wanted *typedNames) ([][]program.Entry, error) {
 	found, err := readCandidates(m, x, candidates, func(g *grader, e program.Entry, found []match) (_ []match, err error) {
-		grade := naming.None
-		switch {
-		case !key.subject.covers(e.Abbrev):
-		case key.recorded:
-			grade, err = gradeRecorded(m, e, key.name)
-		default:
-			grade, err = g.grade(query, e)
+		queries := wanted.all
+		if !key.subject.covers(e.Abbrev) {
+			return found, nil
 		}
-		if grade == naming.None {
-			return found, err
+		if len(queries) > 1 {
+			queries, err = wanted.queriesFor(e)
 		}
-		rank, err := x.rankOf(m, e)
-		var goName []byte
-		if err == nil && language.Of(e.Unit) == language.Go {
-			goName, err = naming.OwnName(e)
+		for _, query := range queries {
+			result, matchErr := x.match(m, g, query, e, key)
+			if err = work.WorstError(err, matchErr); result.grade != naming.None {
+				found = append(found, result)
+			}
 		}
-		return append(found, match{e, rank, grade, query.Closeness(grade, goName)}), err
+		return found, err
 	})
+	byQuery := map[*naming.Query][]match{}
+	for _, f := range found {
+		byQuery[f.query] = append(byQuery[f.query], f)
+	}
+	answers := make([][]program.Entry, len(wanted.all))
+	for i, query := range wanted.all {
+		answers[i] = bestFirst(byQuery[query])
+	}
+	return answers, err
+}
+
+// match grades and ranks e. The grade is naming.None if the query does not accept it.
+func (x *Index) match(m *work.Meter, g *grader, query *naming.Query, e program.Entry, key answerKey) (result match, err error) {
+	result.query, result.entry = query, e
+	if key.recorded {
+		result.grade, err = gradeRecorded(m, e, key.name)
+	} else {
+		result.grade, err = g.grade(query, e)
+	}
+	if result.grade == naming.None {
+		return result, err
+	}
+	result.rank, err = x.rankOf(m, e)
+	var goName []byte
+	if err == nil && language.Of(e.Unit) == language.Go {
+		goName, err = naming.OwnName(e)
+	}
+	result.closeness = query.Closeness(result.grade, goName)
+	return result, err
+}
+
+// bestFirst orders the entries that match one query. A loose match counts only if there is no better one.
+func bestFirst(found []match) []program.Entry {
 	closest := 0
 	for _, f := range found {
 		closest = max(closest, f.closeness)
@@ -209,7 +243,7 @@ func (x *Index) ranked(m *work.Meter, candidates []entryID, key answerKey) ([]pr
 	for _, f := range found {
 		entries = append(entries, f.entry)
 	}
-	return entries, err
+	return entries
 }
 
 func gradeRecorded(m *work.Meter, e program.Entry, name string) (naming.Grade, error) {

@@ -114,6 +114,7 @@ func (x *Index) filter(m *work.Meter, candidates []entryID,
 // typedNames holds the queries for some names that a person typed in. They are indexed, so that a name from
 // the file quickly finds the few queries that it may match.
 type typedNames struct {
+	all        []*naming.Query            // one for each name, in order
 	byKey      map[string][]*naming.Query // by index key, in any language
 	lengths    uint64                     // a bit for the length of each key, modulo 64, to spare most look-ups in byKey
 	derived    []*naming.Query            // of clones and thunks, which have no key
@@ -125,7 +126,7 @@ func newTypedNames(names []string, ignoreCase bool) *typedNames {
 	l := &typedNames{byKey: map[string][]*naming.Query{}, ignoreCase: ignoreCase}
 	for _, name := range names {
 		q := naming.NewQuery(name, ignoreCase)
-		if q.NamesCloneOrThunk() {
+		if l.all = append(l.all, q); q.NamesCloneOrThunk() {
 			l.derived = append(l.derived, q)
 			continue
 		}
@@ -171,12 +172,29 @@ func (l *typedNames) admits(name []byte, code language.Code) bool {
 	return slices.ContainsFunc(l.queries(name, code), func(q *naming.Query) bool { return q.Admits(name, code) })
 }
 
-func (l *typedNames) match(g *grader, e program.Entry) (bool, error) {
+// namesOf returns the name and the linkage name of e, and the result of keyLanguage.
+func namesOf(e program.Entry) ([2][]byte, language.Code, error) {
 	code, codeErr := keyLanguage(e.Unit)
 	name, nameErr := naming.OwnName(e)
 	linkage, err := e.LinkageName()
-	err = work.WorstError(codeErr, nameErr, err)
-	for _, name := range [...][]byte{name, linkage} {
+	return [...][]byte{name, linkage}, code, work.WorstError(codeErr, nameErr, err)
+}
+
+// queriesFor returns the queries that e may match, each once. The caller must not change the result.
+func (l *typedNames) queriesFor(e program.Entry) ([]*naming.Query, error) {
+	names, code, err := namesOf(e)
+	queries := l.queries(names[0], code)
+	for _, q := range l.queries(names[1], code) {
+		if !slices.Contains(queries, q) {
+			queries = append(slices.Clip(queries), q)
+		}
+	}
+	return queries, err
+}
+
+func (l *typedNames) match(g *grader, e program.Entry) (bool, error) {
+	names, code, err := namesOf(e)
+	for _, name := range names {
 		for _, q := range l.queries(name, code) {
 			// As in llvm-dwarfdump, a bare word does not find main.word.
 			if code == language.Go && !strings.Contains(q.String(), ".") && bytes.Contains(name, []byte(".")) {
