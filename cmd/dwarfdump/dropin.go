@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 
+	"golang.org/x/term"
+
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/dropin"
@@ -12,18 +14,24 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// runAs stands in for addr2line or llvm-symbolizer.
-func runAs(tool dropin.Tool, args []string, console *console) error {
+// runAs stands in for addr2line or llvm-symbolizer, which was called by the given name.
+func runAs(tool dropin.Tool, name string, args []string, console *console) error {
 	console.prefix = string(tool)
 	args, err := expandAll(args)
 	if err != nil {
 		return err
 	}
 	out := text.NewWriter(os.Stdout, false, func(err error) { console.say(err.Error()) })
-	host := dropin.Host{In: os.Stdin, Out: out, Version: version(), Opener: console.quietOpener()}
+	host := dropin.Host{
+		Name: name, In: os.Stdin, Out: out, IsTerminal: term.IsTerminal(int(os.Stdout.Fd())),
+		Version: version(), Opener: console.quietOpener(), Stdout: os.Stdout, Stderr: os.Stderr,
+	}
 	status, err := tool.Run(args, host)
 	if err := out.Flush(); err != nil {
 		console.fail(fmt.Errorf("standard output: cannot write: %w", work.WithoutPath(err)))
+	}
+	if status > 1 { // that of the hidden tool, which has done the whole run
+		os.Exit(status)
 	}
 	if status != 0 {
 		console.failed.Store(true)
@@ -35,7 +43,7 @@ func runAs(tool dropin.Tool, args []string, console *console) error {
 // the middle of the report of the program that runs it, such as a sanitizer. So a debug file that simply
 // does not exist, as for most system libraries, is not mentioned at all.
 func (c *console) quietOpener() mapped.Opener {
-	opener := c.opener(loader.Config{})
+	opener := c.opener(loader.Config{DebugDirs: []string{locate.DefaultDebugDir}})
 	opener.Searched = func(search *locate.Search) {
 		switch {
 		case search.Abort != nil:

@@ -136,13 +136,15 @@ func TestAsLLVMSymbolizer(t *testing.T) {
 	for _, flags := range []string{
 		"", "-pas", "--verbose", "--no-inlines --verbose -a", "--output-style=GNU --no-inlines", "--output-style=JSON",
 		"--output-style JSON -p --print-source-context-lines=2", "-f=short --relativenames", "--functions=none -p",
-		"-demangle=false --inlining=false", "--print-source-context-lines=3",
+		"-demangle=false --inlining=false", "--print-source-context-lines=3", "-s --relativenames", "--relativenames -s",
 	} {
 		sameAs(t, "llvm-symbolizer-19", symbolizer, asked, append(strings.Fields(flags), "--obj="+program)...)
 	}
-	for _, flags := range []string{"-e", "-fe", "-afipCe"} {
+	for _, flags := range []string{"-e", "-fe", "-fipCe"} {
 		sameAs(t, "llvm-addr2line-19", addr2line, eachAddress(t, program, "%x")+odd, flags, program)
 	}
+	// With -a the comma is echoed: see TestAsTheKernelsFaddr2lineCallsIt.
+	sameAs(t, "llvm-addr2line-19", addr2line, eachAddress(t, program, "%x")+strings.Replace(odd, ",\n", "", 1), "-afipCe", program)
 	sameAs(t, "llvm-symbolizer-19", symbolizer, eachAddress(t, program, "0x1%08x"), "-ae", program, "--adjust-vma=0x100000000")
 	main := fmt.Sprint(addressOf(t, program, "main"))
 	sameAs(t, "llvm-symbolizer-19", symbolizer, "", "-e", program, "--output-style=JSON", main, "0")
@@ -232,7 +234,7 @@ func TestDropInsRefuseFlagsByName(t *testing.T) {
 	} {
 		link := linkAs(t, name)
 		for _, flag := range flags {
-			got := converse(t, "0\n", link, "-e", testenv.Fixture(t, "gcc-c-v5"), flag)
+			got := converse(t, "0\n", "PATH="+filepath.Dir(link), link, "-e", testenv.Fixture(t, "gcc-c-v5"), flag)
 			named, value, _ := strings.Cut(flag, "=")
 			if got.status != 1 || got.stdout != "" || !strings.HasPrefix(got.stderr, name+": ") ||
 				!strings.Contains(got.stderr, named) && !strings.Contains(got.stderr, value) {

@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	"github.com/dwarfdump/dwarfdump/internal/cli/dropin"
@@ -32,7 +33,7 @@ func run(program string, args []string, console *console) error {
 	defer console.setActivity("")
 	if tool := dropin.Named(program); tool != "" {
 		paceGC(symbolizingGarbage)
-		return runAs(tool, args, console)
+		return runAs(tool, filepath.Base(program), args, console)
 	}
 	o, err := parse(args)
 	if err != nil {

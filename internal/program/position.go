@@ -4,6 +4,8 @@ import (
 	"debug/dwarf"
 	"math"
 	"strings"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
 
 // A Position is a file, line and column of the source. A part that is not recorded is zero.
@@ -39,6 +41,23 @@ func (e Entry) Position() (p Position, err error) {
 		p.File = holder.Unit.SourcePath(path)
 	}
 	return p, err
+}
+
+// EmbeddedSource returns the text that u's line table holds for the file at path, or nil.
+func (u *Unit) EmbeddedSource(m *work.Meter, path string) ([]byte, error) {
+	table, err := u.Lines()
+	if table == nil || !table.HasSource {
+		return nil, err
+	}
+	dir, err := u.CompDir()
+	for i := 0; i < len(table.Files) && err == nil; i++ {
+		listed, _ := table.Path(uint64(i), dir)
+		if source := table.Files[i].Extra.Source; len(source) > 0 && u.SourcePath(listed) == path {
+			return source, m.Spend(int64(len(source)), "embedded source")
+		}
+		err = m.Spend(int64(len(listed)), "paths")
+	}
+	return nil, err
 }
 
 // SourcePath returns a path from u's line table as answers give it. Go's linker does not know where a relative

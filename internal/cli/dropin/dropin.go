@@ -7,12 +7,15 @@ package dropin
 
 import (
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/process"
+	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // A Tool is a program that the command stands in for.
@@ -39,17 +42,28 @@ func Named(program string) Tool {
 
 // A Host is what a tool needs from the command around it.
 type Host struct {
-	In      io.Reader
-	Out     *text.Writer  // standard output; errors passed to its Warn do not change the exit status
-	Version string        // of the command
-	Opener  mapped.Opener // Run adjusts its Config to the tool's flags
+	Name       string // by which the command was called, without its directory
+	In         io.Reader
+	Out        *text.Writer  // standard output; errors passed to its Warn do not change the exit status
+	IsTerminal bool          // Out leads to a terminal
+	Version    string        // of the command
+	Opener     mapped.Opener // Run adjusts its Config to the tool's flags, whose directories come before its DebugDirs
+
+	Stdout, Stderr io.Writer // for the hidden tool
 }
 
 // Run runs the tool. The status is 1 if the file that the flags name cannot be opened. If there is an
 // error, the caller reports it and exits with 1.
+//
+// What this command cannot do goes to the tool that it hides, if there is one: the whole run if a flag or
+// the file of the flags is beyond it, and otherwise single requests.
 func (t Tool) Run(args []string, host Host) (status int, err error) {
 	o, err := parseFlags(t, args)
+	s := &session{options: o, host: host, hidden: sync.OnceValue(func() string { return findHidden(host.Name) })}
+	wasHandedOver := os.Getenv(triedVariable) != "" // by this command, so there is no use in trying again
 	switch {
+	case (err != nil || wasHandedOver || t != Addr2line && o.file == "-") && s.hidden() != "":
+		return s.handOver(args)
 	case err != nil:
 		return 0, err
 	case o.help:
@@ -59,25 +73,33 @@ func (t Tool) Run(args []string, host Host) (status int, err error) {
 		o.printVersion(host.Out, host.Version)
 		return 0, nil
 	}
-	s := &session{options: o, modules: process.Modules{Opener: host.Opener, MaxBytes: o.cacheSize, Follow: true}}
+	s.modules = process.Modules{Opener: host.Opener, MaxBytes: o.cacheSize, Follow: true}
 	config := &s.modules.Opener.Config
 	config.NoDemangle = true // displayName demangles, in the style of the tool and only if the flags ask
 	if !o.debuginfod {
 		config.Fetch = nil
 	}
-	config.DebugDirs = o.debugDirs
 	if o.fallbackDir != "" {
-		config.DebugDirs = append(o.debugDirs, o.fallbackDir)
+		o.debugDirs = append(o.debugDirs, o.fallbackDir)
 	}
+	config.DebugDirs = append(o.debugDirs, config.DebugDirs...)
 	defer s.modules.Close()
 
-	// If the file that the flags name cannot be opened, say so now. Each address still gets its "??".
-	if m := s.moduleOfFlags(); m != nil && m.Err != nil {
+	switch m := s.moduleOfFlags(); {
+	case m == nil:
+	case isForeign(m.Path, m.Err) && s.hidden() != "":
+		return s.handOver(args)
+	case m.Err != nil: // say so now; each address still gets its "??"
 		m.Warn(host.Out, m.Err)
 		status = 1
+	case o.section != "":
+		hasSection := func() error { _, err := m.File.Resolve(loader.Address{Section: o.section}); return err }
+		if err := m.Guard(hasSection); err != nil {
+			return 0, err
+		}
 	}
 	if t == Addr2line {
-		return status, s.answerAsGNU(host)
+		return status, s.answerAsGNU()
 	}
-	return status, s.answerAsLLVM(host)
+	return status, s.answerAsLLVM()
 }

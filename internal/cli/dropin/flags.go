@@ -31,6 +31,7 @@ type options struct {
 	tool  Tool
 	flags *pflag.FlagSet
 
+	givenFlags []string // each as one argument that LLVM's tools take
 	requests   []string // the arguments that are no flags; without any, requests come from standard input
 	file       string
 	buildID    string
@@ -41,7 +42,7 @@ type options struct {
 	addresses, pretty   bool
 	inlines, demangle   bool
 	basenames, relative bool
-	verbose             bool
+	verbose, untag      bool
 	contextLines        int
 
 	debugDirs     []string
@@ -53,16 +54,15 @@ type options struct {
 
 // refusedFlags maps each flag of LLVM's tools that this command lacks to the advice in its error.
 var refusedFlags = map[string]string{
-	"filter-markup":   "dwarfdump --annotate reads a report that has no markup",
-	"dwp":             "put the package beside FILE, as FILE.dwp",
-	"dia":             "only ELF files are read",
-	"pdb":             "only ELF files are read",
-	"untag-addresses": "addresses are taken as they are",
-	"skip-line-zero":  "line 0 is printed as it is",
+	"filter-markup":  "dwarfdump --annotate reads a report that has no markup",
+	"dwp":            "put the package beside FILE, as FILE.dwp",
+	"dia":            "only ELF files are read",
+	"pdb":            "only ELF files are read",
+	"skip-line-zero": "line 0 is printed as it is",
 }
 
 // parseFlags parses a tool's arguments. For LLVM's tools, those in LLVM_SYMBOLIZER_OPTS or
-// LLVM_ADDR2LINE_OPTS come first.
+// LLVM_ADDR2LINE_OPTS come first. The options are never nil.
 func parseFlags(tool Tool, args []string) (*options, error) {
 	o := &options{tool: tool, functions: namesNone, style: styleGNU}
 	o.flags = pflag.NewFlagSet(string(tool), pflag.ContinueOnError)
@@ -72,6 +72,9 @@ func parseFlags(tool Tool, args []string) (*options, error) {
 	o.flags.BoolVarP(&o.basenames, "basenames", "s", false, "leave out directories")
 	o.flags.BoolVarP(&o.pretty, "pretty-print", "p", false, "print one line for each frame")
 	o.flags.BoolVarP(&o.inlines, "inlines", "i", tool == LLVMSymbolizer, "print the calls that were inlined")
+	if tool != LLVMSymbolizer {
+		o.flags.StringVarP(&o.section, "section", "j", "", "take addresses as offsets in the section `NAME`")
+	}
 	if tool == Addr2line {
 		o.defineGNUFlags()
 	} else {
@@ -80,19 +83,31 @@ func parseFlags(tool Tool, args []string) (*options, error) {
 	o.flags.BoolVarP(&o.help, "help", "h", false, "print this help")
 	o.flags.BoolVarP(&o.version, "version", "v", false, "print the version")
 	if tool == Addr2line {
+		o.flags.BoolVarP(&o.help, "H", "H", false, "")
+		o.flags.BoolVarP(&o.version, "V", "V", false, "")
+		o.flags.Lookup("H").Hidden, o.flags.Lookup("V").Hidden = true, true
 		o.allowAbbreviations()
 	} else {
 		variable := strings.ToUpper(strings.ReplaceAll(string(tool), "-", "_")) + "_OPTS"
 		args = o.doubleDashes(slices.Concat(strings.Fields(os.Getenv(variable)), args))
 	}
 
-	err := o.flags.Parse(args)
+	err := o.flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
+		o.givenFlags = append(o.givenFlags, llvmSpelling(flag, value))
+		switch flag.Name { // of these two, the later wins
+		case "basenames":
+			o.relative = false
+		case "relativenames":
+			o.basenames = false
+		}
+		return o.flags.Set(flag.Name, value)
+	})
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		name := unknown.GetSpecifiedName()
 		if instead, ok := refusedFlags[name]; ok && tool != Addr2line {
-			return nil, fmt.Errorf("--%s is not supported; %s", name, instead)
+			return o, fmt.Errorf("--%s needs LLVM's own tool in PATH; %s", name, instead)
 		}
-		return nil, fmt.Errorf("%w; --help lists the flags", err)
+		return o, fmt.Errorf("%w; --help lists the flags", err)
 	}
 	if err == nil && o.file != "" && o.buildID != "" {
 		err = errors.New("--build-id cannot be combined with --obj")
@@ -101,10 +116,22 @@ func parseFlags(tool Tool, args []string) (*options, error) {
 	return o, err
 }
 
+// llvmSpelling returns a flag with its value as one argument, in a form that LLVM's tools take.
+func llvmSpelling(flag *pflag.Flag, value string) string {
+	switch on, err := strconv.ParseBool(value); {
+	case err != nil || flag.NoOptDefVal != "true":
+		return "--" + flag.Name + "=" + value
+	case on:
+		return "--" + flag.Name
+	case flag.Name == "inlining":
+		return "--no-inlines"
+	}
+	return "--no-" + flag.Name
+}
+
 func (o *options) defineGNUFlags() {
 	f := o.flags
 	f.StringVarP(&o.file, "exe", "e", "a.out", "read `FILE`, not a.out")
-	f.StringVarP(&o.section, "section", "j", "", "take addresses as offsets in the section `NAME`")
 	f.BoolFuncP("functions", "f", "print the names of functions", func(string) error {
 		o.functions = namesLinkage
 		return nil
@@ -157,7 +184,8 @@ func (o *options) defineLLVMFlags() {
 		o.cacheSize = int64(min(max(size, 1), math.MaxInt64))
 		return err
 	})
-	f.Bool("no-untag-addresses", false, "no effect: addresses are taken as they are")
+	f.BoolVar(&o.untag, "untag-addresses", isSymbolizer, "ignore the tag in the top byte of a variable's address")
+	o.defineNegation("untag-addresses", &o.untag)
 	f.Bool("disable-gsym", false, "no effect: no GSYM file is read")
 	f.String("color", "", "no effect: `WHEN` is for markup")
 	f.Lookup("color").NoOptDefVal = "always"
@@ -229,7 +257,8 @@ func (o *options) doubleDashes(args []string) []string {
 func (o *options) printHelp(w *text.Writer) {
 	w.Printf("Usage: %s [flags] [ADDRESS...]\n\n", o.tool)
 	w.String("Prints the source position of each address, or of each line of standard input.\n")
-	w.Printf("This is dwarfdump, standing in for %s. @FILE reads arguments from a file.\n\n", o.tool)
+	w.Printf("This is dwarfdump, standing in for %s. @FILE reads arguments from a file.\n", o.tool)
+	w.String("Other flags, and files that are not ELF, go to the next program of this name in PATH.\n\n")
 	o.flags.VisitAll(func(flag *pflag.Flag) {
 		if !flag.Hidden {
 			_, usage := pflag.UnquoteUsage(flag)

@@ -18,18 +18,16 @@ import (
 // A gnuRequest is a line for addr2line. Its Data field is the address that --addresses prints.
 type gnuRequest = symbolize.Request[uint64]
 
-// answerAsGNU answers every request as addr2line does. It fails at once if the file lacks the --section.
-func (s *session) answerAsGNU(host Host) error {
+// answerAsGNU answers every request as addr2line does.
+func (s *session) answerAsGNU() error {
 	module := s.moduleOfFlags()
 	digits := 16
-	if module.Err == nil && module.File.Header().Class == elf.ELFCLASS32 {
-		digits = 8
-	}
-	if module.Err == nil && s.section != "" {
-		if _, err := module.File.Resolve(loader.Address{Section: s.section}); err != nil {
-			return err
+	_ = module.Guard(func() error { // each lookup reports the error
+		if module.File.Header().Class == elf.ELFCLASS32 {
+			digits = 8
 		}
-	}
+		return nil
+	})
 	return symbolize.Protocol[uint64]{
 		Parse: func(line symbolize.Input) (r gnuRequest, ok bool) {
 			// A line that is no address is not looked up as 0, where an object file has code.
@@ -54,7 +52,7 @@ func (s *session) answerAsGNU(host Host) error {
 			}
 			s.printAsGNU(w, frames)
 		},
-	}.Answer(host.Out, s.requests, host.In)
+	}.Answer(s.host.Out, s.requests, s.host.In)
 }
 
 // parseGNULine parses a request as addr2line does: a hexadecimal number, after which anything may
@@ -173,10 +171,10 @@ func (s *session) printAsGNU(w *text.Writer, frames []loader.Frame) {
 			w.String(" (inlined by) ")
 		}
 		if s.functions != namesNone {
-			printOrUnknown(w, frame.Function)
+			s.printOrUnknown(w, frame.Function)
 			s.endField(w, " at ")
 		}
-		printOrUnknown(w, s.displayFile(frame.File))
+		s.printOrUnknown(w, s.displayFile(frame.File))
 		if frame.Line == 0 {
 			w.String(":?")
 		} else {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -24,18 +25,20 @@ type llvmData struct {
 	details   *details
 }
 
-// details are the parts of an answer that only DATA requests, --verbose and JSON print. Other answers have none.
+// details are the parts of an answer that only DATA requests, --verbose, JSON and lines of source need. Other answers have none.
 type details struct {
-	starts   []functionStart // one for each frame
+	frames   []frameDetails
 	variable variable
 }
 
-// A functionStart is the position at which a function is declared, and the address at which it starts.
-type functionStart struct {
+// frameDetails are the position at which a frame's function is declared, and the address at which it starts.
+type frameDetails struct {
 	file       string
 	line       int
 	address    uint64
 	hasAddress bool
+
+	source string // the result of sourceAround
 }
 
 // A variable is the answer to a DATA request.
@@ -46,13 +49,21 @@ type variable struct {
 	line        int
 }
 
-var errFrameRequest = errors.New("FRAME is not supported; dwarfdump --vars lists the variables at an address")
+var errEcho = errors.New("the line is to be printed as it is")
+
+var errFrameRequest = errors.New("FRAME needs LLVM's own tool in PATH; dwarfdump --vars lists the variables at an address")
 
 // answerAsLLVM answers every request as llvm-symbolizer or llvm-addr2line does.
-func (s *session) answerAsLLVM(host Host) error {
+func (s *session) answerAsLLVM() error {
+	defer s.stopRelay()
 	hasFile := s.file != "" || s.buildID != ""
 	var last *llvmLine
 	parse := func(line symbolize.Input) (r llvmRequest, ok bool) {
+		// With --addresses, perf and the kernel's faddr2line send a comma after each request, and wait for its echo.
+		// Older versions of LLVM echo it, and those callers do not know what LLVM 19 prints instead.
+		if line.Text == "," && s.tool == LLVMAddr2line && s.addresses && s.style != styleJSON {
+			return llvmRequest{Err: errEcho}, true
+		}
 		q, err := parseLLVMLine(line.Text, hasFile, s.tool == LLVMAddr2line)
 		if hasFile && err != errBlank {
 			q.file, q.isBuildID = cmp.Or(s.file, s.buildID), s.buildID != ""
@@ -72,18 +83,25 @@ func (s *session) answerAsLLVM(host Host) error {
 		Parse:  parse,
 		Lookup: s.lookupAsLLVM,
 		Print: func(w *text.Writer, r *llvmRequest, frames []loader.Frame, err error) {
+			if r.Err == errEcho {
+				w.String(",\n")
+				return
+			}
+			if s.printRelayed(w, r, err, isList) {
+				return
+			}
 			r.Module.Warn(w, err)
 			s.reportBadRequest(w, r.Err)
 			if s.style == styleJSON {
-				s.printJSON(w, r, frames, err, isList)
+				s.printJSON(w, r, isList, func() { s.recordAnswer(w, r, frames, err) })
 			} else {
 				s.printPlain(w, r, frames)
 			}
 		},
 	}
-	err := protocol.Answer(host.Out, s.requests, host.In)
+	err := protocol.Answer(s.host.Out, s.requests, s.host.In)
 	if isList {
-		s.endList(host.Out)
+		s.endList(s.host.Out)
 	}
 	return err
 }
@@ -103,7 +121,7 @@ func (s *session) setTarget(r *llvmRequest) {
 	}
 	switch {
 	case q.symbol == "":
-		r.At.Offset = r.Data.address - s.adjustment
+		r.At = loader.Address{Section: s.section, Offset: r.Data.address - s.adjustment}
 	case q.command == commandData:
 		r.Ask(r.Module, symbolize.Spec{Name: q.symbol, Offset: r.Data.address})
 	}
@@ -113,7 +131,7 @@ func (s *session) setTarget(r *llvmRequest) {
 // the details of r.
 func (s *session) lookupAsLLVM(r *llvmRequest, dst []loader.Frame) ([]loader.Frame, error) {
 	f := r.Module.File
-	if r.Data.command == commandData || s.verbose || s.style == styleJSON {
+	if r.Data.command == commandData || s.verbose || s.style == styleJSON || s.contextLines > 0 {
 		r.Data.details = new(details)
 	}
 	switch {
@@ -139,7 +157,11 @@ func (s *session) lookupAsLLVM(r *llvmRequest, dst []loader.Frame) ([]loader.Fra
 
 // lookupData sets *v to the symbol at an address, with the position of its declaration if that is known.
 func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) error {
-	symbol, err := symbolize.SymbolAt(f, at)
+	symbolAt := symbolize.SymbolAt
+	if s.untag {
+		symbolAt, at.Offset = untaggedSymbolAt, untagged(at.Offset)
+	}
+	symbol, err := symbolAt(f, at)
 	if err != nil || symbol.Name == "" {
 		return err
 	}
@@ -154,8 +176,29 @@ func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) err
 	return err
 }
 
+// tagShift is the position of the byte in which HWASan tags the address of a global variable's symbol.
+const tagShift = 56
+
+// untagged returns an address without its tag. That leaves zeros in the top byte, or ones in the kernel.
+func untagged(address uint64) uint64 { return uint64(int64(address<<(64-tagShift)) >> (64 - tagShift)) }
+
+// untaggedSymbolAt is [symbolize.SymbolAt] as if no symbol had a tag.
+func untaggedSymbolAt(f *loader.File, at loader.Address) (loader.Symbol, error) {
+	plain, err := symbolize.SymbolAt(f, at)
+	// A symbol without a size covers everything up to the next one, and so may hide a tagged variable.
+	for tag := uint64(1); tag <= math.MaxUint8 && plain.Size == 0 && err == nil; tag++ {
+		var tagged loader.Symbol
+		tagged, err = symbolize.SymbolAt(f, loader.Address{Section: at.Section, Offset: at.Offset ^ tag<<tagShift})
+		if tagged.Size != 0 {
+			tagged.Address.Offset ^= tag << tagShift
+			return tagged, err
+		}
+	}
+	return plain, err
+}
+
 // appendCode appends the frames at an address: all of them if inlines is true, and otherwise the innermost.
-// Unless d is nil, it appends the start of each frame's function to d.starts.
+// Unless d is nil, it appends the details of each frame to d.frames.
 func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Address, d *details,
 	inlines bool) ([]loader.Frame, error) {
 	all, err := appendFrames(f, dst, &at)
@@ -189,7 +232,7 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 	}
 	all[len(all)-1].Function = s.displayName(symbol.Name)
 	if d != nil {
-		last := &d.starts[len(d.starts)-1]
+		last := &d.frames[len(d.frames)-1]
 		last.address, last.hasAddress = symbol.Address.Offset, true
 	}
 	return all, nil
@@ -208,12 +251,17 @@ func outermostSymbol(f *loader.File, at loader.Address, frames []loader.Frame) (
 }
 
 // prepareFrame sets a frame's Function and File to what the flags ask for. Unless d is nil, it appends
-// the start of the frame's function to d.starts.
+// the frame's details to d.frames.
 func (s *session) prepareFrame(frame *loader.Frame, d *details) (err error) {
-	var start functionStart
+	var extra frameDetails
 	hasEntry := frame.Entry != loader.Entry{}
 	if d != nil && hasEntry {
-		if start, err = startOf(frame.Entry); err != nil {
+		if extra, err = startOf(frame.Entry); err != nil {
+			return err
+		}
+	}
+	if s.contextLines > 0 {
+		if extra.source, err = s.sourceAround(frame); err != nil {
 			return err
 		}
 	}
@@ -222,10 +270,10 @@ func (s *session) prepareFrame(frame *loader.Frame, d *details) (err error) {
 		if err != nil {
 			return err
 		}
-		frame.File, start.file = relativeTo(dir, frame.File), relativeTo(dir, start.file)
+		frame.File, extra.file = relativeTo(dir, frame.File), relativeTo(dir, extra.file)
 	}
 	if d != nil {
-		d.starts = append(d.starts, start)
+		d.frames = append(d.frames, extra)
 	}
 	name := ""
 	switch {
@@ -247,13 +295,13 @@ func relativeTo(dir, file string) string {
 	return strings.TrimPrefix(file, strings.TrimSuffix(dir, "/")+"/")
 }
 
-func startOf(e loader.Entry) (functionStart, error) {
+func startOf(e loader.Entry) (frameDetails, error) {
 	declared, err := e.Position()
 	if err != nil {
-		return functionStart{}, err
+		return frameDetails{}, err
 	}
 	low, err := work.Optional(e.Attr(dwarf.AttrLowpc))
-	return functionStart{declared.File, declared.Line, low.Address.Offset, low.Class == dwarf.ClassAddress}, err
+	return frameDetails{file: declared.File, line: declared.Line, address: low.Address.Offset, hasAddress: low.Class == dwarf.ClassAddress}, err
 }
 
 func compilationDir(e loader.Entry) (string, error) {

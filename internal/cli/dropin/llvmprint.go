@@ -1,12 +1,8 @@
 package dropin
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"math"
-	"os"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -18,12 +14,12 @@ func hasAddress(r *llvmRequest) bool {
 	return r.Data.symbol == "" && (r.Err == nil || r.Err == errFrameRequest)
 }
 
-// start returns where the function of the frame with that index starts, or zero if that was not looked up.
-func (e *llvmData) start(frame int) functionStart {
-	if e.details == nil || frame >= len(e.details.starts) {
-		return functionStart{}
+// detailsOf returns the details of the frame with that index, or zero if they were not looked up.
+func (e *llvmData) detailsOf(frame int) frameDetails {
+	if e.details == nil || frame >= len(e.details.frames) {
+		return frameDetails{}
 	}
-	return e.details.starts[frame]
+	return e.details.frames[frame]
 }
 
 func (e *llvmData) variable() variable {
@@ -41,7 +37,7 @@ func (s *session) printPlain(w *text.Writer, r *llvmRequest, frames []loader.Fra
 	}
 	switch r.Data.command {
 	case commandData:
-		printVariable(w, r.Data.variable())
+		s.printVariable(w, r.Data.variable())
 	case commandFrame:
 		w.String(unknown + "\n")
 	default:
@@ -49,7 +45,7 @@ func (s *session) printPlain(w *text.Writer, r *llvmRequest, frames []loader.Fra
 			frames = []loader.Frame{{}}
 		}
 		for i := range frames {
-			s.printFrame(w, &frames[i], r.Data.start(i), i > 0 && r.Data.symbol == "")
+			s.printFrame(w, &frames[i], r.Data.detailsOf(i), i > 0 && r.Data.symbol == "")
 			w.Spill()
 		}
 	}
@@ -58,10 +54,10 @@ func (s *session) printPlain(w *text.Writer, r *llvmRequest, frames []loader.Fra
 	}
 }
 
-func printVariable(w *text.Writer, v variable) {
-	printOrUnknown(w, v.name)
+func (s *session) printVariable(w *text.Writer, v variable) {
+	s.printOrUnknown(w, v.name)
 	w.Printf("\n%d %d\n", v.start, v.size)
-	printOrUnknown(w, v.file)
+	s.printOrUnknown(w, v.file)
 	if v.file == "" {
 		w.String(":?\n")
 	} else {
@@ -70,19 +66,19 @@ func printVariable(w *text.Writer, v variable) {
 }
 
 // printFrame prints one frame. isCaller says that the frame before was inlined into this one.
-func (s *session) printFrame(w *text.Writer, frame *loader.Frame, start functionStart, isCaller bool) {
+func (s *session) printFrame(w *text.Writer, frame *loader.Frame, extra frameDetails, isCaller bool) {
 	if s.functions != namesNone {
 		if s.pretty && isCaller {
 			w.String(" (inlined by) ")
 		}
-		printOrUnknown(w, frame.Function)
+		s.printOrUnknown(w, frame.Function)
 		s.endField(w, " at ")
 	}
 	if s.verbose {
-		s.printVerbose(w, frame, start)
+		s.printVerbose(w, frame, extra)
 		return
 	}
-	printOrUnknown(w, s.displayFile(frame.File))
+	s.printOrUnknown(w, s.displayFile(frame.File))
 	w.Byte(':')
 	w.Int(int64(frame.Line))
 	if s.style == styleGNU {
@@ -92,22 +88,22 @@ func (s *session) printFrame(w *text.Writer, frame *loader.Frame, start function
 		w.Int(int64(frame.Column))
 	}
 	w.Byte('\n')
-	if s.contextLines > 0 {
-		w.String(s.sourceLines(frame))
+	for line := range strings.Lines(extra.source) {
+		s.printLine(w, strings.TrimSuffix(line, "\n"))
 	}
 }
 
-func (s *session) printVerbose(w *text.Writer, frame *loader.Frame, start functionStart) {
+func (s *session) printVerbose(w *text.Writer, frame *loader.Frame, extra frameDetails) {
 	w.String("  Filename: ")
-	printOrUnknown(w, s.displayFile(frame.File))
+	s.printOrUnknown(w, s.displayFile(frame.File))
 	w.Byte('\n')
-	if start.line != 0 {
+	if extra.line != 0 {
 		w.String("  Function start filename: ")
-		w.Safe([]byte(s.displayFile(start.file)))
-		w.Printf("\n  Function start line: %d\n", start.line)
+		s.printText(w, s.displayFile(extra.file))
+		w.Printf("\n  Function start line: %d\n", extra.line)
 	}
-	if start.hasAddress {
-		w.Printf("  Function start address: %#x\n", start.address)
+	if extra.hasAddress {
+		w.Printf("  Function start address: %#x\n", extra.address)
 	}
 	w.Printf("  Line: %d\n  Column: %d\n", frame.Line, frame.Column)
 	if frame.Discriminator != 0 {
@@ -115,44 +111,9 @@ func (s *session) printVerbose(w *text.Writer, frame *loader.Frame, start functi
 	}
 }
 
-// sourceLines returns the lines of source around a frame's position, numbered and escaped for a terminal.
-// If the source file cannot be read it returns "", since LLVM's tools are silent then too.
-func (s *session) sourceLines(frame *loader.Frame) string {
-	stat, err := os.Stat(frame.File)
-	if err != nil || !stat.Mode().IsRegular() || frame.Line == 0 {
-		return ""
-	}
-	file, err := os.Open(frame.File)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	count := min(s.contextLines, math.MaxInt32/2)
-	first := max(frame.Line-count/2, 1)
-	last := first + count - 1
-	width := int(math.Ceil(math.Log10(float64(last)))) // as in LLVM, one digit short for 10, 100 and so on
-	var out strings.Builder
-	lines := bufio.NewScanner(file)
-	for n := 1; n <= last && lines.Scan(); n++ {
-		if n < first {
-			continue
-		}
-		mark := ' '
-		if n == frame.Line {
-			mark = '>'
-		}
-		cells := strings.Split(lines.Text(), "\t")
-		for i, cell := range cells {
-			cells[i] = text.Safe(cell)
-		}
-		fmt.Fprintf(&out, "%*d %c: %s\n", width, n, mark, strings.Join(cells, "\t"))
-	}
-	return out.String()
-}
-
-// printJSON prints an answer as one object. If inList is true the object is an element of a list, which
+// printJSON prints an answer, which the function object writes as one object and a newline. If inList is true the object is an element of a list, which
 // the first request opens and endList closes.
-func (s *session) printJSON(w *text.Writer, r *llvmRequest, frames []loader.Frame, err error, inList bool) {
+func (s *session) printJSON(w *text.Writer, r *llvmRequest, inList bool, object func()) {
 	indent := ""
 	if inList {
 		if r.Data.isFirst {
@@ -166,11 +127,9 @@ func (s *session) printJSON(w *text.Writer, r *llvmRequest, frames []loader.Fram
 		}
 	}
 	begin := len(w.Buf)
-	record := w.Record()
-	s.recordAnswer(&record, r, frames, err)
-	record.End()
+	object()
 	if inList {
-		w.Buf = w.Buf[:len(w.Buf)-1] // drop the newline that End wrote
+		w.Buf = w.Buf[:len(w.Buf)-1] // drop the newline
 	}
 	if s.pretty {
 		var indented bytes.Buffer
@@ -187,7 +146,9 @@ func (s *session) endList(w *text.Writer) {
 }
 
 // recordAnswer writes the keys of an answer, in alphabetical order as LLVM does.
-func (s *session) recordAnswer(record *text.Record, r *llvmRequest, frames []loader.Frame, err error) {
+func (s *session) recordAnswer(w *text.Writer, r *llvmRequest, frames []loader.Frame, err error) {
+	record := new(w.Record())
+	defer record.End()
 	if hasAddress(r) {
 		record.Hex("Address", r.Data.address, 1)
 	}
@@ -225,25 +186,23 @@ func (s *session) recordAnswer(record *text.Record, r *llvmRequest, frames []loa
 func (s *session) recordFrames(record *text.Record, key string, r *llvmRequest, frames []loader.Frame) {
 	record.List(key)
 	for i := range frames {
-		frame, start := &frames[i], r.Data.start(i)
+		frame, extra := &frames[i], r.Data.detailsOf(i)
 		record.Object(text.Element)
 		record.Int("Column", int64(frame.Column))
 		record.Int("Discriminator", int64(frame.Discriminator))
 		record.String("FileName", s.displayFile(frame.File))
 		record.String("FunctionName", frame.Function)
 		record.Int("Line", int64(frame.Line))
-		if s.contextLines > 0 && r.Data.symbol == "" {
-			if source := s.sourceLines(frame); source != "" {
-				record.String("Source", source)
-			}
+		if extra.source != "" && r.Data.symbol == "" {
+			record.String("Source", extra.source)
 		}
-		if start.hasAddress {
-			record.Hex("StartAddress", start.address, 1)
+		if extra.hasAddress {
+			record.Hex("StartAddress", extra.address, 1)
 		} else {
 			record.String("StartAddress", "")
 		}
-		record.String("StartFileName", s.displayFile(start.file))
-		record.Int("StartLine", int64(start.line))
+		record.String("StartFileName", s.displayFile(extra.file))
+		record.Int("StartLine", int64(extra.line))
 		record.EndObject()
 	}
 	record.EndList()

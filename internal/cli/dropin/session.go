@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -22,10 +23,15 @@ const unknown = "??"
 // A session is one run of a tool.
 type session struct {
 	*options
+	host      Host
 	modules   process.Modules
 	demangled work.Cache[string, string] // by linkage name
 
+	hidden func() string // the result of findHidden
+	relay  *relay        // nil unless it is running
+
 	frameWarning symbolize.Warning // says that FRAME requests are not supported
+	relayWarning symbolize.Warning // says that the hidden tool has failed
 }
 
 // moduleOfFlags returns the file that the flags name, or nil if each request names its own.
@@ -110,9 +116,32 @@ func (s *session) reportBadRequest(w *text.Writer, err error) {
 	}
 }
 
-// printOrUnknown prints text that came from a file, escaped for a terminal, or "??" if it is empty.
-func printOrUnknown(w *text.Writer, s string) {
-	w.Safe([]byte(cmp.Or(s, unknown)))
+// printText prints text that came from a file, and escapes what a terminal would act on. A program that
+// reads a path must be able to open it, so only on a terminal does that include bytes that are not UTF-8.
+func (s *session) printText(w *text.Writer, from string) {
+	for !s.host.IsTerminal && !utf8.ValidString(from) {
+		valid := 0
+		for valid = range from {
+			if r, n := utf8.DecodeRuneInString(from[valid:]); r == utf8.RuneError && n == 1 {
+				break
+			}
+		}
+		w.Safe([]byte(from[:valid]))
+		w.Byte(from[valid])
+		from = from[valid+1:]
+	}
+	w.Safe([]byte(from))
+}
+
+func (s *session) printOrUnknown(w *text.Writer, from string) { s.printText(w, cmp.Or(from, unknown)) }
+
+// printLine is printText for a line that may have tabs, and ends it.
+func (s *session) printLine(w *text.Writer, line string) {
+	for cell := range strings.SplitSeq(line, "\t") {
+		s.printText(w, cell)
+		w.Byte('\t')
+	}
+	w.Buf[len(w.Buf)-1] = '\n'
 }
 
 func printDiscriminator(w *text.Writer, frame *loader.Frame) {
