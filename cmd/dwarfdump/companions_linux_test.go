@@ -90,10 +90,10 @@ func TestOnlyAQuestionThatNeedsTheFileDownloads(t *testing.T) {
 	}))
 	defer server.Close()
 	dir := dirWithSources(t)
-	inShell(dir, "gcc -g -s -Wl,--build-id a.c -o a")
+	inShell(dir, "gcc -g -s -Wl,--build-id,--export-dynamic-symbol=_start a.c -o a")
 	for flags, want := range map[string]int64{
 		"--eh-frame": 0, "--unwind=.text+0": 0, "--debug-frame": 1, "--eh-frame --debug-line": 1, "": 1,
-		"--unwind=main": 1, "--units": 1, "--explain": 1, "--functions": 1, "--symbolize=0x1000 --symbolize=0x1001": 1,
+		"--unwind=_start": 0, "--unwind=main": 1, "--units": 1, "--explain": 1, "--functions": 1, "--symbolize=0x1000 --symbolize=0x1001": 1,
 	} {
 		out := inShell(dir, "dwarfdump "+flags+" a", "DEBUGINFOD_URLS="+server.URL, "DEBUGINFOD_CACHE_PATH="+t.TempDir(), "DEBUGINFOD_RETRY_LIMIT=0")
 		if got := requests.Swap(0); got != want || int64(strings.Count(out, "tried debuginfod")+strings.Count(out, "tried   debuginfod")) < want {

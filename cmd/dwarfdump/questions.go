@@ -25,6 +25,7 @@ type question struct {
 	*session
 	w      *text.Writer
 	file   *loader.File
+	onDisk *loader.File        // see mapped.File.OnDisk
 	goCode func() loader.Range // see mapped.File.GoCode
 	path   string              // the FILE as it was given
 }
@@ -33,7 +34,7 @@ type question struct {
 func eachFile(ask func(question) error) func(*session) error {
 	return func(s *session) error {
 		s.eachInput(s.opener(), s.files, func(f *mapped.File, path string) error {
-			return ask(question{s, s.out.Writer, f.File, f.GoCode, path})
+			return ask(question{s, s.out.Writer, f.File, f.OnDisk(), f.GoCode, path})
 		})
 		return nil
 	}
@@ -70,7 +71,7 @@ func inTurn[V string | loader.Address](s *session, values []V, ask func(V) error
 func atAddress(answer reportFunc[loader.Address]) func(*session) error {
 	inFiles := eachFile(func(q question) error {
 		return inTurn(q.session, q.values, func(value string) error {
-			copies, err := symbolize.ParseAddress(q.file, value, q.console.notice)
+			copies, err := q.parseAddress(value)
 			if err != nil {
 				return err
 			}
@@ -88,6 +89,17 @@ func atAddress(answer reportFunc[loader.Address]) func(*session) error {
 			})
 		})
 	})
+}
+
+// parseAddress returns the addresses that value stands for. If the answer may need no debug file, a name that the
+// file itself has does not cause a download. A word such as "add" does, since it could pass for a number.
+func (q question) parseAddress(value string) ([]loader.Address, error) {
+	if _, isAmbiguous := symbolize.NumberAsName(value); q.task.mayNeedNoDWARF && !isAmbiguous {
+		if copies, err := symbolize.ParseAddress(q.onDisk, value, q.console.notice); err == nil {
+			return copies, nil
+		}
+	}
+	return symbolize.ParseAddress(q.file, value, q.console.notice)
 }
 
 // orInProcess returns a task.run that calls inFiles. With --maps it instead reads the maps of the process,
@@ -212,7 +224,9 @@ func (q question) askGlobals() error {
 	return report.Globals(q.w, q.file, q.path, q.entries.Children, q.format())
 }
 
-func (q question) askExplain() error { return report.Explain(q.w, q.file, q.path, q.console.fetcher() != nil, q.format()) }
+func (q question) askExplain() error {
+	return report.Explain(q.w, q.file, q.path, q.console.fetcher() != nil, q.format())
+}
 
 func (q question) askFunctions() error {
 	if errors.Is(q.file.CheckDWARF(), loader.ErrNoDWARF) && q.hasCodeBesideGo() {

@@ -27,12 +27,13 @@ type task struct {
 	// function from one that handles a single input.
 	run func(*session) error
 
-	findsFiles    bool   // the task's input names the files to open, so no FILE is needed
-	streams       bool   // output may be written before the checksums of compressed sections are verified
-	diagnoses     bool   // damage and missing files are part of the answer, so -o still writes it
-	listsSearches bool   // the answer lists the searches for companion files, so no message repeats them
-	readsGoTable  bool   // a Go program's own table gives the answer, so a debug file that is absent gets no message
-	garbage       uint64 // bytes to allocate between garbage collections; 0 means usualGarbage
+	findsFiles     bool   // the task's input names the files to open, so no FILE is needed
+	streams        bool   // output may be written before the checksums of compressed sections are verified
+	diagnoses      bool   // damage and missing files are part of the answer, so -o still writes it
+	listsSearches  bool   // the answer lists the searches for companion files, so no message repeats them
+	readsGoTable   bool   // a Go program's own table gives the answer, so a debug file that is absent gets no message
+	mayNeedNoDWARF bool   // a stripped file usually has the answer, so the debug file is downloaded only if it does not
+	garbage        uint64 // bytes to allocate between garbage collections; 0 means usualGarbage
 }
 
 // Lists of flags that several tasks take.
@@ -92,7 +93,7 @@ var tasks = []task{
 		takes: []string{"maps", "no-demangle"}, run: atAddress(report.Vars)},
 	{name: "unwind", value: "ADDR", heading: headingVariables,
 		help:  "how to find the frame and the caller's registers at ADDR",
-		takes: []string{"maps"}, run: atAddress(report.Unwind), readsGoTable: true},
+		takes: []string{"maps"}, run: atAddress(report.Unwind), readsGoTable: true, mayNeedNoDWARF: true},
 
 	{name: "name", short: "n", value: "NAME", heading: headingSearch, add: addValue,
 		help:  "the entries with this plain, qualified or linkage NAME; repeatable",

@@ -91,6 +91,15 @@ func (f *File) Fetch() error {
 	return err
 }
 
+// OnDisk returns a view of f that keeps to the companions which it has now, and downloads none.
+func (f *File) OnDisk() *loader.File {
+	handle := (*engine.Handle)(f.File)
+	if e, err := handle.Engine(); err == nil {
+		handle = handle.TiedTo(e)
+	}
+	return (*loader.File)(handle)
+}
+
 // FindBuildID returns the path of a file that has the given build ID; see [locate.FindBuildID].
 func (o Opener) FindBuildID(id []byte) (path string, err error) {
 	options := engine.Config(o.Config).Options()
