@@ -1,6 +1,7 @@
 package container
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,8 +9,6 @@ import (
 	"io"
 	"math"
 	"slices"
-
-	"github.com/klauspost/compress/gzip"
 )
 
 // ErrLimit says that a stream decompresses to more bytes than the caller allowed.
@@ -17,6 +16,7 @@ var ErrLimit = errors.New("the decompressed size passes the limit")
 
 // Decompress reads r to its end and returns the decompressed bytes. k is XZ, Zstd or Gzip. If the result
 // would be longer than limit bytes, the error wraps ErrLimit. Decompress gives up when ctx ends.
+// Zeros may follow the stream, as when it was written to a tape or a partition.
 func Decompress(ctx context.Context, k Kind, r io.Reader, limit int64) ([]byte, error) {
 	// The cap keeps later sums with limit from overflowing.
 	limit = min(max(limit, 0), math.MaxInt/2)
@@ -44,13 +44,9 @@ func Decompress(ctx context.Context, k Kind, r io.Reader, limit int64) ([]byte, 
 	return nil, fmt.Errorf("cannot decompress the %s stream: %w", name, err)
 }
 
-func decodeGzip(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
-	z, err := gzip.NewReader(r)
-	if err != nil {
-		return nil, err
-	}
-	return readAll(ctx, z, limit, 0)
-}
+// paddingStart returns where the zeros at the end of data begin. A stream may end in zeros of its own,
+// so only what follows a complete stream there is padding.
+func paddingStart(data []byte) int { return len(bytes.TrimRight(data, "\x00")) }
 
 // readCompressed reads all the stored bytes of a stream whose contents may be up to limit bytes. It
 // allows a little more than limit, since compression can make data longer.

@@ -80,6 +80,10 @@ func TestDecompress(t *testing.T) {
 		"zstd -q --long=30 --no-check <in",
 		`zstd --version >&2; printf '\x53\x2a\x4d\x18\1\0\0\0x'; head -c 99 in | zstd; tail -c +100 in | zstd`,
 		"gzip -c in",
+		"gzip -c in; head -c 1 /dev/zero",
+		"gzip -c /dev/null; gzip -c in; head -c 10240 /dev/zero",
+		"xz -0c in; head -c 511 /dev/zero",
+		"zstd -qc --no-check in; head -c 511 /dev/zero",
 		"gzip -c /dev/null; head -c 99 in | gzip; tail -c +100 in | gzip",
 	} {
 		t.Run(command, func(t *testing.T) {
@@ -109,6 +113,34 @@ func TestDamageIsNeverSilent(t *testing.T) {
 				t.Errorf("kind %d with byte %d changed: got %q", kind, i, got)
 			}
 		}
+	}
+}
+
+// Zeros before more data may have taken the place of a member or a frame.
+func TestOnlyZerosMayFollowAStream(t *testing.T) {
+	for kind, in := range samples("text") {
+		for _, rest := range []string{"junk", "\x00junk", "\x00\x00\x00" + string(in)} {
+			if got, err := decompress(slices.Concat(in, []byte(rest)), 99); err == nil {
+				t.Errorf("kind %d before %q: got %q", kind, rest, got)
+			}
+		}
+	}
+}
+
+// The frame asks for a window of 1 GiB, and has enough blocks that they might fill it.
+func TestALongZstdWindow(t *testing.T) {
+	const blocks = 5000
+	var frame bytes.Buffer
+	z := must(zstd.NewWriter(&frame, zstd.WithEncoderCRC(false)))
+	line := strings.Repeat("a few words ", 20)
+	for range blocks {
+		must(io.WriteString(z, line))
+		must(0, z.Flush())
+	}
+	must(0, z.Close())
+	frame.Bytes()[zstdWindowByte] = (30 - zstdMinWindowLog) << zstdExponentShift
+	if got, err := decompress(frame.Bytes(), math.MaxInt64); err != nil || string(got) != strings.Repeat(line, blocks) {
+		t.Errorf("got %d bytes, %v", len(got), err)
 	}
 }
 

@@ -71,7 +71,8 @@ func decodeXZ(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	s := xzScanner{in: in}
-	for s.stream(); s.err == nil && s.off < len(in); {
+	end := paddingStart(in)
+	for s.stream(); s.err == nil && s.off < end; {
 		if bytes.HasPrefix(in[s.off:], make([]byte, xzAlign)) { // padding between streams
 			s.off += xzAlign
 		} else {

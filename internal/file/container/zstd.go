@@ -23,6 +23,10 @@ const (
 	zstdBlockCompressed = 2
 )
 
+// AnyZstdWindow lifts the decoder's own limit of 512 MiB on a window, which zstd --long passes. It is for a caller
+// that has bounded the window, or that decodes into one buffer and so needs none.
+var AnyZstdWindow = zstd.WithDecoderMaxWindow(1 << 41)
+
 // decodeZstd checks every frame of a zstd stream before it decodes any.
 func decodeZstd(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
 	data, err := readCompressed(ctx, r, limit)
@@ -33,14 +37,15 @@ func decodeZstd(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	var declared int64
-	for off := 0; off < len(data); {
+	off := 0
+	for end := paddingStart(data); off == 0 || off < end; {
 		length, size, err := checkFrame(data[off:], limit-declared)
 		if err != nil {
 			return nil, fmt.Errorf("frame at offset %#x: %w", off, err)
 		}
 		off, declared = off+length, declared+size
 	}
-	z, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
+	z, err := zstd.NewReader(bytes.NewReader(data[:off]), zstd.WithDecoderConcurrency(1), AnyZstdWindow)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/dwarfdump/dwarfdump/internal/file/container"
 )
 
 // An inflater decompresses one ELF section, a Piece, into dst, a step at a time.
@@ -113,7 +115,7 @@ func (z *inflater) allZstd() error {
 	if err != nil {
 		return err
 	}
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), container.AnyZstdWindow)
 	if err != nil {
 		return err
 	}
