@@ -137,6 +137,21 @@ func TestDropInsFollowAFileThatChanges(t *testing.T) {
 	}
 }
 
+// A deleted file answers only for as long as it is open.
+func TestCacheSizeClosesFiles(t *testing.T) {
+	t.Parallel()
+	for size, want := range map[string]string{"0": "??:0\n", "0x10000000": "s.c:3\n"} {
+		dir := testenv.Build(t, "gcc -g -shared s.c -o a; cp a b", map[string]string{"s.c": twoFunctions}, "gcc")
+		ask := startTalking(t, linkAs(t, "llvm-addr2line"), "-s", "--cache-size="+size)
+		ask(dir + "/a start")
+		ask(dir + "/b start")
+		testenv.Run(t, "rm", dir+"/a", dir+"/b")
+		if latest, earlier := ask(dir+"/b start"), ask(dir+"/a start"); latest != "s.c:3\n" || earlier != want {
+			t.Errorf("with %s bytes: got %q and %q", size, latest, earlier)
+		}
+	}
+}
+
 func TestAsTheKernelsFaddr2lineCallsIt(t *testing.T) {
 	t.Parallel()
 	dir := testenv.Build(t, "gcc -g -shared s.c; gcc -g -ffunction-sections -c s.c", map[string]string{"s.c": twoFunctions}, "gcc")

@@ -129,10 +129,9 @@ func Open(ctx context.Context, path string, options Options) (*Program, error) {
 }
 
 // New is Open for an input that is read from r and has no path. Messages call it by the given name.
-// It does not use Options.BadMember, so a damaged member of an archive fails it.
 func New(ctx context.Context, name string, r io.ReaderAt, size int64, options Options) (*Program, error) {
 	fileOptions := options.fileOptions()
-	input, err := object.NewInput(ctx, name, r, size, fileOptions.Budget)
+	input, err := object.NewInput(ctx, name, r, size, fileOptions.Budget, options.BadMember)
 	if err != nil {
 		return nil, err
 	}

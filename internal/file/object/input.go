@@ -56,9 +56,9 @@ func Open(ctx context.Context, path string, options Options) (*Input, error) {
 }
 
 // NewInput is Open for an input that is read from r and has no path. It refuses a thin archive, whose
-// members are files of their own. Messages call the input by the given name. budget may be nil.
-func NewInput(ctx context.Context, name string, r io.ReaderAt, size int64, budget *Budget) (*Input, error) {
-	in := &Input{Name: name, options: Options{Budget: budget, NoSearch: true}}
+// members are files of their own. Messages call the input by the given name. budget and badMember are as in Options.
+func NewInput(ctx context.Context, name string, r io.ReaderAt, size int64, budget *Budget, badMember func(error)) (*Input, error) {
+	in := &Input{Name: name, options: Options{Budget: budget, NoSearch: true, BadMember: badMember}}
 	var info fs.FileInfo
 	if file, ok := r.(*os.File); ok {
 		if stat, err := file.Stat(); checkRegular(stat, err) == nil {

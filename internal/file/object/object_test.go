@@ -85,6 +85,21 @@ func TestVerifyReportsOneErrorInAnyOrderOfReading(t *testing.T) {
 	}
 }
 
+func TestASectionWithALongZstdWindow(t *testing.T) {
+	// RFC 8878: the magic number, no flags, a window of 1 GiB, and a last block that stores four bytes as they are.
+	const frame = "\x28\xb5\x2f\xfd\x00\xa0" + "\x21\x00\x00text"
+	stored := new(dt.Buf).U32(uint32(elf.COMPRESS_ZSTD)).U32(0).U64(4).U64(1).U8([]byte(frame)...).Bytes
+	path := dt.ELF{Sections: []dt.Section{{Name: ".debug_x", Flags: elf.SHF_COMPRESSED, Data: stored}}}.File(t)
+	in, err := Open(t.Context(), path, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close()
+	if got, err := in.Files[0].Section(".debug_x").Load(); err != nil || string(got.Data) != "text" {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 func FuzzObject(f *testing.F) {
 	for _, name := range testenv.Fixtures(f, `obj-(mips|crel|riscv64)$|(xz|zst|gz|zstd|zlibgnu)-obj|archive-(bsd|thin)|debuglink$|dwz-(sup|multi)`) {
 		contents, err := os.ReadFile(testenv.Fixture(f, name))
@@ -94,7 +109,7 @@ func FuzzObject(f *testing.F) {
 		f.Add(contents)
 	}
 	f.Fuzz(func(t *testing.T, contents []byte) {
-		in, err := NewInput(t.Context(), "input", bytes.NewReader(contents), int64(len(contents)), NewBudget(1<<20))
+		in, err := NewInput(t.Context(), "input", bytes.NewReader(contents), int64(len(contents)), NewBudget(1<<20), nil)
 		if err != nil {
 			return
 		}
