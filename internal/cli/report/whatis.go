@@ -9,6 +9,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/origin"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -18,7 +19,7 @@ import (
 type declaration struct {
 	kind, name, text string // such as "function", "f" and "int f(char c)"
 	position         loader.Position
-	enum             string         // the type of an enumerator
+	owner            string         // the type that an enumerator or a member belongs to
 	member           *loader.Member // of a member or an element
 	incomplete       bool           // a function may have parameters or results that text lacks
 	entries          []loader.Entry
@@ -73,8 +74,8 @@ func Whatis(w *text.Writer, f *loader.File, name string, children bool, format F
 // lookUpWithDot is File.Lookup, except that a dot may stand for the last "::", as in Circle.area.
 func lookUpWithDot(f *loader.File, name string) ([]loader.Entry, error) {
 	entries, err := f.Lookup(name)
-	if dot := strings.LastIndexByte(name, '.'); dot > 0 && errors.Is(err, loader.ErrNotFound) {
-		if scoped, scopedErr := f.Lookup(name[:dot] + "::" + name[dot+1:]); !errors.Is(scopedErr, loader.ErrNotFound) {
+	if other, hasDot := symbolize.DotAsScope(name); hasDot && errors.Is(err, loader.ErrNotFound) {
+		if scoped, scopedErr := f.Lookup(other); !errors.Is(scopedErr, loader.ErrNotFound) {
 			return scoped, scopedErr
 		}
 	}
@@ -290,7 +291,7 @@ func (d *declaration) findAddresses(inlined bool) (err error) {
 	case "enumerator":
 		var enum loader.Type
 		if enum, err = d.entries[0].Type(); err == nil {
-			d.enum, err = enum.Spelling()
+			d.owner, err = enum.Spelling()
 		}
 	}
 	return err

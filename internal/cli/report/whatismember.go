@@ -8,6 +8,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -15,16 +16,9 @@ import (
 // global variable. It returns nothing if the name starts with no type or variable. If it does, but the member is missing,
 // the error is [loader.ErrNotFound].
 func membersNamed(f *loader.File, name string) (found []*declaration, _ error) {
-	path := name
-	if colons := strings.LastIndex(name, "::"); colons > max(strings.LastIndexAny(name, ">)"), 0) {
-		path = name[:colons] + "." + name[colons+len("::"):]
-	}
-	if !strings.ContainsAny(path, ".%[(") || strings.LastIndex(path, "+") > strings.LastIndexAny(path, ".>)") {
-		return nil, nil
-	}
-	members, typeErr := f.MembersAt(path)
-	if errors.Is(typeErr, work.ErrUnknownName) {
-		typeErr = nil
+	members, typeErr := membersOfTypes(f, name)
+	if colons := strings.LastIndex(name, "::"); members == nil && typeErr == nil && colons > max(strings.LastIndexAny(name, ">)"), 0) {
+		members, typeErr = membersOfTypes(f, name[:colons]+"."+name[colons+len("::"):])
 	}
 	var parts []symbolize.Part
 	for _, m := range members {
@@ -48,6 +42,18 @@ func membersNamed(f *loader.File, name string) (found []*declaration, _ error) {
 	return found, typeErr
 }
 
+// membersOfTypes is File.MembersAt for a path. It returns nothing if the text is no path, or starts with no type.
+func membersOfTypes(f *loader.File, path string) ([]loader.Member, error) {
+	if !strings.ContainsAny(path, ".%") || strings.LastIndex(path, "+") > strings.LastIndexAny(path, ".>)") {
+		return nil, nil
+	}
+	members, err := f.MembersAt(path)
+	if errors.Is(err, work.ErrUnknownName) {
+		return nil, nil
+	}
+	return members, err
+}
+
 func declareMember(part *symbolize.Part) (d *declaration, err error) {
 	d = &declaration{kind: "member", text: part.Declaration, member: &part.Member}
 	if part.BitField {
@@ -65,10 +71,17 @@ func declareMember(part *symbolize.Part) (d *declaration, err error) {
 	if d.name, err = e.Name(); err != nil {
 		return nil, err
 	}
-	d.position, err = e.Position()
+	if d.position, err = e.Position(); err != nil || d.kind == "element" {
+		return d, err
+	}
+	parent, err := e.Parent()
+	if owner := (loader.Type{Entry: parent}); err == nil && owner.Kind() != "" { // and not a variant
+		d.owner, err = owner.Spelling()
+	}
 	return d, err
 }
 
 func (d *declaration) isSameMember(other *declaration) bool {
-	return d.keyByText() == other.keyByText() && d.member.BitOffset == other.member.BitOffset && slices.Equal(d.addresses, other.addresses)
+	return d.keyByText() == other.keyByText() && naming.Normal(d.owner) == naming.Normal(other.owner) &&
+		d.member.BitOffset == other.member.BitOffset && slices.Equal(d.addresses, other.addresses)
 }

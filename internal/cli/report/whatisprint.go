@@ -47,11 +47,11 @@ func recordPosition(r *text.Record, position loader.Position) {
 func printDeclarationText(w *text.Writer, d *declaration) {
 	styled(w, text.String, text.Safe(d.text))
 	w.String("\n  " + d.kind)
-	if d.enum != "" {
-		w.String(" of " + text.Safe(d.enum))
+	if d.owner != "" {
+		w.String(" of " + text.Safe(d.owner))
 	}
 	if d.member != nil {
-		w.String(" at offset " + known(d.member.Offset))
+		w.String(", at offset " + known(d.member.Offset))
 	}
 	if position := spellPosition(d.position.File, d.position.Line); position != "" {
 		w.String(", declared at " + position)
@@ -118,12 +118,12 @@ func recordDeclaration(r *text.Record, d *declaration) {
 	}
 	recordPosition(r, d.position)
 	if d.member != nil {
+		r.StringOrNull("parent", d.owner)
 		r.String("type", d.member.TypeName)
 		recordKnown(r, "offset", d.member.Offset)
 		recordKnown(r, "size", d.member.Size)
-	}
-	if d.enum != "" {
-		r.String("type", d.enum)
+	} else if d.owner != "" {
+		r.String("type", d.owner)
 	}
 	if d.location != nil {
 		recordLocation(r, "location", d.location)

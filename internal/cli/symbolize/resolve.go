@@ -127,6 +127,9 @@ func (s Spec) candidates(f *loader.File) (symbols []loader.Symbol, areCopies boo
 	if symbols == nil && err == nil && s.Size == 0 {
 		symbols, err = membersNamed(f, s.Name, searchesEntries)
 	}
+	if scoped, hasDot := DotAsScope(s.Name); symbols == nil && err == nil && hasDot && s.searchesEntries {
+		symbols, areCopies, err = entriesNamed(f, scoped)
+	}
 	if symbols == nil && err == nil {
 		message := fmt.Sprintf("%.80q is not an address, and no symbol or section has that name", s.Name)
 		err = &NameError{Message: message, Absent: true}
@@ -135,8 +138,8 @@ func (s Spec) candidates(f *loader.File) (symbols []loader.Symbol, areCopies boo
 }
 
 // entriesNamed returns the functions that have a name in the source or, if there are none, the variables at fixed
-// addresses. Failing those, it returns the inlined calls of such functions, and sets areInlined. Each is given as a symbol.
-func entriesNamed(f *loader.File, name string) (symbols []loader.Symbol, areInlined bool, _ error) {
+// addresses. Failing those, it returns the inlined calls of such functions, and areCopies if all call one. Each is given as a symbol.
+func entriesNamed(f *loader.File, name string) (symbols []loader.Symbol, areCopies bool, _ error) {
 	functions, err := work.Optional(f.FunctionsNamed(name))
 	if errors.Is(err, loader.ErrNoDWARF) {
 		return nil, false, nil
@@ -171,10 +174,32 @@ func entriesNamed(f *loader.File, name string) (symbols []loader.Symbol, areInli
 		return nil, false, err
 	}
 	if globals == nil {
-		return inlined, true, nil
+		areCopies, err = haveOneOrigin(functions)
+		return inlined, areCopies, err
 	}
 	symbols, err = symbolsOfParts(f, name, globals)
 	return symbols, false, err
+}
+
+func haveOneOrigin(functions []loader.Function) (bool, error) {
+	origins := map[loader.Origin]bool{}
+	for _, function := range functions {
+		origin, err := function.Origin()
+		if err != nil {
+			return false, err
+		}
+		origins[origin] = true
+	}
+	return len(origins) == 1, nil
+}
+
+// DotAsScope returns Circle::area for Circle.area, and false for a name without a dot.
+func DotAsScope(name string) (string, bool) {
+	dot := strings.LastIndexByte(name, '.')
+	if dot <= 0 {
+		return "", false
+	}
+	return name[:dot] + "::" + name[dot+1:], true
 }
 
 // membersNamed returns a symbol for each member of a variable that has a name such as motors[1].rate. A search of the
