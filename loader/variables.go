@@ -17,7 +17,7 @@ type Variable struct {
 	Name string
 	// Type is the entry of the variable's type, or the zero Entry if the file gives no type.
 	Type Entry
-	// TypeName is the type as the source would write it, such as "const char *". It is empty if Type is zero.
+	// TypeName is the type as the source would write it, such as "const char *". It is empty for a global whose Type is zero.
 	TypeName string
 	// File and Line are the position of the declaration. They are zero if it is not recorded.
 	File string

@@ -113,6 +113,9 @@ func (q *query) describeGlobal(e program.Entry, l *Location) (Variable, error) {
 	if err := q.describe(v.Declaration, program.Entry{}); err != nil {
 		return v, err
 	}
+	if !v.Type.Valid() { // under -g1 a global has no type, which does not make it void
+		v.TypeName = ""
+	}
 	size, isOpen := q.sizeOfVariable(e)
 	if v.Size = size; l.Kind != AtAddress {
 		return v, q.types.Err()

@@ -141,9 +141,8 @@ func (c *localFinder) describeLocal(d scopeVariable) (v Declaration, ok bool, er
 // describe fills in v's type and position from v.Entry. A parameter that has no position gets the
 // position of its parameter pack, if pack is valid.
 func (q *query) describe(v *Declaration, pack program.Entry) error {
-	if v.Type = q.types.TypeOf(v.Entry); v.Type.Valid() { // under -g1 a variable has no type, which is not void
-		v.TypeName = q.types.Spell(v.Type)
-	}
+	v.Type = q.types.TypeOf(v.Entry)
+	v.TypeName = q.types.Spell(v.Type)
 	if err := q.types.Err(); err != nil {
 		return err
 	}
