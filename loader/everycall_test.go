@@ -81,6 +81,8 @@ func (s apiSamples) valuesFor(method string, parameter reflect.Type) (values []a
 			return []any{"Packet.at.y"}
 		}
 		return anys(sampleNames)
+	case []string:
+		return []any{sampleNames}
 	case []byte:
 		return []any{make([]byte, 8)}
 	case int:
@@ -205,7 +207,11 @@ func (m apiMethod) ask(receivers []any) (answers []*apiAnswer) {
 				filled = append(filled, in[i+1])
 			}
 			a := new(apiAnswer)
-			a.add(m.method.Func.Call(in)...)
+			if m.method.Type.IsVariadic() {
+				a.add(m.method.Func.CallSlice(in)...)
+			} else {
+				a.add(m.method.Func.Call(in)...)
+			}
 			a.add(filled...)
 			answers = append(answers, a)
 		}

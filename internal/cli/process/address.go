@@ -123,6 +123,10 @@ func (p *Process) parse(line symbolize.Input) (r symbolize.Request[Address], ok 
 	if spec.Name != "" {
 		r.Data.image, err = p.imageOfSymbol(spec)
 	}
+	if isFlag := line.Number == 0; isFlag && symbolize.IsAbsent(err) { // this reads the entries of every file, so it comes last
+		spec.SearchesEntries = true
+		r.Data.image, err = p.imageOfSymbol(spec)
+	}
 	var module *symbolize.Module
 	if _, blamesLine := errors.AsType[*symbolize.NameError](err); blamesLine {
 		r.Err = err

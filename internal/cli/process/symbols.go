@@ -42,7 +42,7 @@ func (p *Process) imageOfSymbol(spec symbolize.Spec) (*image, error) {
 		found, err = keepImages(found, resolves(spec))
 	} else if err = x.prepare(p); err == nil {
 		// Only a name with some punctuation can be more than a symbol: a member, a source line, a C++ function.
-		if found, err = x.withSymbol(spec.Name); found == nil && err == nil && !plainName().MatchString(spec.Name) {
+		if found, err = x.withSymbol(spec.Name); found == nil && err == nil && (spec.SearchesEntries || !plainName().MatchString(spec.Name)) {
 			found, err = keepImages(x.images, resolves(spec))
 		}
 	}
@@ -50,7 +50,7 @@ func (p *Process) imageOfSymbol(spec symbolize.Spec) (*image, error) {
 	case err != nil:
 		return nil, err
 	case found == nil:
-		message := fmt.Sprintf("no mapped file that can be read has a symbol %.80q", spec.Name)
+		message := fmt.Sprintf("no mapped file that can be read has a symbol or code for %.80q", spec.Name)
 		if x.refusal != nil && spec.Module == "" {
 			message += fmt.Sprintf(" (%v)", x.refusal)
 		}

@@ -25,7 +25,8 @@ type Spec struct {
 	// Notice, if not empty, tells the person that the address may not be the one that they meant.
 	Notice string
 
-	searchesEntries bool // if no symbol has the name, a function or a variable may, even if it has no scope
+	// SearchesEntries says that if no symbol has the name, a function or a variable may, even if it has no scope.
+	SearchesEntries bool
 }
 
 var (

@@ -37,7 +37,7 @@ func (r *Reader) Parse(line Input) (Spec, error) {
 	isFlag := line.Number == 0
 	spec, err := ParseSpec(line.Text)
 	if spec.Name != "" {
-		spec.searchesEntries = isFlag || spec.Size == 0 && strings.LastIndexByte(spec.Name, '.') > 0
+		spec.SearchesEntries = isFlag || spec.Size == 0 && strings.LastIndexByte(spec.Name, '.') > 0
 	}
 	named, isWord := NumberAsName(line.Text)
 	if !isWord {
@@ -53,7 +53,7 @@ func (r *Reader) Parse(line Input) (Spec, error) {
 		if work.IsTransient(err) {
 			return Spec{}, err
 		}
-		isName, named.searchesEntries = len(found) > 0, true
+		isName, named.SearchesEntries = len(found) > 0, true
 	}
 	switch {
 	case isName && atNumber.Name != "":

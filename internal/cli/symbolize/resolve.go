@@ -120,14 +120,14 @@ func (s Spec) candidates(f *loader.File) (symbols []loader.Symbol, areCopies boo
 		symbols, err = copiesOfLine(f, file, line)
 		return symbols, true, err
 	}
-	searchesEntries := s.searchesEntries || strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") || goFunctionName.MatchString(s.Name)
+	searchesEntries := s.SearchesEntries || strings.Contains(s.Name, "::") || strings.Contains(s.Name, "(") || goFunctionName.MatchString(s.Name)
 	if err = nil; searchesEntries {
 		symbols, areCopies, err = entriesNamed(f, s.Name)
 	}
 	if symbols == nil && err == nil && s.Size == 0 {
 		symbols, err = membersNamed(f, s.Name, searchesEntries)
 	}
-	if scoped, hasDot := DotAsScope(s.Name); symbols == nil && err == nil && hasDot && s.searchesEntries {
+	if scoped, hasDot := DotAsScope(s.Name); symbols == nil && err == nil && hasDot && s.SearchesEntries {
 		symbols, areCopies, err = entriesNamed(f, scoped)
 	}
 	if symbols == nil && err == nil {
