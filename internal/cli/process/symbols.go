@@ -11,13 +11,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// searchesBeforeIndex is about how many searches of every file cost as much as indexing their symbols.
-const searchesBeforeIndex = 16
+// searchesBeforeIndex spares a run that asks for a name or two the cost of going through all symbols.
+const searchesBeforeIndex = 2
 
 // A symbolIndex tells which images have a symbol or a section of some name.
 type symbolIndex struct {
@@ -75,19 +76,24 @@ var plainName = lazyRegexp(`^\w+$`)
 // resolves returns a test of whether an image has something of spec's name.
 func resolves(spec symbolize.Spec) func(*image) error {
 	return func(i *image) error {
+		spec := spec // Resolve writes to it
 		_, err := spec.Resolve(i.File)
 		return err
 	}
 }
 
 // keepImages returns the images that pass a test, which runs inside Guard. The test says that an image lacks a name
-// with ErrNotFound or an absent NameError. Any other error ends the search.
+// with ErrNotFound or an absent NameError. Any other error is returned.
 func keepImages(images []*image, test func(*image) error) (kept []*image, _ error) {
-	for _, i := range images {
-		switch err := i.Guard(func() error { return test(i) }); {
-		case err == nil:
-			kept = append(kept, i)
-		case !symbolize.IsAbsent(err) && !errors.Is(err, loader.ErrNotFound):
+	errs := make([]error, len(images))
+	_ = parallel.Each(len(images), func(n int) error {
+		errs[n] = images[n].Guard(func() error { return test(images[n]) })
+		return nil
+	})
+	for n, err := range errs {
+		if err == nil {
+			kept = append(kept, images[n])
+		} else if !symbolize.IsAbsent(err) && !errors.Is(err, loader.ErrNotFound) {
 			return nil, err
 		}
 	}
@@ -112,18 +118,18 @@ func (x *symbolIndex) prepare(p *Process) error {
 			}
 		}
 	}
-	if x.searches++; x.searches > searchesBeforeIndex {
-		for _, i := range x.images[len(x.filters):] {
-			var filter nameFilter
-			// A file with an error gets no filter, so that each search meets that error.
-			_ = i.Guard(func() (err error) {
-				filter, err = newNameFilter(i)
-				return err
-			})
-			x.filters = append(x.filters, filter)
-		}
+	if x.searches++; x.searches <= searchesBeforeIndex || x.filters != nil {
+		return nil
 	}
-	return nil
+	x.filters = make([]nameFilter, len(x.images))
+	return parallel.Each(len(x.images), func(n int) error {
+		// A file with an error gets no filter, so that each search meets that error.
+		_ = x.images[n].Guard(func() (err error) {
+			x.filters[n], err = newNameFilter(x.images[n])
+			return err
+		})
+		return nil
+	})
 }
 
 // withSymbol returns the images that have a symbol or a section of exactly that name.
