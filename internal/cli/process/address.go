@@ -100,6 +100,9 @@ func (p *Process) Locate(address string, notify func(string), use func(*symboliz
 		return use(i.Module, copies)
 	})
 	if i.Err != nil && i != r.Data.image {
+		if errors.Is(i.Err, loader.ErrNotELF) {
+			return unmapped
+		}
 		return fmt.Errorf("%w, unless that is .bss of the file before it: %w", unmapped, i.Err)
 	}
 	return err

@@ -64,14 +64,14 @@ var (
 	staticFrame = lazyRegexp(`^\s*\[(0x[0-9a-f]{4,})\]\s*$`)
 	// xfs_trans_commit+0x10/0x20 [xfs 5f2a...]. The first and the last group match only what spoils the line: the
 	// start of a longer name or of a path, and the rest of a garbled number or of a module's name that was cut off.
-	kernelFrame = lazyRegexp(`(::|[/@-]|\w*?)` + symbolName + `\+` + hexNumber + `(?:/` + hexNumber + `)?(?:\s+\[([\w-]+)(?: (\w+))?\])?([\w/]|\s+\[[^\]]*$)?`)
+	kernelFrame = lazyRegexp(`(::|[/@]|\w-|\w*?)` + symbolName + `\+` + hexNumber + `(?:/` + hexNumber + `)?(?:\s+\[([\w-]+)(?: (\w+))?\])?([\w/]|\s+\[[^\]]*$)?`)
 	// These words mark the line in which an oops gives the faulting instruction, and not a return address.
 	kernelFault = lazyRegexp(`\b(?:[RE]?IP|NIP|pc|epc|ERA|PSW|TPC)\s*(?::|\[)|\bPC is at |\bWARNING: `)
 	// a.out[7]: segfault at 0 ip 000055d0c0de1158 sp 00007ffc00000000 error 4 in a.out[1158,55d0c0de1000+1000]
 	// Older kernels lack the offset in the file, before the comma. The lines that start with "traps:" have "ip:".
 	segfaultLine = lazyRegexp(`( int3)? [nr]?ip[ :]` + hexDigits + ` .*? in (.+?)(?: \(deleted\))?\[(?:` + hexDigits + `,)?` + hexDigits + `\+` + hexDigits + `\]`)
 	// #1  0x000055d0c0de1158 main (a.out + 0x1158)
-	systemdFrame = lazyRegexp(`#(\d+) +` + hexNumber + ` (\S+) \(` + modulePath + ` \+ ` + hexNumber + `\)`)
+	systemdFrame = lazyRegexp(`#(\d+) +` + hexNumber + ` (.+?) \(` + modulePath + ` \+ ` + hexNumber + `\)`)
 	// Module a.out with build-id 5f2a..., or Module a.out from deb NAME, build-id=5f2a...
 	systemdModule = lazyRegexp(`\b[Mm]odule (.+?)(?: from .*)?(?: with build-id:? |, build-id=)(\w+)`)
 	// #01 pc 0000000000001158  /data/app/base.apk!liba.so (offset 0x4000) (main+24) (BuildId: 5f2a...)
@@ -104,7 +104,8 @@ func cutSyslogLine(text string) (line, rest string) {
 	}
 }
 
-// plainText returns a line as it was before colours and syslog's escapes, or "" if it is too long to be a frame.
+// plainText returns a line as it was before colours, syslog's escapes and a web page's no-break spaces, or "" if it is
+// too long to be a frame.
 func plainText(line string) string {
 	const longestFrame = 8 << 10
 	if len(line) > longestFrame {
@@ -116,7 +117,7 @@ func plainText(line string) string {
 	if strings.Contains(line, "#01") {
 		line = syslogSpaces.Replace(line)
 	}
-	return line
+	return strings.ReplaceAll(line, "\u00a0", " ")
 }
 
 // crashFormats lists the parsers of a line, each with a word that the line must have, which is quicker to test than a

@@ -1,7 +1,7 @@
 // Package process finds the ELF file that an address of a running or crashed program lies in.
 //
 // A [Process] learns that from /proc/PID/maps, and [CrashReport] from the lines of a kernel oops, a
-// backtrace or a sanitizer's report. Both open their files through [Modules], as the stand-ins for
+// backtrace or the like. Both open their files through [Modules], as the stand-ins for
 // addr2line and llvm-symbolizer do.
 //
 // A module is one such ELF file: the program, a shared library, the kernel or a kernel module.

@@ -86,10 +86,7 @@ func resolves(spec symbolize.Spec) func(*image) error {
 // with ErrNotFound or an absent NameError. Any other error is returned.
 func keepImages(images []*image, test func(*image) error) (kept []*image, _ error) {
 	errs := make([]error, len(images))
-	_ = parallel.Each(len(images), func(n int) error {
-		errs[n] = images[n].Guard(func() error { return test(images[n]) })
-		return nil
-	})
+	eachImage(images, func(n int) { errs[n] = images[n].Guard(func() error { return test(images[n]) }) })
 	for n, err := range errs {
 		if err == nil {
 			kept = append(kept, images[n])
@@ -122,12 +119,20 @@ func (x *symbolIndex) prepare(p *Process) error {
 		return nil
 	}
 	x.filters = make([]nameFilter, len(x.images))
-	return parallel.Each(len(x.images), func(n int) error {
+	eachImage(x.images, func(n int) {
 		// A file with an error gets no filter, so that each search meets that error.
 		_ = x.images[n].Guard(func() (err error) {
 			x.filters[n], err = newNameFilter(x.images[n])
 			return err
 		})
+	})
+	return nil
+}
+
+// eachImage calls use with each index, on as many cores as may each hold a file open.
+func eachImage(images []*image, use func(int)) {
+	_ = parallel.EachWith(make([]struct{}, min(parallel.Workers(), maxOpenFiles())), len(images), func(_ *struct{}, n int) error {
+		use(n)
 		return nil
 	})
 }
