@@ -102,8 +102,8 @@ func TestSavedMapsAreChecked(t *testing.T) {
 			ask maps --symbolize=$wanted libl.so.debug`, `.*bytes of code.*\n` + refused},
 		{"another base", `library; program -no-pie -Wl,--build-id=0xabcd,-Ttext-segment=0x401000 -s; program -no-pie -Wl,--build-id=0xabcd -o moved
 			objcopy --only-keep-debug moved a.out.debug; objcopy --add-gnu-debuglink=a.out.debug a.out; once ./a.out
-			dwarfdump --explain a.out | grep -c 'linked at another base'; ask maps --symbolize=$main a.out.debug
-			rm a.out; ask maps --symbolize=$main a.out.debug`, `[12]\n` + inMain + answered + `.*segments do not fit.*\n` + refused},
+			ask maps --symbolize=$main | grep -c 'linked at another base'; ask maps --symbolize=$main a.out.debug
+			rm a.out; ask maps --symbolize=$main a.out.debug`, `1\n` + inMain + answered + `.*segments do not fit.*\n` + refused},
 		{"a bad line and a repeated one", saved + "(echo 55-zz r-xp; cat maps; grep libl maps) > more; ask more --symbolize=$wanted",
 			`dwarfdump: more: line 1: .*\n` + inWanted + answered},
 		{"the vDSO", saved + "ask maps --symbolize=$vdso", `.*vdso.so\n\?\?\n\?\?:0:0\n\n` + answered},

@@ -134,6 +134,8 @@ func (s *session) modules() *process.Modules {
 		case search.Found != nil || search.IsOrdinaryForGo():
 		case search.Kind == locate.SplitFile:
 			s.console.hold(message, message)
+		case search.Refused: // the reason is the remedy
+			s.console.report(search)
 		default:
 			s.console.notice(message)
 		}
