@@ -88,12 +88,19 @@ func TestEachLinkersLayoutIsPlaced(t *testing.T) {
 func TestSavedMapsAreChecked(t *testing.T) {
 	t.Parallel()
 	const saved = "library; program; once ./a.out; "
+	const later = "touch now; until [[ now -nt maps ]]; do touch now; done; " // the times of files advance in steps
 	runProcessCases(t, "", []processCase{
 		{"rebuilt", saved + "library -DNEW -o new; mv new libl.so; ask maps --symbolize=$wanted; ask maps --symbolize=other",
 			`.*libl.so is not the file that was mapped.*\n` + refused + `(.*cannot find debug.*\n)*.*no mapped file.*is not the file.*\n` + refused},
-		{"overwritten", saved + "echo 'char pad[9000] = {1};' >> l.c; library -DNEW -o new; cp new libl.so; ask maps --symbolize=$wanted",
+		{"overwritten", saved + "echo 'char pad[9000] = {1};' >> l.c; library -DNEW -o new; cp new libl.so; cp maps copy; ask copy --symbolize=$wanted",
 			`.*segments do not fit.*\n` + refused},
-		{"touched", saved + "touch -d tomorrow libl.so; ask maps --symbolize=$wanted", `.*written to after.*\n` + inWanted + answered},
+		{"overwritten with the same pages", saved + later + "library -DNEW -o new; cp new libl.so; mv maps moved; ask moved --symbolize=$wanted",
+			`.*was written after.*\n` + refused},
+		{"touched", saved + later + "touch libl.so; ask maps --symbolize=$wanted libl.so", `.*no build ID shows.*\n` + inWanted + answered},
+		{"only its mode", saved + later + "chmod 700 libl.so; ask maps --symbolize=$wanted", `.*was changed after.*\n` + inWanted + answered},
+		{"a date in the future", "library; touch -d tomorrow libl.so; program; once ./a.out; ask maps --symbolize=$wanted", inWanted + answered},
+		{"out of an archive", saved + "tar cf t maps; rm maps; tar xf t; ask maps --symbolize=$wanted", inWanted + answered},
+		{"shared memory", saved + "echo '1000-2000 rw-s 0 00:01 7 /dev/zero (deleted)' >> maps; ask maps --symbolize=1000", `\?\?\n\?\?:0:0\n\n` + answered},
 		{"copied", saved + "cp libl.so copy; mv copy libl.so; ask maps --symbolize=$wanted libl.so", `.*no build ID shows.*\n` + inWanted + answered},
 		{"unstripped", "library; cp libl.so libl.so.debug; strip libl.so; program; once ./a.out; ask maps --symbolize=$wanted libl.so.debug",
 			inWanted + answered},
@@ -107,7 +114,8 @@ func TestSavedMapsAreChecked(t *testing.T) {
 		{"a bad line and a repeated one", saved + "(echo 55-zz r-xp; cat maps; grep libl maps) > more; ask more --symbolize=$wanted",
 			`dwarfdump: more: line 1: .*\n` + inWanted + answered},
 		{"the vDSO", saved + "ask maps --symbolize=$vdso", `.*vdso.so\n\?\?\n\?\?:0:0\n\n` + answered},
-		{"many symbols", saved + "for i in {1..30}; do echo wanted; echo zeros; done | ask maps | grep -c ^wanted", `30\n`},
+		{"many names", saved + `for i in {1..30}; do printf '%s\n' wanted 'zeros[3]' l.c:4 wanted.cold; done | ask maps > out
+			grep -c ^wanted out; grep -c 'no mapped file.*wanted.cold' out; grep -c 'no mapped file' out`, `60\n30\n30\n`},
 	})
 }
 

@@ -99,6 +99,32 @@ func TestEachReportOfAFault(t *testing.T) {
 	}
 }
 
+func TestABacktraceIsCheckedAgainstItsFile(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, `cc="gcc -g -O1 -rdynamic s.c"; $cc; eu-strip -f a.out.debug -o stripped a.out
+		mkdir new; echo 'int first(int x) { return x * x * x * 7; }' > first.c; ${cc/s.c/first.c s.c} -o new/a.out`,
+		map[string]string{"s.c": faulting}, "gcc", "eu-strip")
+	lines := strings.SplitAfter(converse(t, "", dir+"/a.out").stdout, "\n")
+	handler, store, main := lines[0], lines[2], lines[3] // only the handler has no symbol
+	for _, c := range []struct{ report, file, frames, messages string }{
+		{handler + store + main, "a.out", "caught:10 store:20 main:24", `^$`}, // the trampoline was left out
+		{handler + main, "a.out.debug", "caught:10 main:24", `^$`},
+		{handler, "a.out", "caught:10", `^.*no build ID or symbol shows.*\n$`},
+		{store + handler, "new/a.out", "", `^.*cannot be loaded at.*\n.*does not fit an earlier line.*\n$`},
+		{"a.out(gone+0x1)[0x1001]\nThe next crash:\n" + handler + main, "a.out", "caught:10 main:24", `^.*has no symbol "gone".*\n$`},
+	} {
+		got := converse(t, c.report, "dwarfdump", "--annotate", dir+"/"+c.file)
+		var frames []string
+		for _, frame := range regexp.MustCompile(`=> (\w+) at \S*?(:\d+)`).FindAllStringSubmatch(got.stdout, -1) {
+			frames = append(frames, frame[1]+frame[2])
+		}
+		if strings.Join(frames, " ") != c.frames {
+			t.Errorf("%s: got\n%swant %q", c.file, got.stdout, c.frames)
+		}
+		mustMatch(t, got.stderr, c.messages)
+	}
+}
+
 // codeMapping returns the pages of a program's code, as a process with that load bias has them.
 func codeMapping(t *testing.T, path string, bias uint64) (start, offset, size uint64) {
 	f, err := elf.Open(path)

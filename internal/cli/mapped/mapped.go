@@ -135,6 +135,24 @@ func (f *File) GoCode() (code loader.Range) {
 	return code
 }
 
+// EachSymbolName calls use with the name of each symbol. Unlike AllSymbols it neither sorts nor copies them. Call it inside Guard.
+func (f *File) EachSymbolName(use func([]byte)) error {
+	e, err := (*engine.Handle)(f.File).CompleteEngine()
+	if err != nil {
+		return err
+	}
+	for _, module := range e.Space().Modules() {
+		table, err := module.Symbols()
+		if err != nil {
+			return err
+		}
+		for symbol := range table.All() {
+			use(symbol.Name)
+		}
+	}
+	return nil
+}
+
 // Footprint estimates the memory that the file and its companions take, as far as they have been read.
 func (f *File) Footprint() int64 {
 	const fixed = 256 << 10

@@ -4,25 +4,34 @@ package process
 
 import (
 	"debug/elf"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // A site is what a file says of the address of a frame.
 type site struct {
-	at           loader.Address // the address as it was printed, in link-time terms
-	isTrampoline bool           // it is the code to which a signal handler returns
-	step         uint64         // how far a sanitizer or Android moves a return address back; 0 if that varies
-	notice       string
+	at            loader.Address // the address as it was printed, in link-time terms
+	isTrampoline  bool           // it is the code to which a signal handler returns
+	step          uint64         // how far a sanitizer or Android moves a return address back; 0 if that varies
+	followsNoCall bool           // the code before it is no call, so it is no return address
+	evidence      evidence
 }
+
+// An evidence is what a line shows of whether a file is the build that crashed.
+type evidence uint8
+
+const (
+	noEvidence evidence = iota
+	sameBuild           // the build ID agrees, or the address of a symbol does
+	otherBuild
+)
 
 // trampolineName matches the names of the signal trampolines of Linux's vDSO, the C libraries and Go.
 var trampolineName = lazyRegexp(`^(__(kernel|vdso)_(rt_)?sig(return|tramp\w*)|__restore(_rt)?|__default_(rt_)?sa_restorer|runtime\.sigreturn\w*)$`)
@@ -32,9 +41,13 @@ func (at *crashAddress) namesTrampoline() bool {
 	return trampolineName().MatchString(at.Name) || trampolineName().MatchString(at.function)
 }
 
-// siteIn returns the site of a frame in f. The error is a NameError if f is of another build.
-func (at crashAddress) siteIn(f *loader.File, name string, b *build) (s site, err error) {
-	const otherBuild = "; is it the file of another build?"
+// siteIn returns the site of a frame in f. If the line shows that f is of another build, the site's evidence says so,
+// and the error is a NameError.
+func (at crashAddress) siteIn(file *mapped.File, name string, b *build) (s site, err error) {
+	f := file.File
+	misfit := func(why string) (site, error) {
+		return site{evidence: otherBuild}, &symbolize.NameError{Message: name + " " + why + "; is it the file of another build?"}
+	}
 	switch at.printer {
 	case bySystemd:
 		if len(b.segments) > 0 {
@@ -43,21 +56,31 @@ func (at crashAddress) siteIn(f *loader.File, name string, b *build) (s site, er
 	case bySegfault:
 		start, ok := b.startOfCode(at.code)
 		if !ok {
-			const format = "no segment of code in %s fits the mapping %x+%x" + otherBuild
-			return s, &symbolize.NameError{Message: fmt.Sprintf(format, name, at.code.Start, at.code.End-at.code.Start)}
+			return misfit(fmt.Sprintf("has no segment of code that fits the mapping %x+%x", at.code.Start, at.code.End-at.code.Start))
 		}
 		at.Offset += start - at.code.Start
 	}
-	if s.at, err = at.Resolve(f); err != nil {
+	switch s.at, err = at.Resolve(f); {
+	case symbolize.IsAbsent(err):
+		return misfit(fmt.Sprintf("has no symbol %.80q", at.Name))
+	case err != nil:
 		return s, err
+	case at.buildID != "" && at.buildID == b.id:
+		s.evidence = sameBuild
+	case at.Loaded != 0: // loading keeps an address's offset within its page
+		if s.evidence = sameBuild; (at.Loaded-s.at.Offset)%smallestPage != 0 {
+			return misfit(fmt.Sprintf("has %s+%#x at %v, which cannot be loaded at %#x", at.Name, at.Offset, s.at, at.Loaded))
+		}
+	case at.function != "":
+		if s.evidence, err = evidenceOfFunction(f, at.function, s.at); err != nil {
+			return s, err
+		} else if s.evidence == otherBuild {
+			return misfit(fmt.Sprintf("does not have %s at %v", at.function, s.at))
+		}
 	}
-	if at.Loaded != 0 && (at.Loaded-s.at.Offset)%smallestPage != 0 {
-		s.notice = fmt.Sprintf("%s has its symbols at other addresses than the report, so its lines may be wrong"+otherBuild, name)
-	}
-	if at.function != "" && at.buildID == "" {
-		if elsewhere, err := isElsewhere(f, at.function, s.at); elsewhere || err != nil {
-			message := fmt.Sprintf("%s does not have %s at %v"+otherBuild, name, at.function, s.at)
-			return s, work.WorstError(err, &symbolize.NameError{Message: message})
+	if at.role == afterCall {
+		if s.followsNoCall, err = followsNoCall(file, s.at); err != nil {
+			return s, err
 		}
 	}
 	s.step = map[elf.Machine]uint64{elf.EM_X86_64: 1, elf.EM_386: 1, elf.EM_AARCH64: 4}[f.Header().Machine]
@@ -89,19 +112,22 @@ func (b *build) startOfCode(m loader.Mapping) (uint64, bool) {
 	return starts[0], true
 }
 
-// isElsewhere reports whether f has a function of that name, but neither at the address nor just before it.
-func isElsewhere(f *loader.File, function string, at loader.Address) (bool, error) {
+// evidenceOfFunction checks that f has a function at an address or just before it. A stripped file may not know the function.
+func evidenceOfFunction(f *loader.File, function string, at loader.Address) (evidence, error) {
 	symbols, err := work.Optional(f.Symbols(function))
-	if len(symbols) == 0 || slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return s.Size == 0 || at.Offset-s.Address.Offset <= s.Size }) {
-		return false, err
+	switch {
+	case slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return at.Offset-s.Address.Offset <= s.Size }):
+		return sameBuild, err
+	case len(symbols) == 0 || slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return s.Size == 0 }):
+		return noEvidence, err
 	}
 	for _, address := range []uint64{at.Offset, at.Offset - 1} { // the function may be inlined there
 		frames, err := work.Optional(f.Frames(address))
 		if err != nil || slices.ContainsFunc(frames, func(f loader.Frame) bool { return f.Function == function || f.LinkageName == function }) {
-			return false, err
+			return sameBuild, err
 		}
 	}
-	return true, nil
+	return otherBuild, nil
 }
 
 // isTrampoline reports whether a signal handler returns to the address. A stripped file says so in its unwind rules,
@@ -131,7 +157,7 @@ func (at crashAddress) isLocalTrampoline() (found bool, _ error) {
 		b, err := buildOf(f.File)
 		if err == nil {
 			var s site
-			s, err = at.siteIn(f.File, at.path, b)
+			s, err = at.siteIn(f, at.path, b)
 			found = s.isTrampoline
 		}
 		return err
@@ -142,21 +168,18 @@ func (at crashAddress) isLocalTrampoline() (found bool, _ error) {
 // longestCall is the size of x86's longest call instruction, without prefixes.
 const longestCall = 7
 
-// cannotFollowCall reports whether the code of f shows that an address is no return address. It knows only x86. On other
+// followsNoCall reports whether the code of f shows that an address is no return address. It knows only x86. On other
 // machines the trampoline is in the vDSO, and reports give its name.
-func cannotFollowCall(f *loader.File, at loader.Address) (bool, error) {
-	file, err := f.ELF()
-	if err != nil || file.Machine != elf.EM_X86_64 && file.Machine != elf.EM_386 {
-		return false, err
+func followsNoCall(f *mapped.File, at loader.Address) (bool, error) {
+	file := f.Program.Modules[0].File
+	if file.ELF.Machine != elf.EM_X86_64 && file.ELF.Machine != elf.EM_386 {
+		return false, nil
 	}
-	for _, p := range file.Progs {
-		if within := at.Offset - longestCall - p.Vaddr; p.Type == elf.PT_LOAD && within < p.Filesz && p.Filesz == p.Memsz {
+	for _, s := range file.ELF.Sections { // a debug file may keep the headers of segments, but it marks sections as empty
+		if within := at.Offset - longestCall - s.Addr; s.Type == elf.SHT_PROGBITS && s.Flags&elf.SHF_EXECINSTR != 0 && within < s.Size-min(s.Size, longestCall-1) {
 			var code [longestCall]byte
-			n, err := p.ReadAt(code[:], int64(within))
-			if errors.Is(err, io.EOF) {
-				err = nil
-			}
-			return n == longestCall && !endsWithCall(code[:]), err
+			err := file.ReadAt(code[:], s.Offset+within)
+			return !endsWithCall(code[:]), err
 		}
 	}
 	return false, nil

@@ -56,15 +56,16 @@ var (
 	// #1 0x55d0c0de1158  (/bin/a.out+0x1158) (BuildId: 5f2a...)
 	sanitizerFrame = lazyRegexp(`\(` + modulePath + `\+` + hexNumber + `\)`)
 	buildIDNote    = lazyRegexp(`\(BuildId: (\w+)\)`)
-	// FILE:LINE before the parentheses shows that the sanitizer has symbolized the frame itself.
-	sourcePosition = lazyRegexp(`\S:\d+\s+$`)
+	// FILE:LINE before the parentheses shows that the sanitizer has symbolized the frame itself. A word that touches
+	// them shows a frame of glibc that was cut off.
+	notBeforeModule = lazyRegexp(`\S:\d+\s+$|\w$`)
 	// ./a.out(main+0x1d) [0x55d0c0de1158], ./a.out(+0x1158)[0x55d0c0de1158] or ./a.out() [0x401158]
 	glibcFrame = lazyRegexp(glibcPath + `(?:\((?:([^\s()]*)\+(0x[0-9a-f]+|0))?\) ?)?\[(0x[0-9a-f]{4,})\]`)
 	// [0x401158], which is all that a static program says
 	staticFrame = lazyRegexp(`^\s*\[(0x[0-9a-f]{4,})\]\s*$`)
 	// xfs_trans_commit+0x10/0x20 [xfs 5f2a...]. The first and the last group match only what spoils the line: the
-	// start of a longer name or of a path, and the rest of a garbled number or of a module's name that was cut off.
-	kernelFrame = lazyRegexp(`(::|[/@]|\w-|\w*?)` + symbolName + `\+` + hexNumber + `(?:/` + hexNumber + `)?(?:\s+\[([\w-]+)(?: (\w+))?\])?([\w/]|\s+\[[^\]]*$)?`)
+	// start of a longer name, of a path or of glibc's frame, and the rest of a garbled number or of a module's name that was cut off.
+	kernelFrame = lazyRegexp(`(::|[/@]|\w-|\S\(|\w*?)` + symbolName + `\+` + hexNumber + `(?:/` + hexNumber + `)?(?:\s+\[([\w-]+)(?: (\w+))?\])?([\w/]|\s+\[[^\]]*$)?`)
 	// These words mark the line in which an oops gives the faulting instruction, and not a return address.
 	kernelFault = lazyRegexp(`\b(?:[RE]?IP|NIP|pc|epc|ERA|PSW|TPC)\s*(?::|\[)|\bPC is at |\bWARNING: `)
 	// a.out[7]: segfault at 0 ip 000055d0c0de1158 sp 00007ffc00000000 error 4 in a.out[1158,55d0c0de1000+1000]
@@ -182,7 +183,7 @@ func parseSanitizer(line string) (at crashAddress, isKnown, ok bool) {
 	}
 	at = crashAddress{printer: bySanitizer, role: steppedBack, path: match[1]}
 	before, after, _ := strings.Cut(line, match[0])
-	ok = parseNumbers(match[2:], &at.Offset) && at.setBuildID(after) && !sourcePosition().MatchString(before)
+	ok = parseNumbers(match[2:], &at.Offset) && at.setBuildID(after) && !notBeforeModule().MatchString(before)
 	return at, true, ok
 }
 

@@ -48,6 +48,7 @@ func TestParseCrashLine(t *testing.T) {
 	for _, line := range []string{
 		"", "RSP: 0018:ffffb0e0 EFLAGS: 0x10246", "table[0x10]", "  #0 main /a.c:5:3 (a.out+0xd0)",
 		"f+0x1g", "f+0x1/", "f+0x1/0x2 [xf", "f+0x1/0x2 [m 616]", "f+0x1/0x12345678123456789", "ns::f+0x1", "/bin/f+0x1", "9f+0x1", "ld-f+0x1",
+		"./a.out(main+0x1", "./a.out(main+0x1d) [0x55",
 		"(a+0x1) (BuildId: 61", "#1  0x0000000000005158 n/a (n/a + 0x0)", "#01 pc 00001158  <unknown>", "#01 pc 0000115  /a",
 		"a[7]: segfault at 0 ip 0000000000000158 sp 00007ffc00000000 error 14 in a[5000+1000]",
 	} {

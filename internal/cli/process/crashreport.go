@@ -4,7 +4,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -20,7 +22,6 @@ type CrashLine struct {
 	Part            string // the request's share of Text. The shares of a line add up to all of it
 	Continues       bool   // an earlier request has the start of the line
 	Label           string // how the report numbers the frame, such as #3, if the line has several
-	Notice          string // a doubt about the answer, or nothing
 
 	isCall bool // look up the byte before the address, which lies within the call
 }
@@ -38,6 +39,9 @@ type crashReport struct {
 	faulting  symbolize.Spec    // the faulting instruction of the latest oops
 	listedIDs map[string]string // the build ID of each file, as systemd-coredump lists them before its stacks
 	callee    calleeKind
+	evidence  map[string]evidence // the latest for each file's path
+	unchecked map[string]bool     // the files that have answered for a line without any
+	misfits   map[string]bool     // the files that the current stack has shown to be of another build
 }
 
 // A calleeKind is what is known of the frame before the current one.
@@ -46,7 +50,7 @@ type calleeKind uint8
 const (
 	ordinaryCallee calleeKind = iota // or there is none
 	trampolineCallee
-	unreadCallee // its file is not at hand
+	unknownCallee // its file is not at hand, or the line before is no frame
 )
 
 // fileClues are what a line says about its file. Any of them may be empty.
@@ -60,9 +64,13 @@ type fileClues struct {
 // Module.Err is a [*symbolize.NameError], or the transient error that ended the search for a file.
 //
 // The files are the FILEs of the command line. Any that cannot be read is reported to w.Warn. The function
-// notice is called once if the report seems to be in UTF-16.
-func CrashReport(w *text.Writer, modules *Modules, files []string, notice func(string)) symbolize.Protocol[CrashLine] {
-	c := &crashReport{modules: modules, files: files, byBuildID: map[string]string{}, listedIDs: map[string]string{}}
+// notice is called once if the report seems to be in UTF-16. Call finish after the last line: it passes
+// to notice a message for each file whose answers could not be checked.
+func CrashReport(w *text.Writer, modules *Modules, files []string, notice func(string)) (_ symbolize.Protocol[CrashLine], finish func()) {
+	c := &crashReport{
+		modules: modules, files: files, byBuildID: map[string]string{}, listedIDs: map[string]string{},
+		evidence: map[string]evidence{}, unchecked: map[string]bool{}, misfits: map[string]bool{},
+	}
 	for _, path := range files {
 		m := modules.Get(path)
 		id, err := buildIDOf(m)
@@ -91,6 +99,18 @@ func CrashReport(w *text.Writer, modules *Modules, files []string, notice func(s
 			}
 			return r.Module.File.AppendFrames(dst, r.At)
 		},
+	}, func() { c.reportUnchecked(notice) }
+}
+
+// reportUnchecked names the files that answered for a line that could not check them, unless another line has.
+func (c *crashReport) reportUnchecked(notice func(string)) {
+	for _, path := range slices.Sorted(maps.Keys(c.unchecked)) {
+		switch c.evidence[path] {
+		case noEvidence:
+			notice(path + ": no build ID or symbol shows that it is the build in the report, so its answers may be wrong")
+		case otherBuild:
+			notice(path + ": some line of the report is of another build, so its other answers may be wrong")
+		}
 	}
 }
 
@@ -136,9 +156,10 @@ func (c *crashReport) appendRequests(dst []symbolize.Request[CrashLine], line sy
 // noteOtherLine takes what later frames need from a line that is no frame.
 func (c *crashReport) noteOtherLine(line string) {
 	const mostListed = 1 << 16
-	if c.callee == unreadCallee {
-		c.callee = ordinaryCallee
+	if c.callee == ordinaryCallee {
+		c.callee = unknownCallee
 	}
+	clear(c.misfits) // a log may hold the crashes of several builds
 	if strings.Contains(line, " dumped core") || len(c.listedIDs) > mostListed {
 		clear(c.listedIDs)
 	}
@@ -198,7 +219,7 @@ func (c *crashReport) place(r *symbolize.Request[CrashLine], at crashAddress) er
 				return b, smallestPage, err
 			})
 			if err == nil {
-				s, err = at.siteIn(m.File, m.Path, b)
+				s, err = at.siteIn(m.Mapped, m.Path, b)
 			}
 			return err
 		})
@@ -209,30 +230,34 @@ func (c *crashReport) place(r *symbolize.Request[CrashLine], at crashAddress) er
 		}
 		return s, moduleBytes + len(at.path) + len(at.Name) + len(at.function), err
 	})
+	if s.evidence != noEvidence {
+		c.evidence[m.Path], c.misfits[m.Path] = s.evidence, s.evidence == otherBuild && at.printer != bySegfault // that is no stack
+	}
 	switch {
 	case s.isTrampoline || at.namesTrampoline():
 		c.callee = trampolineCallee
-	case m.Err != nil || err != nil:
-		c.callee = unreadCallee
+	case m.Err != nil || err != nil || c.misfits[m.Path]:
+		c.callee = unknownCallee
 	default:
 		c.callee = ordinaryCallee
 	}
 	if m.Err != nil || err != nil {
 		return err
 	}
-	wasInterrupted := callee == trampolineCallee
-	if callee == unreadCallee && at.role == afterCall {
-		err = m.Guard(func() (err error) {
-			wasInterrupted, err = cannotFollowCall(m.File, s.at)
-			return err
-		})
+	if c.misfits[m.Path] {
+		return &symbolize.NameError{Message: m.Path + " does not fit an earlier line of the stack, so its lines are left alone"}
 	}
-	r.At, r.Data.Notice = s.at, s.notice
+	if s.evidence == noEvidence {
+		c.unchecked[m.Path] = true
+	}
+	// A handler that calls glibc's backtrace often drops the trampoline's frame, or overwrites it.
+	wasInterrupted := callee == trampolineCallee || s.followsNoCall && (callee == unknownCallee || at.printer == byGlibc)
+	r.At = s.at
 	r.Data.isCall = at.role == afterCall && !wasInterrupted && c.callee != trampolineCallee
 	if at.role == steppedBack && (wasInterrupted || s.isTrampoline && at.printer == bySanitizer) {
 		r.At.Offset += s.step
 	}
-	return err
+	return nil
 }
 
 // choose returns the file for a line, or says why none fits. If the line has a build ID and the file of

@@ -208,7 +208,7 @@ func (p *Process) check(i *image, chosen source, loaded *build) error {
 	switch {
 	case loaded != nil && loaded.id != "" && (i.build.id != "" || i.substitute.path == ""):
 		if isCertain = i.build.id == loaded.id; !isCertain {
-			return fmt.Errorf("its build ID is %s, and the process has %x", cmp.Or(fmt.Sprintf("%x", i.build.id), "missing"), loaded.id)
+			return fmt.Errorf("its build ID is %s, and the mapped %s has %x", cmp.Or(fmt.Sprintf("%x", i.build.id), "missing"), i.name, loaded.id)
 		}
 	case loaded != nil && loaded.code().Memsz != i.build.code().Memsz:
 		return fmt.Errorf("it has %d bytes of code, and the process has %d", i.build.code().Memsz, loaded.code().Memsz)

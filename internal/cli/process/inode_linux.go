@@ -15,9 +15,11 @@ func changeTime(stat fs.FileInfo) time.Time {
 	return time.Unix(stat.Sys().(*syscall.Stat_t).Ctim.Unix())
 }
 
-// wasCreatedAfter reports whether the file system records that the file at path was made after the other last changed.
-func wasCreatedAfter(path string, other fs.FileInfo) bool {
+// birthTime returns when the file at path was made, or the zero time if its file system does not record that.
+func birthTime(path string) time.Time {
 	var stat unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &stat)
-	return err == nil && stat.Mask&unix.STATX_BTIME != 0 && time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).After(changeTime(other))
+	if err := unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &stat); err != nil || stat.Mask&unix.STATX_BTIME == 0 {
+		return time.Time{}
+	}
+	return time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))
 }

@@ -147,9 +147,12 @@ func (m *mapping) disagreesWith(other *mapping) bool {
 	return !isSame && (m.hasFile() || other.hasFile())
 }
 
+// notFiles are the starts of the names that the kernel gives to plain memory, whether private or shared.
+var notFiles = []string{"[", "anon_inode:", "/dev/zero", "/anon_hugepage", "/SYSV"}
+
 // path returns the path of the mapped file, or else vdsoName or "".
 func (f mappedFile) path() string {
-	if strings.HasPrefix(f.name, "[") && f.name != vdsoName {
+	if f.name != vdsoName && slices.ContainsFunc(notFiles, func(start string) bool { return strings.HasPrefix(f.name, start) }) {
 		return ""
 	}
 	return strings.TrimSuffix(f.name, " (deleted)")

@@ -64,14 +64,13 @@ func TestOverlapsCostOnlyWhatTheyDisagreeOn(t *testing.T) {
 }
 
 func TestAFileThatIsMadeLaterDoesNotPassByItsInode(t *testing.T) {
-	dir := testenv.Build(t, `touch maps new; stat -c %W new > born
-		until grep -qx 0 born || [[ $(stat -c %.9W new) > $(stat -c %.9Z maps) ]]; do rm new; touch new; done`, nil)
+	dir := testenv.Build(t, "touch -d 2001-01-01 new; stat -c %W new > born", nil)
 	if testenv.Run(t, "cat", dir+"/born") == "0\n" {
 		t.Skip("the file system does not record when a file was made")
 	}
-	saved, _ := os.Stat(dir + "/maps")
 	now, _ := os.Stat(dir + "/new")
-	if path, _, err := (&Process{saved: saved}).reach(&mapping{mappedFile: mappedFile{dir + "/new", inodeOf(now)}}); err == nil {
+	p := &Process{saved: now.ModTime().AddDate(1, 0, 0)}
+	if path, _, err := p.reach(&mapping{mappedFile: mappedFile{dir + "/new", inodeOf(now)}}); err == nil {
 		t.Errorf("got %s", path)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
@@ -19,7 +20,7 @@ type Process struct {
 	symbols     symbolIndex
 
 	live  *liveProcess // nil if the maps are a copy
-	saved fs.FileInfo  // of that copy; nil for a live process, or if the copy came through a pipe
+	saved time.Time    // when that copy was written; zero for a live process, or if the copy came through a pipe
 }
 
 // Read parses the maps file at path, and calls notice for the lines that it cannot understand. It fails if no line
@@ -45,8 +46,10 @@ func Read(path string, substitutes []string, modules *Modules, notice func(strin
 	case err != nil || !stat.Mode().IsRegular():
 	case stat.Size() == 0: // and yet it has lines, as only the files of /proc do
 		p.live = findLiveProcess(path)
+	case stat.ModTime().Nanosecond() == 0: // tar and zip round it down, by up to two seconds
+		p.saved = stat.ModTime().Add(2 * time.Second)
 	default:
-		p.saved = stat
+		p.saved = stat.ModTime()
 	}
 	for _, file := range substitutes {
 		if !p.mapsFileLike(file) {
@@ -71,6 +74,7 @@ func (p *Process) reach(m *mapping) (path, doubt string, err error) {
 			return path, "", nil
 		}
 	}
+	const remedy = "give the file that was mapped, or this one if it is of the same build, as a FILE"
 	stat, err := os.Stat(m.name)
 	switch {
 	case err != nil && m.name != m.path():
@@ -79,13 +83,15 @@ func (p *Process) reach(m *mapping) (path, doubt string, err error) {
 		return "", "", fmt.Errorf("%s: %w", m.name, work.WithoutPath(err))
 	case m.inode == 0 || inodeOf(stat) == 0:
 		return m.name, "no inode shows that it is the file that was mapped", nil
-	case !m.hasInodeOf(stat) || p.saved != nil && wasCreatedAfter(m.name, p.saved): // a new file often gets the inode of the old
-		return "", "", fmt.Errorf("%s is not the file that was mapped, which had another inode; "+
-			"give that file, or this one if it is of the same build, as a FILE", m.name)
-	case p.saved != nil && stat.ModTime().After(changeTime(p.saved)):
-		return m.name, "it was written to after the maps were saved", nil
+	case !m.hasInodeOf(stat):
+		return "", "", fmt.Errorf("%s is not the file that was mapped, which had another inode; "+remedy, m.name)
+	case p.saved.IsZero() || !changeTime(stat).After(p.saved):
+		return m.name, "", nil
+	// A new build often gets the inode of the old, and cp writes into the old one. Only the files' times show that.
+	case stat.ModTime().After(p.saved) || birthTime(m.name).After(p.saved):
+		return "", "", fmt.Errorf("%s was written after the maps were saved; "+remedy, m.name)
 	}
-	return m.name, "", nil
+	return m.name, "it was changed after the maps were saved, by chmod, cp -p or the like", nil
 }
 
 // hasInodeOf reports whether stat may be that of the mapped file. Devices cannot be compared, since btrfs and overlayfs

@@ -3,6 +3,7 @@ package process
 // This file finds which of a process's files has a name.
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -17,15 +18,13 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// searchesBeforeIndex spares a run that asks for a name or two the cost of going through all symbols.
-const searchesBeforeIndex = 2
-
-// A symbolIndex tells which images have a symbol or a section of some name.
+// A symbolIndex tells which images have something of some name.
 type symbolIndex struct {
-	images   []*image // those that can be read
-	refusal  error    // why some other image with code cannot
-	searches int
-	filters  []nameFilter // one for each of images, after searchesBeforeIndex searches
+	images    []*image            // those that can be read
+	filters   []nameFilter        // one for each of images; nil until the first search
+	refusal   error               // why some other image with code cannot be read
+	described work.Lazy[[]*image] // those of images that pass isDescribed
+	byName    work.Cache[symbolize.Spec, []*image]
 }
 
 // imageOfSymbol returns the image that has spec's name. The error is a NameError if no mapped file has the name,
@@ -42,10 +41,7 @@ func (p *Process) imageOfSymbol(spec symbolize.Spec) (*image, error) {
 		}
 		found, err = keepImages(found, resolves(spec))
 	} else if err = x.prepare(p); err == nil {
-		// Only a name with some punctuation can be more than a symbol: a member, a source line, a C++ function.
-		if found, err = x.withSymbol(spec.Name); found == nil && err == nil && (spec.SearchesEntries || !plainName().MatchString(spec.Name)) {
-			found, err = keepImages(x.images, resolves(spec))
-		}
+		found, err = x.withName(spec)
 	}
 	switch {
 	case err != nil:
@@ -71,8 +67,6 @@ func (p *Process) imageOfSymbol(spec symbolize.Spec) (*image, error) {
 	return nil, &symbolize.NameError{Message: fmt.Sprintf(format, spec.Name, strings.Join(names, " and "), filepath.Base(names[0]))}
 }
 
-var plainName = lazyRegexp(`^\w+$`)
-
 // resolves returns a test of whether an image has something of spec's name.
 func resolves(spec symbolize.Spec) func(*image) error {
 	return func(i *image) error {
@@ -97,26 +91,24 @@ func keepImages(images []*image, test func(*image) error) (kept []*image, _ erro
 	return kept, nil
 }
 
-// prepare counts a search, and opens or indexes the images when it is time to.
+// prepare opens and indexes the images, unless that has been done.
 func (x *symbolIndex) prepare(p *Process) error {
-	if x.searches == 0 {
-		x.images = nil
-		for _, i := range p.images() {
-			if i.name == vdsoName { // it repeats names of the C library, such as clock_gettime
-				continue
-			}
-			switch err := i.Guard(func() error { return nil }); {
-			case err == nil:
-				x.images = append(x.images, i)
-			case work.IsTransient(err):
-				return err
-			case slices.ContainsFunc(i.mappings, isExecutable): // fonts and locales are mapped too
-				x.refusal = cmp.Or(x.refusal, err)
-			}
-		}
-	}
-	if x.searches++; x.searches <= searchesBeforeIndex || x.filters != nil {
+	if x.filters != nil {
 		return nil
+	}
+	x.images = nil
+	for _, i := range p.images() {
+		if i.name == vdsoName { // it repeats names of the C library, such as clock_gettime
+			continue
+		}
+		switch err := i.Guard(func() error { return nil }); {
+		case err == nil:
+			x.images = append(x.images, i)
+		case work.IsTransient(err):
+			return err
+		case slices.ContainsFunc(i.mappings, isExecutable): // fonts and locales are mapped too
+			x.refusal = cmp.Or(x.refusal, err)
+		}
 	}
 	x.filters = make([]nameFilter, len(x.images))
 	eachImage(x.images, func(n int) {
@@ -137,24 +129,48 @@ func eachImage(images []*image, use func(int)) {
 	})
 }
 
-// withSymbol returns the images that have a symbol or a section of exactly that name.
-func (x *symbolIndex) withSymbol(name string) ([]*image, error) {
-	likely := x.images
-	if plain, _, _ := strings.Cut(name, "@"); x.filters != nil {
-		hash := maphash.String(nameSeed, plain)
-		likely = nil
-		for n, filter := range x.filters {
-			if filter.mayHave(hash) {
-				likely = append(likely, x.images[n])
+// withName returns the images that have a symbol or a section of spec's name, or else those with anything else of that name.
+func (x *symbolIndex) withName(spec symbolize.Spec) ([]*image, error) {
+	spec = symbolize.Spec{Name: strings.Clone(spec.Name), SearchesEntries: spec.SearchesEntries}
+	return x.byName.Get(spec, func() (found []*image, _ int, err error) {
+		likely := x.mayHave(spec.Name)
+		found, err = keepImages(likely, func(i *image) (err error) {
+			if !slices.Contains(i.build.sections, spec.Name) {
+				_, err = i.File.Symbols(spec.Name)
 			}
+			return err
+		})
+		if found == nil && err == nil {
+			// A source line and a function need no symbol. A member, such as motors[1].rate, needs that of its variable.
+			if spec.SearchesEntries || strings.ContainsAny(spec.Name, ":(/") {
+				if likely, err = x.described.Get(func() ([]*image, error) { return keepImages(x.images, isDescribed) }); err != nil {
+					return nil, 0, err
+				}
+			}
+			found, err = keepImages(likely, resolves(spec))
+		}
+		return found, moduleBytes + len(spec.Name), err
+	})
+}
+
+// isDescribed is the test of whether an image has entries or source lines. Most libraries of a system have neither.
+func isDescribed(i *image) error {
+	module := i.Mapped.Program.Modules[0]
+	if errors.Is(i.File.CheckDWARF(), loader.ErrNoDWARF) && !module.Debug.Has(".debug_line") && !module.File.IsGo() {
+		return loader.ErrNotFound
+	}
+	return nil
+}
+
+// mayHave returns the images whose filters do not rule out a symbol with the stem of name.
+func (x *symbolIndex) mayHave(name string) (likely []*image) {
+	hash := hashOfStem([]byte(name))
+	for n, i := range x.images {
+		if x.filters[n].mayHave(hash) {
+			likely = append(likely, i)
 		}
 	}
-	return keepImages(likely, func(i *image) (err error) {
-		if !slices.Contains(i.build.sections, name) {
-			_, err = i.File.Symbols(name)
-		}
-		return err
-	})
+	return likely
 }
 
 // A nameFilter is a Bloom filter of the names in one file: each name sets a few bits of one word. It takes a tenth
@@ -163,17 +179,22 @@ type nameFilter []uint64
 
 var nameSeed = maphash.MakeSeed()
 
+// hashOfStem hashes a name without its version, its suffix or its member: the f of f@V2, f.isra.0 and f[1].x.
+func hashOfStem(name []byte) uint64 {
+	if end := bytes.IndexAny(name, "@.[%"); end >= 0 {
+		name = name[:end]
+	}
+	return maphash.Bytes(nameSeed, name)
+}
+
 func newNameFilter(i *image) (nameFilter, error) {
 	var hashes []uint64
+	add := func(name []byte) { hashes = append(hashes, hashOfStem(name)) }
 	for _, section := range i.build.sections {
-		hashes = append(hashes, maphash.String(nameSeed, section))
+		add([]byte(section))
 	}
-	for symbol, err := range i.File.AllSymbols() {
-		if err != nil {
-			return nil, err
-		}
-		plain, _, _ := strings.Cut(symbol.Name, "@")
-		hashes = append(hashes, maphash.String(nameSeed, plain))
+	if err := i.Mapped.EachSymbolName(add); err != nil {
+		return nil, err
 	}
 	filter := make(nameFilter, len(hashes)+1)
 	for _, hash := range hashes {

@@ -22,7 +22,7 @@ const annotationPrefix = "        => "
 // is left alone and the function notice gets the reason. Annotate fails only if reading fails.
 func Annotate(w *text.Writer, modules *process.Modules, files []string, in io.Reader, format Format,
 	notice func(string)) error {
-	protocol := process.CrashReport(w, modules, files, notice)
+	protocol, finish := process.CrashReport(w, modules, files, notice)
 	var knewLine atomic.Bool
 	protocol.Print = func(w *text.Writer, r *symbolize.Request[process.CrashLine], frames []loader.Frame, err error) {
 		if r.Module != nil || r.Err != nil {
@@ -40,18 +40,20 @@ func Annotate(w *text.Writer, modules *process.Modules, files []string, in io.Re
 			notice(r.Err.Error())
 		case lacksFile && w.Flush() == nil:
 			notice(err.Error())
-		case err == nil && r.Data.Notice != "" && w.Flush() == nil:
-			notice(r.Data.Notice)
 		default:
 			r.Module.Warn(w, err)
 		}
 	}
 	err := protocol.Answer(w, nil, in)
-	if err == nil && w.Err() == nil && !knewLine.Load() {
+	if err != nil || w.Err() != nil {
+		return err
+	}
+	finish()
+	if !knewLine.Load() {
 		notice("no line of the input has an address in a known form: want a kernel's oops or segfault line, " +
 			"or a stack from glibc, a sanitizer, systemd-coredump or Android. For bare addresses use --symbolize")
 	}
-	return err
+	return nil
 }
 
 // printAnnotated prints a line of the report, and then its frames with the same line ending.
