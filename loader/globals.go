@@ -16,9 +16,9 @@ import (
 // several units describe is visited once. One whose symbol has another size comes last, and only if no other
 // entry describes it, since it may be a weak variable that was replaced.
 //
-// The Location of each is [AtAddress] or [ThreadLocal], with two exceptions: a variable that the
-// compiler split into its members is [InPieces], and one that it shrank to a single byte, from which
-// the value is computed, is [Computed].
+// The Location of each is [AtAddress] or [ThreadLocal], with these exceptions. A variable that the
+// compiler split into its members is [InPieces]. One that it shrank to a single byte is [Computed], and
+// so is a common symbol of an object file, which has no address yet.
 //
 // If there is an error, it is the last thing visited. Damage in one unit does not keep the variables of
 // the other units from being visited first.

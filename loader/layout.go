@@ -161,10 +161,13 @@ func (f *File) Layouts(name string) ([]*Layout, error) {
 }
 
 // PrepareLayouts speeds up the calls of [File.Layouts] and [File.MembersAt] for several names or paths. It seeks
-// them all in one pass over the program, and remembers what it finds. It changes no answer, and leaves misses
-// and damage for those calls to report.
+// them all in one pass over the program, and remembers what it finds. It changes no answer, and leaves misses,
+// damage and [ErrTooLarge] for those calls to report.
 func (f *File) PrepareLayouts(names ...string) error {
 	_, err := call(f, func(o *opened, m *work.Meter) (struct{}, error) { return struct{}{}, o.Layouts().Prepare(m, names) })
+	if errors.Is(err, ErrTooLarge) { // the limit on work is for one call, so each name alone may stay within it
+		return nil
+	}
 	return err
 }
 

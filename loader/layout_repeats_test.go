@@ -35,7 +35,7 @@ func TestOddCopiesAmongManyRepeats(t *testing.T) {
 			}
 			defer f.Close()
 			if prepares {
-				if err := f.PrepareLayouts("struct s", "held", "s.h.v", "absent"); err != nil {
+				if err := f.PrepareLayouts("struct s", "held", "s.h.v", "s+16", "absent"); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -44,14 +44,35 @@ func TestOddCopiesAmongManyRepeats(t *testing.T) {
 					t.Errorf("%s: %s has %d layouts, %v; want %d", compiler, name, len(layouts), err, want)
 				}
 			}
-			members, err := f.MembersAt("s.h.v")
-			types := map[string]bool{}
-			for _, m := range members {
-				types[m.TypeName] = true
-			}
-			if !types["int"] || !types["float"] || err != nil {
-				t.Errorf("%s: s.h.v has the types %v, %v; want int and float", compiler, types, err)
+			for _, question := range []string{"s.h.v", "s+16"} {
+				members, err := f.MembersAt(question)
+				types := map[string]bool{}
+				for _, m := range members {
+					types[m.TypeName] = true
+				}
+				if !types["int"] || !types["float"] || err != nil {
+					t.Errorf("%s: %s has the types %v, %v; want int and float", compiler, question, types, err)
+				}
 			}
 		}
+	}
+}
+
+// Together the layouts take more work than one call may do, though each alone takes little.
+func TestPrepareLayoutsPastTheLimitOnWork(t *testing.T) {
+	source, names := "struct base { int "+strings.Repeat("m", 1<<20)+"; };", []string{}
+	for i := range 400 {
+		source, names = source+fmt.Sprintf("struct t%d : base {} v%[1]d;", i), append(names, fmt.Sprint("t", i))
+	}
+	f, err := loader.Open(testenv.Build(t, "g++ -g -c s.cc", map[string]string{"s.cc": source}, "g++") + "/s.o")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	if err := f.PrepareLayouts(names...); err != nil {
+		t.Fatal(err)
+	}
+	if layouts, err := f.Layouts("t399"); len(layouts) != 1 || layouts[0].Size != 4 {
+		t.Errorf("got %d layouts, %v; want one of size 4", len(layouts), err)
 	}
 }

@@ -142,13 +142,13 @@ func (o *options) modifiers() map[string][]flag {
 		},
 		headingOther: {
 			switchFlag("help", "h", "print this help", &o.help),
+			switchFlag("help-hidden", "", "the same, with the flags that do nothing on ELF", &o.helpHidden),
 			switchFlag("version", "", "print the version", &o.version),
 			{"completion", "", "SHELL", "", "print completion for SHELL: bash, zsh or fish", o.setShell},
 		},
 		headingHidden: append(o.sectionFlags(true),
 			flag{"arch", "", "NAME", "", "select a Mach-O architecture NAME; no ELF file matches", appendTo(&o.arches)},
-			switchFlag("uuid", "u", "print Mach-O UUIDs; an ELF file has none", &o.uuid),
-			switchFlag("help-hidden", "", "print this help", &o.helpHidden)),
+			switchFlag("uuid", "u", "print Mach-O UUIDs; an ELF file has none", &o.uuid)),
 	}
 }
 

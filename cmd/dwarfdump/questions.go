@@ -50,12 +50,12 @@ func about(answer reportFunc[string]) func(*session) error {
 	})
 }
 
-// inTurn calls ask for each value. It reports the error of one and goes on with the next, unless the error is
-// transient, as when the file has changed. In text, an empty line separates the answers.
+// inTurn calls ask for each value. It reports the error of one and goes on with the next, unless the error
+// would spoil them all, as when the file has changed. In text, an empty line separates the answers.
 func inTurn[V string | loader.Address](s *session, values []V, ask func(V) error) error {
 	for i, value := range values {
 		err := ask(value)
-		if work.IsTransient(err) || i == len(values)-1 || !s.out.Spill() {
+		if work.IsTransient(err) && !errors.Is(err, loader.ErrTooLarge) || i == len(values)-1 || !s.out.Spill() {
 			return err
 		}
 		if err == nil && !s.entries.JSON {

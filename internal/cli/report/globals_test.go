@@ -152,3 +152,44 @@ func TestWhatisOfAMember(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatisOfATypeAndAVariableOfOneName(t *testing.T) {
+	f := openForTypes(t, testenv.Build(t, "gcc -g s.c", map[string]string{"s.c": `struct config { int rate; } a;
+		struct { long id; char rate; } config; struct motor { double rate; } motor; int main(void) {}`}, "gcc")+"/a.out")
+	type record struct{ Declaration string }
+	for name, want := range map[string][]record{
+		"config.rate": {{"int rate"}, {"char rate"}}, "struct config.rate": {{"int rate"}}, "config.id": {{"long int id"}}, "motor.rate": {{"double rate"}},
+	} {
+		if got := recordsOf[record](t, func(w *text.Writer) error { return report.Whatis(w, f, name, false, inJSON) }); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestGlobalsOfAnObjectIncludeCommonSymbols(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -c -fcommon s.c", map[string]string{"s.c": "int set = 1; char first[3];\nextern short second; short second;"}, "gcc")
+	var got []string
+	for _, r := range globalsOf(t, openForTypes(t, dir+"/s.o"), false) {
+		got = append(got, fmt.Sprint(r.Name, ":", r.Size, ":", r.Address))
+	}
+	if want := []string{"set:4:.data+0x0", "first:3:", "second:2:"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// Unlike Rust's, Ada's discriminant is an ordinary member too.
+func TestAdaDiscriminantIsListedOnce(t *testing.T) {
+	f := openForTypes(t, testenv.Build(t, "gnatmake -q -g -c p.ads", map[string]string{"p.ads": `package P is
+		type R (B : Boolean := True) is record case B is when True => Y : Float; when False => Z : Character; end case; end record;
+		V : R; end P;`}, "gnatmake")+"/p.o")
+	var paths []string
+	for _, r := range globalsOf(t, f, true) {
+		if r.Name == "p__v" {
+			paths = append(paths, r.Path)
+		}
+	}
+	atStart, err := f.MembersAt("P.R+0")
+	if !slices.Equal(paths, []string{"b", "y", "z"}) || len(atStart) != 1 || err != nil {
+		t.Errorf("the members are %q, and %d lie at offset 0, %v; want b, y and z, and 1", paths, len(atStart), err)
+	}
+}

@@ -88,13 +88,10 @@ func (p *layoutPrinter) layout(l *loader.Layout) error {
 	if err != nil {
 		return err
 	}
-	position, err := l.Entry.Position()
-	if err != nil {
-		return err
-	}
+	position, positionErr := l.Entry.Position() // damage in a line table must not cost the layout
 	if p.format.JSON {
 		recordLayout(p.w, p.format.record(p.w), l, opaque, position)
-		return nil
+		return positionErr
 	}
 	t, err := newLayoutText(p.w, l.Entry)
 	if err != nil {
@@ -104,7 +101,7 @@ func (p *layoutPrinter) layout(l *loader.Layout) error {
 		p.w.Byte('\n')
 	}
 	t.layout(l, opaque, position)
-	return nil
+	return positionErr
 }
 
 // isOpaqueEnum reports whether the program only declares an enum, so that its enumerators are not known.

@@ -178,3 +178,14 @@ func TestAPlusInTheNameOfAType(t *testing.T) {
 		}
 	}
 }
+
+func TestLayoutOutlivesItsLineTable(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g s.c; objcopy -R .debug_line a.out", map[string]string{"s.c": "struct s { int a; } v; int main(void) {}"}, "gcc", "objcopy")
+	var out strings.Builder
+	var warning error
+	w := text.NewWriter(&out, false, func(err error) { warning = err })
+	err := report.Layout(w, openForTypes(t, dir+"/a.out"), "s", inJSON)
+	if w.Flush(); err != nil || warning == nil || !strings.Contains(out.String(), `"file":"","line":0,"size":4,`) {
+		t.Errorf("got %s, %v and the warning %v; want the layout without a position, and a warning", &out, err, warning)
+	}
+}

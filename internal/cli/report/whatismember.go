@@ -13,23 +13,21 @@ import (
 )
 
 // membersNamed returns the declarations of the members that a name leads to: TYPE.MEMBER, TYPE::MEMBER, or a path into a
-// global variable. It returns nothing if the name starts with no type or variable. If it does, but the member is missing,
-// the error is [loader.ErrNotFound].
+// global variable. In C a type and a variable can share a name, and then both answer. It returns nothing if the name starts
+// with neither. The error is [loader.ErrNotFound] if one of them lacks the member.
 func membersNamed(f *loader.File, name string) (found []*declaration, _ error) {
 	members, typeErr := membersOfTypes(f, name)
 	if colons := strings.LastIndex(name, "::"); members == nil && typeErr == nil && colons > max(strings.LastIndexAny(name, ">)"), 0) {
 		members, typeErr = membersOfTypes(f, name[:colons]+"."+name[colons+len("::"):])
 	}
+	ofVariables, variableErr := symbolize.PartsNamed(f, name)
 	var parts []symbolize.Part
-	for _, m := range members {
-		parts = append(parts, symbolize.Part{Member: m})
-	}
-	if parts == nil && (typeErr == nil || errors.Is(typeErr, loader.ErrNotFound)) {
-		var err error
-		if parts, err = symbolize.PartsNamed(f, name); parts != nil || err != nil {
-			typeErr = err
+	for _, m := range members { // for "struct motor motor", the variable's answer says the same, and has the address
+		if !slices.ContainsFunc(ofVariables, func(p symbolize.Part) bool { return p.Declaration == m.Declaration && p.BitOffset == m.BitOffset }) {
+			parts = append(parts, symbolize.Part{Member: m})
 		}
 	}
+	parts = append(parts, ofVariables...)
 	for i := range parts {
 		d, err := declareMember(&parts[i])
 		if err != nil {
@@ -39,7 +37,10 @@ func membersNamed(f *loader.File, name string) (found []*declaration, _ error) {
 			found = append(found, d)
 		}
 	}
-	return found, typeErr
+	if errors.Is(typeErr, loader.ErrNotFound) || typeErr == nil {
+		return found, cmp.Or(variableErr, typeErr)
+	}
+	return found, work.WorstError(typeErr, variableErr)
 }
 
 // membersOfTypes is File.MembersAt for a path. It returns nothing if the text is no path, or starts with no type.

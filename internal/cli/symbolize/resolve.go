@@ -210,7 +210,7 @@ func membersNamed(f *loader.File, name string, searchesEntries bool) ([]loader.S
 		return searchesEntries || slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return !s.Code })
 	})
 	if errors.Is(err, loader.ErrNotFound) {
-		return nil, &NameError{Message: fmt.Sprintf("%.80q: %v", name, err)}
+		return nil, &NameError{Message: err.Error()}
 	}
 	if err != nil {
 		return nil, err

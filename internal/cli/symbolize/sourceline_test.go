@@ -11,7 +11,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-const copiedSource = `volatile int sink; __thread int mine; struct { int a[2]; } pair;
+const copiedSource = `volatile int sink; __thread int mine; struct { int a[2]; } pair; struct { int n, tail[]; } open = {1, {2, 3}};
 static inline __attribute__((always_inline)) void put(int x) {
 	sink = x;
 }
@@ -58,11 +58,31 @@ func TestNamesWithoutAnAddressSayWhy(t *testing.T) {
 	f, _ := openCopied(t)
 	for text, want := range map[string]string{
 		"3d.c:99": "the nearest line that has any is 11", "4d.c:3": `source file "4d.c"`,
-		"mine": "thread-local", "pair.a[2]": "ends at 1", "pair.b": "pair.b",
+		"mine": "thread-local", "pair.a[2]": "ends at 1", "pair.b": "pair.b", "open.tail[2]": "only 12 bytes",
 	} {
 		_, err := ParseAddress(f, text, noNotice(t))
 		if _, ok := errors.AsType[*NameError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+// An optimized local that points at a global has that global's address in its location, but is no global itself.
+func TestLocalDoesNotHideAnInlinedFunction(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -O2 -c s.c", map[string]string{"s.c": `char buffer[9]; void use(void *, int);
+		static inline void put(int x) { use(buffer, x); }
+		int caller(int x) { put(x); return 1; }
+		void other(void) { char *put = buffer; use(put, 0); use(put + 1, 1); }`}, "gcc")
+	f, err := loader.Open(dir + "/s.o")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	at, err := ParseAddress(f, "put", noNotice(t))
+	if err != nil || len(at) != 1 {
+		t.Fatalf("got %v, %v; want one address", at, err)
+	}
+	if symbol, err := SymbolAt(f, at[0]); symbol.Name != "caller" {
+		t.Errorf("put lies in %q, %v; want caller", symbol.Name, err)
 	}
 }

@@ -50,21 +50,25 @@ func IsInMemory(l *loader.Location) bool { return l.Kind == loader.AtAddress && 
 // globalsAmong returns the variables among entries whose location is the same at all times, and outside any stack frame.
 func globalsAmong(entries []loader.Entry) (globals []Part, _ error) {
 	for _, e := range entries {
-		if e.Tag() != dwarf.TagVariable {
+		if e.Tag() != dwarf.TagVariable && e.Tag() != dwarf.TagConstant {
 			continue
 		}
 		at, err := work.Optional(e.Locations(dwarf.AttrLocation))
 		if err != nil {
 			return nil, err
 		}
-		if len(at) == 1 && at[0].Start == at[0].End && slices.Contains(globalKinds, at[0].Kind) {
+		if len(at) == 1 && at[0].Start == at[0].End && isStatic(&at[0]) {
 			globals = append(globals, Part{Variable: e, Location: at[0]})
 		}
 	}
 	return globals, nil
 }
 
-var globalKinds = []loader.LocationKind{loader.AtAddress, loader.ThreadLocal, loader.InPieces}
+// isStatic reports whether some of a value lies in static or thread-local memory.
+func isStatic(l *loader.Location) bool {
+	return !l.IsValue && (l.Kind == loader.AtAddress || l.Kind == loader.ThreadLocal) ||
+		slices.ContainsFunc(l.Pieces, func(p loader.Piece) bool { return isStatic(&p.Location) })
+}
 
 // mostSplits bounds the ways in which a name is split into a variable and a path, since each costs a lookup.
 const mostSplits = 8
@@ -77,6 +81,9 @@ func PartsNamed(f *loader.File, name string) ([]Part, error) {
 
 // partsNamed is PartsNamed, but seeks only the variables that mayExist accepts.
 func partsNamed(f *loader.File, name string, mayExist func(variable string) bool) (parts []Part, miss error) {
+	if first, _, _ := strings.Cut(name, " "); slices.Contains([]string{"struct", "class", "union"}, first) { // Lookup would ignore it
+		return nil, nil
+	}
 	// The names of Go's variables hold dots themselves, so any dot may end the name.
 	for end, splits := 1, 0; end < len(name) && splits < mostSplits && parts == nil; end++ {
 		if !strings.ContainsRune(".%[(", rune(name[end])) || !mayExist(name[:end]) {
@@ -92,16 +99,11 @@ func partsNamed(f *loader.File, name string, mayExist func(variable string) bool
 			return nil, err
 		}
 		for _, part := range globals {
-			t, err := part.Variable.Type()
-			if err == nil {
-				part.Member, err = t.Member(name[end:])
-			}
-			switch {
+			switch err := part.narrow(f, name[end:]); {
 			case err == nil:
-				part.Location = LocationOfMember(&part.Location, &part.Member)
 				parts = append(parts, part)
 			case errors.Is(err, loader.ErrNotFound):
-				miss = cmp.Or(miss, err)
+				miss = cmp.Or(miss, fmt.Errorf("%.80q: %w", name, err))
 			default:
 				return nil, err
 			}
@@ -111,6 +113,31 @@ func partsNamed(f *loader.File, name string, mayExist func(variable string) bool
 		return parts, nil
 	}
 	return nil, miss
+}
+
+// narrow turns p, a whole variable, into its member at a path.
+func (p *Part) narrow(f *loader.File, path string) error {
+	t, err := p.Variable.Type()
+	if errors.Is(err, loader.ErrNotFound) {
+		return fmt.Errorf("%w: the variable's type is not recorded, as under -g1; compile with -g", loader.ErrNotFound)
+	}
+	if err != nil {
+		return err
+	}
+	if p.Member, err = t.Member(path); err != nil {
+		return err
+	}
+	whole := p.Location
+	p.Location = LocationOfMember(&whole, &p.Member)
+	size, err := t.Size()
+	if err != nil || p.Offset+p.Size <= size || !IsInMemory(&whole) {
+		return err
+	}
+	symbol, err := SymbolAt(f, whole.Address) // only the symbol tells where a flexible array ends
+	if symbol.Address == whole.Address && symbol.Size != 0 && uint64(p.Offset+p.Size) > symbol.Size {
+		return fmt.Errorf("%w: the variable has only %d bytes", loader.ErrNotFound, symbol.Size)
+	}
+	return err
 }
 
 // lookup is [loader.File.Lookup], for which a miss or a file without DWARF is no error.

@@ -15,14 +15,21 @@ import (
 // manyCopies is the length from which a list of types pays for a pass of DropRepeats.
 const manyCopies = 32
 
+// Copies is a list of types, and the relation by which they are to be told apart, which is not SameOwnMembers.
+type Copies struct {
+	Relation Relation
+	Types    []program.Entry
+}
+
 // DropRepeats removes from each list the types that are recorded exactly as an earlier one in that list is, and
-// so are the same under the relation. It is the repeatFilter for a few chosen types: it reads only the entries that
+// so are the same under its relation. It is the repeatFilter for a few chosen types: it reads only the entries that
 // those lead to, and each unit once for all the lists. It fails only with a transient error, and leaves damage to the digests.
-func (model *Model) DropRepeats(m *work.Meter, relation Relation, lists [][]program.Entry) error {
+func DropRepeats(m *work.Meter, lists []Copies) error {
 	type place struct{ list, index int }
 	var units []*program.Unit
 	places, sums := map[*program.Unit][]place{}, make([][]Digest, len(lists))
-	for i, list := range lists {
+	for i := range lists {
+		list := lists[i].Types
 		sums[i] = make([]Digest, len(list))
 		for j := 0; j < len(list) && len(list) >= manyCopies; j++ {
 			u := list[j].Unit
@@ -37,9 +44,10 @@ func (model *Model) DropRepeats(m *work.Meter, relation Relation, lists [][]prog
 			if language.Of(u).HasScopes() { // the same entries may lie in different scopes
 				return nil
 			}
-			h.unit, h.table, h.isDeep = u, table, relation != SameLayout
+			h.unit, h.table = u, table
 			for _, p := range places[u] {
-				sums[p.list][p.index] = h.hashOf(lists[p.list][p.index].Offset)
+				h.isDeep = lists[p.list].Relation != SameLayout
+				sums[p.list][p.index] = h.hashOf(lists[p.list].Types[p.index].Offset)
 			}
 			return nil
 		})
@@ -55,7 +63,7 @@ func (model *Model) DropRepeats(m *work.Meter, relation Relation, lists [][]prog
 	}
 	for i := range lists {
 		seen, j := map[identity]bool{}, -1
-		lists[i] = slices.DeleteFunc(lists[i], func(t program.Entry) bool {
+		lists[i].Types = slices.DeleteFunc(lists[i].Types, func(t program.Entry) bool {
 			j++
 			id := identity{sums[i][j], t.Unit.Sections, language.Of(t.Unit), t.Unit.AddrSize}
 			repeated := seen[id]
@@ -76,6 +84,7 @@ type rawHasher struct {
 	known  [1 << 11]struct {
 		key    program.Key
 		aspect aspect
+		isDeep bool
 		sum    Digest
 	}
 }
@@ -92,7 +101,7 @@ func (h *rawHasher) hashOf(offset uint64) Digest {
 
 func (h *rawHasher) hashAt(offset uint64, a aspect, depth int) (sum Digest) {
 	key, slot := program.Key{Unit: h.unit, Offset: offset}, &h.known[(offset+uint64(a))%uint64(len(h.known))]
-	if slot.key == key && slot.aspect == a {
+	if slot.key == key && slot.aspect == a && slot.isDeep == h.isDeep {
 		return slot.sum
 	}
 	e, err := h.unit.ReadEntry(h.table, offset)
@@ -113,7 +122,7 @@ func (h *rawHasher) hashAt(offset uint64, a aspect, depth int) (sum Digest) {
 		}
 	}
 	if h.budget >= 0 {
-		slot.key, slot.aspect, slot.sum = key, a, sum
+		slot.key, slot.aspect, slot.isDeep, slot.sum = key, a, h.isDeep, sum
 	}
 	return sum
 }

@@ -137,7 +137,7 @@ func (b builder) variants(part program.Entry, start int64) (list []Variant) {
 	tagType := b.Elem(part)
 	if e := b.Follow(part, dwarf.AttrDiscr); e.Valid() {
 		discriminant = new(b.member(e, start))
-		tagType = discriminant.Type
+		tagType, discriminant.isField = discriminant.Type, e.Offset < part.Offset // otherwise it is a child of part
 		if discriminant.Inner.Valid() {
 			b.Fail(e.Errorf("the discriminant is not a number"))
 		}

@@ -68,7 +68,7 @@ func (s *search) takeBody(body *Body, path trail) {
 		s.takeAll(body.Members[i], s.enter(path, &body.Members[i]))
 	}
 	for i := range body.Variants {
-		if d := body.newDiscriminant(i); d != nil {
+		if d := body.newDiscriminant(i); d != nil && !d.isField {
 			s.take(*d, path.toDiscriminant(d))
 		}
 		s.takeBody(&body.Variants[i].Body, path.to(&Member{Name: body.Variants[i].Name}))

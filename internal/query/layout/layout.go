@@ -61,6 +61,7 @@ type Member struct {
 	usedEnd  int64  // for an expanded base: the bit after its last member, so without its padding and its virtual bases
 	virtual  string // for a virtual base: what it has in common with the other mentions of that base
 	repeated bool   // it is a virtual base that an earlier mention has expanded
+	isField  bool   // for a discriminant: it is an ordinary member of the record too, as in Ada
 }
 
 // A Variant is one case of a Rust enum or an Ada record. The value of the discriminant says which variant

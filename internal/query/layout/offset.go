@@ -246,7 +246,7 @@ func (s *search) intoBody(body *Body, path trail, around Hole) {
 	}
 	for i := range body.Variants {
 		v := &body.Variants[i]
-		if d := body.newDiscriminant(i); d != nil && s.holds(d) {
+		if d := body.newDiscriminant(i); d != nil && !d.isField && s.holds(d) {
 			s.take(*d, path.toDiscriminant(d))
 		}
 		s.intoBody(&v.Body, path.to(&Member{Name: v.Name}), around)

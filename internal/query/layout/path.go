@@ -82,16 +82,9 @@ func (r *Reader) membersOf(m *work.Meter, typeName, path string) ([]Member, erro
 		span                 types.Span
 		inner                types.Digest
 	}
-	// Definitions with one layout may differ inside a member. A path goes there if it has several steps, and
-	// may do so with one step if the language lets it skip an embedded field.
 	b := r.builder(m)
-	var layouts []*Layout
-	var err error
-	manySteps := strings.ContainsAny(path[1:], separators+indexOpeners)
-	if !manySteps {
-		layouts, err = r.named(m, typeName, types.SameLayout)
-	}
-	if manySteps || slices.ContainsFunc(layouts, func(l *Layout) bool { return hasEmbedding(b.Language(l.Entry)) }) {
+	layouts, err := r.named(m, typeName, relationFor(path))
+	if slices.ContainsFunc(layouts, func(l *Layout) bool { return hasEmbedding(b.Language(l.Entry)) }) { // one step may skip an embedded field
 		layouts, err = r.named(m, typeName, types.SameContents)
 	}
 	var errs work.Errors

@@ -113,70 +113,84 @@ func (r *Reader) Named(m *work.Meter, name string) ([]*Layout, error) {
 }
 
 func (r *Reader) named(m *work.Meter, name string, relation types.Relation) ([]*Layout, error) {
-	return r.remember(answerKey{name: name, relation: relation}, func() ([]*Layout, error) {
-		copies, err := r.copiesNamed(m, []string{name}, relation)
+	key := answerKey{name: name, relation: relation}
+	return r.remember(key, func() ([]*Layout, error) {
+		copies, err := r.copiesFor(m, []answerKey{key})
 		if err != nil {
 			return nil, err
 		}
-		return r.layOutCopies(m, name, copies[0], relation)
+		return r.layOutCopies(m, key, copies[0].Types)
 	})
 }
 
 // Prepare finds the layouts for several questions to Named or Members with one pass over the program, and remembers
 // them. It fails only with a transient error.
 func (r *Reader) Prepare(m *work.Meter, questions []string) error {
-	var names, bare []string
+	var keys []answerKey
+	var names []string
+	seen := map[answerKey]bool{}
 	for _, question := range questions {
-		names = append(append(names, question), typesIn(question)...)
+		for _, name := range append(typesIn(question), question) {
+			if key := (answerKey{name: name, relation: relationFor(question[len(name):])}); !seen[key] {
+				_, name = CutKeyword(name)
+				seen[key], keys, names = true, append(keys, key), append(names, name)
+			}
+		}
 	}
-	slices.Sort(names)
-	names = slices.Compact(names)
-	for _, name := range names {
-		_, name = CutKeyword(name)
-		bare = append(bare, name)
-	}
-	if len(names) == 0 {
+	if keys == nil {
 		return nil
 	}
-	if _, err := r.names.Find(m, lookup.Types, bare[0], bare[1:]...); work.IsTransient(err) {
+	slices.Sort(names)
+	if _, err := r.names.Find(m, lookup.Types, names[0], slices.Compact(names)[1:]...); work.IsTransient(err) {
 		return err
 	}
-	copies, err := r.copiesNamed(m, names, types.SameLayout)
+	copies, err := r.copiesFor(m, keys)
 	for i := 0; i < len(copies) && err == nil; i++ {
-		_, err = r.remember(answerKey{name: names[i], relation: types.SameLayout}, func() ([]*Layout, error) {
-			return r.layOutCopies(m, names[i], copies[i], types.SameLayout)
-		})
+		_, err = r.remember(keys[i], func() ([]*Layout, error) { return r.layOutCopies(m, keys[i], copies[i].Types) })
 		err = work.UnlessDamage(err)
 	}
 	return err
 }
 
-// copiesNamed returns for each name the entries that may lead to a layout, less those that plainly repeat an earlier
+// relationFor returns the relation that tells apart the definitions of a type, given what follows its name in a question.
+// Definitions with one layout may differ inside a member, where an offset or a path of several steps leads.
+func relationFor(rest string) types.Relation {
+	if _, text, isOffset := cutOffset(rest); isOffset {
+		offset, _ := parseOffset(text) // membersAtOffset refuses a bad one
+		return types.SameAt(offset)
+	}
+	if rest != "" && strings.ContainsAny(rest[1:], separators+indexOpeners) {
+		return types.SameContents
+	}
+	return types.SameLayout
+}
+
+// copiesFor returns for each key the entries that may lead to a layout, less those that plainly repeat an earlier
 // one. It fails only with a transient error.
-func (r *Reader) copiesNamed(m *work.Meter, names []string, relation types.Relation) (copies [][]program.Entry, _ error) {
-	for _, name := range names {
-		entries, err := r.typesNamed(m, name)
+func (r *Reader) copiesFor(m *work.Meter, keys []answerKey) (copies []types.Copies, _ error) {
+	for _, key := range keys {
+		entries, err := r.typesNamed(m, key.name)
 		if work.IsTransient(err) {
 			return nil, err
 		}
 		// The declaration of a record adds nothing, since entries holds its definitions too. That of an enum may be all there is.
-		copies = append(copies, slices.DeleteFunc(entries, func(e program.Entry) bool {
+		copies = append(copies, types.Copies{Relation: key.relation, Types: slices.DeleteFunc(entries, func(e program.Entry) bool {
 			return !types.IsDefinition(e) && !types.IsAlias(e) && e.Tag() != dwarf.TagEnumerationType
-		}))
+		})})
 	}
-	return copies, r.model.DropRepeats(m, relation, copies)
+	return copies, types.DropRepeats(m, copies)
 }
 
-// layOutCopies returns the distinct layouts among the copies that copiesNamed gave for a name.
-func (r *Reader) layOutCopies(m *work.Meter, name string, copies []program.Entry, relation types.Relation) ([]*Layout, error) {
-	entries, err := r.typesNamed(m, name) // a remembered answer, which has the damage that the search met
-	d := r.model.Deduper(m, relation)
+// layOutCopies returns the distinct layouts among the copies that copiesFor gave for a key.
+func (r *Reader) layOutCopies(m *work.Meter, key answerKey, copies []program.Entry) ([]*Layout, error) {
+	entries, err := r.typesNamed(m, key.name) // a remembered answer, which has the damage that the search met
+	d := r.model.Deduper(m, key.relation)
 	distinct, distinctErr := d.Definitions(copies, r.names.RecordedAmong)
 	layouts, err := layOutAll(d, distinct, work.WorstError(err, distinctErr))
 	if err != nil || len(layouts) > 0 {
 		return layouts, err
 	}
-	return nil, r.noLayout(m, name, entries)
+	return nil, r.noLayout(m, key.name, entries)
 }
 
 // NextBatch lays out the types that l.NextLayouts(match) returns.

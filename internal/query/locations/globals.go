@@ -45,7 +45,7 @@ func (q *query) global(u *program.Unit, offset uint64) (none program.Entry, l Lo
 		return none, l, err
 	}
 	l, err = q.locationAt(e, dwarf.AttrLocation, point{})
-	if err != nil || l.staticPart() == nil {
+	if err != nil || l.staticPart() == nil && !q.isCommon(e, &l) {
 		return none, l, err
 	}
 	name, err := e.Name()
@@ -57,6 +57,16 @@ func (q *query) global(u *program.Unit, offset uint64) (none program.Entry, l Lo
 		return none, l, err
 	}
 	return e, l, nil
+}
+
+// isCommon reports whether e, at the location l, is a common symbol of an object file, which has no address until it is linked.
+func (q *query) isCommon(e program.Entry, l *Location) bool {
+	lacksAddresses := e.Unit.Sections.IsDWO && e.Unit.Skeleton() == nil
+	return l.Kind == Computed && !l.IsValue && isExternal(e) && q.moduleOf(e.Unit).Debug.Relocatable() && !lacksAddresses
+}
+
+func isExternal(e program.Entry) bool {
+	return e.Flag(dwarf.AttrExternal) || e.Has(dwarf.AttrSpecification)
 }
 
 // staticPart returns l if it lies in static or thread-local memory, or else the first of its pieces that
@@ -74,10 +84,12 @@ func (l *Location) staticPart() *Location {
 }
 
 // StorageStart returns the placed address, or the thread-local offset, at which the memory of a global
-// starts. l must be the location of a global.
+// starts. It is 0 for a common symbol of an object file.
 func (l *Location) StorageStart() uint64 {
-	first := l.staticPart()
-	return first.placed + uint64(first.Offset)
+	if first := l.staticPart(); first != nil {
+		return first.placed + uint64(first.Offset)
+	}
+	return 0
 }
 
 // borrowsStorage reports whether e is an ordinary local of C or C++ that the compiler describes by the
@@ -85,7 +97,7 @@ func (l *Location) StorageStart() uint64 {
 // of a static local. What gives it away is that the symbol at the address has another name. LLVM's
 // MergedGlobals symbol covers many variables, and so proves nothing.
 func (q *query) borrowsStorage(e program.Entry, name []byte, l *Location) (bool, error) {
-	if l.Kind == ThreadLocal || e.Flag(dwarf.AttrExternal) || e.Has(dwarf.AttrSpecification) {
+	if l.Kind == ThreadLocal || isExternal(e) {
 		return false, nil
 	}
 	if !q.types.Language(e).IsCFamily() {
