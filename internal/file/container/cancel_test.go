@@ -37,3 +37,18 @@ func TestCancelWhileDecoding(t *testing.T) {
 		}
 	}
 }
+
+type endlessZeros struct{ cancel func() }
+
+func (r endlessZeros) Read(p []byte) (int, error) {
+	r.cancel()
+	clear(p)
+	return len(p), nil
+}
+
+func TestCancelInTheZerosBehindGzip(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	if _, err := Decompress(ctx, Gzip, io.MultiReader(bytes.NewReader(samples("text")[Gzip]), endlessZeros{cancel}), 99); err == nil {
+		t.Error("no error")
+	}
+}

@@ -2,6 +2,7 @@ package container
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -19,8 +20,9 @@ func decodeGzip(ctx context.Context, r io.Reader, limit int64) ([]byte, error) {
 
 // A gzipReader reads all members of a gzip file. Unlike a gzip.Reader, it allows zeros behind the last.
 type gzipReader struct {
-	stored *bufio.Reader
-	member gzip.Reader
+	stored    *bufio.Reader
+	member    gzip.Reader
+	inPadding bool
 }
 
 func (z *gzipReader) startMember() error {
@@ -30,21 +32,20 @@ func (z *gzipReader) startMember() error {
 }
 
 func (z *gzipReader) Read(p []byte) (int, error) {
+	if z.inPadding { // one buffer at a time, so that the caller can give up
+		n, err := z.stored.Read(p)
+		if bytes.Count(p[:n], []byte{0}) < n { // the zeros may have replaced a member
+			err = errors.New("zeros lie between its members, or before other data")
+		}
+		return 0, err
+	}
 	n, err := z.member.Read(p)
 	if err != io.EOF {
 		return n, err
 	}
 	next, err := z.stored.Peek(1)
-	if err != nil {
+	if z.inPadding = err == nil && next[0] == 0; err != nil || z.inPadding {
 		return n, err
 	}
-	if next[0] != 0 {
-		return n, z.startMember()
-	}
-	for c := byte(0); c == 0; {
-		if c, err = z.stored.ReadByte(); err != nil {
-			return n, err
-		}
-	}
-	return n, errors.New("zeros lie between its members, or before other data") // they may have replaced a member
+	return n, z.startMember()
 }
