@@ -153,18 +153,6 @@ func (e Entry) Position() (Position, error) {
 	})
 }
 
-// EmbeddedSource returns the text of a source file of the entry's unit, which Clang stores under -gembed-source.
-// The path is as in a [Frame] or a [Position]. The error is [ErrNotFound] if the unit has no text for it.
-func (e Entry) EmbeddedSource(path string) (string, error) {
-	return callOn(e, func(o *opened, m *work.Meter, entry program.Entry) (string, error) {
-		source, err := entry.Unit.EmbeddedSource(m, path)
-		if len(source) == 0 && err == nil {
-			err = fmt.Errorf("%s: the text of %s: %w", o.Placed.Name, path, ErrNotFound)
-		}
-		return string(source), err
-	})
-}
-
 // Declaration returns the declaration of a function, variable, constant, parameter, member, typedef
 // or enumerator in the language of its unit, without a body or a semicolon:
 //

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -100,6 +101,26 @@ func (o *opened) appendFrames(dst []Frame, found []addresses.Frame) []Frame {
 		}
 	}
 	return dst
+}
+
+// EmbeddedSource returns the text of a source file, which Clang stores under -gembed-source. The path is the File of
+// one of the frames at the address. The error is [ErrNotFound] if the unit that has the address holds no text for it.
+func (f *File) EmbeddedSource(at Address, path string) (string, error) {
+	return call(f, func(o *opened, m *work.Meter) (string, error) {
+		addr, err := o.place(at)
+		if err != nil {
+			return "", err
+		}
+		var source []byte
+		line, err := o.Addresses().LineAt(m, addr)
+		if err == nil && line.Unit != nil {
+			source, err = line.Unit.EmbeddedSource(m, path)
+		}
+		if err == nil && len(source) == 0 {
+			err = fmt.Errorf("%s: the text of %s: %w", o.Placed.Name, path, ErrNotFound)
+		}
+		return string(source), err
+	})
 }
 
 // CheckDWARF returns nil if the file or its debug file has entries, and any supplementary file that those need

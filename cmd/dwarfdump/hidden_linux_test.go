@@ -3,11 +3,15 @@ package main
 import (
 	"bufio"
 	"fmt"
+	"math/bits"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
@@ -57,6 +61,34 @@ func TestOtherFormatsGoToTheHiddenTool(t *testing.T) {
 	sameAs(t, "llvm-symbolizer-19", symbolizer, "FRAME "+inELF+"\n"+inELF+"\n", "-e", elf)
 	sameAs(t, "llvm-symbolizer-19", symbolizer, "{{{symbol:_Z1fv}}}\n", "--filter-markup")
 	sameAs(t, "addr2line", linkAs(t, "addr2line"), inPE+"\n", "-fe", pe)
+
+	// LLVM 19 knows neither of these flags, and cannot look up a variable by its name.
+	got := converse(t, fmt.Sprintf("DATA %s table\n%[1]s %s\n", pe, inPE), symbolizer, "--disable-gsym", "--use-symbol-table")
+	if !strings.HasPrefix(got.stdout, "??\n0 0\n??:?\n\nstart\n") || !strings.Contains(got.stderr, pe) {
+		t.Errorf("%+v", got)
+	}
+	if got := converse(t, "", "sh", "-c", fmt.Sprintf("cat %s | %s -e /dev/stdin %s", elf, symbolizer, inELF)); !strings.HasPrefix(got.stdout, "start\n") {
+		t.Errorf("from a pipe: %+v", got)
+	}
+}
+
+func TestStabsGoToTheHiddenAddr2line(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, "as --gstabs s.s -o s.o; ld s.o", map[string]string{"s.s": ".globl _start\n_start:\nnop\n"}, "as", "ld")
+	got := converse(t, "", linkAs(t, "addr2line"), "-se", dir+"/a.out", listedAddress(t, dir+"/a.out", "start"))
+	if got.stdout != "s.s:3\n" {
+		t.Errorf("%+v", got)
+	}
+}
+
+// A caller that ends the process which it started must thereby end the hidden tool.
+func TestTheHiddenToolTakesOverTheProcess(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, `printf '#!/bin/sh\necho $$\n' > addr2line; chmod +x addr2line`, nil)
+	got := converse(t, "", "sh", "-c", "echo $$; PATH="+dir+" exec "+linkAs(t, "addr2line")+" --demangle=java")
+	if ids := strings.Fields(got.stdout); len(ids) != 2 || ids[0] != ids[1] {
+		t.Errorf("%+v", got)
+	}
 }
 
 func TestTheHiddenToolIsNeverThisCommand(t *testing.T) {
@@ -137,6 +169,49 @@ func TestDropInsFollowAFileThatChanges(t *testing.T) {
 	}
 }
 
+func TestABuildIDIsSoughtAgain(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, "gcc -g -shared s.c -Wl,--build-id=0xabcd", map[string]string{"s.c": twoFunctions}, "gcc")
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch requests.Add(1) {
+		case 1, 2:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case 3:
+			http.ServeFile(w, r, dir+"/a.out")
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	ask := startTalking(t, "env", "DEBUGINFOD_URLS="+server.URL, "DEBUGINFOD_CACHE_PATH="+t.TempDir(), "DEBUGINFOD_RETRY_LIMIT=0",
+		linkAs(t, "llvm-addr2line"), "-s")
+	var got string
+	for _, id := range []string{"abcd", "abcd", "abcd", "ffff", "ffff", "abcd"} {
+		got += ask("BUILDID:" + id + " start")
+	}
+	if got != "??:0\n??:0\ns.c:3\n??:0\n??:0\ns.c:3\n" || requests.Load() != 4 { // the 404 is remembered
+		t.Errorf("got %q after %d requests", got, requests.Load())
+	}
+}
+
+// LLVM keeps 4 GiB of files open. A deleted file answers only for as long as it is open.
+func TestLargeFilesStayOpenByDefault(t *testing.T) {
+	if bits.UintSize < 64 {
+		t.Skip("the files would not fit the address space")
+	}
+	t.Parallel()
+	dir := testenv.Build(t, "gcc -g -shared s.c -o a; truncate -s 1G a; ln a b; ln a c; ln a d", map[string]string{"s.c": twoFunctions}, "gcc")
+	ask := startTalking(t, linkAs(t, "llvm-addr2line"), "-s")
+	for _, name := range []string{"a", "b", "c", "d"} {
+		ask(dir + "/" + name + " start")
+	}
+	testenv.Run(t, "rm", dir+"/a")
+	if got := ask(dir + "/a start"); got != "s.c:3\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 // A deleted file answers only for as long as it is open.
 func TestCacheSizeClosesFiles(t *testing.T) {
 	t.Parallel()
@@ -170,6 +245,7 @@ func TestDropInsOnTagsEmbeddedSourceAndOddPaths(t *testing.T) {
 	t.Parallel()
 	dir := testenv.Build(t, `clang-19 --target=aarch64-linux-android30 -fsanitize=hwaddress -g -fPIC -c s.c; ld.lld-19 -shared s.o -o tagged
 		cp s.c stale.c; clang-19 -g -gembed-source -shared stale.c -o embedded
+		sed 's/inner(local/(local/' s.c > lines.c; clang-19 -gline-tables-only -gembed-source -shared lines.c -o lines; rm lines.c
 		clang-19 -g -gembed-source -gsplit-dwarf -fPIC -c stale.c; clang-19 -shared stale.o -o split; seq 9 > stale.c
 		odd=$(printf 'caf\351\377.c'); { cat s.c | sed 's|$| // '$odd'|'; } > $odd; gcc -gdwarf-4 -shared $odd -o latin1`,
 		map[string]string{"s.c": twoFunctions}, "gcc", "clang-19", "ld.lld-19")
@@ -180,7 +256,7 @@ func TestDropInsOnTagsEmbeddedSourceAndOddPaths(t *testing.T) {
 	}
 	sameAs(t, "llvm-symbolizer-19", symbolizer, "DATA 0x"+tagged[4:]+"\n", "-e", dir+"/tagged")
 	sameAs(t, "llvm-symbolizer-19", symbolizer, "DATA "+tagged+"\n", "-e", dir+"/tagged", "--no-untag-addresses")
-	for _, name := range []string{"embedded", "split", "latin1"} {
+	for _, name := range []string{"embedded", "lines", "split", "latin1"} {
 		path := filepath.Join(dir, name)
 		for _, style := range []string{"LLVM", "JSON"} {
 			if name != "latin1" || style != "JSON" { // LLVM's JSON must be UTF-8

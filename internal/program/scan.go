@@ -15,8 +15,8 @@ func (p *Program) Meter(ctx context.Context) *work.Meter { return work.NewMeter(
 // WorkLimit implements work.Allowance: it returns the input's name, and the bytes of work that one call may do.
 func (p *Program) WorkLimit() (name string, bytes int64) { return p.Name, p.budget.WorkLimit() }
 
-// CountedBytes returns the size of the files that are open, of what they expanded to, and of the records that are kept.
-func (p *Program) CountedBytes() int64 { return p.budget.Counted() }
+// CountedBytes is [object.Budget.Counted] for the files that are open.
+func (p *Program) CountedBytes() (stored, built int64) { return p.budget.Counted() }
 
 // Scan calls visit for each unit, on every core, and calls Release on the unit afterwards. Damage in
 // one unit does not hide the others: the scan goes on, and returns the error of the first damaged

@@ -48,8 +48,6 @@ type Host struct {
 	IsTerminal bool          // Out leads to a terminal
 	Version    string        // of the command
 	Opener     mapped.Opener // Run adjusts its Config to the tool's flags, whose directories come before its DebugDirs
-
-	Stdout, Stderr io.Writer // for the hidden tool
 }
 
 // Run runs the tool. The status is 1 if the file that the flags name cannot be opened. If there is an
@@ -62,7 +60,7 @@ func (t Tool) Run(args []string, host Host) (status int, err error) {
 	s := &session{options: o, host: host, hidden: sync.OnceValue(func() string { return findHidden(host.Name) })}
 	wasHandedOver := os.Getenv(triedVariable) != "" // by this command, so there is no use in trying again
 	switch {
-	case (err != nil || wasHandedOver || t != Addr2line && o.file == "-") && s.hidden() != "":
+	case (err != nil || wasHandedOver || t != Addr2line && isCallersPipe(o.file)) && s.hidden() != "":
 		return s.handOver(args)
 	case err != nil:
 		return 0, err
@@ -87,7 +85,7 @@ func (t Tool) Run(args []string, host Host) (status int, err error) {
 
 	switch m := s.moduleOfFlags(); {
 	case m == nil:
-	case isForeign(m.Path, m.Err) && s.hidden() != "":
+	case (isForeign(m.Path, m.Err) || t == Addr2line && hasStabs(m)) && s.hidden() != "":
 		return s.handOver(args)
 	case m.Err != nil: // say so now; each address still gets its "??"
 		m.Warn(host.Out, m.Err)

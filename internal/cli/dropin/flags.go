@@ -31,7 +31,7 @@ type options struct {
 	tool  Tool
 	flags *pflag.FlagSet
 
-	givenFlags []string // each as one argument that LLVM's tools take
+	givenFlags []string // for the relay: each as one argument that LLVM's tools take
 	requests   []string // the arguments that are no flags; without any, requests come from standard input
 	file       string
 	buildID    string
@@ -93,13 +93,15 @@ func parseFlags(tool Tool, args []string) (*options, error) {
 	}
 
 	err := o.flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
-		o.givenFlags = append(o.givenFlags, llvmSpelling(flag, value))
-		switch flag.Name { // of these two, the later wins
-		case "basenames":
+		switch flag.Name {
+		case "disable-gsym", "use-symbol-table": // these have no effect, and LLVM 19 would refuse them
+			return o.flags.Set(flag.Name, value)
+		case "basenames": // of this and the next, the later wins
 			o.relative = false
 		case "relativenames":
 			o.basenames = false
 		}
+		o.givenFlags = append(o.givenFlags, llvmSpelling(flag, value))
 		return o.flags.Set(flag.Name, value)
 	})
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {

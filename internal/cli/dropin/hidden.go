@@ -13,7 +13,9 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
 
+	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -49,14 +51,16 @@ func (s *session) hiddenCommand(args []string) *exec.Cmd {
 	cmd := exec.Command(s.hidden(), args...)
 	tried := append(filepath.SplitList(os.Getenv(triedVariable)), cmd.Path)
 	cmd.Env = append(os.Environ(), triedVariable+"="+strings.Join(tried, string(filepath.ListSeparator)))
-	cmd.Stderr = s.host.Stderr
+	cmd.Stderr = os.Stderr
 	return cmd
 }
 
-// handOver lets the hidden tool do the whole run, and returns its status.
+// handOver lets the hidden tool do the whole run. The tool replaces this process, so that a caller's signals reach it.
+// Windows cannot do that, so there handOver waits for the tool, and returns its status.
 func (s *session) handOver(args []string) (status int, err error) {
 	cmd := s.hiddenCommand(args)
-	cmd.Stdin, cmd.Stdout = s.host.In, s.host.Stdout
+	_ = syscall.Exec(cmd.Path, cmd.Args, cmd.Environ()) // on other systems, Run meets the same error
+	cmd.Stdin, cmd.Stdout = os.Stdin, os.Stdout
 	err = cmd.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 		return exit.ExitCode(), nil
@@ -65,6 +69,23 @@ func (s *session) handOver(args []string) (status int, err error) {
 		err = fmt.Errorf("%s: %w", cmd.Path, err)
 	}
 	return 0, err
+}
+
+// isCallersPipe reports whether a path is standard input, or a pipe as from a shell's <(...). Only LLVM's tools read those.
+func isCallersPipe(path string) bool {
+	stat, err := os.Stat(path)
+	isDescriptor := strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/proc/") // a named pipe may never get a writer
+	return path == "-" || isDescriptor && err == nil && stat.Mode()&fs.ModeNamedPipe != 0
+}
+
+// hasStabs reports whether m has debug information in the format that came before DWARF. Only GNU's tool reads that.
+func hasStabs(m *symbolize.Module) (has bool) {
+	_ = m.Guard(func() error { // each lookup reports the error
+		file, err := m.File.ELF()
+		has = err == nil && file.Section(".stab") != nil
+		return nil
+	})
+	return has
 }
 
 // isForeign reports whether the file at path, which could not be opened because of err, may be of a format that

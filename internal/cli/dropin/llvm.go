@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"errors"
-	"math"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
@@ -114,11 +113,7 @@ func (s *session) setTarget(r *llvmRequest) {
 		r.Err = errFrameRequest
 		return
 	}
-	if q.isBuildID {
-		r.Module = s.modules.WithBuildID(q.file)
-	} else {
-		r.Module = s.modules.Later(q.file)
-	}
+	r.Module = s.modules.Later(q.file, q.isBuildID)
 	switch {
 	case q.symbol == "":
 		r.At = loader.Address{Section: s.section, Offset: r.Data.address - s.adjustment}
@@ -159,7 +154,7 @@ func (s *session) lookupAsLLVM(r *llvmRequest, dst []loader.Frame) ([]loader.Fra
 func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) error {
 	symbolAt := symbolize.SymbolAt
 	if s.untag {
-		symbolAt, at.Offset = untaggedSymbolAt, untagged(at.Offset)
+		symbolAt, at.Offset = s.untaggedSymbolAt, untagged(at.Offset)
 	}
 	symbol, err := symbolAt(f, at)
 	if err != nil || symbol.Name == "" {
@@ -174,27 +169,6 @@ func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) err
 		v.file, v.line = file, line
 	}
 	return err
-}
-
-// tagShift is the position of the byte in which HWASan tags the address of a global variable's symbol.
-const tagShift = 56
-
-// untagged returns an address without its tag. That leaves zeros in the top byte, or ones in the kernel.
-func untagged(address uint64) uint64 { return uint64(int64(address<<(64-tagShift)) >> (64 - tagShift)) }
-
-// untaggedSymbolAt is [symbolize.SymbolAt] as if no symbol had a tag.
-func untaggedSymbolAt(f *loader.File, at loader.Address) (loader.Symbol, error) {
-	plain, err := symbolize.SymbolAt(f, at)
-	// A symbol without a size covers everything up to the next one, and so may hide a tagged variable.
-	for tag := uint64(1); tag <= math.MaxUint8 && plain.Size == 0 && err == nil; tag++ {
-		var tagged loader.Symbol
-		tagged, err = symbolize.SymbolAt(f, loader.Address{Section: at.Section, Offset: at.Offset ^ tag<<tagShift})
-		if tagged.Size != 0 {
-			tagged.Address.Offset ^= tag << tagShift
-			return tagged, err
-		}
-	}
-	return plain, err
 }
 
 // appendCode appends the frames at an address: all of them if inlines is true, and otherwise the innermost.
@@ -223,7 +197,7 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 		all = all[:len(dst)+1]
 	}
 	for i := len(dst); i < len(all); i++ {
-		if err := s.prepareFrame(&all[i], d); err != nil {
+		if err := s.prepareFrame(f, at, &all[i], d); err != nil {
 			return dst, err
 		}
 	}
@@ -252,7 +226,7 @@ func outermostSymbol(f *loader.File, at loader.Address, frames []loader.Frame) (
 
 // prepareFrame sets a frame's Function and File to what the flags ask for. Unless d is nil, it appends
 // the frame's details to d.frames.
-func (s *session) prepareFrame(frame *loader.Frame, d *details) (err error) {
+func (s *session) prepareFrame(f *loader.File, at loader.Address, frame *loader.Frame, d *details) (err error) {
 	var extra frameDetails
 	hasEntry := frame.Entry != loader.Entry{}
 	if d != nil && hasEntry {
@@ -261,7 +235,7 @@ func (s *session) prepareFrame(frame *loader.Frame, d *details) (err error) {
 		}
 	}
 	if s.contextLines > 0 {
-		if extra.source, err = s.sourceAround(frame); err != nil {
+		if extra.source, err = s.sourceAround(f, at, frame); err != nil {
 			return err
 		}
 	}

@@ -72,7 +72,9 @@ func (s *session) askRelay(q *llvmData) (lines []string, err error) {
 	if q.symbol != "" {
 		request = q.command + " " + file + strings.TrimSuffix(q.symbol+"+"+address, "+0x0")
 	}
-	if max(len(request), len(end)) > longestRequest || strings.ContainsAny(request, "\x00\n") {
+	// LLVM takes a name only for CODE. For another command it would answer about the address of an earlier request.
+	isMisread := q.symbol != "" && q.command != commandCode || strings.ContainsAny(request, "\x00\n")
+	if isMisread || max(len(request), len(end)) > longestRequest {
 		return nil, errUnreadable
 	}
 	if err := s.startRelay(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+	"weak"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -25,7 +26,8 @@ type session struct {
 	*options
 	host      Host
 	modules   process.Modules
-	demangled work.Cache[string, string] // by linkage name
+	demangled work.Cache[string, string]                      // by linkage name
+	tags      work.Cache[weak.Pointer[loader.File], []uint64] // the results of tagsIn, which must not keep a closed file in memory
 
 	hidden func() string // the result of findHidden
 	relay  *relay        // nil unless it is running

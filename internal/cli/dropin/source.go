@@ -11,17 +11,14 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// sourceAround returns the numbered lines of source around a frame's position. The text that the compiler embedded
-// wins over the source file. If that file cannot be read it returns "", since LLVM's tools are silent then too.
-func (s *session) sourceAround(frame *loader.Frame) (string, error) {
+// sourceAround returns the numbered lines of source around the position of a frame at an address. The text that the compiler
+// embedded wins over the source file. If that file cannot be read it returns "", since LLVM's tools are silent then too.
+func (s *session) sourceAround(f *loader.File, at loader.Address, frame *loader.Frame) (string, error) {
 	if frame.Line == 0 {
 		return "", nil
 	}
-	if frame.Entry != (loader.Entry{}) {
-		embedded, err := work.Optional(frame.Entry.EmbeddedSource(frame.File))
-		if embedded != "" || err != nil {
-			return numberedLines(strings.NewReader(embedded), frame.Line, s.contextLines), err
-		}
+	if embedded, err := work.Optional(f.EmbeddedSource(at, frame.File)); embedded != "" || err != nil {
+		return numberedLines(strings.NewReader(embedded), frame.Line, s.contextLines), err
 	}
 	file, err := openRegular(frame.File)
 	if err != nil {

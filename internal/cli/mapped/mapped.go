@@ -153,14 +153,15 @@ func (f *File) EachSymbolName(use func([]byte)) error {
 	return nil
 }
 
-// Footprint estimates the memory that the file and its companions take, as far as they have been read.
-func (f *File) Footprint() int64 {
+// Footprint returns the size of the file and its open companions, and an estimate of the memory that has been built from them.
+func (f *File) Footprint() (stored, built int64) {
 	const fixed = 256 << 10
 	e, err := (*engine.Handle)(f.File).Shared().Engine()
 	if err != nil { // it is closed
-		return 0
+		return 0, 0
 	}
-	return fixed + f.Program.CountedBytes() + e.Addresses().KeptBytes()
+	stored, built = f.Program.CountedBytes()
+	return stored, fixed + built + e.Addresses().KeptBytes()
 }
 
 // Close closes the file. After a panic in Guard it does nothing, because goroutines that nobody

@@ -21,7 +21,8 @@ type Modules struct {
 	// defaultMaxBytes beside the largest file.
 	MaxBytes int64
 	// Follow makes a module stand for whatever is at its path now, so that a file which has changed is opened
-	// again. Otherwise it stands for the file that was there first, and a change is an error.
+	// again, and a build ID that was not found is sought again. Otherwise a module stands for the file that was
+	// there first, and a change is an error.
 	Follow bool
 
 	byKey work.Cache[moduleKey, *keptFile]
@@ -41,9 +42,12 @@ func (ms *Modules) Get(path string) *symbolize.Module {
 	return ms.fileFor(moduleKey{path: path}).tried()
 }
 
-// Later is Get for a caller that does not look at Err. It leaves the opening to Guard.
-func (ms *Modules) Later(path string) *symbolize.Module {
-	return &ms.fileFor(moduleKey{path: path}).Module
+// Later is Get, or with isBuildID WithBuildID, for a caller that does not look at Err. It leaves the opening to Guard.
+func (ms *Modules) Later(name string, isBuildID bool) *symbolize.Module {
+	if isBuildID {
+		return &ms.fileFor(moduleKey{buildID: name}).Module
+	}
+	return &ms.fileFor(moduleKey{path: name}).Module
 }
 
 // WithBuildID is Get for the file with the given build ID, written in hexadecimal. It looks in the debug

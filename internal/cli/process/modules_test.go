@@ -49,7 +49,8 @@ func TestModulesCloseTheFilesThatWereUsedLongestAgo(t *testing.T) {
 	defer modules.Close()
 	get := func(id byte) *symbolize.Module { return modules.Get(dt.ELF{BuildID: []byte{id, id}}.File(t)) }
 	first := get(1)
-	modules.MaxBytes = first.Mapped.Footprint() * 5 / 2
+	stored, built := first.Mapped.Footprint()
+	modules.MaxBytes = (stored + built) * 5 / 2
 	second := get(2)
 	if _, err := buildIDOf(first); err != nil {
 		t.Fatal(err)

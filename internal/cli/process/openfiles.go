@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"math/bits"
 	"os"
 	"runtime"
 	"slices"
@@ -28,7 +29,7 @@ type keptFile struct {
 	wasTried bool
 	stat     fs.FileInfo // of Path just before it was last opened; nil if nothing was there
 	holds    int         // how many calls of Hold have not been released
-	bytes    int64       // its memory when it was last released
+	bytes    int64       // the result of bytesOf when it was last released
 }
 
 // openFiles lists the files that a Modules has open.
@@ -65,8 +66,8 @@ func (ms *Modules) hold(f *keptFile) {
 		ms.close(f)
 		f.Reset()
 	}
-	f.holds++
-	if f.File == nil && (f.Err == nil || work.IsTransient(f.Err)) {
+	// Only the first holder may open the file, since the others read its fields without the lock.
+	if f.holds++; f.holds == 1 && f.File == nil && (f.Err == nil || work.IsTransient(f.Err)) {
 		ms.trim(maxOpenFiles() - 1)
 		f.wasTried, f.Err = true, f.reopen(ms.Follow)
 	}
@@ -82,21 +83,32 @@ func (ms *Modules) release(f *keptFile) {
 	if f.holds--; f.File == nil {
 		return
 	}
-	if before := f.bytes; f.measure() != before {
+	if bytes := ms.bytesOf(f); bytes != f.bytes {
+		f.bytes = bytes
 		f.holds++ // the latest file stays open, whatever its size
 		ms.trim(maxOpenFiles())
 		f.holds--
 	}
 }
 
-func (f *keptFile) measure() int64 {
-	f.bytes = f.Mapped.Footprint()
-	return f.bytes
+// bytesOf returns how much an open file counts toward the bound.
+func (ms *Modules) bytesOf(f *keptFile) int64 {
+	stored, built := f.Mapped.Footprint()
+	if ms.MaxBytes == 0 && bits.UintSize == 64 {
+		// Most pages of a mapped file are never read, and the system can drop the others. LLVM keeps 4 GiB of files
+		// open, and a caller that goes back and forth between those must not have to wait for them to be opened again.
+		stored /= 4
+	}
+	return stored + built
 }
 
 // isStale reports whether the file or a companion was written to, or another file has taken its path. A file
-// that was only deleted still serves.
+// that was only deleted still serves. A failed search for a build ID is stale once a new search succeeds.
 func (f *keptFile) isStale() bool {
+	if f.Path == "" && f.find != nil && !work.IsTransient(f.Err) {
+		_, err := f.find() // the debuginfod client remembers misses, and spaces out its tries of a server that is down
+		return err == nil
+	}
 	now, err := os.Stat(f.Path)
 	return err == nil && !isSameVersion(f.stat, now) || f.File != nil && f.Mapped.Unchanged() != nil
 }

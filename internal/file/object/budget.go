@@ -91,9 +91,9 @@ func (b *Budget) Reserve(label string, count, size uint64) error {
 // WorkLimit returns how many bytes of work a work.Meter allows one call. It equals the limit of Reserve.
 func (b *Budget) WorkLimit() int64 { return max(b.defaultLimit.Load(), b.maxBytes) }
 
-// Counted returns the sum of all that has been counted: the files, what they expanded to, and decoded records.
-func (b *Budget) Counted() int64 {
+// Counted returns the size of the files, and that of what they expanded to and of decoded records.
+func (b *Budget) Counted() (stored, built int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.stored + b.used + b.reserved
+	return b.stored, b.used + b.reserved
 }
