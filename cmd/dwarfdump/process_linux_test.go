@@ -94,10 +94,9 @@ func TestSavedMapsAreChecked(t *testing.T) {
 			`.*libl.so is not the file that was mapped.*\n` + refused + `(.*cannot find debug.*\n)*.*no mapped file.*is not the file.*\n` + refused},
 		{"overwritten", saved + "echo 'char pad[9000] = {1};' >> l.c; library -DNEW -o new; cp new libl.so; cp maps copy; ask copy --symbolize=$wanted",
 			`.*segments do not fit.*\n` + refused},
-		{"overwritten with the same pages", saved + later + "library -DNEW -o new; cp new libl.so; mv maps moved; ask moved --symbolize=$wanted",
-			`.*was written after.*\n` + refused},
+		{"overwritten with the same pages", "library -DNEW -o new; " + saved + later + "cp -p new libl.so; mv maps moved; ask moved --symbolize=$wanted",
+			`.*has changed since.*\n` + refused},
 		{"touched", saved + later + "touch libl.so; ask maps --symbolize=$wanted libl.so", `.*no build ID shows.*\n` + inWanted + answered},
-		{"only its mode", saved + later + "chmod 700 libl.so; ask maps --symbolize=$wanted", `.*was changed after.*\n` + inWanted + answered},
 		{"a date in the future", "library; touch -d tomorrow libl.so; program; once ./a.out; ask maps --symbolize=$wanted", inWanted + answered},
 		{"out of an archive", saved + "tar cf t maps; rm maps; tar xf t; ask maps --symbolize=$wanted", inWanted + answered},
 		{"shared memory", saved + "echo '1000-2000 rw-s 0 00:01 7 /dev/zero (deleted)' >> maps; ask maps --symbolize=1000", `\?\?\n\?\?:0:0\n\n` + answered},
@@ -114,6 +113,10 @@ func TestSavedMapsAreChecked(t *testing.T) {
 		{"a bad line and a repeated one", saved + "(echo 55-zz r-xp; cat maps; grep libl maps) > more; ask more --symbolize=$wanted",
 			`dwarfdump: more: line 1: .*\n` + inWanted + answered},
 		{"the vDSO", saved + "ask maps --symbolize=$vdso", `.*vdso.so\n\?\?\n\?\?:0:0\n\n` + answered},
+		{"names of C++", `echo 'namespace ns1 { int twice() { return 2; } inline __attribute__((always_inline)) int inner(int x) { return x * 3; } }' > both.cc
+			echo 'namespace ns1 { int twice(int x) { return x; } int outer(int x) { return inner(x); } }' | cat both.cc - > more.cc
+			library more.cc; program both.cc; once ./a.out; printf '%s\n' ns1::outer ns1::inner ns1::twice | ask maps | grep -v /.*cc:`,
+			`ns1::outer\(int\)\n\nns1::inner\(int\)\nns1::outer\(int\)\n\n.*ns1::twice is in \S*a.out and \S*libl.so.*\n\?\?\n\?\?:0:0\n\n` + answered},
 		{"many names", saved + `for i in {1..30}; do printf '%s\n' wanted 'zeros[3]' l.c:4 wanted.cold; done | ask maps > out
 			grep -c ^wanted out; grep -c 'no mapped file.*wanted.cold' out; grep -c 'no mapped file' out`, `60\n30\n30\n`},
 	})

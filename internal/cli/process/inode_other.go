@@ -11,4 +11,3 @@ import (
 
 func inodeOf(fs.FileInfo) uint64       { return 0 }
 func changeTime(fs.FileInfo) time.Time { return time.Time{} }
-func birthTime(string) time.Time       { return time.Time{} }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -60,18 +59,6 @@ func TestOverlapsCostOnlyWhatTheyDisagreeOn(t *testing.T) {
 		if !strings.HasPrefix(got, want) {
 			t.Errorf("%#x: got %s, want %s", pc, got, want)
 		}
-	}
-}
-
-func TestAFileThatIsMadeLaterDoesNotPassByItsInode(t *testing.T) {
-	dir := testenv.Build(t, "touch -d 2001-01-01 new; stat -c %W new > born", nil)
-	if testenv.Run(t, "cat", dir+"/born") == "0\n" {
-		t.Skip("the file system does not record when a file was made")
-	}
-	now, _ := os.Stat(dir + "/new")
-	p := &Process{saved: now.ModTime().AddDate(1, 0, 0)}
-	if path, _, err := p.reach(&mapping{mappedFile: mappedFile{dir + "/new", inodeOf(now)}}); err == nil {
-		t.Errorf("got %s", path)
 	}
 }
 

@@ -85,13 +85,10 @@ func (p *Process) reach(m *mapping) (path, doubt string, err error) {
 		return m.name, "no inode shows that it is the file that was mapped", nil
 	case !m.hasInodeOf(stat):
 		return "", "", fmt.Errorf("%s is not the file that was mapped, which had another inode; "+remedy, m.name)
-	case p.saved.IsZero() || !changeTime(stat).After(p.saved):
-		return m.name, "", nil
-	// A new build often gets the inode of the old, and cp writes into the old one. Only the files' times show that.
-	case stat.ModTime().After(p.saved) || birthTime(m.name).After(p.saved):
-		return "", "", fmt.Errorf("%s was written after the maps were saved; "+remedy, m.name)
+	case !p.saved.IsZero() && changeTime(stat).After(p.saved): // a new build often gets the old one's inode, and cp writes into it
+		return "", "", fmt.Errorf("%s has changed since the maps were saved; "+remedy, m.name)
 	}
-	return m.name, "it was changed after the maps were saved, by chmod, cp -p or the like", nil
+	return m.name, "", nil
 }
 
 // hasInodeOf reports whether stat may be that of the mapped file. Devices cannot be compared, since btrfs and overlayfs

@@ -3,11 +3,9 @@ package process
 // This file finds which of a process's files has a name.
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,10 +18,11 @@ import (
 
 // A symbolIndex tells which images have something of some name.
 type symbolIndex struct {
-	images    []*image            // those that can be read
-	filters   []nameFilter        // one for each of images; nil until the first search
-	refusal   error               // why some other image with code cannot be read
-	described work.Lazy[[]*image] // those of images that pass isDescribed
+	images    []*image                       // those that can be read
+	filters   []nameFilter                   // one for each of images; nil until the first search
+	refusal   error                          // why some other image with code cannot be read
+	described work.Lazy[[]*image]            // those of images that pass isDescribed
+	byWord    work.Lazy[map[string][]*image] // see indexMangledWords
 	byName    work.Cache[symbolize.Spec, []*image]
 }
 
@@ -72,6 +71,9 @@ func resolves(spec symbolize.Spec) func(*image) error {
 	return func(i *image) error {
 		spec := spec // Resolve writes to it
 		_, err := spec.Resolve(i.File)
+		if name, ok := errors.AsType[*symbolize.NameError](err); ok && !name.Absent { // as for overloads, which the lookup may tell apart
+			return nil
+		}
 		return err
 	}
 }
@@ -140,17 +142,41 @@ func (x *symbolIndex) withName(spec symbolize.Spec) ([]*image, error) {
 			}
 			return err
 		})
-		if found == nil && err == nil {
-			// A source line and a function need no symbol. A member, such as motors[1].rate, needs that of its variable.
-			if spec.SearchesEntries || strings.ContainsAny(spec.Name, ":(/") {
-				if likely, err = x.described.Get(func() ([]*image, error) { return keepImages(x.images, isDescribed) }); err != nil {
-					return nil, 0, err
-				}
-			}
+		switch {
+		case found != nil || err != nil:
+		case spec.SearchesEntries || strings.ContainsAny(spec.Name, ":(/"): // a source line or a function needs no symbol
+			found, err = x.withEntry(spec)
+		default: // a member, such as motors[1].rate, needs that of its variable
 			found, err = keepImages(likely, resolves(spec))
 		}
 		return found, moduleBytes + len(spec.Name), err
 	})
+}
+
+// withEntry returns the images whose debug information has spec's name. That search is slow, so it first tries those
+// whose mangled symbols mention the name. If one of them has it, a copy that another has only inlined does not count.
+func (x *symbolIndex) withEntry(spec symbolize.Spec) ([]*image, error) {
+	described, err := x.described.Get(func() ([]*image, error) { return keepImages(x.images, isDescribed) })
+	if err != nil {
+		return nil, err
+	}
+	if path, _, _ := strings.Cut(spec.Name, "("); strings.Contains(path, "::") {
+		byWord, err := x.byWord.Get(func() (map[string][]*image, error) { return indexMangledWords(described) })
+		if err != nil {
+			return nil, err
+		}
+		path, _, _ = strings.Cut(path, "<")
+		var likely []*image // those that mention the rarest word
+		for word := range strings.SplitSeq(path, "::") {
+			if images := byWord[word]; images != nil && (likely == nil || len(images) < len(likely)) {
+				likely = images
+			}
+		}
+		if found, err := keepImages(likely, resolves(spec)); found != nil || err != nil {
+			return found, err
+		}
+	}
+	return keepImages(described, resolves(spec))
 }
 
 // isDescribed is the test of whether an image has entries or source lines. Most libraries of a system have neither.
@@ -171,47 +197,4 @@ func (x *symbolIndex) mayHave(name string) (likely []*image) {
 		}
 	}
 	return likely
-}
-
-// A nameFilter is a Bloom filter of the names in one file: each name sets a few bits of one word. It takes a tenth
-// of the memory of a map, and is quicker to fill. A nil filter may have any name.
-type nameFilter []uint64
-
-var nameSeed = maphash.MakeSeed()
-
-// hashOfStem hashes a name without its version, its suffix or its member: the f of f@V2, f.isra.0 and f[1].x.
-func hashOfStem(name []byte) uint64 {
-	if end := bytes.IndexAny(name, "@.[%"); end >= 0 {
-		name = name[:end]
-	}
-	return maphash.Bytes(nameSeed, name)
-}
-
-func newNameFilter(i *image) (nameFilter, error) {
-	var hashes []uint64
-	add := func(name []byte) { hashes = append(hashes, hashOfStem(name)) }
-	for _, section := range i.build.sections {
-		add([]byte(section))
-	}
-	if err := i.Mapped.EachSymbolName(add); err != nil {
-		return nil, err
-	}
-	filter := make(nameFilter, len(hashes)+1)
-	for _, hash := range hashes {
-		word, bits := filter.slot(hash)
-		*word |= bits
-	}
-	return filter, nil
-}
-
-func (f nameFilter) slot(hash uint64) (word *uint64, bits uint64) {
-	return &f[hash>>32*uint64(len(f))>>32], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
-}
-
-func (f nameFilter) mayHave(hash uint64) bool {
-	if f == nil {
-		return true
-	}
-	word, bits := f.slot(hash)
-	return *word&bits == bits
 }
