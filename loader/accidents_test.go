@@ -57,7 +57,7 @@ func (a *accident) open(t *testing.T, fixture string) (*loader.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*loader.File)(engine.NewHandle(config, p)), nil
+	return (*loader.File)(engine.NewHandle(context.Background(), config, p)), nil
 }
 
 func (a *accident) mustOpen(t *testing.T, fixture string) *loader.File {

@@ -56,14 +56,9 @@ func ParseAddress(s string) (Address, error) {
 // The error is [ErrNotFound] if at.Section names no section that is loaded into memory. If the address could
 // lie in any of several sections, the error names them.
 func (f *File) Resolve(at Address) (Address, error) {
-	o, err := f.opened()
+	o, err := f.openedFor(at)
 	if err != nil {
 		return Address{}, err
-	}
-	if o.Stored.CanFetch() && at.Section != "" && len(o.Stored.Modules[0].File.ELF.Sections) == 0 { // only the debug file names them
-		if o, err = f.complete(); err != nil {
-			return Address{}, err
-		}
 	}
 	addr, ok, err := o.Space().Place(at.Section, at.Offset)
 	if errors.Is(err, addrspace.ErrNoSection) {

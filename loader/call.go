@@ -37,9 +37,9 @@ func call[T any](f *File, body func(*opened, *work.Meter) (T, error)) (T, error)
 	return value, public(err)
 }
 
-// callWithoutFetch is the function call for a body that needs no companion.
-func callWithoutFetch[T any](f *File, body func(*opened, *work.Meter) (T, error)) (none T, err error) {
-	if f, err = f.tied(f.opened); err != nil {
+// callWithoutFetch is the function call for a body that needs no companion, but to find the section of at.
+func callWithoutFetch[T any](f *File, at Address, body func(*opened, *work.Meter) (T, error)) (none T, err error) {
+	if f, err = f.tied(f.openedFor(at)); err != nil {
 		return none, err
 	}
 	return call(f, body)

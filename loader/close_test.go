@@ -32,7 +32,7 @@ type watchedFile struct {
 func openWatched(t *testing.T, path string, debugDirs ...string) *watchedFile {
 	config := engine.Config{DebugDirs: append([]string{}, debugDirs...)}
 	p := surely(program.Open(t.Context(), path, config.Options()))
-	return &watchedFile{(*loader.File)(engine.NewHandle(config, p)), weak.Make(p), map[string]func() bool{}}
+	return &watchedFile{(*loader.File)(engine.NewHandle(t.Context(), config, p)), weak.Make(p), map[string]func() bool{}}
 }
 
 func watch[T any](w *watchedFile, name string, part *T) {

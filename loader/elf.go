@@ -39,7 +39,7 @@ func (f *File) DebugELF() (*elf.File, error) {
 }
 
 func (f *File) newELF(get func() (*opened, error), choose func(*program.Module) (*object.File, error)) (*elf.File, error) {
-	f, err := f.tied(get)
+	f, err := f.tied(get())
 	if err != nil {
 		return nil, err
 	}

@@ -2,10 +2,13 @@ package loader_test
 
 import (
 	"context"
+	"debug/elf"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -135,5 +138,86 @@ func TestADownloadOutlivesItsCallButNotClose(t *testing.T) {
 		if frames := surely(f.FramesAt(main)); frames[0].Line == 0 || requests != 1 {
 			t.Errorf("got %v after %d requests", frames, requests)
 		}
+	}
+}
+
+func TestAServerThatIsDownIsSpared(t *testing.T) {
+	const calls = 200
+	server := &fakeServer{failure: errors.New("503")}
+	stripped, main := strippedTwin(t, testenv.Fixture(t, "gcc-c-v5"))
+	f := server.open(t, stripped)
+	for range calls {
+		surely(f.FramesAt(main))
+	}
+	if n := server.requests.Load(); n < 2 || n > calls/10 {
+		t.Errorf("%d requests", n)
+	}
+}
+
+// A Fetch that was written for a download during Open may rely on that context's values, and give a relative path.
+func TestALateFetchIsLikeOneDuringOpen(t *testing.T) {
+	type key struct{}
+	full := testenv.Fixture(t, "gcc-c-v5")
+	stripped, _ := strippedTwin(t, full)
+	ctx, cancel := context.WithCancel(context.WithValue(t.Context(), key{}, filepath.Base(full)))
+	f := surely(loader.Config{Fetch: func(ctx context.Context, _ []byte) (string, error) {
+		path, _ := ctx.Value(key{}).(string)
+		return path, ctx.Err()
+	}}.Open(ctx, stripped))
+	defer f.Close()
+	cancel()
+	t.Chdir(filepath.Dir(full))
+	if err := f.CheckDWARF(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestEveryMethodAnswersFromAServerAsFromTheDisk(t *testing.T) {
+	full := testenv.Fixture(t, "gcc-c-v5")
+	stripped, config := filepath.Join(t.TempDir(), "stripped"), loader.Config{DebugFile: full, AllowMissing: true}
+	for _, flag := range []string{"--strip-all", "--strip-sections"} {
+		testenv.Run(t, "llvm-objcopy-19", flag, full, stripped)
+		local := openWithConfig(t, config, stripped)
+		for _, m := range apiMethods(t, local) {
+			if len(m.arguments[0]) > 0 && m.arguments[0][0].Type() == reflect.TypeFor[loader.Address]() {
+				inText := append([]reflect.Value{reflect.ValueOf(loader.Address{Section: ".text", Offset: 16})}, m.arguments[0][1:]...)
+				m.arguments = slices.Insert(m.arguments, 0, inText)
+			}
+			if m.name == "loader.File.Searches" { // the two differ by design
+				continue
+			}
+			remote := (&fakeServer{path: full}).open(t, stripped)
+			want := m.ask(m.receivers(local))
+			for i, got := range m.ask(m.receivers(remote)) {
+				if got.text.String() != want[i].text.String() {
+					t.Errorf("%s, %s: got %.200q, want %.200q", flag, m.name, &got.text, &want[i].text)
+				}
+			}
+			remote.Close()
+		}
+	}
+}
+
+// Kernel modules are object files, and are stripped like programs.
+func TestAnObjectFileKeepsItsAnswersAfterADownload(t *testing.T) {
+	dir := t.TempDir()
+	surely(0, os.WriteFile(dir+"/a.c", []byte("int other(void) { return 1; } int main(void) { return 0; }"), 0o666))
+	testenv.Run(t, "gcc", "-g", "-r", "-ffunction-sections", "-Wl,--build-id", "-o", dir+"/full", dir+"/a.c")
+	testenv.Run(t, "objcopy", "--only-keep-debug", dir+"/full", dir+"/debug")
+	stripped, main := strippedTwin(t, dir+"/full")
+	headers := surely(elf.Open(stripped))
+	defer headers.Close()
+	code := headers.Section(".text.main")
+	f := (&fakeServer{path: dir + "/debug"}).open(t, stripped)
+	for range 2 {
+		var row loader.UnwindRow
+		buf := make([]byte, code.Size)
+		if err := errors.Join(f.Unwind(main, &row), f.ReadMemory(buf, main)); err != nil || row.Start != main || !slices.Equal(buf, surely(code.Data())) {
+			t.Errorf("got a row at %v, the code %x and %v", row.Start, buf, err)
+		}
+		if offset, err := f.FileOffset(main); offset != code.Offset {
+			t.Errorf("got the offset %#x and %v, want %#x", offset, err, code.Offset)
+		}
+		surely(0, f.CheckDWARF())
 	}
 }

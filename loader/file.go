@@ -67,8 +67,8 @@ type Config struct {
 	// provides a Fetch that downloads.
 	//
 	// Open does not call Fetch: the first call that needs the file does. If Fetch fails, that call goes on as if
-	// the file did not exist, and the next one tries again, unless the error matches [io/fs.ErrNotExist].
-	// ctx has the values of the call's context, and ends when the File is closed.
+	// the file did not exist, and the next one tries again, unless the error matches [io/fs.ErrNotExist]. After
+	// several failures the File pauses between tries. ctx has the values of Open's context, and ends at Close.
 	Fetch func(ctx context.Context, buildID []byte) (path string, err error)
 
 	// RepairTypes changes the tags that [dwarf.Data.Type] does not know into the nearest that it does. A base
@@ -121,13 +121,22 @@ func (f *File) complete() (*opened, error) {
 	return (*opened)(e), err
 }
 
+// openedFor is like opened, for a question about an address. If the file has no section headers, only its debug
+// file can say where at.Section lies, so that is downloaded.
+func (f *File) openedFor(at Address) (*opened, error) {
+	o, err := f.opened()
+	if err == nil && at.Section != "" && o.Stored.CanFetch() && len(o.Stored.Modules[0].File.ELF.Sections) == 0 {
+		return f.complete()
+	}
+	return o, err
+}
+
 // tiedTo returns a File with f's context whose calls all use o, and download nothing. A later download
 // replaces the opened program, and an iterator must end with the one that it began with.
 func (f *File) tiedTo(o *opened) *File { return (*File)(f.handle().TiedTo((*engine.Engine)(o))) }
 
-// tied returns f tied to the result of get, which is f.opened or f.complete. With an error it returns f.
-func (f *File) tied(get func() (*opened, error)) (*File, error) {
-	o, err := get()
+// tied is tiedTo for the results of f.opened or f.complete. With an error it returns f.
+func (f *File) tied(o *opened, err error) (*File, error) {
 	if err != nil {
 		return f, cmp.Or(f.context().Err(), err)
 	}
@@ -150,15 +159,16 @@ func (o *opened) base() *File { return (*File)(o.Base) }
 func Open(path string) (*File, error) { return Config{}.Open(context.Background(), path) }
 
 // Open opens an ELF file or an ar archive, and finds its debug file and its supplementary file. Debug sections
-// are read or downloaded later, when they are needed. But Open decompresses an input that is compressed as a whole with xz,
-// zstd or gzip, and reads all of a debug file whose checksum must be verified. ctx applies only to Open; for
-// later calls see [File.WithContext].
+// are read or downloaded later, when they are needed. But Open decompresses an input that is compressed as a
+// whole with xz, zstd or gzip, and reads all of a debug file whose checksum must be verified. ctx applies only
+// to Open; for later calls see [File.WithContext].
 //
 // Open fails if the input is of another format ([ErrNotELF]), if its headers are damaged, if
 // [Config.DebugFile] is refused, or if the system fails. A file without debug information opens without an
 // error: [File.DWARF], and each query that needs entries, then returns [ErrNoDWARF].
 func (c Config) Open(ctx context.Context, path string) (*File, error) {
-	return c.newFile(program.Open(ctx, path, engine.Config(c).Options()))
+	p, err := program.Open(ctx, path, engine.Config(c).Options())
+	return c.newFile(ctx, p, err)
 }
 
 // NewFile is like [Open] for a file of size bytes that is read from r, which must stay usable until
@@ -171,15 +181,16 @@ func NewFile(r io.ReaderAt, size int64) (*File, error) {
 // of a path. Such a file may come from anywhere, so NewFile never opens a path that is written inside it.
 // Companions are found only by build ID, through DebugFile, or below SplitDirs.
 func (c Config) NewFile(ctx context.Context, name string, r io.ReaderAt, size int64) (*File, error) {
-	return c.newFile(program.New(ctx, name, r, size, engine.Config(c).Options()))
+	p, err := program.New(ctx, name, r, size, engine.Config(c).Options())
+	return c.newFile(ctx, p, err)
 }
 
 // newFile makes a File of the results of opening a program.
-func (c Config) newFile(p *program.Program, err error) (*File, error) {
+func (c Config) newFile(ctx context.Context, p *program.Program, err error) (*File, error) {
 	if err != nil {
 		return nil, public(err)
 	}
-	return (*File)(engine.NewHandle(engine.Config(c), p)), nil
+	return (*File)(engine.NewHandle(ctx, engine.Config(c), p)), nil
 }
 
 // Close closes the file and its companions. Their memory can then be collected, even if the caller keeps

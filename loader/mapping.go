@@ -17,7 +17,7 @@ func (f *File) Header() elf.FileHeader { return f.shared().Header }
 // BuildID returns the file's GNU build ID, which the linker writes to identify one build. It returns nil if
 // the file has none, and for an archive.
 func (f *File) BuildID() ([]byte, error) {
-	return callWithoutFetch(f, func(o *opened, _ *work.Meter) ([]byte, error) {
+	return callWithoutFetch(f, Address{}, func(o *opened, _ *work.Meter) ([]byte, error) {
 		if o.Stored.Archive {
 			return nil, nil
 		}
@@ -92,7 +92,7 @@ func (f *File) LoadBias(m Mapping, kernelSymbol string) (uint64, error) {
 // offset. The error is [ErrNotFound] if the file does not store the byte, as for .bss. FileOffset also fails
 // for an archive, and for a debug file made by objcopy.
 func (f *File) FileOffset(at Address) (uint64, error) {
-	o, err := f.opened()
+	o, err := f.openedFor(at)
 	if err != nil {
 		return 0, err
 	}

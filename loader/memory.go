@@ -24,7 +24,7 @@ func (f *File) ReadMemory(buf []byte, at Address) error {
 	if cancellable { // a cancelled read goes on in the background, and must not write to buf then
 		into = make([]byte, len(buf))
 	}
-	_, err := callWithoutFetch(f, func(o *opened, _ *work.Meter) (struct{}, error) { return struct{}{}, o.readMemory(into, at) })
+	_, err := callWithoutFetch(f, at, func(o *opened, _ *work.Meter) (struct{}, error) { return struct{}{}, o.readMemory(into, at) })
 	if cancellable && (err == nil || errors.Is(err, ErrUnavailable)) {
 		copy(buf, into)
 	}

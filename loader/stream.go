@@ -28,7 +28,7 @@ type pass[T any] struct {
 func stream[T any](f *File, begin func(*opened, *work.Meter) (*pass[T], error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var none T
-		f, err := f.tied(f.complete)
+		f, err := f.tied(f.complete())
 		var p *pass[T]
 		if err == nil {
 			p, err = call(f, begin)

@@ -47,7 +47,7 @@ type Unit struct {
 // context ends the visit.
 func (f *File) Units() iter.Seq2[Unit, error] {
 	return func(yield func(Unit, error) bool) {
-		f, err := f.tied(f.complete)
+		f, err := f.tied(f.complete())
 		var list unitList
 		if err == nil {
 			list, err = call(f, (*opened).listUnits)

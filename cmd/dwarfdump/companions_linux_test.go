@@ -62,6 +62,7 @@ func TestExplainStartsWithTheCause(t *testing.T) {
 		"gcc -g -gsplit-dwarf a.c -o a; rm *.dwo":               "missing",
 		"gcc -g -gsplit-dwarf a.c b.cc -o a; cp *b.dwo a-a.dwo": "stale",
 		"go build -ldflags='-X a.b=c -w' -o a a.go":             "go_w",
+		"go build -o a a.go; strip a":                           "stripped no_servers",
 		"go build -trimpath -ldflags='-w -B none' -o a a.go":    "unknown",
 		"$rustc a.rs -o a":                                      "not_compiled",
 		"$rustc -C debuginfo=1 a.rs -o a":                       "minimal",
@@ -98,6 +99,9 @@ func TestOnlyAQuestionThatNeedsTheFileDownloads(t *testing.T) {
 		out := inShell(dir, "dwarfdump "+flags+" a", "DEBUGINFOD_URLS="+server.URL, "DEBUGINFOD_CACHE_PATH="+t.TempDir(), "DEBUGINFOD_RETRY_LIMIT=0")
 		if got := requests.Swap(0); got != want || int64(strings.Count(out, "tried debuginfod")+strings.Count(out, "tried   debuginfod")) < want {
 			t.Errorf("%s: %d requests, want %d\n%s", flags, got, want, out)
+		}
+		if strings.Contains(out, "use --debug-frame") != (flags == "--eh-frame") {
+			t.Errorf("%s: got %s", flags, out)
 		}
 	}
 }

@@ -40,10 +40,14 @@ func eachDump(show func(dumpJob) error) func(*session) error {
 			}
 		}
 		s.eachInput(opener, s.files, func(f *mapped.File, _ string) error {
-			if s.needsCompanions() {
+			switch awaited := func(m *program.Module) bool { return m.DebugSearch.AwaitsFetch() }; {
+			case len(s.arches) > 0 || s.onlyUUID:
+			case !s.showsOnlyEHFrame():
 				if err := f.Fetch(); err != nil {
 					return err
 				}
+			case slices.ContainsFunc(f.Program.Modules, awaited) && !s.quiet:
+				s.console.notice(f.Program.Name + ": its debug file is not downloaded for --eh-frame; to see any .debug_frame there, use --debug-frame")
 			}
 			d := dumpJob{s, s.newDumper(f.Program), f}
 			if len(s.arches) > 0 || s.onlyUUID {
@@ -56,12 +60,11 @@ func eachDump(show func(dumpJob) error) func(*session) error {
 	}
 }
 
-// needsCompanions reports whether the dump shows anything that stripping takes from a file. It leaves .eh_frame.
-func (s *session) needsCompanions() bool {
+// showsOnlyEHFrame reports whether the dump was asked for nothing but .eh_frame, which stripping leaves in a file.
+func (s *session) showsOnlyEHFrame() bool {
 	others := s.sections
 	others.Kinds[sections.Frame] = slices.Contains(s.given, "debug-frame")
-	showsOnlyEHFrame := s.task.name == "" && s.sections.Kinds[sections.Frame] && !others.All && !slices.Contains(others.Kinds[:], true)
-	return !showsOnlyEHFrame && len(s.arches) == 0 && !s.onlyUUID
+	return s.task.name == "" && s.sections.Kinds[sections.Frame] && !others.All && !slices.Contains(others.Kinds[:], true)
 }
 
 // eachMember is eachDump for a function that takes one module: a FILE, or a member of an archive.

@@ -32,7 +32,8 @@ type Engine struct {
 	// point at it.
 	Base *Handle
 	// previous is the Engine that this one replaced after a download, or nil. Results may still point into it.
-	previous *Engine
+	previous   *Engine
+	downloader *downloader // the same for all Engines of a file
 
 	// Stored is the program with the addresses that the file holds. The *dwarf.Data is made from it.
 	Stored *program.Program
@@ -59,8 +60,8 @@ type Engine struct {
 	owned       sync.Map // the values of Attached and Hold
 }
 
-func newEngine(shared *Shared, config Config, p *program.Program) *Engine {
-	e := &Engine{Shared: shared, Config: config, Stored: p, Placed: p.Placed()}
+func newEngine(shared *Shared, config Config, p *program.Program, d *downloader) *Engine {
+	e := &Engine{Shared: shared, Config: config, downloader: d, Stored: p, Placed: p.Placed()}
 	e.Base = &Handle{shared: shared, ctx: context.Background()}
 	e.Base.tie = e.Base
 	e.Space = sync.OnceValue(func() *addrspace.Space { return addrspace.New(e.Placed) })

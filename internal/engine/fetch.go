@@ -3,20 +3,24 @@ package engine
 import (
 	"context"
 	"sync"
+	"time"
 )
 
-// fetches lets the calls on one file share a download.
-type fetches struct {
-	mu      sync.Mutex
-	current *fetch // nil if none is under way
-	tried   bool
+// A downloader lets the calls on one file share a download, and spaces out the tries for one that keeps failing.
+type downloader struct {
+	ctx    context.Context // has the values of Open's context, and ends at Close
+	cancel context.CancelFunc
+
+	mu        sync.Mutex
+	latest    *attempt // nil if there is none whose outcome still stands
+	isRunning bool     // latest has not ended
+	backoff   backoff
 }
 
-// A fetch is one try to download the companions that a file lacks.
-type fetch struct {
-	cancel context.CancelFunc
-	done   chan struct{}
-	err    error // transient; set before done is closed
+// An attempt is one try to download the companions that a file lacks.
+type attempt struct {
+	done chan struct{}
+	err  error // transient; set before done is closed
 }
 
 // CompleteEngine is like Engine, but first downloads the companions that are not on the disk, unless h is tied
@@ -32,70 +36,78 @@ func (h *Handle) CompleteEngine() (*Engine, error) {
 	if err := h.ctx.Err(); err != nil {
 		return nil, err
 	}
-	f, run := h.shared.joinFetch(context.WithoutCancel(h.ctx), e)
+	a, isNew := e.joinAttempt()
 	switch {
-	case f == nil:
-		return h.Engine()
-	case run != nil && h.ctx.Done() == nil:
-		run()
-	case run != nil:
-		h.shared.background.start(run)
+	case isNew && h.ctx.Done() == nil:
+		e.runAttempt(a)
+	case isNew:
+		e.background.start(func() { e.runAttempt(a) })
 	}
 	select {
 	case <-h.ctx.Done():
 		return nil, h.ctx.Err()
-	case <-f.done:
+	case <-a.done:
 	}
-	if e, err = h.Engine(); err == nil && f.err != nil {
-		return nil, f.err
+	if e, err = h.Engine(); err == nil && a.err != nil {
+		return nil, a.err
 	}
 	return e, err
 }
 
-// joinFetch returns the fetch that is under way. If there is none it makes one for e, which the caller must run.
-// It returns nil if e has been replaced or closed, or if MayRetry forbids another try.
-func (s *Shared) joinFetch(ctx context.Context, e *Engine) (f *fetch, run func()) {
-	s.fetches.mu.Lock()
-	defer s.fetches.mu.Unlock()
-	if s.fetches.current != nil {
-		return s.fetches.current, nil
+// joinAttempt returns the attempt whose outcome a call on e must take. If that is new, the caller must run it.
+func (e *Engine) joinAttempt() (a *attempt, isNew bool) {
+	d := e.downloader
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	isReplaced := e.engine.Load() != e
+	if d.latest != nil && (d.isRunning || isReplaced || time.Now().Before(d.backoff.until)) {
+		return d.latest, false
 	}
-	if s.engine.Load() != e || s.MayRetry != nil && !s.MayRetry() && s.fetches.tried {
-		return nil, nil
+	if e.MayRetry != nil && !e.MayRetry() && d.latest != nil {
+		return d.latest, false
 	}
-	f = &fetch{done: make(chan struct{})}
-	ctx, f.cancel = context.WithCancel(ctx)
-	s.fetches.current = f
-	return f, func() {
-		defer s.fetches.end(f)
-		f.err = s.replace(ctx, e)
-	}
+	d.latest, d.isRunning = &attempt{done: make(chan struct{})}, true
+	return d.latest, true
 }
 
-// replace downloads what e lacks. If that changes anything, it makes a new Engine the newest, unless Close came first.
-func (s *Shared) replace(ctx context.Context, e *Engine) error {
-	p, err := e.Stored.Fetched(ctx)
-	if err == nil && p != e.Stored {
-		next := newEngine(s, e.Config, p)
+// runAttempt downloads what e lacks. If that changes anything, it makes a new Engine the newest, unless Close came first.
+func (e *Engine) runAttempt(a *attempt) {
+	d, start := e.downloader, time.Now()
+	defer func() { // also if Config.Fetch panics, since other calls may be waiting
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.isRunning = false; a.err == nil {
+			d.backoff.note(start, time.Now())
+		} else {
+			d.latest = nil // a transient error is never remembered
+		}
+		close(a.done)
+	}()
+	p, err := e.Stored.Fetched(d.ctx)
+	if a.err = err; err == nil && p != e.Stored {
+		next := newEngine(e.Shared, e.Config, p, d)
 		next.previous = e
-		s.engine.CompareAndSwap(e, next)
+		e.engine.CompareAndSwap(e, next)
 	}
-	return err
 }
 
-func (all *fetches) end(f *fetch) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.current, all.tried = nil, f.err == nil // no call may answer in place of a transient error
-	f.cancel()
-	close(f.done)
+// A backoff says when the next attempt may start. Without it, a profiler would ask a server that is down once
+// for each address. It counts every attempt as a failure, since none follows one that succeeds.
+type backoff struct {
+	attempts     int
+	spent        time.Duration // by those attempts
+	since, until time.Time     // the start of the first, and the end of the pause
 }
 
-// cancel stops the fetch that is under way, if there is one.
-func (all *fetches) cancel() {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.current != nil {
-		all.current.cancel()
+// note records an attempt. Pauses begin after a few attempts, or a few seconds spent on them. A pause is as long
+// as the failures have lasted, so it doubles. It stays between a second and a minute, or ten times a slow attempt.
+func (b *backoff) note(start, end time.Time) {
+	const freeAttempts, freeTime = 4, 5 * time.Second
+	if b.attempts++; b.attempts == 1 {
+		b.since = start
+	}
+	took := end.Sub(start)
+	if b.spent += took; b.attempts > freeAttempts || b.spent > freeTime {
+		b.until = end.Add(min(max(end.Sub(b.since), time.Second), max(time.Minute, 10*took)))
 	}
 }

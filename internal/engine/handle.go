@@ -33,16 +33,18 @@ type Shared struct {
 	engine     atomic.Pointer[Engine] // the newest; nil after Close
 	closing    sync.Mutex
 	background background
-	fetches    fetches
 }
 
-// NewHandle returns the first Handle of a program that was opened with config's Options.
-func NewHandle(config Config, p *program.Program) *Handle {
+// NewHandle returns the first Handle of a program that was opened with config's Options. Downloads get
+// the values of ctx.
+func NewHandle(ctx context.Context, config Config, p *program.Program) *Handle {
 	s := &Shared{Name: p.Name}
 	if len(p.Modules) > 0 {
 		s.Header = p.Modules[0].File.ELF.FileHeader
 	}
-	s.engine.Store(newEngine(s, config, p))
+	d := new(downloader)
+	d.ctx, d.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.engine.Store(newEngine(s, config, p, d))
 	return &Handle{shared: s, ctx: context.Background()}
 }
 
@@ -95,7 +97,7 @@ func (s *Shared) Close() error {
 	if e == nil {
 		return nil
 	}
-	s.fetches.cancel()
+	e.downloader.cancel()
 	err := e.Stored.Close()
 	s.background.close()
 	return err

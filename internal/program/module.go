@@ -35,10 +35,12 @@ type moduleFiles struct {
 }
 
 // withDebug returns f with Debug replaced by another view of the same file, such as object.File.Placed
-// gives. If File and Debug are one file, it replaces both.
+// gives. If File and Debug are one file, it replaces both. Otherwise File gets the view's placed addresses.
 func (f moduleFiles) withDebug(view *object.File) moduleFiles {
 	if f.File == f.Debug {
 		f.File = view
+	} else {
+		f.File = f.File.PlacedLike(view)
 	}
 	f.Debug = view
 	return f

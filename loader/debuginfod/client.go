@@ -38,7 +38,8 @@ type Client struct {
 	// CacheDir is the directory for downloaded files. It is required, and is created when first
 	// needed. As elfutils does, Fetch once a day removes the files that have not been read for a week.
 	// To change those times, write a number of seconds to the files cache_clean_interval_s and
-	// max_unused_age_s in this directory. If it cannot be written to, downloads go to a private directory in [os.TempDir].
+	// max_unused_age_s in this directory. If it cannot be written to, downloads go to a private
+	// directory in [os.TempDir].
 	CacheDir string
 
 	// Timeout is how long a server may take to send each 100 KiB of a file. For the first 100 KiB it
@@ -80,13 +81,11 @@ const maxIDSize = 64
 //
 // If every server says that it has no such file, the error matches [fs.ErrNotExist]. The cache
 // remembers that, or a refusal such as 403, and the servers are not asked again for 600 seconds. To change
-// that time, write a number of seconds to the file cache_miss_s in CacheDir. If fetching one file keeps
-// failing in another way, Fetch repeats the last error for a growing time before it asks again.
+// that time, write a number of seconds to the file cache_miss_s in CacheDir.
 //
 // Errors name a server by its scheme, host and port alone, since the rest of a URL may hold a token.
 func (c *Client) Fetch(ctx context.Context, buildID []byte) (path string, err error) {
-	entry := cacheEntry{c.CacheDir, buildID, c.requestDigest()}
-	if path, err = c.backoffFor(entry).try(ctx, func() (string, error) { return c.fetch(ctx, entry) }); err != nil {
+	if path, err = c.fetch(ctx, cacheEntry{c.CacheDir, buildID, c.requestDigest()}); err != nil {
 		return "", fmt.Errorf("debuginfod: %w", err)
 	}
 	return path, nil

@@ -298,20 +298,6 @@ func TestRefusalsAreRememberedForTheSameRequest(t *testing.T) {
 	s.mustFetch(t, c)
 }
 
-func TestAServerThatIsDownIsSpared(t *testing.T) {
-	const calls = 200
-	url, requests := serve(t, status(503))
-	c := &Client{URLs: []string{url}, CacheDir: t.TempDir()}
-	for range calls {
-		if _, err := c.Fetch(t.Context(), []byte{1}); !strings.Contains(fmt.Sprint(err), "503") {
-			t.Fatalf("got %v", err)
-		}
-	}
-	if n := requests.Load(); n < 2 || n > calls/10 {
-		t.Errorf("%d requests", n)
-	}
-}
-
 func TestNoTokenShows(t *testing.T) {
 	var sent atomic.Bool
 	url, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -326,7 +312,7 @@ func TestNoTokenShows(t *testing.T) {
 	host := strings.TrimPrefix(url, "http://")
 	for pattern, isValid := range map[string]bool{
 		"s3cret@HOST": true, "http://me:s3cret@HOST": true, "HOST/s3cret/": true, "HOST?token=s3cret": true, "HOST/s3cret/moved": true,
-		"me:s3cret/x@HOST": false, "HOST/s3cret@x": false, "s3cret%@HOST": false,
+		"me:s3cret/x@HOST": false, "HOST/s3cret@x": false, "s3cret%@HOST": false, "me:x@HOST/s3cret@x": false,
 	} {
 		sent.Store(false)
 		var shown string
@@ -335,6 +321,18 @@ func TestNoTokenShows(t *testing.T) {
 			t.Errorf("%s: got %v, with progress from %q; the token was sent: %t", pattern, err, shown, sent.Load())
 		}
 	}
+}
+
+func TestARedirectPassesOnNoToken(t *testing.T) {
+	s := program(t)
+	mirror, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(fmt.Sprint(r.Header), "s3cret") {
+			t.Errorf("the mirror got %v", r.Header)
+		}
+		w.Write(s.data)
+	})
+	url, _ := serve(t, http.RedirectHandler(mirror, http.StatusFound).ServeHTTP)
+	s.mustFetch(t, &Client{URLs: []string{url + "/s3cret?token=s3cret"}, CacheDir: t.TempDir()})
 }
 
 func TestCancel(t *testing.T) {

@@ -1,16 +1,12 @@
 package debuginfod
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
 
 // repliesPath names a file that elfutils does not have: Client.requestDigest, a newline, and what each server
@@ -65,63 +61,4 @@ func (e cacheEntry) recentMiss(empty fs.FileInfo) error {
 		return errors.New(replies + advice)
 	}
 	return nil
-}
-
-// A backoff spaces out the tries for a file that keeps failing. A loader.File tries again in every call, so a
-// profiler would otherwise ask a server that is down once for each address.
-type backoff struct {
-	mu           sync.Mutex
-	failures     int           // in a row
-	spent        time.Duration // by those failures
-	since, until time.Time     // the start of the first, and the end of the pause
-	err          error         // of the last
-}
-
-// Pauses begin once the failures in a row are more than freeFailures, or have taken more than freeTime.
-const (
-	freeFailures = 4
-	freeTime     = 5 * time.Second
-)
-
-type backoffKey struct {
-	client              *Client
-	path, requestDigest string
-}
-
-var backoffs = work.Cache[backoffKey, *backoff]{MaxBytes: 4 << 20}
-
-func (c *Client) backoffFor(e cacheEntry) *backoff {
-	const bytes = 1 << 10 // with an error's text
-	b, _ := backoffs.Get(backoffKey{c, e.path(), e.requestDigest}, func() (*backoff, int, error) { return new(backoff), bytes, nil })
-	return b
-}
-
-// try calls fetch, or during a pause returns the last error. A pause is as long as the failures have lasted, so
-// it doubles. It stays between a second and a minute, or ten times the length of a slow try.
-func (b *backoff) try(ctx context.Context, fetch func() (string, error)) (path string, err error) {
-	start := time.Now()
-	b.mu.Lock()
-	isPaused, err := start.Before(b.until), b.err
-	b.mu.Unlock()
-	if isPaused {
-		return "", err
-	}
-	path, err = fetch()
-	took := time.Since(start)
-
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch {
-	case err == nil || errors.Is(err, fs.ErrNotExist):
-		b.failures, b.spent = 0, 0
-	case ctx.Err() == nil:
-		if b.failures == 0 {
-			b.since = start
-		}
-		b.failures, b.spent, b.err = b.failures+1, b.spent+took, err
-		if b.failures > freeFailures || b.spent > freeTime {
-			b.until = time.Now().Add(min(max(time.Since(b.since), time.Second), max(time.Minute, 10*took)))
-		}
-	}
-	return path, err
 }

@@ -14,22 +14,38 @@ import (
 
 // httpClient returns the client for the URLs of a scheme.
 func httpClient(scheme string) *http.Client {
+	client := *http.DefaultClient
 	switch {
 	case scheme == "file": // only this client can open files, so that no server can redirect to a local file
-		return &http.Client{Transport: http.NewFileTransport(http.Dir("/"))}
+		client.Transport = http.NewFileTransport(http.Dir("/"))
 	case proxyVariable("all") != "":
-		return allProxyClient()
+		client.Transport = allProxyTransport()
 	}
-	return http.DefaultClient
+	if client.CheckRedirect == nil {
+		client.CheckRedirect = redirectWithoutToken
+	}
+	return &client
 }
 
-var allProxyClient = sync.OnceValue(func() *http.Client {
+// redirectWithoutToken keeps net/http from telling the next server the last URL, which may hold a token.
+func redirectWithoutToken(next *http.Request, earlier []*http.Request) error {
+	const mostRequests = 10
+	if len(earlier) >= mostRequests {
+		return permanentError("the server redirected too often")
+	}
+	if earlier[0].Referer() == "" {
+		next.Header.Del("Referer")
+	}
+	return nil
+}
+
+var allProxyTransport = sync.OnceValue(func() *http.Transport {
 	transport := new(http.Transport)
 	if usual, ok := http.DefaultTransport.(*http.Transport); ok {
 		transport = usual.Clone()
 	}
 	transport.Proxy = proxyFor
-	return &http.Client{Transport: transport}
+	return transport
 })
 
 func proxyVariable(kind string) string {

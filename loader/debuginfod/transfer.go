@@ -69,7 +69,7 @@ func withScheme(address string) string {
 
 // hasStrayAt reports whether an @ follows u's host. The "host" is then likely the start of a token that has a /, ? or #.
 func hasStrayAt(u *url.URL) bool {
-	return u.Scheme != "file" && u.User == nil && strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@")
+	return u.Scheme != "file" && strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@")
 }
 
 // withoutToken returns a server's URL for messages. A token may be the user, the password, or in the path or the query.

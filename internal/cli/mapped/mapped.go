@@ -72,7 +72,7 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 	err = survive(name, nil, func() error {
 		p, err := open(options)
 		if err == nil {
-			handle := engine.NewHandle(config, p)
+			handle := engine.NewHandle(context.Background(), config, p)
 			f = &File{File: (*loader.File)(handle), Program: p}
 			// One answer takes many calls, which should not each wait for a server that is down.
 			handle.Shared().MayRetry = func() bool { return f.answered.Swap(false) }

@@ -159,6 +159,9 @@ func whyNoUnits(f *loader.File, name string, missing []loader.Search) (c cause, 
 			"or stripped before that file was made", name, search.Tried[hollow].Path), rebuild}, false, nil
 	case search.Name != "":
 		return cause{"stripped", fmt.Sprintf("%s was stripped, and no debug file %s of its build was found", name, search.Name), provide}, true, nil
+	case strings.Contains(goSettings, "\nbuild\t") && !strings.Contains(goSettings, "-trimpath=true"): // that flag hides -ldflags
+		return cause{"stripped", name + " records no -w of Go's linker, so it was stripped, or made by go run or go test",
+			provide + "; or make it with go build or go test -c"}, true, nil
 	case goSettings != "":
 		return cause{"unknown", name + " was linked with Go's -w, or stripped; it does not record which", rebuild + ", or " + provide}, true, nil
 	case file.SectionByType(elf.SHT_SYMTAB) == nil:
@@ -169,9 +172,10 @@ func whyNoUnits(f *loader.File, name string, missing []loader.Search) (c cause, 
 	if err != nil {
 		return c, false, fmt.Errorf("%s: %w", name, err)
 	}
-	// strip -g removes the symbols that name source files. The linker's -S keeps them.
+	// strip -g removes the symbols that name source files. The linker's -S, eu-strip -g and llvm-strip -g keep them.
 	if slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) == elf.STT_FILE && s.Name != "" }) {
-		return cause{"not_compiled", name + " has all its symbols but no debug information: it was compiled without -g, or linked with -S", rebuild}, false, nil
+		return cause{"not_compiled", name + " has all its symbols but no debug information: it was compiled without -g, " +
+			"unless its debug sections were removed later", rebuild}, false, nil
 	}
 	return cause{"unknown", name + " has symbols but no debug information: it was stripped of that, as by strip -g, or compiled without -g",
 		provide + "; or " + rebuild}, true, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -56,7 +57,10 @@ func (f *Finder) Fetch(ctx context.Context, earlier *Search) *Search {
 	case isLocalFailure(err):
 		s.Abort = fmt.Errorf("%s: %w", s.Owner, work.Transient(err))
 	case err == nil:
-		f.try(ctx, s, []string{path}, step.verify)
+		if now, err := os.Getwd(); err == nil && now != f.shellDir { // try would count from the directory at Open
+			path = object.WorkingDir(now).Resolve(path)
+		}
+		f.tryExactly(ctx, s, []string{path}, step.verify)
 	case mayPass && step.failed:
 		return earlier
 	default:

@@ -107,7 +107,12 @@ func (f *Finder) noteUnfollowed(s *Search, file *object.File) {
 // path that s has tried before. It returns true if the search is over: s.Found is set, or s.Abort is
 // after a transient error or a passed limit.
 func (f *Finder) try(ctx context.Context, s *Search, paths []string, verify func(*object.Input) error) bool {
-	for _, path := range f.alsoBelowRoot(paths) {
+	return f.tryExactly(ctx, s, f.alsoBelowRoot(paths), verify)
+}
+
+// tryExactly is try without regard to Options.Root.
+func (f *Finder) tryExactly(ctx context.Context, s *Search, paths []string, verify func(*object.Input) error) bool {
+	for _, path := range paths {
 		path = f.openOptions.Dir.Tidy(path)
 		if slices.ContainsFunc(s.Tried, func(a Attempt) bool { return a.Path == path }) {
 			continue

@@ -44,5 +44,26 @@ func (f *File) Placed(next *uint64) *File {
 	return view
 }
 
+// PlacedLike is Placed for a stripped object file: each section gets the address that it has in debug, a view of
+// the debug file. If that view is not placed, PlacedLike returns f.
+func (f *File) PlacedLike(debug *File) *File {
+	if debug.placedAddresses == nil || !f.Relocatable() {
+		return f
+	}
+	// Stripping can change indexes, but keeps the order of the sections that share a name.
+	byName := map[string][]uint64{}
+	for i, header := range debug.ELF.Sections {
+		byName[header.Name] = append(byName[header.Name], debug.placedAddresses[i])
+	}
+	view := f.Placed(new(uint64))
+	for i, header := range f.ELF.Sections {
+		view.placedAddresses[i] = 0
+		if left := byName[header.Name]; len(left) > 0 {
+			view.placedAddresses[i], byName[header.Name] = left[0], left[1:]
+		}
+	}
+	return view
+}
+
 // IsAllocated reports whether a section is in memory when the program runs.
 func IsAllocated(header *elf.Section) bool { return header.Flags&elf.SHF_ALLOC != 0 }

@@ -102,6 +102,21 @@ func isCode(s *elf.Section) bool {
 	return s.Flags&flags == flags && s.Size > 0
 }
 
+// StoredIndex returns the index in m.File, an object file, of the section that has a placed address. It returns -1
+// if there is none, or only the debug file has it.
+func (m *Module) StoredIndex(addr uint64) int {
+	span, ok := m.loaded.Find(addr)
+	if ok && m.File == m.Debug {
+		return span.Item
+	}
+	for i := 0; ok && i < len(m.File.ELF.Sections); i++ {
+		if m.File.SectionAddress(i) == m.Debug.SectionAddress(span.Item) {
+			return i
+		}
+	}
+	return -1
+}
+
 // Program returns the program that New was given.
 func (x *Space) Program() *program.Program { return x.program }
 

@@ -107,12 +107,12 @@ func (m Mapping) isWholeSegment(p *elf.ProgHeader) bool {
 // FileOffset returns the offset in the opened file of the byte at addr, and false if the file does not hold
 // that byte. It fails for an archive, and for a debug file that has lost the offsets of its segments.
 func (x *Space) FileOffset(addr uint64) (offset uint64, ok bool, err error) {
-	if sm := x.sectionMap(); sm.relocatable && !x.program.Archive {
-		s := sm.at(addr)
-		if s == nil || s.header.Type == elf.SHT_NOBITS || s.module.Debug != s.module.File {
+	if x.sectionMap().relocatable && !x.program.Archive {
+		file, i := x.modules[0].File, x.modules[0].StoredIndex(addr)
+		if i < 0 || file.ELF.Sections[i].Type == elf.SHT_NOBITS {
 			return 0, false, nil
 		}
-		return s.header.Offset + (addr - s.start), true, nil
+		return file.ELF.Sections[i].Offset + (addr - file.SectionAddress(i)), true, nil
 	}
 	loads, exact, err := x.segments()
 	if err != nil {

@@ -216,7 +216,7 @@ func readPart(file *object.File, buf []byte, fileOffset, skip uint64) error {
 func (r *Reader) readSection(module *addrspace.Module, buf []byte, addr uint64) error {
 	file, size := module.File, uint64(len(buf))
 	label, within := r.space.Unplace(addr)
-	index := storedIndex(module, module.SectionAt(addr))
+	index := module.StoredIndex(addr)
 	if index < 0 {
 		return fmt.Errorf("%s: memory at %s+%#x: %w; only the debug file has that section", file.Name, label, within, work.ErrNotFound)
 	}
@@ -239,25 +239,4 @@ func (r *Reader) readSection(module *addrspace.Module, buf []byte, addr uint64) 
 		return unavailable(file, "the linker relocates the bytes at %s+%#x", label, touching[0].Offset)
 	}
 	return nil
-}
-
-// storedIndex takes a section of the module's debug file, and returns the index of the same section in
-// the module's own file, or -1. Stripping can change indexes, but keeps the order of the sections that
-// share a name.
-func storedIndex(module *addrspace.Module, section *elf.Section) int {
-	if section == nil {
-		return -1
-	}
-	earlier := 0
-	for _, s := range module.Debug.ELF.Sections[:slices.Index(module.Debug.ELF.Sections, section)] {
-		if s.Name == section.Name {
-			earlier++
-		}
-	}
-	return slices.IndexFunc(module.File.ELF.Sections, func(s *elf.Section) bool {
-		if s.Name == section.Name {
-			earlier--
-		}
-		return earlier < 0
-	})
 }
