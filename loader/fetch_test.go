@@ -221,3 +221,17 @@ func TestAnObjectFileKeepsItsAnswersAfterADownload(t *testing.T) {
 		surely(0, f.CheckDWARF())
 	}
 }
+
+func TestSymbolsFromAServerDoNotEndTheSearch(t *testing.T) {
+	full := testenv.Fixture(t, "gcc-c-v5")
+	symbols, main := strippedTwin(t, full)
+	testenv.Run(t, "strip", "-o", symbols+".bare", symbols)
+	server := &fakeServer{path: symbols}
+	f := server.open(t, symbols+".bare")
+	for _, path := range []string{symbols, symbols, full} {
+		server.path = path
+		if frames := surely(f.FramesAt(main)); frames[0].Function != "main" || frames[0].Line != 0 != (path == full) {
+			t.Errorf("with %s: got %v", path, frames)
+		}
+	}
+}

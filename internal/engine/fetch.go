@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
 
 // A downloader lets the calls on one file share a download, and spaces out the tries for one that keeps failing.
@@ -12,9 +14,9 @@ type downloader struct {
 	cancel context.CancelFunc
 
 	mu        sync.Mutex
-	latest    *attempt // nil if there is none whose outcome still stands
-	isRunning bool     // latest has not ended
-	backoff   backoff
+	latest    *attempt     // nil if there is none whose outcome still stands
+	isRunning bool         // latest has not ended
+	backoff   work.Backoff // every attempt counts as a failure, since none follows one that succeeds
 }
 
 // An attempt is one try to download the companions that a file lacks.
@@ -60,7 +62,7 @@ func (e *Engine) joinAttempt() (a *attempt, isNew bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	isReplaced := e.engine.Load() != e
-	if d.latest != nil && (d.isRunning || isReplaced || time.Now().Before(d.backoff.until)) {
+	if d.latest != nil && (d.isRunning || isReplaced || d.backoff.IsPaused()) {
 		return d.latest, false
 	}
 	if e.MayRetry != nil && !e.MayRetry() && d.latest != nil {
@@ -77,7 +79,7 @@ func (e *Engine) runAttempt(a *attempt) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		if d.isRunning = false; a.err == nil {
-			d.backoff.note(start, time.Now())
+			d.backoff.NoteFailure(start)
 		} else {
 			d.latest = nil // a transient error is never remembered
 		}
@@ -88,26 +90,5 @@ func (e *Engine) runAttempt(a *attempt) {
 		next := newEngine(e.Shared, e.Config, p, d)
 		next.previous = e
 		e.engine.CompareAndSwap(e, next)
-	}
-}
-
-// A backoff says when the next attempt may start. Without it, a profiler would ask a server that is down once
-// for each address. It counts every attempt as a failure, since none follows one that succeeds.
-type backoff struct {
-	attempts     int
-	spent        time.Duration // by those attempts
-	since, until time.Time     // the start of the first, and the end of the pause
-}
-
-// note records an attempt. Pauses begin after a few attempts, or a few seconds spent on them. A pause is as long
-// as the failures have lasted, so it doubles. It stays between a second and a minute, or ten times a slow attempt.
-func (b *backoff) note(start, end time.Time) {
-	const freeAttempts, freeTime = 4, 5 * time.Second
-	if b.attempts++; b.attempts == 1 {
-		b.since = start
-	}
-	took := end.Sub(start)
-	if b.spent += took; b.attempts > freeAttempts || b.spent > freeTime {
-		b.until = end.Add(min(max(end.Sub(b.since), time.Second), max(time.Minute, 10*took)))
 	}
 }

@@ -129,9 +129,11 @@ func (e cacheEntry) store(ctx context.Context, r io.Reader) error {
 		return err
 	}
 	switch err = e.verify(ctx, temp.Name()); {
-	case err == errOnlySymbols && e.verify(ctx, e.path()) == nil: // another process has just fetched a better one
-		return nil
-	case err == nil || err == errOnlySymbols:
+	case err == errOnlySymbols:
+		if old := e.verify(ctx, e.path()); old == nil || old == errOnlySymbols { // the cache has one that is no worse
+			return old
+		}
+	case err == nil:
 	case isPermanent(err):
 		return err
 	default:
@@ -142,37 +144,4 @@ func (e cacheEntry) store(ctx context.Context, r io.Reader) error {
 		return cacheError{err}
 	}
 	return err
-}
-
-// spareDir returns the cache for downloads that the proper one cannot take.
-func spareDir() string {
-	return filepath.Join(os.TempDir(), fmt.Sprintf("debuginfod_client-%d", os.Getuid()))
-}
-
-// withSpare returns e, and then the same entry of the spare cache if there is one. Anyone can make a
-// directory of that name, so it counts only if it is the user's alone.
-func (e cacheEntry) withSpare() []cacheEntry {
-	if spare := (cacheEntry{spareDir(), e.id, e.requestDigest}); isPrivateDir(spare.cacheDir) {
-		return []cacheEntry{e, spare}
-	}
-	return []cacheEntry{e}
-}
-
-// makeSpare creates the spare cache, and returns its entry for e's file.
-func (e cacheEntry) makeSpare() (cacheEntry, error) {
-	err := os.Mkdir(spareDir(), 0o700)
-	if both := e.withSpare(); len(both) > 1 {
-		return both[1], nil
-	}
-	return e, cacheError{cmp.Or(err, fmt.Errorf("%s is not private", spareDir()))}
-}
-
-// lookUpWithSpare is lookUp, which turns to the spare cache if the proper one knows nothing of the file.
-func (e cacheEntry) lookUpWithSpare(ctx context.Context) (path string, err error) {
-	for _, e := range e.withSpare() {
-		if path, err = e.lookUp(ctx); path != "" || err != nil {
-			break
-		}
-	}
-	return path, err
 }

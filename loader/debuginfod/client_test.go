@@ -276,11 +276,12 @@ func TestUnwritableCache(t *testing.T) {
 	s.mustFetch(t, &Client{URLs: c.URLs, CacheDir: lateFailure})
 
 	must(0, os.Chmod(spareDir(), 0o777)) // so another user may have put the file there
-	for _, dir := range []string{temp, temp + "/absent"} {
-		t.Setenv("TMPDIR", dir)
-		if _, err := c.Fetch(t.Context(), s.id); !strings.Contains(fmt.Sprint(err), "cannot write to the cache") || errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("got %v", err)
-		}
+	if path := s.mustFetch(t, c); strings.HasPrefix(path, spareDir()+"/") || s.mustFetch(t, c) != path {
+		t.Errorf("got %s", path)
+	}
+	t.Setenv("TMPDIR", temp+"/absent")
+	if _, err := c.Fetch(t.Context(), s.id); !strings.Contains(fmt.Sprint(err), "cannot write to the cache") || errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -307,12 +308,18 @@ func TestNoTokenShows(t *testing.T) {
 			http.Redirect(w, r, "http://s3cret%/", http.StatusFound)
 			return
 		}
+		if strings.Contains(r.URL.Path, "echo") {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			fmt.Fprint(conn, r.RequestURI, "\r\n")
+			conn.Close()
+			return
+		}
 		w.Write([]byte("junk"))
 	})
 	host := strings.TrimPrefix(url, "http://")
 	for pattern, isValid := range map[string]bool{
 		"s3cret@HOST": true, "http://me:s3cret@HOST": true, "HOST/s3cret/": true, "HOST?token=s3cret": true, "HOST/s3cret/moved": true,
-		"me:s3cret/x@HOST": false, "HOST/s3cret@x": false, "s3cret%@HOST": false, "me:x@HOST/s3cret@x": false,
+		"HOST/s3cret/echo": true, "me:s3cret/x@HOST": false, "HOST/s3cret@x": false, "s3cret%@HOST": false, "me:x@HOST/s3cret@x": false,
 	} {
 		sent.Store(false)
 		var shown string

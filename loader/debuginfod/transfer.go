@@ -129,8 +129,11 @@ func withoutURL(err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err
 	}
-	if err != nil && strings.Contains(err.Error(), "Location header") { // net/http quotes it
+	switch text := fmt.Sprint(err); { // these errors quote the reply, which may repeat the URL
+	case strings.Contains(text, "Location header"):
 		return permanentError("the server redirected to a URL that is not valid")
+	case strings.Contains(text, "malformed HTTP"), strings.Contains(text, "malformed MIME"):
+		return errors.New("the reply is not valid HTTP")
 	}
 	return err
 }

@@ -107,7 +107,7 @@ func downloadCauses(missing []loader.Search, hasServers bool) []cause {
 		switch i := slices.IndexFunc(s.Tried, func(a loader.Attempt) bool { return a.Path == downloadAttempt }); {
 		case i >= 0:
 			return []cause{{"not_downloaded", fmt.Sprintf("debuginfod did not supply the %s: %s", s.Kind, s.Tried[i].Refusal),
-				"check that DEBUGINFOD_URLS names a server that has this build"}}
+				"check that a server in DEBUGINFOD_URLS has this build, can be reached, and accepts your token"}}
 		case !hasServers && s.Kind != loader.SplitFile && s.ID != "":
 			return []cause{{"no_servers", "DEBUGINFOD_URLS is not set, so no server was asked for the " + string(s.Kind),
 				"if the file comes from a distribution, set DEBUGINFOD_URLS to its debuginfod server"}}

@@ -99,8 +99,14 @@ func FindBuildID(ctx context.Context, id []byte, options Options, budget *object
 	if refusals == nil {
 		return "", fmt.Errorf("%s: no such debug file under %s", s.Owner, strings.Join(f.options.DebugDirs, " or "))
 	}
-	return "", fmt.Errorf("%s: %s", s.Owner, strings.Join(refusals, "; "))
+	if err = fmt.Errorf("%s: %s", s.Owner, strings.Join(refusals, "; ")); s.CanFetch() {
+		err = RetryError{err}
+	}
+	return "", err
 }
+
+// A RetryError is an error of FindBuildID after which another try may succeed, as when a server is down.
+type RetryError struct{ error }
 
 // buildIDPaths returns DEBUGDIR/.build-id/ab/cdef.debug for the ID abcdef, in each debug directory.
 func (f *Finder) buildIDPaths(id []byte) (paths []string) {

@@ -39,7 +39,8 @@ func (s *Search) AwaitsFetch() bool { return s.CanFetch() && !s.pending.failed }
 
 // Fetch asks Options.Fetch for the companion that earlier did not find, and tries that file like any other
 // candidate. It returns a new record of the search, or earlier itself if there is nothing to fetch or
-// fetching has only failed again. The search stays open after any failure but fs.ErrNotExist.
+// fetching has only failed again. The search stays open after any failure but fs.ErrNotExist, and after a file
+// with only symbols.
 func (f *Finder) Fetch(ctx context.Context, earlier *Search) *Search {
 	if !earlier.CanFetch() {
 		return earlier
@@ -60,7 +61,15 @@ func (f *Finder) Fetch(ctx context.Context, earlier *Search) *Search {
 		if now, err := os.Getwd(); err == nil && now != f.shellDir { // try would count from the directory at Open
 			path = object.WorkingDir(now).Resolve(path)
 		}
+		before := len(s.Tried)
 		f.tryExactly(ctx, s, []string{path}, step.verify)
+		if len(s.Tried) == before || s.Tried[before].Refusal != errOnlySymbols.Error() {
+			break
+		}
+		if slices.Equal(s.Tried, earlier.Tried) {
+			return earlier
+		}
+		s.pending = &pendingFetch{step.id, step.verify, true} // the server that has more than symbols may be down
 	case mayPass && step.failed:
 		return earlier
 	default:
