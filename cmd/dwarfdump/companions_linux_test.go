@@ -106,25 +106,6 @@ func TestOnlyAQuestionThatNeedsTheFileDownloads(t *testing.T) {
 	}
 }
 
-func TestABuildIDIsAskedForAgainAfterAFailure(t *testing.T) {
-	dir := dirWithSources(t)
-	var requests atomic.Int64
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if requests.Add(1) == 1 {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		} else {
-			http.ServeFile(w, r, filepath.Join(dir, "a"))
-		}
-	}))
-	defer server.Close()
-	out := inShell(dir, `gcc -g -Wl,--build-id=0x12345678 a.c -o a; ln -s "$(command -v dwarfdump)" llvm-symbolizer
-		nm a | awk '$3 == "main" { print "BUILDID:12345678 0x" $1 }' | ./llvm-symbolizer`,
-		"DEBUGINFOD_URLS="+server.URL, "DEBUGINFOD_CACHE_PATH="+t.TempDir(), "DEBUGINFOD_RETRY_LIMIT=0")
-	if !strings.Contains(out, "a.c:1:") {
-		t.Errorf("got %s", out)
-	}
-}
-
 func TestMissingSplitFilesAreReportedInOneOrder(t *testing.T) {
 	out := inShell(t.TempDir(), `for i in 1 2 3 4 5 6 7 8; do echo "int f$i(void) { return $i; }" > u$i.c; done
 		gcc -shared -g -gsplit-dwarf u*.c -o a; rm *.dwo

@@ -26,3 +26,9 @@ func (b *Backoff) NoteFailure(start time.Time) {
 		b.until = time.Now().Add(min(max(time.Since(b.since), time.Second), max(time.Minute, 10*took)))
 	}
 }
+
+// A RetryError says that a download failed in a way that may pass, as when a server is down. Unlike a transient
+// error, it lets the caller go on without the file.
+type RetryError struct{ Err error }
+
+func (e RetryError) Error() string { return e.Err.Error() }

@@ -44,6 +44,22 @@ func TestOnlyALastingFailureToFindABuildIDIsRemembered(t *testing.T) {
 	}
 }
 
+func TestAServerThatIsDownIsSpared(t *testing.T) {
+	const lookups = 200
+	requests := 0
+	fetch := func(context.Context, []byte) (string, error) {
+		requests++
+		return "", syscall.ECONNREFUSED
+	}
+	modules := &Modules{Follow: true, Opener: mapped.Opener{Config: loader.Config{DebugDirs: []string{}, Fetch: fetch}}}
+	for range lookups {
+		modules.Later("abcd", true).Hold()()
+	}
+	if requests < 2 || requests > lookups/10 {
+		t.Errorf("%d requests", requests)
+	}
+}
+
 func TestModulesCloseTheFilesThatWereUsedLongestAgo(t *testing.T) {
 	modules := new(Modules)
 	defer modules.Close()

@@ -2,6 +2,7 @@ package process
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
@@ -27,9 +29,10 @@ type keptFile struct {
 	open func(path string) (*mapped.File, error)
 
 	wasTried bool
-	stat     fs.FileInfo // of Path just before it was last opened; nil if nothing was there
-	holds    int         // how many calls of Hold have not been released
-	bytes    int64       // the result of bytesOf when it was last released
+	backoff  work.Backoff // for find, while a server fails
+	stat     fs.FileInfo  // of Path just before it was last opened; nil if nothing was there
+	holds    int          // how many calls of Hold have not been released
+	bytes    int64        // the result of bytesOf when it was last released
 }
 
 // openFiles lists the files that a Modules has open.
@@ -106,11 +109,20 @@ func (ms *Modules) bytesOf(f *keptFile) int64 {
 // that was only deleted still serves. A failed search for a build ID is stale once a new search succeeds.
 func (f *keptFile) isStale() bool {
 	if f.Path == "" && f.find != nil && !work.IsTransient(f.Err) {
-		_, err := f.find() // the debuginfod client remembers misses, and spaces out its tries of a server that is down
-		return err == nil
+		return !f.backoff.IsPaused() && f.isFound()
 	}
 	now, err := os.Stat(f.Path)
 	return err == nil && !isSameVersion(f.stat, now) || f.File != nil && f.Mapped.Unchanged() != nil
+}
+
+// isFound searches for the build ID again. That is cheap after a miss, which the debuginfod client remembers.
+func (f *keptFile) isFound() bool {
+	start := time.Now()
+	_, err := f.find()
+	if errors.As(err, new(work.RetryError)) {
+		f.backoff.NoteFailure(start)
+	}
+	return err == nil
 }
 
 func isSameVersion(a, b fs.FileInfo) bool {

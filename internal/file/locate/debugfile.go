@@ -74,7 +74,7 @@ func (f *Finder) NamedDebugFile(ctx context.Context, file *object.File, path str
 // The file need not have entries: opening a stripped file starts the search for its debug file.
 // The budget, which may be nil, bounds the memory for candidates that are compressed whole.
 //
-// If no file has the ID, the error says why each candidate was refused.
+// If no file has the ID, the error says why each candidate was refused. It is a work.RetryError if a server failed.
 func FindBuildID(ctx context.Context, id []byte, options Options, budget *object.Budget) (path string, err error) {
 	f := NewFinder(options, object.Options{Budget: budget})
 	defer f.Close()
@@ -100,13 +100,10 @@ func FindBuildID(ctx context.Context, id []byte, options Options, budget *object
 		return "", fmt.Errorf("%s: no such debug file under %s", s.Owner, strings.Join(f.options.DebugDirs, " or "))
 	}
 	if err = fmt.Errorf("%s: %s", s.Owner, strings.Join(refusals, "; ")); s.CanFetch() {
-		err = RetryError{err}
+		err = work.RetryError{Err: err}
 	}
 	return "", err
 }
-
-// A RetryError is an error of FindBuildID after which another try may succeed, as when a server is down.
-type RetryError struct{ error }
 
 // buildIDPaths returns DEBUGDIR/.build-id/ab/cdef.debug for the ID abcdef, in each debug directory.
 func (f *Finder) buildIDPaths(id []byte) (paths []string) {
