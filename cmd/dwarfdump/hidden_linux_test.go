@@ -195,6 +195,20 @@ func TestABuildIDIsSoughtAgain(t *testing.T) {
 	}
 }
 
+func TestDropInTellsOfAServersFailureButNotOfAMiss(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, "gcc -g -shared -s s.c -Wl,--build-id=0xabcd", map[string]string{"s.c": twoFunctions}, "gcc")
+	for status, want := range map[int]int{http.StatusServiceUnavailable: 1, http.StatusNotFound: 0} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+		defer server.Close()
+		out, err := exec.Command("env", "DEBUGINFOD_URLS="+server.URL, "DEBUGINFOD_CACHE_PATH="+t.TempDir(), "DEBUGINFOD_RETRY_LIMIT=0",
+			linkAs(t, "llvm-addr2line"), "-fe", dir+"/a.out", "start", "start").CombinedOutput()
+		if err != nil || strings.Count(string(out), "debuginfod: ") != want || strings.Count(string(out), "start\n") != 2 {
+			t.Errorf("after the status %d: got %q, %v; want two answers from symbols, and %d messages", status, out, err, want)
+		}
+	}
+}
+
 // LLVM keeps 4 GiB of files open. A deleted file answers only for as long as it is open.
 func TestLargeFilesStayOpenByDefault(t *testing.T) {
 	if bits.UintSize < 64 {

@@ -13,11 +13,11 @@ type Backoff struct {
 // IsPaused reports whether it is too soon for another try.
 func (b *Backoff) IsPaused() bool { return time.Now().Before(b.until) }
 
-// NoteFailure records that a try which began at start has just failed. Pauses begin after a few failures, or a few
+// NoteFailure records that a try which began at start has just failed. Pauses begin after many failures, or a few
 // seconds spent on them. A pause is as long as the failures have lasted, so it doubles. It stays between a second and
 // a minute, or ten times the length of a slow try.
 func (b *Backoff) NoteFailure(start time.Time) {
-	const freeFailures, freeTime = 4, 5 * time.Second
+	const freeFailures, freeTime = 15, 5 * time.Second
 	if b.failures++; b.failures == 1 {
 		b.since = start
 	}

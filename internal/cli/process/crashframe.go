@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
-	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -43,8 +42,7 @@ func (at *crashAddress) namesTrampoline() bool {
 
 // siteIn returns the site of a frame in f. If the line shows that f is of another build, the site's evidence says so,
 // and the error is a NameError.
-func (at crashAddress) siteIn(file *mapped.File, name string, b *build) (s site, err error) {
-	f := file.File
+func (at crashAddress) siteIn(f *loader.File, name string, b *build) (s site, err error) {
 	misfit := func(why string) (site, error) {
 		return site{evidence: otherBuild}, &symbolize.NameError{Message: name + " " + why + "; is it the file of another build?"}
 	}
@@ -79,7 +77,7 @@ func (at crashAddress) siteIn(file *mapped.File, name string, b *build) (s site,
 		}
 	}
 	if at.role == afterCall {
-		if s.followsNoCall, err = followsNoCall(file, s.at); err != nil {
+		if s.followsNoCall, err = followsNoCall(f, s.at); err != nil {
 			return s, err
 		}
 	}
@@ -157,7 +155,7 @@ func (at crashAddress) isLocalTrampoline() (found bool, _ error) {
 		b, err := buildOf(f.File)
 		if err == nil {
 			var s site
-			s, err = at.siteIn(f, at.path, b)
+			s, err = at.siteIn(f.File, at.path, b)
 			found = s.isTrampoline
 		}
 		return err
@@ -170,19 +168,14 @@ const longestCall = 7
 
 // followsNoCall reports whether the code of f shows that an address is no return address. It knows only x86. On other
 // machines the trampoline is in the vDSO, and reports give its name.
-func followsNoCall(f *mapped.File, at loader.Address) (bool, error) {
-	file := f.Program.Modules[0].File
-	if file.ELF.Machine != elf.EM_X86_64 && file.ELF.Machine != elf.EM_386 {
+func followsNoCall(f *loader.File, at loader.Address) (bool, error) {
+	if machine := f.Header().Machine; machine != elf.EM_X86_64 && machine != elf.EM_386 {
 		return false, nil
 	}
-	for _, s := range file.ELF.Sections { // a debug file may keep the headers of segments, but it marks sections as empty
-		if within := at.Offset - longestCall - s.Addr; s.Type == elf.SHT_PROGBITS && s.Flags&elf.SHF_EXECINSTR != 0 && within < s.Size-min(s.Size, longestCall-1) {
-			var code [longestCall]byte
-			err := file.ReadAt(code[:], s.Offset+within)
-			return !endsWithCall(code[:]), err
-		}
-	}
-	return false, nil
+	var code [longestCall]byte
+	at.Offset -= longestCall
+	err := f.ReadMemory(code[:], at) // this fails for a debug file, which has no code
+	return err == nil && !endsWithCall(code[:]), work.UnlessDamage(err)
 }
 
 // endsWithCall reports whether the last bytes of x86 code can be read as a call: E8 with a displacement, or FF with a

@@ -219,7 +219,7 @@ func (c *crashReport) place(r *symbolize.Request[CrashLine], at crashAddress) er
 				return b, smallestPage, err
 			})
 			if err == nil {
-				s, err = at.siteIn(m.Mapped, m.Path, b)
+				s, err = at.siteIn(m.File, m.Path, b)
 			}
 			return err
 		})
