@@ -314,12 +314,20 @@ func TestNoTokenShows(t *testing.T) {
 			conn.Close()
 			return
 		}
+		if _, name, ok := strings.Cut(r.URL.Path, "/header/"); ok {
+			name, _, _ = strings.Cut(name, "/")
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\n%s: %s\r\n\r\n", name, r.RequestURI)
+			conn.Close()
+			return
+		}
 		w.Write([]byte("junk"))
 	})
 	host := strings.TrimPrefix(url, "http://")
 	for pattern, isValid := range map[string]bool{
 		"s3cret@HOST": true, "http://me:s3cret@HOST": true, "HOST/s3cret/": true, "HOST?token=s3cret": true, "HOST/s3cret/moved": true,
 		"HOST/s3cret/echo": true, "me:s3cret/x@HOST": false, "HOST/s3cret@x": false, "s3cret%@HOST": false, "me:x@HOST/s3cret@x": false,
+		"HOST/s3cret%40x": true, "HOST/s3cret/header/Content-Length": true, "HOST/s3cret/header/Transfer-Encoding": true,
 	} {
 		sent.Store(false)
 		var shown string

@@ -45,7 +45,7 @@ func (c *Client) servers(id []byte) []*server {
 		servers = append(servers, s)
 		u, err := url.Parse(prefix)
 		if err != nil || hasStrayAt(u) { // err quotes a part of the URL
-			s.err = errors.New("its URL is not valid; characters such as / and % in a token must be escaped")
+			s.err = errors.New("its URL is not valid; characters such as / and % in a token, and any @ after the host, must be escaped")
 			continue
 		}
 		file := fmt.Sprintf("/buildid/%x/debuginfo", id)
@@ -132,7 +132,8 @@ func withoutURL(err error) error {
 	switch text := fmt.Sprint(err); { // these errors quote the reply, which may repeat the URL
 	case strings.Contains(text, "Location header"):
 		return permanentError("the server redirected to a URL that is not valid")
-	case strings.Contains(text, "malformed HTTP"), strings.Contains(text, "malformed MIME"):
+	case strings.Contains(text, "malformed HTTP"), strings.Contains(text, "malformed MIME"),
+		strings.Contains(text, "transport connection broken") && strings.Contains(text, `"`):
 		return errors.New("the reply is not valid HTTP")
 	}
 	return err
