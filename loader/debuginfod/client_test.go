@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	dt "github.com/dwarfdump/dwarfdump/internal/dev/dwarftest"
@@ -297,6 +298,18 @@ func TestRefusalsAreRememberedForTheSameRequest(t *testing.T) {
 	}
 	c.Header = http.Header{"Authorization": {"Bearer new"}}
 	s.mustFetch(t, c)
+}
+
+// A cache outlives the release that wrote it. The first line is what sha256sum gives for "[file:///nowhere] map[]".
+func TestAStoredRefusalIsRead(t *testing.T) {
+	const replies = "3b9716be9dd2ec162ec0fe5441764cb4138e67194a639ffc8211f01047844245\nfile:///nowhere/buildid/0102/debuginfo: 403 Forbidden"
+	c := &Client{URLs: []string{"file:///nowhere"}, CacheDir: t.TempDir()}
+	if err := os.CopyFS(c.CacheDir, fstest.MapFS{"0102/debuginfo": {}, "0102/debuginfo.replies": {Data: []byte(replies)}}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := c.Fetch(t.Context(), []byte{1, 2}); !strings.Contains(fmt.Sprint(err), "403 Forbidden when last asked") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestNoTokenShows(t *testing.T) {
