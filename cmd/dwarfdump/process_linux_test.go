@@ -168,6 +168,8 @@ func TestInAContainer(t *testing.T) {
 		{"a relative path", "library; " + enter + "enter; cd /proc/$pid; ask maps --symbolize=$wanted", inWanted + answered},
 		{"its build IDs", split + enter + "mkdir -p debug/.build-id/ab; mv l.debug debug/.build-id/ab/cd.debug; enter; ask $live --symbolize=$wanted",
 			inWanted + answered},
+		{"its absolute symbolic links", split + enter + `mv l.debug debug/real; mkdir -p debug/ids/ab; ln -s /usr/lib/debug/ids debug/.build-id
+			ln -s ../../link debug/ids/ab/cd.debug; ln -s /usr/lib/debug/real debug/link; enter; ask $live --symbolize=$wanted`, inWanted + answered},
 		{"its debug links", split + "objcopy --add-gnu-debuglink=l.debug libl.so; " + enter +
 			"mkdir -p debug/$PWD/app; mv l.debug debug/$PWD/app; enter; ask $live --symbolize=$wanted", inWanted + answered},
 		{"a replaced library", split + `program; start ./a.out; rm libl.so; library -DNEW; ask $live --symbolize=$wanted

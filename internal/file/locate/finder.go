@@ -145,11 +145,29 @@ func (f *Finder) tryExactly(ctx context.Context, s *Search, paths []string, veri
 func (f *Finder) alsoBelowRoot(paths []string) (all []string) {
 	for _, path := range paths {
 		if !strings.HasPrefix(path, f.options.Root) && filepath.IsAbs(path) {
-			all = append(all, f.options.Root+path)
+			all = append(all, belowRoot(f.options.Root, path))
 		}
 		all = append(all, path)
 	}
 	return all
+}
+
+// belowRoot returns the path by which this process reaches an absolute path of a container. It follows the symbolic
+// links itself, since the kernel would take an absolute one from this process's root.
+func belowRoot(root, path string) string {
+	const mostLinks = 40 // as in Linux
+	for end, links := 1, 0; end <= len(path) && links < mostLinks; end++ {
+		if end < len(path) && path[end] != '/' {
+			continue
+		}
+		if target, err := os.Readlink(root + path[:end]); err == nil {
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(filepath.Dir(path[:end]), target)
+			}
+			path, end, links = target+path[end:], 0, links+1
+		}
+	}
+	return root + path
 }
 
 var (
