@@ -3,6 +3,7 @@ package main
 import (
 	"debug/elf"
 	"fmt"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -123,6 +124,19 @@ func TestABacktraceIsCheckedAgainstItsFile(t *testing.T) {
 		}
 		mustMatch(t, got.stderr, c.messages)
 	}
+}
+
+// The new build has the same function at the address, but another part of it.
+func TestATombstoneIsCheckedByTheOffsetInItsFunction(t *testing.T) {
+	t.Parallel()
+	dir := testenv.Build(t, `gcc -g s.c; mkdir new; gcc -g -DNEW s.c -o new/a.out
+		printf '#00 pc %016x  /bin/a.out (main+24)\n' $((0x$(nm a.out | sed -n 's/ T main$//p') + 24)) > report`,
+		map[string]string{"s.c": "#ifdef NEW\nvoid first(void) {}\n#endif\nvolatile int v;\nint main(void) { v = 1; v = 2; v = 3; v = 4; }"}, "gcc", "nm")
+	report, _ := os.ReadFile(dir + "/report")
+	got := converse(t, string(report), "dwarfdump", "--annotate", dir+"/a.out")
+	mustMatch(t, got.stderr+got.stdout, `^#00 .*\n +=> main at \S*s\.c:5:`)
+	got = converse(t, string(report), "dwarfdump", "--annotate", dir+"/new/a.out")
+	mustMatch(t, got.stdout+got.stderr, `^#00 .*\n.*does not have main\+24 at .*\n$`)
 }
 
 // codeMapping returns the pages of a program's code, as a process with that load bias has them.

@@ -70,10 +70,11 @@ func (at crashAddress) siteIn(f *loader.File, name string, b *build) (s site, er
 			return misfit(fmt.Sprintf("has %s+%#x at %v, which cannot be loaded at %#x", at.Name, at.Offset, s.at, at.Loaded))
 		}
 	case at.function != "":
-		if s.evidence, err = evidenceOfFunction(f, at.function, s.at); err != nil {
+		if s.evidence, err = evidenceOfFunction(f, at.function, at.within, s.at); err != nil {
 			return s, err
 		} else if s.evidence == otherBuild {
-			return misfit(fmt.Sprintf("does not have %s at %v", at.function, s.at))
+			function := strings.TrimSuffix(fmt.Sprintf("%s+%d", at.function, at.within), "+0")
+			return misfit(fmt.Sprintf("does not have %s at %v", function, s.at))
 		}
 	}
 	if at.role == afterCall {
@@ -110,10 +111,17 @@ func (b *build) startOfCode(m loader.Mapping) (uint64, bool) {
 	return starts[0], true
 }
 
-// evidenceOfFunction checks that f has a function at an address or just before it. A stripped file may not know the function.
-func evidenceOfFunction(f *loader.File, function string, at loader.Address) (evidence, error) {
+// evidenceOfFunction checks that f has a function at an address or just before it. If within is not 0, the function
+// must start that many bytes earlier. A stripped file may not know the function.
+func evidenceOfFunction(f *loader.File, function string, within uint64, at loader.Address) (evidence, error) {
+	const slack = 4 // a printer may count to the return address, and yet print the address of the call
 	symbols, err := work.Optional(f.Symbols(function))
 	switch {
+	case within != 0 && len(symbols) > 0:
+		if slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return s.Address.Offset+within-at.Offset+slack <= 2*slack }) {
+			return sameBuild, err
+		}
+		return otherBuild, err
 	case slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return at.Offset-s.Address.Offset <= s.Size }):
 		return sameBuild, err
 	case len(symbols) == 0 || slices.ContainsFunc(symbols, func(s loader.Symbol) bool { return s.Size == 0 }):

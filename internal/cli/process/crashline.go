@@ -3,6 +3,7 @@ package process
 import (
 	"encoding/hex"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -18,6 +19,7 @@ type crashAddress struct {
 	path     string         // the file that a process loaded; empty for a static program, the kernel and its modules
 	buildID  string         // as bytes; empty if the line has none
 	function string         // the function that the line names beside a number; may be empty
+	within   uint64         // how far into that function the address lies; 0 if the line does not say
 	code     loader.Mapping // for bySegfault, the mapping that holds the address
 }
 
@@ -76,7 +78,7 @@ var (
 	// Module a.out with build-id 5f2a..., or Module a.out from deb NAME, build-id=5f2a...
 	systemdModule = lazyRegexp(`\b[Mm]odule (.+?)(?: from .*)?(?: with build-id:? |, build-id=)(\w+)`)
 	// #01 pc 0000000000001158  /data/app/base.apk!liba.so (offset 0x4000) (main+24) (BuildId: 5f2a...)
-	androidFrame = lazyRegexp(`#(\d\d+) pc ([0-9a-f]{16}|[0-9a-f]{8})(?: \(offset \w+\))? +(\S.*?)(?: \(deleted\))?(?: \(offset \w+\))?(?: \((?:([\w.]+)(?:\+\d+)?\))?.*)?\s*$`)
+	androidFrame = lazyRegexp(`#(\d\d+) pc ([0-9a-f]{16}|[0-9a-f]{8})(?: \(offset \w+\))? +(\S.*?)(?: \(deleted\))?(?: \(offset \w+\))?(?: \((?:([\w.]+)(?:\+(\d+))?\))?.*)?\s*$`)
 
 	// escapes matches the sequences that set a terminal's colours and links. Syslog writes their first byte as #033.
 	escapes = lazyRegexp(`(?:\x1b|#033)(?:\[[0-?]*[ -/]*[@-~]|\(B|\][^\a\x1b]*(?:\a|\x1b\\))`)
@@ -193,6 +195,7 @@ func parseAndroid(line string) (at crashAddress, isKnown, ok bool) {
 		return at, false, false
 	}
 	at = crashAddress{printer: byAndroid, role: steppedBack, path: match[3], function: match[4]}
+	at.within, _ = strconv.ParseUint(match[5], 10, 64)
 	if match[1] == "00" {
 		at.role = exact
 	}

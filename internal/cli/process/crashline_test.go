@@ -35,7 +35,7 @@ var crashLines = map[string]crashAddress{
 	"#10 0x0000000000005158 f (a b + 0x1158)": {Spec: symbolize.Spec{Offset: 0x1158}, printer: bySystemd, role: afterCall, path: "a b", function: "f"},
 	"F DEBUG :   #00 pc 00001158  /a b/c\r\n": {Spec: symbolize.Spec{Offset: 0x1158}, printer: byAndroid, path: "/a b/c"},
 	"#012 pc 0000000000001158  /base.apk!c.so (offset 0x4000) (f+24) (BuildId: 6162)": {
-		Spec: symbolize.Spec{Offset: 0x1158}, printer: byAndroid, role: steppedBack, path: "/base.apk!/c.so", function: "f", buildID: "ab"},
+		Spec: symbolize.Spec{Offset: 0x1158}, printer: byAndroid, role: steppedBack, path: "/base.apk!/c.so", function: "f", within: 24, buildID: "ab"},
 	"#01 pc 00001158  /c.so (ns::f(int)+24)": {Spec: symbolize.Spec{Offset: 0x1158}, printer: byAndroid, role: steppedBack, path: "/c.so"},
 }
 
