@@ -48,7 +48,7 @@ func (c *console) quietOpener() mapped.Opener {
 		switch {
 		case search.Abort != nil:
 			c.notice(search.Abort.Error())
-		case search.CanFetch() && !search.AwaitsFetch() && search.Symbols == nil: // a server has failed, which is more than a miss
+		case search.CanFetch() && search.Symbols == nil: // a server has failed, which is more than a miss
 			c.notice(search.Owner + ": debuginfod: " + search.Tried[len(search.Tried)-1].Refusal)
 		case search.Found == nil && (search.Kind != locate.DebugFile || search.Refused):
 			c.notice(fmt.Sprintf("%s: a %s is missing; dwarfdump --explain says more", search.Owner, search.Kind))

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// smallestPage is a size of which every machine's page size is a multiple.
-const smallestPage = 4096
+const smallestPage = symbolize.SmallestPage
 
 // maxSegments bounds the work for a hostile file. Linkers make a handful.
 const maxSegments = 256

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -33,16 +34,16 @@ var (
 // whyIncomplete returns the reason why f, which has units, lacks the types of some of its code. It returns the zero
 // cause if the file shows none. It returns no damage, since the caller's own question reports that.
 func whyIncomplete(f *loader.File) (cause, error) {
-	const assembler = 0x8001 // DW_LANG_Mips_Assembler, which all assemblers use
 	var counts [full + 1]int
 	var firstMinimal string
 	var hasRustLibrary, hasOwnRust bool
 	for u, err := range f.Units() {
 		isRust := strings.Contains(u.Producer, "rustc version")
+		isAssembly := language.OfNumber(uint64(u.Language)) == language.Assembly
 		level := full
 		switch {
 		case err != nil: // the unit may well be full
-		case u.Kind != loader.CompileUnit && u.Kind != loader.SplitCompileUnit, u.Language == assembler, neverHasTypes(u.Producer):
+		case u.Kind != loader.CompileUnit && u.Kind != loader.SplitCompileUnit, isAssembly, neverHasTypes(u.Producer):
 			continue
 		case isRust && isRustLibrary(u.Name):
 			hasRustLibrary = true

@@ -263,15 +263,10 @@ func kindOfVariable(e loader.Entry) (string, error) {
 		return "variable", err
 	}
 	locations, err := work.Optional(e.Locations(dwarf.AttrLocation))
-	if len(locations) == 1 && isStatic(&locations[0]) {
+	if len(locations) == 1 && symbolize.IsStatic(&locations[0]) {
 		return "variable", err
 	}
 	return "local", err
-}
-
-// isStatic reports whether a location is the same address, or thread-local offset, at all times.
-func isStatic(l *loader.Location) bool {
-	return l.Start == l.End && !l.IsValue && (l.Kind == loader.AtAddress || l.Kind == loader.ThreadLocal)
 }
 
 // findAddresses finds where the copies of a function or a variable lie, or the type of an enumerator.
@@ -325,7 +320,7 @@ func (d *declaration) findStorage() error {
 			continue
 		}
 		l := &locations[0]
-		inMemory := isStatic(l) && l.Kind == loader.AtAddress
+		inMemory := symbolize.IsStatic(l) && l.Kind == loader.AtAddress
 		if d.location == nil || d.location.Kind == loader.OptimizedOut || inMemory && len(d.addresses) == 0 {
 			d.location = l
 		}

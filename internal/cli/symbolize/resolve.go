@@ -26,12 +26,12 @@ func IsAbsent(err error) bool {
 	return ok && name.Absent
 }
 
+// SmallestPage is a size of which every machine's page size is a multiple.
+const SmallestPage = 4096
+
 // Resolve returns the address in f that s stands for: the first that [Spec.ResolveAll] gives. If there are more,
 // s.Notice lists them.
 func (s *Spec) Resolve(f *loader.File) (loader.Address, error) {
-	if s.Name == "" {
-		return loader.Address{Offset: s.Offset}, nil
-	}
 	copies, err := s.resolve(f)
 	if err != nil {
 		return loader.Address{}, err
@@ -76,8 +76,7 @@ func (s *Spec) resolve(f *loader.File) ([]loader.Symbol, error) {
 	}
 	symbols = dropUnlessAll(symbols, func(symbol loader.Symbol) bool { return symbol.Size != 0 && symbol.Size < s.Offset })
 	symbols = dropUnlessAll(symbols, func(symbol loader.Symbol) bool {
-		const smallestPage = 4096
-		return s.Loaded != 0 && (s.Loaded-s.Offset-symbol.Address.Offset)%smallestPage != 0
+		return s.Loaded != 0 && (s.Loaded-s.Offset-symbol.Address.Offset)%SmallestPage != 0
 	})
 	if len(symbols) > 1 && !areCopies {
 		return nil, &NameError{Message: fmt.Sprintf("%d symbols are named %s; give one of %s", len(symbols), s.Name, s.choices(symbols))}

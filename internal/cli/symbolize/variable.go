@@ -47,6 +47,11 @@ func LocationOfMember(variable *loader.Location, m *loader.Member) loader.Locati
 // IsInMemory reports whether a value lies at one address, which is the same for all threads.
 func IsInMemory(l *loader.Location) bool { return l.Kind == loader.AtAddress && !l.IsValue }
 
+// IsStatic reports whether a location is the same address, or thread-local offset, at all times.
+func IsStatic(l *loader.Location) bool {
+	return l.Start == l.End && !l.IsValue && (l.Kind == loader.AtAddress || l.Kind == loader.ThreadLocal)
+}
+
 // globalsAmong returns the variables among entries whose location is the same at all times, and outside any stack frame.
 func globalsAmong(entries []loader.Entry) (globals []Part, _ error) {
 	for _, e := range entries {
@@ -57,17 +62,16 @@ func globalsAmong(entries []loader.Entry) (globals []Part, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(at) == 1 && at[0].Start == at[0].End && isStatic(&at[0]) {
+		if len(at) == 1 && at[0].Start == at[0].End && hasStaticPart(&at[0]) {
 			globals = append(globals, Part{Variable: e, Location: at[0]})
 		}
 	}
 	return globals, nil
 }
 
-// isStatic reports whether some of a value lies in static or thread-local memory.
-func isStatic(l *loader.Location) bool {
-	return !l.IsValue && (l.Kind == loader.AtAddress || l.Kind == loader.ThreadLocal) ||
-		slices.ContainsFunc(l.Pieces, func(p loader.Piece) bool { return isStatic(&p.Location) })
+// hasStaticPart reports whether some of a value lies in static or thread-local memory.
+func hasStaticPart(l *loader.Location) bool {
+	return IsStatic(l) || slices.ContainsFunc(l.Pieces, func(p loader.Piece) bool { return hasStaticPart(&p.Location) })
 }
 
 // mostSplits bounds the ways in which a name is split into a variable and a path, since each costs a lookup.
