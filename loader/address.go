@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -109,16 +110,4 @@ func (o *opened) unplaceRange(r program.Range) Range {
 	return Range{start, Address{start.Section, start.Offset + (r.High - r.Low)}}
 }
 
-// An unknownAddress is the ErrNotFound of an address. It formats its message only when asked, since a profiler
-// meets many such errors and prints none.
-type unknownAddress struct {
-	file string
-	at   Address
-}
-
-func (e *unknownAddress) Error() string {
-	return fmt.Sprintf("%s: address %v: %v", e.file, e.at, ErrNotFound)
-}
-func (e *unknownAddress) Unwrap() error { return ErrNotFound }
-
-func (o *opened) unknownAddress(at Address) error { return &unknownAddress{o.Placed.Name, at} }
+func (o *opened) unknownAddress(at Address) error { return work.NoAddress(o.Placed.Name, at) }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -218,7 +219,7 @@ func appendAbbrevHead(b []byte, tag dwarf.Tag, children bool) []byte {
 func appendSpec(b []byte, attr dwarf.Attr, form die.Form, constant int64) []byte {
 	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(attr)), uint64(form))
 	if form == die.FormImplicitConst {
-		b = appendSLEB(b, constant)
+		b = wire.AppendSLEB(b, constant)
 	}
 	return b
 }

@@ -50,11 +50,4 @@ func putULEB(dst []byte, v uint64) bool {
 	return v == 0
 }
 
-func appendSLEB(b []byte, v int64) []byte {
-	for ; v < -0x40 || v >= 0x40; v >>= 7 {
-		b = append(b, byte(v)|0x80)
-	}
-	return append(b, byte(v)&0x7f)
-}
-
 func ulebSize(v uint64) int { return max((bits.Len64(v)+6)/7, 1) }

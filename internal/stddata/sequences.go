@@ -7,6 +7,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/line"
+	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 )
@@ -193,7 +194,7 @@ func (w *rowWriter) row(row line.Row) {
 // position writes the opcodes that set the file and the line.
 func (w *rowWriter) position(file, number uint32) {
 	if number != w.state.Line {
-		w.out = appendSLEB(append(w.out, line.OpAdvanceLine), int64(number)-int64(w.state.Line))
+		w.out = wire.AppendSLEB(append(w.out, line.OpAdvanceLine), int64(number)-int64(w.state.Line))
 	}
 	w.set(line.OpSetFile, file, w.state.File)
 }

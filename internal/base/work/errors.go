@@ -25,6 +25,20 @@ var ErrNotFound = errors.New("not found")
 // not after other misses, such as a variable's name where a function was asked for.
 var ErrUnknownName = fmt.Errorf("%w", ErrNotFound)
 
+// NoAddress returns the ErrNotFound of an address in the named file. It formats its message only when asked, since a
+// profiler meets many such errors and prints none.
+func NoAddress[A fmt.Stringer](file string, at A) error { return &noAddress[A]{file, at} }
+
+type noAddress[A fmt.Stringer] struct {
+	file string
+	at   A
+}
+
+func (e *noAddress[A]) Error() string {
+	return fmt.Sprintf("%s: address %v: %v", e.file, e.at, ErrNotFound)
+}
+func (e *noAddress[A]) Unwrap() error { return ErrNotFound }
+
 // Optional returns the results of a lookup with ErrNotFound turned into nil, for a value that may be absent.
 func Optional[T any](value T, err error) (T, error) {
 	if errors.Is(err, ErrNotFound) {

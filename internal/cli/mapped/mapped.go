@@ -9,12 +9,8 @@ package mapped
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"runtime"
-	"runtime/debug"
 	"sync/atomic"
 
-	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/engine"
 	"github.com/dwarfdump/dwarfdump/internal/file/locate"
@@ -69,7 +65,7 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 	options := config.Options()
 	options.Map, options.Searched, options.BadMember = true, o.Searched, o.BadMember
 	options.Root, options.KnownAs = o.Root, o.KnownAs
-	err = survive(name, nil, func() error {
+	err = (*object.Ledger)(nil).Survive(name, func() error {
 		p, err := open(options)
 		if err == nil {
 			handle := engine.NewHandle(context.Background(), config, p)
@@ -111,7 +107,7 @@ func (o Opener) FindBuildID(id []byte) (path string, err error) {
 // caused the other; but a transient error always wins over damage.
 func (f *File) Guard(use func() error) error {
 	returned := false
-	err := survive(f.Program.Name, f.Program.Ledger, func() error {
+	err := f.Program.Ledger.Survive(f.Program.Name, func() error {
 		err := use()
 		returned = true
 		return err
@@ -178,33 +174,9 @@ func (f *File) Close() error {
 // to their ends. The error for a changed file is transient.
 func (f *File) Check() error {
 	f.answered.Store(true)
-	damage := survive(f.Program.Name, f.Program.Ledger, f.Program.Ledger.Verify)
+	damage := f.Program.Ledger.Survive(f.Program.Name, f.Program.Ledger.Verify)
 	return work.WorstError(f.Unchanged(), damage)
 }
 
 // Unchanged is Check without the checksums. It lets a dump print while a section is being decompressed.
 func (f *File) Unchanged() error { return f.Program.Ledger.Unchanged() }
-
-// survive calls the function use, and turns a panic that a changed file caused into an error. Reading a file that has
-// shrunk causes a memory fault. Bytes that change can put an index out of range, although it was
-// checked before. Any other panic is a bug, and is raised again. The ledger lists the mapped files, and
-// is nil while the file is being opened.
-func survive(name string, ledger *object.Ledger, use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		r := recover()
-		if r == nil {
-			return
-		}
-		if _, ok := r.(runtime.Error); ok {
-			err = ledger.Unchanged()
-		}
-		if _, ok := r.(parallel.Fault); ok && err == nil {
-			err = work.Transient(fmt.Errorf("%s: the file, or a companion, was cut short or could not be read", name))
-		}
-		if err == nil {
-			panic(r)
-		}
-	}()
-	return use()
-}

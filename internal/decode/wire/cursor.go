@@ -274,3 +274,11 @@ func BigUint(data []byte, bigEndian bool) *big.Int {
 	}
 	return new(big.Int).SetBytes(data)
 }
+
+// AppendSLEB appends v as a signed LEB128 number. An unsigned one is what binary.AppendUvarint appends.
+func AppendSLEB(b []byte, v int64) []byte {
+	for ; v < -0x40 || v >= 0x40; v >>= 7 {
+		b = append(b, byte(v)|0x80)
+	}
+	return append(b, byte(v)&0x7f)
+}

@@ -25,7 +25,7 @@ var addToListing = flag.Bool("add", false, "add new names to "+listing)
 // TestAPI holds the exported names and the flags against the listing. A program written against a release
 // must keep working, so a line is changed or removed only with an upgrade step in CHANGELOG.md.
 func TestAPI(t *testing.T) {
-	have := slices.Concat(exported(t, module+"/loader"), exported(t, module+"/loader/debuginfod"), flags(t))
+	have := slices.Concat(exported(t, module+"/loader"), exported(t, module+"/loader/debuginfod"), exported(t, module+"/loader/gsym"), flags(t))
 	promised := strings.Split(strings.TrimSpace(read(t, listing)), "\n")
 	for _, line := range promised {
 		if line != "" && !slices.Contains(have, line) {

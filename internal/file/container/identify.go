@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/dwarfdump/dwarfdump/internal/decode/gsymfile"
 )
 
 // A Kind is the format of a file.
@@ -24,6 +26,7 @@ const (
 	XZ
 	Zstd
 	Gzip
+	GSYM // not ELF, but the command reads it too
 )
 
 // HeadSize is how much of a file's start Identify and Describe look at.
@@ -57,6 +60,8 @@ func Identify(head []byte) Kind {
 		return Zstd
 	case startsWith(head, gzipMagic):
 		return Gzip
+	case gsymfile.HasMagic(head):
+		return GSYM
 	}
 	return Unknown
 }
@@ -88,7 +93,7 @@ func IsCutMagic(head []byte) bool {
 	return len(head) > 0 && strings.HasPrefix(elf.ELFMAG, string(head))
 }
 
-// Describe says, for an error message, why a file of Unknown kind cannot be read.
+// Describe says, for an error message, why a file of the kind Unknown or GSYM cannot be read as ELF.
 func Describe(head []byte) string {
 	const notELF = "not an ELF file"
 	if len(head) == 0 {
@@ -96,6 +101,9 @@ func Describe(head []byte) string {
 	}
 	if IsCutMagic(head) {
 		return "the file is truncated: it ends inside the ELF header"
+	}
+	if gsymfile.HasMagic(head) {
+		return notELF + ": it is a GSYM file"
 	}
 	for _, f := range foreignFormats {
 		if slices.ContainsFunc(f.magics, func(magic string) bool { return startsWith(head, magic) }) {

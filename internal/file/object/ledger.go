@@ -3,9 +3,12 @@ package object
 import (
 	"cmp"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
 
@@ -66,4 +69,28 @@ func (l *Ledger) Verify() error {
 	return LoadAll(slices.SortedFunc(slices.Values(streams), func(a, b *Section) int {
 		return cmp.Or(cmp.Compare(a.File.Name, b.File.Name), cmp.Compare(a.Name, b.Name))
 	})...)
+}
+
+// Survive calls the function use, and turns a panic that a changed file caused into an error. Reading a file that has
+// shrunk causes a memory fault. Bytes that change can put an index out of range, although it was
+// checked before. Any other panic is a bug, and is raised again. l may be nil while the file of that
+// name is being opened.
+func (l *Ledger) Survive(name string, use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		r := recover()
+		if r == nil {
+			return
+		}
+		if _, ok := r.(runtime.Error); ok {
+			err = l.Unchanged()
+		}
+		if _, ok := r.(parallel.Fault); ok && err == nil {
+			err = work.Transient(fmt.Errorf("%s: the file, or a companion, was cut short or could not be read", name))
+		}
+		if err == nil {
+			panic(r)
+		}
+	}()
+	return use()
 }

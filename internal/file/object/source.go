@@ -3,6 +3,7 @@ package object
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -135,6 +136,21 @@ func (in *Input) openSource(path string, access Access) (source, error) {
 		in.options.Ledger.addFile(path, src.handle)
 	}
 	return src, nil
+}
+
+// MapWhole returns the bytes of the regular file at path, which may be of any format, and a function that releases them.
+// They are mapped, and the file is listed in ledger, if the system can map it. Otherwise they are read.
+func MapWhole(path string, ledger *Ledger) (data []byte, close func() error, err error) {
+	in := &Input{options: Options{Ledger: ledger}}
+	src, err := in.openSource(path, Map)
+	if err == nil {
+		data, err = src.bytes()
+	}
+	if err != nil {
+		in.Close()
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return data, in.Close, nil
 }
 
 // newSource returns a source that reads r through a handle. info is nil unless r is a regular

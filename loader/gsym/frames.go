@@ -1,0 +1,130 @@
+package gsym
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/decode/gsymfile"
+	"github.com/dwarfdump/dwarfdump/loader"
+)
+
+// Frames is like [loader.File.Frames]: it returns the function, file and line of a link-time address, with a frame
+// for each inlined call, innermost first. The error is [loader.ErrNotFound] if no function covers the address.
+//
+// Column, Discriminator, StartLine and Entry are zero. Only the last frame has a Start, which is where the
+// contiguous code around the address begins: for a function's cold part, that is the start of the part.
+func (f *File) Frames(addr uint64) ([]loader.Frame, error) {
+	return f.AppendFrames(nil, loader.Address{Offset: addr})
+}
+
+// AppendFrames is like [File.Frames], but appends to dst so that a caller can reuse a slice. With an error it
+// returns dst unchanged. GSYM has no sections, so an address that has one is not found.
+func (f *File) AppendFrames(dst []loader.Frame, at loader.Address) ([]loader.Frame, error) {
+	var frames []loader.Frame
+	err := f.read(func() (err error) {
+		frames, err = f.appendFrames(dst, at)
+		return err
+	})
+	if err != nil {
+		return dst, err
+	}
+	return frames, nil
+}
+
+// maxAnswerBytes bounds the strings of one answer. A small file could otherwise give a long name to each of many nested calls.
+const maxAnswerBytes = 64 << 20
+
+func (f *File) appendFrames(dst []loader.Frame, at loader.Address) ([]loader.Frame, error) {
+	function, found, err := f.table.FunctionAt(at.Offset)
+	if err != nil {
+		return dst, err
+	}
+	if !found || at.Section != "" {
+		return dst, work.NoAddress(f.name, at)
+	}
+	levels, err := f.table.AppendStack(make([]gsymfile.Level, 0, 32), &function, at.Offset)
+	if err != nil {
+		return dst, err
+	}
+	dst, bytes := slices.Grow(dst, len(levels)), 0
+	for i, level := range slices.Backward(levels) {
+		name, err := f.stringOf(functionName, level.Name)
+		if err != nil {
+			return dst, err
+		}
+		path, err := f.stringOf(sourcePath, level.File)
+		if err != nil {
+			return dst, err
+		}
+		if bytes += name.size() + path.size(); bytes > maxAnswerBytes {
+			return dst, fmt.Errorf("%s: address %v: %w: its frames have over %d bytes of names", f.name, at, loader.ErrTooLarge, maxAnswerBytes)
+		}
+		dst = append(dst, loader.Frame{Function: name.shown, LinkageName: name.stored, File: path.stored, Line: int(level.Line), Inlined: i > 0})
+	}
+	if outermost := &dst[len(dst)-1]; outermost.LinkageName != "" {
+		outermost.Start.Offset = function.Start
+	}
+	return dst, nil
+}
+
+// A stringKind says what the number of a stringKey counts.
+type stringKind uint32
+
+const (
+	functionName stringKind = iota // an offset in the string table
+	sourcePath                     // an index in the table of files
+)
+
+type stringKey struct {
+	file   uint64 // File.id
+	kind   stringKind
+	number uint32
+}
+
+// A copiedString is a name or a path that has been copied out of a file.
+type copiedString struct {
+	key    stringKey
+	stored string
+	shown  string // a name, demangled
+}
+
+func (s *copiedString) size() int { return len(s.stored) + len(s.shown) }
+
+// recentStrings spares the copying and demangling of the names that occur most, which are those of small inlined functions.
+// All Files share it, so its memory does not grow with their number. A string replaces whichever had its slot.
+var recentStrings [1 << recentBits]atomic.Pointer[copiedString]
+
+const (
+	recentBits = 13
+	// maxRecentSize keeps recentStrings within 32 MiB. Usual names fill a tenth of that.
+	maxRecentSize = 4 << 10
+)
+
+func (f *File) stringOf(kind stringKind, number uint32) (*copiedString, error) {
+	const spread = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
+	key := stringKey{f.id, kind, number}
+	slot := &recentStrings[(f.id<<33|uint64(kind)<<32|uint64(number))*spread>>(64-recentBits)]
+	if s := slot.Load(); s != nil && s.key == key {
+		return s, nil
+	}
+	s, err := f.copyString(key)
+	if err == nil && s.size() <= maxRecentSize {
+		slot.Store(s)
+	}
+	return s, err
+}
+
+func (f *File) copyString(key stringKey) (*copiedString, error) {
+	if key.kind == sourcePath {
+		path, err := f.table.Path(key.number)
+		return &copiedString{key: key, stored: path}, err
+	}
+	text, err := f.table.String(key.number)
+	name := &copiedString{key: key, stored: string(text)}
+	if name.shown = name.stored; !f.noDemangle {
+		name.shown = loader.Demangle(name.stored, loader.DemangleLLVM)
+	}
+	return name, err
+}
