@@ -55,7 +55,7 @@ func (s *session) useInput(opener mapped.Opener, path string, use func(*mapped.F
 	defer f.Close()
 	check := f.Check
 	if s.task.streams { // Guard still verifies the checksums at the end
-		check = f.Unchanged
+		check, f.Program.Ledger.Streaming = f.Unchanged, true
 	}
 	err = s.out.checkedBy(check, func() error {
 		return f.Guard(func() error { return use(f, path) })

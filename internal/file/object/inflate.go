@@ -7,6 +7,8 @@ import (
 	"debug/elf"
 	"errors"
 	"io"
+	"slices"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
@@ -20,6 +22,7 @@ type inflater struct {
 	dst    []byte
 	filled int       // how many bytes of dst are done
 	zlib   io.Reader // nil before the first step, after an error and at the end
+	atOnce bool      // libdeflate is to be tried in the first step
 
 	memory  *bytes.Reader  // what zlib reads, if the piece is mapped or in memory
 	evicted int64          // the offset in the stored bytes up to which the method evict has freed pages
@@ -30,7 +33,15 @@ type inflater struct {
 // enough that stepping costs nothing.
 const inflateStep = 256 << 10
 
+// touchStep is how many bytes of dst another core prepares at a time; see touchPages.
+const touchStep = 16 * inflateStep
+
 var errWrongSize = errors.New("the data does not have the size that its header claims")
+
+func (s *Section) newInflater(p *Piece, dst []byte) inflater {
+	ledger := s.File.options.Ledger
+	return inflater{piece: p, dst: dst, atOnce: hasLibdeflate && (ledger == nil || !ledger.Streaming)}
+}
 
 // step decompresses the next bytes. The step that fills dst also verifies the checksum. After a
 // transient error, step can be called again.
@@ -41,6 +52,12 @@ func (z *inflater) step() (err error) {
 	if z.piece.Compression == elf.COMPRESS_ZSTD {
 		return z.allZstd()
 	}
+	if z.atOnce {
+		if err := z.allZlib(); err != nil || z.filled > 0 {
+			return err
+		}
+		z.atOnce = false // libdeflate does not say what is wrong with a stream, or where. Go's decoder does
+	}
 	err = z.stepZlib()
 	if z.file != nil && z.file.readErr != nil {
 		err = z.file.readErr
@@ -49,6 +66,31 @@ func (z *inflater) step() (err error) {
 		z.zlib, z.memory, z.file = nil, nil, nil
 	}
 	return err
+}
+
+// allZlib tries to decompress a whole zlib piece with libdeflate. It leaves z.filled at 0 if libdeflate refuses it.
+func (z *inflater) allZlib() error {
+	// No compressor doubles the size of its input, so any further bytes lie after the stream and need no memory.
+	const overhead = 64
+	payload := z.piece.payload
+	payload = payload.slice(0, min(payload.size, 2*int64(len(z.dst))+overhead))
+	return payload.withUnmapped(func(stored []byte) error {
+		var done atomic.Bool
+		defer done.Store(true)
+		if len(z.dst) > touchStep {
+			go func() {
+				for part := range slices.Chunk(z.dst[touchStep/2:], touchStep) {
+					if !done.Load() {
+						touchPages(part)
+					}
+				}
+			}()
+		}
+		if libdeflate(z.dst, stored) {
+			z.filled = len(z.dst)
+		}
+		return nil
+	})
 }
 
 // openZlib starts a decoder at the start of the piece. If a failed read ended an earlier decoder, the
@@ -74,9 +116,8 @@ func (z *inflater) stepZlib() error {
 		}
 	}
 	// Let another core take the page faults of the next part of dst, while this part is filled.
-	const touchStep = 16 * inflateStep
 	if ahead := z.filled + touchStep; z.filled%touchStep == 0 && ahead < len(z.dst) {
-		touchPages(z.dst[ahead:min(ahead+touchStep, len(z.dst))])
+		go touchPages(z.dst[ahead:min(ahead+touchStep, len(z.dst))])
 	}
 	end := min(z.filled+inflateStep, len(z.dst))
 	if _, err := io.ReadFull(z.zlib, z.dst[z.filled:end]); err != nil {

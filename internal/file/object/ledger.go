@@ -17,6 +17,10 @@ import (
 // end is read. So before the Ledger's owner shows anything made from those bytes, it must call Verify and
 // Unchanged. Both succeed for a nil Ledger.
 type Ledger struct {
+	// Streaming says that the owner shows the start of a section before it calls Verify, as a dump does. libdeflate
+	// is then not used, since it gives no byte before it has all. Set it before any section is read.
+	Streaming bool
+
 	mu      sync.Mutex
 	files   []mappedFile
 	streams []*Section // the compressed sections that were read in part

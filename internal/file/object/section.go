@@ -184,7 +184,7 @@ func (s *Section) prepare() (none struct{}, err error) {
 	case first.Compression == 0:
 		s.chunks = make([]work.Lazy[struct{}], (s.Size+chunkSize-1)/chunkSize)
 	default:
-		s.stream = &stream{inflater: inflater{piece: first, dst: s.contents.Data}}
+		s.stream = &stream{inflater: s.newInflater(first, s.contents.Data)}
 	}
 	return none, nil
 }
@@ -252,7 +252,7 @@ func (s *Section) readPiece(p *Piece, dst []byte) error {
 	if p.Compression == 0 {
 		return s.readError(p.payload.readAt(dst, 0))
 	}
-	for z := (inflater{piece: p, dst: dst}); z.filled < len(dst); {
+	for z := s.newInflater(p, dst); z.filled < len(dst); {
 		if err := s.inflate(&z); err != nil {
 			return err
 		}

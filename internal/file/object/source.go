@@ -79,6 +79,22 @@ func (s source) bytes() ([]byte, error) {
 	return buf, s.readAt(buf, 0)
 }
 
+// withUnmapped calls use with all of s, in memory that cannot fault. use must neither change nor keep the bytes.
+func (s source) withUnmapped(use func([]byte) error) error {
+	if s.memory != nil && s.mapping == nil {
+		return use(s.memory)
+	}
+	if s.size > maxBuffer {
+		return errAddressSpace
+	}
+	buf, free := newScratch(int(s.size))
+	defer free()
+	if err := s.readAt(buf, 0); err != nil {
+		return err
+	}
+	return use(buf)
+}
+
 // A contextReader is an io.Reader over a source, which fails once a context ends. It reads the file rather
 // than its mapping, since mapped pages that were read once would stay in memory.
 type contextReader struct {
