@@ -59,7 +59,7 @@ func (e Entry) All() iter.Seq[*die.Value] {
 		if e.Abbrev == nil {
 			return
 		}
-		c := e.Unit.Section.Range(e.Values, e.Unit.End)
+		c := e.Unit.Section.Range(e.Unit.FirstValue(e.Entry), e.Unit.End)
 		var v die.Value
 		for i := range e.Abbrev.Specs {
 			if e.Unit.Read(&c, &e.Abbrev.Specs[i], &v); !yield(&v) {

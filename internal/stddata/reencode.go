@@ -49,7 +49,7 @@ func (w *entryWriter) begin() { w.attrs, w.values = w.attrs[:0], w.values[:0] }
 // keep adds the attributes of e with their rebased values, but leaves out those that except lists.
 func (w *entryWriter) keep(e program.Entry, except ...dwarf.Attr) {
 	u := w.unit
-	c := u.Section.Range(e.Values, e.End)
+	c := u.Section.Range(u.FirstValue(e.Entry), e.End)
 	var v die.Value
 	for i := range e.Abbrev.Specs {
 		u.Read(&c, &e.Abbrev.Specs[i], &v)

@@ -30,11 +30,11 @@ func checkForm(t *testing.T, enc die.Encoding, encoded *dt.Buf, form die.Form, w
 	name := fmt.Sprintf("form %#x in %+v, big-endian %t", form, enc, encoded.BigEndian)
 
 	e, err := u.ReadEntry(table, 0)
-	if err != nil || e.End-e.Values != encoded.Len() {
-		t.Fatalf("%s: skipped %d bytes, want %d: %v", name, e.End-e.Values, encoded.Len(), err)
+	if err != nil || e.End-u.FirstValue(e) != encoded.Len() {
+		t.Fatalf("%s: skipped %d bytes, want %d: %v", name, e.End-u.FirstValue(e), encoded.Len(), err)
 	}
 	var got die.Value
-	c := section.At(e.Values)
+	c := section.At(u.FirstValue(e))
 	if enc.Read(&c, &e.Abbrev.Specs[0], &got); c.Pos() != e.End || c.Err() != nil {
 		t.Errorf("%s: read up to %d, want %d: %v", name, c.Pos(), e.End, c.Err())
 	}

@@ -31,11 +31,21 @@ type Nesting struct {
 
 // An Entry says where an entry lies. ReadEntry and Walker.Next give one only after checking that
 // all its values lie inside the unit and can be decoded, so reading them cannot fail.
+//
+// It must not grow. With its unit it takes four words, the most that the compiler keeps in registers.
 type Entry struct {
 	Abbrev *Abbrev // nil for a null entry
 	Offset uint64
-	Values uint64 // the offset of the first value
 	End    uint64 // the offset of the next entry, which is the first child if this one has children
+}
+
+// FirstValue returns the offset of the first value of e, which follows its abbreviation code.
+func (u *Unit) FirstValue(e Entry) uint64 {
+	last := e.Offset
+	for u.Section.Data[last] >= 0x80 {
+		last++
+	}
+	return last + 1
 }
 
 // ReadEntry decodes the entry at off. It fails if off is outside the unit, or the entry is damaged.
@@ -47,7 +57,7 @@ func (u *Unit) ReadEntry(t *Table, off uint64) (Entry, error) {
 	if code := u.Section.Data[off]; code < 0x80 {
 		if a := t.Lookup(uint64(code)); a != nil && a.isFixed() {
 			if end := off + 1 + uint64(a.fixedSize); end <= u.End && !(mayEndInHole(u.stored(), end) && u.endsInZeros(end)) {
-				return Entry{a, off, off + 1, end}, nil
+				return Entry{a, off, end}, nil
 			}
 		}
 	}
@@ -75,7 +85,7 @@ func (u *Unit) ValueOf(e *Entry, attr dwarf.Attr, v *Value) bool {
 	if e.Abbrev == nil || attr < 128 && !e.Abbrev.Has(attr) {
 		return false
 	}
-	specs, pos := e.Abbrev.Specs, e.Values
+	specs, pos := e.Abbrev.Specs, u.FirstValue(*e)
 	for len(specs) > 0 && specs[0].Attr != attr && specs[0].width >= 0 {
 		specs, pos = specs[1:], pos+uint64(specs[0].width)
 	}
@@ -123,6 +133,7 @@ func (e Encoding) skip(c *wire.Cursor, spec *Spec) {
 // values by their precomputed widths and decodes none.
 type Walker struct {
 	Entry
+	Values uint64 // the offset of the entry's first value
 	// Depth is 0 at the entry where the walk began, unless SetDepth said otherwise.
 	// A null entry has the depth of the siblings that it ends.
 	Depth int

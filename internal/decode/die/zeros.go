@@ -80,7 +80,7 @@ func (u *Unit) refersToHeader(e *Entry) bool {
 		return false
 	}
 	var v Value
-	c := u.Section.Range(e.Values, e.End)
+	c := u.Section.Range(u.FirstValue(*e), e.End)
 	for i := range e.Abbrev.Specs {
 		u.Read(&c, &e.Abbrev.Specs[i], &v)
 		if v.Uint == 0 && (v.Class == ClassUnitRef || v.Class == ClassSupRef || v.Class == ClassInfoRef && u.Section.Unrelocated == nil) {

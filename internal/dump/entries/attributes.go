@@ -19,7 +19,7 @@ const lineRoom = 256 + 8
 // line is put together by copies of constant size, which compile to a few moves. A path, a string or a reference goes
 // to printResolved. Everything else goes to printAttribute, which gives the same text more slowly.
 func (p *printer) printAttributes(e *die.Entry, margin int) {
-	w, u, specs, pos := p.w, p.unit, e.Abbrev.Specs, e.Values
+	w, u, specs, pos := p.w, p.unit, e.Abbrev.Specs, p.unit.FirstValue(*e)
 	if u.Section.BigEndian || u.OffsetSize != 4 || margin > maxMargin || e.End+4 > u.End {
 		for i := range specs {
 			pos = p.printAttribute(e, &specs[i], pos, margin)

@@ -191,7 +191,7 @@ func hashAttributes(u *program.Unit, e *die.Entry) (sum Digest, target uint64, o
 	tag := e.Abbrev.Tag
 	sum.add(uint64(tag))
 	ok = true
-	c := u.Section.Range(e.Values, u.End)
+	c := u.Section.Range(u.FirstValue(*e), u.End)
 	var v die.Value
 	for i := range e.Abbrev.Specs {
 		u.Read(&c, &e.Abbrev.Specs[i], &v)
