@@ -40,7 +40,7 @@ type Skimmer struct {
 	Wants func(a *Abbrev, attr dwarf.Attr) bool
 
 	table *Table // the table that the plans were made for
-	plans []plan // by Abbrev.Index; made on first use, as many small units may share a large table
+	plans []plan // by Abbrev.Index
 	steps []step // the steps of all plans
 	// These two are indexed by the first byte of an entry.
 	strides   [256]stride
@@ -122,6 +122,12 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 		if s.table != t {
 			s.table, s.plans, s.steps = t, append(s.plans[:0], make([]plan, len(t.Abbrevs))...), s.steps[:0]
 			s.strides = [256]stride{0: {size: 1, depthChange: -1}}
+			// A plan that is made on first use interrupts the fast path. But many small units may share a large table.
+			if t.Size < u.End-u.First {
+				for i := range t.Abbrevs {
+					s.makePlan(&t.Abbrevs[i])
+				}
+			}
 		}
 		c := u.Section.Range(u.First, u.End)
 		s.pos, s.depth, s.err = int(u.First), 0, c.Err()
