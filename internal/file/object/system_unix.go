@@ -4,8 +4,11 @@ package object
 
 import (
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 )
 
 const openNonblocking = unix.O_NONBLOCK
@@ -20,5 +23,11 @@ func mapFile(file *os.File, size int64) (data []byte, unmap func() error) {
 	if err != nil {
 		return nil, nil
 	}
-	return data, func() error { return unix.Munmap(data) }
+	return data, func() error {
+		// Munmap frees the pages on one core, which takes a tenth as long as a pass over their entries.
+		const partSize = 32 << 20
+		parts := slices.Collect(slices.Chunk(data, partSize))
+		_ = parallel.Each(len(parts), func(i int) error { dropPages(parts[i]); return nil })
+		return unix.Munmap(data)
+	}
 }
