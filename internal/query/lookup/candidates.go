@@ -29,14 +29,10 @@ func (all *numbering) candidates(m *work.Meter, q *scanRequest) ([]entryID, erro
 	hits := make([][]entryID, len(all.units))
 	links := make([][]link, len(all.units))       // only of the units that have a link into another unit
 	scanners := newScanners(q.covers, q.descends) // the members of a type may be declared in its stub
-	err := program.ScanWith(m, scanners, all.units, func(scanner *scanner, i int, u *program.Unit) error {
-		code, err := keyLanguage(u)
-		if err != nil {
-			return err
-		}
-		strings := unitFilter{stringFilter: shared, unit: u, code: code}
+	err := program.ScanWith(m, scanners, all.units, func(scanner *scanner, i int, u *program.Unit) (err error) {
+		strings := unitFilter{stringFilter: shared, unit: u}
 		scanner.scan(all, i, func(at entryID, v die.Value) error {
-			hit, err := strings.accepts(&v)
+			hit, err := strings.accepts(&v, scanner.code)
 			if decisions := strings.byClass[die.ClassStrp]; decisions != nil {
 				scanner.strings = decisions.window
 			}

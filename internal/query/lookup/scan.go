@@ -7,6 +7,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
+	"github.com/dwarfdump/dwarfdump/internal/meaning/language"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
@@ -57,6 +58,7 @@ type scanner struct {
 	// strings is the part of .debug_str in which a name must start for scan to pass it to its callback.
 	// It starts as the whole section, and the callback may narrow it.
 	strings window
+	code    language.Code // of the unit, from keyLanguage
 
 	links      []link
 	crosses    bool      // whether any link leaves the unit
@@ -79,9 +81,11 @@ func newScanners(covers filter, stubs bool) []scanner {
 // unit's links.
 func (s *scanner) scan(all *numbering, i int, visit func(at entryID, name die.Value) error) {
 	s.strings, s.links, s.crosses, s.unfollowed, s.err = window{}, s.links[:0], false, s.unfollowed[:0], nil
-	err := all.units[i].WithAbbrevs(func(table *die.Table) error {
-		s.skim(all, i, table, visit)
-		return nil
+	err := all.units[i].WithAbbrevs(func(table *die.Table) (err error) {
+		if s.code, err = keyLanguage(all.units[i]); err == nil { // any sooner, the root would cost a search of the table
+			s.skim(all, i, table, visit)
+		}
+		return err
 	})
 	s.err = work.WorstError(err, s.err)
 }

@@ -172,15 +172,15 @@ func stringLocation(u *program.Unit, v *die.Value) (*object.Section, uint64) {
 type unitFilter struct {
 	*stringFilter
 	unit    *program.Unit
-	code    language.Code                        // from keyLanguage
 	byClass [die.ClassStringIndex + 1]*decisions // spares a look-up in sections for each string
 }
 
-func (s *unitFilter) accepts(v *die.Value) (bool, error) {
+// accepts reports whether the string v is wanted. code comes from keyLanguage.
+func (s *unitFilter) accepts(v *die.Value, code language.Code) (bool, error) {
 	section, off := stringLocation(s.unit, v)
-	if section == nil || s.code != 0 { // the remembered decisions are those for code 0
+	if section == nil || code != 0 { // the remembered decisions are those for code 0
 		name, err := nameOf(s.meter, s.unit, v)
-		return err == nil && s.wants(name, s.code), err
+		return err == nil && s.wants(name, code), err
 	}
 	if s.byClass[v.Class] == nil {
 		decisions, err := s.decisions(section)

@@ -62,22 +62,18 @@ func (x *Index) newTable(m *work.Meter) (*table, error) {
 	}
 	items, unfollowed := make([][]uint64, len(all.units)), make([][]entryID, len(all.units))
 	err := program.ScanWith(m, workers, all.units, func(w *worker, i int, u *program.Unit) error {
-		code, err := keyLanguage(u)
-		if err != nil {
-			return err
-		}
 		w.items = w.items[:0]
 		w.scan(all, i, func(at entryID, v die.Value) error {
 			name, err := nameOf(m, u, &v)
 			hash := t.hashName(name)
 			w.items = append(w.items, t.item(hash, at))
-			id := hash + uint64(code)
+			id := hash + uint64(w.code)
 			if w.recent[id%recentNames] == id {
 				return err
 			}
 			w.recent[id%recentNames] = id
-			if key := naming.IndexKey(name, code); code != 0 || !bytes.Equal(key, name) {
-				w.variants[id] = variant{t.hashName(key), name, code}
+			if key := naming.IndexKey(name, w.code); w.code != 0 || !bytes.Equal(key, name) {
+				w.variants[id] = variant{t.hashName(key), name, w.code}
 			}
 			return err
 		})
