@@ -73,7 +73,7 @@ func (u *Unit) knownParent(child uint64) uint64 {
 // about, that takes less time and memory than Unit.Scopes, which reads every entry.
 type partialTree struct {
 	children work.Keyed[uint64, children] // by the offset of their parent
-	descents atomic.Int32
+	reads    atomic.Int32                 // how many entries' children have been read
 }
 
 // children is what a descent has learned of the children of one entry.
@@ -85,10 +85,10 @@ type children struct {
 // A branch is a child that has children of its own. Its subtree is the bytes [offset, end).
 type branch struct{ offset, end uint64 }
 
-// The bounds of descendToParent. For a smaller unit, more descents or a deeper entry, Unit.Scopes is cheaper.
+// The bounds of descendToParent. For a smaller unit, more reads of children or a deeper entry, Unit.Scopes is cheaper.
 const (
 	minDescentSize = 4 << 10 // bytes of the unit
-	maxDescents    = 32
+	maxReads       = 64
 	// maxDescentDepth bounds how often one entry is read. Skipping a subtree that has no DW_AT_sibling
 	// reads all of it, so an entry may be read once for each level above it.
 	maxDescentDepth = 12
@@ -105,7 +105,7 @@ func (u *Unit) descendToParent(off uint64) (parent uint64, err error) {
 		return 0, err
 	}
 	tree, _ := u.explored.Get(func() (*partialTree, error) { return new(partialTree), nil })
-	if tree.descents.Add(1) > maxDescents {
+	if tree.reads.Load() > maxReads {
 		return 0, nil
 	}
 	parent = u.First
@@ -125,7 +125,10 @@ func (u *Unit) descendToParent(off uint64) (parent uint64, err error) {
 }
 
 func (tree *partialTree) childrenOf(u *Unit, parent uint64) (children, error) {
-	return tree.children.Get(parent, func() (children, error) { return u.readChildren(parent) })
+	return tree.children.Get(parent, func() (children, error) {
+		tree.reads.Add(1)
+		return u.readChildren(parent)
+	})
 }
 
 func (u *Unit) readChildren(parent uint64) (found children, err error) {

@@ -75,7 +75,7 @@ func TestParentAndFindEntry(t *testing.T) {
 	u := must(programOf(t, built.ELF()).Units())[0]
 	starts, asked := map[uint64]bool{u.First: true}, 0
 	for child, parent := range parents {
-		if asked++; asked%(2*maxDescents) == 0 {
+		if asked++; asked%(2*maxReads) == 0 {
 			u.Release()
 		}
 		starts[built.Offset(child)] = true
@@ -107,7 +107,7 @@ func TestPointQueriesKeepLittle(t *testing.T) {
 	if _, scanned := u.scopes.Peek(); scanned {
 		t.Error("one Parent listed all scopes")
 	}
-	if marks := must(u.Scopes()).marks; u.End-marks[len(marks)-1] > 2*markSpacing {
+	if marks := must(u.Scopes()).marks; u.End-marks[len(marks)-1].offset > 2*markSpacing {
 		t.Error("FindEntry would walk over a long run of entries without children")
 	}
 }

@@ -2,22 +2,35 @@ package program
 
 import (
 	"debug/dwarf"
-	"sort"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 )
 
 // Scopes lists those entries of one unit that have children, in order of offset. An entry does not
-// record its parent, so Enclosing finds it in this list by binary search.
+// record its parent, so Enclosing finds it in this list.
 type Scopes struct {
 	List  []Scope
-	marks []uint64 // the offsets of entries about markSpacing apart, from which FindEntry walks
-	err   error    // the damage that ended the scan, if any
-	end   uint64   // the offset at which the scan ended
+	marks []mark // one for each markSpacing bytes from the root, as far as the last entry
+	first uint64 // the offset of the root
+	err   error  // the damage that ended the scan, if any
+	end   uint64 // the offset at which the scan ended
 }
 
-// markSpacing is about how many bytes FindEntry has to walk.
+// A mark is the first entry at or after a multiple of markSpacing. Enclosing and FindEntry start from one.
+type mark struct {
+	offset uint64
+	scopes int // how many lie before it
+}
+
 const markSpacing = 256
+
+// markFor returns a mark from which an entry at off is quickly reached.
+func (s *Scopes) markFor(off uint64) mark {
+	if off < s.first || len(s.marks) == 0 {
+		return mark{offset: s.first}
+	}
+	return s.marks[min((off-s.first)/markSpacing, uint64(len(s.marks)-1))]
+}
 
 // A Scope is an entry that has children.
 type Scope struct {
@@ -37,12 +50,12 @@ func (u *Unit) scanScopes() (*Scopes, error) {
 	if err != nil {
 		return nil, err
 	}
-	const bytesPerScope = 128 // typical of compiler output
-	s, open := &Scopes{List: make([]Scope, 0, (u.End-u.First)/bytesPerScope)}, int32(-1)
-	s.marks = make([]uint64, 0, (u.End-u.First)/markSpacing+1)
+	const bytesPerScope = 48 // compilers seldom make them denser
+	s, open := &Scopes{List: make([]Scope, 0, (u.End-u.First)/bytesPerScope), first: u.First}, int32(-1)
+	s.marks = make([]mark, 0, (u.End-u.First)/markSpacing+1)
 	for nextMark := u.First; w.Next(); {
-		if w.Offset >= nextMark {
-			s.marks, nextMark = append(s.marks, w.Offset), w.Offset+markSpacing
+		for ; w.Offset >= nextMark; nextMark += markSpacing {
+			s.marks = append(s.marks, mark{w.Offset, len(s.List)})
 		}
 		if w.Abbrev != nil && open >= 0 && IsTemplateParameter(w.Abbrev.Tag) {
 			s.List[open].templateParameters++
@@ -61,7 +74,10 @@ func (u *Unit) scanScopes() (*Scopes, error) {
 
 // Enclosing returns the index in List of the parent of the entry at off, or -1 if it has none.
 func (s *Scopes) Enclosing(off uint64) int {
-	i := sort.Search(len(s.List), func(i int) bool { return s.List[i].Offset >= off }) - 1
+	i := s.markFor(off).scopes - 1
+	for i+1 < len(s.List) && s.List[i+1].Offset < off {
+		i++
+	}
 	for i >= 0 && s.List[i].End <= off {
 		i = int(s.List[i].Parent)
 	}
@@ -98,11 +114,7 @@ func (u *Unit) FindEntry(off uint64) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	start := u.First
-	if i := sort.Search(len(s.marks), func(i int) bool { return s.marks[i] > off }); i > 0 {
-		start = s.marks[i-1]
-	}
-	w, err := u.WalkFrom(start)
+	w, err := u.WalkFrom(s.markFor(off).offset)
 	if err != nil {
 		return Entry{}, err
 	}

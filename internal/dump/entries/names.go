@@ -26,11 +26,16 @@ const (
 // scratch space and is read for every reference, so it is a plain array with one slot for each hash value,
 // and not a work.Cache.
 type nameCache struct {
-	slots    *[nameSlots]nameSlot
+	slots    [nameSlots]nameSlot
 	text     []byte // the names, one after another
 	types    *types.Reader
 	spell    func([]byte, program.Entry) []byte
 	limitErr error // set once the meter's limit on work is passed; no more types of the unit are spelled then
+}
+
+func (c *nameCache) reset() {
+	clear(c.slots[:])
+	c.text = c.text[:0]
 }
 
 // A nameSlot says where in nameCache.text the name of an entry is, as shown for that role.
@@ -62,8 +67,8 @@ func (p *printer) targetName(v *die.Value, r role) []byte {
 // nameOf is targetName for the entry of u at off.
 func (p *printer) nameOf(u *program.Unit, off uint64, r role) []byte {
 	c, key := &p.names, program.Key{Unit: u, Offset: off}
-	if c.slots == nil || len(c.text) > maxCachedText {
-		c.slots, c.text = new([nameSlots]nameSlot), c.text[:0]
+	if len(c.text) > maxCachedText {
+		c.reset()
 	}
 	// Entries that lie near each other are used together, so neighbouring slots suit the processor's cache.
 	slot := &c.slots[off/8%nameSlots]

@@ -60,7 +60,8 @@ func (o Output) newPrinter(w *text.Writer) *printer {
 // a cache, so keeping it for the next job would make the warnings depend on which printer gets that job.
 func (p *printer) startJob() {
 	if p.warned {
-		p.warned, p.names.slots = false, nil
+		p.warned = false
+		p.names.reset()
 		p.files.reset()
 	}
 }
