@@ -4,7 +4,7 @@
 # $DWARF_CORPUS, by default ~/.cache/dwarf-corpus. Does nothing where that is done already.
 set -euo pipefail
 dir=${DWARF_CORPUS:-$HOME/.cache/dwarf-corpus}
-tools=(clang-19 lld-19 llvm-19 elfutils dwarves dwz debuginfod gdb libc6-dbg linux-perf python3-drgn time xz-utils zstd)
+tools=(clang-19 lld-19 llvm-19 elfutils dwarves dwz debuginfod gdb libc6-dbg libdeflate-dev linux-perf python3-drgn time xz-utils zstd)
 if ! dpkg -s "${tools[@]}" >/dev/null 2>&1; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${tools[@]}" >/dev/null

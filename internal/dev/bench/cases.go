@@ -18,7 +18,7 @@ type benchmark struct {
 }
 
 func (w workspace) benchmarks() []benchmark {
-	return slices.Concat(w.loading(), w.dumping(), w.questions(), w.symbolizing(), w.golang(), w.cliffs(),
+	return slices.Concat(w.loading(), w.dumping(), w.questions(), w.symbolizing(), w.libdeflate(), w.golang(), w.cliffs(),
 		w.splitScale(), w.growth(), w.giantUnit(), w.strained())
 }
 

@@ -36,6 +36,11 @@ func (w workspace) buildPrograms(dir string) error {
 		if err := runTool(dir, "go", "build", "-o", w.program(name), source); err != nil {
 			return err
 		}
+		if name == "dwarfdump" || name == "load_ours" {
+			if err := runTool(dir, "go", "build", "-tags=libdeflate", "-o", w.program(name+withLibdeflate), source); err != nil {
+				return err
+			}
+		}
 	}
 	return os.Symlink("dwarfdump", w.program("addr2line"))
 }
