@@ -24,7 +24,7 @@ func runAs(tool dropin.Tool, name string, args []string, console *console) error
 	out := text.NewWriter(os.Stdout, false, func(err error) { console.say(err.Error()) })
 	host := dropin.Host{
 		Name: name, In: os.Stdin, Out: out, IsTerminal: term.IsTerminal(int(os.Stdout.Fd())),
-		Version: version(), Opener: console.quietOpener(),
+		Notice: console.notice, Version: version(), Opener: console.quietOpener(),
 	}
 	status, err := tool.Run(args, host)
 	if err := out.Flush(); err != nil {

@@ -73,6 +73,7 @@ const (
 	headingVariables  = "Ask about variables and frames"
 	headingSearch     = "Find entries"
 	headingCheck      = "Check and measure a file"
+	headingConvert    = "Convert a file"
 	headingSections   = "Dump sections (--debug-info unless one is named)"
 	headingOutput     = "Shape the output"
 	headingCompanions = "Find companion files, and set limits"
@@ -81,7 +82,7 @@ const (
 )
 
 var headings = []string{headingTypes, headingAddresses, headingVariables, headingSearch, headingCheck,
-	headingSections, headingOutput, headingCompanions, headingOther, headingHidden}
+	headingConvert, headingSections, headingOutput, headingCompanions, headingOther, headingHidden}
 
 // flagsUnder returns the flags that --help lists under a heading. They store their values in o.
 func (o *options) flagsUnder(heading string) []flag {

@@ -85,6 +85,17 @@ func (out *output) write(p []byte) (int, error) {
 	return out.sink.Write(p)
 }
 
+// Write adds bytes to the output. A failed write is reported by close.
+func (out *output) Write(p []byte) (int, error) {
+	for chunk := range slices.Chunk(p, 1<<20) {
+		out.Buf = append(out.Buf, chunk...)
+		if !out.Spill() {
+			return 0, out.Err()
+		}
+	}
+	return len(p), nil
+}
+
 // checkedBy runs task, and calls check before each write of the task's output. If check fails, checkedBy
 // drops the rest of that output, reports the check's error to the console, and returns nil. Otherwise it
 // returns the task's error.
@@ -122,7 +133,7 @@ func checkOverwrite(o *options) error {
 	}
 	defer file.Close()
 	head, _ := io.ReadAll(io.LimitReader(file, container.HeadSize))
-	if container.Identify(head) != container.Unknown {
+	if kind := container.Identify(head); kind != container.Unknown && kind != container.GSYM {
 		return errors.New("it is an ELF, archive or compressed file, and may be an input; remove it first to replace it")
 	}
 	return nil
@@ -182,6 +193,7 @@ func (out *output) cannotWrite(err error) error {
 	return fmt.Errorf("%s: cannot write: %w", out.name, work.WithoutPath(err))
 }
 
-func isTerminal(file *os.File) bool {
-	return term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
+// isTerminal reports whether a file is a terminal that can show colours and progress.
+func isTerminal(file *os.File) bool { return isScreen(file) && os.Getenv("TERM") != "dumb" }
+
+func isScreen(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

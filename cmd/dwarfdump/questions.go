@@ -24,20 +24,23 @@ import (
 type question struct {
 	*session
 	w      *text.Writer
-	file   *loader.File
-	onDisk *loader.File        // see mapped.File.OnDisk
-	goCode func() loader.Range // see mapped.File.GoCode
-	path   string              // the FILE as it was given
+	file   *loader.File // nil for a GSYM file
+	mapped *mapped.File
+	path   string // the FILE as it was given
 }
 
 // eachFile returns a task.run that calls ask for each FILE.
 func eachFile(ask func(question) error) func(*session) error {
 	return func(s *session) error {
 		s.eachInput(s.opener(), s.files, func(f *mapped.File, path string) error {
-			return ask(question{s, s.out.Writer, f.File, f.OnDisk(), f.GoCode, path})
+			return ask(s.question(f, path))
 		})
 		return nil
 	}
+}
+
+func (s *session) question(f *mapped.File, path string) question {
+	return question{s, s.out.Writer, f.File, f, path}
 }
 
 // A reportFunc prints the answer to a question about one value: a name, or an address.
@@ -83,7 +86,7 @@ func atAddress(answer reportFunc[loader.Address]) func(*session) error {
 			return p.Locate(value, s.console.notice, func(m *symbolize.Module, copies []loader.Address) error {
 				return s.out.checkedBy(m.Mapped.Check, func() error {
 					return m.Guard(func() error {
-						return inTurn(s, copies, func(at loader.Address) error { return answer(s.out.Writer, m.File, at, s.format()) })
+						return inTurn(s, copies, func(at loader.Address) error { return answer(s.out.Writer, m.Mapped.File, at, s.format()) })
 					})
 				})
 			})
@@ -95,7 +98,7 @@ func atAddress(answer reportFunc[loader.Address]) func(*session) error {
 // file itself has does not cause a download. A word such as "add" does, since it could pass for a number.
 func (q question) parseAddress(value string) ([]loader.Address, error) {
 	if _, isAmbiguous := symbolize.NumberAsName(value); q.task.mayNeedNoDWARF && !isAmbiguous {
-		if copies, err := symbolize.ParseAddress(q.onDisk, value, q.console.notice); err == nil {
+		if copies, err := symbolize.ParseAddress(q.mapped.OnDisk(), value, q.console.notice); err == nil {
 			return copies, nil
 		}
 	}
@@ -239,7 +242,7 @@ func (q question) askFunctions() error {
 
 // hasCodeBesideGo reports whether the file is a Go program whose own table does not describe all its code, as with cgo.
 func (q question) hasCodeBesideGo() bool {
-	code := q.goCode()
+	code := q.mapped.GoCode()
 	file, err := q.file.ELF()
 	if code == (loader.Range{}) || err != nil {
 		return false
@@ -293,8 +296,8 @@ func checkSymbolize(o *options) error {
 
 func (q question) askSymbolize() error {
 	asked := q.addresses()
-	asked.GoCode = q.goCode
-	return report.Symbolize(q.w, q.file, asked, q.format())
+	asked.GoCode = q.mapped.GoCode
+	return report.Symbolize(q.w, q.mapped.Source(), asked, q.format())
 }
 
 func symbolizeProcess(s *session, p *process.Process) error {

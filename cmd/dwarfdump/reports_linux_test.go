@@ -46,7 +46,7 @@ func TestEachReportOfAFault(t *testing.T) {
 	for _, flags := range []string{"-pie", "-no-pie -rdynamic", "-m32 -no-pie -fno-pic"} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
-			dir := testenv.Build(t, "gcc -g -O1 -Wl,--build-id=0xabcd s.c "+flags+"; objcopy --only-keep-debug a.out a.out.debug",
+			dir := testenv.Build(t, "gcc -g -O1 -Wl,--build-id=0xabcd s.c "+flags+"; objcopy --only-keep-debug a.out a.out.debug; dwarfdump --gsym -o a.out.gsym a.out",
 				map[string]string{"s.c": faulting}, "gcc", "objcopy")
 			program := dir + "/a.out"
 			crash := converse(t, "", program)
@@ -81,6 +81,12 @@ func TestEachReportOfAFault(t *testing.T) {
 				if kept := added.ReplaceAllString(got, ""); kept != report {
 					t.Errorf("%s: %q became %q", name, report, kept)
 				}
+				got = converse(t, report, "dwarfdump", "--annotate", program+".gsym").stdout
+				mustMatch(t, name+got, `(?s)=> caught at \S*s\.c:10:0.*=> store at .*=> main at \S*s\.c:24:0`)
+				// A GSYM file has no code that would show the interrupted frame, so the trampoline must be known.
+				if name == "glibc" || name == "Android" || name == "sanitizer" {
+					mustMatch(t, name+got, `=> store at \S*s\.c:20:0`)
+				}
 			}
 			mustMatch(t, converse(t, crash.stdout, "dwarfdump", "--annotate", program+".debug").stdout, `store at \S*s\.c:20:`)
 			mustMatch(t, converse(t, reports["syslog"], "dwarfdump", "--annotate", program).stdout, `s\.c:20:\d+ \(#3\)\n`)
@@ -91,7 +97,7 @@ func TestEachReportOfAFault(t *testing.T) {
 			start, offset, size := codeMapping(t, program, bias)
 			line := fmt.Sprintf("a.out[7]: segfault at 0 ip %016x sp 00007ffc00000000 error 6 in a.out[", fault)
 			for _, inFile := range []string{"", strconv.FormatUint(offset+fault-start, 16) + ","} {
-				for _, file := range []string{program, program + ".debug"} {
+				for _, file := range []string{program, program + ".debug", program + ".gsym"} {
 					mustMatch(t, converse(t, fmt.Sprintf("%s%s%x+%x]\n", line, inFile, start, size), "dwarfdump", "--annotate", file).stdout, `store at \S*s\.c:20:`)
 				}
 				mustMatch(t, converse(t, fmt.Sprintf("%s%s%x+%x]\n", line, inFile, start, 2*size), "dwarfdump", "--annotate", program).stderr, "another build")

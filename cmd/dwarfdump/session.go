@@ -24,7 +24,7 @@ type session struct {
 // opener returns how the task opens its inputs.
 func (s *session) opener() mapped.Opener {
 	opener := s.console.opener(s.config)
-	opener.Searched = s.reportSearch
+	opener.Searched, opener.TakesGSYM = s.reportSearch, s.task.readsGSYM
 	if s.config.DebugFile != "" { // it is only for the one FILE, while --maps and --annotate open others too
 		opener.DebugFileOf = s.files[0]
 	}

@@ -23,7 +23,7 @@ type task struct {
 	takes []string
 	// check, if set, refuses a command line that the task cannot do, before any file is opened.
 	check func(*options) error
-	// run does the task. The functions eachFile, about, atAddress, eachDump and eachMember make such a
+	// run does the task. The functions eachFile, about, atAddress, eachDump, eachMember and convert make such a
 	// function from one that handles a single input.
 	run func(*session) error
 
@@ -32,6 +32,7 @@ type task struct {
 	diagnoses      bool   // damage and missing files are part of the answer, so -o still writes it
 	listsSearches  bool   // the answer lists the searches for companion files, so no message repeats them
 	readsGoTable   bool   // a Go program's own table gives the answer, so a debug file that is absent gets no message
+	readsGSYM      bool   // a FILE may be a GSYM file
 	mayNeedNoDWARF bool   // a stripped file usually has the answer, so the debug file is downloaded only if it does not
 	garbage        uint64 // bytes to allocate between garbage collections; 0 means usualGarbage
 }
@@ -51,7 +52,7 @@ var (
 )
 
 // tasks lists everything that the command does. The parser, --help and --completion all work from this
-// table. To add a task, add a row here and its function in questions.go or dumps.go.
+// table. To add a task, add a row here and its function in questions.go, dumps.go or writing.go.
 var tasks = []task{
 	{takes: dumpFlags, check: checkDump, run: eachMember(dumpJob.showSections), streams: true},
 
@@ -77,10 +78,10 @@ var tasks = []task{
 	{name: taskSymbolize, value: "ADDR", implied: omitted, heading: headingAddresses, add: addAddress,
 		help:  "the frames at ADDR (repeatable), or at each line of standard input",
 		takes: []string{"maps", "no-demangle"}, check: checkSymbolize, garbage: symbolizingGarbage,
-		run: orInProcess(eachFile(question.askSymbolize), symbolizeProcess), readsGoTable: true},
+		run: orInProcess(eachFile(question.askSymbolize), symbolizeProcess), readsGoTable: true, readsGSYM: true},
 	{name: "annotate", heading: headingAddresses,
 		help:  "copy an oops, backtrace or sanitizer report, adding source lines",
-		takes: []string{"no-demangle"}, run: askAnnotate, findsFiles: true},
+		takes: []string{"no-demangle"}, run: askAnnotate, findsFiles: true, readsGSYM: true},
 	{name: "line", value: "FILE:LINE", heading: headingAddresses,
 		help:  "the addresses of the statements at FILE:LINE",
 		takes: []string{"no-demangle"}, run: about(report.Line), readsGoTable: true},
@@ -123,6 +124,10 @@ var tasks = []task{
 	{name: "show-sources", heading: headingCheck,
 		help:  "the source files of all units",
 		takes: machOFlags, run: eachMember(dumpJob.Sources)},
+
+	{name: "gsym", heading: headingConvert,
+		help:  "with -o, write a GSYM file: a small one for --symbolize to read",
+		check: checkConversion, run: convert(writeGSYM)},
 
 	{name: "find-all-apple", heading: headingHidden,
 		help:  "list Apple's accelerator tables; an ELF file has none",

@@ -6,6 +6,7 @@
 package dropin
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -46,6 +47,7 @@ type Host struct {
 	In         io.Reader
 	Out        *text.Writer  // standard output; errors passed to its Warn do not change the exit status
 	IsTerminal bool          // Out leads to a terminal
+	Notice     func(string)  // prints a message on standard error, from any goroutine
 	Version    string        // of the command
 	Opener     mapped.Opener // Run adjusts its Config to the tool's flags, whose directories come before its DebugDirs
 }
@@ -72,6 +74,9 @@ func (t Tool) Run(args []string, host Host) (status int, err error) {
 		return 0, nil
 	}
 	s.modules = process.Modules{Opener: host.Opener, MaxBytes: o.cacheSize, Follow: true}
+	if s.modules.Opener.TakesGSYM = true; t != Addr2line && !o.disableGSYM {
+		s.modules.Opened = s.attachGSYM
+	}
 	config := &s.modules.Opener.Config
 	config.NoDemangle = true // displayName demangles, in the style of the tool and only if the flags ask
 	if !o.debuginfod {
@@ -91,7 +96,13 @@ func (t Tool) Run(args []string, host Host) (status int, err error) {
 		m.Warn(host.Out, m.Err)
 		status = 1
 	case o.section != "":
-		hasSection := func() error { _, err := m.File.Resolve(loader.Address{Section: o.section}); return err }
+		hasSection := func() error {
+			if m.Mapped.File == nil {
+				return fmt.Errorf("%s: a GSYM file has no sections, so it takes no --section", m.Path)
+			}
+			_, err := m.Mapped.Resolve(loader.Address{Section: o.section})
+			return err
+		}
 		if err := m.Guard(hasSection); err != nil {
 			return 0, err
 		}

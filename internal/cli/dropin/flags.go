@@ -48,6 +48,8 @@ type options struct {
 	debugDirs     []string
 	fallbackDir   string
 	debuginfod    bool
+	gsymDirs      []string
+	disableGSYM   bool
 	cacheSize     int64 // 0 if the flag is not given
 	help, version bool
 }
@@ -94,7 +96,7 @@ func parseFlags(tool Tool, args []string) (*options, error) {
 
 	err := o.flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
 		switch flag.Name {
-		case "disable-gsym", "use-symbol-table": // these have no effect, and LLVM 19 would refuse them
+		case "disable-gsym", "gsym-file-directory", "use-symbol-table": // the relay needs none of these, and LLVM 19 would refuse them
 			return o.flags.Set(flag.Name, value)
 		case "basenames": // of this and the next, the later wins
 			o.relative = false
@@ -188,7 +190,8 @@ func (o *options) defineLLVMFlags() {
 	})
 	f.BoolVar(&o.untag, "untag-addresses", isSymbolizer, "ignore the tag in the top byte of a variable's address")
 	o.defineNegation("untag-addresses", &o.untag)
-	f.Bool("disable-gsym", false, "no effect: no GSYM file is read")
+	f.StringArrayVar(&o.gsymDirs, "gsym-file-directory", nil, "look for FILE.gsym in `DIR`, and not only beside FILE; repeatable")
+	f.BoolVar(&o.disableGSYM, "disable-gsym", false, "do not read FILE.gsym in place of the DWARF of FILE")
 	f.String("color", "", "no effect: `WHEN` is for markup")
 	f.Lookup("color").NoOptDefVal = "always"
 	f.Func("use-symbol-table", "no effect; `BOOL` must be true", oneOf(new(string), "true"))

@@ -23,7 +23,7 @@ func (s *session) answerAsGNU() error {
 	module := s.moduleOfFlags()
 	digits := 16
 	_ = module.Guard(func() error { // each lookup reports the error
-		if module.File.Header().Class == elf.ELFCLASS32 {
+		if f := module.Mapped.File; f != nil && f.Header().Class == elf.ELFCLASS32 {
 			digits = 8
 		}
 		return nil
@@ -93,19 +93,19 @@ func parseNumber(s string) (uint64, bool) {
 // lookupAsGNU returns the frames to print, each with the name to print in its Function. For an
 // address of data it returns one frame that describes the variable.
 func (s *session) lookupAsGNU(r *gnuRequest, dst []loader.Frame) ([]loader.Frame, error) {
-	f := r.Module.File
+	f := r.Module.Mapped
 	if r.Named != nil {
 		r.Data = r.At.Offset
 	}
 	frames, err := appendFrames(f, dst, &r.At)
-	if errors.Is(err, loader.ErrNotFound) {
-		frames, err = appendVariable(f, dst, r.At)
+	if errors.Is(err, loader.ErrNotFound) && f.File != nil {
+		frames, err = appendVariable(f.File, dst, r.At)
 	}
 	if err != nil || len(frames) == 0 {
 		return dst, err
 	}
 	if s.functions != namesNone && (s.inlines || len(frames) == 1) {
-		if err := nameClone(f, r.At, &frames[len(frames)-1]); err != nil {
+		if err := nameClone(f.File, r.At, &frames[len(frames)-1]); err != nil {
 			return dst, err
 		}
 	}

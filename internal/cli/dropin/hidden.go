@@ -81,8 +81,10 @@ func isCallersPipe(path string) bool {
 // hasStabs reports whether m has debug information in the format that came before DWARF. Only GNU's tool reads that.
 func hasStabs(m *symbolize.Module) (has bool) {
 	_ = m.Guard(func() error { // each lookup reports the error
-		file, err := m.File.ELF()
-		has = err == nil && file.Section(".stab") != nil
+		if m.Mapped.File != nil {
+			file, err := m.Mapped.ELF()
+			has = err == nil && file.Section(".stab") != nil
+		}
 		return nil
 	})
 	return has

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -105,8 +107,8 @@ func (s *session) answerAsLLVM() error {
 	return err
 }
 
-// setTarget gives a request its module and address. A request for code by a symbol's name gets no address,
-// because lookupAsLLVM answers for every symbol of that name.
+// setTarget gives a request its module and address. A request by a symbol's name gets no address,
+// because lookupAsLLVM finds it.
 func (s *session) setTarget(r *llvmRequest) {
 	q := r.Data.llvmLine
 	if q.command == commandFrame {
@@ -114,24 +116,25 @@ func (s *session) setTarget(r *llvmRequest) {
 		return
 	}
 	r.Module = s.modules.Later(q.file, q.isBuildID)
-	switch {
-	case q.symbol == "":
+	if q.symbol == "" {
 		r.At = loader.Address{Section: s.section, Offset: r.Data.address - s.adjustment}
-	case q.command == commandData:
-		r.Ask(r.Module, symbolize.Spec{Name: q.symbol, Offset: r.Data.address})
 	}
 }
 
 // lookupAsLLVM returns the frames to print, each with the name to print in its Function, and fills in
 // the details of r.
 func (s *session) lookupAsLLVM(r *llvmRequest, dst []loader.Frame) ([]loader.Frame, error) {
-	f := r.Module.File
+	f := r.Module.Mapped
 	if r.Data.command == commandData || s.verbose || s.style == styleJSON || s.contextLines > 0 {
 		r.Data.details = new(details)
 	}
-	switch {
-	case r.Data.command == commandData:
-		return dst, s.lookupData(f, r.At, &r.Data.details.variable)
+	switch isData := r.Data.command == commandData; {
+	case isData && f.File == nil:
+		return dst, fmt.Errorf("%s: %w", r.Module.Path, errDataInGSYM)
+	case r.Data.symbol != "" && (isData || f.File == nil):
+		return s.lookupOneSymbol(r, dst)
+	case isData:
+		return dst, s.lookupData(f.File, r.At, &r.Data.details.variable)
 	case r.Data.symbol == "":
 		return s.appendCode(f, dst, r.At, r.Data.details, s.inlines)
 	}
@@ -150,13 +153,36 @@ func (s *session) lookupAsLLVM(r *llvmRequest, dst []loader.Frame) ([]loader.Fra
 	return dst, err
 }
 
-// lookupData sets *v to the symbol at an address, with the position of its declaration if that is known.
-func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) error {
-	symbolAt := symbolize.SymbolAt
-	if s.untag {
-		symbolAt, at.Offset = s.untaggedSymbolAt, untagged(at.Offset)
+// lookupOneSymbol is lookupAsLLVM for a name that must lead to one address: that of a variable, or any in a GSYM file.
+func (s *session) lookupOneSymbol(r *llvmRequest, dst []loader.Frame) ([]loader.Frame, error) {
+	f, spec := r.Module.Mapped, symbolize.Spec{Name: r.Data.symbol, Offset: r.Data.address}
+	source := r.Module.File
+	if f.File != nil { // its symbols know more than FILE.gsym
+		source = f.File
 	}
-	symbol, err := symbolAt(f, at)
+	at, err := spec.Resolve(source)
+	if _, blamesLine := errors.AsType[*symbolize.NameError](err); blamesLine {
+		r.Err = err
+		return dst, nil
+	}
+	switch {
+	case err != nil:
+		return dst, err
+	case r.Data.command == commandData:
+		return dst, s.lookupData(f.File, at, &r.Data.details.variable)
+	}
+	return s.appendCode(f, dst, at, r.Data.details, false)
+}
+
+// lookupData sets *v to the symbol at an address, with the position of its declaration if that is known.
+func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) (err error) {
+	var symbol loader.Symbol
+	if s.untag {
+		at.Offset = untagged(at.Offset)
+		symbol, err = s.untaggedSymbolAt(f, at)
+	} else {
+		symbol, err = symbolize.SymbolAt(f, at)
+	}
 	if err != nil || symbol.Name == "" {
 		return err
 	}
@@ -173,7 +199,7 @@ func (s *session) lookupData(f *loader.File, at loader.Address, v *variable) err
 
 // appendCode appends the frames at an address: all of them if inlines is true, and otherwise the innermost.
 // Unless d is nil, it appends the details of each frame to d.frames.
-func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Address, d *details,
+func (s *session) appendCode(f *mapped.File, dst []loader.Frame, at loader.Address, d *details,
 	inlines bool) ([]loader.Frame, error) {
 	all, err := appendFrames(f, dst, &at)
 	if errors.Is(err, loader.ErrNotFound) {
@@ -185,8 +211,10 @@ func (s *session) appendCode(f *loader.File, dst []loader.Frame, at loader.Addre
 	// LLVM names the last frame that it prints after the symbol at the address, which is the outermost function's.
 	// Without inlines that frame is the innermost, so the name can be wrong. In GNU's style LLVM avoids that case.
 	var symbol loader.Symbol
-	if s.functions == namesLinkage && (inlines || s.style != styleGNU || len(all) <= len(dst)+1) {
-		symbol, err = outermostSymbol(f, at, all[len(dst):])
+	switch {
+	case f.GSYM != nil: // LLVM reads no symbols then
+	case s.functions == namesLinkage && (inlines || s.style != styleGNU || len(all) <= len(dst)+1):
+		symbol, err = outermostSymbol(f.File, at, all[len(dst):])
 	}
 	switch {
 	case err != nil, len(all) == len(dst) && symbol.Name == "":
@@ -226,13 +254,16 @@ func outermostSymbol(f *loader.File, at loader.Address, frames []loader.Frame) (
 
 // prepareFrame sets a frame's Function and File to what the flags ask for. Unless d is nil, it appends
 // the frame's details to d.frames.
-func (s *session) prepareFrame(f *loader.File, at loader.Address, frame *loader.Frame, d *details) (err error) {
+func (s *session) prepareFrame(f *mapped.File, at loader.Address, frame *loader.Frame, d *details) (err error) {
 	var extra frameDetails
 	hasEntry := frame.Entry != loader.Entry{}
 	if d != nil && hasEntry {
 		if extra, err = startOf(frame.Entry); err != nil {
 			return err
 		}
+	}
+	if f.GSYM != nil && !frame.Inlined {
+		extra.address, extra.hasAddress = frame.Start.Offset, true
 	}
 	if s.contextLines > 0 {
 		if extra.source, err = s.sourceAround(f, at, frame); err != nil {
@@ -251,7 +282,7 @@ func (s *session) prepareFrame(f *loader.File, at loader.Address, frame *loader.
 	}
 	name := ""
 	switch {
-	case s.functions == namesLinkage:
+	case s.functions == namesLinkage, s.functions == namesShort && f.GSYM != nil: // which has no other name
 		name = frame.LinkageName
 	case s.functions == namesShort && hasEntry:
 		var own loader.Attribute

@@ -2,6 +2,7 @@ package dropin
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -144,7 +145,12 @@ func (s *session) startRelay() error {
 	if s.relay != nil {
 		return nil
 	}
-	cmd := s.hiddenCommand(append(s.givenFlags, "--addresses"))
+	flags := append(s.givenFlags, "--addresses")
+	// Newer versions would read FILE.gsym, which has no variables for FRAME. Older ones refuse the flag.
+	if help, _ := s.hiddenCommand([]string{"--help"}).Output(); bytes.Contains(help, []byte("--disable-gsym")) {
+		flags = append(flags, "--disable-gsym")
+	}
+	cmd := s.hiddenCommand(flags)
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := cmp.Or(inErr, outErr); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/process"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -50,7 +51,10 @@ func (s *session) moduleOfFlags() *symbolize.Module {
 // appendFrames appends the frames at an address. In an object file every section starts at 0, so a
 // bare offset is ambiguous. GNU's and LLVM's tools try .text first, and perf relies on that for kernel
 // modules. If .text has frames at the offset, appendFrames sets at.Section.
-func appendFrames(f *loader.File, dst []loader.Frame, at *loader.Address) ([]loader.Frame, error) {
+func appendFrames(f *mapped.File, dst []loader.Frame, at *loader.Address) ([]loader.Frame, error) {
+	if f.GSYM != nil && at.Section == "" {
+		return f.GSYM.AppendFrames(dst, *at)
+	}
 	if at.Section == "" && f.Header().Type == elf.ET_REL {
 		inText := loader.Address{Section: ".text", Offset: at.Offset}
 		frames, err := f.AppendFrames(dst, inText)

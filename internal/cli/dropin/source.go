@@ -8,17 +8,20 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // sourceAround returns the numbered lines of source around the position of a frame at an address. The text that the compiler
 // embedded wins over the source file. If that file cannot be read it returns "", since LLVM's tools are silent then too.
-func (s *session) sourceAround(f *loader.File, at loader.Address, frame *loader.Frame) (string, error) {
+func (s *session) sourceAround(f *mapped.File, at loader.Address, frame *loader.Frame) (string, error) {
 	if frame.Line == 0 {
 		return "", nil
 	}
-	if embedded, err := work.Optional(f.EmbeddedSource(at, frame.File)); embedded != "" || err != nil {
-		return numberedLines(strings.NewReader(embedded), frame.Line, s.contextLines), err
+	if f.GSYM == nil {
+		if embedded, err := work.Optional(f.EmbeddedSource(at, frame.File)); embedded != "" || err != nil {
+			return numberedLines(strings.NewReader(embedded), frame.Line, s.contextLines), err
+		}
 	}
 	file, err := openRegular(frame.File)
 	if err != nil {

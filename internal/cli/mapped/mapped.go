@@ -8,7 +8,9 @@ package mapped
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -17,6 +19,7 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 	"github.com/dwarfdump/dwarfdump/loader"
+	"github.com/dwarfdump/dwarfdump/loader/gsym"
 )
 
 // An Opener holds the settings with which the command opens its files.
@@ -28,6 +31,8 @@ type Opener struct {
 	Searched func(*locate.Search)
 	// BadMember, if set, makes Open pass over a damaged member of an archive, and is told why.
 	BadMember func(error)
+	// TakesGSYM lets Open and New open a GSYM file. Otherwise such a file is an error that names the flags which read it.
+	TakesGSYM bool
 	// Root and KnownAs are for a file of a live process; see [locate.Options].
 	Root, KnownAs string
 }
@@ -35,26 +40,40 @@ type Opener struct {
 // A File is a [loader.File] that reads mapped memory. Query it only inside Guard. Start goroutines
 // only through package parallel, which passes their memory faults on to Guard. Do not call
 // WithContext: a query that is cancelled may leave work running after Guard has returned.
+//
+// If a GSYM file was opened, File and Program are nil. Then use only Source, Guard, Check, Unchanged, EachSymbolName,
+// Footprint and Close.
 type File struct {
 	*loader.File
 	Program *program.Program // for the dump; it has no downloaded companions until Fetch is called
+	GSYM    *GSYM            // nil unless such a file was opened, or attached to an ELF file
 
-	panicked atomic.Bool // a function that Guard ran has panicked
-	answered atomic.Bool // Check has been called since the last try of a download
+	name     string
+	ledger   *object.Ledger // lists the mapped files, those of Program and GSYM alike
+	panicked atomic.Bool    // a function that Guard ran has panicked
+	answered atomic.Bool    // Check has been called since the last try of a download
 }
 
 // Open opens the file at path, and looks for its debug file and its supplementary file.
 func (o Opener) Open(path string) (*File, error) {
-	return o.open(path, func(options program.Options) (*program.Program, error) {
+	f, err := o.open(path, func(options program.Options) (*program.Program, error) {
 		return program.Open(context.Background(), path, options)
 	})
+	if errors.Is(err, loader.ErrNotELF) {
+		return o.orGSYM(path, err, func(f *File, c gsym.Config) error { return f.mapGSYM(path, c) })
+	}
+	return f, err
 }
 
 // New is Open for bytes that have no path, such as standard input. The name is for messages.
 func (o Opener) New(name string, data []byte) (*File, error) {
-	return o.open(name, func(options program.Options) (*program.Program, error) {
+	f, err := o.open(name, func(options program.Options) (*program.Program, error) {
 		return program.New(context.Background(), name, bytes.NewReader(data), int64(len(data)), options)
 	})
+	if errors.Is(err, loader.ErrNotELF) {
+		return o.orGSYM(name, err, func(f *File, c gsym.Config) error { return f.readGSYM(name, data, c) })
+	}
+	return f, err
 }
 
 func (o Opener) open(name string, open func(program.Options) (*program.Program, error)) (f *File, err error) {
@@ -69,7 +88,7 @@ func (o Opener) open(name string, open func(program.Options) (*program.Program, 
 		p, err := open(options)
 		if err == nil {
 			handle := engine.NewHandle(context.Background(), config, p)
-			f = &File{File: (*loader.File)(handle), Program: p}
+			f = &File{File: (*loader.File)(handle), Program: p, name: p.Name, ledger: p.Ledger}
 			// One answer takes many calls, which should not each wait for a server that is down.
 			handle.Shared().MayRetry = func() bool { return f.answered.Swap(false) }
 		}
@@ -107,7 +126,7 @@ func (o Opener) FindBuildID(id []byte) (path string, err error) {
 // caused the other; but a transient error always wins over damage.
 func (f *File) Guard(use func() error) error {
 	returned := false
-	err := f.Program.Ledger.Survive(f.Program.Name, func() error {
+	err := f.ledger.Survive(f.name, func() error {
 		err := use()
 		returned = true
 		return err
@@ -133,6 +152,9 @@ func (f *File) GoCode() (code loader.Range) {
 
 // EachSymbolName calls use with the name of each symbol. Unlike AllSymbols it neither sorts nor copies them. Call it inside Guard.
 func (f *File) EachSymbolName(use func([]byte)) error {
+	if f.GSYM != nil {
+		return f.GSYM.eachName(use)
+	}
 	e, err := (*engine.Handle)(f.File).CompleteEngine()
 	if err != nil {
 		return err
@@ -152,21 +174,33 @@ func (f *File) EachSymbolName(use func([]byte)) error {
 // Footprint returns the size of the file and its open companions, and an estimate of the memory that has been built from them.
 func (f *File) Footprint() (stored, built int64) {
 	const fixed = 256 << 10
+	if f.GSYM != nil {
+		stored, built = f.GSYM.footprint()
+	}
+	if f.File == nil {
+		return stored, built
+	}
 	e, err := (*engine.Handle)(f.File).Shared().Engine()
 	if err != nil { // it is closed
 		return 0, 0
 	}
-	stored, built = f.Program.CountedBytes()
-	return stored, fixed + built + e.Addresses().KeptBytes()
+	files, decoded := f.Program.CountedBytes()
+	return stored + files, fixed + built + decoded + e.Addresses().KeptBytes()
 }
 
 // Close closes the file. After a panic in Guard it does nothing, because goroutines that nobody
 // waited for may still be reading the mapping.
-func (f *File) Close() error {
+func (f *File) Close() (err error) {
 	if f.panicked.Load() {
 		return nil
 	}
-	return f.File.Close()
+	if f.GSYM != nil {
+		err = cmp.Or(f.GSYM.Close(), f.GSYM.unmap())
+	}
+	if f.File != nil {
+		err = cmp.Or(f.File.Close(), err)
+	}
+	return err
 }
 
 // Check returns nil if all that has been read so far can be trusted: no mapped file has been written
@@ -174,9 +208,9 @@ func (f *File) Close() error {
 // to their ends. The error for a changed file is transient.
 func (f *File) Check() error {
 	f.answered.Store(true)
-	damage := f.Program.Ledger.Survive(f.Program.Name, f.Program.Ledger.Verify)
+	damage := f.ledger.Survive(f.name, f.ledger.Verify)
 	return work.WorstError(f.Unchanged(), damage)
 }
 
 // Unchanged is Check without the checksums. It lets a dump print while a section is being decompressed.
-func (f *File) Unchanged() error { return f.Program.Ledger.Unchanged() }
+func (f *File) Unchanged() error { return f.ledger.Unchanged() }

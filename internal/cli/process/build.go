@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -23,9 +24,14 @@ type build struct {
 	sections   []string
 	isFixed    bool // it can be loaded only at its link-time addresses
 	hasOffsets bool // false for a debug file that has lost the offsets and sizes that its segments had in the file
+	isGSYM     bool // the one segment is only the span of the functions in a GSYM file
 }
 
-func buildOf(f *loader.File) (*build, error) {
+func buildOf(source mapped.Source) (*build, error) {
+	f, isELF := source.(*loader.File)
+	if !isELF {
+		return buildOfGSYM(source.(*mapped.GSYM))
+	}
 	file, err := f.ELF()
 	if err != nil {
 		return nil, err
@@ -84,6 +90,9 @@ type placer struct {
 // place returns the bias of each mapping of the image that belongs to a loaded copy of the build. It returns
 // nil if the build fits nowhere.
 func (b *build) place(i *image, space *addressSpace) map[*mapping]uint64 {
+	if b.isGSYM {
+		return b.placeGSYM(i)
+	}
 	hasCode := slices.ContainsFunc(i.mappings, isExecutable)
 	p := placer{b, space, i, !hasCode || slices.ContainsFunc(i.mappings, func(m *mapping) bool { return m.executable && m.writable })}
 	biases, support, fits := map[*mapping]uint64{}, map[*mapping]int{}, false

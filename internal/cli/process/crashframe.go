@@ -3,6 +3,7 @@ package process
 // This file turns a frame of a process's stack into the link-time address to look up.
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -42,16 +44,29 @@ func (at *crashAddress) namesTrampoline() bool {
 
 // siteIn returns the site of a frame in f. If the line shows that f is of another build, the site's evidence says so,
 // and the error is a NameError.
-func (at crashAddress) siteIn(f *loader.File, name string, b *build) (s site, err error) {
+func (at crashAddress) siteIn(f mapped.Source, name string, b *build) (s site, err error) {
 	misfit := func(why string) (site, error) {
 		return site{evidence: otherBuild}, &symbolize.NameError{Message: name + " " + why + "; is it the file of another build?"}
 	}
-	switch at.printer {
-	case bySystemd:
+	unplaced := &symbolize.NameError{Message: fmt.Sprintf("%s: %v; give the program or its debug file", name, errNoSegments)}
+	switch {
+	case at.printer == bySystemd && b.isGSYM:
+		base, ok, err := at.baseOfGSYM(f, b)
+		if !ok {
+			return s, cmp.Or[error](err, unplaced)
+		}
+		at.Offset += base
+	case at.printer == bySegfault && b.isGSYM:
+		start, ok := b.startOfGSYM(at.code)
+		if !ok {
+			return s, unplaced
+		}
+		at.Offset += start - at.code.Start
+	case at.printer == bySystemd:
 		if len(b.segments) > 0 {
 			at.Offset += b.segments[0].Vaddr &^ (smallestPage - 1)
 		}
-	case bySegfault:
+	case at.printer == bySegfault:
 		start, ok := b.startOfCode(at.code)
 		if !ok {
 			return misfit(fmt.Sprintf("has no segment of code that fits the mapping %x+%x", at.code.Start, at.code.End-at.code.Start))
@@ -59,11 +74,11 @@ func (at crashAddress) siteIn(f *loader.File, name string, b *build) (s site, er
 		at.Offset += start - at.code.Start
 	}
 	switch s.at, err = at.Resolve(f); {
-	case symbolize.IsAbsent(err):
+	case symbolize.IsAbsent(err) && !b.isGSYM: // which lacks aliases
 		return misfit(fmt.Sprintf("has no symbol %.80q", at.Name))
 	case err != nil:
 		return s, err
-	case at.buildID != "" && at.buildID == b.id:
+	case at.buildID != "" && isSameID(b.id, at.buildID):
 		s.evidence = sameBuild
 	case at.Loaded != 0: // loading keeps an address's offset within its page
 		if s.evidence = sameBuild; (at.Loaded-s.at.Offset)%smallestPage != 0 {
@@ -77,12 +92,14 @@ func (at crashAddress) siteIn(f *loader.File, name string, b *build) (s site, er
 			return misfit(fmt.Sprintf("does not have %s at %v", function, s.at))
 		}
 	}
-	if at.role == afterCall {
-		if s.followsNoCall, err = followsNoCall(f, s.at); err != nil {
-			return s, err
+	if file, isELF := f.(*loader.File); isELF { // a GSYM file has no code, and names no machine
+		s.step = map[elf.Machine]uint64{elf.EM_X86_64: 1, elf.EM_386: 1, elf.EM_AARCH64: 4}[file.Header().Machine]
+		if at.role == afterCall {
+			if s.followsNoCall, err = followsNoCall(file, s.at); err != nil {
+				return s, err
+			}
 		}
 	}
-	s.step = map[elf.Machine]uint64{elf.EM_X86_64: 1, elf.EM_386: 1, elf.EM_AARCH64: 4}[f.Header().Machine]
 	returned := s.at
 	if at.printer == bySanitizer { // Android leaves a trampoline's own address alone
 		returned.Offset += s.step
@@ -113,7 +130,7 @@ func (b *build) startOfCode(m loader.Mapping) (uint64, bool) {
 
 // evidenceOfFunction checks that f has a function at an address or just before it. If within is not 0, the function
 // must start that many bytes earlier. A stripped file may not know the function.
-func evidenceOfFunction(f *loader.File, function string, within uint64, at loader.Address) (evidence, error) {
+func evidenceOfFunction(f mapped.Source, function string, within uint64, at loader.Address) (evidence, error) {
 	const slack = 4 // a printer may count to the return address, and yet print the address of the call
 	symbols, err := work.Optional(f.Symbols(function))
 	switch {
@@ -128,7 +145,7 @@ func evidenceOfFunction(f *loader.File, function string, within uint64, at loade
 		return noEvidence, err
 	}
 	for _, address := range []uint64{at.Offset, at.Offset - 1} { // the function may be inlined there
-		frames, err := work.Optional(f.Frames(address))
+		frames, err := work.Optional(f.AppendFrames(nil, loader.Address{Offset: address}))
 		if err != nil || slices.ContainsFunc(frames, func(f loader.Frame) bool { return f.Function == function || f.LinkageName == function }) {
 			return sameBuild, err
 		}
@@ -138,33 +155,36 @@ func evidenceOfFunction(f *loader.File, function string, within uint64, at loade
 
 // isTrampoline reports whether a signal handler returns to the address. A stripped file says so in its unwind rules,
 // and a debug file by a symbol.
-func isTrampoline(f *loader.File, at loader.Address) (bool, error) {
-	var row loader.UnwindRow
-	if err := f.Unwind(at, &row); row.Signal && err == nil || work.IsTransient(err) {
-		return row.Signal, err
+func isTrampoline(f mapped.Source, at loader.Address) (bool, error) {
+	if file, isELF := f.(*loader.File); isELF {
+		var row loader.UnwindRow
+		if err := file.Unwind(at, &row); row.Signal && err == nil || work.IsTransient(err) {
+			return row.Signal, err
+		}
 	}
 	symbol, err := symbolize.SymbolAt(f, at)
 	return symbol.Address == at && trampolineName().MatchString(symbol.Name), err
 }
 
-// isLocalTrampoline reports whether this machine's C library has a signal trampoline at the frame. It is for
+// localTrampoline returns the site of the frame if this machine's C library has a signal trampoline there. It is for
 // a frame whose file was not given. The library may be of another build, but such a one hardly has a trampoline just there.
-func (at crashAddress) isLocalTrampoline() (found bool, _ error) {
+func (at crashAddress) localTrampoline() (found site, _ error) {
 	name := filepath.Base(at.path)
 	if !filepath.IsAbs(at.path) || !strings.HasPrefix(name, "libc.") && !strings.HasPrefix(name, "libc-") && !strings.HasPrefix(name, "libpthread") {
-		return false, nil
+		return found, nil
 	}
 	f, err := bareOpener.Open(at.path)
 	if err != nil {
-		return false, work.UnlessDamage(err)
+		return found, work.UnlessDamage(err)
 	}
 	defer f.Close()
 	err = f.Guard(func() error {
 		b, err := buildOf(f.File)
 		if err == nil {
 			var s site
-			s, err = at.siteIn(f.File, at.path, b)
-			found = s.isTrampoline
+			if s, err = at.siteIn(f.File, at.path, b); s.isTrampoline {
+				found = site{isTrampoline: true, step: s.step}
+			}
 		}
 		return err
 	})

@@ -20,6 +20,7 @@ type crashAddress struct {
 	buildID  string         // as bytes; empty if the line has none
 	function string         // the function that the line names beside a number; may be empty
 	within   uint64         // how far into that function the address lies; 0 if the line does not say
+	pc       uint64         // for bySystemd, the address in the process
 	code     loader.Mapping // for bySegfault, the mapping that holds the address
 }
 
@@ -216,7 +217,7 @@ func parseSystemd(line string) (at crashAddress, isKnown, ok bool) {
 	if match[1] == "0" {
 		at.role = exact
 	}
-	ok = parseNumbers(match[5:], &at.Offset) && at.path != "n/a"
+	ok = parseNumbers(match[2:], &at.pc) && parseNumbers(match[5:], &at.Offset) && at.path != "n/a"
 	return at, true, ok
 }
 

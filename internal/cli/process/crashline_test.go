@@ -31,8 +31,8 @@ var crashLines = map[string]crashAddress{
 		Spec: symbolize.Spec{Offset: 0x5158}, printer: bySegfault, path: "my app", code: loader.Mapping{Start: 0x5000, End: 0x6000, Offset: unknownOffset}},
 	"traps: a[7] trap int3 ip:5158 sp:7ffc error:0 in a[1158,5000+1000] likely on CPU 1": {
 		Spec: symbolize.Spec{Offset: 0x5158}, printer: bySegfault, role: afterCall, path: "a", code: loader.Mapping{Start: 0x5000, End: 0x6000, Offset: 0x1000}},
-	"#0  0x0000000000005158 n/a (a + 0x1158)": {Spec: symbolize.Spec{Offset: 0x1158}, printer: bySystemd, path: "a"},
-	"#10 0x0000000000005158 f (a b + 0x1158)": {Spec: symbolize.Spec{Offset: 0x1158}, printer: bySystemd, role: afterCall, path: "a b", function: "f"},
+	"#0  0x0000000000005158 n/a (a + 0x1158)": {Spec: symbolize.Spec{Offset: 0x1158}, printer: bySystemd, pc: 0x5158, path: "a"},
+	"#10 0x0000000000005158 f (a b + 0x1158)": {Spec: symbolize.Spec{Offset: 0x1158}, printer: bySystemd, pc: 0x5158, role: afterCall, path: "a b", function: "f"},
 	"F DEBUG :   #00 pc 00001158  /a b/c\r\n": {Spec: symbolize.Spec{Offset: 0x1158}, printer: byAndroid, path: "/a b/c"},
 	"#012 pc 0000000000001158  /base.apk!c.so (offset 0x4000) (f+24) (BuildId: 6162)": {
 		Spec: symbolize.Spec{Offset: 0x1158}, printer: byAndroid, role: steppedBack, path: "/base.apk!/c.so", function: "f", within: 24, buildID: "ab"},

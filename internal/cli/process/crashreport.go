@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -39,6 +40,7 @@ type crashReport struct {
 	faulting  symbolize.Spec    // the faulting instruction of the latest oops
 	listedIDs map[string]string // the build ID of each file, as systemd-coredump lists them before its stacks
 	callee    calleeKind
+	step      uint64              // the latest site.step that is known, which serves for a GSYM file
 	evidence  map[string]evidence // the latest for each file's path
 	unchecked map[string]bool     // the files that have answered for a line without any
 	misfits   map[string]bool     // the files that the current stack has shown to be of another build
@@ -225,11 +227,12 @@ func (c *crashReport) place(r *symbolize.Request[CrashLine], at crashAddress) er
 		})
 		if m.Err != nil && !work.IsTransient(m.Err) { // the lookup reports that
 			if err = nil; !c.modules.Opener.Config.NoSearch {
-				s.isTrampoline, err = at.isLocalTrampoline()
+				s, err = at.localTrampoline()
 			}
 		}
 		return s, moduleBytes + len(at.path) + len(at.Name) + len(at.function), err
 	})
+	c.step = cmp.Or(s.step, c.step)
 	if s.evidence != noEvidence {
 		c.evidence[m.Path], c.misfits[m.Path] = s.evidence, s.evidence == otherBuild && at.printer != bySegfault // that is no stack
 	}
@@ -255,7 +258,7 @@ func (c *crashReport) place(r *symbolize.Request[CrashLine], at crashAddress) er
 	r.At = s.at
 	r.Data.isCall = at.role == afterCall && !wasInterrupted && c.callee != trampolineCallee
 	if at.role == steppedBack && (wasInterrupted || s.isTrampoline && at.printer == bySanitizer) {
-		r.At.Offset += s.step
+		r.At.Offset += c.step
 	}
 	return nil
 }
@@ -269,7 +272,7 @@ func (c *crashReport) choose(clues fileClues) (*symbolize.Module, error) {
 		return named, err
 	}
 	if err == nil {
-		if id, _ := buildIDOf(named); id == clues.buildID {
+		if id, _ := buildIDOf(named); isSameID(id, clues.buildID) {
 			return named, nil
 		}
 	}
@@ -286,7 +289,7 @@ func (c *crashReport) choose(clues fileClues) (*symbolize.Module, error) {
 // chooseNamed returns the FILE that has the line's build ID, or else the FILE that has the name
 // of the line's file, or else the file at the path in the line.
 func (c *crashReport) chooseNamed(clues fileClues) (*symbolize.Module, error) {
-	if path := c.byBuildID[clues.buildID]; path != "" {
+	if path := cmp.Or(c.byBuildID[clues.buildID], c.byBuildID[uuidOf(clues.buildID)]); path != "" {
 		return c.modules.Get(path), nil
 	}
 	if clues.path == "" {
@@ -329,7 +332,7 @@ func (c *crashReport) unlessOtherBuild(path, buildID string) (*symbolize.Module,
 		return m, nil
 	}
 	id, err := buildIDOf(m)
-	if err != nil || id == "" || id == buildID {
+	if err != nil || id == "" || isSameID(id, buildID) {
 		return m, nil // the lookup reports a file that cannot be read
 	}
 	return nil, fmt.Errorf("%s has the build ID %x, and the report has %x, so its lines are left alone", path, id, buildID)

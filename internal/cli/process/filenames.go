@@ -7,7 +7,7 @@ import (
 
 // variantSuffix matches what a FILE's name may add to the name of the file that the process loaded:
 // a version, an ending such as .debug, and an ending such as .xz. An example is ".6.debug.xz".
-var variantSuffix = lazyRegexp(`^(\.[0-9]+)*(\.(debug|dbg|sym|unstripped))?(\.(xz|zst|gz))?$`)
+var variantSuffix = lazyRegexp(`^(\.[0-9]+)*(\.(debug|dbg|sym|unstripped))?(\.gsym)?(\.(xz|zst|gz))?$`)
 
 // vdsoFile matches the names that builds of the kernel and dynamic linkers give the vDSO, such as vdso64.so.dbg.
 var vdsoFile = lazyRegexp(`^(linux-)?(vdso\w*|gate)\.so`)

@@ -139,9 +139,10 @@ func (p *Process) open(i *image) (*mapped.File, error) {
 		return nil, err
 	}
 	err = f.Guard(func() (err error) {
-		if i.build, err = buildOf(f.File); err != nil {
+		if i.build, err = buildOf(f.Source()); err != nil {
 			return err
 		}
+		i.build = i.build.withSegmentsOf(loaded)
 		if err := p.check(i, chosen, loaded); err != nil {
 			return fmt.Errorf("%s is not the build that was mapped: %w", chosen.path, err)
 		}
@@ -206,8 +207,10 @@ func (p *Process) check(i *image, chosen source, loaded *build) error {
 	isCertain := isOriginal && p.live != nil
 	i.doubt = i.unproven
 	switch {
+	case i.build.isGSYM && loaded != nil && (isSameID(i.build.id, loaded.id) || loaded.id == "" || i.build.id == ""):
+		return errors.New("its functions lie outside the segments of the mapped " + i.name)
 	case loaded != nil && loaded.id != "" && (i.build.id != "" || i.substitute.path == ""):
-		if isCertain = i.build.id == loaded.id; !isCertain {
+		if isCertain = isSameID(i.build.id, loaded.id); !isCertain {
 			return fmt.Errorf("its build ID is %s, and the mapped %s has %x", cmp.Or(fmt.Sprintf("%x", i.build.id), "missing"), i.name, loaded.id)
 		}
 	case loaded != nil && loaded.code().Memsz != i.build.code().Memsz:
@@ -224,7 +227,7 @@ func (p *Process) check(i *image, chosen source, loaded *build) error {
 	// A file that is mapped in one piece was not loaded by its segments. Profilers describe a kernel in that way.
 	first := i.mappings[0]
 	inOnePiece := len(i.mappings) == 1 && (first.Offset == i.start || first.Offset == first.Start)
-	if i.biases == nil && !isCertain && !inOnePiece {
+	if i.biases == nil && !isCertain && !inOnePiece && !i.build.isGSYM {
 		return errors.New("its segments do not fit the maps")
 	}
 	return nil
@@ -239,10 +242,12 @@ func isSameFile(a, b string) bool {
 // addressOf returns the link-time address of pc, which lies in m or in the .bss after m. Call it inside Guard.
 func (i *image) addressOf(m *mapping, pc uint64) (loader.Address, error) {
 	bias, isLoaded := i.biases[m]
-	switch {
-	case !isLoaded:
-		return i.File.AddressOf(loader.Mapping{Start: m.Start, End: m.End, Offset: m.Offset - i.start}, pc)
-	case !i.build.holds(pc - bias):
+	switch f, isELF := i.File.(*loader.File); {
+	case !isLoaded && isELF:
+		return f.AddressOf(loader.Mapping{Start: m.Start, End: m.End, Offset: m.Offset - i.start}, pc)
+	case !isLoaded && m.executable:
+		return loader.Address{}, fmt.Errorf("%s: %w; give the program or its debug file", i.Path, errNoSegments)
+	case !isLoaded, !i.build.holds(pc - bias):
 		return loader.Address{}, fmt.Errorf("%s: address %#x: %w; no segment holds it", i.Path, pc, loader.ErrNotFound)
 	}
 	return loader.Address{Offset: pc - bias}, nil

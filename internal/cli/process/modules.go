@@ -24,6 +24,8 @@ type Modules struct {
 	// again, and a build ID that was not found is sought again. Otherwise a module stands for the file that was
 	// there first, and a change is an error.
 	Follow bool
+	// Opened, if set, is called with each file that Get, Later or WithBuildID has opened, before any other use of it.
+	Opened func(f *mapped.File, path string)
 
 	byKey work.Cache[moduleKey, *keptFile]
 	openFiles
@@ -63,7 +65,7 @@ func (ms *Modules) fileFor(key moduleKey) *keptFile {
 		key := moduleKey{strings.Clone(key.path), strings.Clone(key.buildID)}
 		ms.lastKey = key
 		ms.last, _ = ms.byKey.Get(key, func() (*keptFile, int, error) {
-			f := ms.newFile(key.path, func(path string) (*mapped.File, error) { return ms.Opener.Open(path) })
+			f := ms.newFile(key.path, ms.openPath)
 			if key.buildID != "" {
 				f.find = func() (string, error) { return ms.findBuildID(key.buildID) }
 			}
@@ -71,6 +73,14 @@ func (ms *Modules) fileFor(key moduleKey) *keptFile {
 		})
 	}
 	return ms.last
+}
+
+func (ms *Modules) openPath(path string) (*mapped.File, error) {
+	f, err := ms.Opener.Open(path)
+	if err == nil && ms.Opened != nil {
+		ms.Opened(f, path)
+	}
+	return f, err
 }
 
 // moduleBytes estimates the memory of a module that is not open, not counting its strings.

@@ -143,7 +143,7 @@ func (f *keptFile) reopen(follow bool) (err error) {
 	}
 	f.stat = now
 	if f.Mapped, err = f.open(f.Path); err == nil {
-		f.File = f.Mapped.File
+		f.File = f.Mapped.Source()
 	}
 	return err
 }

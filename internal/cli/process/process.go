@@ -1,6 +1,8 @@
 package process
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,8 +26,7 @@ type Process struct {
 }
 
 // Read parses the maps file at path, and calls notice for the lines that it cannot understand. It fails if no line
-// is a mapping, or if one of the substitutes, the FILEs to read in place of mapped files, has the name of none.
-// It opens no module yet.
+// is a mapping, or if one of the substitutes, the FILEs to read in place of mapped files, has neither the name nor the build ID of one.
 func Read(path string, substitutes []string, modules *Modules, notice func(string)) (*Process, error) {
 	in, err := os.Open(path)
 	if err != nil {
@@ -52,11 +53,36 @@ func Read(path string, substitutes []string, modules *Modules, notice func(strin
 		p.saved = stat.ModTime()
 	}
 	for _, file := range substitutes {
-		if !p.mapsFileLike(file) {
-			return nil, fmt.Errorf("%s: no file of that name is mapped in %s", file, path)
+		if p.mapsFileLike(file) {
+			continue
+		}
+		if err := p.substituteByBuildID(file); err != nil {
+			return nil, fmt.Errorf("%s: no file of that name is mapped in %s (%w)", file, path, err)
 		}
 	}
 	return p, nil
+}
+
+// substituteByBuildID makes a file the substitute of each image that has its build ID, and has no substitute yet.
+// It fails if no image is known to have that ID.
+func (p *Process) substituteByBuildID(file string) error {
+	miss := errors.New("nor one that is known to have its build ID")
+	id, err := buildIDOf(p.modules.Get(file))
+	if id == "" {
+		return cmp.Or(err, miss)
+	}
+	for _, i := range p.images() {
+		loaded, err := p.loadedBuild(i)
+		if err != nil {
+			return err
+		}
+		if loaded != nil && isSameID(id, loaded.id) {
+			if miss = nil; i.substitute.path == "" {
+				i.substitute.path, i.Path = file, file
+			}
+		}
+	}
+	return miss
 }
 
 // mapsFileLike reports whether the process has a file for which the given one is a substitute.

@@ -181,8 +181,11 @@ func (x *symbolIndex) withEntry(spec symbolize.Spec) ([]*image, error) {
 
 // isDescribed is the test of whether an image has entries or source lines. Most libraries of a system have neither.
 func isDescribed(i *image) error {
+	if i.Mapped.File == nil { // a GSYM file
+		return loader.ErrNotFound
+	}
 	module := i.Mapped.Program.Modules[0]
-	if errors.Is(i.File.CheckDWARF(), loader.ErrNoDWARF) && !module.Debug.Has(".debug_line") && !module.File.IsGo() {
+	if errors.Is(i.Mapped.CheckDWARF(), loader.ErrNoDWARF) && !module.Debug.Has(".debug_line") && !module.File.IsGo() {
 		return loader.ErrNotFound
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/process"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -25,8 +26,9 @@ type Addresses struct {
 
 // Symbolize prints the frames at each address of f, innermost first. Each line that is not blank gets
 // one answer, which is "??" if nothing is known. Symbolize fails only if asked.In cannot be read.
-func Symbolize(w *text.Writer, f *loader.File, asked Addresses, format Format) error {
-	lacksDWARF := errors.Is(f.CheckDWARF(), loader.ErrNoDWARF)
+func Symbolize(w *text.Writer, f mapped.Source, asked Addresses, format Format) error {
+	file, isELF := f.(*loader.File)
+	lacksDWARF := isELF && errors.Is(file.CheckDWARF(), loader.ErrNoDWARF)
 	var inTable loader.Range
 	if lacksDWARF && asked.GoCode != nil {
 		inTable = asked.GoCode()

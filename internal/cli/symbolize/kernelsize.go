@@ -5,7 +5,9 @@ package symbolize
 import (
 	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -19,7 +21,7 @@ const (
 )
 
 // bestBySize returns the symbols that fit s.Size best, or a NameError if none can have that size.
-func (s Spec) bestBySize(f *loader.File, symbols []loader.Symbol) (best []loader.Symbol, err error) {
+func (s Spec) bestBySize(f mapped.Source, symbols []loader.Symbol) (best []loader.Symbol, err error) {
 	bestFit := fitsPerhaps
 	for _, symbol := range symbols {
 		fit, err := fitOf(f, symbol, s.Size)
@@ -45,7 +47,7 @@ const mostPadding = 64
 
 // fitOf compares a symbol with a size that the kernel printed. The kernel keeps no sizes: it prints the
 // distance to the next symbol, which includes any padding.
-func fitOf(f *loader.File, symbol loader.Symbol, size uint64) (sizeFit, error) {
+func fitOf(f mapped.Source, symbol loader.Symbol, size uint64) (sizeFit, error) {
 	if symbol.Size == size {
 		return fitsExactly, nil
 	}
@@ -75,11 +77,14 @@ func fitOf(f *loader.File, symbol loader.Symbol, size uint64) (sizeFit, error) {
 
 // isAssembly reports whether a symbol may come from assembly source: it has no size, or no
 // DWARF entry, or its unit's language is assembly.
-func isAssembly(f *loader.File, symbol loader.Symbol) (bool, error) {
+func isAssembly(f mapped.Source, symbol loader.Symbol) (bool, error) {
 	if symbol.Size == 0 {
 		return true, nil
 	}
-	frames, err := f.FramesAt(symbol.Address)
+	frames, err := f.AppendFrames(nil, symbol.Address)
+	if _, isGSYM := f.(*mapped.GSYM); isGSYM && err == nil { // it has no entries, so go by the source file
+		return frames[0].Line == 0 || strings.HasSuffix(strings.ToLower(frames[0].File), ".s"), nil
+	}
 	if errors.Is(err, loader.ErrNotFound) || err == nil && frames[0].Entry == (loader.Entry{}) {
 		return true, nil
 	}
@@ -93,7 +98,7 @@ func isAssembly(f *loader.File, symbol loader.Symbol) (bool, error) {
 
 // holdsNoOtherSymbol reports whether a range of the given size, from the symbol's start, seems to hold no other symbol.
 // It tests only the range's last byte, and up to mostPadding bytes after the symbol's end.
-func holdsNoOtherSymbol(f *loader.File, symbol loader.Symbol, size uint64) (bool, error) {
+func holdsNoOtherSymbol(f mapped.Source, symbol loader.Symbol, size uint64) (bool, error) {
 	offsets := []uint64{size - 1}
 	for offset := symbol.Size; offset < size && len(offsets) <= mostPadding; offset++ {
 		offsets = append(offsets, offset)

@@ -202,7 +202,9 @@ func (l *loop[D]) enqueue(request Request[D]) {
 		// Asking for an address that no unit covers builds all of the address index. An error can be
 		// dropped, since the lookups that need the index meet it again.
 		l.releaseAhead = m.hold()
-		l.ahead.Go(func() { _ = m.guardHeld(func() error { _, err := m.File.Frames(math.MaxUint64); return err }) })
+		l.ahead.Go(func() {
+			_ = m.guardHeld(func() error { _, err := m.File.AppendFrames(nil, loader.Address{Offset: math.MaxUint64}); return err })
+		})
 	}
 	if len(l.batch) == 1<<batchBits {
 		l.answer()

@@ -5,14 +5,13 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
-	"github.com/dwarfdump/dwarfdump/loader"
 )
 
-// A Module is an ELF file in which addresses are looked up, or the reason why that file is not open.
+// A Module is an ELF or GSYM file in which addresses are looked up, or the reason why that file is not open.
 type Module struct {
 	Path string
-	File *loader.File // nil unless the file is open
-	Err  error        // why the file could not be opened
+	File mapped.Source // nil unless the file is open
+	Err  error         // why the file could not be opened
 
 	// Mapped is the memory mapping that File reads. It is nil if the file is not open, or if all use of
 	// the Module happens inside [mapped.File.Guard] already.

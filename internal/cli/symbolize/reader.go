@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // A Reader reads what a person writes for the addresses of one file. Unlike [ParseSpec], which the drop-in
 // commands use alone, it asks the file whether a word such as add is a name or a number.
 type Reader struct {
-	File *loader.File
+	File mapped.Source
 
 	numberLike map[string]bool // the names of symbols that are hexadecimal numbers too; nil until it is needed
 	damage     error           // of the symbol table, which may hide some of those
@@ -48,8 +49,8 @@ func (r *Reader) Parse(line Input) (Spec, error) {
 		return spec, nil
 	}
 	atNumber, _ := SymbolAt(r.File, loader.Address{Offset: spec.Offset}) // the lookup of the number reports any error
-	if !isName && isFlag && (atNumber.Name == "" || !strings.ContainsAny(named.Name, "0123456789")) {
-		found, _, err := entriesNamed(r.File, named.Name)
+	if f, isELF := r.File.(*loader.File); isELF && !isName && isFlag && (atNumber.Name == "" || !strings.ContainsAny(named.Name, "0123456789")) {
+		found, _, err := entriesNamed(f, named.Name)
 		if work.IsTransient(err) {
 			return Spec{}, err
 		}

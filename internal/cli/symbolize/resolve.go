@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -31,7 +32,7 @@ const SmallestPage = 4096
 
 // Resolve returns the address in f that s stands for: the first that [Spec.ResolveAll] gives. If there are more,
 // s.Notice lists them.
-func (s *Spec) Resolve(f *loader.File) (loader.Address, error) {
+func (s *Spec) Resolve(f mapped.Source) (loader.Address, error) {
 	copies, err := s.resolve(f)
 	if err != nil {
 		return loader.Address{}, err
@@ -47,18 +48,26 @@ func (s *Spec) Resolve(f *loader.File) (loader.Address, error) {
 // Of several symbols it prefers those that fit s.Size, are long enough for s.Offset, and agree with
 // s.Loaded. The error is a [*NameError] if no symbol fits, or several do. ResolveAll sets s.Notice if the
 // offset leads out of the symbol.
-func (s *Spec) ResolveAll(f *loader.File) (all []loader.Address, _ error) {
+func (s *Spec) ResolveAll(f mapped.Source) (all []loader.Address, _ error) {
 	copies, err := s.resolve(f)
+	if err != nil {
+		return nil, err
+	}
 	for _, symbol := range copies {
 		all = append(all, offsetFrom(symbol, s.Offset))
 	}
-	return all, err
+	return all, nil
 }
 
 // resolve returns the symbols from which the addresses of ResolveAll count.
-func (s *Spec) resolve(f *loader.File) ([]loader.Symbol, error) {
+func (s *Spec) resolve(source mapped.Source) ([]loader.Symbol, error) {
 	if s.Name == "" {
 		return []loader.Symbol{{}}, nil
+	}
+	f, isELF := source.(*loader.File)
+	if !isELF {
+		piece, err := s.pieceIn(source.(*mapped.GSYM))
+		return []loader.Symbol{piece}, err
 	}
 	if s.Size == 0 { // with a size, the name is a symbol's
 		if _, err := f.Resolve(loader.Address{Section: s.Name, Offset: s.Offset}); err == nil {
@@ -75,9 +84,7 @@ func (s *Spec) resolve(f *loader.File) ([]loader.Symbol, error) {
 		return nil, err
 	}
 	symbols = dropUnlessAll(symbols, func(symbol loader.Symbol) bool { return symbol.Size != 0 && symbol.Size < s.Offset })
-	symbols = dropUnlessAll(symbols, func(symbol loader.Symbol) bool {
-		return s.Loaded != 0 && (s.Loaded-s.Offset-symbol.Address.Offset)%SmallestPage != 0
-	})
+	symbols = dropUnlessAll(symbols, s.isElsewhereInPage)
 	if len(symbols) > 1 && !areCopies {
 		return nil, &NameError{Message: fmt.Sprintf("%d symbols are named %s; give one of %s", len(symbols), s.Name, s.choices(symbols))}
 	}
@@ -88,6 +95,11 @@ func (s *Spec) resolve(f *loader.File) ([]loader.Symbol, error) {
 		s.Notice = fmt.Sprintf("%s+%#x lies past the end of %[1]s, whose size is %#[3]x", s.Name, s.Offset, size)
 	}
 	return symbols, nil
+}
+
+// isElsewhereInPage reports whether s.Loaded shows that s does not count from the symbol.
+func (s Spec) isElsewhereInPage(symbol loader.Symbol) bool {
+	return s.Loaded != 0 && (s.Loaded-s.Offset-symbol.Address.Offset)%SmallestPage != 0
 }
 
 // dropUnlessAll drops the symbols that are unfit, but keeps them all if none would be left.
@@ -218,7 +230,7 @@ func membersNamed(f *loader.File, name string, searchesEntries bool) ([]loader.S
 }
 
 // SymbolAt returns the first symbol that holds an address, or the zero Symbol if there is none.
-func SymbolAt(f *loader.File, at loader.Address) (loader.Symbol, error) {
+func SymbolAt(f mapped.Source, at loader.Address) (loader.Symbol, error) {
 	symbols, err := work.Optional(f.SymbolsAt(at))
 	if len(symbols) == 0 {
 		return loader.Symbol{}, err

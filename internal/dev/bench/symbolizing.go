@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"sync"
 )
 
 const manyAddresses = 100_000
@@ -67,29 +65,31 @@ func (w workspace) perfScript() benchmark {
 	}
 }
 
-// gsym compares --symbolize with llvm-gsymutil, which must first convert the DWARF to a file of its own format.
-// $GSYMUTIL names another version of that tool.
+// gsym compares writing and reading GSYM files with llvm-gsymutil. $GSYMUTIL names another version of that tool.
 func (w workspace) gsym() []benchmark {
-	gsymutil, path := cmp.Or(os.Getenv("GSYMUTIL"), "llvm-gsymutil-19"), w.input(kernel)
-	converted, requests := w.temp("vmlinux.gsym"), w.temp("gsym-requests")
-	convert := []string{gsymutil, "--quiet", "--convert", path, "--out-file", converted}
-	ours := w.dwarfdump(path, "--symbolize")
-	prepare := []func() error{
-		w.feed(&ours, path, manyAddresses),
-		sync.OnceValue(func() error { return runTool("", convert...) }),
-		func() error {
-			list, err := os.ReadFile(ours.stdin)
-			if err != nil {
-				return err
-			}
-			return os.WriteFile(requests, bytes.ReplaceAll(list, []byte("\n"), []byte(" "+converted+"\n")), 0o666)
-		},
+	gsymutil := cmp.Or(os.Getenv("GSYMUTIL"), "llvm-gsymutil-19")
+	write := func(name, file string, times, mib float64) benchmark {
+		path := w.input(file)
+		theirs := command(gsymutil, "--quiet", "--convert", path, "--out-file", w.temp("theirs.gsym"))
+		return versus(name, w.dwarfdump(path, "--gsym", "-o", w.temp("ours.gsym")), theirs, times, mib)
 	}
-	prepared := job{args: []string{gsymutil, "--addresses-from-stdin"}, stdin: requests}
-	converting := job{args: append([]string{"sh", "-c", `"$@" && "$1" --addresses-from-stdin`, "sh"}, convert...), stdin: requests}
-	name := filepath.Base(gsymutil)
+	read := func(name, file string, count int, times, mib float64) benchmark {
+		path, converted := w.input(file), w.temp("read.gsym")
+		// llvm-gsymutil prints names as they are stored, and wants the file on each line.
+		theirs := job{args: []string{gsymutil, "--addresses-from-stdin"}, stdin: w.temp("gsym-requests")}
+		b := versus(name, w.dwarfdump(converted, "--symbolize", "--no-demangle"), theirs, times, mib)
+		b.prepare = append(b.prepare, w.feed(&b.ours, path, count), func() error {
+			list, err := os.ReadFile(b.ours.stdin)
+			requests := bytes.ReplaceAll(list, []byte("\n"), []byte(" "+converted+"\n"))
+			return cmp.Or(err, os.WriteFile(theirs.stdin, requests, 0o666), runTool("", w.dwarfdump(path, "--gsym", "-o", converted).args...))
+		})
+		return b
+	}
 	return []benchmark{
-		{name: "gsym/converting", ours: ours, peer: converting, against: name + ", with its conversion", prepare: prepare, targets: []target{faster(1)}},
-		{name: "gsym/converted", ours: ours, peer: prepared, against: name + ", from a converted file", prepare: prepare, targets: []target{showRatio}},
+		write("gsym/write-vmlinux", kernel, 2, 450),
+		write("gsym/write-ceph-common", ceph, 1.5, 600),
+		read("gsym/one-address", ceph, 1, 2, 24),
+		read("gsym/addresses-vmlinux", kernel, manyAddresses, 3, 64),
+		read("gsym/addresses-ceph-common", ceph, manyAddresses, 3, 80),
 	}
 }
