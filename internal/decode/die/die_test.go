@@ -6,6 +6,7 @@ import (
 	"debug/dwarf"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -218,6 +219,36 @@ func TestDamagedEntries(t *testing.T) {
 		}
 		if want := "a.out: .debug_info at offset " + c.want; fmt.Sprint(w.Err()) != want || fmt.Sprint(s.Err()) != want {
 			t.Errorf("the Walker gives %v and the Skimmer %v, want %s", w.Err(), s.Err(), want)
+		}
+	}
+}
+
+// Tables share the abbreviations that have the same bytes. These differ only after bytes that look like their end.
+func TestAbbreviationsThatStartAlike(t *testing.T) {
+	const member, name, line, constant, addr = 0x0d, 0x03, 0x3b, 0x21, 0x01
+	section := &wire.Section{Data: new(dt.Buf).
+		U8(1, member, 0, line, constant, 0, 0, 0).
+		U8(2, member, 0, line, constant, 0x80, 0, 0, 0).
+		U8(3, member, 0, line, constant, constant, 0, 0).
+		U8(4, member, 0, line, constant, 0, name, addr, 0, 0).
+		U8(5, member, 0, line, constant, constant, 0, 0).
+		U8(6, member, 0, 0, 0).U8(0).Bytes}
+	for _, addrSize := range []uint8{8, 8, 4} {
+		enc := die.Encoding{Version: 5, AddrSize: addrSize, OffsetSize: 4}
+		lineIs := func(n int64) die.Spec {
+			spec := enc.Spec(line, constant)
+			spec.Const = n
+			return spec
+		}
+		want := [][]die.Spec{{lineIs(0)}, {lineIs(0)}, {lineIs(constant)}, {lineIs(0), enc.Spec(name, addr)}, {lineIs(constant)}, nil}
+		table, err := die.ReadTable(section, 0, enc)
+		if err != nil || len(table.Abbrevs) != len(want) {
+			t.Fatal(table, err)
+		}
+		for i, a := range table.Abbrevs {
+			if a.Code != uint64(i+1) || !slices.Equal(a.Specs, want[i]) {
+				t.Errorf("code %d has %+v, want %+v", a.Code, a.Specs, want[i])
+			}
 		}
 	}
 }
