@@ -123,14 +123,22 @@ func (u *Unit) borrowAbbrevs() (t *die.Table, giveBack func(), err error) {
 // all units those can take more memory than the sections do. Entries stay valid, and a later use
 // decodes again. A table that had to be decoded maxDecodes times is kept.
 func (u *Unit) Release() {
+	u.ReleaseLarge()
 	u.abbrevs.release()
+	if skeleton := u.Skeleton(); skeleton != nil {
+		skeleton.abbrevs.release()
+	}
+}
+
+// ReleaseLarge is Release, but keeps the abbreviations. Those take little room, since units share most of them.
+func (u *Unit) ReleaseLarge() {
 	u.scopes.Drop()
 	u.explored.Drop()
 	if lines := u.lines.Load(); lines != nil {
 		lines.release()
 	}
 	if skeleton := u.Skeleton(); skeleton != nil { // a split unit uses its skeleton's line table
-		skeleton.Release()
+		skeleton.ReleaseLarge()
 	}
 }
 

@@ -60,6 +60,9 @@ type functionDraft struct {
 	covered []spans.Span
 }
 
+// abbrevCost is about the bytes that a unit keeps for each of its abbreviations.
+const abbrevCost = 32
+
 var functionDrafts = sync.Pool{New: func() any { return new(functionDraft) }}
 
 func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
@@ -70,7 +73,8 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 	if all.unit, err = u.entries(); err != nil {
 		return nil, err
 	}
-	if _, err := all.unit.Abbrevs(); err != nil {
+	abbrevs, err := all.unit.Abbrevs()
+	if err != nil {
 		return nil, err
 	}
 	if all.liveness, err = u.module.index.Liveness(m, u.main); err != nil {
@@ -108,7 +112,7 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 	for i, offset := range draft.offsets {
 		all.list[i].offset = offset
 	}
-	return all, u.module.index.keep(m, scopeCost*len(draft.covered), "range lists")
+	return all, u.module.index.keep(m, scopeCost*len(draft.covered)+abbrevCost*len(abbrevs.Abbrevs), "range lists")
 }
 
 // at returns the live function whose entry is at off, or else the last one before it, or nil.

@@ -115,8 +115,8 @@ func (x *Index) check() error {
 	return err
 }
 
-// warmUnits is how many units keep their decoded abbreviations and other tables between queries. The tables
-// of all units of a kernel would outweigh everything else that the index holds.
+// warmUnits is how many units keep their decoded scopes and lists of files between queries. Those
+// of all units of a large program would outweigh everything else that the index holds.
 const warmUnits = 32
 
 // recentUnits holds the units whose tables are decoded. Adding one to the full ring releases the tables of

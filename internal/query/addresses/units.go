@@ -38,13 +38,13 @@ func (mod *module) unit(main *program.Unit) *unit {
 	return mod.units.Make(main, func() *unit { return &unit{module: mod, main: main} })
 }
 
-// release frees the decoded tables of the unit and of its split unit. They are decoded again on demand.
+// release frees the large decoded tables of the unit and of its split unit. They are decoded again on demand.
 func (u *unit) release() {
 	if u.main != nil {
-		u.main.Release()
+		u.main.ReleaseLarge()
 	}
 	if all, ok := u.functions.Peek(); ok && all.unit != nil {
-		all.unit.Release()
+		all.unit.ReleaseLarge()
 	}
 }
 
