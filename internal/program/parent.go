@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
@@ -131,11 +132,17 @@ func (tree *partialTree) childrenOf(u *Unit, parent uint64) (children, error) {
 	})
 }
 
+// branchDrafts holds the buffers in which branches are collected. They are copied out at their exact size.
+var branchDrafts = sync.Pool{New: func() any { return new([]branch) }}
+
 func (u *Unit) readChildren(parent uint64) (found children, err error) {
 	w, err := u.WalkFrom(parent)
 	if err != nil {
 		return found, err
 	}
+	draft := branchDrafts.Get().(*[]branch)
+	defer branchDrafts.Put(draft)
+	branches := (*draft)[:0]
 	w.Next() // the parent itself
 	for w.Next() && w.Abbrev != nil {
 		if IsTemplateParameter(w.Abbrev.Tag) {
@@ -143,8 +150,9 @@ func (u *Unit) readChildren(parent uint64) (found children, err error) {
 		}
 		if offset := w.Offset; w.Abbrev.Children {
 			w.SkipChildren()
-			found.branches = append(found.branches, branch{offset, w.Pos()})
+			branches = append(branches, branch{offset, w.Pos()})
 		}
 	}
+	found.branches, *draft = slices.Clone(branches), branches
 	return found, w.Err()
 }
