@@ -183,18 +183,12 @@ func (l *loop[D]) lookup(r *Request[D], dst []loader.Frame) ([]loader.Frame, err
 func (l *loop[D]) printAll(results []result) {
 	printer := func(w *text.Writer) func(start int) {
 		var frames []loader.Frame
-		var touched [requestsPerJob]byte // never read: the compiler would drop a load whose result is not stored
+		var ahead prefetcher
 		return func(start int) {
 			job := results[start:min(start+requestsPerJob, len(results))]
-			for i, r := range job { // wait for all the cache misses at once, as in lookupRun
-				if r.store != nil {
-					touched[i] = r.store.touch(r.stack)
-				}
-			}
+			ahead.prefetch(job)
 			for i := 0; i < len(job) && w.Spill(); i++ {
-				if frames = frames[:0]; job[i].store != nil {
-					frames = job[i].store.appendFrames(frames, job[i].stack)
-				}
+				frames = job[i].appendFrames(frames[:0])
 				l.Print(w, &l.batch[start+i], frames, job[i].err)
 			}
 		}

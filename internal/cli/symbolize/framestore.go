@@ -63,19 +63,44 @@ func (s *frameStore) add(frames []loader.Frame) stackRef {
 	return stackRef{uint32(last), uint32(start), uint32(len(chunk))}
 }
 
-// touch brings the first frame of ref, and the start of its name, into the processor's cache. The result means nothing.
-func (s *frameStore) touch(ref stackRef) byte {
-	if ref.start < ref.end {
-		if name := s.strings[s.chunks[ref.chunk][ref.start].function]; name != "" {
-			return name[0]
-		}
-	}
-	return 0
+// A prefetcher brings the frames of some results, and their strings, into the processor's cache.
+type prefetcher struct {
+	texts []string
+	sum   uint32 // means nothing, but the compiler would drop a load whose result is not stored
 }
 
-// appendFrames appends to dst the frames for which add returned ref.
-func (s *frameStore) appendFrames(dst []loader.Frame, ref stackRef) []loader.Frame {
-	for _, f := range s.chunks[ref.chunk][ref.start:ref.end] {
+// prefetch follows one level of references in each loop, so that the processor can wait for many cache misses at once.
+func (p *prefetcher) prefetch(results []result) {
+	texts, sum := p.texts[:0], uint32(0)
+	for _, r := range results {
+		if frames := r.frames(); len(frames) > 0 {
+			sum += frames[0].line + frames[len(frames)-1].line
+		}
+	}
+	for _, r := range results {
+		for _, f := range r.frames() {
+			texts = append(texts, r.store.strings[f.function], r.store.strings[f.file])
+		}
+	}
+	for _, text := range texts {
+		if text != "" {
+			sum += uint32(text[0] + text[len(text)-1])
+		}
+	}
+	p.texts, p.sum = texts, sum
+}
+
+func (r *result) frames() []storedFrame {
+	if r.store == nil {
+		return nil
+	}
+	return r.store.chunks[r.stack.chunk][r.stack.start:r.stack.end]
+}
+
+// appendFrames appends the result's frames to dst.
+func (r *result) appendFrames(dst []loader.Frame) []loader.Frame {
+	s := r.store
+	for _, f := range r.frames() {
 		dst = append(dst, loader.Frame{
 			Function: s.strings[f.function], LinkageName: s.strings[f.linkageName], File: s.strings[f.file],
 			Line: int(f.line), Column: int(f.column), Discriminator: int(f.discriminator),

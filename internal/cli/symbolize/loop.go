@@ -10,6 +10,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -121,7 +122,11 @@ func (l *loop[D]) read(in io.Reader) error {
 			linesEnd = end
 		}
 		chunk := string(buffer[:linesEnd])
-		l.batch = slices.Grow(l.batch, min(strings.Count(chunk, "\n"), 1<<batchBits))
+		count := strings.Count(chunk, "\n")
+		if count >= longBatch {
+			mapped.ExpectLargeHeap()
+		}
+		l.batch = slices.Grow(l.batch, min(count, 1<<batchBits))
 		for line := range Lines(chunk) {
 			switch {
 			case l.Verbatim:
