@@ -63,7 +63,7 @@ func (f *File) Resolve(at Address) (Address, error) {
 	}
 	addr, ok, err := o.Space().Place(at.Section, at.Offset)
 	if errors.Is(err, addrspace.ErrNoSection) {
-		return Address{}, &publicError{err, ErrNotFound}
+		return Address{}, work.WithCause(err, ErrNotFound)
 	}
 	if !ok || err != nil {
 		return at, err

@@ -47,17 +47,6 @@ func (e *MissingError) Error() string { return e.internal().Error() }
 // Is reports whether target is [ErrNoDWARF] and the missing file is a debug file.
 func (e *MissingError) Is(target error) bool { return e.internal().Is(target) }
 
-// A publicError has the message of an internal error and matches what that error matches, but unwraps to an
-// error of this package.
-type publicError struct {
-	internal error
-	cause    error
-}
-
-func (e *publicError) Error() string        { return e.internal.Error() }
-func (e *publicError) Is(target error) bool { return errors.Is(e.internal, target) }
-func (e *publicError) Unwrap() error        { return e.cause }
-
 // public converts err so that errors.As finds a *FormatError or a *MissingError in place of their internal
 // forms. An error that may wrap such an internal form must pass through public before it is returned.
 func public(err error) error {
@@ -75,5 +64,5 @@ func public(err error) error {
 	if cause.Error() == err.Error() && !errors.Is(err, ErrTooLarge) && !errors.Is(err, ErrNotELF) {
 		return cause
 	}
-	return &publicError{err, cause}
+	return work.WithCause(err, cause)
 }

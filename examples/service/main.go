@@ -1,7 +1,7 @@
-// Service shows how to symbolize in a process that lives long: it keeps a few files open, caches
-// frames without keeping their files in memory, and gives each request a deadline.
+// Service shows how to symbolize in a process that lives long. It converts each program to GSYM once, keeps a thousand
+// of those files open in little memory, and gives each request a deadline.
 //
-// It answers each line "FILE ADDRESS" of standard input:
+// It stores the GSYM files in the user's cache directory, and answers each line "FILE ADDRESS" of standard input:
 //
 //	echo /usr/bin/python3 0x4f1c20 | go run ./examples/service
 package main
@@ -11,23 +11,34 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 const (
-	maxFiles = 16
-	timeout  = 10 * time.Second
+	maxFiles = 1000
+	timeout  = time.Minute // the first request about a program waits for its conversion
 )
 
 func main() {
-	s := NewService(maxFiles)
+	dir, err := os.UserCacheDir()
+	if err == nil {
+		dir = filepath.Join(dir, "dwarfdump-service")
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	s := NewService(dir, maxFiles)
 	defer s.Close()
 	if err := serve(s, os.Stdin, os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		log.Fatal(err)
 	}
 }
 
@@ -48,7 +59,7 @@ func serve(s *Service, in io.Reader, out io.Writer) error {
 	return lines.Err()
 }
 
-func answer(s *Service, request string) ([]Frame, error) {
+func answer(s *Service, request string) ([]loader.Frame, error) {
 	split := strings.LastIndexAny(request, " \t")
 	addr, err := strconv.ParseUint(request[split+1:], 0, 64)
 	if split < 0 || err != nil {

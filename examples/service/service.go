@@ -9,22 +9,12 @@ import (
 	"sync"
 
 	"github.com/dwarfdump/dwarfdump/loader"
+	"github.com/dwarfdump/dwarfdump/loader/gsym"
 )
 
-// A Frame is the part of a loader.Frame that the service returns. Caching only that takes less than half the memory.
-type Frame struct {
-	Function, File string
-	Line           int
-}
-
-// A frameKey is an address in one build. It has a build ID and not a path, since a deployment puts another build at the same path.
-type frameKey struct {
-	buildID string
-	addr    uint64
-}
-
+// An openFile is the GSYM file of the program that stat describes.
 type openFile struct {
-	*loader.File
+	*gsym.File
 	stat fs.FileInfo
 }
 
@@ -34,33 +24,31 @@ func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
-// maxCached bounds the cache of frames, which starts again when it is full.
-const maxCached = 1 << 20
-
-// A Service symbolizes addresses in any number of files. It is safe for concurrent use.
+// A Service symbolizes addresses in any number of programs. It is safe for concurrent use.
 type Service struct {
+	dir      string // holds the GSYM files
 	maxFiles int
-	closing  sync.WaitGroup
+	// opening has room for one request. A conversion uses every core, and holds all of a program's DWARF in memory.
+	opening chan struct{}
 
-	mu     sync.Mutex
-	files  []openFile // the most recently used comes last
-	frames map[frameKey][]Frame
+	mu    sync.Mutex
+	files []openFile // the most recently used comes last
 }
 
-// NewService returns a Service that keeps at most maxFiles files open. A value below 1 means 1.
-func NewService(maxFiles int) *Service {
-	return &Service{maxFiles: max(maxFiles, 1), frames: map[frameKey][]Frame{}}
+// NewService returns a Service that stores GSYM files in dir, and keeps at most maxFiles open. A value below 1 means 1.
+func NewService(dir string, maxFiles int) *Service {
+	return &Service{dir: dir, maxFiles: max(maxFiles, 1), opening: make(chan struct{}, 1)}
 }
 
-// Frames returns the frames at an address of the file at path, innermost first. The caller must not change them.
-func (s *Service) Frames(ctx context.Context, path string, addr uint64) ([]Frame, error) {
+// Frames returns the frames at an address of the program at path, innermost first.
+func (s *Service) Frames(ctx context.Context, path string, addr uint64) ([]loader.Frame, error) {
 	for {
 		f, err := s.open(ctx, path)
-		var frames []Frame
+		var frames []loader.Frame
 		if err == nil {
-			frames, err = s.symbolize(f.WithContext(ctx), addr)
+			frames, err = f.Frames(addr)
 		}
-		// A query fails with one of these errors if its file is overwritten, or closed by another request, while
+		// A call fails with one of these errors if its file is overwritten, or closed by another request, while
 		// it runs. It never gives a wrong answer instead, so it is enough to open the file and ask again.
 		if !errors.Is(err, loader.ErrChanged) && !errors.Is(err, os.ErrClosed) {
 			return frames, err
@@ -69,90 +57,54 @@ func (s *Service) Frames(ctx context.Context, path string, addr uint64) ([]Frame
 	}
 }
 
-func (s *Service) symbolize(f *loader.File, addr uint64) ([]Frame, error) {
-	id, err := f.BuildID()
-	if err != nil {
-		return nil, err
-	}
-	at := frameKey{string(id), addr}
-	if frames := s.cached(at); frames != nil {
-		return frames, nil
-	}
-	found, err := f.Frames(addr)
-	if err != nil { // no error is cached: a failed read or a deadline says nothing of the next request
-		return nil, err
-	}
-	frames := make([]Frame, len(found))
-	for i, frame := range found {
-		frames[i] = Frame{frame.Function, frame.File, frame.Line}
-	}
-	// Without a build ID there is no key. A frame that comes from a symbol and not from an entry is not cached,
-	// since the debug file may be installed later.
-	if len(id) > 0 && found[0].Entry != (loader.Entry{}) {
-		s.remember(at, frames)
-	}
-	return frames, nil
-}
-
-func (s *Service) cached(at frameKey) []Frame {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.frames[at]
-}
-
-func (s *Service) remember(at frameKey, frames []Frame) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.frames) == maxCached {
-		clear(s.frames)
-	}
-	s.frames[at] = frames
-}
-
-// open returns the File that is at path now. It holds no lock while it opens one, which can wait for a disk.
-func (s *Service) open(ctx context.Context, path string) (*loader.File, error) {
+// open returns the GSYM file of the program that is at path now. Requests about other open files go on while it converts one.
+func (s *Service) open(ctx context.Context, path string) (*gsym.File, error) {
 	stat, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	if f := s.use(stat, nil); f != nil {
+	if f := s.use(stat); f != nil {
 		return f, nil
 	}
-	fresh, err := loader.Config{AllowMissing: true}.Open(ctx, path)
+	select {
+	case s.opening <- struct{}{}:
+		defer func() { <-s.opening }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if f := s.use(stat); f != nil { // another request was quicker
+		return f, nil
+	}
+	f, err := openGSYM(ctx, s.dir, path)
 	if err != nil {
 		return nil, err
 	}
-	if after, err := os.Stat(path); err != nil || !unchanged(stat, after) { // the file changed during Open, so fresh may be either build
-		fresh.Close()
+	if after, err := os.Stat(path); err != nil || !unchanged(stat, after) { // f may be of either build
+		f.Close()
 		return nil, loader.ErrChanged
 	}
-	f := s.use(stat, fresh)
-	if f != fresh { // another request was quicker
-		fresh.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.files = append(s.files, openFile{f, stat}); len(s.files) > s.maxFiles {
+		s.drop(0)
 	}
 	return f, nil
 }
 
-// use returns the open File that stat describes, and marks it as the most recently used. If none is open,
-// it adds fresh, unless that is nil.
-func (s *Service) use(stat fs.FileInfo, fresh *loader.File) *loader.File {
+// use returns the open file for the program that stat describes, or nil. It marks that as the most recently used.
+func (s *Service) use(stat fs.FileInfo) *gsym.File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f := fresh
-	if i := slices.IndexFunc(s.files, func(o openFile) bool { return unchanged(o.stat, stat) }); i >= 0 {
-		f = s.files[i].File
-		s.files = slices.Delete(s.files, i, i+1)
+	for i, f := range slices.Backward(s.files) {
+		if unchanged(f.stat, stat) {
+			s.files = append(slices.Delete(s.files, i, i+1), f)
+			return f.File
+		}
 	}
-	if f != nil {
-		s.files = append(s.files, openFile{f, stat})
-	}
-	if len(s.files) > s.maxFiles {
-		s.drop(0)
-	}
-	return f
+	return nil
 }
 
-func (s *Service) evict(f *loader.File) {
+func (s *Service) evict(f *gsym.File) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if i := slices.IndexFunc(s.files, func(o openFile) bool { return o.File == f }); i >= 0 {
@@ -160,12 +112,10 @@ func (s *Service) evict(f *loader.File) {
 	}
 }
 
-// drop closes a file in the background. Close waits for reads that have stalled, and no request should wait
-// with it. The caller holds s.mu, or is the only user of s.
+// drop closes a file. The caller holds s.mu, or is the only user of s.
 func (s *Service) drop(i int) {
-	f := s.files[i].File
+	s.files[i].Close()
 	s.files = slices.Delete(s.files, i, i+1)
-	s.closing.Go(func() { f.Close() })
 }
 
 // Close closes the files that are open. No request may be under way.
@@ -173,5 +123,4 @@ func (s *Service) Close() {
 	for len(s.files) > 0 {
 		s.drop(0)
 	}
-	s.closing.Wait()
 }

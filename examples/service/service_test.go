@@ -3,15 +3,16 @@ package main
 import (
 	"debug/elf"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-	"weak"
 
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 )
@@ -41,7 +42,7 @@ func expectFunction(t *testing.T, s *Service, path string, addr uint64, want str
 
 func TestServe(t *testing.T) {
 	path := testenv.Fixture(t, "gcc-c-v5")
-	s := NewService(1)
+	s := NewService(t.TempDir(), 1)
 	defer s.Close()
 	var out strings.Builder
 	requests := fmt.Sprintf("%s %#x\r\nnonsense\n", path, addressOf(t, path, "main"))
@@ -53,7 +54,7 @@ func TestServe(t *testing.T) {
 }
 
 func TestFilesAreEvictedUnderRequests(t *testing.T) {
-	s := NewService(1)
+	s := NewService(t.TempDir(), 1)
 	defer s.Close()
 	var requests sync.WaitGroup
 	for _, name := range []string{"gcc-c-v5", "clang-c-v4", "gcc-c-v5-split-O2", "gcc-c-v5-zlib"} {
@@ -64,31 +65,41 @@ func TestFilesAreEvictedUnderRequests(t *testing.T) {
 		}
 	}
 	requests.Wait()
-	if len(s.files) != 1 || len(s.frames) != 32 {
-		t.Errorf("%d files are open, and %d places cached", len(s.files), len(s.frames))
+	if stored := storedFiles(s); len(s.files) != 1 || len(stored) != 4 {
+		t.Errorf("%d files are open, and these are stored: %q", len(s.files), stored)
 	}
 }
 
-func TestCachedFramesKeepNoFileAlive(t *testing.T) {
-	s := NewService(1)
+func storedFiles(s *Service) []string {
+	paths, _ := filepath.Glob(filepath.Join(s.dir, "*"))
+	return paths
+}
+
+func TestOnlyCompleteFilesAreStored(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -Wl,--build-id a.c -o full; strip -g full -o stripped; gcc -g -Wl,--build-id=none a.c -o anonymous",
+		map[string]string{"a.c": "int main(void) { return 0; }"}, "gcc", "strip")
+	full, stripped, anonymous := filepath.Join(dir, "full"), filepath.Join(dir, "stripped"), filepath.Join(dir, "anonymous")
+	main := addressOf(t, full, "main")
+	s := NewService(t.TempDir(), 1)
 	defer s.Close()
-	first, second := testenv.Fixture(t, "gcc-c-v5"), testenv.Fixture(t, "clang-c-v5")
-	expectFunction(t, s, first, addressOf(t, first, "compute"), "compute")
-	file := weak.Make(s.files[0].File)
-	expectFunction(t, s, second, addressOf(t, second, "compute"), "compute")
-	s.closing.Wait()
-	runtime.GC()
-	if file.Value() != nil {
-		t.Error("the evicted file is still in memory")
+	if frames, err := s.Frames(t.Context(), stripped, main); err != nil || frames[0].Function != "main" || frames[0].Line != 0 {
+		t.Errorf("from symbols: %v, %v", frames, err)
 	}
-	for _, frames := range s.frames {
-		frames[len(frames)-1].Function = "from the cache"
+	expectFunction(t, s, anonymous, addressOf(t, anonymous, "main"), "main")
+	if stored := storedFiles(s); len(stored) > 0 {
+		t.Errorf("%q are stored", stored)
 	}
-	expectFunction(t, s, first, addressOf(t, first, "compute"), "from the cache")
+	expectFunction(t, s, full, main, "main")
+	expectFunction(t, s, stripped, main, "main") // its lines can come only from the stored file
+
+	if err := os.Truncate(storedFiles(s)[0], 100); err != nil {
+		t.Fatal(err)
+	}
+	expectFunction(t, s, full, main, "main")
 }
 
 func TestFileIsDeployedAgain(t *testing.T) {
-	s := NewService(2)
+	s := NewService(t.TempDir(), 2)
 	defer s.Close()
 	live := filepath.Join(t.TempDir(), "live")
 	for _, name := range []string{"gcc-c-v5", "clang-c-v4"} {
@@ -104,7 +115,7 @@ func TestFileIsDeployedAgain(t *testing.T) {
 }
 
 func TestReproducibleBuildTakesThePlaceOfAnother(t *testing.T) {
-	s := NewService(2)
+	s := NewService(t.TempDir(), 2)
 	defer s.Close()
 	const size = 1 << 18
 	live, next := filepath.Join(t.TempDir(), "live"), filepath.Join(t.TempDir(), "next")
@@ -117,6 +128,43 @@ func TestReproducibleBuildTakesThePlaceOfAnother(t *testing.T) {
 		}
 		for _, function := range []string{"list_length", "compute", "main"} {
 			expectFunction(t, s, live, addressOf(t, live, function), function)
+		}
+	}
+}
+
+// BenchmarkThousandPrograms asks about each function of the first thousand programs and libraries among the arguments
+// after -args and those of the system. It reports the heap while all are open, and its peak during their conversion.
+func BenchmarkThousandPrograms(b *testing.B) {
+	programs, _ := filepath.Glob("/usr/bin/*")
+	libraries, _ := filepath.Glob("/usr/lib/*/*.so*")
+	for b.Loop() {
+		s := NewService(b.TempDir(), maxFiles)
+		for _, path := range slices.Concat(flag.Args(), libraries, programs) {
+			if len(s.files) < maxFiles {
+				askAboutEachFunction(b, s, path)
+			}
+		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		b.ReportMetric(float64(len(s.files)), "programs")
+		b.ReportMetric(float64(memory.HeapInuse)/(1<<20), "heap-MiB")
+		b.ReportMetric(float64(memory.HeapSys)/(1<<20), "peak-heap-MiB")
+		s.Close()
+	}
+}
+
+func askAboutEachFunction(b *testing.B, s *Service, path string) {
+	f, err := s.open(b.Context(), path)
+	if err != nil { // a script, or a library without code
+		return
+	}
+	for symbol, err := range f.AllSymbols() {
+		if err == nil {
+			_, err = s.Frames(b.Context(), path, symbol.Address.Offset)
+		}
+		if err != nil {
+			b.Fatal(err)
 		}
 	}
 }

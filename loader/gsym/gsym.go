@@ -95,7 +95,7 @@ func (c Config) New(name string, data []byte) (*File, error) {
 // public converts damage to the type that users know.
 func public(err error) error {
 	if damage, ok := errors.AsType[*wire.Error](err); ok {
-		return (*loader.FormatError)(damage)
+		return work.WithCause(err, (*loader.FormatError)(damage))
 	}
 	return err
 }

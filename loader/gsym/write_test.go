@@ -2,12 +2,15 @@ package gsym_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -139,5 +142,104 @@ func TestWrittenFilesAnswerAsTheProgramDoes(t *testing.T) {
 			t.Parallel()
 			checkWritten(t, openProgram(t, loader.Config{DebugDirs: []string{testenv.DebugDir(t, name)}}, testenv.Fixture(t, name)))
 		})
+	}
+}
+
+func TestStrippedGoIsWrittenFromItsOwnTable(t *testing.T) {
+	dir := testenv.Build(t, `go build -ldflags='-s -w' -o stripped s.go`, map[string]string{"s.go": `package main
+
+func twice(n int) int { return sum(n, n) }
+
+//go:noinline
+func sum(a, b int) int { return a + b }
+
+func main() { println(twice(4)) }
+`}, "go")
+	f := openProgram(t, loader.Config{}, filepath.Join(dir, "stripped"))
+	checkWritten(t, f)
+	g, main := must(gsym.Config{}.New("stripped", convert(t, f))), must(f.Symbols("main.main"))[0]
+	want := fmt.Sprintf("main.twice %s/s.go:3\nmain.main %[1]s/s.go:8\n", dir)
+	for offset := range main.Size {
+		if stack(must(g.Frames(main.Address.Offset+offset))) == want {
+			return
+		}
+	}
+	t.Errorf("no address of main has\n%s", want)
+}
+
+func TestOutputDependsOnlyOnTheProgram(t *testing.T) {
+	path := testenv.Fixture(t, "rust")
+	want := convert(t, openProgram(t, loader.Config{}, path))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(7))
+	if got := convert(t, openProgram(t, loader.Config{NoDemangle: true}, path)); !bytes.Equal(got, want) {
+		t.Error("the number of cores, or NoDemangle, changes the file")
+	}
+}
+
+func TestLongBuildIDIsCut(t *testing.T) {
+	id := bytes.Repeat([]byte{1, 2, 3, 4}, 8)
+	dir := testenv.Build(t, fmt.Sprintf("gcc -g -Wl,--build-id=0x%x a.c", id), map[string]string{"a.c": "int main(void) { return 0; }"}, "gcc")
+	g, err := gsym.Config{BuildID: id}.New("a.gsym", convert(t, openProgram(t, loader.Config{}, filepath.Join(dir, "a.out"))))
+	if err != nil || !bytes.Equal(must(g.BuildID()), id[:20]) {
+		t.Errorf("%v, %v", g, err)
+	}
+}
+
+func TestIncompleteInputIsRefused(t *testing.T) {
+	dir := testenv.Build(t, `
+		gcc -g -c a.c -o a.o; ar rc a.a a.o; gcc a.c -o bare; gcc -g -gsplit-dwarf a.c -o split; rm split*.dwo
+		gcc -g a.c -o whole; objcopy --only-keep-debug whole gone; objcopy -g --add-gnu-debuglink=gone whole linked; rm gone
+		printf '\377%.0s' {1..40} > junk; objcopy --update-section .debug_line=junk whole damaged
+		echo 'int data = 1;' | gcc -g -shared -nostdlib -xc - -o data`,
+		map[string]string{"a.c": "int main(void) { return 0; }"}, "gcc", "ar", "objcopy")
+	isMissing := func(err error) bool { return errors.As(err, new(*loader.MissingError)) }
+	says := func(text string) func(error) bool {
+		return func(err error) bool { return strings.Contains(err.Error(), text) }
+	}
+	for _, c := range []struct {
+		file      string
+		is        func(error) bool
+		isAllowed bool // with AllowMissing
+	}{
+		{"a.o", says("object file"), false},
+		{"a.a", says("archive"), false},
+		{"data", says("no code"), false},
+		{"damaged", func(err error) bool { return errors.As(err, new(*loader.FormatError)) }, false},
+		{"bare", func(err error) bool { return errors.Is(err, loader.ErrNoDWARF) }, true},
+		{"split", isMissing, true},
+		{"linked", isMissing, true},
+	} {
+		var out bytes.Buffer
+		path := filepath.Join(dir, c.file)
+		if err := gsym.Write(&out, openProgram(t, loader.Config{}, path)); err == nil || !c.is(err) || !says(path)(err) || out.Len() > 0 {
+			t.Errorf("%s: %v, and %d bytes", c.file, err, out.Len())
+		}
+		f := openProgram(t, loader.Config{AllowMissing: true}, path)
+		if err := gsym.Write(&out, f); (err == nil) != c.isAllowed {
+			t.Errorf("%s with AllowMissing: %v", c.file, err)
+		} else if c.isAllowed {
+			frames, err := must(gsym.Config{}.New("out", out.Bytes())).Frames(must(f.Symbols("main"))[0].Address.Offset)
+			if err != nil || frames[0].Function != "main" {
+				t.Errorf("%s with AllowMissing: %v, %v", c.file, frames, err)
+			}
+		}
+	}
+}
+
+func TestWriteReturnsTheCauseOfItsFailure(t *testing.T) {
+	f := openProgram(t, loader.Config{}, testenv.Fixture(t, "gcc-c-v5"))
+	_, closed := io.Pipe()
+	closed.Close()
+	if err := gsym.Write(closed, f); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("to a closed pipe: %v", err)
+	}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := gsym.Write(io.Discard, f.WithContext(ended)); !errors.Is(err, context.Canceled) {
+		t.Errorf("after the context has ended: %v", err)
+	}
+	f.Close()
+	if err := gsym.Write(io.Discard, f); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("after Close: %v", err)
 	}
 }

@@ -130,6 +130,16 @@ func UnlessDamage(err error) error {
 	return nil
 }
 
+// WithCause returns an error that has the message of err and matches what err matches, but unwraps to cause. It lets
+// errors.As find a public type in place of an internal one.
+func WithCause(err, cause error) error { return &recastError{err, cause} }
+
+type recastError struct{ internal, cause error }
+
+func (e *recastError) Error() string        { return e.internal.Error() }
+func (e *recastError) Is(target error) bool { return errors.Is(e.internal, target) }
+func (e *recastError) Unwrap() error        { return e.cause }
+
 // WithoutPath drops the operation and the path from an error of package os, for a message that names the file itself.
 func WithoutPath(err error) error {
 	switch e := err.(type) {

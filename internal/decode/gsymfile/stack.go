@@ -93,9 +93,6 @@ func appendCalls(dst []Level, c *wire.Cursor, offset uint64) []Level {
 					caller.File, caller.Line = file, line
 					dst = append(dst, Level{Name: name})
 				}
-				if name == 0 && depth > 0 {
-					c.Failf(c.Pos(), "an inlined call has no name")
-				}
 				inside, offset, found = inside+1, offset-first, !hasChildren
 			}
 			if hasChildren {

@@ -80,7 +80,7 @@ func (t *Table) checkOrder() error {
 	start, record := t.Start(0), t.recordAt(0)
 	for i := 1; i < t.Len; i++ {
 		nextStart, nextRecord := t.Start(i), t.recordAt(i)
-		if nextStart < start || nextRecord <= record {
+		if nextStart < start || nextRecord <= record || nextStart == start && t.headOf(nextRecord).size < t.headOf(record).size {
 			return t.file.Errorf(headerSize, "function %d of %d is out of order", i+1, t.Len)
 		}
 		start, record = nextStart, nextRecord
@@ -114,6 +114,17 @@ func (t *Table) Start(i int) uint64 {
 
 // recordAt returns the offset of function i's record.
 func (t *Table) recordAt(i int) uint64 { return uint64(t.u32(t.records[4*i:])) }
+
+// A head is the two numbers that start a record.
+type head struct{ size, name uint32 }
+
+// headOf returns the head of the record at an offset, which is zero if the file ends before it.
+func (t *Table) headOf(record uint64) head {
+	if record+8 > t.file.Size() {
+		return head{}
+	}
+	return head{t.u32(t.file.Data[record:]), t.u32(t.file.Data[record+4:])}
+}
 
 // A Function is the record of one contiguous piece of a function's code.
 type Function struct {
@@ -149,8 +160,10 @@ func (t *Table) Function(i int) (Function, error) {
 		case kind == partCalls:
 			f.calls = part
 		case kind != partEnd:
-		case f.Name == 0 || c.Len() >= alignment:
-			return f, t.file.Errorf(at, "a function's record has no name, or ends early")
+		case f.Name == 0 || c.Len() >= alignment || f.Size == 0 && f.lines != (extent{}):
+			return f, t.file.Errorf(at, "a function's record lacks its name or size, or ends early")
+		case !isLast && t.headOf(end).name == 0: // a record ends in zeros anyway, so only the next shows a hole there
+			return f, t.file.Errorf(end, "a function's record lacks its name")
 		default:
 			return f, nil
 		}

@@ -18,6 +18,15 @@ type Function struct {
 	Linkage string // the linkage name, or the entry's own name if there is none
 }
 
+// Stored returns the name to keep where there is room for only one: the mangled one, from which the other can be made again,
+// or else the qualified one.
+func (f *Function) Stored() string {
+	if f.Linkage != f.Name && IsMangled([]byte(f.Linkage)) {
+		return f.Linkage
+	}
+	return f.Name
+}
+
 // FunctionNamer gives functions their names. It demangles each linkage name once, however many units repeat the
 // name. It is safe for concurrent use.
 type FunctionNamer struct {

@@ -1,0 +1,74 @@
+package gsymfile
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// framesAt returns the frames at addr as the Builder takes them, or none.
+func framesAt(t *rapid.T, table *Table, addr uint64) (frames []Frame) {
+	f, found, err := table.FunctionAt(addr)
+	var levels []Level
+	if found {
+		levels, err = table.AppendStack(nil, &f, addr)
+	}
+	for _, level := range slices.Backward(levels) {
+		name, nameErr := table.String(level.Name)
+		path, pathErr := table.Path(level.File)
+		if nameErr != nil || pathErr != nil {
+			t.Fatal(nameErr, pathErr)
+		}
+		frames = append(frames, Frame{string(name), path, level.Line})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return frames
+}
+
+func TestWhatIsBuiltIsRead(t *testing.T) {
+	frame := rapid.Custom(func(t *rapid.T) Frame {
+		return Frame{
+			Name: rapid.SampledFrom([]string{"", "f", "g", "_Z1hv"}).Draw(t, "name"),
+			File: rapid.SampledFrom([]string{"", "a.c", "/a.c", "d/a.c", "d//a.c", "d/", "/", `C:\d/a.c`, `C:\d\a.c`, "f"}).Draw(t, "file"),
+			Line: rapid.OneOf(rapid.Uint32Range(0, 30), rapid.Uint32()).Draw(t, "line"),
+		}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		b, want := NewBuilder(), map[uint64][]Frame{}
+		addr := rapid.Uint64Range(1, math.MaxUint64/2).Draw(t, "base")
+		for range rapid.IntRange(1, 5).Draw(t, "functions") {
+			if gap := rapid.Uint64Range(0, 1<<40).Draw(t, "gap"); gap > 0 {
+				addr += gap
+				want[addr-1] = nil
+			}
+			name := frame.Draw(t, "function").Name
+			b.Begin(addr, name)
+			for _, stack := range rapid.SliceOfN(rapid.SliceOfN(frame, 1, 4), 1, 100).Draw(t, "stacks") {
+				size := rapid.Uint32Range(1, 1<<20).Draw(t, "size")
+				stack[len(stack)-1].Name = name
+				b.Add(size, stack)
+				want[addr], want[addr+uint64(size)-1] = stack, stack
+				addr += uint64(size)
+			}
+		}
+		want[addr] = nil
+		var out bytes.Buffer
+		if err := b.Write(&out, nil); err != nil {
+			t.Fatal(err)
+		}
+		table, err := Parse("built", out.Bytes())
+		if err != nil {
+			t.Fatal(err)
+		}
+		for addr, want := range want {
+			if got := framesAt(t, table, addr); !slices.Equal(got, want) {
+				t.Fatalf("at %#x got %v, want %v", addr, got, want)
+			}
+		}
+	})
+}
