@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 )
@@ -123,10 +122,10 @@ func (w *Writer) Spill() bool {
 func (w *Writer) spill() {
 	if w.turn == nil || w.turn.shouldFlush(len(w.Buf)) {
 		w.Flush()
-	} else if cap(w.Buf) < holdSize {
-		// An earlier job of InOrder is still writing, so this one must hold its output. Grow to the most that it
-		// may hold, in one step: memory that is never written to costs nothing.
-		w.Buf = slices.Grow(w.Buf, holdSize)
+	} else if len(w.Buf) >= holdSize/16 && cap(w.Buf) < holdSize {
+		// An earlier job of InOrder is still writing, so this one must hold its output. If that is long, grow to the
+		// most that it may hold, in one step. Unlike slices.Grow, make touches no fresh page, so the rest costs nothing.
+		w.Buf = append(make([]byte, 0, len(w.Buf)+holdSize), w.Buf...)
 	}
 }
 
