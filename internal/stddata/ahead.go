@@ -30,7 +30,7 @@ func (bd *builder) workAhead() {
 			return
 		}
 	}
-	if set.File.Relocatable() {
+	if _, err := bd.doubtsOf(set); err != nil || set.File.Relocatable() {
 		return
 	}
 	for off := uint64(0); off < set.Line.Size; {

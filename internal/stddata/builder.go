@@ -50,6 +50,7 @@ type builder struct {
 	// workAhead fills these while .debug_info loads. What it has not reached is computed when it is
 	// needed.
 	inspected    work.Keyed[*program.Unit, unitFindings]
+	doubts       work.Keyed[*program.SectionSet, doubts]
 	linePrograms work.Keyed[sectionOffset, *lineProgram]
 	drops        work.Keyed[*program.Unit, drops]
 }

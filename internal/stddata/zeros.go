@@ -30,7 +30,7 @@ func (bd *builder) checkForHoles() error {
 	}
 	found := make([]doubts, len(sets))
 	err = parallel.Each(len(sets), func(i int) (err error) {
-		found[i], err = doubtsOf(sets[i])
+		found[i], err = bd.doubtsOf(sets[i])
 		return err
 	})
 	if err != nil {
@@ -57,8 +57,12 @@ func (bd *builder) checkForHoles() error {
 	})
 }
 
-// doubtsOf loads the sections of a file. It fails if they have zeros in place of strings.
-func doubtsOf(set *program.SectionSet) (doubts, error) {
+// doubtsOf loads the sections of a file, and looks at them only once. It fails if they have zeros in place of strings.
+func (bd *builder) doubtsOf(set *program.SectionSet) (doubts, error) {
+	return bd.doubts.Get(set, func() (doubts, error) { return findDoubts(set) })
+}
+
+func findDoubts(set *program.SectionSet) (doubts, error) {
 	if err := work.WorstError(object.LoadAll(referencedSections(set)...), set.Str.CheckStrings(), set.LineStr.CheckStrings()); err != nil {
 		return doubts{}, err
 	}

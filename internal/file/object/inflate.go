@@ -7,7 +7,6 @@ import (
 	"debug/elf"
 	"errors"
 	"io"
-	"slices"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/zlib"
@@ -50,7 +49,12 @@ func (z *inflater) step() (err error) {
 		return err
 	}
 	if z.piece.Compression == elf.COMPRESS_ZSTD {
-		return z.allZstd()
+		payload := z.piece.payload
+		if payload.mapping == nil {
+			return payload.withUnmapped(z.allZstd)
+		}
+		defer payload.evict(0, payload.size)
+		return z.allZstd(payload.memory)
 	}
 	if z.atOnce {
 		if err := z.allZlib(); err != nil || z.filled > 0 {
@@ -73,24 +77,27 @@ func (z *inflater) allZlib() error {
 	// No compressor doubles the size of its input, so any further bytes lie after the stream and need no memory.
 	const overhead = 64
 	payload := z.piece.payload
-	payload = payload.slice(0, min(payload.size, 2*int64(len(z.dst))+overhead))
-	return payload.withUnmapped(func(stored []byte) error {
-		var done atomic.Bool
-		defer done.Store(true)
-		if len(z.dst) > touchStep {
-			go func() {
-				for part := range slices.Chunk(z.dst[touchStep/2:], touchStep) {
-					if !done.Load() {
-						touchPages(part)
-					}
-				}
-			}()
-		}
+	return payload.slice(0, min(payload.size, 2*int64(len(z.dst))+overhead)).withUnmapped(func(stored []byte) error {
+		defer z.touchAll()()
 		if libdeflate(z.dst, stored) {
 			z.filled = len(z.dst)
 		}
 		return nil
 	})
+}
+
+// touchAll lets another core take the page faults of dst, ahead of a decoder that fills it in one step. Calling
+// stop spares the remaining pages, which a stream that lied about its size never needs.
+func (z *inflater) touchAll() (stop func()) {
+	var stopped atomic.Bool
+	if dst := z.dst; len(dst) > touchStep {
+		go func() {
+			for off := touchStep / 2; off < len(dst) && !stopped.Load(); off += touchStep {
+				touchPages(dst[off:min(off+touchStep, len(dst))])
+			}
+		}()
+	}
+	return func() { stopped.Store(true) }
 }
 
 // openZlib starts a decoder at the start of the piece. If a failed read ended an earlier decoder, the
@@ -151,11 +158,8 @@ func (z *inflater) evict() {
 
 // allZstd decompresses a whole zstd piece in one step. Decoding straight into dst needs no separate
 // window, whose size a hostile frame could choose.
-func (z *inflater) allZstd() error {
-	stored, err := z.piece.payload.bytes()
-	if err != nil {
-		return err
-	}
+func (z *inflater) allZstd(stored []byte) error {
+	defer z.touchAll()()
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true), container.AnyZstdWindow)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -146,13 +147,37 @@ func TestLibdeflateNeverReadsTheMapping(t *testing.T) {
 	}
 }
 
+// The rest of a section is being decompressed on another core when the file is cut short or closed.
+func TestAccidentsAfterAPartialRead(t *testing.T) {
+	text := sampleText(40 * inflateStep)
+	file := withStream(deflated(text, flate.HuffmanOnly), len(text))
+	for _, cut := range []bool{false, true} {
+		path := file.File(t)
+		in, s := openSection(t, path, Options{Access: Map, Ledger: &Ledger{Streaming: true}})
+		if err := s.LoadRange(0, 1); err != nil {
+			t.Fatal(err)
+		}
+		for s.Pieces[0].payload.mapping != nil && s.stream.published.Load() == inflateStep { // until that core has begun
+			runtime.Gosched()
+		}
+		if cut {
+			os.Truncate(path, 0) // not every system allows it for a mapped file
+		}
+		in.Close()
+		if got, err := s.Load(); !errors.Is(err, fs.ErrClosed) && (err != nil || !bytes.Equal(got.Data, text)) {
+			t.Errorf("cut %t: got other bytes, or %v", cut, err)
+		}
+	}
+}
+
 func TestOnlyLibdeflateFillsASectionAtOnce(t *testing.T) {
 	text := sampleText(3 * inflateStep)
 	path := withStream(deflated(text, flate.BestSpeed), len(text)).File(t)
 	for _, streaming := range []bool{false, true} {
-		_, s := openSection(t, path, Options{Access: Map, Ledger: &Ledger{Streaming: streaming}})
-		if err := s.LoadRange(0, 1); err != nil || (s.ready.Load() == s.Size) != (hasLibdeflate && !streaming) {
-			t.Errorf("streaming %t: %d bytes are ready, and %v", streaming, s.ready.Load(), err)
+		ledger := &Ledger{Streaming: streaming}
+		_, s := openSection(t, path, Options{Access: Map, Ledger: ledger})
+		if err := s.LoadRange(0, 1); err != nil || (ledger.streams == nil) != (hasLibdeflate && !streaming) {
+			t.Errorf("streaming %t: %d sections are left to verify, and %v", streaming, len(ledger.streams), err)
 		}
 	}
 }

@@ -48,7 +48,7 @@ type stream struct {
 	inflater
 	err       error         // the damage that ended decompression
 	published atomic.Uint64 // a copy of inflater.filled that can be read without the lock
-	inLedger  sync.Once     // adds the section to Options.Ledger, if it is left partly decompressed
+	inLedger  sync.Once     // see finishLater
 }
 
 // PieceAt returns the piece that holds off, which must be less than Size.
@@ -112,9 +112,22 @@ func (s *Section) inflateTo(end uint64) error {
 	if z.published.Load() == s.Size {
 		s.ready.Store(s.Size)
 	} else {
-		z.inLedger.Do(func() { s.File.options.Ledger.addStream(s) })
+		z.inLedger.Do(s.finishLater)
 	}
 	return nil
+}
+
+// finishLater leaves the rest of a stream to the Ledger, which needs its checksum. For a mapped file another core starts
+// on that rest now. Its errors and faults are dropped, since Ledger.Verify reads the same stream and meets them again.
+func (s *Section) finishLater() {
+	s.File.options.Ledger.addStream(s)
+	if payload := s.Pieces[0].payload; payload.mapping != nil {
+		new(parallel.Group).Go(func() {
+			payload.handle.reading.RLock() // so that Close cannot unmap the file meanwhile
+			defer payload.handle.reading.RUnlock()
+			_, _ = s.Load()
+		})
+	}
 }
 
 // Peek copies the bytes at off into buf. Where it can, it reads them from the file without loading the

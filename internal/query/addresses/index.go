@@ -57,7 +57,6 @@ type module struct {
 	bare         work.Lazy[[]*unit]  // its line tables, if it has no units
 	rootsChecked work.Lazy[struct{}] // see checkRoots
 	inflated     work.Lazy[struct{}] // makes inflate run once
-	opened       atomic.Int64        // how many units have been reached through .debug_aranges
 	units        work.Keyed[*program.Unit, *unit]
 	sequences    work.Keyed[uint64, *sequences] // by the offset of the line table
 	golang       work.Lazy[*goTable]

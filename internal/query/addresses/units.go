@@ -122,17 +122,9 @@ func (u *unit) checkRoot(m *work.Meter) error {
 	return liveness.CheckRoot(m)
 }
 
-// unitsBeforeAll is how many units listedUnit opens before it assumes that most will be needed. It then
-// decompresses all of .debug_info.
-const unitsBeforeAll = 8
-
 // listedUnit returns the unit at an offset that .debug_aranges gives, or nil if no unit starts there.
 func (mod *module) listedUnit(offset uint64) (*unit, error) {
-	mod.inflate(offset)
-	// One goroutine inflates the rest while the others work, so that they do not all wait at each unit.
-	if mod.opened.Add(1) == unitsBeforeAll && mod.Sections.Info.Compressed() {
-		_, _ = mod.Sections.Info.Load() // any error comes again to whoever reads that far
-	}
+	mod.inflate()
 	main, err := mod.Sections.UnitAt(mod.Sections.Info, offset)
 	if err != nil {
 		return nil, work.UnlessDamage(err)
@@ -140,32 +132,21 @@ func (mod *module) listedUnit(offset uint64) (*unit, error) {
 	return mod.unit(main), nil
 }
 
-// inflate decompresses .debug_info at least as far as off, in parallel with the other sections that every query
-// needs. Only its first call does anything. It ignores errors, which come again to whoever reads the damaged
-// section.
-func (mod *module) inflate(off uint64) {
+// inflate starts to decompress .debug_info, in parallel with the other sections that every query needs. Only its
+// first call does anything. It ignores errors, which come again to whoever reads the damaged section.
+func (mod *module) inflate() {
 	set := mod.Sections
-	if !mod.Sections.Info.Compressed() {
+	if !set.Info.Compressed() {
 		return
 	}
 	_, _ = mod.inflated.Get(func() (none struct{}, err error) {
-		var (
-			g    parallel.Group
-			done atomic.Bool
-		)
+		var g parallel.Group
 		g.Go(func() {
-			defer done.Store(true)
 			for _, section := range []*object.Section{set.Abbrev, set.Line, set.RngLists, set.Ranges, set.Str} {
 				_, _ = section.Load()
 			}
 		})
-		g.Go(func() { // this goes on past off while the other sections are still loading
-			const step = 1 << 20
-			for end := uint64(0); err == nil && end < set.Info.Size && (end <= off || !done.Load()); {
-				end = min(end+step, set.Info.Size)
-				err = set.Info.LoadRange(0, end)
-			}
-		})
+		err = set.Info.LoadRange(0, min(1, set.Info.Size))
 		g.Wait()
 		return none, err
 	})
@@ -182,7 +163,7 @@ func (mod *module) codeUnits() ([]*unit, error) {
 		return nil, cmp.Or(err, mod.NoSkeleton())
 	}
 	if mod.Sections.Info.Compressed() {
-		mod.inflate(0)
+		mod.inflate()
 		_, _ = mod.Sections.Info.Load() // Units would do this under a lock that other queries need. It returns any error
 	}
 	mains, err := mod.Sections.Units()
