@@ -11,7 +11,7 @@ import (
 )
 
 // Globals visits the variables that have static or thread-local storage, static locals included, in the
-// order of their entries. It reads one unit at a time, so breaking out of the loop saves the rest of
+// order of their entries. It reads a few units at a time, so breaking out of the loop saves the rest of
 // the work. A variable that the linker dropped or the compiler removed is left out, and a variable that
 // several units describe is visited once. One whose symbol has another size comes last, and only if no other
 // entry describes it, since it may be a weak variable that was replaced.
@@ -28,7 +28,7 @@ func (f *File) Globals() iter.Seq2[Variable, error] {
 			return nil, err
 		}
 		units, err := o.Placed.QueryUnits()
-		g := &globalsPass{opened: o, units: units, seen: map[globalKey]bool{}}
+		g := &globalsPass{opened: o, units: program.Batches{Rest: units}, seen: map[globalKey]bool{}}
 		if g.errs.Stop(err) {
 			return nil, err
 		}
@@ -36,33 +36,31 @@ func (f *File) Globals() iter.Seq2[Variable, error] {
 	})
 }
 
-// A globalsPass is the state of [File.Globals]. Each call of next returns the globals of one unit.
+// A globalsPass is the state of [File.Globals]. Each call of next returns the globals of a batch of units.
 type globalsPass struct {
 	*opened
-	units    []*program.Unit
-	done     int // how many of units have been read
+	units    program.Batches
+	latest   []*program.Unit // the last batch
 	errs     work.Errors
 	seen     map[globalKey]bool
 	deferred []locations.Variable // those that another variable may have replaced
 }
 
 func (g *globalsPass) next(m *work.Meter) (b batch[Variable], _ error) {
-	if g.done > 0 {
-		g.units[g.done-1].Release() // not sooner: the body of the caller's loop may use the unit's tables
+	for _, u := range g.latest {
+		u.Release() // the body of the caller's loop may have decoded its tables again
 	}
-	if g.done == len(g.units) {
+	if g.latest = g.units.Next(); len(g.latest) == 0 {
 		for i := range g.deferred {
 			b.items = g.appendNew(b.items, &g.deferred[i])
 		}
 		b.last = true
 		return b, g.errs.Err()
 	}
-	u := g.units[g.done]
-	found, err := g.Locations().Globals(m, u)
+	found, err := g.Locations().Globals(m, g.latest)
 	if g.errs.Stop(err) {
 		return b, err
 	}
-	g.done++
 	for i := range found {
 		if found[i].MayBeReplaced {
 			g.deferred = append(g.deferred, found[i])

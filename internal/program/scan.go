@@ -77,3 +77,22 @@ func (u *Unit) ReleaseAfter(n int) (done func()) {
 		}
 	}
 }
+
+// Batches hands out units in batches that grow, so that the first answer of a listing comes at once and
+// the later batches keep every core busy.
+type Batches struct {
+	Rest []*Unit // those that have not been handed out
+	size uint64  // of the last batch, in bytes
+}
+
+// Next returns the next batch, which is empty at the end.
+func (b *Batches) Next() (batch []*Unit) {
+	const firstSize, largestSize = 64 << 10, 16 << 20
+	b.size = min(max(2*b.size, firstSize), largestSize)
+	count := 0
+	for size := uint64(0); count < len(b.Rest) && size < b.size; count++ {
+		size += b.Rest[count].End - b.Rest[count].Offset
+	}
+	batch, b.Rest = b.Rest[:count], b.Rest[count:]
+	return batch
+}

@@ -35,13 +35,18 @@ func Globals(w *text.Writer, f *loader.File, fileName string, members bool, form
 	if err != nil {
 		return err
 	}
-	p := globalPrinter{w, format, sections, members}
 	if !format.JSON {
 		w.Printf("%-18s %8s  %-14s %s\n", "address", "size", "section", "variable")
 	}
-	for i := 0; i < len(globals) && w.Spill(); i++ {
-		w.Warn(p.variable(globals[i]))
-	}
+	const globalsPerJob = 64
+	text.InOrder(w, slices.Chunk(globals, globalsPerJob), func(w *text.Writer) func([]*loader.Variable) {
+		p := globalPrinter{w, format, sections, members}
+		return func(job []*loader.Variable) {
+			for i := 0; i < len(job) && w.Spill(); i++ {
+				w.Warn(p.variable(job[i]))
+			}
+		}
+	})
 	return nil
 }
 

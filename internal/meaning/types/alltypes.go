@@ -12,20 +12,12 @@ import (
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
 
-// A Listing reads its units in batches that grow between these sizes in bytes, so that the first
-// answer comes at once and the later batches keep every core busy.
-const (
-	firstBatch   = 64 << 10
-	largestBatch = 16 << 20
-)
-
 // A Listing lists the distinct types of a whole program, a batch of units at a time. While More
 // holds, the caller calls NextTypes, NextLayouts or NextOwnMembers, and always the same one.
 type Listing struct {
 	*Deduper
-	units     []*program.Unit // those that are still to be read
-	unreached error           // the damage, if any, because of which some units cannot be read at all
-	batchSize uint64
+	units     program.Batches
+	unreached error // the damage, if any, because of which some units cannot be read at all
 	done      bool
 
 	matching sync.Mutex // held while the function match of NextLayouts runs
@@ -34,7 +26,7 @@ type Listing struct {
 // Listing starts a listing. It fails only with a transient error; damage comes with the batches.
 func (model *Model) Listing(m *work.Meter) (*Listing, error) {
 	units, err := model.program.QueryUnits()
-	l := &Listing{Deduper: model.Deduper(m, SameLayout), units: units, unreached: err, batchSize: firstBatch}
+	l := &Listing{Deduper: model.Deduper(m, SameLayout), units: program.Batches{Rest: units}, unreached: err}
 	l.bulk = true
 	return l, work.UnlessDamage(err)
 }
@@ -52,15 +44,10 @@ func (l *Listing) More() bool { return !l.done }
 // nextBatch calls visit for each definition, enum, typedef and base type in the next units, except for
 // those that the repeatFilter recognizes as copies. The last batch holds only the error l.unreached.
 func (l *Listing) nextBatch(visit func(w *worker, e program.Entry)) ([]Distinct, error) {
-	if l.done = len(l.units) == 0; l.done {
+	batch := l.units.Next()
+	if l.done = len(batch) == 0; l.done {
 		return nil, l.unreached
 	}
-	count := 0
-	for size := uint64(0); count < len(l.units) && size < l.batchSize; count++ {
-		size += l.units[count].End - l.units[count].Offset
-	}
-	batch := l.units[:count]
-	l.units, l.batchSize = l.units[count:], min(2*l.batchSize, largestBatch)
 	return l.scan(batch, func(w *worker, i int) {
 		u := batch[i]
 		w.repeats.pastTypedefs = l.relation == SameOwnMembers

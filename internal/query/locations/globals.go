@@ -21,21 +21,24 @@ var variableSkim = program.NewSkim(func(a *die.Abbrev, attr dwarf.Attr) bool {
 // eachGlobal calls visit for each global of a unit: each named variable with static or thread-local
 // storage that the linker kept. It goes on past a damaged variable.
 func (q *query) eachGlobal(u *program.Unit, visit func(e program.Entry, l *Location) error) error {
-	var errs work.Errors
+	// The skim ends before any entry is read. Otherwise the check for holes would have to make a skim of its own.
+	var offsets []uint64
+	var skimErr error
 	for pick, err := range variableSkim.Of(u) {
-		if err == nil && pick.Class == die.ClassBlock {
-			var e program.Entry
-			var l Location
-			if e, l, err = q.global(u, pick.Entry); e.Valid() && err == nil {
-				err = visit(e, &l)
-			}
-			q.types.Reset()
-		}
-		if errs.Stop(err) {
-			break
+		if skimErr = err; err == nil && pick.Class == die.ClassBlock {
+			offsets = append(offsets, pick.Entry)
 		}
 	}
-	return errs.Err()
+	var errs work.Errors
+	for i := 0; i < len(offsets) && !errs.Stopped(); i++ {
+		e, l, err := q.global(u, offsets[i])
+		if e.Valid() && err == nil {
+			err = visit(e, &l)
+		}
+		q.types.Reset()
+		errs.Add(err)
+	}
+	return work.WorstError(errs.Err(), skimErr)
 }
 
 // global returns the entry at offset and its location, or the zero Entry if that entry is not a global.
@@ -148,16 +151,19 @@ func (q *query) sizeOfVariable(e program.Entry) (size int64, isOpen bool) {
 	return size, size == types.Unknown || q.endsInFlexibleArray(t)
 }
 
-// Globals returns the variables of a unit that have static or thread-local storage, less those that the
+// Globals returns the variables of some units that have static or thread-local storage, less those that the
 // linker dropped. If some are damaged, the others are returned with the error.
-func (x *Index) Globals(m *work.Meter, u *program.Unit) (all []Variable, err error) {
-	q := x.query(m)
-	err = q.eachGlobal(u, func(e program.Entry, l *Location) error {
-		v, err := q.describeGlobal(e, l)
-		if err == nil {
-			all = append(all, v)
-		}
-		return err
+func (x *Index) Globals(m *work.Meter, units []*program.Unit) ([]Variable, error) {
+	byUnit := make([][]Variable, len(units))
+	err := program.Scan(m, units, func(i int, u *program.Unit) error {
+		q := x.query(m)
+		return q.eachGlobal(u, func(e program.Entry, l *Location) error {
+			v, err := q.describeGlobal(e, l)
+			if err == nil {
+				byUnit[i] = append(byUnit[i], v)
+			}
+			return err
+		})
 	})
-	return all, err
+	return slices.Concat(byUnit...), err
 }
