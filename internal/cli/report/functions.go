@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/naming"
@@ -26,35 +27,60 @@ type functionTotal struct {
 // A functionCensus has a total for each function of the source.
 type functionCensus map[loader.Origin]*functionTotal
 
-func (c functionCensus) addWithCalls(fn *loader.Function) error {
-	if err := c.add(fn); err != nil {
+// A functionCopy is a function's body or an inlined call, with the function of the source that it belongs to.
+type functionCopy struct {
+	*loader.Function
+	origin   loader.Origin
+	declared loader.Position
+}
+
+// copiesIn returns fn and the calls that were inlined into it, up to the first error.
+func copiesIn(fn *loader.Function) (copies []functionCopy, _ error) {
+	add := func(fn *loader.Function) (err error) {
+		c := functionCopy{Function: fn}
+		if c.origin, err = fn.Origin(); err != nil {
+			return err
+		}
+		if c.declared, err = declaredAt(fn); err == nil {
+			copies = append(copies, c)
+		}
 		return err
+	}
+	if err := add(fn); err != nil {
+		return nil, err
 	}
 	calls, err := fn.InlinedCalls()
 	for i := 0; i < len(calls) && err == nil; i++ {
-		err = c.add(&calls[i])
+		err = add(&calls[i])
 	}
-	return err
+	return copies, err
 }
 
-func (c functionCensus) add(fn *loader.Function) error {
-	origin, err := fn.Origin()
-	if err != nil {
-		return err
+// addWithCalls adds the functions and their inlined calls, which it reads on every core. It gives each error to warn.
+func (c functionCensus) addWithCalls(functions []loader.Function, warn func(error)) {
+	copies, errs := make([][]functionCopy, len(functions)), make([]error, len(functions))
+	_ = parallel.Each(len(functions), func(i int) error {
+		copies[i], errs[i] = copiesIn(&functions[i])
+		return nil
+	})
+	for i := range functions {
+		for _, fn := range copies[i] {
+			c.add(fn)
+		}
+		warn(errs[i])
 	}
-	at, err := declaredAt(fn)
-	if err != nil {
-		return err
-	}
-	t := c[origin]
+}
+
+func (c functionCensus) add(fn functionCopy) {
+	t := c[fn.origin]
 	if t == nil {
 		t = new(functionTotal)
-		c[origin] = t
+		c[fn.origin] = t
 	}
 	// The copies may disagree on the path and the names. Each is picked by its text, so that the order of the
 	// link does not matter.
-	t.line = max(t.line, at.Line)
-	t.file = bestPath(t.file, at.File)
+	t.line = max(t.line, fn.declared.Line)
+	t.file = bestPath(t.file, fn.declared.File)
 	// An out-of-line copy has a symbol, and so may have fuller names than any inlined one.
 	name, suffix := naming.CutPrintedClone(fn.Name)
 	linkageName := strings.TrimSuffix(fn.LinkageName, suffix)
@@ -69,11 +95,10 @@ func (c functionCensus) add(fn *loader.Function) error {
 	if fn.Inlined {
 		t.inlinedCopies++
 		t.inlinedSize += size
-		return nil
+		return
 	}
 	t.ranges = append(t.ranges, fn.Ranges...)
 	t.size += size
-	return nil
 }
 
 // bestPath chooses between two paths that units record for one file: an absolute one, then the shorter, then the
@@ -123,13 +148,23 @@ func declaredAt(fn *loader.Function) (loader.Position, error) {
 func Functions(w *text.Writer, f *loader.File, fileName string, format Format) error {
 	census := functionCensus{}
 	damaged := false
-	for fn, err := range f.Functions() {
-		if err == nil {
-			err = census.addWithCalls(&fn)
-		}
+	warn := func(err error) {
 		damaged = damaged || err != nil
 		w.Warn(err)
 	}
+	const batchSize = 128
+	var batch []loader.Function
+	for fn, err := range f.Functions() {
+		if err == nil {
+			batch = append(batch, fn)
+		}
+		if err != nil || len(batch) == batchSize {
+			census.addWithCalls(batch, warn)
+			batch = batch[:0]
+		}
+		warn(err)
+	}
+	census.addWithCalls(batch, warn)
 	if len(census) == 0 && !damaged {
 		return fmt.Errorf("%s: functions with code: %w", fileName, loader.ErrNotFound)
 	}
