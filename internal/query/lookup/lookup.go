@@ -91,11 +91,29 @@ func (x *Index) Find(m *work.Meter, subject Subject, name string, next ...string
 	if len(found) > 0 || work.IsTransient(err) {
 		return found, err
 	}
+	if parts := partsOf(name); subject != Types && len(parts) > 1 && x.asked.Load() < scansBeforeTable {
+		if _, err := x.answer(m, answerKey{name: parts[0]}, parts[1:]); work.IsTransient(err) {
+			return nil, err
+		}
+	}
 	resolved, resolveErr := x.expandTypedefs(m, name)
 	if resolved == name || resolveErr != nil {
 		return nil, work.WorstError(err, resolveErr)
 	}
 	return x.answer(m, answerKey{name: resolved, subject: subject}, nil)
+}
+
+// partsOf returns the names that are asked for after a miss, in case the name has a typedef as a scope, or is a path to a
+// member. For "a::b.c" they are "a", "a::b", "a::b::c" and the name itself. One scan finds them all.
+func partsOf(name string) []string {
+	parts := naming.LeadingScopes(naming.Normal(name))
+	if end := strings.IndexAny(name, ".%["); end > 0 {
+		parts = append(parts, name[:end])
+	}
+	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
+		parts = append(parts, name[:dot]+naming.Separator+name[dot+1:])
+	}
+	return append(parts, name)
 }
 
 // Recorded returns the types whose DW_AT_name is exactly name, in the order that Find would give.
@@ -106,32 +124,38 @@ func (x *Index) Recorded(m *work.Meter, name string) ([]program.Entry, error) {
 // answer returns the remembered answer for key, or works it out together with those for next.
 func (x *Index) answer(m *work.Meter, key answerKey, next []string) ([]program.Entry, error) {
 	names := append([]string{key.name}, next...)
-	var answers [][]program.Entry
+	var matches [][]match
 	var searchErr error
-	remember := func(i int) ([]program.Entry, error) {
-		return x.answers.Get(answerKey{names[i], key.subject, key.recorded}, func() ([]program.Entry, int, error) {
-			if answers == nil {
-				answers, searchErr = x.searchAll(m, key, names)
+	remember := func(i int, subject Subject) ([]program.Entry, error) {
+		return x.answers.Get(answerKey{names[i], subject, key.recorded}, func() ([]program.Entry, int, error) {
+			if matches == nil {
+				matches, searchErr = x.searchAll(m, key, names)
 			}
-			return answers[i], len(names[i]) + len(answers[i])*work.EntryCost, searchErr
+			found := bestFirst(matches[i], subject)
+			return found, len(names[i]) + len(found)*work.EntryCost, searchErr
 		})
 	}
-	found, err := remember(0)
+	found, err := remember(0, key.subject)
 	if work.IsTransient(err) {
 		return nil, err
 	}
-	for i := 1; i < len(answers); i++ {
-		_, _ = remember(i) // its error is err
+	for i := range matches {
+		if i > 0 {
+			_, _ = remember(i, key.subject) // its error is err
+		}
+		if key.subject == Everything && len(next) > 0 && searchErr == nil { // the matches include the types
+			_, _ = remember(i, Types)
+		}
 	}
 	return slices.Clone(found), err
 }
 
-// searchAll returns the answer for each of the names, which stand in turn for that of key.
-func (x *Index) searchAll(m *work.Meter, key answerKey, names []string) ([][]program.Entry, error) {
+// searchAll returns the matches for each of the names, which stand in turn for that of key.
+func (x *Index) searchAll(m *work.Meter, key answerKey, names []string) ([][]match, error) {
 	wanted := newTypedNames(names, false)
 	candidates, scanErr := x.candidates(m, key, wanted)
 	if work.IsTransient(scanErr) {
-		return make([][]program.Entry, len(names)), scanErr
+		return make([][]match, len(names)), scanErr
 	}
 	answers, err := x.ranked(m, candidates, key, wanted)
 	return answers, work.WorstError(scanErr, err)
@@ -180,8 +204,8 @@ type match struct {
 	closeness int
 }
 
-// ranked returns for each of the wanted names the candidates that match, best first.
-func (x *Index) ranked(m *work.Meter, candidates []entryID, key answerKey, wanted *typedNames) ([][]program.Entry, error) {
+// ranked returns for each of the wanted names the candidates that match, with their ranks.
+func (x *Index) ranked(m *work.Meter, candidates []entryID, key answerKey, wanted *typedNames) ([][]match, error) {
 	found, err := readCandidates(m, x, candidates, func(g *grader, e program.Entry, found []match) (_ []match, err error) {
 		queries := wanted.all
 		if !key.subject.covers(e.Abbrev) {
@@ -202,9 +226,9 @@ func (x *Index) ranked(m *work.Meter, candidates []entryID, key answerKey, wante
 	for _, f := range found {
 		byQuery[f.query] = append(byQuery[f.query], f)
 	}
-	answers := make([][]program.Entry, len(wanted.all))
+	answers := make([][]match, len(wanted.all))
 	for i, query := range wanted.all {
-		answers[i] = bestFirst(byQuery[query])
+		answers[i] = byQuery[query]
 	}
 	return answers, err
 }
@@ -229,8 +253,9 @@ func (x *Index) match(m *work.Meter, g *grader, query *naming.Query, e program.E
 	return result, err
 }
 
-// bestFirst orders the entries that match one query. A loose match counts only if there is no better one.
-func bestFirst(found []match) []program.Entry {
+// bestFirst orders the entries of a subject among the matches of one query. A loose match counts only if there is no better one.
+func bestFirst(matches []match, subject Subject) []program.Entry {
+	found := slices.DeleteFunc(slices.Clone(matches), func(f match) bool { return !subject.covers(f.entry.Abbrev) })
 	closest := 0
 	for _, f := range found {
 		closest = max(closest, f.closeness)
