@@ -52,7 +52,7 @@ type Engine struct {
 	Memory    func() *memory.Reader
 
 	// Origins tells which entries are the same function.
-	Origins origin.Table
+	Origins *origin.Table
 	// DataMaker holds the bytes that each *dwarf.Data of the program shares.
 	DataMaker stddata.Maker
 
@@ -69,9 +69,9 @@ func newEngine(shared *Shared, config Config, p *program.Program, d *downloader)
 	e.Addresses = sync.OnceValue(func() *addresses.Index {
 		return addresses.New(e.Space(), &naming.FunctionNamer{NoDemangle: config.NoDemangle, Arguments: types.AppendArguments})
 	})
-	e.Origins.CompletePosition = func(m *work.Meter, f program.Entry, at program.Position) (program.Position, error) {
+	e.Origins = origin.NewTable(func(m *work.Meter, f program.Entry, at program.Position) (program.Position, error) {
 		return e.Addresses().CompletePosition(m, f, at)
-	}
+	})
 	e.Types = sync.OnceValue(func() *types.Model { return types.NewModel(e.Placed, e.typesNamed) })
 	e.Layouts = sync.OnceValue(func() *layout.Reader { return layout.NewReader(e.Placed, e.Types(), e.Names()) })
 	e.Unwinding = sync.OnceValue(func() *unwind.Index { return unwind.New(e.Space()) })
