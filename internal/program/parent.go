@@ -2,12 +2,14 @@ package program
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 )
 
 // Parent returns the entry whose child e is, or the zero Entry for a root.
@@ -75,6 +77,7 @@ func (u *Unit) knownParent(child uint64) uint64 {
 type partialTree struct {
 	children work.Keyed[uint64, children] // by the offset of their parent
 	reads    atomic.Int32                 // how many entries' children have been read
+	isSlow   bool                         // see nestsWithoutSiblings
 }
 
 // children is what a descent has learned of the children of one entry.
@@ -102,11 +105,15 @@ func (u *Unit) descendToParent(off uint64) (parent uint64, err error) {
 	if _, scanned := u.scopes.Peek(); scanned || u.End-u.First < minDescentSize {
 		return 0, nil
 	}
-	if _, err := u.Abbrevs(); err != nil {
+	table, err := u.Abbrevs()
+	if err != nil {
 		return 0, err
 	}
-	tree, _ := u.explored.Get(func() (*partialTree, error) { return new(partialTree), nil })
-	if tree.reads.Load() > maxReads {
+	tree, _ := u.explored.Get(func() (*partialTree, error) {
+		u.parentSearches.Add(1)
+		return &partialTree{isSlow: nestsWithoutSiblings(table)}, nil
+	})
+	if tree.isSlow || tree.reads.Load() > maxReads {
 		return 0, nil
 	}
 	parent = u.First
@@ -123,6 +130,13 @@ func (u *Unit) descendToParent(off uint64) (parent uint64, err error) {
 		parent = branches[i].offset
 	}
 	return 0, nil
+}
+
+// nestsWithoutSiblings reports whether a unit has namespaces but no DW_AT_sibling, as those of Clang and rustc do. A descent
+// would then read most entries once for each namespace around them.
+func nestsWithoutSiblings(t *die.Table) bool {
+	return slices.ContainsFunc(t.Abbrevs, func(a die.Abbrev) bool { return a.Tag == dwarf.TagNamespace }) &&
+		!slices.ContainsFunc(t.Abbrevs, func(a die.Abbrev) bool { return a.Has(dwarf.AttrSibling) })
 }
 
 func (tree *partialTree) childrenOf(u *Unit, parent uint64) (children, error) {

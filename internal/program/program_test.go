@@ -62,7 +62,7 @@ func TestParentAndFindEntry(t *testing.T) {
 	parents := map[string]string{}
 	var grow func(name string, depth int) *dt.Entry
 	grow = func(name string, depth int) *dt.Entry {
-		e := named(dwarf.TagNamespace, name)
+		e := named(dwarf.TagStructType, name)
 		children := map[bool]int{true: 4, false: 1}[depth < 3]
 		for i := 0; i < children && depth < maxDescentDepth+3; i++ {
 			child := fmt.Sprint(name, "/", i)

@@ -25,7 +25,9 @@ type tableKey struct {
 }
 
 func (t *sharedTables[T]) slot(key tableKey) *tableSlot[T] {
-	return t.slots.Make(key, func() *tableSlot[T] { return &tableSlot[T]{owner: t, offset: key.offset} })
+	s := t.slots.Make(key, func() *tableSlot[T] { return &tableSlot[T]{owner: t, offset: key.offset} })
+	s.users.Add(1)
+	return s
 }
 
 // overlapTooMuch reports whether the tables decoded so far add up to many times the size of their section. No
@@ -46,6 +48,7 @@ type tableSlot[T any] struct {
 	offset   uint64
 	table    work.Droppable[*T]
 	decodes  atomic.Int32 // how often the table has been decoded
+	users    atomic.Int32 // how many units have asked for the slot
 	searched atomic.Bool  // Unit.readRoot has searched the table for one abbreviation
 }
 

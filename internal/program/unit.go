@@ -37,6 +37,7 @@ type Unit struct {
 	skeleton atomic.Pointer[Unit]          // of a split unit
 	self     work.Lazy[weak.Pointer[Unit]] // for Key.Weak; kept, because weak.Make takes a lock
 
+	parentSearches atomic.Int32 // how often explored was begun
 	listStarts     work.Keyed[*wire.Section, listStarts]
 	scans          atomic.Int32 // how many running Scans have the unit in their list
 	searchReported sync.Once    // see reportSplitSearch
@@ -86,8 +87,8 @@ func (u *Unit) load() (*wire.Section, error) {
 }
 
 // WithAbbrevs calls visit with the unit's abbreviation table, for a pass that may never need the unit
-// again. If the table has not been decoded before, it is decoded into reused memory, so it is
-// valid only until visit returns. WithAbbrevs also decodes the root while the table is at hand.
+// again. The table may be decoded into reused memory, so it is valid only until visit returns.
+// WithAbbrevs also decodes the root while the table is at hand.
 func (u *Unit) WithAbbrevs(visit func(*die.Table) error) error {
 	t, giveBack, err := u.borrowAbbrevs()
 	if err != nil {
@@ -104,7 +105,7 @@ func (u *Unit) WithAbbrevs(visit func(*die.Table) error) error {
 }
 
 func (u *Unit) borrowAbbrevs() (t *die.Table, giveBack func(), err error) {
-	if u.abbrevs.decodes.Load() > 0 {
+	if _, kept := u.abbrevs.table.Peek(); kept || u.abbrevs.decodes.Load() > 0 && u.abbrevs.users.Load() > 1 {
 		t, err = u.Abbrevs()
 		return t, func() {}, err
 	}
@@ -121,9 +122,11 @@ func (u *Unit) borrowAbbrevs() (t *die.Table, giveBack func(), err error) {
 
 // Release drops what was decoded for the unit: its abbreviations, scopes and line table header. Over
 // all units those can take more memory than the sections do. Entries stay valid, and a later use
-// decodes again. A table that had to be decoded maxDecodes times is kept.
+// decodes again. What had to be decoded maxDecodes times is kept.
 func (u *Unit) Release() {
-	u.ReleaseLarge()
+	if u.parentSearches.Load() < maxDecodes {
+		u.ReleaseLarge()
+	}
 	u.abbrevs.release()
 	if skeleton := u.Skeleton(); skeleton != nil {
 		skeleton.abbrevs.release()
