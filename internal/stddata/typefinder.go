@@ -186,14 +186,12 @@ func (f *typeFinder) visitSubrange(p *die.Pick) {
 
 func (f *typeFinder) edit(e program.Entry) *edit { return f.edits.of(f.types, e) }
 
-var noAbbrev die.Abbrev
-
 // abbrevAt returns the abbreviation of the unit's entry at off, or one with the tag 0 if none lies there.
 func (f *typeFinder) abbrevAt(off uint64) *die.Abbrev {
 	if a := f.unit.AbbrevAt(f.table, off); a != nil {
 		return a
 	}
-	return &noAbbrev
+	return die.NoAbbrev
 }
 
 // entryAt returns the unit's entry at off, or the zero Entry if none lies there.

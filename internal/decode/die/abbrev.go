@@ -33,6 +33,9 @@ type Abbrev struct {
 	Index uint32 // in Table.Abbrevs; callers use it to keep data of their own for each abbreviation
 }
 
+// NoAbbrev has the tag 0 and no attributes. Unlike the zero Abbrev, it can be asked for them.
+var NoAbbrev = &Abbrev{shape: &shape{}}
+
 // A shape is an abbreviation without its code. Tables share it, so it must not be changed.
 type shape struct {
 	Specs    []Spec
