@@ -105,18 +105,20 @@ func (set *SectionSet) Units() ([]*Unit, error) {
 	})
 }
 
-// startInflating starts to decompress the abbreviations and strings on other cores, if .debug_info is large
-// and compressed. Listing its units then keeps one core busy, and any reader of entries needs those two
+// startInflating starts to decompress the abbreviations, strings and line tables on another core, if .debug_info is
+// large and compressed. Listing its units then keeps one core busy, and a reader of entries needs those
 // sections next. Errors are ignored here, because that reader meets them again.
 func (set *SectionSet) startInflating() *parallel.Group {
 	const worthAGoroutine = 1 << 20
 	var g parallel.Group
 	if set.Info.Size >= worthAGoroutine && set.Info.Compressed() {
-		for _, section := range []*object.Section{set.Abbrev, set.Str} {
-			if section.Compressed() {
-				g.Go(func() { _, _ = section.Load() })
+		g.Go(func() {
+			for _, section := range []*object.Section{set.Abbrev, set.Str, set.Line} {
+				if section.Compressed() {
+					_, _ = section.Load()
+				}
 			}
-		}
+		})
 	}
 	return &g
 }

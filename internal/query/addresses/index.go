@@ -34,7 +34,8 @@ type Index struct {
 	// share range lists, names and line tables, so a crafted file could make it many times larger than the input.
 	cache work.Cache[struct{}, *remembered]
 
-	goPositions work.Cache[program.Key, program.Position] // see CompletePosition
+	goPositions    work.Cache[program.Key, program.Position] // see CompletePosition
+	wantsLocations atomic.Bool                               // variables were asked for, so inflate also takes the location lists
 }
 
 // remembered is all that an Index has read. When the Index forgets it, calls that are under way finish with it.

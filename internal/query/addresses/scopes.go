@@ -114,6 +114,7 @@ func (h *hit) tree(m *work.Meter, slot *atomic.Pointer[scopeTree], withBlocks bo
 // Scopes returns the subprogram, inlined calls and lexical blocks that hold addr, outermost first, or none.
 // Apart from the blocks, they are the entries of the frames at addr.
 func (x *Index) Scopes(m *work.Meter, addr uint64) ([]program.Entry, error) {
+	x.wantsLocations.Store(true)
 	var h hit
 	if err := x.find(m, addr, &h, nil); err != nil || h.function == nil {
 		return nil, err

@@ -145,6 +145,10 @@ func (mod *module) inflate() {
 			for _, section := range []*object.Section{set.Abbrev, set.Line, set.RngLists, set.Ranges, set.Str} {
 				_, _ = section.Load()
 			}
+			if mod.index.wantsLocations.Load() {
+				_, _ = set.LocLists.Load()
+				_, _ = set.Loc.Load()
+			}
 		})
 		err = set.Info.LoadRange(0, min(1, set.Info.Size))
 		g.Wait()
