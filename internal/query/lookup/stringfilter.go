@@ -5,6 +5,7 @@ import (
 	"math"
 	"sync/atomic"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/die"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
@@ -61,9 +62,14 @@ func (s *stringFilter) decisions(section *object.Section) (*decisions, error) {
 			if err != nil {
 				return nil, err
 			}
-			// Zeros may have overwritten a wanted name. Each string is then examined, so that the damage is met.
-			if s.prefixes != nil && len(s.prefixes) <= maxPrefixes && section.CheckStrings() == nil {
-				v.first, v.span = occurrences(strings.Data, s.prefixes)
+			if s.prefixes != nil && len(s.prefixes) <= maxPrefixes {
+				var check parallel.Group // the other workers wait for this one, so a core is free
+				check.Go(func() { err = section.CheckStrings() })
+				first, span := occurrences(strings.Data, s.prefixes)
+				// Zeros may have overwritten a wanted name. Each string is then examined, so that the damage is met.
+				if check.Wait(); err == nil {
+					v.first, v.span = first, span
+				}
 			}
 		}
 		v.bits = make([]atomic.Uint32, v.span/decisionsPerWord+1)
