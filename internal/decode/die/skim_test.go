@@ -1,8 +1,11 @@
 package die_test
 
 import (
+	"bytes"
 	"debug/dwarf"
+	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,6 +27,13 @@ func FuzzSkim(f *testing.F) {
 		f.Add(info, abbrev, uint64(1<<dwarf.AttrName), false, uint8(1))
 		f.Add(info, abbrev[:len(abbrev)/8], uint64(1<<dwarf.AttrName), false, uint8(255))
 	}
+	// Two abbreviations have the code 2, of which the first counts. The unit is long enough for the fast path.
+	entries := slices.Concat([]byte{4, 0, 0, 0, 0, 0, 8, 1}, bytes.Repeat([]byte{2, 7}, 300), []byte{0})
+	f.Add(append(binary.LittleEndian.AppendUint32(nil, uint32(len(entries))), entries...), []byte{
+		1, byte(dwarf.TagCompileUnit), 1, 0, 0,
+		2, byte(dwarf.TagBaseType), 0, byte(dwarf.AttrByteSize), byte(die.FormData1), 0, 0,
+		2, byte(dwarf.TagBaseType), 0, byte(dwarf.AttrByteSize), byte(die.FormData2), 0, 0, 0,
+	}, uint64(1<<dwarf.AttrByteSize), false, uint8(255))
 	f.Fuzz(func(t *testing.T, info, abbrev []byte, attrs uint64, bigEndian bool, maxDepth uint8) {
 		section := &wire.Section{Name: "info", Data: info, BigEndian: bigEndian}
 		header, err := die.ReadHeader(section, 0, section.Size(), false)
