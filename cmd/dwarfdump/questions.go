@@ -295,6 +295,9 @@ func checkSymbolize(o *options) error {
 }
 
 func (q question) askSymbolize() error {
+	if q.mapped.GSYM != nil {
+		paceGC(gsymGarbage)
+	}
 	asked := q.addresses()
 	asked.GoCode = q.mapped.GoCode
 	return report.Symbolize(q.w, q.mapped.Source(), asked, q.format())

@@ -110,6 +110,26 @@ func isPlainASCII(s []byte) bool {
 	return found == 0
 }
 
+// isPrintable is isPlainASCII for text that may have quotes and backslashes, in a third of the operations. That counts
+// for the long names of C++, which are most of what symbolizing prints.
+func isPrintable(s []byte) bool {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	// In special, a byte above '~' or below ' ' has its high bit set.
+	special := func(x uint64) uint64 { return (x + ones) | (x - ones*' ') }
+	if len(s) < 8 {
+		return isPlainASCII(s)
+	}
+	found := special(binary.LittleEndian.Uint64(s[len(s)-8:]))
+	for ; len(s) > 32; s = s[32:] {
+		found |= special(binary.LittleEndian.Uint64(s)) | special(binary.LittleEndian.Uint64(s[8:])) |
+			special(binary.LittleEndian.Uint64(s[16:])) | special(binary.LittleEndian.Uint64(s[24:]))
+	}
+	for ; len(s) > 8; s = s[8:] {
+		found |= special(binary.LittleEndian.Uint64(s))
+	}
+	return found&highs == 0
+}
+
 // appendCString appends s as it would stand between the quotes of a C string, using only ASCII.
 func appendCString(b, s []byte) []byte {
 	if isPlainASCII(s) {
@@ -141,7 +161,7 @@ func appendEscapedByte(b []byte, c byte) []byte {
 // AppendSafe appends s, and escapes only what a terminal would act on: control characters,
 // characters that change the direction of text, and bytes that are not UTF-8. ESC becomes \033.
 func AppendSafe(b, s []byte) []byte {
-	if isPlainASCII(s) {
+	if isPrintable(s) {
 		return append(b, s...)
 	}
 	for len(s) > 0 {

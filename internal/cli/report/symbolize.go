@@ -37,6 +37,7 @@ func Symbolize(w *text.Writer, f mapped.Source, asked Addresses, format Format) 
 	module, reader := &symbolize.Module{File: f}, &symbolize.Reader{File: f}
 	var numeric symbolize.Input // stands for each line that is a number, which no answer or message repeats
 	return symbolize.Protocol[*symbolize.Input]{
+		SmallHeap: !isELF,
 		Parse: func(line symbolize.Input) (r symbolize.Request[*symbolize.Input], ok bool) {
 			spec, err := reader.Parse(line)
 			if spec.Name == "" && spec.Notice != "" && unsure.IsFirst(w) {
