@@ -127,7 +127,7 @@ var tasks = []task{
 
 	{name: "gsym", heading: headingConvert,
 		help:  "with -o, write a GSYM file: a small one for --symbolize to read",
-		check: checkConversion, run: convert(writeGSYM)},
+		check: checkConversion, run: convert(writeGSYM), garbage: symbolizingGarbage},
 
 	{name: "find-all-apple", heading: headingHidden,
 		help:  "list Apple's accelerator tables; an ELF file has none",

@@ -54,7 +54,7 @@ func TestEscapes(t *testing.T) {
 
 // The fast path tests eight bytes at once, so every byte is tried at every index.
 func TestEveryByteAtEveryIndex(t *testing.T) {
-	for size := 1; size <= 25; size++ {
+	for size := 1; size <= 42; size++ {
 		for at := range size {
 			for c := range 256 {
 				in := bytes.Repeat([]byte{"a ~"[size%3]}, size)

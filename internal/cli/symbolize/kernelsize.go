@@ -59,6 +59,7 @@ func fitOf(f mapped.Source, symbol loader.Symbol, size uint64) (sizeFit, error) 
 	next, err := SymbolAt(f, end)
 	// The last function of a module's section reaches to wherever the kernel put the next one.
 	isLastOfSection := next.Address == loader.Address{} && end.Section != ""
+	_, isGSYM := f.(*mapped.GSYM)
 	switch {
 	case err != nil:
 		return fitsNot, err
@@ -66,6 +67,12 @@ func fitOf(f mapped.Source, symbol loader.Symbol, size uint64) (sizeFit, error) 
 		return fitsExactly, nil
 	case alone && symbol.Size < size && (size-symbol.Size < mostPadding || isLastOfSection):
 		return fitsPerhaps, nil
+	case isGSYM && symbol.Size < size:
+		// A GSYM file also has the weak functions that were replaced. Those are short, and the kernel has no symbols for them.
+		if next.Address == end && size-symbol.Size < 2*mostPadding {
+			return fitsPerhaps, nil
+		}
+		return fitsNot, nil
 	}
 	// In assembly the kernel's next symbol may be a label inside this function, which SymbolsAt does not return.
 	mayHaveLabels, err := isAssembly(f, symbol)
