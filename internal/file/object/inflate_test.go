@@ -58,7 +58,7 @@ func openSection(t *testing.T, path string, options Options) (*Input, *Section) 
 }
 
 func TestVerdictsOnZlibStreams(t *testing.T) {
-	for _, size := range []int{1000, 2*touchStep + 1000} {
+	for _, size := range []int{1000, inflateStep + 1000} {
 		text := sampleText(size)
 		sound := deflated(text, flate.BestSpeed)
 		body, last := sound[2:], len(sound)-1
@@ -83,9 +83,6 @@ func TestVerdictsOnZlibStreams(t *testing.T) {
 		} {
 			path := withStream(c.stream, c.size).File(t)
 			for _, access := range []Access{Read, Map, ReadWhole} {
-				if size > touchStep && access != Map {
-					continue
-				}
 				_, s := openSection(t, path, Options{Access: access, Ledger: new(Ledger)})
 				got, err := s.Load()
 				if c.cause == "" && (err != nil || !bytes.Equal(got.Data, text)) ||
@@ -149,7 +146,7 @@ func TestLibdeflateNeverReadsTheMapping(t *testing.T) {
 
 // The rest of a section is being decompressed on another core when the file is cut short or closed.
 func TestAccidentsAfterAPartialRead(t *testing.T) {
-	text := sampleText(40 * inflateStep)
+	text := sampleText(12 * inflateStep)
 	file := withStream(deflated(text, flate.HuffmanOnly), len(text))
 	for _, cut := range []bool{false, true} {
 		path := file.File(t)
@@ -171,13 +168,16 @@ func TestAccidentsAfterAPartialRead(t *testing.T) {
 }
 
 func TestOnlyLibdeflateFillsASectionAtOnce(t *testing.T) {
-	text := sampleText(3 * inflateStep)
-	path := withStream(deflated(text, flate.BestSpeed), len(text)).File(t)
+	text := sampleText(touchStep + inflateStep)
+	path := withStream(deflated(text, flate.NoCompression), len(text)).File(t)
 	for _, streaming := range []bool{false, true} {
 		ledger := &Ledger{Streaming: streaming}
 		_, s := openSection(t, path, Options{Access: Map, Ledger: ledger})
 		if err := s.LoadRange(0, 1); err != nil || (ledger.streams == nil) != (hasLibdeflate && !streaming) {
 			t.Errorf("streaming %t: %d sections are left to verify, and %v", streaming, len(ledger.streams), err)
+		}
+		if got, err := s.Load(); err != nil || !bytes.Equal(got.Data, text) {
+			t.Errorf("streaming %t: got other bytes, or %v", streaming, err)
 		}
 	}
 }
