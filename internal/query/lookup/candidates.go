@@ -34,7 +34,7 @@ func (all *numbering) candidates(m *work.Meter, q *scanRequest) ([]entryID, erro
 		scanner.scan(all, i, func(at entryID, v die.Value) error {
 			hit, err := strings.accepts(&v, scanner.code)
 			if decisions := strings.byClass[die.ClassStrp]; decisions != nil {
-				scanner.strings = decisions.window
+				scanner.strings = decisions.sieve
 			}
 			if hit {
 				hits[i] = append(hits[i], at)

@@ -6,7 +6,7 @@
 //
 // Candidates come from a scan of all units on every core, which compares string offsets and decodes
 // few strings (candidates.go, scan.go, stringfilter.go). An Index that is asked repeatedly builds a
-// hash table of all names instead (table.go).
+// hash table of all names instead, or of those of types alone (table.go).
 package lookup
 
 import (
@@ -35,6 +35,7 @@ type Index struct {
 	space   *addrspace.Space
 	units   work.Lazy[*numbering]
 	table   work.Lazy[*table]
+	types   work.Lazy[*table]          // has only the types, and so costs a fraction of table
 	inline  work.Lazy[map[string]bool] // the inline namespaces, by qualified name
 	mangled work.Lazy[[]addrspace.Symbol]
 	asked   atomic.Int64 // counts up to scansBeforeTable
@@ -185,7 +186,11 @@ func (x *Index) candidates(m *work.Meter, key answerKey, wanted *typedNames) ([]
 	if q.unnamed || wanted.derived != nil || x.asked.Add(1) <= scansBeforeTable {
 		return x.scan(m, q)
 	}
-	t, err := x.table.Get(func() (*table, error) { return x.newTable(m) })
+	kept, subject := &x.table, Everything
+	if key.subject == Types && !x.table.Done() {
+		kept, subject = &x.types, Types
+	}
+	t, err := kept.Get(func() (*table, error) { return x.newTable(m, subject) })
 	if work.IsTransient(err) {
 		return nil, err
 	}

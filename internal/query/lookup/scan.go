@@ -55,9 +55,9 @@ func isName(attr dwarf.Attr) bool {
 // units, and each scan overwrites what the last one found.
 type scanner struct {
 	skimmer die.Skimmer
-	// strings is the part of .debug_str in which a name must start for scan to pass it to its callback.
-	// It starts as the whole section, and the callback may narrow it.
-	strings window
+	// strings says where in .debug_str a name must start for scan to pass it to its callback.
+	// It excludes nothing until the callback sets it.
+	strings sieve
 	code    language.Code // of the unit, from keyLanguage
 
 	links      []link
@@ -80,7 +80,7 @@ func newScanners(covers filter, stubs bool) []scanner {
 // scan calls visit for each name and linkage name that an entry of unit i holds itself, and collects the
 // unit's links.
 func (s *scanner) scan(all *numbering, i int, visit func(at entryID, name die.Value) error) {
-	s.strings, s.links, s.crosses, s.unfollowed, s.err = window{}, s.links[:0], false, s.unfollowed[:0], nil
+	s.strings, s.links, s.crosses, s.unfollowed, s.err = nil, s.links[:0], false, s.unfollowed[:0], nil
 	err := all.units[i].WithAbbrevs(func(table *die.Table) (err error) {
 		if s.code, err = keyLanguage(all.units[i]); err == nil { // any sooner, the root would cost a search of the table
 			s.skim(all, i, table, visit)

@@ -3,6 +3,7 @@ package lookup
 import (
 	"bytes"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
@@ -23,17 +24,29 @@ type stringFilter struct {
 	sections  work.Keyed[*object.Section, *decisions]
 }
 
-// A window is the offsets [first, first+span) in a string section of size bytes. No wanted string starts
-// outside it. For a rare name the window is narrow, so one comparison rejects nearly every entry, which saves
-// about 30% of a scan. The zero window excludes nothing.
-type window struct{ first, span, size uint64 }
+// A sieve has a bit for each block of a string section, which is set if no wanted string starts there. It is small enough
+// for the processor's cache, and rejects nearly every entry, which saves about 30% of a scan. A nil sieve excludes nothing.
+type sieve []uint64
 
-func (w window) excludes(off uint64) bool { return off-w.first >= w.span && off < w.size }
+const (
+	sieveBlock = 32 // bytes
+	sieveWord  = 64 * sieveBlock
+)
+
+func (s sieve) excludes(off uint64) bool {
+	return off/sieveWord < uint64(len(s)) && s[off/sieveWord]>>(off/sieveBlock%64)&1 != 0
+}
+
+func (s sieve) admit(off int) {
+	if off/sieveWord < len(s) {
+		s[off/sieveWord] &^= 1 << (off / sieveBlock % 64)
+	}
+}
 
 // decisions remembers what a stringFilter has decided for the offsets of one section.
 type decisions struct {
-	window
-	bits []atomic.Uint32 // two for each offset in the window: decided, wanted; nil if nothing is remembered
+	sieve
+	bits []atomic.Uint32 // two for each offset: decided, wanted; nil if nothing is remembered
 }
 
 const (
@@ -53,7 +66,7 @@ const (
 
 func (s *stringFilter) decisions(section *object.Section) (*decisions, error) {
 	return s.sections.Get(section, func() (*decisions, error) {
-		v := &decisions{window: window{0, section.Size, section.Size}}
+		v := new(decisions)
 		if section.Size > alwaysRemembered+maxStringsPerUnitByte*s.unitBytes {
 			return v, nil
 		}
@@ -65,23 +78,23 @@ func (s *stringFilter) decisions(section *object.Section) (*decisions, error) {
 			if s.prefixes != nil && len(s.prefixes) <= maxPrefixes {
 				var check parallel.Group // the other workers wait for this one, so a core is free
 				check.Go(func() { err = section.CheckStrings() })
-				first, span := occurrences(strings.Data, s.prefixes)
+				found := sieveFor(strings.Data, s.prefixes)
 				// Zeros may have overwritten a wanted name. Each string is then examined, so that the damage is met.
 				if check.Wait(); err == nil {
-					v.first, v.span = first, span
+					v.sieve = found
 				}
 			}
 		}
-		v.bits = make([]atomic.Uint32, v.span/decisionsPerWord+1)
+		v.bits = make([]atomic.Uint32, section.Size/decisionsPerWord+1)
 		return v, nil
 	})
 }
 
-// occurrences returns the range of offsets in which all names with those prefixes start. A linker may merge a
+// sieveFor returns a sieve that admits the start of each name with one of the prefixes. A linker may merge a
 // string into the tail of a longer one, so the byte before a prefix tells nothing; only the byte after it can
 // rule a name out.
-func occurrences(data []byte, prefixes []string) (first, span uint64) {
-	low, high := math.MaxInt, -1
+func sieveFor(data []byte, prefixes []string) sieve {
+	s := slices.Repeat(sieve{math.MaxUint64}, len(data)/sieveWord) // it stops short of the end, so as to exclude no bad offset
 	for _, prefix := range prefixes {
 		text := []byte(prefix)
 		for at := 0; ; {
@@ -91,16 +104,13 @@ func occurrences(data []byte, prefixes []string) (first, span uint64) {
 			}
 			start := at + n
 			if end := start + len(text); end == len(data) || naming.MayEndPrefix(data[end]) {
-				low, high = min(low, start), max(high, start)
+				s.admit(start)
+				s.admit(max(start-naming.MaxKeyOffset, 0))
 			}
 			at = start + 1
 		}
 	}
-	if high < 0 {
-		return 0, 0
-	}
-	low = max(low-naming.MaxKeyOffset, 0)
-	return uint64(low), uint64(high - low + 1)
+	return s
 }
 
 // test reports whether the string at an offset is wanted, and remembers that in v.
@@ -108,10 +118,10 @@ func (s *stringFilter) test(v *decisions, section *object.Section, off uint64) (
 	if v.excludes(off) {
 		return false, nil
 	}
-	if off >= v.size || v.bits == nil {
+	if off >= section.Size || v.bits == nil {
 		return s.examine(section, off)
 	}
-	word, shift := &v.bits[(off-v.first)/decisionsPerWord], (off-v.first)%decisionsPerWord*decisionBits
+	word, shift := &v.bits[off/decisionsPerWord], off%decisionsPerWord*decisionBits
 	if decision := word.Load() >> shift; decision&decided != 0 {
 		return decision&wanted != 0, nil
 	}

@@ -42,8 +42,8 @@ type variant struct {
 // the same names.
 const recentNames = 1 << 16
 
-// newTable scans the program, and returns a table of all that can be read, with the first damage.
-func (x *Index) newTable(m *work.Meter) (*table, error) {
+// newTable scans the program, and returns a table of all the subject's entries that can be read, with the first damage.
+func (x *Index) newTable(m *work.Meter, subject Subject) (*table, error) {
 	all, damage := x.numbered()
 	if work.IsTransient(damage) {
 		return nil, damage
@@ -57,7 +57,7 @@ func (x *Index) newTable(m *work.Meter) (*table, error) {
 		recent   []uint64
 	}
 	var workers []worker
-	for _, scanner := range newScanners(Everything.covers, false) {
+	for _, scanner := range newScanners(subject.covers, false) {
 		workers = append(workers, worker{scanner, nil, map[uint64]variant{}, make([]uint64, recentNames)})
 	}
 	items, unfollowed := make([][]uint64, len(all.units)), make([][]entryID, len(all.units))
