@@ -35,6 +35,9 @@ func ParseAddress(f *loader.File, text string, notify func(string)) ([]loader.Ad
 // Parse is [ParseSpec] for r.File. A search of the entries is costly, so a line of input, which may be any stray text, gets
 // one only if its name has a scope. The value of a flag gets one for any name.
 func (r *Reader) Parse(line Input) (Spec, error) {
+	if n, ok := ParseHex(line.Text); ok && line.Text[0] <= '9' { // as nearly every line is
+		return Spec{Offset: n}, nil
+	}
 	isFlag := line.Number == 0
 	spec, err := ParseSpec(line.Text)
 	if spec.Name != "" {
