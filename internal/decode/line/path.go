@@ -29,6 +29,9 @@ func (t *Table) File(index uint64) *File {
 }
 
 func (t *Table) findDefinedFiles() {
+	if o, _ := t.Outline(0); !o.Irregular { // several times as fast as stepping
+		return
+	}
 	var in Instruction
 	for rows := t.Rows(); rows.Step(&in); {
 		if in.Opcode == OpExtended && in.Extended == ExtDefineFile {

@@ -14,8 +14,7 @@ type hit struct {
 	function  *function // nil if no function covers the address
 	row       rowCursor // valid if hasRow
 	hasRow    bool
-	path      string // the path that hit.position returned last, kept because the next row is usually in the same file
-	pathOf    uint32 // the file number of that path
+	pathOf    uint32 // the file number of row.at.File
 }
 
 // find sets *h, which must be zero, from the unit that owns addr. Package ownership ranks the units that claim

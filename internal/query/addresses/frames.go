@@ -128,14 +128,14 @@ func (h *hit) position(m *work.Meter) (Position, error) {
 	if !h.hasRow {
 		return Position{}, nil
 	}
-	if h.path == "" || h.pathOf != h.row.File {
-		path, err := h.unit.path(m, h.row.File)
+	if h.row.at.File == "" || h.pathOf != h.row.file {
+		path, err := h.unit.path(m, h.row.file)
 		if err != nil {
 			return Position{}, err
 		}
-		h.path, h.pathOf = path, h.row.File
+		h.row.at.File, h.pathOf = path, h.row.file
 	}
-	return Position{h.path, h.row.Line, h.row.Column, h.row.Discriminator}, nil
+	return h.row.at, nil
 }
 
 // A scopeFrame is the part of a frame that is the same at every address of one function or inlined call.

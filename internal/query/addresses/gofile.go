@@ -143,7 +143,7 @@ func (u *unit) addOwnCode(m *work.Meter, e program.Entry, votes *fileVotes) (err
 		for addr := r.Low; ok && err == nil; addr = row.end {
 			if ok = addr < r.High && row.end != math.MaxUint64; ok {
 				if row.advance(u.module.Module, addr); tree.innermost(addr) == 0 {
-					votes.add(row.File, row.Line)
+					votes.add(row.file, row.at.Line)
 				}
 				err = m.Spend(int64(len(tree.ranges)), "line tables")
 			}

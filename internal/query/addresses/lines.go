@@ -122,7 +122,8 @@ func (u *unit) readSequences(m *work.Meter, table *line.Table, liveness *addrspa
 // A rowCursor holds the row that covers an address, and can move on to higher addresses in the same
 // sequence.
 type rowCursor struct {
-	line.Row
+	file uint32
+	at   Position  // hit.position sets its File, and keeps that for the next row, which is usually in the same file
 	next line.Rows // the program, stopped at the following row
 	end  uint64    // the address of the following row
 }
@@ -140,8 +141,7 @@ func (u *unit) seekRow(m *work.Meter, addr uint64, c *rowCursor, limit *spans.Li
 	}
 	mod, marks := u.module.Module, s.marks[span.Item]
 	from := &marks[sort.Search(len(marks)-1, func(i int) bool { return mod.CodeAddress(marks[i+1].Address) > addr })]
-	c.Row, c.next = from.Row, s.table.RowsAfter(from)
-	c.readNext(mod)
+	c.next, c.end = s.table.RowsAfter(from), 0
 	c.advance(mod, addr)
 	return true, nil
 }
@@ -149,28 +149,28 @@ func (u *unit) seekRow(m *work.Meter, addr uint64, c *rowCursor, limit *spans.Li
 // advance moves c to the last row at or below addr, which must lie in c's sequence.
 func (c *rowCursor) advance(mod *addrspace.Module, addr uint64) {
 	for c.end <= addr {
-		c.Row = c.next.Row
-		c.readNext(mod)
-	}
-}
-
-func (c *rowCursor) readNext(mod *addrspace.Module) {
-	if c.end = math.MaxUint64; c.next.Next() {
-		c.end = mod.CodeAddress(c.next.Address)
+		// Field by field, since a wider load would have to wait for the decoder's narrow stores.
+		row := &c.next.Row
+		c.at.Line, c.file, c.at.Discriminator, c.at.Column = row.Line, row.File, row.Discriminator, row.Column
+		if c.end = math.MaxUint64; c.next.Next() {
+			c.end = mod.CodeAddress(c.next.Address)
+		}
 	}
 }
 
 // rowsIn visits the rows of one run that lie in r, given the run's marks. It clears the bit of their
-// addresses that marks Thumb or microMIPS code.
-func (u *unit) rowsIn(table *line.Table, marks []line.Mark, r program.Range) iter.Seq[line.Row] {
+// addresses that marks Thumb or microMIPS code. Each row is overwritten by the next.
+func (u *unit) rowsIn(table *line.Table, marks []line.Mark, r program.Range) iter.Seq[*line.Row] {
 	mod := u.module.Module
-	return func(yield func(line.Row) bool) {
+	return func(yield func(*line.Row) bool) {
 		i := sort.Search(len(marks), func(i int) bool { return mod.CodeAddress(marks[i].Address) >= r.Low })
-		from := &marks[max(i-1, 0)]
-		rows := table.RowsAfter(from)
-		for row := from.Row; ; row = rows.Row {
-			row.Address = mod.CodeAddress(row.Address)
-			if row.Address >= r.High || row.Address >= r.Low && !yield(row) || !rows.Next() {
+		rows := table.RowsAfter(&marks[max(i-1, 0)])
+		for {
+			stated := rows.Address // a copy of the row would take longer than decoding it
+			if rows.Address = mod.CodeAddress(stated); rows.Address >= r.High || rows.Address >= r.Low && !yield(&rows.Row) {
+				return
+			}
+			if rows.Address = stated; !rows.Next() {
 				return
 			}
 		}

@@ -93,7 +93,7 @@ func (u *unit) eachRowIn(m *work.Meter, code program.Range, visit func(row *line
 		if rows++; rows > 1 {
 			visit(&last, program.Range{Low: last.Address, High: row.Address})
 		}
-		last = row
+		last = *row
 	}
 	if rows > 0 {
 		visit(&last, program.Range{Low: last.Address, High: code.High})

@@ -251,10 +251,9 @@ func (u *unit) eachRow(m *work.Meter, visit func(*line.Row)) error {
 	if err := m.Spend(int64(table.End-table.Program), "line tables"); err != nil {
 		return err
 	}
-	var row line.Row
 	for _, span := range live.spans.All() {
-		for row = range u.rowsIn(table, live.marks[span.Item], program.Range{Low: span.Low, High: span.High}) {
-			visit(&row)
+		for row := range u.rowsIn(table, live.marks[span.Item], program.Range{Low: span.Low, High: span.High}) {
+			visit(row)
 		}
 	}
 	return live.damage
