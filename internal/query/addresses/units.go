@@ -2,6 +2,7 @@ package addresses
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -140,17 +141,24 @@ func (mod *module) inflate() {
 		return
 	}
 	_, _ = mod.inflated.Get(func() (none struct{}, err error) {
+		others := []*object.Section{set.Abbrev, set.Line, set.RngLists, set.Ranges, set.Str}
+		if mod.index.wantsLocations.Load() {
+			others = append(others, set.LocLists, set.Loc)
+		}
 		var g parallel.Group
 		g.Go(func() {
-			for _, section := range []*object.Section{set.Abbrev, set.Line, set.RngLists, set.Ranges, set.Str} {
+			for _, section := range others {
 				_, _ = section.Load()
 			}
-			if mod.index.wantsLocations.Load() {
-				_, _ = set.LocLists.Load()
-				_, _ = set.Loc.Load()
-			}
 		})
-		err = set.Info.LoadRange(0, min(1, set.Info.Size))
+		// In a small file, as in most of Go, the other sections may take longer. So this core helps, from the other end.
+		const smallInfo = 16 << 20
+		if err = set.Info.LoadRange(0, min(1, set.Info.Size)); set.Info.Size <= smallInfo {
+			_, _ = set.Info.Load()
+			for _, section := range slices.Backward(others) {
+				_, _ = section.Load()
+			}
+		}
 		g.Wait()
 		return none, err
 	})
