@@ -27,6 +27,7 @@ var shapeReaders = sync.Pool{New: func() any { return new(shapeReader) }}
 
 // borrowShapeReader returns a reader that the caller must put back into shapeReaders.
 func borrowShapeReader(enc Encoding) *shapeReader {
+	enc.Version = min(enc.Version, 3) // later versions have the same widths, and one program may mix them
 	r := shapeReaders.Get().(*shapeReader)
 	if r.known == nil || r.encoding != enc {
 		r.encoding, r.known, r.knownBytes = enc, map[string]*shape{}, 0
