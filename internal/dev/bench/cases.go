@@ -134,6 +134,7 @@ func (w workspace) cliffs() []benchmark {
 	}
 	return []benchmark{
 		cliff("common-name", []string{"--layout=iterator"}, []string{"--layout=OSDMap"}),
+		cliff("member-path", []string{"--whatis=OSDMap.epoch"}, []string{"--whatis=OSDMap"}),
 		cliff("qualified-regex", []string{"-x", "--name=OSDMap::.*epoch"}, []string{"-x", "--name=^get_epoch$"}),
 	}
 }
