@@ -8,11 +8,10 @@ import (
 )
 
 // These are about how many bytes of garbage may gather between two collections. Symbolizing keeps an index
-// that the collector is slow to scan, so it collects less often. A GSYM file needs no index, and is chosen to save memory.
+// that the collector is slow to scan, so it collects less often.
 const (
 	usualGarbage       = 56 << 20
 	symbolizingGarbage = 96 << 20
-	gsymGarbage        = 44 << 20
 )
 
 // allowedGarbage is the latest argument of paceGC.

@@ -295,8 +295,8 @@ func checkSymbolize(o *options) error {
 }
 
 func (q question) askSymbolize() error {
-	if q.mapped.GSYM != nil {
-		paceGC(gsymGarbage)
+	if q.mapped.GSYM != nil { // it has no index to scan
+		paceGC(usualGarbage)
 	}
 	asked := q.addresses()
 	asked.GoCode = q.mapped.GoCode
