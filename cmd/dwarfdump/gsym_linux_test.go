@@ -138,7 +138,7 @@ func TestGSYMBesideTheFile(t *testing.T) {
 	const ask = "; try ./llvm-symbolizer -e a.out $work"
 	runGSYMCases(t, []processCase{
 		{"wins over DWARF", "mv a.gsym a.out.gsym" + ask + ask + " --disable-gsym", inWork + answered + inWorkDWARF + answered},
-		{"of a stripped file", "mv a.gsym a.out.gsym; strip a.out" + ask + "; ./llvm-addr2line -se a.out $work; ./addr2line -se a.out $work", inWork + answered + `a\.c:3\n\?\?:0\n`},
+		{"of a stripped file", "mv a.gsym a.out.gsym; strip a.out" + ask + " main; ./llvm-addr2line -se a.out $work; ./addr2line -se a.out $work", inWork + `main\n\S*a\.c:10:0\n\n` + answered + `a\.c:3\n\?\?:0\n`},
 		{"of another build", "other a.out.gsym" + ask, `llvm-symbolizer: a\.out\.gsym: .*another build.*not used\n` + inWorkDWARF + answered},
 		{"cut short", "head -c 99 a.gsym > a.out.gsym" + ask, `llvm-symbolizer: a\.out\.gsym: .*not used\n` + inWorkDWARF + answered},
 		{"without a build ID", "gcc -g -O2 -Wl,--build-id=none a.c; work=$(at work); dwarfdump --gsym -o a.out.gsym a.out" + ask, `.*a\.out has no build ID.*not used\n` + inWorkDWARF + answered},

@@ -83,14 +83,18 @@ func AppendSpaces(b []byte, n int) []byte {
 	return append(b, spaces[:max(n, 0)]...)
 }
 
-// isPlainASCII reports whether s is printable ASCII with no quote or backslash, and so needs no
-// escaping. Nearly every string is, so it tests eight bytes at a time.
-func isPlainASCII(s []byte) bool {
+// isPlainASCII reports whether s is printable ASCII, and so needs no escaping. If s is to be quoted, it must also have
+// no quote or backslash. Nearly every string is plain, so it tests eight bytes at a time.
+func isPlainASCII(s []byte, quoted bool) bool {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	// special is not zero if any byte of x needs escaping. Its five terms find a byte that is above
-	// 0x7f, is 0x7f, is less than ' ', is a quote, or is a backslash.
+	// special is not zero if any byte of x needs escaping. Its four terms find a byte that is above
+	// '~', is less than ' ', is a quote, or is a backslash.
 	special := func(x uint64) uint64 {
-		return (x | (x + ones) | (x - ones*' ') | (x ^ ones*'"' - ones) | (x ^ ones*'\\' - ones)) & highs
+		found := (x + ones) | (x - ones*' ')
+		if quoted {
+			found |= (x ^ ones*'"' - ones) | (x ^ ones*'\\' - ones)
+		}
+		return found & highs
 	}
 	if len(s) < 8 {
 		x := uint64(ones * 'a')
@@ -110,29 +114,9 @@ func isPlainASCII(s []byte) bool {
 	return found == 0
 }
 
-// isPrintable is isPlainASCII for text that may have quotes and backslashes, in a third of the operations. That counts
-// for the long names of C++, which are most of what symbolizing prints.
-func isPrintable(s []byte) bool {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	// In special, a byte above '~' or below ' ' has its high bit set.
-	special := func(x uint64) uint64 { return (x + ones) | (x - ones*' ') }
-	if len(s) < 8 {
-		return isPlainASCII(s)
-	}
-	found := special(binary.LittleEndian.Uint64(s[len(s)-8:]))
-	for ; len(s) > 32; s = s[32:] {
-		found |= special(binary.LittleEndian.Uint64(s)) | special(binary.LittleEndian.Uint64(s[8:])) |
-			special(binary.LittleEndian.Uint64(s[16:])) | special(binary.LittleEndian.Uint64(s[24:]))
-	}
-	for ; len(s) > 8; s = s[8:] {
-		found |= special(binary.LittleEndian.Uint64(s))
-	}
-	return found&highs == 0
-}
-
 // appendCString appends s as it would stand between the quotes of a C string, using only ASCII.
 func appendCString(b, s []byte) []byte {
-	if isPlainASCII(s) {
+	if isPlainASCII(s, true) {
 		return append(b, s...)
 	}
 	for _, c := range s {
@@ -161,7 +145,7 @@ func appendEscapedByte(b []byte, c byte) []byte {
 // AppendSafe appends s, and escapes only what a terminal would act on: control characters,
 // characters that change the direction of text, and bytes that are not UTF-8. ESC becomes \033.
 func AppendSafe(b, s []byte) []byte {
-	if isPrintable(s) {
+	if isPlainASCII(s, false) {
 		return append(b, s...)
 	}
 	for len(s) > 0 {
@@ -185,7 +169,7 @@ func Safe(s string) string { return string(AppendSafe(nil, []byte(s))) }
 // characters are escaped even where JSON allows them, since the output may reach a terminal.
 func AppendJSON(b, s []byte) []byte {
 	b = append(b, '"')
-	if isPlainASCII(s) {
+	if isPlainASCII(s, true) {
 		return append(append(b, s...), '"')
 	}
 	for _, r := range string(s) {

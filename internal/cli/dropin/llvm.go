@@ -140,6 +140,9 @@ func (s *session) lookupAsLLVM(r *llvmRequest, dst []loader.Frame) ([]loader.Fra
 	}
 	// A name gets one position for each function that has it.
 	symbols, err := f.Symbols(r.Data.symbol)
+	if f.GSYM != nil && errors.Is(err, loader.ErrNotFound) { // the file is stripped
+		return s.lookupOneSymbol(r, dst)
+	}
 	for _, symbol := range symbols {
 		if !symbol.Code {
 			continue
@@ -157,7 +160,7 @@ func (s *session) lookupAsLLVM(r *llvmRequest, dst []loader.Frame) ([]loader.Fra
 func (s *session) lookupOneSymbol(r *llvmRequest, dst []loader.Frame) ([]loader.Frame, error) {
 	f, spec := r.Module.Mapped, symbolize.Spec{Name: r.Data.symbol, Offset: r.Data.address}
 	source := r.Module.File
-	if f.File != nil { // its symbols know more than FILE.gsym
+	if r.Data.command == commandData { // FILE.gsym has no variables
 		source = f.File
 	}
 	at, err := spec.Resolve(source)

@@ -63,6 +63,9 @@ func run(pattern, revision string, prepare bool) error {
 	if len(picked) == 0 {
 		return fmt.Errorf("no case matches %q", pattern)
 	}
+	if err := w.buildPrograms("."); err != nil { // first, since a GSYM file is prepared by our own command
+		return err
+	}
 	for _, b := range picked {
 		for _, step := range b.prepare {
 			if err := step(); err != nil {
@@ -72,9 +75,6 @@ func run(pattern, revision string, prepare bool) error {
 	}
 	if prepare {
 		return nil
-	}
-	if err := w.buildPrograms("."); err != nil {
-		return err
 	}
 	if revision != "" {
 		if err := w.againstRevision(revision, picked); err != nil {

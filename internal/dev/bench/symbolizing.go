@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"path/filepath"
 )
 
 const manyAddresses = 100_000
@@ -74,9 +75,9 @@ func (w workspace) gsym() []benchmark {
 		return versus(name, w.dwarfdump(path, "--gsym", "-o", w.temp("ours.gsym")), theirs, times, mib)
 	}
 	read := func(name, file string, count int, times, mib float64) benchmark {
-		path, converted := w.input(file), w.temp("read.gsym")
+		path, converted := w.input(file), w.temp(file+".gsym")
 		// llvm-gsymutil prints names as they are stored, and wants the file on each line.
-		theirs := job{args: []string{gsymutil, "--addresses-from-stdin"}, stdin: w.temp("gsym-requests")}
+		theirs := job{args: []string{gsymutil, "--addresses-from-stdin"}, stdin: w.temp(filepath.Base(name))}
 		b := versus(name, w.dwarfdump(converted, "--symbolize", "--no-demangle"), theirs, times, mib)
 		b.prepare = append(b.prepare, w.feed(&b.ours, path, count), func() error {
 			list, err := os.ReadFile(b.ours.stdin)
