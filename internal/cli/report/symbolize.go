@@ -39,11 +39,6 @@ func Symbolize(w *text.Writer, f mapped.Source, asked Addresses, format Format) 
 	return symbolize.Protocol[*symbolize.Input]{
 		SmallHeap: !isELF,
 		Parse: func(line symbolize.Input) (r symbolize.Request[*symbolize.Input], ok bool) {
-			// Lines are parsed on one core, so the usual one takes a short way.
-			if n, isHex := symbolize.ParseHex(line.Text); isHex && line.Text[0] == '0' {
-				r.Module, r.At.Offset, r.Data = module, n, &numeric
-				return r, true
-			}
 			spec, err := reader.Parse(line)
 			if spec.Name == "" && spec.Notice != "" && unsure.IsFirst(w) {
 				asked.Notice(spec.Notice)
