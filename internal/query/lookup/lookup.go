@@ -88,14 +88,17 @@ func NewIndex(p *program.Program, s *addrspace.Space) *Index { return &Index{pro
 // next are names that the caller is likely to ask about afterwards. If Find must search, it finds and
 // remembers their answers too.
 func (x *Index) Find(m *work.Meter, subject Subject, name string, next ...string) ([]program.Entry, error) {
+	if strings.Contains(name, ".") && !strings.ContainsAny(name, "(<") { // likely a path to a member, and so a miss
+		if err := x.findParts(m, subject, name); err != nil {
+			return nil, err
+		}
+	}
 	found, err := x.answer(m, answerKey{name: name, subject: subject}, next)
 	if len(found) > 0 || work.IsTransient(err) {
 		return found, err
 	}
-	if parts := partsOf(name); subject != Types && len(parts) > 1 && x.asked.Load() < scansBeforeTable {
-		if _, err := x.answer(m, answerKey{name: parts[0]}, parts[1:]); work.IsTransient(err) {
-			return nil, err
-		}
+	if err := x.findParts(m, subject, name); err != nil {
+		return nil, err
 	}
 	resolved, resolveErr := x.expandTypedefs(m, name)
 	if resolved == name || resolveErr != nil {
@@ -104,9 +107,12 @@ func (x *Index) Find(m *work.Meter, subject Subject, name string, next ...string
 	return x.answer(m, answerKey{name: resolved, subject: subject}, nil)
 }
 
-// partsOf returns the names that are asked for after a miss, in case the name has a typedef as a scope, or is a path to a
-// member. For "a::b.c" they are "a", "a::b", "a::b::c" and the name itself. One scan finds them all.
-func partsOf(name string) []string {
+// findParts remembers, with one scan, the answers that are asked for after a miss, in case name has a typedef as a scope or is
+// a path. For "a::b.c" they are those for "a", "a::b", "a::b::c" and the name itself. It fails only with a transient error.
+func (x *Index) findParts(m *work.Meter, subject Subject, name string) error {
+	if subject == Types || x.asked.Load() >= scansBeforeTable { // a caller who seeks types gives the parts as next
+		return nil
+	}
 	parts := naming.LeadingScopes(naming.Normal(name))
 	if end := strings.IndexAny(name, ".%["); end > 0 {
 		parts = append(parts, name[:end])
@@ -114,7 +120,11 @@ func partsOf(name string) []string {
 	if dot := strings.LastIndexByte(name, '.'); dot > 0 {
 		parts = append(parts, name[:dot]+naming.Separator+name[dot+1:])
 	}
-	return append(parts, name)
+	if len(parts) == 0 {
+		return nil
+	}
+	_, err := x.answer(m, answerKey{name: parts[0]}, append(parts[1:], name))
+	return work.UnlessDamage(err)
 }
 
 // Recorded returns the types whose DW_AT_name is exactly name, in the order that Find would give.
@@ -144,8 +154,9 @@ func (x *Index) answer(m *work.Meter, key answerKey, next []string) ([]program.E
 		if i > 0 {
 			_, _ = remember(i, key.subject) // its error is err
 		}
-		if key.subject == Everything && len(next) > 0 && searchErr == nil { // the matches include the types
+		if key.subject == Everything && len(next) > 0 && searchErr == nil { // the matches include those of the other subjects
 			_, _ = remember(i, Types)
+			_, _ = remember(i, Functions)
 		}
 	}
 	return slices.Clone(found), err

@@ -27,7 +27,7 @@ func TestTypesApartFromOtherEntries(t *testing.T) {
 			t.Errorf("%s: the entries are %x, %v", way, offsets(found), err)
 		}
 	}
-	if scans := afterMiss.asked.Load(); scans != 2 {
+	if scans := afterMiss.asked.Load(); scans != 1 {
 		t.Errorf("a path and its parts took %d scans", scans)
 	}
 }
