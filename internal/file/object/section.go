@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"sort"
-	"sync"
 	"sync/atomic"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
@@ -40,15 +39,6 @@ type Section struct {
 	targets   work.Lazy[[]target]   // see SectionOfAddress
 
 	stringsChecked work.Lazy[struct{}]
-}
-
-// A stream is an inflater that goroutines share.
-type stream struct {
-	sync.Mutex
-	inflater
-	err       error         // the damage that ended decompression
-	published atomic.Uint64 // a copy of inflater.filled that can be read without the lock
-	inLedger  sync.Once     // see finishLater
 }
 
 // PieceAt returns the piece that holds off, which must be less than Size.
@@ -104,10 +94,8 @@ func (s *Section) inflateTo(end uint64) error {
 		end = s.Size
 	}
 	z := s.stream
-	for z.published.Load() < end {
-		if err := s.inflateMore(end); err != nil {
-			return err
-		}
+	if err := z.fillTo(end, s.inflate); err != nil {
+		return err
 	}
 	if z.published.Load() == s.Size {
 		s.ready.Store(s.Size)
@@ -197,7 +185,7 @@ func (s *Section) prepare() (none struct{}, err error) {
 	case first.Compression == 0:
 		s.chunks = make([]work.Lazy[struct{}], (s.Size+chunkSize-1)/chunkSize)
 	default:
-		s.stream = &stream{inflater: s.newInflater(first, s.contents.Data)}
+		s.stream = newStream(s.newInflater(first, s.contents.Data))
 	}
 	return none, nil
 }
@@ -208,25 +196,6 @@ func (s *Section) readChunk(i int) error {
 		chunk := s.contents.Data[off:min(off+chunkSize, len(s.contents.Data))]
 		return struct{}{}, s.readError(s.Pieces[0].payload.readAt(chunk, int64(off)))
 	})
-	return err
-}
-
-// inflateMore takes one step of the stream, unless another goroutine has meanwhile filled the buffer up to end.
-func (s *Section) inflateMore(end uint64) error {
-	z := s.stream
-	z.Lock()
-	defer z.Unlock()
-	if uint64(z.filled) >= end {
-		return nil
-	}
-	if z.err != nil {
-		return z.err
-	}
-	err := s.inflate(&z.inflater)
-	if !work.IsTransient(err) {
-		z.err = err
-	}
-	z.published.Store(uint64(z.filled))
 	return err
 }
 
