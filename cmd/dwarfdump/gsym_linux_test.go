@@ -111,7 +111,7 @@ func TestReadingGSYM(t *testing.T) {
 				`.*another build\?\nstatus 1\n(.*a\.gsym: no function is stored as.*\nstatus 1\n){3}`},
 		{"a label inside a function", `printf '.text\n.type f,@function\nf: nop\ninner: nop\nret\n.size f,.-f\n.balign 16\n.type g,@function\ng: ret\n.size g,1\n' > l.s
 			gcc -g -shared -nostdlib l.s -o l.so; dwarfdump --gsym -o l.gsym l.so; try dwarfdump --symbolize=inner+1 l.gsym | grep -v '^[?]\|^$'; dwarfdump --symbolize=f+0x1/0x1 l.gsym`,
-			`.*inner may be a label.*\nstatus 1\nf\n\S*l\.s:4:0\n\n`},
+			`.*no function is stored as "inner".*\nstatus 1\nf\n\S*l\.s:4:0\n\n`},
 		{"a replaced weak function", `echo 'void first(void) {} __attribute__((weak)) void weak(void) {} void next(void) {}' > w.c; echo 'void weak(void) {}' > s.c
 			gcc -g -O2 -fno-ipa-icf -shared w.c s.c -o l.so; dwarfdump --gsym -o l.gsym l.so; dwarfdump --symbolize=first+0/$(printf %x $(($(at next l.so) - $(at first l.so)))) l.gsym`, `first\n\S*w\.c:1:0\n\n`},
 		{"an oops", `echo "RIP: 0010:work+0x0/$(size work)" | dwarfdump --annotate a.gsym`, `RIP.*\n +=> bump at \S*a\.c:3:0 \(inlined\)\n +=> work at \S*a\.c:5:0\n`},

@@ -3,6 +3,7 @@ package gsym
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/gsymfile"
@@ -32,23 +33,24 @@ func (f *File) AppendFrames(dst []loader.Frame, at loader.Address) ([]loader.Fra
 	return frames, nil
 }
 
+// finders usually gives a core the Finder that it used last, which goes on from that lookup.
+var finders = sync.Pool{New: func() any { return new(gsymfile.Finder) }}
+
 // maxAnswerBytes bounds the strings of one answer. A small file could otherwise give a long name to each of many nested calls.
 const maxAnswerBytes = 64 << 20
 
 func (f *File) appendFrames(dst []loader.Frame, at loader.Address) ([]loader.Frame, error) {
-	function, found, err := f.table.FunctionAt(at.Offset)
+	finder := finders.Get().(*gsymfile.Finder)
+	defer finders.Put(finder)
+	found, err := finder.Find(f.table, at.Offset)
 	if err != nil {
 		return dst, err
 	}
 	if !found || at.Section != "" {
 		return dst, work.NoAddress(f.name, at)
 	}
-	levels, err := f.table.AppendStack(make([]gsymfile.Level, 0, 32), &function, at.Offset)
-	if err != nil {
-		return dst, err
-	}
-	dst, bytes := slices.Grow(dst, len(levels)), 0
-	for i, level := range slices.Backward(levels) {
+	dst, bytes := slices.Grow(dst, len(finder.Levels)), 0
+	for i, level := range slices.Backward(finder.Levels) {
 		name, err := f.stringOf(functionName, level.Name)
 		if err != nil {
 			return dst, err
@@ -63,7 +65,7 @@ func (f *File) appendFrames(dst []loader.Frame, at loader.Address) ([]loader.Fra
 		dst = append(dst, loader.Frame{Function: name.shown, LinkageName: name.stored, File: path.stored, Line: int(level.Line), Inlined: i > 0})
 	}
 	if outermost := &dst[len(dst)-1]; outermost.LinkageName != "" {
-		outermost.Start.Offset = function.Start
+		outermost.Start.Offset = finder.Function.Start
 	}
 	return dst, nil
 }

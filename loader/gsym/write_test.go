@@ -117,7 +117,7 @@ func checkWritten(t *testing.T, f *loader.File) {
 	for _, addr := range addresses {
 		want, wantErr := f.Frames(addr)
 		got, err := demangled.Frames(addr)
-		if len(want) == 1 && len(got) == 1 && want[0].Entry == (loader.Entry{}) && want[0].Function != "" && want[0].Start == got[0].Start {
+		if len(want) == 1 && len(got) == 1 && want[0].Entry == (loader.Entry{}) && want[0].Function != "" && want[0].Start.Offset >= got[0].Start.Offset {
 			at := must(f.FramesAt(want[0].Start)) // padding goes by its function's name, and not by the symbol's
 			want[0].Function = at[len(at)-1].Function
 		}

@@ -43,22 +43,8 @@ func (s Spec) pieceIn(g *mapped.GSYM) (loader.Symbol, error) {
 	case 0:
 		return refuse(false, "%s+%#x lies past the end of %[1]s", s.Name, s.Offset)
 	case 1:
-		if isRest, err := mayBeRestOfLabel(g, pieces[0]); err != nil || !isRest || s.Size == pieces[0].Size {
-			return pieces[0], err
-		}
-		return refuse(false, "%s may be a label inside the function before %v, and a GSYM file does not say where a label starts", s.Name, pieces[0].Address)
+		return pieces[0], nil
 	}
 	const format = "%d functions or pieces of one could be %s, since a GSYM file keeps no suffix such as .cold; give one of %s"
 	return refuse(false, format, len(pieces), s.Name, s.choices(pieces))
-}
-
-// mayBeRestOfLabel reports whether a piece may start later than its symbol. In assembly, the padding behind a function has
-// the name of the last label inside that function.
-func mayBeRestOfLabel(g *mapped.GSYM, piece loader.Symbol) (bool, error) {
-	const usualAlignment = 16
-	before, err := SymbolAt(g, loader.Address{Offset: piece.Address.Offset - 1})
-	if err != nil || before.Name == "" || piece.Address.Offset%usualAlignment == 0 {
-		return false, err
-	}
-	return isAssembly(g, piece)
 }

@@ -2,6 +2,7 @@ package gsymfile
 
 import (
 	"bytes"
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -10,22 +11,19 @@ import (
 )
 
 // framesAt returns the frames at addr as the Builder takes them, or none.
-func framesAt(t *rapid.T, table *Table, addr uint64) (frames []Frame) {
-	f, found, err := table.FunctionAt(addr)
-	var levels []Level
-	if found {
-		levels, err = table.AppendStack(nil, &f, addr)
+func framesAt(t *rapid.T, finder *Finder, table *Table, addr uint64) (frames []Frame) {
+	if found, err := finder.Find(table, addr); err != nil {
+		t.Fatal(err)
+	} else if !found {
+		return nil
 	}
-	for _, level := range slices.Backward(levels) {
+	for _, level := range slices.Backward(finder.Levels) {
 		name, nameErr := table.String(level.Name)
 		path, pathErr := table.Path(level.File)
 		if nameErr != nil || pathErr != nil {
 			t.Fatal(nameErr, pathErr)
 		}
 		frames = append(frames, Frame{string(name), path, level.Line})
-	}
-	if err != nil {
-		t.Fatal(err)
 	}
 	return frames
 }
@@ -65,9 +63,11 @@ func TestWhatIsBuiltIsRead(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for addr, want := range want {
-			if got := framesAt(t, table, addr); !slices.Equal(got, want) {
-				t.Fatalf("at %#x got %v, want %v", addr, got, want)
+		var finder Finder
+		inOrder := slices.Sorted(maps.Keys(want))
+		for _, addr := range slices.Concat(inOrder, rapid.Permutation(inOrder).Draw(t, "order")) {
+			if got := framesAt(t, &finder, table, addr); !slices.Equal(got, want[addr]) {
+				t.Fatalf("at %#x got %v, want %v", addr, got, want[addr])
 			}
 		}
 	})

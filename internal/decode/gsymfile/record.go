@@ -170,7 +170,7 @@ func (b *Builder) endFunction() {
 	b.records, f.calls = padTo(b.records, alignUp(uint64(len(b.records)))), f.calls[:0]
 }
 
-// appendCall encodes a node and those below it; see appendCalls. base is where the first range of its parent starts.
+// appendCall encodes a node and those below it; see Finder.readCalls. base is where the first range of its parent starts.
 func (b *Builder) appendCall(index int32, base uint32) {
 	f := &b.function
 	c := &f.calls[index]

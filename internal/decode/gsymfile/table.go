@@ -132,6 +132,7 @@ type Function struct {
 	Size  uint32 // 0 for a label, which covers everything up to the next function
 	Name  uint32 // an offset for Table.String
 
+	index        int
 	lines, calls extent
 }
 
@@ -145,7 +146,7 @@ func (t *Table) Function(i int) (Function, error) {
 		end = t.recordAt(i + 1)
 	}
 	c := t.file.Range(at, end)
-	f := Function{Start: t.Start(i), Size: c.U32(), Name: c.U32()}
+	f := Function{Start: t.Start(i), Size: c.U32(), Name: c.U32(), index: i}
 	for {
 		kind, size := c.U32(), uint64(c.U32())
 		part := extent{c.Pos(), c.Pos() + size}

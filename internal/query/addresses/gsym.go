@@ -94,8 +94,8 @@ func (e *gsymEncoder) add(windows []gsymWindow) {
 }
 
 // goesOnWith reports whether next is more of the function's code. The padding behind a function is, although its
-// frame comes from the function's symbol, whose name may be an alias or have a suffix.
+// frame comes from the function's symbol, which may be an alias, have a suffix or be a label inside the function.
 func (function *gsymRange) goesOnWith(next *gsymRange) bool {
-	isPadding := next.fromSymbol && next.start == function.Low && function.name != ""
+	isPadding := next.fromSymbol && function.Contains(next.start) && function.name != ""
 	return function.High == next.Low && next.Low > 0 && (isPadding || next.start == function.start && next.name == function.name)
 }
