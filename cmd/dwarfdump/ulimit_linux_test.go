@@ -13,8 +13,8 @@ import (
 func TestLongBatchWithLittleAddressSpace(t *testing.T) {
 	t.Parallel()
 	path := testenv.Build(t, "gcc -g -shared s.c -o f", map[string]string{"s.c": twoFunctions}, "gcc") + "/f"
-	asked := strings.Repeat(path+" "+listedAddress(t, path, "start")+"\n", 3000)
-	got := converse(t, asked, "GOMAXPROCS=2", "sh", "-c", "ulimit -d 250000; exec "+linkAs(t, "llvm-symbolizer"))
+	asked := strings.Repeat(listedAddress(t, path, "start")+"\n", 3000)
+	got := converse(t, asked, "GOMAXPROCS=2", "sh", "-c", "ulimit -d 250000; exec "+linkAs(t, "dwarfdump")+" --symbolize "+path)
 	if n := strings.Count(got.stdout, "s.c:3"); n != 3000 || got.stderr != "" {
 		t.Errorf("%d answers\n%.300s", n, got.stderr)
 	}

@@ -74,8 +74,8 @@ type Protocol[D any] struct {
 	// Verbatim gives Parse every byte of the input: each line with its ending, and a long line part by
 	// part. Without it, endings and byte order marks are dropped, and a long line is cut short.
 	Verbatim bool
-	// SmallHeap says that lookups build no index, as in a GSYM file. Huge pages would then cost memory and save no time.
-	SmallHeap bool
+	// HugePages lets a long batch call [mapped.ExpectLargeHeap].
+	HugePages bool
 }
 
 // A loop collects requests into a batch, and answers the batch when no more input is ready.
@@ -125,7 +125,7 @@ func (l *loop[D]) read(in io.Reader) error {
 		}
 		chunk := string(buffer[:linesEnd])
 		count := strings.Count(chunk, "\n")
-		if count >= longBatch && !l.SmallHeap {
+		if count >= longBatch && l.HugePages {
 			mapped.ExpectLargeHeap()
 		}
 		l.batch = slices.Grow(l.batch, min(count, 1<<batchBits))
