@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/dwarfdump/dwarfdump/loader"
+	"github.com/dwarfdump/dwarfdump/loader/gsym"
 )
 
 // These measure calls on a File that has answered them before, which no whole process shows.
@@ -22,6 +26,18 @@ func openCorpus(b *testing.B, name string) *loader.File {
 	}
 	b.Cleanup(func() { f.Close() })
 	return f
+}
+
+func openAsGSYM(b *testing.B, f *loader.File) *gsym.File {
+	var converted bytes.Buffer
+	path := filepath.Join(b.TempDir(), "converted.gsym")
+	err := errors.Join(gsym.Write(&converted, f), os.WriteFile(path, converted.Bytes(), 0o666))
+	g, openErr := gsym.Open(path)
+	if err := cmp.Or(err, openErr); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { g.Close() })
+	return g
 }
 
 // codeAddresses returns seeded random addresses inside the functions of f.
@@ -64,6 +80,8 @@ func BenchmarkCeph(b *testing.B) {
 	f := openCorpus(b, ceph)
 	addresses := codeAddresses(b, f)
 	warm(b, "Frames", addresses, f.FramesAt)
+	fromGSYM := openAsGSYM(b, f)
+	warm(b, "FramesFromGSYM", addresses, func(at loader.Address) ([]loader.Frame, error) { return fromGSYM.Frames(at.Offset) })
 	warm(b, "Variables", addresses, f.VariablesAt)
 	warm(b, "InlineSites", []string{"OSDMap::get_epoch", "OSDMap::exists"}, f.InlineSites)
 	warm(b, "Addresses", []int{1000, 2000, 3000}, func(line int) ([]loader.Address, error) { return f.Addresses("OSDMap.cc", line) })
