@@ -43,7 +43,7 @@ func (s *Section) newInflater(p *Piece, dst []byte) inflater {
 }
 
 // step decompresses the next bytes. The step that fills dst also verifies the checksum. After a
-// transient error, step can be called again.
+// transient error or a memory fault, step can be called again.
 func (z *inflater) step() (err error) {
 	if err := z.piece.payload.handle.err(); err != nil {
 		return err
@@ -62,12 +62,15 @@ func (z *inflater) step() (err error) {
 		}
 		z.atOnce = false // libdeflate does not say what is wrong with a stream, or where. Go's decoder does
 	}
+	before := z.filled
+	defer func() {
+		if faulted := z.filled == before; err != nil || faulted || z.filled == len(z.dst) {
+			z.zlib, z.memory, z.file = nil, nil, nil
+		}
+	}()
 	err = z.stepZlib()
 	if z.file != nil && z.file.readErr != nil {
-		err = z.file.readErr
-	}
-	if err != nil || z.filled == len(z.dst) {
-		z.zlib, z.memory, z.file = nil, nil, nil
+		return z.file.readErr
 	}
 	return err
 }

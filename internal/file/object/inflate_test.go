@@ -167,6 +167,24 @@ func TestAccidentsAfterAPartialRead(t *testing.T) {
 	}
 }
 
+// A memory fault may pass, as on a network's file system. It stops the decoder in the middle of a step.
+func TestInflatingGoesOnAfterAFault(t *testing.T) {
+	text := sampleText(3 * inflateStep)
+	file := withStream(deflated(text, flate.BestSpeed), len(text))
+	path, ledger := file.File(t), &Ledger{Streaming: true}
+	_, s := openSection(t, path, Options{Access: Map, Ledger: ledger})
+	if s.Pieces[0].payload.mapping == nil || os.Truncate(path, inflateStep) != nil {
+		t.Skip("needs a mapped file that can be cut short")
+	}
+	if err := ledger.Survive(path, func() error { return LoadAll(s) }); !errors.Is(err, ErrChanged) {
+		t.Fatalf("got %v", err)
+	}
+	file.Write(t, path)
+	if got, err := s.Load(); err != nil || !bytes.Equal(got.Data, text) {
+		t.Errorf("got other bytes, or %v", err)
+	}
+}
+
 func TestOnlyLibdeflateFillsASectionAtOnce(t *testing.T) {
 	text := sampleText(touchStep + inflateStep)
 	path := withStream(deflated(text, flate.NoCompression), len(text)).File(t)
