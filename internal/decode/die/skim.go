@@ -125,7 +125,9 @@ func (s *Skimmer) Skim(u *Unit, t *Table) iter.Seq[[]Pick] {
 			// A plan that is made on first use interrupts the fast path. But many small units may share a large table.
 			if t.Size < u.End-u.First {
 				for i := range t.Abbrevs {
-					s.makePlan(t.Lookup(t.Abbrevs[i].Code)) // of two with one code, the first counts
+					if a := &t.Abbrevs[i]; a == t.Lookup(a.Code) { // of two with one code, the first counts
+						s.makePlan(a)
+					}
 				}
 			}
 		}

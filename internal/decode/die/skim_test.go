@@ -88,3 +88,23 @@ func FuzzSkim(f *testing.F) {
 		}
 	})
 }
+
+// Otherwise each five bytes of a table could cost a plan of 255 steps.
+func TestARepeatedCodeIsPlannedOnce(t *testing.T) {
+	abbrev := slices.Concat([]byte{1, byte(dwarf.TagCompileUnit), 0, byte(dwarf.AttrName), byte(die.FormString), 0, 0},
+		bytes.Repeat([]byte{1, byte(dwarf.TagBaseType), 0, 0, 0}, 10), []byte{0})
+	entries := slices.Concat([]byte{4, 0, 0, 0, 0, 0, 8, 1}, bytes.Repeat([]byte("a"), 100), []byte{0})
+	section := &wire.Section{Data: append(binary.LittleEndian.AppendUint32(nil, uint32(len(entries))), entries...)}
+	header, _ := die.ReadHeader(section, 0, section.Size(), false)
+	table, err := die.ReadTable(&wire.Section{Data: abbrev}, 0, header.Encoding)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plans := 0
+	skimmer := die.Skimmer{Wants: func(*die.Abbrev, dwarf.Attr) bool { plans++; return true }}
+	for range skimmer.Skim(&die.Unit{Header: header, Section: section}, table) {
+	}
+	if plans != 1 || skimmer.Err() != nil {
+		t.Errorf("got %d plans, and %v", plans, skimmer.Err())
+	}
+}
