@@ -111,7 +111,8 @@ func (u *Unit) descendToParent(off uint64) (parent uint64, err error) {
 	}
 	tree, _ := u.explored.Get(func() (*partialTree, error) {
 		u.parentSearches.Add(1)
-		return &partialTree{isSlow: nestsWithoutSiblings(table)}, nil
+		isWorthALook := table.Size < u.End-u.First // many small units may share a large table
+		return &partialTree{isSlow: isWorthALook && nestsWithoutSiblings(table)}, nil
 	})
 	if tree.isSlow || tree.reads.Load() > maxReads {
 		return 0, nil

@@ -193,3 +193,18 @@ func TestUnitsThatShareALineTable(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+// Link-time optimisation and dwz make units share one table of abbreviations. These roots have no ranges, so one call reads all units.
+func TestUnitsThatShareAbbreviations(t *testing.T) {
+	abbrev, info := new(dt.Buf).U8(1, byte(dwarf.TagCompileUnit), 1, 0, 0), new(dt.Buf)
+	for i := range uint64(0x1000) { // enough to pass the work limit, if each unit paid for the whole table
+		abbrev.ULEB(2+i).U8(byte(dwarf.TagSubprogram), 0, byte(dwarf.AttrName), byte(dt.FormString),
+			byte(dwarf.AttrLowpc), byte(dt.FormAddr), byte(dwarf.AttrHighpc), byte(dt.FormData1), 0, 0)
+		info.Unit(func(b *dt.Buf) { b.U16(4).U32(0).U8(8, 1).ULEB(2+i).Str(fmt.Sprint("f", i)).U64(0x1000+i).U8(1, 0) })
+	}
+	e := dt.ELF{Type: elf.ET_EXEC, Sections: []dt.Section{text(0x1000)}}.With(".debug_abbrev", abbrev.U8(0).Bytes).With(".debug_info", info.Bytes)
+	frames, err := open(t, loader.Config{}, e.File(t)).Frames(0x1007)
+	if err != nil || len(frames) != 1 || frames[0].Function != "f7" {
+		t.Errorf("got %v, %v", frames, err)
+	}
+}

@@ -112,7 +112,8 @@ func (u *unit) readFunctions(m *work.Meter) (all *functions, err error) {
 	for i, offset := range draft.offsets {
 		all.list[i].offset = offset
 	}
-	return all, u.module.index.keep(m, scopeCost*len(draft.covered)+abbrevCost*len(abbrevs.Abbrevs), "range lists")
+	ownAbbrevs := int(min(uint64(len(abbrevs.Abbrevs)), all.unit.End-all.unit.First)) // many small units may share a large table
+	return all, u.module.index.keep(m, scopeCost*len(draft.covered)+abbrevCost*ownAbbrevs, "range lists")
 }
 
 // at returns the live function whose entry is at off, or else the last one before it, or nil.
