@@ -104,24 +104,35 @@ func TestReadingGSYM(t *testing.T) {
 		{"from a path and from a pipe", "echo $work | dwarfdump --symbolize a.gsym; cat a.gsym | dwarfdump --symbolize=$work -; dwarfdump --symbolize=$work <(cat a.gsym); try dwarfdump --symbolize=0x9 a.gsym",
 			inWork + inWork + inWork + noFrames + answered},
 		{"JSON", "dwarfdump --json --symbolize=$work a.gsym", `\{"address":"0x\w+","frames":\[\{"function":"bump".*"line":3,"column":0.*"inlined":true\},\{"function":"work".*\n`},
-		{"a name that tells", "dwarfdump --symbolize=main --symbolize=work+0/$(size work) --symbolize=work.cold+0/$(size work.cold) --symbolize=work+0x18 a.gsym",
-			`main\n\S*a\.c:10:0\n\n` + inWork + `work\n\S*a\.c:[46]:0\n\nwork\n\S*a\.c:7:0\n\n`},
-		{"a name that does not", "for name in work work.cold main+0x999 main+0/0x999 count a.c:5 .text+0; do try dwarfdump --symbolize=$name a.gsym | grep -v '^[?]\\|^$'; done",
-			`.*2 functions or pieces of one could be work.*\nstatus 1\n.*cannot tell which piece of work is work\.cold.*\nstatus 1\n.*past the end of main\nstatus 1\n` +
-				`.*another build\?\nstatus 1\n(.*a\.gsym: no function is stored as.*\nstatus 1\n){3}`},
+		{"a name that tells", "dwarfdump --symbolize=main --symbolize=work+0/$(size work) --symbolize=work.cold+0/$(size work.cold) a.gsym",
+			`main\n\S*a\.c:10:0\n\n` + inWork + `work\n\S*a\.c:[46]:0\n\n`},
+		{"a name that does not", "for name in work work+0x18 work.cold main+0x999 main+0/0x999 count a.c:5 .text+0; do try dwarfdump --symbolize=$name a.gsym | grep -v '^[?]\\|^$'; done",
+			`(.*2 functions or pieces of one could be work.*\nstatus 1\n){2}.*cannot tell which piece of work is work\.cold.*\nstatus 1\n.*past the end of main\nstatus 1\n` +
+				`.*no piece of main has the size 0x999.*\nstatus 1\n(.*a\.gsym: no function is stored as.*\nstatus 1\n){3}`},
 		{"a label inside a function", `printf '.text\n.type f,@function\nf: nop\ninner: nop\nret\n.size f,.-f\n.balign 16\n.type g,@function\ng: ret\n.size g,1\n' > l.s
 			gcc -g -shared -nostdlib l.s -o l.so; dwarfdump --gsym -o l.gsym l.so; try dwarfdump --symbolize=inner+1 l.gsym | grep -v '^[?]\|^$'; dwarfdump --symbolize=f+0x1/0x1 l.gsym`,
 			`.*no function is stored as "inner".*\nstatus 1\nf\n\S*l\.s:4:0\n\n`},
-		{"a replaced weak function", `echo 'void first(void) {} __attribute__((weak)) void weak(void) {} void next(void) {}' > w.c; echo 'void weak(void) {}' > s.c
-			gcc -g -O2 -fno-ipa-icf -shared w.c s.c -o l.so; dwarfdump --gsym -o l.gsym l.so; dwarfdump --symbolize=first+0/$(printf %x $(($(at next l.so) - $(at first l.so)))) l.gsym`, `first\n\S*w\.c:1:0\n\n`},
+		{"a function around another", `printf '.type f,@function\n.type g,@function\nf: nop\ng: nop\n.size g,1\n.skip 8,0x90\n.size f,.-f\n' > l.s
+			gcc -shared -nostdlib -g b.c l.s -o l.so; dwarfdump --gsym -o l.gsym l.so; try dwarfdump --symbolize=f+4 l.gsym | grep -v '^[?]\|^$'`, `.*could be f,.*\nstatus 1\n`},
+		{"a size that takes in the next function", `echo 'void first(void) {} void second(void) {} void third(void) {}' > w.c
+			gcc -g -O2 -fno-ipa-icf -shared w.c -o l.so; dwarfdump --gsym -o l.gsym l.so; try dwarfdump --symbolize=first+0x10/0x20 l.gsym | grep -v '^[?]\|^$'`,
+			`.*no piece of first has the size 0x20.*another build.*\nstatus 1\n`},
+		{"a namesake of a function before a replaced weak one", `echo 'static void f(void) {} __attribute__((weak)) void weak(void) {} void *next(void) { return f; }' > w.c
+			echo 'static void f(void) { asm(".skip 20"); } void *weak(void) { return f; }' > s.c; gcc -g -O2 -fno-ipa-icf -fno-toplevel-reorder -falign-functions=16 -shared w.c s.c -o l.so
+			dwarfdump --gsym -o l.gsym l.so; try dwarfdump --symbolize=f+0/0x20 l.gsym | grep -v '^[?]\|^$'`, `.*could be f,.*\nstatus 1\n`},
 		{"an oops", `echo "RIP: 0010:work+0x0/$(size work)" | dwarfdump --annotate a.gsym`, `RIP.*\n +=> bump at \S*a\.c:3:0 \(inlined\)\n +=> work at \S*a\.c:5:0\n`},
 		{"a report's build ID", `id=$(readelf -n a.out | awk '/Build ID/ { print $3 }'); other lib.so.gsym
 			for f in a.gsym lib.so.gsym; do echo "#0 0x1 (/x/lib.so+$work) (BuildId: $id)" | dwarfdump --annotate $f 2>&1; done`,
 			`#0.*\n +=> bump.*\n +=> work.*\n#0.*\ndwarfdump: lib\.so\.gsym has the build ID.*\n`},
 		{"a build ID longer than a UUID", `id=$(printf ab%.0s {1..32}); gcc -g -O2 -Wl,--build-id=0x$id a.c; dwarfdump --gsym -o a.gsym a.out
 			echo "#0 0x1 (/x/lib.so+$(at work)) (BuildId: $id)" | dwarfdump --annotate a.gsym 2>&1`, `#0.*\n +=> bump.*\n +=> work.*\n`},
-		{"a base that nothing shows", `gcc -g -O2 -shared -fPIC -Wl,-Ttext-segment=0x40000 a.c -o l.so; dwarfdump --gsym -o l.so.gsym l.so
-			echo "#0  0x7f0000041100 n/a (l.so + 0x41100)" | dwarfdump --annotate l.so.gsym 2>&1`, `#0.*\ndwarfdump: l\.so\.gsym: a GSYM file has no segments.*\n`},
+		{"a base that nothing shows", `gcc -g -O2 -shared -fPIC -Wl,-Ttext-segment=0x8000 a.c -o l.so; dwarfdump --gsym -o l.so.gsym l.so
+			echo "#0  0x7f0000009100 n/a (l.so + 0x1100)" | dwarfdump --annotate l.so.gsym 2>&1`, `#0.*\ndwarfdump: l\.so\.gsym: a GSYM file has no segments.*\n`},
+		{"a mapping that could start at several addresses", `echo 'const char large[0x200000] = {1};' > r.c
+			for flags in --section-start=.text=0x150000 -Ttext-segment=0x8000; do gcc -g -O2 -shared -fPIC -nostdlib -Wl,-z,noseparate-code,$flags b.c r.c -o l.so; dwarfdump --gsym -o l.so.gsym l.so
+				echo "x[7]: segfault at 0 ip 260000 sp 7ffc00000000 error 6 in l.so[150000,110000+351000]" | dwarfdump --annotate l.so.gsym 2>&1; done`,
+			`(x\[7\].*\ndwarfdump: l\.so\.gsym: a GSYM file has no segments.*\n){2}`},
+		{"compressed", "gzip a.gsym; try dwarfdump --symbolize=$work a.gsym.gz", `.*a\.gsym\.gz: a compressed GSYM file must be unpacked first\nstatus 1\n`},
 		{"other tasks", "for task in '' --verify --explain --functions --vars=0x1 '--gsym -o b'; do try dwarfdump $task a.gsym | grep -v 'not created'; done",
 			`(dwarfdump: a\.gsym: it is a GSYM file.*--symbolize.*--annotate read it\nstatus 1\n){6}`},
 		{"no debug file", "try dwarfdump --symbolize=$work --debug-file a.out a.gsym", `.*a\.gsym: it is a GSYM file, which has no debug file\nstatus 1\n`},
@@ -181,6 +192,12 @@ func TestGSYMStandsForAMappedFile(t *testing.T) {
 		processCase{"by its build ID", saved + "mv libl.so.gsym any; ask maps --symbolize=$wanted --symbolize=wanted any", `(wanted\n\S*l\.c:4:0\n\n){2}` + answered},
 		processCase{"of another build", saved + "$cc -g -DNEW -shared -fPIC -Wl,--build-id l.c -o new; dwarfdump --gsym -o libl.so.gsym new; ask maps --symbolize=$wanted libl.so.gsym",
 			`.*libl\.so\.gsym is not the build that was mapped: its build ID.*\n` + refused},
+		processCase{"without the build ID", saved + "$cc -g -DNEW -shared -fPIC -Wl,--build-id=none l.c -o new; dwarfdump --gsym -o libl.so.gsym new; ask maps --symbolize=$wanted libl.so.gsym",
+			`.*its build ID is missing.*\n` + refused},
+		processCase{"linked at another base", `library; program -no-pie -Wl,--build-id=0xabcd -o moved; program -no-pie -Wl,--build-id=0xabcd,-Ttext-segment=0x401000
+			once ./a.out; dwarfdump --gsym -o a.out.gsym moved; ask maps --symbolize=$main a.out.gsym`, `.*outside the code.*\n` + refused},
+		processCase{"that the process has mapped", saved + `echo "1000-2000 r--p 0 08:01 $(stat -c %i libl.so.gsym) $PWD/libl.so.gsym" >> maps; ask maps --symbolize=wanted | grep -v 'cannot find'`,
+			inWanted + answered},
 		processCase{"whose place is unknown", "library -Wl,-z,noseparate-code,-Ttext-segment=0x30000,--section-start=.text=0x38000,--section-start=.rodata=0x40000 -xc - <<<'const char c = 1;'; program; once ./a.out" +
 			convert + "rm libl.so; ask maps --symbolize=$wanted libl.so.gsym", `.*libl\.so\.gsym: a GSYM file has no segments.*\n` + refused},
 		processCase{"not for variables", saved + "ask maps --vars $wanted libl.so.gsym", `.*it is a GSYM file.*\nstatus 1\n`},

@@ -2,7 +2,6 @@ package mapped
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -49,23 +48,17 @@ type symbolIndex struct {
 	byName  map[string][]loader.Symbol
 }
 
-// errNotGSYM says that a file is of another format.
-var errNotGSYM = errors.New("not a GSYM file")
-
-// orGSYM opens an input that is not ELF with the function open. If it is no GSYM file either, the error is notELF.
-func (o Opener) orGSYM(name string, notELF error, open func(*File, gsym.Config) error) (*File, error) {
-	f := &File{name: name, ledger: new(object.Ledger)}
-	switch err := open(f, gsym.Config{NoDemangle: o.Config.NoDemangle}); {
-	case errors.Is(err, errNotGSYM):
-		return nil, notELF
+// openGSYM opens a GSYM file with the function open, unless o takes none.
+func (o Opener) openGSYM(name string, open func(*File, gsym.Config) error) (*File, error) {
+	switch {
 	case !o.TakesGSYM:
-		f.Close()
 		return nil, fmt.Errorf("%s: it is a GSYM file, which has only functions and lines; only --symbolize, also with --maps, and --annotate read it", name)
-	case err != nil:
-		return nil, err
 	case o.Config.DebugFile != "" && name == o.DebugFileOf:
-		f.Close()
 		return nil, fmt.Errorf("%s: it is a GSYM file, which has no debug file", name)
+	}
+	f := &File{name: name, ledger: new(object.Ledger)}
+	if err := open(f, gsym.Config{NoDemangle: o.Config.NoDemangle}); err != nil {
+		return nil, err
 	}
 	return f, nil
 }
@@ -102,8 +95,9 @@ func (f *File) mapGSYM(path string, config gsym.Config) error {
 // readGSYM sets f.GSYM to the file that has the given bytes.
 func (f *File) readGSYM(name string, data []byte, config gsym.Config) error {
 	return f.ledger.Survive(name, func() error {
-		if container.Identify(data) != container.GSYM {
-			return fmt.Errorf("%s: %w", name, errNotGSYM)
+		switch container.Identify(data) {
+		case container.XZ, container.Zstd, container.Gzip:
+			return fmt.Errorf("%s: a compressed GSYM file must be unpacked first", name)
 		}
 		file, err := config.New(name, data)
 		if err == nil {

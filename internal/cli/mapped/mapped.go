@@ -59,8 +59,8 @@ func (o Opener) Open(path string) (*File, error) {
 	f, err := o.open(path, func(options program.Options) (*program.Program, error) {
 		return program.Open(context.Background(), path, options)
 	})
-	if errors.Is(err, loader.ErrNotELF) {
-		return o.orGSYM(path, err, func(f *File, c gsym.Config) error { return f.mapGSYM(path, c) })
+	if errors.Is(err, object.ErrGSYM) {
+		return o.openGSYM(path, func(f *File, c gsym.Config) error { return f.mapGSYM(path, c) })
 	}
 	return f, err
 }
@@ -70,8 +70,8 @@ func (o Opener) New(name string, data []byte) (*File, error) {
 	f, err := o.open(name, func(options program.Options) (*program.Program, error) {
 		return program.New(context.Background(), name, bytes.NewReader(data), int64(len(data)), options)
 	})
-	if errors.Is(err, loader.ErrNotELF) {
-		return o.orGSYM(name, err, func(f *File, c gsym.Config) error { return f.readGSYM(name, data, c) })
+	if errors.Is(err, object.ErrGSYM) {
+		return o.openGSYM(name, func(f *File, c gsym.Config) error { return f.readGSYM(name, data, c) })
 	}
 	return f, err
 }

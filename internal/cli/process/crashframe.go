@@ -48,7 +48,7 @@ func (at crashAddress) siteIn(f mapped.Source, name string, b *build) (s site, e
 	misfit := func(why string) (site, error) {
 		return site{evidence: otherBuild}, &symbolize.NameError{Message: name + " " + why + "; is it the file of another build?"}
 	}
-	unplaced := &symbolize.NameError{Message: fmt.Sprintf("%s: %v; give the program or its debug file", name, errNoSegments)}
+	unplaced := &symbolize.NameError{Message: fmt.Sprintf("%s: %v", name, errNoSegments)}
 	switch {
 	case at.printer == bySystemd && b.isGSYM:
 		base, ok, err := at.baseOfGSYM(f, b)

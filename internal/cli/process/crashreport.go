@@ -40,7 +40,7 @@ type crashReport struct {
 	faulting  symbolize.Spec    // the faulting instruction of the latest oops
 	listedIDs map[string]string // the build ID of each file, as systemd-coredump lists them before its stacks
 	callee    calleeKind
-	step      uint64              // the latest site.step that is known, which serves for a GSYM file
+	step      uint64              // the site.step of the frame before, which serves for a GSYM file
 	evidence  map[string]evidence // the latest for each file's path
 	unchecked map[string]bool     // the files that have answered for a line without any
 	misfits   map[string]bool     // the files that the current stack has shown to be of another build
@@ -232,7 +232,8 @@ func (c *crashReport) place(r *symbolize.Request[CrashLine], at crashAddress) er
 		}
 		return s, moduleBytes + len(at.path) + len(at.Name) + len(at.function), err
 	})
-	c.step = cmp.Or(s.step, c.step)
+	step := cmp.Or(s.step, c.step)
+	c.step = s.step
 	if s.evidence != noEvidence {
 		c.evidence[m.Path], c.misfits[m.Path] = s.evidence, s.evidence == otherBuild && at.printer != bySegfault // that is no stack
 	}
@@ -258,7 +259,7 @@ func (c *crashReport) place(r *symbolize.Request[CrashLine], at crashAddress) er
 	r.At = s.at
 	r.Data.isCall = at.role == afterCall && !wasInterrupted && c.callee != trampolineCallee
 	if at.role == steppedBack && (wasInterrupted || s.isTrampoline && at.printer == bySanitizer) {
-		r.At.Offset += c.step
+		r.At.Offset += step
 	}
 	return nil
 }

@@ -5,13 +5,14 @@ package process
 import (
 	"debug/elf"
 	"errors"
+	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
 // errNoSegments says that a GSYM file alone cannot translate an address.
-var errNoSegments = errors.New("a GSYM file has no segments, and its functions do not show where it was loaded")
+var errNoSegments = errors.New("a GSYM file has no segments, and its functions do not show where it was loaded; give the program or its debug file")
 
 // uuidOf returns as much of a build ID as a GSYM file has room for.
 func uuidOf(buildID string) string { return buildID[:min(len(buildID), 20)] }
@@ -37,54 +38,67 @@ func buildOfGSYM(g *mapped.GSYM) (*build, error) {
 	return &build{id: string(id), segments: []elf.ProgHeader{code}, isGSYM: true}, err
 }
 
-// startOfGSYM returns the link-time address at which m starts, if m holds all the functions and there is no doubt where.
+// startOfGSYM returns the link-time address at which m starts, if m is all of the code and there is no doubt where.
 func (b *build) startOfGSYM(m loader.Mapping) (uint64, bool) {
 	code, size := b.code(), m.End-m.Start
 	holdsCodeFrom := func(start uint64) bool { return start <= code.Vaddr && code.Vaddr-start+code.Memsz <= size }
+	if m.Offset == unknownOffset {
+		m.Offset = 0
+	}
 	switch firstPage, length := pages(code, code.Memsz, smallestPage); {
-	case length == size: // the functions fill the mapping
+	case length == size, firstPage == 0 && m.Offset == 0 && length < size: // from no other page would m hold all the functions
 		return firstPage, true
-	case holdsCodeFrom(m.Start): // the file was not moved
+	case holdsCodeFrom(m.Start) && !holdsCodeFrom(m.Offset):
+		// The file was not moved. The second test rules out one that is linked at 0 and loaded low, as by Valgrind.
 		return m.Start, true
 	}
-	return 0, m.Offset == 0 && holdsCodeFrom(0) // the code shares the first segment with the headers
+	return 0, false
 }
 
-// placeGSYM is build.place for a GSYM file.
+// placeGSYM is build.place for a GSYM file. If the code is in several mappings, nothing tells which part each one is.
 func (b *build) placeGSYM(i *image) map[*mapping]uint64 {
-	var biases map[*mapping]uint64
-	for _, m := range i.mappings {
-		if start, ok := b.startOfGSYM(loader.Mapping{Start: m.Start, End: m.End, Offset: m.Offset - i.start}); ok && m.executable {
-			if biases == nil {
-				biases = map[*mapping]uint64{}
-			}
-			biases[m] = m.Start - start
+	code := slices.DeleteFunc(slices.Clone(i.mappings), func(m *mapping) bool { return !m.executable })
+	if len(code) != 1 {
+		return nil
+	}
+	m := code[0]
+	if start, ok := b.startOfGSYM(loader.Mapping{Start: m.Start, End: m.End, Offset: m.Offset - i.start}); ok {
+		return map[*mapping]uint64{m: m.Start - start}
+	}
+	return nil
+}
+
+// takeSegments gives the build of a GSYM file the segments of the build that a process has loaded. It fails if the two differ.
+// A GSYM file has no size of code to compare, so it must have the ID of a build that has one.
+func (b *build) takeSegments(loaded *build, name string) error {
+	code := b.code()
+	isInCode := func(address uint64) bool {
+		return slices.ContainsFunc(loaded.segments, func(s elf.ProgHeader) bool { return isCode(s) && address-s.Vaddr < s.Memsz })
+	}
+	switch {
+	case loaded.id != "" && !isSameID(b.id, loaded.id):
+		return otherID(b, loaded, name)
+	case !isInCode(code.Vaddr) || !isInCode(code.Vaddr+code.Memsz-1):
+		return errors.New("its functions lie outside the code of the mapped " + name)
+	}
+	*b = *loaded
+	return nil
+}
+
+// baseOfGSYM returns the link-time address of the file's first page, from which a line of systemd counts. Either the
+// file is linked at 0, or it was not moved, or the base is unknown.
+func (at crashAddress) baseOfGSYM(g mapped.Source, b *build) (base uint64, ok bool, _ error) {
+	firstFunction, loadedAt := b.code().Vaddr, at.pc-at.Offset
+	switch {
+	case firstFunction <= smallestPage: // the headers lie before it
+		return 0, true, nil
+	case loadedAt <= firstFunction && b.holds(at.pc-1) && at.Offset < firstFunction:
+		return loadedAt, true, nil
+	}
+	for _, base := range []uint64{loadedAt, 0} {
+		if shown, err := evidenceOfFunction(g, at.function, 0, loader.Address{Offset: base + at.Offset}); shown == sameBuild || err != nil {
+			return base, err == nil, err
 		}
 	}
-	return biases
-}
-
-// withSegmentsOf returns the build of a GSYM file with the segments of the build that a process has loaded. It returns b
-// itself if that is of an ELF file, or if the segments are unknown or do not hold its functions.
-func (b *build) withSegmentsOf(loaded *build) *build {
-	if code := b.code(); !b.isGSYM || loaded == nil || !loaded.holds(code.Vaddr) || !loaded.holds(code.Vaddr+code.Memsz-1) {
-		return b
-	}
-	return &build{id: b.id, segments: loaded.segments, isFixed: loaded.isFixed, hasOffsets: loaded.hasOffsets}
-}
-
-// lowestBase is the lowest address at which Linux lets a program lie, and so the lowest base of a link other than 0.
-const lowestBase = 64 << 10
-
-// baseOfGSYM returns the link-time address of the file's first page, from which a line of systemd counts.
-func (at crashAddress) baseOfGSYM(g mapped.Source, b *build) (base uint64, ok bool, _ error) {
-	code := b.code()
-	if base = at.pc - at.Offset; base <= code.Vaddr && b.holds(at.pc-1) { // the file was not moved
-		return base, true, nil
-	}
-	if code.Vaddr < lowestBase {
-		return 0, true, nil
-	}
-	shown, err := evidenceOfFunction(g, at.function, 0, loader.Address{Offset: at.Offset})
-	return 0, shown == sameBuild, err
+	return 0, false, nil
 }

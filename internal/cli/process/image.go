@@ -117,6 +117,7 @@ func (p *Process) imageInZip(archive *image, member zipMember) *image {
 // another build.
 func (p *Process) open(i *image) (*mapped.File, error) {
 	opener := p.modules.Opener
+	opener.TakesGSYM = opener.TakesGSYM && i.substitute.path != "" // one that the process has mapped is only data
 	if p.live != nil && i.substitute.path == "" {
 		opener.Root = p.live.root
 		if own := p.live.ownPath(i.name); own != i.original.path {
@@ -142,7 +143,6 @@ func (p *Process) open(i *image) (*mapped.File, error) {
 		if i.build, err = buildOf(f.Source()); err != nil {
 			return err
 		}
-		i.build = i.build.withSegmentsOf(loaded)
 		if err := p.check(i, chosen, loaded); err != nil {
 			return fmt.Errorf("%s is not the build that was mapped: %w", chosen.path, err)
 		}
@@ -206,12 +206,15 @@ func (p *Process) check(i *image, chosen source, loaded *build) error {
 	isOriginal := chosen.path == i.original.path || isSameFile(chosen.path, i.original.path)
 	isCertain := isOriginal && p.live != nil
 	i.doubt = i.unproven
+	if i.build.isGSYM && loaded != nil {
+		if err := i.build.takeSegments(loaded, i.name); err != nil {
+			return err
+		}
+	}
 	switch {
-	case i.build.isGSYM && loaded != nil && (isSameID(i.build.id, loaded.id) || loaded.id == "" || i.build.id == ""):
-		return errors.New("its functions lie outside the segments of the mapped " + i.name)
 	case loaded != nil && loaded.id != "" && (i.build.id != "" || i.substitute.path == ""):
-		if isCertain = isSameID(i.build.id, loaded.id); !isCertain {
-			return fmt.Errorf("its build ID is %s, and the mapped %s has %x", cmp.Or(fmt.Sprintf("%x", i.build.id), "missing"), i.name, loaded.id)
+		if isCertain = i.build.id == loaded.id; !isCertain {
+			return otherID(i.build, loaded, i.name)
 		}
 	case loaded != nil && loaded.code().Memsz != i.build.code().Memsz:
 		return fmt.Errorf("it has %d bytes of code, and the process has %d", i.build.code().Memsz, loaded.code().Memsz)
@@ -233,6 +236,10 @@ func (p *Process) check(i *image, chosen source, loaded *build) error {
 	return nil
 }
 
+func otherID(b, loaded *build, name string) error {
+	return fmt.Errorf("its build ID is %s, and the mapped %s has %x", cmp.Or(fmt.Sprintf("%x", b.id), "missing"), name, loaded.id)
+}
+
 func isSameFile(a, b string) bool {
 	one, _ := os.Stat(a)
 	other, _ := os.Stat(b)
@@ -246,7 +253,7 @@ func (i *image) addressOf(m *mapping, pc uint64) (loader.Address, error) {
 	case !isLoaded && isELF:
 		return f.AddressOf(loader.Mapping{Start: m.Start, End: m.End, Offset: m.Offset - i.start}, pc)
 	case !isLoaded && m.executable:
-		return loader.Address{}, fmt.Errorf("%s: %w; give the program or its debug file", i.Path, errNoSegments)
+		return loader.Address{}, fmt.Errorf("%s: %w", i.Path, errNoSegments)
 	case !isLoaded, !i.build.holds(pc - bias):
 		return loader.Address{}, fmt.Errorf("%s: address %#x: %w; no segment holds it", i.Path, pc, loader.ErrNotFound)
 	}

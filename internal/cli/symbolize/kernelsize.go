@@ -5,7 +5,6 @@ package symbolize
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -21,7 +20,7 @@ const (
 )
 
 // bestBySize returns the symbols that fit s.Size best, or a NameError if none can have that size.
-func (s Spec) bestBySize(f mapped.Source, symbols []loader.Symbol) (best []loader.Symbol, err error) {
+func (s Spec) bestBySize(f *loader.File, symbols []loader.Symbol) (best []loader.Symbol, err error) {
 	bestFit := fitsPerhaps
 	for _, symbol := range symbols {
 		fit, err := fitOf(f, symbol, s.Size)
@@ -47,7 +46,7 @@ const mostPadding = 64
 
 // fitOf compares a symbol with a size that the kernel printed. The kernel keeps no sizes: it prints the
 // distance to the next symbol, which includes any padding.
-func fitOf(f mapped.Source, symbol loader.Symbol, size uint64) (sizeFit, error) {
+func fitOf(f *loader.File, symbol loader.Symbol, size uint64) (sizeFit, error) {
 	if symbol.Size == size {
 		return fitsExactly, nil
 	}
@@ -59,7 +58,6 @@ func fitOf(f mapped.Source, symbol loader.Symbol, size uint64) (sizeFit, error) 
 	next, err := SymbolAt(f, end)
 	// The last function of a module's section reaches to wherever the kernel put the next one.
 	isLastOfSection := next.Address == loader.Address{} && end.Section != ""
-	_, isGSYM := f.(*mapped.GSYM)
 	switch {
 	case err != nil:
 		return fitsNot, err
@@ -67,12 +65,6 @@ func fitOf(f mapped.Source, symbol loader.Symbol, size uint64) (sizeFit, error) 
 		return fitsExactly, nil
 	case alone && symbol.Size < size && (size-symbol.Size < mostPadding || isLastOfSection):
 		return fitsPerhaps, nil
-	case isGSYM && symbol.Size < size:
-		// A GSYM file also has the weak functions that were replaced. Those are short, and the kernel has no symbols for them.
-		if next.Address == end && size-symbol.Size < 2*mostPadding {
-			return fitsPerhaps, nil
-		}
-		return fitsNot, nil
 	}
 	// In assembly the kernel's next symbol may be a label inside this function, which SymbolsAt does not return.
 	mayHaveLabels, err := isAssembly(f, symbol)
@@ -84,14 +76,11 @@ func fitOf(f mapped.Source, symbol loader.Symbol, size uint64) (sizeFit, error) 
 
 // isAssembly reports whether a symbol may come from assembly source: it has no size, or no
 // DWARF entry, or its unit's language is assembly.
-func isAssembly(f mapped.Source, symbol loader.Symbol) (bool, error) {
+func isAssembly(f *loader.File, symbol loader.Symbol) (bool, error) {
 	if symbol.Size == 0 {
 		return true, nil
 	}
-	frames, err := f.AppendFrames(nil, symbol.Address)
-	if _, isGSYM := f.(*mapped.GSYM); isGSYM && err == nil { // it has no entries, so go by the source file
-		return frames[0].Line == 0 || strings.HasSuffix(strings.ToLower(frames[0].File), ".s"), nil
-	}
+	frames, err := f.FramesAt(symbol.Address)
 	if errors.Is(err, loader.ErrNotFound) || err == nil && frames[0].Entry == (loader.Entry{}) {
 		return true, nil
 	}

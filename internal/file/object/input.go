@@ -118,16 +118,24 @@ func (in *Input) readContents(ctx context.Context, src source, path string) erro
 	if container.IsCutMagic(head) { // damaged ELF, and not another format
 		return err
 	}
-	return notELFError{err}
+	return notELFError{err, container.Identify(head) == container.GSYM}
 }
 
 // ErrNotELF is matched by the error for an input that is neither ELF nor an archive.
 var ErrNotELF = errors.New("not an ELF file")
 
-type notELFError struct{ error }
+// ErrGSYM is matched, as well as ErrNotELF, by the error for a GSYM file.
+var ErrGSYM = errors.New("a GSYM file")
 
-func (e notELFError) Unwrap() error      { return e.error }
-func (notELFError) Is(target error) bool { return target == ErrNotELF }
+type notELFError struct {
+	error
+	isGSYM bool
+}
+
+func (e notELFError) Unwrap() error { return e.error }
+func (e notELFError) Is(target error) bool {
+	return target == ErrNotELF || target == ErrGSYM && e.isGSYM
+}
 
 // decompress returns the contents of src if that is a compressed file, and otherwise src itself. It
 // also returns the first bytes of the result, for container.Identify.
