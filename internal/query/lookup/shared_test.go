@@ -2,8 +2,13 @@ package lookup
 
 import (
 	"debug/dwarf"
+	"debug/elf"
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
+	dt "github.com/dwarfdump/dwarfdump/internal/dev/dwarftest"
 	"github.com/dwarfdump/dwarfdump/internal/dev/testenv"
 )
 
@@ -29,5 +34,28 @@ func TestTypesApartFromOtherEntries(t *testing.T) {
 	}
 	if scans := afterMiss.asked.Load(); scans != 1 {
 		t.Errorf("a path and its parts took %d scans", scans)
+	}
+}
+
+// So many names cannot be read that the limit on work would be passed, if each counted as the rest of its section.
+func TestDamagedStringsAreNotTooLarge(t *testing.T) {
+	root := dt.E(dwarf.TagCompileUnit)
+	for i := range 8000 {
+		root.With(dt.E(dwarf.TagVariable, dt.Str(dwarf.AttrName, dt.FormStrp, fmt.Sprintf("v%040d", i))))
+	}
+	file := dt.Program{Units: []dt.Unit{{Root: root}}}.Build().ELF()
+	strs := &file.Sections[slices.IndexFunc(file.Sections, func(s dt.Section) bool { return s.Name == ".debug_str" })]
+	clear(strs.Data[100:])
+	withHole := file.File(t)
+	strs.Flags = elf.SHF_COMPRESSED
+	strs.Data = new(dt.Buf).U32(uint32(elf.COMPRESS_ZLIB)).U32(0).U64(uint64(len(strs.Data))).U64(1).U8(make([]byte, 1000)...).Bytes
+	for cause, path := range map[string]string{"zeros": withHole, "cannot decompress": file.File(t)} {
+		p := open(t, path)
+		x := index(p)
+		for i := range scansBeforeTable + 1 {
+			if _, err := x.Find(p.Meter(t.Context()), Everything, fmt.Sprint("name", i)); err == nil || !strings.Contains(err.Error(), cause) {
+				t.Errorf("question %d: got %v, want %q", i, err, cause)
+			}
+		}
 	}
 }

@@ -147,11 +147,14 @@ const longName = 1024
 // name at every byte of one long string, which would take quadratic time.
 func stringAt(m *work.Meter, section *object.Section, off uint64) ([]byte, error) {
 	name, err := section.StringAt(off)
-	if err != nil && off < section.Size { // the string has no end
-		return nil, work.WorstError(err, m.Spend(int64(section.Size-off), "overlapping names"))
+	searched := name
+	if err != nil && off < section.Size {
+		if all, loadErr := section.Load(); loadErr == nil { // the string has no end, or ends in a hole
+			searched, _, _ = bytes.Cut(all.Data[off:], []byte{0})
+		}
 	}
-	if len(name) >= longName {
-		err = m.Spend(int64(len(name)), "long or overlapping names")
+	if len(searched) >= longName {
+		err = work.WorstError(err, m.Spend(int64(len(searched)), "long or overlapping names"))
 	}
 	return name, err
 }
