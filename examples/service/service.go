@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
 	"sync"
@@ -12,16 +11,10 @@ import (
 	"github.com/dwarfdump/dwarfdump/loader/gsym"
 )
 
-// An openFile is the GSYM file of the program that stat describes.
+// An openFile is the GSYM file of one version of a program.
 type openFile struct {
 	*gsym.File
-	stat fs.FileInfo
-}
-
-// unchanged reports whether a and b are the same file, with the same size and time. Size and time alone would
-// not do, since reproducible builds share one time, and often one size.
-func unchanged(a, b fs.FileInfo) bool {
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+	program version
 }
 
 // A Service symbolizes addresses in any number of programs. It is safe for concurrent use.
@@ -59,11 +52,11 @@ func (s *Service) Frames(ctx context.Context, path string, addr uint64) ([]loade
 
 // open returns the GSYM file of the program that is at path now. Requests about other open files go on while it converts one.
 func (s *Service) open(ctx context.Context, path string) (*gsym.File, error) {
-	stat, err := os.Stat(path)
+	program, err := versionOf(path)
 	if err != nil {
 		return nil, err
 	}
-	if f := s.use(stat); f != nil {
+	if f := s.use(program); f != nil {
 		return f, nil
 	}
 	select {
@@ -72,31 +65,31 @@ func (s *Service) open(ctx context.Context, path string) (*gsym.File, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if f := s.use(stat); f != nil { // another request was quicker
+	if f := s.use(program); f != nil { // another request was quicker
 		return f, nil
 	}
 	f, err := openGSYM(ctx, s.dir, path)
 	if err != nil {
 		return nil, err
 	}
-	if after, err := os.Stat(path); err != nil || !unchanged(stat, after) { // f may be of either build
+	if after, err := versionOf(path); err != nil || !after.is(program) { // f may be of either build
 		f.Close()
 		return nil, loader.ErrChanged
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.files = append(s.files, openFile{f, stat}); len(s.files) > s.maxFiles {
+	if s.files = append(s.files, openFile{f, program}); len(s.files) > s.maxFiles {
 		s.drop(0)
 	}
 	return f, nil
 }
 
-// use returns the open file for the program that stat describes, or nil. It marks that as the most recently used.
-func (s *Service) use(stat fs.FileInfo) *gsym.File {
+// use returns the open file for a version of a program, or nil. It marks that as the most recently used.
+func (s *Service) use(program version) *gsym.File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, f := range slices.Backward(s.files) {
-		if unchanged(f.stat, stat) {
+		if f.program.is(program) {
 			s.files = append(slices.Delete(s.files, i, i+1), f)
 			return f.File
 		}

@@ -92,10 +92,16 @@ func TestOnlyCompleteFilesAreStored(t *testing.T) {
 	expectFunction(t, s, full, main, "main")
 	expectFunction(t, s, stripped, main, "main") // its lines can come only from the stored file
 
-	if err := os.Truncate(storedFiles(s)[0], 100); err != nil {
-		t.Fatal(err)
+	stored := storedFiles(s)[0]
+	whole, _ := os.ReadFile(stored)
+	const uuidAt = 28
+	for _, damaged := range [][]byte{whole[:100], slices.Concat(whole[:uuidAt], []byte("else"), whole[uuidAt+4:])} {
+		s.Close()
+		if err := os.WriteFile(stored, damaged, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		expectFunction(t, s, full, main, "main")
 	}
-	expectFunction(t, s, full, main, "main")
 }
 
 func TestFileIsDeployedAgain(t *testing.T) {
@@ -129,6 +135,22 @@ func TestReproducibleBuildTakesThePlaceOfAnother(t *testing.T) {
 		for _, function := range []string{"list_length", "compute", "main"} {
 			expectFunction(t, s, live, addressOf(t, live, function), function)
 		}
+	}
+}
+
+// The service sees the same as here if a new file gets the inode of a deleted one.
+func TestReproducibleBuildIsCopiedOverAnother(t *testing.T) {
+	dir := testenv.Build(t, "for f in one two; do gcc -g -shared -fPIC -Wl,--build-id -Df=$f a.c -o $f; done",
+		map[string]string{"a.c": "int f(void) { return 0; }"}, "gcc")
+	s := NewService(t.TempDir(), 2)
+	defer s.Close()
+	live := filepath.Join(dir, "live")
+	for _, name := range []string{"one", "two"} {
+		contents, err := os.ReadFile(filepath.Join(dir, name))
+		if err = errors.Join(err, os.WriteFile(live, contents, 0o666), os.Truncate(live, 1<<18), os.Chtimes(live, time.Time{}, time.Unix(1, 0))); err != nil {
+			t.Fatal(err)
+		}
+		expectFunction(t, s, live, addressOf(t, live, name), name)
 	}
 }
 

@@ -28,11 +28,10 @@ func openGSYM(ctx context.Context, dir, path string) (*gsym.File, error) {
 		return nil, err
 	}
 	config, stored := gsym.Config{BuildID: id}, filepath.Join(dir, fmt.Sprintf("%x.gsym", id))
-	switch f, err := config.Open(stored); {
-	case errors.As(err, new(*loader.FormatError)):
+	if f, err := config.Open(stored); err == nil {
+		return f, nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		log.Printf("%q; writing it anew", err)
-	case !errors.Is(err, fs.ErrNotExist):
-		return f, err
 	}
 
 	draft, err := os.CreateTemp(dir, "*.draft")
@@ -40,7 +39,7 @@ func openGSYM(ctx context.Context, dir, path string) (*gsym.File, error) {
 		return nil, err
 	}
 	defer os.Remove(draft.Name()) // an open gsym.File outlives its path
-	if err := errors.Join(gsym.Write(draft, program), draft.Close()); err != nil {
+	if err := errors.Join(gsym.Write(draft, program), draft.Sync(), draft.Close()); err != nil {
 		return nil, err
 	}
 	if len(id) == 0 || !isComplete(program) { // what is missing may be installed later
