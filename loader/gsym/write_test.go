@@ -167,6 +167,31 @@ func main() { println(twice(4)) }
 	t.Errorf("no address of main has\n%s", want)
 }
 
+func TestNamesNeedNotBeUTF8(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -O1 -fdebug-prefix-map=$PWD=/src -shared -nostdlib a.c", map[string]string{"a.c": `#line 7 "caf\351.c"
+static inline __attribute__((always_inline)) int twice(int n) { return 2 * n; }
+int f(int n) __asm__("d\351j\340");
+int f(int n) { return twice(n); }
+`}, "gcc")
+	f := openProgram(t, loader.Config{}, filepath.Join(dir, "a.out"))
+	got, err := must(gsym.Config{}.New("a.gsym", convert(t, f))).Frames(must(f.Symbols("d\xe9j\xe0"))[0].Address.Offset)
+	if want := "twice /src/caf\xe9.c:7\nd\xe9j\xe0 /src/caf\xe9.c:9\n"; stack(got) != want {
+		t.Errorf("got %q, %v, want %q", stack(got), err, want)
+	}
+}
+
+func TestCodeOfAnOverlappingSymbolIsNotPadding(t *testing.T) {
+	dir := testenv.Build(t, "gcc -g -fno-toplevel-reorder -shared -nostdlib a.c", map[string]string{"a.c": `
+void head(void) { __asm__(".type tail, %function; tail: nop"); }
+__asm__("nop; .size tail, . - tail");
+`}, "gcc")
+	f := openProgram(t, loader.Config{}, filepath.Join(dir, "a.out"))
+	tail := must(f.Symbols("tail"))[0]
+	if got, err := must(gsym.Config{}.New("a.gsym", convert(t, f))).Frames(tail.Address.Offset + tail.Size - 1); err != nil || got[0].Function != "tail" {
+		t.Errorf("%v, %v", got, err)
+	}
+}
+
 func TestOutputDependsOnlyOnTheProgram(t *testing.T) {
 	path := testenv.Fixture(t, "rust")
 	want := convert(t, openProgram(t, loader.Config{}, path))

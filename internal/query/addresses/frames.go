@@ -28,6 +28,7 @@ type Frame struct {
 	StartLine uint32        // the line at which the function is declared, or 0
 	HasStart  bool
 	Inlined   bool // the frame is that of an inlined call
+	mayPad    bool // the name is that of a symbol whose size does not vouch for this code, so it may be padding
 }
 
 // Frames calls use with the frames at addr, innermost first, unless it fails. There are none if nothing is known
@@ -120,7 +121,8 @@ func (x *Index) appendWithoutEntry(m *work.Meter, dst []Frame, addr uint64, at P
 	if err != nil {
 		return dst, err
 	}
-	return append(dst, Frame{Function: name, Position: at, Start: symbol.Start, HasStart: symbol.Name != nil}), nil
+	mayPad := symbol.Name != nil && (symbol.Padded || addr-symbol.Start >= symbol.Size)
+	return append(dst, Frame{Function: name, Position: at, Start: symbol.Start, HasStart: symbol.Name != nil, mayPad: mayPad}), nil
 }
 
 // position returns the position of the hit's row, which is zero if it has none.

@@ -56,7 +56,7 @@ type gsymRange struct {
 	program.Range
 	name       string
 	start      uint64
-	fromSymbol bool
+	mayPad     bool
 	frameCount int32
 }
 
@@ -65,7 +65,7 @@ func (w *gsymWindow) add(r program.Range, frames []Frame) {
 		w.frames = append(w.frames, gsymfile.Frame{Name: frames[i].Stored(), File: frames[i].File, Line: frames[i].Line})
 	}
 	outermost := &frames[len(frames)-1]
-	w.ranges = append(w.ranges, gsymRange{r, outermost.Stored(), outermost.Start, outermost.HasStart && !outermost.Entry.Valid(), int32(len(frames))})
+	w.ranges = append(w.ranges, gsymRange{r, outermost.Stored(), outermost.Start, outermost.mayPad, int32(len(frames))})
 }
 
 // A gsymEncoder cuts ranges into the functions of a GSYM file.
@@ -96,6 +96,6 @@ func (e *gsymEncoder) add(windows []gsymWindow) {
 // goesOnWith reports whether next is more of the function's code. The padding behind a function is, although its
 // frame comes from the function's symbol, which may be an alias, have a suffix or be a label inside the function.
 func (function *gsymRange) goesOnWith(next *gsymRange) bool {
-	isPadding := next.fromSymbol && function.Contains(next.start) && function.name != ""
+	isPadding := next.mayPad && function.Contains(next.start) && function.name != ""
 	return function.High == next.Low && next.Low > 0 && (isPadding || next.start == function.start && next.name == function.name)
 }
