@@ -151,6 +151,26 @@ func TestZerosNeverChangeAnAnswer(t *testing.T) {
 	}
 }
 
+// TestGarbageNeverChangesAName puts a sector of 0xff over the end of a name, as erased flash memory would.
+func TestGarbageNeverChangesAName(t *testing.T) {
+	whole := convert(t, openProgram(t, loader.Config{}, testenv.Fixture(t, "rust")))
+	tried := 0
+	for s := range must(gsym.Config{}.New("sound", whole)).AllSymbols() {
+		garbled := bytes.Clone(whole)
+		copy(garbled[bytes.Index(whole, []byte("\x00"+s.Name+"\x00"))+2:], bytes.Repeat([]byte{0xff}, 512))
+		f, err := gsym.Config{}.New("garbled", garbled)
+		if err == nil {
+			_, err = f.Frames(s.Address.Offset)
+		}
+		if !isDamageIn("garbled", err) {
+			t.Errorf("%s: %v", s.Name, err)
+		}
+		if tried++; tried == 50 {
+			break
+		}
+	}
+}
+
 func TestFileThatChangesIsNotTrusted(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the file is read whole there")

@@ -20,10 +20,10 @@ type passedCall struct{ at, low, high uint64 }
 // readCalls reads a tree of inlined calls, which may be empty, and adds a level for each call that covers f.offset. It gives
 // the level before each the position of the call. The root of the tree stands for the function itself.
 //
-// A node has ranges, which count from the first range of its parent; then whether it has children, its name and
+// A node has ranges, which count from the lowest range of its parent; then whether it has children, its name and
 // where it is called; then the children. A node without ranges ends a list of children.
 func (f *Finder) readCalls(c *wire.Cursor) {
-	depth, offset := 0, f.offset // how many lists of children are open, and the offset from the first range of their parent
+	depth, offset := 0, f.offset // how many lists of children are open, and the offset from the lowest range of their parent
 	for hasChildren := c.More(); hasChildren; depth++ {
 		if depth == len(f.lists) {
 			f.lists = append(f.lists, callList{})
@@ -33,8 +33,8 @@ func (f *Finder) readCalls(c *wire.Cursor) {
 			depth--
 			break
 		}
-		hasChildren = c.U8() != 0
-		name, file, line := c.U32(), uint32(c.ULEB()), uint32(c.ULEB())
+		var name, file, line uint32
+		hasChildren, name, file, line = readCall(c)
 		if caller := &f.Levels[len(f.Levels)-1]; depth > 0 {
 			caller.File, caller.Line = file, line
 			f.Levels = append(f.Levels, Level{Name: name})
@@ -53,8 +53,8 @@ func (f *Finder) readCalls(c *wire.Cursor) {
 }
 
 // find reads the list of nodes at c up to the end of the ranges of the one that covers offset, and returns the start of its
-// first range. If there is none, it reads to the end of the list. The root's list has one node and no end.
-func (l *callList) find(c *wire.Cursor, offset uint64, isRoot bool) (first uint64, found bool) {
+// lowest range. If there is none, it reads to the end of the list. The root's list has one node and no end.
+func (l *callList) find(c *wire.Cursor, offset uint64, isRoot bool) (start uint64, found bool) {
 	if l.first != c.Pos() {
 		l.first, l.unread, l.passed = c.Pos(), c.Pos(), l.passed[:0]
 	}
@@ -81,16 +81,20 @@ func (l *callList) find(c *wire.Cursor, offset uint64, isRoot bool) (first uint6
 	return 0, false
 }
 
-// readRanges reads the ranges of a node, which are in order, and reports whether one covers offset.
+// readRanges reads the ranges of a node, and reports whether one covers offset.
 func readRanges(c *wire.Cursor, offset uint64) (node passedCall, covers bool) {
-	node.at = c.Pos()
+	node = passedCall{at: c.Pos(), low: math.MaxUint64}
 	for i, count := uint64(0), c.ULEB(); i < count && c.More(); i++ {
 		start, size := c.ULEBPair()
-		if node.high, covers = start+size, covers || offset-start < size; i == 0 {
-			node.low = start
-		}
+		node.low, node.high = min(node.low, start), max(node.high, start+size)
+		covers = covers || start <= offset && offset < start+size
 	}
 	return node, covers
+}
+
+// readCall reads what follows the ranges of a node.
+func readCall(c *wire.Cursor) (hasChildren bool, name, file, line uint32) {
+	return c.U8() != 0, c.U32(), uint32(c.ULEB()), uint32(c.ULEB())
 }
 
 // skipCall passes over what follows the ranges of a node, and over all the nodes below it.

@@ -25,12 +25,12 @@ type Finder struct {
 
 // Find searches t for addr, and reports whether a function covers it.
 func (f *Finder) Find(t *Table, addr uint64) (found bool, err error) {
-	function := &f.Function
-	if offset := addr - function.Start; f.table != t || offset < f.offset || offset >= f.next {
+	function, last := &f.Function, f.table
+	f.table = nil // a mapped file may fault at any read
+	if offset := addr - function.Start; last != t || offset < f.offset || offset >= f.next {
 		for i := range f.lists { // they may be of another file
 			f.lists[i].first = 0
 		}
-		f.table = nil
 		if *function, found, err = t.FunctionAt(addr); !found {
 			return false, err
 		}
@@ -46,8 +46,8 @@ func (f *Finder) Find(t *Table, addr uint64) (found bool, err error) {
 	f.rows.advance(f.offset)
 	innermost := &f.Levels[len(f.Levels)-1]
 	innermost.File, innermost.Line = f.rows.file, f.rows.line
-	if f.table, err = t, cmp.Or(calls.Err(), f.rows.c.Err()); err != nil {
-		f.table = nil
+	if err = cmp.Or(calls.Err(), f.rows.c.Err()); err == nil {
+		f.table = t
 	}
 	return err == nil, err
 }

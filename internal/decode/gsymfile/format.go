@@ -7,8 +7,8 @@
 // has a record for each.
 //
 // The format has no checksum. So the decoder checks all that the layout implies, such as that each part ends
-// where the next begins. That finds a file that was cut short or has a hole of zeros, but not a changed byte
-// that leaves a valid number or name.
+// where the next begins. That finds a file that was cut short, or has a hole of zeros or a sector of garbage, but
+// not a changed byte that leaves a valid number or name.
 package gsymfile
 
 import (

@@ -28,6 +28,28 @@ func framesAt(t *rapid.T, finder *Finder, table *Table, addr uint64) (frames []F
 	return frames
 }
 
+// LLVM sorts the ranges of a call when it reads them, so another writer may store them in any order.
+func TestRangesOfACallMayBeOutOfOrder(t *testing.T) {
+	b, inlined := NewBuilder(), []Frame{{"g", "a.c", 1}, {"f", "a.c", 2}}
+	b.Begin(0x100, "f")
+	for _, frames := range [][]Frame{inlined[1:], inlined, inlined[1:], inlined} {
+		b.Add(0x10, frames)
+	}
+	var out bytes.Buffer
+	b.Write(&out, nil)
+	swapped := bytes.Replace(out.Bytes(), []byte{2, 0x10, 0x10, 0x30, 0x10}, []byte{2, 0x30, 0x10, 0x10, 0x10}, 1)
+	table, err := Parse("swapped", swapped)
+	if err != nil || bytes.Equal(swapped, out.Bytes()) {
+		t.Fatal(err)
+	}
+	var finder Finder
+	for i, want := range []int{1, 2, 1, 2} {
+		if _, err := finder.Find(table, 0x100+0x10*uint64(i)); err != nil || len(finder.Levels) != want {
+			t.Errorf("range %d: %v, %v", i, finder.Levels, err)
+		}
+	}
+}
+
 func TestWhatIsBuiltIsRead(t *testing.T) {
 	frame := rapid.Custom(func(t *rapid.T) Frame {
 		return Frame{

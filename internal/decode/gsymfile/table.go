@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sort"
+	"sync"
 
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
@@ -22,6 +23,8 @@ type Table struct {
 	files     []byte
 	strings   []byte
 	stringsAt uint64
+
+	hasAllStrings func() bool // calls findAllStrings once
 }
 
 // Parse checks the header and the tables of a GSYM file. Of the records it reads only the last, whose end
@@ -32,6 +35,7 @@ func Parse(name string, data []byte) (*Table, error) {
 		return nil, &wire.Error{File: name, Reason: "not a GSYM file"}
 	}
 	t.file.BigEndian = binary.BigEndian.Uint32(data) == magic
+	t.hasAllStrings = sync.OnceValue(t.findAllStrings)
 	if err := t.findParts(); err != nil {
 		return nil, err
 	}
@@ -187,30 +191,4 @@ func (t *Table) FunctionAt(addr uint64) (f Function, found bool, err error) {
 		found = addr-start < uint64(f.Size) || f.Size == 0 && (after < t.Len || addr == start)
 	}
 	return f, found && err == nil, err
-}
-
-// String returns the string at an offset of the string table. The result aliases the file.
-func (t *Table) String(offset uint32) ([]byte, error) {
-	if uint64(offset) < uint64(len(t.strings)) && (offset == 0 || t.strings[offset-1] == 0) {
-		text, rest, ended := bytes.Cut(t.strings[offset:], []byte{0})
-		// Only the first strings are empty, so other zeros that follow a zero have overwritten something.
-		if ended && (len(text) == 0 && offset <= blankString || len(text) > 0 && (len(rest) == 0 || rest[0] != 0)) {
-			return text, nil
-		}
-	}
-	return nil, t.file.Errorf(t.stringsAt+uint64(offset), "no whole string starts here")
-}
-
-// Path returns the path of the source file with that index. It is empty for an unknown file.
-func (t *Table) Path(index uint32) (string, error) {
-	if uint64(index) >= uint64(len(t.files)/fileEntrySize) {
-		return "", t.file.Errorf(t.stringsAt, "there is no source file %d", index)
-	}
-	entry := t.files[int(index)*fileEntrySize:]
-	dir, err := t.String(t.u32(entry))
-	if err != nil {
-		return "", err
-	}
-	base, err := t.String(t.u32(entry[4:]))
-	return string(dir) + separatorAfter(string(dir)) + string(base), err
 }
