@@ -5,6 +5,7 @@ package process
 import (
 	"debug/elf"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
@@ -79,7 +80,7 @@ func (b *build) takeSegments(loaded *build, name string) error {
 	case loaded.id != "" && !isSameID(b.id, loaded.id):
 		return otherID(b, loaded, name)
 	case !isInCode(code.Vaddr) || !isInCode(code.Vaddr+code.Memsz-1):
-		return errors.New("its functions lie outside the code of the mapped " + name)
+		return fmt.Errorf("some of its functions lie outside the code of the mapped %s; if they are meant to, give the program or its debug file", name)
 	}
 	*b = *loaded
 	return nil

@@ -18,6 +18,8 @@ const (
 	// A batch is the requests that are answered together. batchBytes is the most input for one batch, and
 	// so the longest line.
 	batchBytes = 4 << 20
+	// bulkRead is the size of a read which shows that the writer does not wait for each answer.
+	bulkRead = 32 << 10
 	// A batch has at most 1<<batchBits requests, which bounds its memory when lines are very short.
 	batchBits = 17
 	// longBatch is the number of requests from which a batch will probably need the whole address index of its file.
@@ -115,8 +117,12 @@ func (l *loop[D]) read(in io.Reader) error {
 	// buffer[:held] is the start of an unfinished line. If continued is true, earlier parts of that line
 	// have gone to Parse already, because they filled the buffer.
 	held, number, continued := 0, 1, false
-	for l.w.Err() == nil {
+	for isBulk := false; l.w.Err() == nil; {
 		n, err := in.Read(buffer[held:])
+		if n >= bulkRead && !isBulk {
+			isBulk = true
+			widenPipe(in)
+		}
 		end := held + n
 		linesEnd := lastLineEnd(buffer[:end], held)
 		partial := linesEnd == 0 && end == len(buffer)

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package symbolize
+
+import "io"
+
+func widenPipe(io.Reader) {}
