@@ -5,7 +5,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/pclntab"
-	"github.com/dwarfdump/dwarfdump/internal/meaning/addrspace"
 	"github.com/dwarfdump/dwarfdump/internal/meaning/spans"
 	"github.com/dwarfdump/dwarfdump/internal/program"
 )
@@ -19,13 +18,15 @@ type walk struct {
 	hitEnd spans.Limit // the first address at which hit could change, but for its row
 	until  spans.Limit // the first address at which the current frames could change
 
-	isSweep bool // the walk visits every address
+	isSweep bool   // the walk visits every address
+	runEnd  uint64 // of a sweep: the end of the range that run was given
 	frames  []Frame
 	errs    work.Errors
 
 	calls     *scopeTree   // of the current function
 	described []scopeFrame // for scopes of calls; zero until they are needed
 	ahead     []spans.Span // the current function's code that is still to come; each Item is the innermost scope there
+	aheadEnd  spans.Limit  // the address from which ahead is incomplete
 	scratch   []spans.Span
 
 	goReader pclntab.Reader
@@ -39,7 +40,7 @@ const framesPerRun = 64 << 10
 // framesPerRun. It is higher if no frames lie in between, or if the last range passes r.High by at least the
 // most that one Sweep.Step covers. run fails only with a transient error, and leaves damage in w.errs.
 func (w *walk) run(m *work.Meter, x *Index, r program.Range, visit func(program.Range, []Frame)) (next uint64, err error) {
-	w.calls, w.errs, w.isSweep = nil, work.Errors{}, true
+	w.calls, w.errs, w.isSweep, w.runEnd = nil, work.Errors{}, true, r.High
 	addr, framesLeft := r.Low, framesPerRun
 	for addr < r.High {
 		var placed bool
@@ -84,11 +85,8 @@ func (w *walk) innermost(m *work.Meter, calls *scopeTree, addr uint64) (scope in
 		const mostForLookups = 16 // clearing more would cost a single lookup in a large function too much
 		count := min(len(calls.scopes), mostForLookups)
 		if w.isSweep {
-			w.scratch = w.scratch[:0]
-			for i := range slices.Backward(calls.scopes) { // Flatten prefers the earlier span
-				w.scratch = addrspace.AppendSpans(w.scratch, calls.rangesOf(i), i)
-			}
-			w.ahead, count = spans.Flatten(w.scratch), len(calls.scopes)
+			w.flatten(calls, addr)
+			count = len(calls.scopes)
 			err = m.Spend(scopeCost*int64(len(calls.scopes)+len(calls.ranges)), "scopes")
 		}
 		clear(w.described) // its entries would keep their units' tables in memory
@@ -97,6 +95,7 @@ func (w *walk) innermost(m *work.Meter, calls *scopeTree, addr uint64) (scope in
 	if !w.isSweep {
 		return calls.innermost(addr), nil
 	}
+	w.until.Lower(uint64(w.aheadEnd))
 	for len(w.ahead) > 0 && w.ahead[0].High <= addr {
 		w.ahead = w.ahead[1:]
 	}
@@ -109,4 +108,20 @@ func (w *walk) innermost(m *work.Meter, calls *scopeTree, addr uint64) (scope in
 		scope = w.ahead[0].Item
 	}
 	return scope, err
+}
+
+// flatten sets w.ahead for the code of a function from addr to the end of the run. A function may reach over many runs,
+// and each would otherwise sort all of its ranges.
+func (w *walk) flatten(calls *scopeTree, addr uint64) {
+	w.scratch, w.aheadEnd = w.scratch[:0], spans.NoLimit
+	for i := range slices.Backward(calls.scopes) { // Flatten prefers the earlier span
+		for _, r := range calls.rangesOf(i) {
+			if r.Low >= w.runEnd {
+				w.aheadEnd.Lower(r.Low)
+			} else if r.High > addr {
+				w.scratch = append(w.scratch, spans.Span{Low: r.Low, High: r.High, Item: i})
+			}
+		}
+	}
+	w.ahead = spans.Flatten(w.scratch)
 }
