@@ -27,17 +27,32 @@ type copiedString struct {
 	shown  string // a name, demangled
 }
 
-func (s *copiedString) size() int { return len(s.stored) + len(s.shown) }
+func (s *copiedString) size() int {
+	if s == nil {
+		return 0
+	}
+	return len(s.stored) + len(s.shown)
+}
 
 // recentStrings spares the copying and demangling of the names that occur most, which are those of small inlined functions.
 // All Files share it, so its memory does not grow with their number. A string replaces whichever had its slot.
-var recentStrings [1 << recentBits]atomic.Pointer[copiedString]
+var (
+	recentStrings [1 << recentBits]atomic.Pointer[copiedString]
+	recentBytes   atomic.Int64 // the sum of their sizes
+)
 
 const (
-	recentBits = 13
-	// maxRecentSize keeps recentStrings within 32 MiB. Usual names fill a tenth of that.
-	maxRecentSize = 4 << 10
+	recentBits     = 15
+	maxRecentBytes = 16 << 20
 )
+
+// remember puts s in a slot of recentStrings. If that would pass the bound, it empties the slot, which makes room for later strings.
+func remember(slot *atomic.Pointer[copiedString], s *copiedString) {
+	if recentBytes.Load()+int64(s.size()) > maxRecentBytes {
+		s = nil
+	}
+	recentBytes.Add(int64(s.size() - slot.Swap(s).size()))
+}
 
 // stringOf returns a name or a path of f. Call it inside read.
 func (f *File) stringOf(kind stringKind, number uint32) (*copiedString, error) {
@@ -48,8 +63,8 @@ func (f *File) stringOf(kind stringKind, number uint32) (*copiedString, error) {
 		return s, nil
 	}
 	s, err := f.copyString(key)
-	if err == nil && s.size() <= maxRecentSize {
-		slot.Store(s)
+	if err == nil {
+		remember(slot, s)
 	}
 	return s, err
 }
