@@ -298,12 +298,6 @@ func (q question) askSymbolize() error {
 	asked := q.addresses()
 	if q.mapped.GSYM != nil { // it has no index to scan
 		paceGC(usualGarbage)
-	} else {
-		// A virtual machine gives free huge pages back to its host, and is slow to get them again. For the
-		// heap of a large file that can cost more than they save.
-		const smallFile = 64 << 20
-		stored, _ := q.mapped.Footprint()
-		asked.HugePages = stored < smallFile
 	}
 	asked.GoCode = q.mapped.GoCode
 	return report.Symbolize(q.w, q.mapped.Source(), asked, q.format())

@@ -22,8 +22,6 @@ type Addresses struct {
 	Notice func(string)
 	// GoCode, if set, returns the addresses that a Go program's own table describes. They need no debug information.
 	GoCode func() loader.Range
-	// HugePages is for [symbolize.Protocol].
-	HugePages bool
 }
 
 // Symbolize prints the frames at each address of f, innermost first. Each line that is not blank gets
@@ -39,7 +37,6 @@ func Symbolize(w *text.Writer, f mapped.Source, asked Addresses, format Format) 
 	module, reader := &symbolize.Module{File: f}, &symbolize.Reader{File: f}
 	var numeric symbolize.Input // stands for each line that is a number, which no answer or message repeats
 	return symbolize.Protocol[*symbolize.Input]{
-		HugePages: asked.HugePages,
 		Parse: func(line symbolize.Input) (r symbolize.Request[*symbolize.Input], ok bool) {
 			spec, err := reader.Parse(line)
 			if spec.Name == "" && spec.Notice != "" && unsure.IsFirst(w) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/parallel"
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
-	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
 
@@ -76,8 +75,6 @@ type Protocol[D any] struct {
 	// Verbatim gives Parse every byte of the input: each line with its ending, and a long line part by
 	// part. Without it, endings and byte order marks are dropped, and a long line is cut short.
 	Verbatim bool
-	// HugePages lets a long batch call [mapped.ExpectLargeHeap].
-	HugePages bool
 }
 
 // A loop collects requests into a batch, and answers the batch when no more input is ready.
@@ -130,11 +127,7 @@ func (l *loop[D]) read(in io.Reader) error {
 			linesEnd = end
 		}
 		chunk := string(buffer[:linesEnd])
-		count := strings.Count(chunk, "\n")
-		if count >= longBatch && l.HugePages {
-			mapped.ExpectLargeHeap()
-		}
-		l.batch = slices.Grow(l.batch, min(count, 1<<batchBits))
+		l.batch = slices.Grow(l.batch, min(strings.Count(chunk, "\n"), 1<<batchBits))
 		for line := range Lines(chunk) {
 			switch {
 			case l.Verbatim:

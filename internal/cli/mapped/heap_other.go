@@ -1,6 +1,0 @@
-//go:build !linux
-
-package mapped
-
-// ExpectLargeHeap does nothing on this system.
-func ExpectLargeHeap() {}
