@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/cli/dropin"
@@ -23,7 +21,7 @@ func runAs(tool dropin.Tool, name string, args []string, console *console) error
 	}
 	out := text.NewWriter(os.Stdout, false, func(err error) { console.say(err.Error()) })
 	host := dropin.Host{
-		Name: name, In: os.Stdin, Out: out, IsTerminal: term.IsTerminal(int(os.Stdout.Fd())),
+		Name: name, In: os.Stdin, Out: out, IsTerminal: isScreen(os.Stdout),
 		Notice: console.notice, Version: version(), Opener: console.quietOpener(),
 	}
 	status, err := tool.Run(args, host)

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/decode/gsymfile"
 	"github.com/dwarfdump/dwarfdump/internal/file/container"
 	"github.com/dwarfdump/dwarfdump/internal/file/object"
 	"github.com/dwarfdump/dwarfdump/loader"
@@ -41,6 +42,9 @@ type GSYM struct {
 	unmap func() error
 	index work.Lazy[symbolIndex]
 }
+
+// UUIDOf returns as much of a build ID as a GSYM file has room for.
+func UUIDOf(buildID string) string { return string(gsymfile.UUIDOf([]byte(buildID))) }
 
 // A symbolIndex has the symbols of a GSYM file. Only a question with a name needs one.
 type symbolIndex struct {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dwarfdump/dwarfdump/internal/base/text"
 	"github.com/dwarfdump/dwarfdump/internal/base/work"
+	"github.com/dwarfdump/dwarfdump/internal/cli/mapped"
 	"github.com/dwarfdump/dwarfdump/internal/cli/symbolize"
 	"github.com/dwarfdump/dwarfdump/loader"
 )
@@ -290,7 +291,7 @@ func (c *crashReport) choose(clues fileClues) (*symbolize.Module, error) {
 // chooseNamed returns the FILE that has the line's build ID, or else the FILE that has the name
 // of the line's file, or else the file at the path in the line.
 func (c *crashReport) chooseNamed(clues fileClues) (*symbolize.Module, error) {
-	if path := cmp.Or(c.byBuildID[clues.buildID], c.byBuildID[uuidOf(clues.buildID)]); path != "" {
+	if path := cmp.Or(c.byBuildID[clues.buildID], c.byBuildID[mapped.UUIDOf(clues.buildID)]); path != "" {
 		return c.modules.Get(path), nil
 	}
 	if clues.path == "" {

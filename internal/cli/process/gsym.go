@@ -15,11 +15,10 @@ import (
 // errNoSegments says that a GSYM file alone cannot translate an address.
 var errNoSegments = errors.New("a GSYM file has no segments, and its functions do not show where it was loaded; give the program or its debug file")
 
-// uuidOf returns as much of a build ID as a GSYM file has room for.
-func uuidOf(buildID string) string { return buildID[:min(len(buildID), 20)] }
-
 // isSameID reports whether the ID of a file, which may be the UUID of a GSYM file, is the given build ID.
-func isSameID(ofFile, buildID string) bool { return ofFile == buildID || ofFile == uuidOf(buildID) }
+func isSameID(ofFile, buildID string) bool {
+	return ofFile == buildID || ofFile == mapped.UUIDOf(buildID)
+}
 
 // buildOfGSYM returns a build with one segment, which reaches from the first function to the last.
 func buildOfGSYM(g *mapped.GSYM) (*build, error) {

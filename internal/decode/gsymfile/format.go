@@ -21,8 +21,8 @@ const (
 	version = 1
 
 	headerSize = 48
-	// MaxUUIDSize is how many bytes of a build ID the header has room for.
-	MaxUUIDSize = 20
+	// maxUUIDSize is how many bytes of a build ID the header has room for.
+	maxUUIDSize = 20
 	// alignment is that of each record, and of the tables of offsets and of files.
 	alignment = 4
 	// fileEntrySize is the size of two string offsets: a source file's directory and its base name.
@@ -58,7 +58,7 @@ func HasMagic(head []byte) bool {
 }
 
 // UUIDOf returns the part of a build ID that a GSYM file can hold.
-func UUIDOf(buildID []byte) []byte { return buildID[:min(len(buildID), MaxUUIDSize)] }
+func UUIDOf(buildID []byte) []byte { return buildID[:min(len(buildID), maxUUIDSize)] }
 
 // separatorAfter returns what joins a file's directory to its base name. As in LLVM, a directory that has
 // only backslashes is one of Windows.

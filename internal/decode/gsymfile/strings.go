@@ -23,7 +23,12 @@ func (t *Table) startsString(offset uint32) bool {
 	return uint64(offset) < uint64(len(t.strings)) && (offset == 0 || t.strings[offset-1] == 0)
 }
 
-// findAllStrings reports whether each string that the file refers to is there. It reads all of the file.
+// hasAllStrings reports whether each string that the file refers to is there. The first call reads all of the file.
+func (t *Table) hasAllStrings() bool {
+	whole, _ := t.allStrings.Get(func() (bool, error) { return t.findAllStrings(), nil })
+	return whole
+}
+
 func (t *Table) findAllStrings() bool {
 	whole := true
 	for at := 0; at < len(t.files) && whole; at += 4 {

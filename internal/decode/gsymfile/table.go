@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"sort"
-	"sync"
 
+	"github.com/dwarfdump/dwarfdump/internal/base/work"
 	"github.com/dwarfdump/dwarfdump/internal/decode/wire"
 )
 
@@ -24,7 +24,7 @@ type Table struct {
 	strings   []byte
 	stringsAt uint64
 
-	hasAllStrings func() bool // calls findAllStrings once
+	allStrings work.Lazy[bool] // see hasAllStrings
 }
 
 // Parse checks the header and the tables of a GSYM file. Of the records it reads only the last, whose end
@@ -35,7 +35,6 @@ func Parse(name string, data []byte) (*Table, error) {
 		return nil, &wire.Error{File: name, Reason: "not a GSYM file"}
 	}
 	t.file.BigEndian = binary.BigEndian.Uint32(data) == magic
-	t.hasAllStrings = sync.OnceValue(t.findAllStrings)
 	if err := t.findParts(); err != nil {
 		return nil, err
 	}
@@ -59,8 +58,8 @@ func (t *Table) findParts() error {
 	startSize, uuidSize := uint64(c.U8()), c.U8()
 	t.base = c.U64()
 	count, stringsAt, stringsSize := uint64(c.U32()), uint64(c.U32()), uint64(c.U32())
-	uuid := c.Bytes(MaxUUIDSize)
-	if c.Err() == nil && (count == 0 || uuidSize > MaxUUIDSize || startSize != 1 && startSize != 2 && startSize != 4 && startSize != 8) {
+	uuid := c.Bytes(maxUUIDSize)
+	if c.Err() == nil && (count == 0 || uuidSize > maxUUIDSize || startSize != 1 && startSize != 2 && startSize != 4 && startSize != 8) {
 		return t.file.Errorf(0, "the header is invalid: it has %d addresses of %d bytes, and a UUID of %d", count, startSize, uuidSize)
 	}
 	t.starts = c.Bytes(alignUp(count * startSize))
