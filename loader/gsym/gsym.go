@@ -1,7 +1,7 @@
 // Package gsym writes and reads GSYM files, LLVM's format for symbolizing.
 //
 // A GSYM file holds the function, the source line and the inlined calls of each address of one program, in about
-// a tenth of the size of the program's DWARF. [Write] makes one from anything that package loader opens. A [File]
+// a tenth of the size of the program's DWARF. [Write] makes one from any linked file that package loader opens. A [File]
 // answers from it with next to nothing on the heap, so a service can keep thousands open.
 //
 // The format has no columns, discriminators, variables or types, and gives each function one name.
